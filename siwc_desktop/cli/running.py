@@ -1,0 +1,41 @@
+"""How a command gets its provider."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.provider import Provider
+
+T = TypeVar("T")
+
+
+def open_provider() -> Provider:
+    """For a command that only reads files, and so needs no event loop."""
+    return Provider(Home.from_environment())
+
+
+def run(work: Callable[[Provider], Awaitable[T]]) -> T:
+    """Run `work`, then close the provider. After Ctrl-C too, a token rotation in flight is saved first."""
+    import asyncio
+    import signal
+
+    async def work_then_close() -> T:
+        provider = open_provider()
+        task = asyncio.ensure_future(work(provider))
+        loop = asyncio.get_running_loop()
+        # Python's own handler would let a second Ctrl-C abandon the rotation.
+        previous = {
+            number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
+            for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        try:
+            return await task
+        finally:
+            await provider.aclose()
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+
+    try:
+        return asyncio.run(work_then_close())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

@@ -1,0 +1,1 @@
+"""The provider that every front end drives: asyncio, no Qt."""

@@ -1,0 +1,70 @@
+"""The data folder, and the only two destinations that a process can have."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+
+
+class Endpoints(NamedTuple):
+    issuer: str
+    api: str
+
+
+OFFICIAL = Endpoints("https://auth.openai.com", "https://api.openai.com/v1")
+
+
+class Home(NamedTuple):
+    root: Path
+    sandbox_url: str | None = None
+    #: Where a new data folder keeps its key. Once a key exists, the saved choice wins.
+    secret_store: str = "keyring"
+
+    @classmethod
+    def from_environment(cls, environ: Mapping[str, str] = os.environ) -> "Home":
+        root = Path(environ.get("SIWC_HOME") or _platform_folder()).expanduser().absolute()
+        return cls(root, _sandbox_url(environ), _secret_store(environ))
+
+    @property
+    def endpoints(self) -> Endpoints:
+        return Endpoints(self.sandbox_url, f"{self.sandbox_url}/v1") if self.sandbox_url else OFFICIAL
+
+    @property
+    def accounts_folder(self) -> Path:
+        """Accounts, keys and catalogs. A sandbox has its own, so it never sees a real token."""
+        return self.root / "sandbox" if self.sandbox_url else self.root
+
+
+def _platform_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_data_dir("siwc-desktop", appauthor=False)
+
+
+def _sandbox_url(environ: Mapping[str, str]) -> str | None:
+    url = environ.get("SIWC_SANDBOX_URL")
+    if not url:
+        return None
+    match = re.fullmatch(r"(http://127\.0\.0\.1:([1-9][0-9]{0,4}))/?", url)
+    if not match or int(match[2]) > 65535:
+        raise SiwcError(
+            "ENVIRONMENT_INVALID",
+            tr("SIWC_SANDBOX_URL must have the form http://127.0.0.1:PORT."),
+            tr("Correct the variable, or unset it."),
+        )
+    return match[1]
+
+
+def _secret_store(environ: Mapping[str, str]) -> str:
+    kind = environ.get("SIWC_SECRET_STORE") or "keyring"
+    if kind not in ("keyring", "file"):
+        raise SiwcError(
+            "ENVIRONMENT_INVALID",
+            tr("SIWC_SECRET_STORE must be keyring or file."),
+            tr("Correct the variable, or unset it."),
+        )
+    return kind

@@ -1,0 +1,7 @@
+"""Names that users, OpenAI or DSH have recorded. None of them may change."""
+
+APP_NAME = "SIWC Desktop"
+ROUTE = "chatgpt-subscription"
+KEYRING_SERVICE = "chatgpt-subscription-login"
+PLUGIN_PACKAGE = "siwc-desktop-dsh"
+USAGE_URL = "https://chatgpt.com/settings/usage"

@@ -1,0 +1,1 @@
+"""A conversation in, DSH's chunks out."""

@@ -1,0 +1,61 @@
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.simulator import Simulator
+from tests.support.accounts import sign_in
+from tests.support.commands import Siwc
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _apart_from_the_user(tmp_path_factory):
+    """No test sees the proxies, data, keyring or DSH of whoever runs it, or can reach OpenAI."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.upper().endswith("_PROXY") or name.startswith(("SIWC_", "DSH_")):
+                patch.delenv(name)
+        patch.setenv("SIWC_HOME", str(tmp_path_factory.mktemp("siwc-home")))
+        patch.setenv("SIWC_SANDBOX_URL", "http://127.0.0.1:9")
+        patch.setenv("DSH_HOME", str(tmp_path_factory.mktemp("dsh-home")))
+        patch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path_factory.mktemp('bus')}/absent")
+        yield
+
+
+@pytest.fixture
+def simulator():
+    with Simulator() as running:
+        yield running
+
+
+@pytest.fixture
+def home(tmp_path, simulator):
+    """A new data folder that points at the simulator. Windows has no file store."""
+    return Home(tmp_path / "siwc home 数据", simulator.url, "keyring" if sys.platform == "win32" else "file")
+
+
+@pytest.fixture
+async def provider(home):
+    provider = Provider(home)
+    yield provider
+    await provider.aclose()
+
+
+@pytest.fixture
+async def signed_in(provider):
+    """The provider, with one account signed in."""
+    await sign_in(provider)
+    return provider
+
+
+@pytest.fixture
+def siwc(home):
+    return Siwc(home)

@@ -1,0 +1,20 @@
+"""Tests wait for a condition, never for a time."""
+
+import asyncio
+import time
+
+
+async def until(condition, patience=30):
+    give_up = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < give_up, "the condition never held"
+        await asyncio.sleep(0.005)
+    return result
+
+
+def until_blocking(condition, patience=30):
+    give_up = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < give_up, "the condition never held"
+        time.sleep(0.005)
+    return result
