@@ -1,0 +1,108 @@
+"""The two permitted API calls: the model catalog and streamed responses."""
+
+from collections import deque
+from collections.abc import Callable
+from importlib import resources
+from itertools import takewhile
+
+import msgspec
+
+from siwc_desktop.simulator.events import BYTES_PER_TOKEN, EventStream, Turn
+from siwc_desktop.simulator.issuer import Issuer
+from siwc_desktop.simulator.records import Record
+from siwc_desktop.simulator.script import Failed, Reasoning, Reply
+from siwc_desktop.simulator.seal import Seal
+from siwc_desktop.simulator.validation import RequestCheck, find_model
+from siwc_desktop.simulator.wire import Answer, Json, error_body
+
+Responder = Callable[[Record], Reply | str | None]
+
+DEFAULT_TEXT = (
+    "Hello from the simulator! Signing in, listing models and streaming a reply all work. "
+    "This answer was made on your computer, so nothing was drawn from a ChatGPT plan."
+)
+#: Entries that need a newer client are left out unless `client_version` says otherwise.
+_DEFAULT_CLIENT_VERSION = "0.160.0"
+_IMAGE_TOKENS = 800
+_CACHED_CONVERSATIONS = 256
+
+
+class Api:
+    def __init__(self, issuer: Issuer, pace: float) -> None:
+        self.pace = pace
+        self.replies: deque[Reply | str] = deque()
+        self.responder: Responder | None = None
+        sample = resources.files("siwc_desktop.simulator") / "catalog.json"
+        self.catalog: Json = msgspec.json.decode(sample.read_bytes())
+        self._issuer = issuer
+        self._prefixes: dict[tuple[str, str, str], list[tuple[int, int]]] = {}
+
+    def models(self, record: Record) -> Answer:
+        self._issuer.admit(record)
+        client = _version(record.query.get("client_version", _DEFAULT_CLIENT_VERSION))
+        models = [
+            model
+            for model in self.catalog["models"]
+            if not isinstance(model, dict) or _version(model.get("minimal_client_version")) <= client
+        ]
+        return Answer(body={**self.catalog, "models": models})
+
+    def responses(self, record: Record) -> EventStream:
+        account = self._issuer.admit(record).registration.account.key
+        model = find_model(record.body, self.catalog)
+        seal = Seal(account, model["slug"])
+        namespaces = RequestCheck(record.body, model, seal).namespaces
+        read, cached = self._count_input(record, account)
+        turn = Turn(record, seal, namespaces, read, cached)
+        window = model.get("max_context_window") or model.get("context_window")
+        if window and read > window:
+            message = "Your input exceeds the context window of this model."
+            return EventStream(turn, Reply(Failed("context_length_exceeded", message, "input")))
+        return EventStream(turn, self._reply(record))
+
+    def other(self, record: Record) -> Answer:
+        if record.path.startswith("/v1/"):
+            code = "subscription_sharing_route_not_supported"
+            return Answer(403, error_body(code, "This route is not supported."))
+        return Answer(404, {"detail": "Not Found"})
+
+    def _reply(self, record: Record) -> Reply:
+        reply: Reply | str | None = None
+        if self.replies:
+            reply = self.replies.popleft()
+        elif self.responder:
+            reply = self.responder(record)
+        if reply is None:
+            thought = Reasoning("A short, friendly answer will show that the connection works.")
+            return Reply(thought, DEFAULT_TEXT, pace=self.pace)
+        return Reply(reply) if isinstance(reply, str) else reply
+
+    def _count_input(self, record: Record, account: str) -> tuple[int, int]:
+        """All input tokens, and those that start the last request with the same affinity header."""
+        body = record.body
+        parts = [_measure(body.get("instructions", "")), _measure(body.get("tools", []))]
+        parts += map(_measure, body["input"])
+        previous = []
+        if affinity := record.headers.get("session_id") or record.headers.get("session-id"):
+            conversation = (account, body["model"], affinity)
+            previous = self._prefixes.pop(conversation, [])
+            self._prefixes[conversation] = parts
+            if len(self._prefixes) > _CACHED_CONVERSATIONS:
+                del self._prefixes[next(iter(self._prefixes))]
+        shared = takewhile(lambda pair: pair[0] == pair[1], zip(parts, previous, strict=False))
+        return sum(tokens for _, tokens in parts), sum(tokens for (_, tokens), _ in shared)
+
+
+def _measure(part: object) -> tuple[int, int]:
+    """A fingerprint of one part of the prompt, and its estimated tokens."""
+    encoded = msgspec.json.encode(part)
+    tokens = len(encoded) // BYTES_PER_TOKEN
+    content = part.get("content", part.get("output")) if isinstance(part, dict) else None
+    for piece in content if isinstance(content, list) else ():
+        if isinstance(piece, dict) and "image_url" in piece:
+            tokens += _IMAGE_TOKENS - len(piece["image_url"]) // BYTES_PER_TOKEN
+    return hash(encoded), tokens
+
+
+def _version(text: object) -> list[int]:
+    return [int(number) for number in str(text).split(".") if number.isdecimal()]
