@@ -1,0 +1,1 @@
+"""The one route to OpenAI: proxies, trust, connection pooling and bounded bodies."""
