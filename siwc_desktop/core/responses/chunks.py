@@ -1,0 +1,85 @@
+"""What a stream yields, in the shapes that DSH takes from an adapter."""
+
+from typing import Literal
+
+from siwc_desktop.core.responses.conversation import OutputBlock, Shape
+
+BlockType = Literal["text", "reasoning", "tool-call"]
+
+
+class BlockStart(Shape, frozen=True, tag="block-start"):
+    index: int
+    block_type: BlockType
+
+
+class TextDelta(Shape, frozen=True, tag="text-delta"):
+    index: int
+    text: str
+
+
+class ReasoningDelta(Shape, frozen=True, tag="reasoning-delta"):
+    index: int
+    text: str
+
+
+class ToolCallDelta(Shape, frozen=True, tag="tool-call-delta"):
+    index: int
+    id: str
+    name: str
+    arguments_delta: str
+
+
+class BlockEnd(Shape, frozen=True, tag="block-end"):
+    index: int
+    block: OutputBlock
+
+
+class Usage(Shape, frozen=True):
+    #: Without the tokens read from or written to the cache, as DSH counts.
+    input_tokens: int
+    #: With the reasoning tokens.
+    output_tokens: int
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    total_tokens: int | None = None
+
+
+class UsageChunk(Shape, frozen=True, tag="usage"):
+    usage: Usage
+
+
+class ReplayOrigin(Shape, frozen=True):
+    version: int
+    #: A digest of the account and model that the state is valid for.
+    owner: str
+
+
+class ReplayBlock(Shape, frozen=True):
+    """What the service said of one block, beyond its visible content."""
+
+    digest: str
+    id: str | None = None
+    encrypted: str | None = None
+    phase: str | None = None
+    #: The length of each summary or content part, where the block joins several.
+    parts: list[int] | None = None
+    #: Which content parts are refusals.
+    refusals: list[int] | None = None
+
+
+class ReplayState(Shape, frozen=True):
+    response: ReplayOrigin
+    blocks: list[ReplayBlock]
+
+
+class FinishReason(Shape, frozen=True):
+    kind: Literal["stop", "tool-calls"]
+
+
+class Finish(Shape, frozen=True, tag="finish"):
+    reason: FinishReason
+    replay_state: ReplayState
+
+
+Chunk = BlockStart | TextDelta | ReasoningDelta | ToolCallDelta | BlockEnd | UsageChunk | Finish

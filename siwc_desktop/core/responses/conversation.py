@@ -1,0 +1,102 @@
+"""A request as DSH passes it to an adapter. Fields that are not named here are skipped while decoding."""
+
+import json
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.responses.json_text import UNREADABLE, decode_mended
+
+
+class Shape(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """A value in DSH's spelling. An absent field is left out, because DSH refuses `null`."""
+
+
+class TextBlock(Shape, frozen=True, tag="text"):
+    text: str
+
+
+class ReasoningBlock(Shape, frozen=True, tag="reasoning"):
+    text: str
+
+
+class ToolCallBlock(Shape, frozen=True, tag="tool-call"):
+    id: str
+    name: str
+    arguments: str
+
+
+class Attachment(Shape, frozen=True):
+    attachment_id: str
+    name: str | None = None
+
+
+class ImageBlock(Shape, frozen=True, tag="image"):
+    attachment: Attachment
+    offloaded: bool = False
+    #: The base64 bytes and their type, which the plugin adds from DSH's attachment service.
+    data: str | None = None
+    media_type: str | None = None
+
+
+OutputBlock = TextBlock | ReasoningBlock | ToolCallBlock
+Block = OutputBlock | ImageBlock
+
+
+class Source(Shape, frozen=True):
+    #: Left undecoded, so that state in a foreign or damaged form cannot fail the request.
+    replay_state: msgspec.Raw = msgspec.Raw()
+
+
+class Message(Shape, frozen=True):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: list[Block]
+    source: Source | None = None
+    tool_call_id: str | None = None
+    is_error: bool = False
+
+
+class Tool(Shape, frozen=True):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] | None = None
+
+
+class Request(Shape, frozen=True):
+    model: str
+    messages: list[Message]
+    system: str | None = None
+    tools: list[Tool] | None = None
+    reasoning_effort: str | None = None
+    session_id: str | None = None
+    purpose: str | None = None
+    # The service takes none of these three. They are read only to be refused.
+    max_tokens: float | None = None
+    temperature: float | None = None
+    stop: list[str] | str | None = None
+
+
+_decoder = msgspec.json.Decoder(Request)
+
+
+def decode_request(data: bytes) -> Request:
+    """Read `JSON.stringify(options)`. Raises REQUEST_INVALID."""
+    try:
+        request = decode_mended(_decoder, data)
+        if "\ufffd" in (request.session_id or ""):
+            # Affinity is derived from the ID as JavaScript holds it, lone surrogates included.
+            request = replace(request, session_id=json.loads(data)["sessionId"])
+    except UNREADABLE as error:
+        # Only the path is kept: the rest of msgspec's message can quote the conversation.
+        _, found, path = str(error).rpartition(" - at ")
+        raise SiwcError(
+            "REQUEST_INVALID",
+            tr("The request holds something that this provider cannot read, at {path}.", path=path)
+            if found
+            else tr("The request could not be read."),
+            tr("Update SIWC Desktop and its DSH plugin, or start a new session."),
+        ) from None
+    return request
