@@ -1,0 +1,25 @@
+"""How long one step can wait for headers. This bounds those waits alone: a step has no overall deadline."""
+
+from typing import NamedTuple
+
+#: Above this headers timeout, the retries must be chosen on purpose.
+LONG_HEADERS_MS = 60_000
+LONG_HEADERS_RETRIES = 1
+BUDGET_MS = 360_000
+
+
+class Budget(NamedTuple):
+    headers_ms: int
+    retries: int
+
+    @property
+    def attempts(self) -> int:
+        return self.retries + 1
+
+    @property
+    def worst_ms(self) -> int:
+        return self.attempts * self.headers_ms
+
+    @property
+    def exceeded(self) -> bool:
+        return self.worst_ms > BUDGET_MS

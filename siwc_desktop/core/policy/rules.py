@@ -1,0 +1,190 @@
+"""The rules of a policy. The editor, the commands and the settings loader all ask `review`, so they agree."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.policy.budget import BUDGET_MS, LONG_HEADERS_MS, LONG_HEADERS_RETRIES, Budget
+from siwc_desktop.core.policy.declarations import HEADERS, RETRIES, SETTINGS, Kind, Section, Setting, Value
+from siwc_desktop.core.policy.quantities import DURATIONS
+from siwc_desktop.core.policy.values import Refusal, quoted, read_value, to_typed
+
+#: Where a value was written: its section, then its key.
+Place = tuple[str, str]
+#: A policy as it was written, valid or not.
+Entries = Mapping[Place, object]
+
+MAX_ENTRIES = 64
+
+
+class Fix(NamedTuple):
+    """Removes the entry with the problem and sets `values`."""
+
+    label: str
+    values: dict[str, Value]
+
+
+class Problem(NamedTuple):
+    place: Place
+    rule: str
+    fix: Fix
+
+    @property
+    def key(self) -> str:
+        return self.place[1]
+
+    def __str__(self) -> str:
+        return f"{self.key if self.key in SETTINGS else quoted(self.key)}: {self.rule}"
+
+
+class Review(NamedTuple):
+    #: The settings whose own value is valid.
+    values: dict[str, Value]
+    problems: list[Problem]
+
+    def accepted(self) -> dict[str, Value]:
+        if self.problems:
+            raise invalid_policy(self.problems)
+        return self.values
+
+
+def invalid_policy(problems: Sequence[Problem]) -> SiwcError:
+    return SiwcError(
+        "POLICY_INVALID",
+        "\n".join(map(str, problems)),
+        tr("Nothing was saved. To correct it: {fixes}.", fixes="; ".join(map(_spelled_out, problems))),
+    )
+
+
+def _spelled_out(problem: Problem) -> str:
+    changes = [f"{key}={to_typed(SETTINGS[key], value)}" for key, value in problem.fix.values.items()]
+    return ", ".join(changes) or tr("remove {key}", key=quoted(problem.key))
+
+
+def place_of(key: str) -> Place:
+    return (SETTINGS[key].section.value if key in SETTINGS else Section.REQUEST_POLICY.value, key)
+
+
+def entries_of(values: Mapping[str, object]) -> dict[Place, object]:
+    return {place_of(key): value for key, value in values.items()}
+
+
+def with_fix(entries: Entries, problem: Problem) -> dict[Place, object]:
+    kept = {place: raw for place, raw in entries.items() if place != problem.place}
+    return kept | entries_of(problem.fix.values)
+
+
+def review(entries: Entries) -> Review:
+    """Every problem at once. Each one's fix removes it, and never brings a new one."""
+    if len(entries) > MAX_ENTRIES:
+        raise SiwcError(
+            "POLICY_INVALID",
+            tr(
+                "There are {count:,} keys, and a policy has at most {most}.",
+                count=len(entries),
+                most=len(SETTINGS),
+            ),
+            tr("Check that it is the right file."),
+        )
+    outcomes = {
+        key: read_value(SETTINGS[key], raw)
+        for (section, key), raw in entries.items()
+        if key in SETTINGS and SETTINGS[key].section == section
+    }
+    values = {key: outcome for key, outcome in outcomes.items() if not isinstance(outcome, Refusal)}
+    problems = []
+    for place, raw in entries.items():
+        if place[1] not in outcomes or place != place_of(place[1]):
+            problems.append(_stray(place, raw, outcomes, values))
+        elif isinstance(refusal := outcomes[place[1]], Refusal):
+            fix = _fix(SETTINGS[place[1]], refusal.nearest, values)
+            problems.append(Problem(place, refusal.rule, fix))
+    return Review(values, problems + _combinations(values, retries_written=RETRIES.key in outcomes))
+
+
+def cautions(values: dict[str, Value]) -> list[Problem]:
+    """Valid values that are probably a slip, such as 90 typed for 90 s."""
+    return [
+        Problem(
+            place_of(key),
+            tr(
+                "{value} is less than a second, so most requests would time out.",
+                value=DURATIONS.write(value),
+            ),
+            _fix(SETTINGS[key], value * 1000, values),
+        )
+        for key, value in values.items()
+        if SETTINGS[key].kind is Kind.DURATION and value < 1000
+    ]
+
+
+def nearest_key(key: str) -> str | None:
+    from difflib import get_close_matches
+
+    folded = {each.lower(): each for each in SETTINGS}
+    written = key[:64].lower().replace("_", "").replace("-", "")
+    return next((folded[match] for match in get_close_matches(written, folded, n=1)), None)
+
+
+def _stray(place: Place, raw: object, written: Mapping[str, object], values: dict[str, Value]) -> Problem:
+    meant = nearest_key(place[1])
+    remove = Fix(tr("Remove it"), {})
+    if meant is None:
+        return Problem(place, tr("There is no such setting."), remove)
+    setting = SETTINGS[meant]
+    if meant == place[1]:
+        rule, label = tr("It belongs under {section}.", section=setting.section.value), tr("Move it")
+    else:
+        rule = tr("There is no such setting. Did you mean {key}?", key=meant)
+        label = tr("Rename to {key}", key=meant)
+    if meant in written:
+        return Problem(place, rule, remove)
+    outcome = read_value(setting, raw)
+    fix = _fix(setting, outcome.nearest if isinstance(outcome, Refusal) else outcome, values)
+    return Problem(place, rule, Fix(label, fix.values) if fix.values == {meant: outcome} else fix)
+
+
+def _combinations(values: dict[str, Value], *, retries_written: bool) -> list[Problem]:
+    headers, retries = values.get(HEADERS.key, HEADERS.default), values.get(RETRIES.key)
+    if headers <= LONG_HEADERS_MS:
+        return []
+    problems = []
+    if not retries_written or (retries or 0) > LONG_HEADERS_RETRIES:
+        rule = tr(
+            "A headers timeout above {limit} needs retries set explicitly to 0 or 1.",
+            limit=DURATIONS.write(LONG_HEADERS_MS),
+        )
+        problems.append(Problem(place_of(RETRIES.key), rule, _fix(RETRIES, LONG_HEADERS_RETRIES, values)))
+    # While the retries have a problem of their own, only a timeout that no count allows is blamed.
+    budget = Budget(headers, retries if retries and retries <= LONG_HEADERS_RETRIES else 0)
+    if budget.exceeded:
+        rule = tr(
+            "(Retries + 1) × headers timeout must be at most {budget} s, but {attempts} × {each} is more.",
+            budget=BUDGET_MS // 1000,
+            attempts=budget.attempts,
+            each=DURATIONS.write(headers),
+        )
+        problems.append(Problem(place_of(HEADERS.key), rule, _fix(HEADERS, headers, values)))
+    return problems
+
+
+def _fix(setting: Setting, wanted: Value | None, values: dict[str, Value]) -> Fix:
+    """The change nearest to `wanted` that also keeps the rules between headers and retries."""
+    headers = values.get(HEADERS.key, HEADERS.default)
+    if setting is RETRIES and headers > LONG_HEADERS_MS:
+        most = min(LONG_HEADERS_RETRIES, max(0, BUDGET_MS // headers - 1))
+        wanted = most if wanted is None else min(wanted, most)
+    if wanted is None:
+        return Fix(tr("Use the default, {value}", value=to_typed(setting, setting.default)), {})
+    if setting is HEADERS and wanted > LONG_HEADERS_MS:
+        retries = values.get(RETRIES.key)
+        if retries is None or retries > LONG_HEADERS_RETRIES:
+            wanted = min(wanted, BUDGET_MS)
+            retries = min(LONG_HEADERS_RETRIES, BUDGET_MS // wanted - 1)
+            label = tr(
+                "Use {value}, with retries at {retries}", value=DURATIONS.write(wanted), retries=retries
+            )
+            return Fix(label, {HEADERS.key: wanted, RETRIES.key: retries})
+        wanted = min(wanted, BUDGET_MS // (retries + 1))
+    return Fix(tr("Use {value}", value=to_typed(setting, wanted)), {setting.key: wanted})

@@ -1,0 +1,90 @@
+"""One setting's value: reading it from what was typed or stored, and writing it for people."""
+
+import math
+import reprlib
+from typing import NamedTuple
+
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.policy.declarations import Kind, Setting, Value
+from siwc_desktop.core.policy.quantities import DURATIONS, NUMBERS, SIZES, Amount
+
+_SCALES = {Kind.DURATION: DURATIONS, Kind.SIZE: SIZES, Kind.RETRIES: NUMBERS}
+_SWITCH_WORDS = {"true": True, "false": False}
+_MEANS_ON = ("true", "on", "yes", "y", "1", "enabled")
+
+
+class Refusal(NamedTuple):
+    rule: str
+    #: The valid value nearest to what was meant, if that can be told.
+    nearest: Value | None = None
+
+
+def from_typed(text: str) -> object:
+    """What a file would hold for this text from a field or a command line."""
+    text = text.strip()
+    return _SWITCH_WORDS.get(text.lower(), text)
+
+
+def to_typed(setting: Setting, value: Value) -> str:
+    if setting.kind is Kind.SWITCH:
+        return "true" if value else "false"
+    return str(value) if setting.kind is Kind.RETRIES else _SCALES[setting.kind].write(value)
+
+
+def quoted(raw: object) -> str:
+    """A user's value, short enough for a message."""
+    if raw is None or isinstance(raw, bool):
+        return {None: "null", True: "true", False: "false"}[raw]
+    if isinstance(raw, int) and raw.bit_length() > 128:
+        return "…"
+    return reprlib.repr(raw)
+
+
+def read_value(setting: Setting, raw: object) -> Value | Refusal:
+    kind = setting.kind
+    if kind is Kind.SWITCH:
+        if isinstance(raw, bool):
+            return raw
+        rule = tr("Must be true or false, not {value}.", value=quoted(raw))
+        return Refusal(rule, quoted(raw).strip("'").lower() in _MEANS_ON)
+    if kind is Kind.RETRIES and isinstance(raw, str) and raw.strip().lower() == "always":
+        return Refusal(tr("Retries are never unlimited: the most is {most}.", most=kind.most), kind.most)
+    amount = _amount(kind, raw)
+    if amount is None:
+        return Refusal(_wanted(kind, quoted(raw)))
+    nearest = min(max(amount.value, kind.least), kind.most)
+    if not amount.whole:
+        return Refusal(_no_fractions(kind), nearest)
+    if amount.value == nearest:
+        return nearest
+    if kind is Kind.RETRIES:
+        return Refusal(tr("Must be from {least} to {most}.", least=kind.least, most=kind.most), nearest)
+    if amount.value < kind.least:
+        return Refusal(tr("Must be more than zero. It cannot be turned off."))
+    return Refusal(tr("Must be at most {most}.", most=to_typed(setting, kind.most)), nearest)
+
+
+def _amount(kind: Kind, raw: object) -> Amount | None:
+    if isinstance(raw, str):
+        return _SCALES[kind].read(raw)
+    if isinstance(raw, int) and not isinstance(raw, bool):
+        return Amount(raw, whole=True)
+    if isinstance(raw, float) and math.isfinite(raw):
+        return Amount(round(raw), raw.is_integer())
+    return None
+
+
+def _wanted(kind: Kind, value: str) -> str:
+    if kind is Kind.DURATION:
+        return tr("Must be a duration such as 90s, 2 min or 1500ms, not {value}.", value=value)
+    if kind is Kind.SIZE:
+        return tr("Must be a size such as 16 MiB or 500 kB, not {value}.", value=value)
+    return tr(
+        "Must be a number from {least} to {most}, not {value}.", least=kind.least, most=kind.most, value=value
+    )
+
+
+def _no_fractions(kind: Kind) -> str:
+    if kind is Kind.DURATION:
+        return tr("Must be a whole number of milliseconds.")
+    return tr("Must be a whole number of bytes.") if kind is Kind.SIZE else tr("Must be a whole number.")
