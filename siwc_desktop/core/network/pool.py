@@ -1,0 +1,90 @@
+"""The kept connections to one origin along one route."""
+
+import ssl
+import zlib
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+
+import httpcore
+import httpx
+
+from siwc_desktop.core.network import failures
+from siwc_desktop.core.network.dialer import Dialer
+from siwc_desktop.core.network.proxies import Proxy
+
+#: Long enough to read an answer and reply; shorter than most routers remember an idle connection.
+IDLE_SECONDS = 120
+
+_PIECE_BYTES = 64 * 1024
+_BROKEN = (httpcore.NetworkError, httpcore.RemoteProtocolError, OSError)
+
+
+class Pool:
+    def __init__(self, proxy: Proxy | None, context: ssl.SSLContext | None) -> None:
+        self.proxy = proxy
+        self.context = context
+        self.running = 0
+        self._connections = httpcore.AsyncConnectionPool(
+            max_connections=None, keepalive_expiry=IDLE_SECONDS, network_backend=Dialer(proxy, context)
+        )
+
+    @asynccontextmanager
+    async def send(self, request: httpx.Request, port: int) -> AsyncIterator[httpx.Response]:
+        url = request.url
+        # The dialer has done TLS already, so httpcore is told that there is none to do.
+        target = httpcore.URL(scheme=b"http", host=url.raw_host, port=port, target=url.raw_path)
+        sent = httpcore.Request(request.method, target, headers=request.headers.raw, content=request.content)
+        try:
+            reply = await self._connections.handle_async_request(sent)
+        except _BROKEN:
+            raise failures.connection_lost(url.host) from None
+        except httpcore.LocalProtocolError:
+            # The library's message quotes the header, which may be a token.
+            raise ValueError("a request header holds characters that HTTP does not allow") from None
+        headers = httpx.Headers(reply.headers)
+        body = _Body(reply, url.host, headers.pop("content-encoding", "").lower())
+        try:
+            yield httpx.Response(reply.status, headers=headers, stream=body, request=request)
+        finally:
+            await body.aclose()
+
+    async def aclose(self) -> None:
+        await self._connections.aclose()
+
+
+class _Body(httpx.AsyncByteStream):
+    """Decompresses in small pieces. httpx would inflate each network read whole, a thousandfold at worst."""
+
+    def __init__(self, reply: httpcore.Response, host: str, encoding: str) -> None:
+        self._reply = reply
+        self._host = host
+        received = self._received()
+        self._pieces = received if encoding in ("", "identity") else self._inflated(received)
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._pieces
+
+    async def aclose(self) -> None:
+        await self._reply.aclose()
+
+    async def _received(self) -> AsyncGenerator[bytes, None]:
+        try:
+            async for data in self._reply.stream:  # type: ignore[union-attr]
+                yield data
+        except _BROKEN:
+            raise failures.connection_lost(self._host) from None
+
+    async def _inflated(self, received: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
+        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+        try:
+            async with aclosing(received):
+                async for data in received:
+                    while piece := inflater.decompress(data, _PIECE_BYTES):
+                        yield piece
+                        data = inflater.unconsumed_tail
+                    if inflater.unused_data:
+                        raise failures.undecodable(self._host)
+        except zlib.error:
+            raise failures.undecodable(self._host) from None
+        if not inflater.eof:
+            raise failures.undecodable(self._host)
