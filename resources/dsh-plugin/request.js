@@ -14,7 +14,7 @@ export async function encodeRequest(ctx, adapter, options) {
       throw new LlmError(
         'DSH could not read an image in this conversation from its attachment store. '
           + 'Choose a text-only model, or start a new session.',
-        'IMAGE_UNREADABLE',
+        'IMAGE_UNAVAILABLE',
       );
     }
   }

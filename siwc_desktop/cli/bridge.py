@@ -1,0 +1,16 @@
+"""`siwc bridge`"""
+
+import click
+
+from siwc_desktop.cli.running import run
+
+
+@click.command()
+def command() -> None:
+    """Serve DSH's plugin on standard input and output.
+
+    The plugin starts this itself. It ends when its input closes.
+    """
+    from siwc_desktop.dsh.bridge.server import serve
+
+    run(serve)

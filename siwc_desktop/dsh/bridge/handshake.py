@@ -1,0 +1,82 @@
+"""Starts a recorded bridge command as the plugin does, to learn whether DSH could use it."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.responses.json_text import UNREADABLE
+from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.dsh.bridge.protocol import Hello, Ready, encode_line, protocol_error
+
+if sys.platform == "win32":
+    _NO_CONSOLE = subprocess.CREATE_NO_WINDOW
+else:
+    _NO_CONSOLE = 0
+
+
+def bridge_environment(
+    home: Path, sandbox_url: str | None, inherited: Mapping[str, str] = os.environ
+) -> dict[str, str]:
+    # Windows ignores the case of names, so going by what is there avoids passing a proxy twice.
+    allowed = {name: value for name, value in inherited.items() if name in CONTRACT.environment}
+    return {**allowed, "SIWC_HOME": str(home), **({"SIWC_SANDBOX_URL": sandbox_url} if sandbox_url else {})}
+
+
+async def shake_hands(command: Sequence[str], home: Path, sandbox_url: str | None) -> Ready:
+    """The bridge's version and network route. It makes no request and touches no token."""
+    try:
+        process = await asyncio.to_thread(
+            subprocess.run,
+            command,
+            input=encode_line(Hello(CONTRACT.protocol, describe_route=True)),
+            capture_output=True,
+            cwd=home,
+            env=bridge_environment(home, sandbox_url),
+            timeout=CONTRACT.handshake_timeout_ms / 1000,
+            creationflags=_NO_CONSOLE,
+        )
+    except OSError:
+        raise SiwcError(
+            "BRIDGE_MISSING",
+            tr("The plugin's command {program} cannot be started in {home}.", program=command[0], home=home),
+            tr("Update the plugin on the Harness page."),
+        ) from None
+    except subprocess.TimeoutExpired:
+        raise SiwcError(
+            "BRIDGE_UNRESPONSIVE",
+            tr("The bridge did not answer when it was started."),
+            tr("Check whether security software holds it back, then try again."),
+        ) from None
+    if not process.stdout:
+        raise SiwcError(
+            "BRIDGE_CRASHED",
+            tr("The bridge stopped with exit code {code} before it answered.", code=process.returncode),
+            tr("Reinstall SIWC Desktop, then update the plugin on the Harness page."),
+        )
+    return _read_ready(process.stdout.partition(b"\n")[0])
+
+
+class _AnyVersion(msgspec.Struct, tag="ready"):
+    protocol: int
+    version: str
+
+
+def _read_ready(line: bytes) -> Ready:
+    try:
+        greeting = msgspec.json.decode(line, type=_AnyVersion)
+        if greeting.protocol == CONTRACT.protocol:
+            return msgspec.json.decode(line, type=Ready)
+    except UNREADABLE:
+        raise protocol_error() from None
+    raise SiwcError(
+        "BRIDGE_VERSION_MISMATCH",
+        tr("The plugin starts another SIWC Desktop, version {version}.", version=greeting.version),
+        tr("Update the plugin on the Harness page."),
+    )

@@ -1,0 +1,104 @@
+"""The lines that the plugin and the bridge exchange: a JSON header, then for a stream a tab and the request.
+
+The request stays apart from its header so that it is decoded once, and so that a bad one fails only its call.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.responses.json_text import UNREADABLE, decode_mended
+from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.dsh.bridge.models import ModelInfo
+
+Credit = Annotated[int, msgspec.Meta(ge=1, le=1024)]
+
+
+class _Message(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, tag=str.lower):
+    pass
+
+
+class Hello(_Message, frozen=True):
+    protocol: int
+    describe_route: bool = False
+
+
+class Call(_Message, frozen=True):
+    id: int
+    #: How many batches the bridge may send before it must wait for `More`.
+    credit: Credit
+
+
+class ListModels(Call, frozen=True, tag="models"):
+    pass
+
+
+class ResolveModel(Call, frozen=True, tag="model"):
+    slug: str
+
+
+class Stream(Call, frozen=True):
+    pass
+
+
+class More(_Message, frozen=True):
+    id: int
+    credit: Credit
+
+
+class Cancel(_Message, frozen=True):
+    id: int
+
+
+Incoming = Hello | ListModels | ResolveModel | Stream | More | Cancel
+
+
+class State(_Message, frozen=True):
+    max_retries: int
+    models: list[ModelInfo]
+
+
+class Ready(_Message, frozen=True):
+    protocol: int
+    version: str
+    state: State | None = None
+    route: str | None = None
+
+
+class Items(_Message, frozen=True):
+    id: int
+    items: Sequence[msgspec.Struct]
+
+
+class End(_Message, frozen=True):
+    id: int
+    failure: msgspec.Struct | None = None
+
+
+_decoder: msgspec.json.Decoder[Incoming] = msgspec.json.Decoder(Incoming)
+
+
+def parse_line(line: bytes) -> tuple[Incoming, bytes]:
+    """The header and payload of one line from the plugin."""
+    header, _, payload = line.partition(b"\t")
+    if len(line) > CONTRACT.max_line_bytes:
+        raise protocol_error()
+    try:
+        return decode_mended(_decoder, header), payload
+    except UNREADABLE:
+        raise protocol_error() from None
+
+
+def encode_line(message: _Message) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+def protocol_error() -> SiwcError:
+    return SiwcError(
+        "BRIDGE_PROTOCOL_ERROR",
+        tr("The bridge and the DSH plugin could not understand each other."),
+        tr("Update the plugin on the Harness page."),
+    )

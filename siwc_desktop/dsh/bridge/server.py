@@ -1,0 +1,172 @@
+"""Answers the plugin's calls, each in a task of its own, and tells it when what it has cached changes."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+from typing import NamedTuple
+
+import msgspec
+
+from siwc_desktop import __version__
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.models import Model
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.conversation import decode_request
+from siwc_desktop.core.responses.reactions import host_failure
+from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.dsh.bridge.models import ModelInfo, describe
+from siwc_desktop.dsh.bridge.pipes import Pipes
+from siwc_desktop.dsh.bridge.protocol import (
+    Call,
+    Cancel,
+    End,
+    Hello,
+    Incoming,
+    Items,
+    ListModels,
+    More,
+    Ready,
+    ResolveModel,
+    State,
+    encode_line,
+    parse_line,
+    protocol_error,
+)
+
+Batches = AsyncGenerator[Sequence[msgspec.Struct], None]
+
+
+class _Running(NamedTuple):
+    task: asyncio.Task[None]
+    credit: asyncio.Semaphore
+
+
+async def serve(provider: Provider) -> None:
+    """Serve on standard input and output until the input closes."""
+    async with aclosing(Pipes()) as pipes, aclosing(Server(provider, pipes)) as server:
+        if await server.greet():
+            while line := await pipes.receive():
+                server.dispatch(*parse_line(line))
+
+
+class Server:
+    def __init__(self, provider: Provider, pipes: Pipes) -> None:
+        self._provider = provider
+        self._pipes = pipes
+        self._calls: dict[int, _Running] = {}
+        self._announced: tuple[str | None, State] | None = None
+
+    async def greet(self) -> bool:
+        """Answer the plugin's hello, and say whether calls may follow."""
+        if not (line := await self._pipes.receive()):
+            return False
+        hello, _ = parse_line(line)
+        if not isinstance(hello, Hello):
+            raise protocol_error()
+        if hello.protocol != CONTRACT.protocol:
+            self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__)))
+            return False
+        route = await self._describe_route() if hello.describe_route else None
+        self._provider.watch.subscribe(self._announce_change)
+        _, state = self._announced = self._observe()
+        self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, state, route)))
+        return True
+
+    def dispatch(self, message: Incoming, payload: bytes) -> None:
+        # Credit and a cancel may cross with the end of their call, so an unknown ID is no fault.
+        match message:
+            case More():
+                if running := self._calls.get(message.id):
+                    for _ in range(message.credit):
+                        running.credit.release()
+            case Cancel():
+                if running := self._calls.get(message.id):
+                    running.task.cancel()
+            case Call() if message.id not in self._calls:
+                self._start(message, payload)
+            case _:
+                raise protocol_error()
+
+    async def aclose(self) -> None:
+        tasks = [running.task for running in self._calls.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _start(self, call: Call, payload: bytes) -> None:
+        credit = asyncio.Semaphore(call.credit)
+        task = asyncio.create_task(self._answer(call, payload, credit))
+        self._calls[call.id] = _Running(task, credit)
+        task.add_done_callback(lambda _: self._calls.pop(call.id))
+
+    async def _answer(self, call: Call, payload: bytes, credit: asyncio.Semaphore) -> None:
+        failure = None
+        try:
+            async with aclosing(self._batches(call, payload)) as batches:
+                async for batch in batches:
+                    line = encode_line(Items(call.id, batch))
+                    if len(line) > CONTRACT.max_line_bytes:
+                        raise _too_large()
+                    # Nothing reads the service's stream during this wait, so TCP slows it at its source.
+                    await credit.acquire()
+                    self._pipes.send(line)
+        except SiwcError as error:
+            failure = host_failure(error)
+        except Exception as error:
+            failure = host_failure(_unexpected(error))
+        self._pipes.send(encode_line(End(call.id, failure)))
+
+    def _batches(self, call: Call, payload: bytes) -> Batches:
+        if isinstance(call, ListModels | ResolveModel):
+            return self._models(call)
+        return self._provider.stream(decode_request(payload))
+
+    async def _models(self, call: ListModels | ResolveModel) -> Batches:
+        if isinstance(call, ResolveModel):
+            yield self._describe([await self._provider.catalogs.model(call.slug)])
+        else:
+            yield self._describe((await self._provider.catalogs.get()).models)
+
+    def _describe(self, models: Sequence[Model]) -> list[ModelInfo]:
+        return [describe(model, self._provider.catalogs.context_window(model)) for model in models]
+
+    def _announce_change(self) -> None:
+        before = self._announced
+        _, state = self._announced = self._observe()
+        if self._announced != before:
+            self._pipes.send(encode_line(state))
+
+    def _observe(self) -> tuple[str | None, State]:
+        """The account counts too: DSH must list the models of a new one, whose catalog is not fetched yet."""
+        account_id, max_retries, models = None, 0, []
+        # Whatever is wrong here is reported by the next call.
+        with suppress(SiwcError):
+            max_retries = self._provider.settings.current().policy.max_retries
+            account_id = self._provider.accounts.read().usable().id
+            if catalog := self._provider.catalogs.cached():
+                models = self._describe(catalog.models)
+        return account_id, State(max_retries, models)
+
+    async def _describe_route(self) -> str:
+        try:
+            return (await self._provider.network.route(self._provider.endpoints.api)).describe()
+        except SiwcError as error:
+            return str(error)
+
+
+def _too_large() -> SiwcError:
+    return SiwcError(
+        "OUTPUT_TOO_LARGE",
+        tr("The reply is too large to pass to DSH."),
+        tr("Ask for a shorter reply."),
+    )
+
+
+def _unexpected(error: Exception) -> SiwcError:
+    # Only the type: an exception's text can quote a prompt or a token.
+    return SiwcError(
+        "BRIDGE_INTERNAL_ERROR",
+        tr("The bridge met an unexpected {kind}.", kind=type(error).__name__),
+        tr("Send the request again. If this happens again, run “siwc doctor”."),
+    )

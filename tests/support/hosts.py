@@ -1,0 +1,282 @@
+"""Drives the real DSH, offline: through its SDK, or through the API behind its web profile.
+
+with SdkHost(dsh_home) as host:
+    assert host.session().run("Hello").text
+"""
+
+import json
+import re
+import shutil
+import subprocess
+import urllib.request
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
+from tests.support.waiting import until_blocking
+
+#: In the simulator's catalog: 272,000 tokens, with images and efforts.
+MODEL = "sample-2-lyra"
+BACKEND = f"{PLUGIN_PACKAGE}/compaction"
+#: With these, a prompt of 42 kB and a short one after it put the third over the threshold.
+EAGER = {"thresholdRatio": 0.05, "retainTokens": 200}
+
+_PLAIN_LOGS = """
+- id: session-persistence-jsonl
+  config: {root: !!js "dshHomePath('sessions')", compression: none}
+"""
+
+
+def backend_rows(config):
+    """Patch rows that put our compaction backend in place of a top-level one."""
+    return [
+        {"id": "compaction-basic", "disabled": True},
+        {"insert": [{"id": "plan-compaction", "name": BACKEND, "config": config}]},
+    ]
+
+
+def other_provider_rows(dsh_home):
+    """Patch rows for the route `other`, which answers at once from inside DSH."""
+    # Only a file under profiles/ may import DSH's packages.
+    (dsh_home.path / "profiles").mkdir(exist_ok=True)
+    module = Path(shutil.copy(Path(__file__).with_name("other_provider.mjs"), dsh_home.path / "profiles"))
+    return [{"insert": [{"id": "other-provider", "name": module.as_uri()}]}]
+
+
+@dataclass
+class Turn:
+    """The session events of one turn or command."""
+
+    events: list
+
+    def data(self, kind):
+        return [event["data"] for event in self.events if event["type"] == kind]
+
+    @property
+    def outcome(self):
+        """`completed`, `aborted`, or the error's code."""
+        reason = self.data("turn/end")[-1]["reason"]
+        return reason["error"]["code"] if reason["kind"] == "error" else reason["kind"]
+
+    @property
+    def error(self):
+        return self.data("turn/end")[-1]["reason"].get("error")
+
+    @property
+    def text(self):
+        assert self.error is None, self.error
+        blocks = self.data("assistant/message")[-1]["message"]["content"]
+        return "".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+class _Host:
+    """`rows` are patch rows for this launch only, and `env` adds to its environment."""
+
+    pid: int
+
+    def __init__(self, dsh_home, rows, env):
+        self.dsh_home = dsh_home
+        self.variables = {**dsh_home.variables, **(env or {})}
+        self.patches = [dsh_home.offline_patch, self._patch(_PLAIN_LOGS), self._patch(json.dumps(list(rows)))]
+
+    def _patch(self, text):
+        path = self.dsh_home.offline_patch.with_name(f"{uuid.uuid4().hex}.yml")
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def bridges(self):
+        found = []
+        for child in psutil.Process(self.pid).children():
+            with suppress(psutil.Error):
+                if "bridge" in child.cmdline():
+                    found.append(child)
+        return found
+
+    def bridge(self):
+        (process,) = until_blocking(self.bridges)
+        return process
+
+
+class SdkHost(_Host):
+    def __init__(self, dsh_home, rows=(), *, env=None, profile="sdk", provider=ROUTE, model=MODEL, **options):
+        from deepseek_harness import DeepSeekHarness
+
+        super().__init__(dsh_home, rows, env)
+        self.harness = DeepSeekHarness(
+            provider=provider,
+            model=model,
+            profile=profile,
+            dsh_home=str(dsh_home.path),
+            cwd=str(dsh_home.project),
+            patches=tuple(map(str, self.patches)),
+            env=self.variables,
+            initialize_timeout_seconds=120,
+            shutdown_timeout_seconds=30,
+            **options,
+        )
+
+    def __enter__(self):
+        self.harness.client.start()
+        self._process = self.harness.client._proc
+        self.pid = self._process.pid
+        try:
+            self.harness.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.harness.close()
+        # The SDK leaves these open.
+        self._process.stdout.close()
+        self._process.stderr.close()
+
+    def session(self):
+        return SdkSession(self.harness.start_session())
+
+    def resume(self, session_id):
+        return SdkSession(self.harness.resume_session(session_id))
+
+
+class SdkSession:
+    def __init__(self, session):
+        self._session = session
+        self.id = session.id
+
+    def run(self, content):
+        """`content` is text, or blocks such as `{"type": "image", "data": base64, "mimeType": ...}`."""
+        return Turn(self._session.run(content).events)
+
+
+class WebHost(_Host):
+    def __init__(self, dsh_home, rows=(), *, env=None, profile="web"):
+        super().__init__(dsh_home, rows, env)
+        self._profile = profile
+        self._stderr = self.patches[-1].with_suffix(".log")
+        self._http = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+        )
+
+    def __enter__(self):
+        patches = [word for patch in self.patches for word in ("--patch", patch)]
+        with self._stderr.open("wb") as stderr:
+            self.process = subprocess.Popen(
+                [self.dsh_home.command, "--profile", self._profile, *patches, "--no-open", "--port", "0"],
+                cwd=self.dsh_home.project,
+                env={**self.dsh_home.env, **self.variables},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                encoding="utf-8",
+                # A group of its own, so that a test can send it Ctrl-C as a terminal does.
+                start_new_session=True,
+            )
+        self.pid = self.process.pid
+        try:
+            links = (
+                re.search(r"(http://127\.0\.0\.1:\d+)/\?token=\S+", line) for line in self.process.stdout
+            )
+            link = next(filter(None, links), None)
+            assert link, self.stderr
+            self._origin = link[1]
+            self._http.open(link[0]).close()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        with self.process:
+            self.process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(30)
+            self.process.kill()
+
+    @property
+    def stderr(self):
+        return self._stderr.read_text(encoding="utf-8")
+
+    def attempt(self, method, **arguments):
+        """`{"ok": True, "value": ...}` or `{"ok": False, "error": ...}`."""
+        body = {
+            "type": "client-request",
+            "rpcId": str(uuid.uuid4()),
+            "method": method,
+            "payload": {"args": arguments},
+        }
+        request = urllib.request.Request(
+            f"{self._origin}/api/{method}", json.dumps(body).encode(), {"content-type": "application/json"}
+        )
+        with self._http.open(request, timeout=120) as response:
+            return json.load(response)["result"]
+
+    def call(self, method, **arguments):
+        result = self.attempt(method, **arguments)
+        assert result["ok"], result["error"]
+        return result.get("value")
+
+    def models(self):
+        """Our route's entries in the model picker."""
+        groups = self.call("session/modelCatalog")["groups"]
+        return [model for group in groups if group["id"] == ROUTE for model in group["models"]]
+
+    def session(self, preset="standard", model=MODEL, provider=ROUTE):
+        """DSH also saves the chosen model as the default, in the profile's patch file."""
+        request = {"cwd": str(self.dsh_home.project), "agentPreset": preset}
+        session = WebSession(self, self.call("session/create", request=request)["sessionId"])
+        session.select(model, provider)
+        return session
+
+    def resume(self, session_id):
+        return WebSession(self, session_id)
+
+
+class WebSession:
+    def __init__(self, host, session_id):
+        self._host = host
+        self.id = session_id
+
+    @property
+    def events(self):
+        """All that DSH has written to the session's log so far."""
+        logs = (self._host.dsh_home.path / "sessions").glob(f"*/{self.id}/session.v4.jsonl")
+        # The first line is a header, and the last may be unfinished.
+        return [json.loads(line) for log in logs for line in log.read_bytes().split(b"\n")[1:-1]]
+
+    def select(self, model, provider=ROUTE):
+        request = {"sessionId": self.id, "provider": provider, "model": model}
+        self._host.call("session/selectModel", request=request)
+
+    def send(self, text):
+        """Start a turn, and give a function that waits for its end."""
+        wait = self._watch_for("turn/end")
+        content = [{"type": "text", "text": text}]
+        request = {"requestId": str(uuid.uuid4()), "sessionId": self.id, "mode": "queue", "content": content}
+        self._host.call("session/prompt", request=request)
+        return wait
+
+    def run(self, text):
+        return self.send(text)()
+
+    def cancel(self):
+        self._host.call("session/cancel", request={"sessionId": self.id})
+
+    def compact(self):
+        """Run `/compact`, and give the events up to its `compaction/end`."""
+        wait = self._watch_for("compaction/end")
+        self._host.call("commands/execute", agentId=self.id, line="/compact", submittedAttachments=[])
+        return wait()
+
+    def _watch_for(self, kind):
+        start = len(self.events)
+
+        def finished():
+            turn = Turn(self.events[start:])
+            return turn if turn.data(kind) else None
+
+        return lambda: until_blocking(finished, patience=60)
