@@ -10,6 +10,8 @@ from siwc_desktop.simulator import Simulator
 from tests.support.accounts import sign_in
 from tests.support.commands import Siwc
 
+pytest_plugins = ["tests.support.dsh", "tests.support.keyrings"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

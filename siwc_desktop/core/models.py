@@ -1,6 +1,17 @@
 """A model as the account's catalog describes it. Nothing in it is guessed."""
 
+from typing import Any
+
 import msgspec
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+
+MAX_CONTEXT_TOKENS = 100_000_000
+
+# Lowest first. Catalogs also list "ultra", which the API refuses.
+_ACCEPTED_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_SENDABLE_INPUTS = ("text", "image")
 
 
 class Effort(msgspec.Struct, frozen=True):
@@ -29,3 +40,70 @@ class Catalog(msgspec.Struct, frozen=True, rename="camel"):
 
     def find(self, slug: str) -> Model | None:
         return next((model for model in self.models if model.slug == slug), None)
+
+
+class _Entry(msgspec.Struct):
+    """Untyped, as all but three fields are undocumented: an odd one is ignored, not fatal."""
+
+    slug: Any = None
+    display_name: Any = None
+    visibility: Any = None
+    description: Any = None
+    context_window: Any = None
+    max_context_window: Any = None
+    input_modalities: Any = None
+    supported_reasoning_levels: Any = None
+    default_reasoning_level: Any = None
+    supports_reasoning_summary_parameter: Any = None
+    supports_reasoning_summaries: Any = None
+
+
+class _Listing(msgspec.Struct):
+    models: list[_Entry]
+
+
+def parse_models(body: bytes) -> tuple[Model, ...]:
+    """The listed models of a catalog reply, in the server's order."""
+    try:
+        entries = msgspec.json.decode(body, type=_Listing).models
+    except (ValueError, RecursionError):
+        raise SiwcError(
+            "CATALOG_INVALID",
+            tr("ChatGPT's reply is not this account's model list."),
+            tr("Try again later. Any list saved earlier stays in use."),
+        ) from None
+    models: dict[str, Model] = {}
+    for entry in entries:
+        if entry.visibility == "list" and _text(entry.slug):
+            models.setdefault(entry.slug, _model(entry))
+    return tuple(models.values())
+
+
+def _model(entry: _Entry) -> Model:
+    levels = (level for level in _items(entry.supported_reasoning_levels) if isinstance(level, dict))
+    listed = {_text(level.get("effort")): _text(level.get("description")) for level in levels}
+    efforts = tuple(Effort(effort, listed[effort]) for effort in _ACCEPTED_EFFORTS if effort in listed)
+    summaries = (entry.supports_reasoning_summary_parameter, entry.supports_reasoning_summaries)
+    return Model(
+        slug=entry.slug,
+        name=_text(entry.display_name) or entry.slug,
+        description=_text(entry.description),
+        context_window=_size(entry.context_window),
+        max_context_window=_size(entry.max_context_window),
+        inputs=tuple(kind for kind in _SENDABLE_INPUTS if kind in _items(entry.input_modalities)),
+        efforts=efforts,
+        default_effort=next((each.id for each in efforts if each.id == entry.default_reasoning_level), None),
+        summaries=any(flag is True for flag in summaries) and not any(flag is False for flag in summaries),
+    )
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) and value.strip() else None
+
+
+def _items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _size(value: object) -> int | None:
+    return value if type(value) is int and 0 < value <= MAX_CONTEXT_TOKENS else None

@@ -23,12 +23,13 @@ from siwc_desktop.core.store.settings import SettingsFile
 if TYPE_CHECKING:
     from siwc_desktop.core.auth.issuer import Issuer
     from siwc_desktop.core.auth.sessions import Sessions
-    from siwc_desktop.core.auth.signin import SignInStage
+    from siwc_desktop.core.auth.stages import SignInStage
     from siwc_desktop.core.catalog import Catalogs
     from siwc_desktop.core.network.client import Network
     from siwc_desktop.core.responses.chunks import Chunk
     from siwc_desktop.core.responses.conversation import Request
     from siwc_desktop.core.responses.inference import Inference
+    from siwc_desktop.core.store.keyring import KeyHolder
     from siwc_desktop.core.store.vault import Vault
     from siwc_desktop.core.timing.log import TimingLog
     from siwc_desktop.core.watch import Watch
@@ -38,11 +39,17 @@ MAX_LABEL_LENGTH = 80
 
 class Provider:
     def __init__(
-        self, home: Home, *, endpoints: Endpoints | None = None, clock: Callable[[], float] = time.time
+        self,
+        home: Home,
+        *,
+        endpoints: Endpoints | None = None,
+        clock: Callable[[], float] = time.time,
+        keyring: KeyHolder | None = None,
     ) -> None:
         self.home = home
         self.endpoints = endpoints or home.endpoints
         self.clock = clock
+        self._keyring = keyring
         self.settings = SettingsFile(home.root / "settings.json")
         self.accounts = Document(home.accounts_folder / "accounts.json", Accounts())
 
@@ -57,7 +64,7 @@ class Provider:
     def vault(self) -> Vault:
         from siwc_desktop.core.store.vault import Vault
 
-        return Vault(self.home, self.accounts)
+        return Vault(self.home, self.accounts, self._keyring)
 
     @cached_property
     def network(self) -> Network:
@@ -75,7 +82,7 @@ class Provider:
     def sessions(self) -> Sessions:
         from siwc_desktop.core.auth.sessions import Sessions
 
-        return Sessions(self.accounts, self.vault, self.issuer, self.clock)
+        return Sessions(self.accounts, self.vault, lambda: self.issuer, self.clock)
 
     @cached_property
     def catalogs(self) -> Catalogs:
@@ -119,6 +126,7 @@ class Provider:
         await self.sessions.sign_out(account_id, forget=False)
 
     async def remove_account(self, account_id: str) -> None:
+        self.catalogs.discard(self.accounts.read().get(account_id).id)
         await self.sessions.sign_out(account_id, forget=True)
 
     async def resume_sign_outs(self) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 
 from siwc_desktop.core.provider import Provider
-from tests.support.consent import approve
+from siwc_desktop.simulator import approve
 
 
 async def sign_in(provider, browser=approve, **options):

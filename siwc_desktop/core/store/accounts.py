@@ -1,7 +1,7 @@
 """What accounts.json holds. Tokens are sealed inside it, so that one rename commits any change whole."""
 
 from enum import StrEnum
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -30,13 +30,17 @@ class SecretStore(StrEnum):
     FILE = "file"
 
 
+# IDs become file names.
+_Id = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{1,64}\Z")]
+
+
 class _Record(msgspec.Struct, frozen=True, rename="camel"):
     pass
 
 
 class KeyName(_Record, frozen=True):
     store: SecretStore
-    id: str
+    id: _Id
 
 
 class RefreshAttempt(_Record, frozen=True):
@@ -49,7 +53,7 @@ class RefreshAttempt(_Record, frozen=True):
 
 
 class Account(_Record, frozen=True):
-    id: str
+    id: _Id
     client_id: str
     subject: str
     label: str
@@ -129,6 +133,12 @@ class Accounts(_Record, frozen=True):
     def with_account(self, account_id: str, **changes: Any) -> Self:
         changed = replace(self.get(account_id), **changes)
         return replace(self, accounts=tuple(changed if a.id == account_id else a for a in self.accounts))
+
+    def with_grant_ended(self, account_id: str) -> Self:
+        """Drop tokens that can never work again, and keep the registration."""
+        signed_out = self.get(account_id).status is Status.SIGNED_OUT
+        status = Status.SIGNED_OUT if signed_out else Status.SIGN_IN_REQUIRED
+        return self.with_account(account_id, tokens=None, refresh=None, status=status)
 
     def with_active(self, account_id: str | None) -> Self:
         if account_id == self.active_id:

@@ -1,0 +1,98 @@
+"""siwc accounts"""
+
+from typing import Any
+
+import click
+
+from siwc_desktop.cli.output import json_option, print_json, print_table, say
+from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.core.store.accounts import Account, Accounts, RevocationState, SecretStore
+
+
+def account_report(stored: Accounts, account: Account) -> dict[str, Any]:
+    revocation = stored.revocation(account.id)
+    return {
+        "id": account.id,
+        "email": account.email,
+        "status": account.status,
+        "active": account.id == stored.active_id,
+        "label": account.label,
+        "revocation": revocation and revocation.state,
+    }
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """List, choose and remove accounts."""
+    if context.invoked_subcommand is None:
+        _list(as_json)
+
+
+@command.command()
+@click.argument("account_id", metavar="ID")
+@json_option
+def use(account_id: str, as_json: bool) -> None:
+    """Make an account the active one. This ends the previous account's running requests."""
+    run(lambda provider: provider.select_account(account_id))
+    _list(as_json)
+
+
+@command.command()
+@click.argument("account_id", metavar="ID")
+@click.argument("text")
+@json_option
+def label(account_id: str, text: str, as_json: bool) -> None:
+    """Give an account a name of your own."""
+    run(lambda provider: provider.label_account(account_id, text))
+    _list(as_json)
+
+
+@command.command()
+@click.argument("account_id", metavar="ID")
+@json_option
+def remove(account_id: str, as_json: bool) -> None:
+    """Revoke an account's tokens, then forget it."""
+    run(lambda provider: provider.remove_account(account_id))
+    _list(as_json)
+
+
+@command.command()
+@click.argument("place", type=click.Choice([store.value for store in SecretStore]), required=False)
+@json_option
+def store(place: str | None, as_json: bool) -> None:
+    """Show, or change, where the key to the tokens is kept."""
+    if place:
+        run(lambda provider: provider.vault.move_to(SecretStore(place)))
+    current = open_provider().vault.store
+    if as_json:
+        print_json({"store": current})
+    else:
+        say(current)
+
+
+def _list(as_json: bool) -> None:
+    stored = open_provider().accounts.read()
+    if as_json:
+        print_json([account_report(stored, account) for account in stored.accounts])
+        return
+    if stored.accounts:
+        print_table(
+            ("", "ID", "Label", "E-mail", "Status"),
+            (
+                ("*" * (a.id == stored.active_id), a.id, a.label, a.email or "", a.status)
+                for a in stored.accounts
+            ),
+        )
+    else:
+        say("No accounts yet. Run “siwc login”.")
+    for revocation in stored.revocations:
+        if revocation.state is RevocationState.REVOKING:
+            say(
+                f"{revocation.label}: still revoking. To finish: siwc logout --account {revocation.account_id}"
+            )
+        elif revocation.state is RevocationState.UNCONFIRMED:
+            say(
+                f"{revocation.label}: revocation unconfirmed. Disconnect the app in ChatGPT's security settings."
+            )

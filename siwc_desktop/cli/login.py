@@ -1,0 +1,57 @@
+"""siwc login"""
+
+import click
+
+from siwc_desktop.cli.accounts import account_report
+from siwc_desktop.cli.output import json_option, print_json, say
+from siwc_desktop.cli.running import run
+from siwc_desktop.core.names import USAGE_URL
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.store.accounts import Status
+
+
+@click.command()
+@click.option("--account", "account_id", metavar="ID", help="Sign in to this account again.")
+@click.option("--new", is_flag=True, help="Register afresh, to add another account.")
+@click.option("--enable-plan", is_flag=True, help="Ask again for permission to use the plan.")
+@click.option("--no-browser", is_flag=True, help="Only print the link.")
+@json_option
+def command(account_id: str | None, new: bool, enable_plan: bool, no_browser: bool, as_json: bool) -> None:
+    """Sign in with ChatGPT.
+
+    Prints the link on a line of its own, then waits for the browser. Without --new, the active or
+    pending registration is reused.
+    """
+    if account_id and new:
+        raise click.UsageError("--account and --new exclude each other.")
+
+    def show(url: str) -> None:
+        click.echo(url, err=as_json)
+        say("Open that link in a browser on this computer. Waiting (Ctrl-C cancels)...", err=True)
+        if not no_browser:
+            from siwc_desktop.core.browser import open_in_browser
+
+            open_in_browser(url)
+
+    async def sign_in(provider: Provider) -> None:
+        account = await provider.sign_in(show, account_id=account_id, new=new, enable_plan=enable_plan)
+        stored = provider.accounts.read()
+        if as_json:
+            print_json(account_report(stored, account))
+        else:
+            say(f"Signed in as {account.label}.")
+        if account.status is Status.PLAN_DISABLED:
+            say(
+                f"Plan use was not allowed. To allow it: siwc login --account {account.id} --enable-plan",
+                err=True,
+            )
+        if account.id != stored.active_id:
+            say(f"To make this the active account: siwc accounts use {account.id}", err=True)
+        if stored.plan_notice_due:
+            say(
+                f"You're using your ChatGPT plan: eligible requests draw on it. Manage usage: {USAGE_URL}",
+                err=True,
+            )
+            await provider.acknowledge_plan_notice()
+
+    run(sign_in)
