@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from siwc_desktop.core.policy.declarations import Policy
+
 #: Above this headers timeout, the retries must be chosen on purpose.
 LONG_HEADERS_MS = 60_000
 LONG_HEADERS_RETRIES = 1
@@ -11,6 +13,10 @@ BUDGET_MS = 360_000
 class Budget(NamedTuple):
     headers_ms: int
     retries: int
+
+    @classmethod
+    def of(cls, policy: Policy) -> "Budget":
+        return cls(policy.response_headers_timeout_ms, policy.max_retries)
 
     @property
     def attempts(self) -> int:

@@ -3,52 +3,68 @@
 import os
 import re
 import time
+from typing import Annotated, Literal
 
 import msgspec
 
 from siwc_desktop.core.policy.declarations import Policy
 
 EVENT = "SIWC_TIMING"
-VERSION = 1
 #: The codes of attempts that did not fail.
 OK = "OK"
 CANCELLED = "CANCELLED"
 
-_SAFE_CODE = re.compile(r"[A-Z][A-Z0-9_]{0,63}")
+_SAFE_CODE = r"\A[A-Z][A-Z0-9_]{0,63}\Z"
+# The bounds keep a damaged file from overflowing a date or a chart.
+_Time = Annotated[float, msgspec.Meta(ge=0, le=2**34)]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
 class Stages(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False, kw_only=True):
     """Milliseconds from the start of the attempt. A stage that was not reached is None."""
 
-    request_built: float | None = None
-    headers: float | None = None
-    first_event: float | None = None
-    first_content: float | None = None
-    end: float
+    request_built: _Time | None = None
+    headers: _Time | None = None
+    first_event: _Time | None = None
+    first_content: _Time | None = None
+    end: _Time
 
 
 class TokenUsage(msgspec.Struct, frozen=True, rename="camel", gc=False):
     #: All input, the cached part included.
-    input_tokens: int
-    cached_tokens: int
-    output_tokens: int
-    reasoning_tokens: int
+    input_tokens: _Count
+    cached_tokens: _Count
+    output_tokens: _Count
+    reasoning_tokens: _Count
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel", gc=False, tag_field="event", tag=EVENT):
-    version: int
-    attempt_id: str
+    version: Literal[1]
+    attempt_id: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{16}\Z")]
     #: Seconds since the epoch.
-    started_at: float
+    started_at: _Time
     stages_ms: Stages
-    request_bytes: int | None
+    request_bytes: _Count | None
     usage: TokenUsage | None
     policy: Policy
-    code: str
+    code: Annotated[str, msgspec.Meta(pattern=_SAFE_CODE)]
+
+    @property
+    def timed_out_on_headers(self) -> bool:
+        stages = self.stages_ms
+        waiting = stages.request_built is not None and stages.headers is None
+        return waiting and self.code in ("TIMEOUT", "SIWC_RESPONSE_HEADERS_TIMEOUT")
+
+    @property
+    def headers_wait_ms(self) -> float | None:
+        """What the headers timeout governs, for an attempt that got its headers or ran into that timeout."""
+        stages = self.stages_ms
+        until = stages.end if self.timed_out_on_headers else stages.headers
+        return None if until is None or stages.request_built is None else max(0, until - stages.request_built)
 
 
 class AttemptTimer:
-    """Made when an attempt starts. Each stage keeps its first mark, so marking again is free of effect."""
+    """Made when an attempt starts. Each stage keeps its first mark, so marking again does no harm."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
@@ -81,14 +97,14 @@ class AttemptTimer:
         """`code` is OK, CANCELLED or one of our own error codes. Anything else is kept as UNKNOWN."""
         self._mark("end")
         return Record(
-            version=VERSION,
+            version=1,
             attempt_id=os.urandom(8).hex(),
             started_at=round(self._started_at, 3),
             stages_ms=Stages(**self._marks),
             request_bytes=self._request_bytes,
             usage=self._usage,
             policy=self._policy,
-            code=code if _SAFE_CODE.fullmatch(code) else "UNKNOWN",
+            code=code if re.match(_SAFE_CODE, code) else "UNKNOWN",
         )
 
     def _mark(self, stage: str) -> None:

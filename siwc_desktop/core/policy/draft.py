@@ -1,0 +1,116 @@
+"""A policy that is being edited. The form and the text are two views of its entries."""
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.policy.declarations import SETTINGS, Setting, Value
+from siwc_desktop.core.policy.rules import Entries, Problem, entries_of, place_of, review, with_fix
+from siwc_desktop.core.policy.values import Refusal, from_typed, quoted, read_value, to_typed
+from siwc_desktop.core.store.settings import Settings, SettingsFile
+
+
+class Draft:
+    def __init__(self, saved: dict[str, Value]) -> None:
+        #: The saved policy that editing began from.
+        self.base = saved
+        #: The saved policy now. It differs from `base` when it changed under unsaved edits.
+        self.saved = saved
+        self.revert()
+
+    @property
+    def changed(self) -> bool:
+        return not self._amounts_to(self.base)
+
+    @property
+    def valid(self) -> bool:
+        return not self.unreadable and not self.review.problems
+
+    @property
+    def changed_elsewhere(self) -> list[Setting]:
+        return [each for key, each in SETTINGS.items() if self.saved.get(key) != self.base.get(key)]
+
+    def typed(self, setting: Setting) -> str:
+        """The text for a setting's field, which is empty while it is unset."""
+        if (place := place_of(setting.key)) not in self.entries:
+            return ""
+        raw = self.entries[place]
+        if not isinstance(value := read_value(setting, raw), Refusal):
+            return to_typed(setting, value)
+        return raw if isinstance(raw, str) and raw.strip() else quoted(raw)
+
+    def type(self, setting: Setting, text: str) -> None:
+        entries = dict(self.entries)
+        entries[place_of(setting.key)] = raw = from_typed(text)
+        if raw == "":
+            del entries[place_of(setting.key)]
+        self.replace(entries)
+
+    def type_text(self, text: str) -> None:
+        """While `text` cannot be read, the entries stay as they were and nothing can be saved."""
+        from siwc_desktop.core.policy.text import read_text
+
+        try:
+            written = read_text(text, tr("The text"))
+            self.replace(written.entries)
+            self.lines = written.lines
+        except SiwcError as error:
+            self.unreadable: SiwcError | None = error
+
+    def replace(self, entries: Entries) -> None:
+        self.review = review(entries)
+        # Valid values are held as numbers, so that both views show what would be saved.
+        self.entries: Entries = {**entries, **entries_of(self.review.values)}
+        self.lines = {}
+        self.unreadable = None
+
+    def fix(self, problem: Problem) -> None:
+        self.replace(with_fix(self.entries, problem))
+
+    def reset(self) -> None:
+        self.replace({})
+
+    def revert(self) -> None:
+        self.base = self.saved
+        self.replace(entries_of(self.saved))
+
+    def notice(self, saved: dict[str, Value]) -> bool:
+        """Learn what is saved now. True if the draft had no edits of its own, and so took it over."""
+        self.saved = saved
+        if self._amounts_to(saved):
+            self.base = saved
+        elif not self.changed:
+            self.revert()
+            return True
+        return False
+
+    def merge(self) -> None:
+        """Keep the edits, and take every setting that they do not touch from what is saved now."""
+        entries = dict(self.entries)
+        for setting in self.changed_elsewhere:
+            key, place = setting.key, place_of(setting.key)
+            untouched = self.review.values.get(key) == self.base.get(key)
+            if untouched and (place in entries) == (key in self.base):
+                entries.pop(place, None)
+                entries |= {place: self.saved[key]} if key in self.saved else {}
+        self.base = self.saved
+        self.replace(entries)
+
+    async def save(self, file: SettingsFile) -> None:
+        """Raises POLICY_INVALID, or POLICY_CONFLICT rather than overwrite a change made elsewhere."""
+        if self.unreadable:
+            raise self.unreadable
+        base, values = self.base, self.review.accepted()
+
+        def unless_changed(stored: Settings) -> Settings:
+            if stored.policy_values not in (base, values):
+                raise SiwcError(
+                    "POLICY_CONFLICT",
+                    tr("The saved policy changed while you were editing."),
+                    tr("Nothing was saved. Keep your edits or load the saved policy, then save again."),
+                )
+            return stored.with_policy(values)
+
+        await file.update(unless_changed)
+        self.base = self.saved = values
+
+    def _amounts_to(self, values: dict[str, Value]) -> bool:
+        return self.valid and self.review.values == values

@@ -1,0 +1,146 @@
+"""One sentence of advice, and only where enough attempts support it.
+
+An attempt counts as evidence against a timeout only while that timeout is unchanged.
+"""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from statistics import median
+from typing import NamedTuple
+
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.policy.declarations import HEADERS, IDLE, TOTAL, Policy, Setting
+from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
+from siwc_desktop.core.timing.record import Record
+from siwc_desktop.core.timing.summary import Spread
+
+_ENOUGH_FAILURES = 3
+_ENOUGH_SHARE = 0.02
+_ENOUGH_ATTEMPTS = 20
+_LARGE_REQUEST_BYTES = 512 << 10
+_LARGER_BY = 1.5
+_NEAR_THE_LIMIT = 0.8
+_LONG_PROMPT_TOKENS = 4096
+_POOR_CACHE_RATE = 0.3
+
+
+class Remedy(StrEnum):
+    """Where to act. Each value is the name of a page."""
+
+    COMPACTION = "compaction"
+    NETWORK = "network"
+    POLICY = "policy"
+
+
+class Advice(NamedTuple):
+    sentence: str
+    remedy: Remedy | None
+
+
+def advise(recent: Sequence[Record], policy: Policy) -> Advice | None:
+    for rule in (_headers_timeouts, _silent_streams, _long_streams, _slow_headers, _poor_caching):
+        if advice := rule(recent, policy):
+            return advice
+    return None
+
+
+def _under_current(setting: Setting, records: Sequence[Record], policy: Policy) -> list[Record]:
+    value = setting.value_in(policy)
+    return [record for record in records if setting.value_in(record.policy) == value]
+
+
+def _is_pattern(failures: int, attempts: int) -> bool:
+    return failures >= max(_ENOUGH_FAILURES, attempts * _ENOUGH_SHARE)
+
+
+def _headers_timeouts(recent: Sequence[Record], policy: Policy) -> Advice | None:
+    records = _under_current(HEADERS, recent, policy)
+    failed = [record.request_bytes or 0 for record in records if record.timed_out_on_headers]
+    if not _is_pattern(len(failed), len(records)):
+        return None
+    answered = [record.request_bytes or 0 for record in records if record.stages_ms.headers is not None]
+    size, limit = median(failed), DURATIONS.write(policy.response_headers_timeout_ms)
+    if size >= max(_LARGE_REQUEST_BYTES, _LARGER_BY * median(answered or [0])):
+        sentence = tr(
+            "Timeouts cluster at the {limit} headers limit on very large requests (around {size}), "
+            "so repair compaction before raising it.",
+            limit=limit,
+            size=SIZES.about(size),
+        )
+        return Advice(sentence, Remedy.COMPACTION)
+    if policy.response_headers_timeout_ms < HEADERS.default:
+        sentence = tr(
+            "{count} requests ran into the {limit} headers limit, which is below the default, so raise it.",
+            count=len(failed),
+            limit=limit,
+        )
+        return Advice(sentence, Remedy.POLICY)
+    sentence = tr(
+        "{count} requests of ordinary size got no headers within {limit}, "
+        "so check the network before raising the limit.",
+        count=len(failed),
+        limit=limit,
+    )
+    return Advice(sentence, Remedy.NETWORK)
+
+
+def _silent_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
+    records = _under_current(IDLE, recent, policy)
+    count = sum(record.code == "STREAM_IDLE_TIMEOUT" for record in records)
+    if not _is_pattern(count, len(records)):
+        return None
+    sentence = tr(
+        "{count} replies fell silent for {limit}, so check for a proxy that holds streams back "
+        "before raising the idle limit.",
+        count=count,
+        limit=DURATIONS.write(policy.stream_idle_timeout_ms),
+    )
+    return Advice(sentence, Remedy.NETWORK)
+
+
+def _long_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
+    records = _under_current(TOTAL, recent, policy)
+    count = sum(
+        record.code in ("TIMEOUT", "SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS")
+        and record.stages_ms.first_event is not None
+        for record in records
+    )
+    if not _is_pattern(count, len(records)):
+        return None
+    sentence = tr(
+        "{count} replies were still streaming at the {limit} total limit, "
+        "so raise it or choose a lower reasoning effort.",
+        count=count,
+        limit=DURATIONS.write(policy.stream_total_timeout_ms),
+    )
+    return Advice(sentence, Remedy.POLICY)
+
+
+def _slow_headers(recent: Sequence[Record], policy: Policy) -> Advice | None:
+    records = _under_current(HEADERS, recent, policy)
+    waits = sorted(wait for record in records if (wait := record.headers_wait_ms) is not None)
+    limit = policy.response_headers_timeout_ms
+    if len(waits) < _ENOUGH_ATTEMPTS or (p95 := Spread.of(waits).p95) < limit * _NEAR_THE_LIMIT:
+        return None
+    sentence = tr(
+        "One request in twenty waits {wait} or more for headers, close to the {limit} limit, "
+        "so keep sessions compact.",
+        wait=DURATIONS.about(p95),
+        limit=DURATIONS.write(limit),
+    )
+    return Advice(sentence, Remedy.COMPACTION)
+
+
+def _poor_caching(recent: Sequence[Record], _policy: Policy) -> Advice | None:
+    usages = [each.usage for each in recent if each.usage and each.usage.input_tokens >= _LONG_PROMPT_TOKENS]
+    if len(usages) < _ENOUGH_ATTEMPTS:
+        return None
+    rate = sum(usage.cached_tokens for usage in usages) / sum(usage.input_tokens for usage in usages)
+    if rate >= _POOR_CACHE_RATE:
+        return None
+    sentence = tr(
+        "Only {rate:.0%} of long prompts’ input was cached, so stay in one session and on one model "
+        "where you can.",
+        rate=rate,
+    )
+    return Advice(sentence, None)

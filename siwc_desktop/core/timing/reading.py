@@ -1,0 +1,72 @@
+"""Reads timing records in small batches, so that a caller can stay responsive and memory stays flat."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.timing.log import record_files
+from siwc_desktop.core.timing.record import Record
+
+_BATCH_BYTES = 192 << 10
+_DECODER = msgspec.json.Decoder(Record)
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class Reader:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._offsets: dict[Path, int] = {}
+        #: Lines that are damaged or from a newer version.
+        self.skipped = 0
+
+    def outdated(self) -> bool:
+        """Whether records that were read have since been cleared or rotated away."""
+        return any(_size(path) < offset for path, offset in self._offsets.items())
+
+    def batches(self) -> Iterator[list[Record]]:
+        """The records written since the last call, oldest first."""
+        for path in record_files(self._folder):
+            while lines := self._next_lines(path):
+                yield self._decode(lines)
+
+    def _next_lines(self, path: Path) -> bytes:
+        offset = self._offsets.get(path, 0)
+        try:
+            # Opened for each batch, because Windows cannot delete a file that is open.
+            with path.open("rb") as file:
+                file.seek(offset)
+                data = file.read(_BATCH_BYTES)
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            raise SiwcError(
+                "FILE_UNREADABLE",
+                tr("Cannot read {path}: {reason}.", path=path, reason=error.strerror),
+                tr("Check the file and its permissions, then try again."),
+            ) from None
+        # An unfinished last line is left for its writer to finish, unless it is too long to be a record.
+        length = data.rfind(b"\n") + 1 or (len(data) if len(data) == _BATCH_BYTES else 0)
+        self._offsets[path] = offset + length
+        return data[:length]
+
+    def _decode(self, lines: bytes) -> list[Record]:
+        with suppress(*_UNREADABLE):
+            return _DECODER.decode_lines(lines)
+        records = []
+        for line in filter(bytes.strip, lines.splitlines()):
+            try:
+                records.append(_DECODER.decode(line.decode("utf-8-sig")))
+            except _UNREADABLE:
+                self.skipped += 1
+        return records
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0

@@ -1,0 +1,134 @@
+"""Sums up the records. Only the numbers of old records are kept, and only new lines are ever read."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+from siwc_desktop.core.i18n import noted
+from siwc_desktop.core.timing.reading import Reader
+from siwc_desktop.core.timing.record import OK, Record
+
+#: How many of the latest attempts are listed, plotted and used for advice.
+RECENT = 1000
+# Sorting cannot be interrupted, so it is done often enough to stay short.
+_SORT_EVERY = 8192
+
+
+class Stage(NamedTuple):
+    key: str
+    attribute: str
+    title: str
+
+
+STAGES = (
+    Stage("requestBuilt", "request_built", noted("Request built")),
+    Stage("headers", "headers", noted("Headers")),
+    Stage("firstEvent", "first_event", noted("First event")),
+    Stage("firstContent", "first_content", noted("First content")),
+    Stage("end", "end", noted("End")),
+)
+
+
+class Spread(NamedTuple):
+    attempts: int
+    median: float
+    p95: float
+
+    @classmethod
+    def of(cls, ordered: Sequence[float]) -> "Spread":
+        """The p95 is by nearest rank, so it is a time that some attempt really took."""
+        count = len(ordered)
+        median = (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+        return cls(count, median, ordered[math.ceil(count * 95 / 100) - 1])
+
+
+class Summary(NamedTuple):
+    #: Counts by code, the commonest first.
+    outcomes: dict[str, int]
+    #: From the start of the attempt, for each stage that some attempt reached.
+    stages: dict[Stage, Spread]
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    #: Newest first.
+    recent: list[Record]
+    skipped: int
+
+    @property
+    def attempts(self) -> int:
+        return sum(self.outcomes.values())
+
+    @property
+    def completed(self) -> int:
+        return self.outcomes.get(OK, 0)
+
+    @property
+    def cache_hit_rate(self) -> float | None:
+        """The share of input tokens that the service had cached."""
+        return self.cached_tokens / self.input_tokens if self.input_tokens else None
+
+
+class History:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._start_afresh()
+        self.summary = self._summarize()
+
+    def catch_up(self) -> Iterator[None]:
+        """Bring `summary` up to date, in steps of a few milliseconds. It stays the same object if nothing is new."""
+        if self._reader.outdated():
+            self._start_afresh()
+        for batch in self._reader.batches():
+            self._add(batch)
+            yield
+            if self._unsorted >= _SORT_EVERY:
+                yield from self._sort()
+        if self._changed:
+            yield from self._sort()
+            self.summary = self._summarize()
+            self._changed = False
+
+    def _start_afresh(self) -> None:
+        self._reader = Reader(self._folder)
+        self._times: dict[Stage, list[float]] = {stage: [] for stage in STAGES}
+        self._outcomes: Counter[str] = Counter()
+        self._tokens = dict.fromkeys(("input_tokens", "cached_tokens", "output_tokens"), 0)
+        self._recent: deque[Record] = deque(maxlen=RECENT)
+        self._unsorted = 0
+        self._changed = True
+
+    def _add(self, batch: list[Record]) -> None:
+        marks = [record.stages_ms for record in batch]
+        for stage, times in self._times.items():
+            times += [time for time in map(attrgetter(stage.attribute), marks) if time is not None]
+        usages = [record.usage for record in batch if record.usage]
+        for name in self._tokens:
+            self._tokens[name] += sum(map(attrgetter(name), usages))
+        self._outcomes.update([record.code for record in batch])
+        self._recent.extendleft(batch)
+        self._unsorted += len(batch)
+        self._changed = True
+
+    def _sort(self) -> Iterator[None]:
+        for times in self._times.values():
+            times.sort()
+            yield
+        self._unsorted = 0
+
+    def _summarize(self) -> Summary:
+        return Summary(
+            outcomes=dict(self._outcomes.most_common()),
+            stages={stage: Spread.of(times) for stage, times in self._times.items() if times},
+            recent=list(self._recent),
+            skipped=self._reader.skipped,
+            **self._tokens,
+        )
+
+
+def summarize(folder: Path) -> Summary:
+    history = History(folder)
+    deque(history.catch_up(), maxlen=0)
+    return history.summary
