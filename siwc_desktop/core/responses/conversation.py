@@ -56,7 +56,6 @@ class Message(Shape, frozen=True):
     content: list[Block]
     source: Source | None = None
     tool_call_id: str | None = None
-    is_error: bool = False
 
 
 class Tool(Shape, frozen=True):

@@ -1,0 +1,240 @@
+"""One request, from the first check to its end.
+
+A task of its own holds the connection. So a deadline, an account change or disposal closes it even while
+the caller is not reading, and the connection can finish and return to the pool after the caller has left.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from time import monotonic
+from typing import TYPE_CHECKING, cast
+
+import httpx
+
+from siwc_desktop.core.auth.sessions import Access
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.network.bodies import request_id
+from siwc_desktop.core.responses import affinity, wire
+from siwc_desktop.core.responses.admission import with_access
+from siwc_desktop.core.responses.chunks import Chunk, Usage
+from siwc_desktop.core.responses.conversation import Request
+from siwc_desktop.core.responses.failures import failure_from
+from siwc_desktop.core.responses.replay import RefusedStates, Replay, origin_of
+from siwc_desktop.core.responses.reply import ReplyReader
+from siwc_desktop.core.responses.request import build_body, encode_body, refuse_controls, tool_names
+from siwc_desktop.core.responses.service_errors import Complaint
+from siwc_desktop.core.responses.watchdog import Watchdog
+from siwc_desktop.core.store.accounts import Status
+from siwc_desktop.core.timing.record import CANCELLED, OK, AttemptTimer
+
+if TYPE_CHECKING:
+    from siwc_desktop.core.provider import Provider
+
+#: Reading stops once this much has arrived since the caller last took its chunks.
+_READ_AHEAD_BYTES = 64 << 10
+#: How long the end of the body may follow `response.completed` before the connection is given up.
+_DRAIN_SECONDS = 2
+
+
+class Attempt:
+    def __init__(self, provider: Provider, request: Request, refused: RefusedStates) -> None:
+        self._provider = provider
+        self._request = request
+        self._refused = refused
+        self._policy = policy = provider.settings.current().policy
+        accounts = provider.accounts.read()
+        self._account_id, self._generation = accounts.usable().id, accounts.generation
+        self._affinity = affinity.affinity(self._account_id, request.session_id)
+        origin = origin_of(self._account_id, request.model)
+        self._replay = Replay(origin, refused.of(self._affinity))
+        self._reader = ReplyReader(
+            tool_names(request),
+            origin,
+            max_event_bytes=policy.max_event_bytes,
+            max_output_bytes=policy.max_output_bytes,
+        )
+        self._timer = AttemptTimer(policy)
+        self._watchdog = Watchdog(policy, self.abort)
+        self._request_id: str | None = None
+        self._unread_bytes = 0
+        self._ready = asyncio.Event()
+        self._taken = asyncio.Event()
+        self._ended = False
+        self._failure: Exception | None = None
+        self._unsubscribe = provider.watch.subscribe(self._check_account)
+        self.task = asyncio.create_task(self._run())
+
+    async def take(self) -> list[Chunk]:
+        """Everything that has arrived, as soon as there is any. Empty after a success; raises a failure."""
+        reader = self._reader
+        # The last chunks wait for the ending, so that a caller who stops at `finish` cancels nothing.
+        while not self._ended and (reader.completed or not reader.chunks):
+            self._ready.clear()
+            await self._ready.wait()
+        chunks, reader.chunks = reader.chunks, []
+        if self._failure and not chunks:
+            raise self._failure
+        self._unread_bytes = 0
+        self._taken.set()
+        return chunks
+
+    def abort(self, reason: SiwcError | None = None) -> None:
+        """End now, unless already ended, and close the connection. No reason means that the caller left."""
+        if not self._ended:
+            self._reader.chunks.clear()
+            self._end(reason, cancelled=reason is None)
+            self.task.cancel()
+
+    async def _run(self) -> None:
+        try:
+            refuse_controls(self._request)
+            model = await self._provider.catalogs.model(self._request.model)
+            body = build_body(self._request, model, self._affinity, self._replay)
+            await with_access(self._provider.sessions, lambda access: self._exchange(access, body))
+        except SiwcError as error:
+            await self._fail(error)
+        except Exception as bug:
+            self._end(bug)
+
+    async def _exchange(self, access: Access, body: wire.Body) -> None:
+        if (access.account_id, access.generation) != (self._account_id, self._generation):
+            raise _account_changed()
+        headers = {
+            "authorization": f"Bearer {access.token}",
+            "content-type": "application/json",
+            "accept": "text/event-stream",
+        }
+        if self._affinity:
+            headers |= dict.fromkeys(affinity.HEADERS, self._affinity)
+        self._watchdog.await_headers()
+        content = encode_body(body, self._policy.max_request_bytes)
+        self._timer.request_built(len(content))
+        url = f"{self._provider.endpoints.api}/responses"
+        async with self._provider.network.request("POST", url, headers=headers, content=content) as response:
+            self._watchdog.stop()
+            self._timer.headers()
+            if not response.is_success:
+                raise await failure_from(response, self._policy)
+            self._request_id = request_id(response)
+            self._watchdog.await_stream()
+            # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
+            stream = aiter(cast(httpx.AsyncByteStream, response.stream))
+            await self._read(stream)
+            self._watchdog.stop()
+            await self._provider.sessions.note_limit(self._account_id, False)
+            self._end(None)
+            await _drain(stream)
+
+    async def _read(self, stream: AsyncIterator[bytes]) -> None:
+        reader, watchdog = self._reader, self._watchdog
+        starting = True
+        async for received in stream:
+            reader.feed(received)
+            if starting:
+                self._mark_progress()
+                starting = not reader.saw_content
+            if reader.completed:
+                return
+            if reader.chunks:
+                self._ready.set()
+                self._unread_bytes += len(received)
+                if self._unread_bytes > _READ_AHEAD_BYTES:
+                    watchdog.silent_since = None
+                    self._taken.clear()
+                    await self._taken.wait()
+            watchdog.silent_since = monotonic()
+        raise reader.early_end()
+
+    async def _fail(self, error: SiwcError) -> None:
+        if self._ended:
+            return
+        self._watchdog.stop()
+        if error.code == "USAGE_LIMIT_REACHED":
+            await self._provider.sessions.note_limit(self._account_id, True)
+        elif error.code == "REPLAY_REFUSED":
+            if self._replay.sent:
+                self._refused.add(self._affinity, self._replay.sent)
+            else:
+                # With nothing to leave out, sending again would only be refused again.
+                plain = Complaint().error(400)
+                error.code, error.message, error.next_step = plain.code, plain.message, plain.next_step
+        self._end(error)
+        if error.code == "MODEL_NOT_AVAILABLE":
+            with suppress(SiwcError):
+                await self._provider.catalogs.refresh()
+
+    def _check_account(self) -> None:
+        try:
+            accounts = self._provider.accounts.read()
+        except SiwcError:
+            return  # An unreadable file says nothing about the account. The next request reports it.
+        account = accounts.find(self._account_id)
+        if account is None or account.status is Status.SIGNED_OUT:
+            self.abort(_signed_out())
+        elif accounts.generation != self._generation:
+            self.abort(_account_changed())
+
+    def _end(self, failure: Exception | None, *, cancelled: bool = False) -> None:
+        if self._ended:
+            return
+        self._ended, self._failure = True, failure
+        self._watchdog.stop()
+        self._unsubscribe()
+        self._ready.set()
+        if isinstance(failure, SiwcError) and self._request_id:
+            failure.request_id = self._request_id
+        if self._policy.timing:
+            self._record(CANCELLED if cancelled else _timing_code(failure))
+
+    def _mark_progress(self) -> None:
+        if self._reader.saw_event:
+            self._timer.first_event()
+        if self._reader.saw_content:
+            self._timer.first_content()
+
+    def _record(self, code: str) -> None:
+        self._mark_progress()
+        usage: Usage | None = self._reader.usage
+        if usage:
+            cached = usage.cache_read_tokens or 0
+            self._timer.usage(
+                input_tokens=usage.input_tokens + cached + (usage.cache_write_tokens or 0),
+                cached_tokens=cached,
+                output_tokens=usage.output_tokens,
+                reasoning_tokens=usage.reasoning_tokens or 0,
+            )
+        self._provider.timing.write(self._timer.finish(code))
+
+
+async def _drain(stream: AsyncIterator[bytes]) -> None:
+    """Only a connection whose body was read to its end can be used again."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_DRAIN_SECONDS):
+            async for _ in stream:
+                pass
+
+
+def _timing_code(failure: Exception | None) -> str:
+    if isinstance(failure, SiwcError):
+        return failure.message if failure.code == "TIMEOUT" else failure.code
+    return OK if failure is None else "INTERNAL_ERROR"
+
+
+def _account_changed() -> SiwcError:
+    return SiwcError(
+        "ACCOUNT_CHANGED",
+        tr("The reply was stopped because another ChatGPT account was selected."),
+        tr("Send the request again to use that account."),
+    )
+
+
+def _signed_out() -> SiwcError:
+    return SiwcError(
+        "SIGNED_OUT",
+        tr("The reply was stopped because its ChatGPT account was signed out."),
+        tr("Sign in on SIWC Desktop's Account page, or run “siwc login”."),
+    )

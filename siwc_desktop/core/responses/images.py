@@ -1,0 +1,58 @@
+"""Images go inline, from bytes that DSH's attachment service supplied. No path or URL is ever followed."""
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.models import Model
+from siwc_desktop.core.responses import wire
+from siwc_desktop.core.responses.conversation import ImageBlock
+
+#: For all the images of one request, as base64.
+MAX_IMAGE_BYTES = 20 << 20
+_MEDIA_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
+
+
+class OffloadRequiredError(SiwcError):
+    """DSH answers this by replacing its `count` oldest images with text, and sending again."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(
+            "IMAGE_OFFLOAD_REQUIRED",
+            tr("The conversation's images add up to more than {limit} MiB.", limit=MAX_IMAGE_BYTES >> 20),
+            tr("Attach fewer or smaller images, or start a new session."),
+        )
+        self.count = count
+
+
+class Images:
+    """The images of one request, oldest first."""
+
+    def __init__(self, model: Model) -> None:
+        self._accepted = "image" in model.inputs
+        self._sizes: list[int] = []
+
+    def part(self, block: ImageBlock) -> wire.InputPart:
+        if block.offloaded:
+            name = block.attachment.name or block.attachment.attachment_id
+            return wire.InputText(f"[The image {name} was left out to keep the request within its limits.]")
+        if not self._accepted:
+            raise SiwcError(
+                "UNSUPPORTED_IMAGE_INPUT",
+                tr("This model does not take images."),
+                tr("Choose a model that lists images among its inputs."),
+            )
+        if not block.data or block.media_type not in _MEDIA_TYPES:
+            raise SiwcError(
+                "IMAGE_UNAVAILABLE",
+                tr("DSH supplied no PNG, JPEG, WebP or GIF data for an attached image."),
+                tr("Attach the image again in a new session."),
+            )
+        self._sizes.append(len(block.data))
+        return wire.InputImage(f"data:{block.media_type};base64,{block.data}", "auto")
+
+    def check_total(self) -> None:
+        excess, count = sum(self._sizes) - MAX_IMAGE_BYTES, 0
+        while excess > 0:
+            excess -= self._sizes[count]
+            count += 1
+        if count:
+            raise OffloadRequiredError(count)

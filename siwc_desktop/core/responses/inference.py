@@ -1,0 +1,59 @@
+"""Streams replies on the active account. Each call is one attempt: retrying belongs to DSH."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator
+from typing import TYPE_CHECKING
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.responses.attempt import Attempt
+from siwc_desktop.core.responses.chunks import Chunk
+from siwc_desktop.core.responses.conversation import Request
+from siwc_desktop.core.responses.replay import RefusedStates
+
+if TYPE_CHECKING:
+    from siwc_desktop.core.provider import Provider
+
+
+class Inference:
+    def __init__(self, provider: Provider) -> None:
+        self._provider = provider
+        self._refused = RefusedStates()
+        self._attempts: set[Attempt] = set()
+        self._closed = False
+
+    async def stream(self, request: Request) -> AsyncGenerator[list[Chunk], None]:
+        """The chunks of each network read, ending with `Finish`, or else a SiwcError.
+
+        To cancel, cancel the task that reads, or close the generator.
+        """
+        if self._closed:
+            raise _disposed()
+        attempt = Attempt(self._provider, request, self._refused)
+        self._attempts.add(attempt)
+        attempt.task.add_done_callback(lambda _: self._attempts.discard(attempt))
+        try:
+            while chunks := await attempt.take():
+                yield chunks
+        finally:
+            attempt.abort()
+
+    async def aclose(self) -> None:
+        self._closed = True
+        tasks = [attempt.task for attempt in self._attempts]
+        for attempt in self._attempts:
+            attempt.abort(_disposed())
+            # A second cancellation would interrupt the closing of the connection.
+            if not attempt.task.cancelling():
+                attempt.task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _disposed() -> SiwcError:
+    return SiwcError(
+        "PLUGIN_DISPOSED",
+        tr("The reply was stopped because the provider is shutting down."),
+        tr("Send the request again once it has restarted."),
+    )

@@ -1,0 +1,94 @@
+"""Checks one finished output item, and turns it into exactly one block and its replay entry."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from siwc_desktop.core.responses import rejections
+from siwc_desktop.core.responses.chunks import BlockType, ReplayBlock
+from siwc_desktop.core.responses.conversation import OutputBlock, ReasoningBlock, TextBlock, ToolCallBlock
+from siwc_desktop.core.responses.events import Item, Part
+from siwc_desktop.core.responses.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.responses.replay import SUMMARY_SEPARATOR, digest_of
+from siwc_desktop.core.responses.wire import NAMESPACE
+
+_BLOCK_TYPES: dict[str, BlockType] = {
+    "message": "text",
+    "reasoning": "reasoning",
+    "function_call": "tool-call",
+}
+
+
+class _AnyObject(msgspec.Struct):
+    pass
+
+
+_arguments = msgspec.json.Decoder(_AnyObject)
+
+
+def block_type_of(item: Item) -> BlockType:
+    if item.type not in _BLOCK_TYPES or item.role != "assistant":
+        raise rejections.unsupported_output()
+    return _BLOCK_TYPES[item.type]
+
+
+def call_of(item: Item, tools: Mapping[str, str]) -> tuple[str, str]:
+    """The ID of a call, and DSH's name for its tool."""
+    if not item.call_id or not item.name:
+        raise rejections.malformed_stream()
+    if item.name not in tools:
+        raise rejections.undeclared_tool()
+    return item.call_id, tools[item.name]
+
+
+def block_of(item: Item, tools: Mapping[str, str]) -> tuple[OutputBlock, ReplayBlock]:
+    match block_type_of(item):
+        case "text":
+            return _message(item)
+        case "reasoning":
+            return _reasoning(item)
+        case "tool-call":
+            return _call(item, tools)
+
+
+def _message(item: Item) -> tuple[OutputBlock, ReplayBlock]:
+    parts = item.content or ()
+    texts = [_text_of(part, ("output_text", "refusal")) for part in parts]
+    block = TextBlock("".join(texts))
+    refusals = [index for index, part in enumerate(parts) if part.type == "refusal"]
+    return block, ReplayBlock(
+        digest_of(block), phase=item.phase, parts=_lengths(texts), refusals=refusals or None
+    )
+
+
+def _reasoning(item: Item) -> tuple[OutputBlock, ReplayBlock]:
+    texts = [text for part in item.summary or () if (text := _text_of(part, ("summary_text",)))]
+    block = ReasoningBlock(SUMMARY_SEPARATOR.join(texts))
+    return block, ReplayBlock(digest_of(block), item.id, item.encrypted_content, parts=_lengths(texts))
+
+
+def _call(item: Item, tools: Mapping[str, str]) -> tuple[OutputBlock, ReplayBlock]:
+    call_id, name = call_of(item, tools)
+    if item.namespace != NAMESPACE:
+        raise rejections.wrong_namespace()
+    if not isinstance(item.arguments, str):
+        raise rejections.malformed_arguments()
+    try:
+        decode_mended(_arguments, item.arguments.encode())
+    except UNREADABLE:
+        raise rejections.malformed_arguments() from None
+    block = ToolCallBlock(call_id, name, item.arguments)
+    return block, ReplayBlock(digest_of(block))
+
+
+def _text_of(part: Part, supported: tuple[str, ...]) -> str:
+    if part.type not in supported:
+        raise rejections.unsupported_output()
+    text = part.refusal if part.type == "refusal" else part.text
+    if text is None:
+        raise rejections.malformed_stream()
+    return text
+
+
+def _lengths(texts: list[str]) -> list[int] | None:
+    return list(map(len, texts)) if len(texts) > 1 else None

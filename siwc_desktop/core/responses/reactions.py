@@ -1,0 +1,44 @@
+"""DSH decides from an error's code whether to retry, compact or stop. This is where that code is chosen."""
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.network.failures import TEMPORARY_CODES
+from siwc_desktop.core.responses.conversation import Shape
+from siwc_desktop.core.responses.images import OffloadRequiredError
+
+# DSH also retries our own RATE_LIMIT, TIMEOUT and EMPTY_RESPONSE, and compacts on CONTEXT_WINDOW_EXCEEDED.
+_RETRIED_AS = {
+    "SERVICE_UNAVAILABLE": "SERVER",
+    "USAGE_UNAVAILABLE": "SERVER",
+    "ACCOUNT_UNAVAILABLE": "SERVER",
+    "REPLAY_REFUSED": "SERVER",
+} | dict.fromkeys(TEMPORARY_CODES, "TRANSPORT")
+
+
+class HostFailure(Shape, frozen=True):
+    """The arguments of DSH's `LlmError`."""
+
+    message: str
+    code: str
+    status: int | None = None
+    request_id: str | None = None
+    provider_retry_after_ms: int | None = None
+    offload_images: int | None = None
+
+
+def host_failure(error: SiwcError) -> HostFailure:
+    """DSH shows only the message, so that carries the next step, and our code where DSH gets another."""
+    if error.code == "TIMEOUT":
+        message = error.message
+    elif error.code in _RETRIED_AS:
+        message = str(error)
+    else:
+        message = f"{error.message} {error.next_step}".rstrip()
+    return HostFailure(
+        message,
+        _RETRIED_AS.get(error.code, error.code),
+        # DSH turns the whole failure into UNKNOWN over a value outside its ranges.
+        status=error.status if error.status in range(100, 600) else None,
+        request_id=error.request_id or None,
+        provider_retry_after_ms=error.retry_after_ms or None,
+        offload_images=error.count if isinstance(error, OffloadRequiredError) else None,
+    )

@@ -1,0 +1,214 @@
+"""Turns the bytes of a reply into DSH's chunks. No I/O.
+
+Deltas are only for show. A block's content comes from its finished item, and nothing but
+`response.completed` makes a reply a success.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.responses import events, rejections
+from siwc_desktop.core.responses.chunks import (
+    BlockEnd,
+    BlockStart,
+    BlockType,
+    Chunk,
+    Finish,
+    FinishReason,
+    ReasoningDelta,
+    ReplayBlock,
+    ReplayOrigin,
+    ReplayState,
+    TextDelta,
+    ToolCallDelta,
+    Usage,
+    UsageChunk,
+)
+from siwc_desktop.core.responses.conversation import OutputBlock, TextBlock, ToolCallBlock
+from siwc_desktop.core.responses.events import ArgumentsDelta, MessageDelta, SummaryDelta, decode_event
+from siwc_desktop.core.responses.framing import Framer
+from siwc_desktop.core.responses.items import block_of, block_type_of, call_of
+from siwc_desktop.core.responses.replay import SUMMARY_SEPARATOR
+from siwc_desktop.core.responses.service_errors import Complaint
+
+#: Counted towards the output limit for each item, so that endless empty items reach it too.
+ITEM_BYTES = 64
+
+
+@dataclass(slots=True)
+class _OpenBlock:
+    type: BlockType
+    #: The ID and tool name of a call.
+    call: tuple[str, str]
+    shown: bytearray = field(default_factory=bytearray)
+    summary_index: int = 0
+
+
+class ReplyReader:
+    def __init__(
+        self, tools: Mapping[str, str], origin: ReplayOrigin, *, max_event_bytes: int, max_output_bytes: int
+    ) -> None:
+        self._tools = tools
+        self._origin = origin
+        self._framer = Framer(max_event_bytes)
+        self._limit = self._room = max_output_bytes
+        self._open: dict[int, _OpenBlock] = {}
+        self._closed: dict[int, tuple[OutputBlock, ReplayBlock]] = {}
+        self._call_ids: set[str] = set()
+        #: What has been read so far. The caller empties it.
+        self.chunks: list[Chunk] = []
+        self.saw_event = False
+        self.saw_content = False
+        self.usage: Usage | None = None
+        self.completed = False
+
+    def feed(self, received: bytes) -> None:
+        """Read on. If this raises, `chunks` still holds everything from before the fault."""
+        for data in self._framer.feed(received):
+            self.saw_event = True
+            event = decode_event(data)
+            if isinstance(event, MessageDelta):
+                self._show(event.output_index, "text", event.delta)
+            elif isinstance(event, ArgumentsDelta):
+                self._show(event.output_index, "tool-call", event.delta)
+            elif isinstance(event, SummaryDelta):
+                self._show_summary(event)
+            elif event is not None:
+                self._handle(event, data)
+                if self.completed:
+                    return
+
+    def early_end(self) -> SiwcError:
+        """What it means if the stream ends here. Only a clean end with no output is safe to send again."""
+        began = self._open or self._closed or self._framer.inside_event
+        return rejections.interrupted() if began else rejections.empty_response()
+
+    def _handle(self, event: events.Event, data: bytes) -> None:
+        match event:
+            case events.ItemAdded():
+                self._start(event.output_index, event.item)
+            case events.ItemDone():
+                self._end(event.output_index, event.item)
+            case events.Completed():
+                self._complete(event.response)
+            case events.Incomplete():
+                self.usage = _usage(event.response.usage)
+                details = event.response.incomplete_details
+                raise rejections.incomplete(details.reason if details else None)
+            case events.Failed():
+                self.usage = _usage(event.response.usage)
+                raise Complaint.of(event.response.error).error()
+            case events.ErrorEvent():
+                raise Complaint.read(data).error()
+
+    def _start(self, index: int, item: events.Item) -> None:
+        expected = len(self._open) + len(self._closed)
+        if index != expected:
+            raise rejections.item_missing() if index > expected else rejections.malformed_stream()
+        block_type = block_type_of(item)
+        call = ("", "")
+        if block_type == "tool-call":
+            call = call_of(item, self._tools)
+            if call[0] in self._call_ids:
+                raise rejections.malformed_stream()
+            self._call_ids.add(call[0])
+        self._spend(ITEM_BYTES + len(call[0]))
+        self._open[index] = _OpenBlock(block_type, call)
+        self.chunks.append(BlockStart(index, block_type))
+
+    def _show(self, index: int, block_type: BlockType, text: str) -> None:
+        block = self._open.get(index)
+        if block is None or block.type != block_type:
+            raise rejections.malformed_stream()
+        if not text:
+            return
+        encoded = text.encode()
+        self._spend(len(encoded))
+        block.shown += encoded
+        self.saw_content = True
+        if block_type == "text":
+            self.chunks.append(TextDelta(index, text))
+        elif block_type == "reasoning":
+            self.chunks.append(ReasoningDelta(index, text))
+        else:
+            self.chunks.append(ToolCallDelta(index, block.call[0], block.call[1], text))
+
+    def _show_summary(self, event: SummaryDelta) -> None:
+        text = event.delta
+        block = self._open.get(event.output_index)
+        if text and block and block.summary_index != event.summary_index:
+            block.summary_index = event.summary_index
+            text = SUMMARY_SEPARATOR + text if block.shown else text
+        self._show(event.output_index, "reasoning", text)
+
+    def _end(self, index: int, item: events.Item) -> None:
+        if index not in self._open:
+            self._start(index, item)
+        if item.status == "incomplete":
+            return  # The final event will say why.
+        block, entry = block_of(item, self._tools)
+        opened = self._open[index]
+        call, text = (
+            ((block.id, block.name), block.arguments)
+            if isinstance(block, ToolCallBlock)
+            else (("", ""), block.text)
+        )
+        if opened.type != block_type_of(item) or opened.call != call:
+            raise rejections.malformed_stream()
+        if opened.type == "reasoning" and not entry.encrypted:
+            raise rejections.reasoning_state_missing()
+        whole = text.encode()
+        if whole.startswith(opened.shown):
+            # With safety buffering the text has no deltas at all.
+            self._show(index, opened.type, whole[len(opened.shown) :].decode())
+        state = len(entry.encrypted or "") + len(entry.id or "") + len(entry.phase or "")
+        self._spend(max(0, len(whole) - len(opened.shown)) + state)
+        del self._open[index]
+        self._closed[index] = block, entry
+        self.chunks.append(BlockEnd(index, block))
+
+    def _complete(self, response: events.Response) -> None:
+        self.usage = _usage(response.usage)
+        if response.error:
+            raise Complaint.of(response.error).error()
+        if response.status not in (None, "completed"):
+            raise rejections.incomplete(None)
+        # The service usually leaves `output` empty. If it does not, it must agree with what was streamed.
+        for index, item in enumerate(response.output or ()):
+            if index not in self._closed:
+                self._end(index, item)
+            elif block_of(item, self._tools)[0] != self._closed[index][0]:
+                raise rejections.malformed_stream()
+        if self._open or (response.output and len(response.output) != len(self._closed)):
+            raise rejections.item_missing()
+        closed = [self._closed[index] for index in range(len(self._closed))]
+        if not self._call_ids and not any(isinstance(block, TextBlock) and block.text for block, _ in closed):
+            raise rejections.empty_response()
+        if self.usage:
+            self.chunks.append(UsageChunk(self.usage))
+        reason = FinishReason("tool-calls" if self._call_ids else "stop")
+        self.chunks.append(Finish(reason, ReplayState(self._origin, [entry for _, entry in closed])))
+        self.completed = True
+
+    def _spend(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise rejections.output_too_large(self._limit)
+
+
+def _usage(counts: events.TokenCounts | None) -> Usage | None:
+    if counts is None:
+        return None
+    read = counts.input_tokens_details or events.TokenDetails()
+    written = counts.output_tokens_details or events.TokenDetails()
+    cached = min(read.cached_tokens or 0, counts.input_tokens)
+    stored = min(read.cache_write_tokens or 0, counts.input_tokens - cached)
+    return Usage(
+        input_tokens=counts.input_tokens - cached - stored,
+        output_tokens=counts.output_tokens,
+        cache_read_tokens=None if read.cached_tokens is None else cached,
+        cache_write_tokens=stored or None,
+        reasoning_tokens=written.reasoning_tokens,
+        total_tokens=counts.input_tokens + counts.output_tokens,
+    )

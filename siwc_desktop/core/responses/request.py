@@ -1,0 +1,110 @@
+"""Builds the body of a request. What the service cannot honour is refused here, never dropped. No I/O."""
+
+import msgspec
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.models import Model
+from siwc_desktop.core.responses import wire
+from siwc_desktop.core.responses.conversation import Request, Tool
+from siwc_desktop.core.responses.history import History, wire_name
+from siwc_desktop.core.responses.images import Images
+from siwc_desktop.core.responses.replay import Replay
+
+_NO_PARAMETERS = {"type": "object", "properties": {}}
+
+
+def refuse_controls(request: Request) -> None:
+    """This holds for every purpose, because a cap that is not enforced would be a false promise."""
+    if request.max_tokens is not None:
+        raise SiwcError(
+            "UNSUPPORTED_MAX_TOKENS",
+            tr("A ChatGPT plan cannot cap the length of a reply, so maxTokens is refused."),
+            tr("Install the repair on SIWC Desktop's Compaction page.")
+            if request.purpose == "compaction"
+            else tr("Remove {name} from the settings for this provider in DSH.", name="maxTokens"),
+        )
+    if request.temperature is not None:
+        raise SiwcError(
+            "UNSUPPORTED_TEMPERATURE",
+            tr("A ChatGPT plan takes no temperature."),
+            tr("Remove {name} from the settings for this provider in DSH.", name="temperature"),
+        )
+    if request.stop:
+        raise SiwcError(
+            "UNSUPPORTED_STOP",
+            tr("A ChatGPT plan takes no stop sequences."),
+            tr("Remove {name} from the settings for this provider in DSH.", name="stop"),
+        )
+
+
+def build_body(request: Request, model: Model, affinity: str | None, replay: Replay) -> wire.Body:
+    reasoning = _reasoning(request.reasoning_effort, model)
+    images = Images(model)
+    instructions, items = History(replay, images).project(request.system, request.messages)
+    images.check_total()
+    if not items:
+        raise SiwcError("REQUEST_EMPTY", tr("There is no message to send."), tr("Write a prompt first."))
+    return wire.Body(
+        model=model.slug,
+        store=False,
+        stream=True,
+        include=["reasoning.encrypted_content"],
+        instructions=instructions or None,
+        reasoning=reasoning,
+        prompt_cache_key=affinity,
+        tools=[_namespace(request.tools)] if request.tools else None,
+        input=items,
+    )
+
+
+def encode_body(body: wire.Body, limit: int) -> bytes:
+    content = msgspec.json.encode(body)
+    if len(content) > limit:
+        raise SiwcError(
+            "REQUEST_TOO_LARGE",
+            tr(
+                "The request is {size} bytes, and the limit is {limit}.",
+                size=f"{len(content):,}",
+                limit=f"{limit:,}",
+            ),
+            tr("Compact the session, start a new one, or raise maxRequestBytes on the Request policy page."),
+        )
+    return content
+
+
+def tool_names(request: Request) -> dict[str, str]:
+    """DSH's name for each name that the model may call."""
+    return {wire_name(tool.name): tool.name for tool in request.tools or ()}
+
+
+def _reasoning(chosen: str | None, model: Model) -> wire.ReasoningOptions | None:
+    offered = [effort.id for effort in model.efforts]
+    if chosen is not None and chosen not in offered:
+        raise SiwcError(
+            "UNSUPPORTED_REASONING_EFFORT",
+            tr("This model does not offer the chosen reasoning effort."),
+            tr("Choose one of these: {efforts}.", efforts=", ".join(offered))
+            if offered
+            else tr("Leave the reasoning effort unset for this model."),
+        )
+    # Left out, the service would apply a default of its own rather than the catalog's.
+    effort = chosen or model.default_effort
+    if not effort and not model.summaries:
+        return None
+    return wire.ReasoningOptions(effort, "auto" if model.summaries else None)
+
+
+def _namespace(tools: list[Tool]) -> wire.Namespace:
+    # Strict mode would make the model fill in every optional property.
+    functions = [
+        wire.Function(wire_name(tool.name), tool.description, tool.parameters or _NO_PARAMETERS, strict=False)
+        for tool in tools
+    ]
+    if len({function.name for function in functions}) < len(functions):
+        raise SiwcError(
+            "TOOL_DUPLICATED",
+            tr("Two tools in the request have the same name."),
+            tr("Disable one of the DSH plugins that declare them."),
+        )
+    return wire.Namespace(wire.NAMESPACE, "Tools that DeepSeek Harness runs for the user.", functions)

@@ -1,0 +1,52 @@
+"""The clocks of one attempt, on a single timer. Noting a read only stores the time."""
+
+import asyncio
+import math
+from collections.abc import Callable
+from time import monotonic
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.policy.declarations import Policy
+from siwc_desktop.core.responses.failures import Deadline, idle_error, timeout_error
+
+
+class Watchdog:
+    def __init__(self, policy: Policy, expire: Callable[[SiwcError], object]) -> None:
+        self._policy = policy
+        self._expire = expire
+        self._timer: asyncio.TimerHandle | None = None
+        self._deadline = Deadline.HEADERS
+        self._ends_at = self._idle_seconds = math.inf
+        #: Since when the service has been silent. None while it is our own reader that we wait for.
+        self.silent_since: float | None = None
+
+    def await_headers(self) -> None:
+        self._start(Deadline.HEADERS, self._policy.response_headers_timeout_ms, math.inf)
+
+    def await_stream(self) -> None:
+        policy = self._policy
+        self._start(Deadline.STREAM_TOTAL, policy.stream_total_timeout_ms, policy.stream_idle_timeout_ms)
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    def _start(self, deadline: Deadline, total_ms: float, idle_ms: float) -> None:
+        self.stop()
+        self.silent_since = now = monotonic()
+        self._deadline, self._ends_at, self._idle_seconds = deadline, now + total_ms / 1000, idle_ms / 1000
+        self._wake_in(min(total_ms, idle_ms) / 1000)
+
+    def _wake_in(self, seconds: float) -> None:
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._look)
+
+    def _look(self) -> None:
+        # The time is read again because Qt's timers can fire early.
+        now = monotonic()
+        idle_at = (now if self.silent_since is None else self.silent_since) + self._idle_seconds
+        due = min(idle_at, self._ends_at)
+        if now < due:
+            self._wake_in(due - now)
+        else:
+            self._expire(idle_error() if idle_at < self._ends_at else timeout_error(self._deadline))

@@ -1,0 +1,98 @@
+"""The body of a Responses request. A field that is not declared here cannot be sent."""
+
+from typing import Any, Literal
+
+import msgspec
+
+NAMESPACE = "dsh"
+
+
+class _Wire(msgspec.Struct, omit_defaults=True, gc=False):
+    pass
+
+
+class InputText(_Wire, tag="input_text"):
+    text: str
+
+
+class InputImage(_Wire, tag="input_image"):
+    image_url: str
+    detail: Literal["auto"]
+
+
+class OutputText(_Wire, tag="output_text"):
+    text: str
+    annotations: tuple[()]
+
+
+class Refusal(_Wire, tag="refusal"):
+    refusal: str
+
+
+class SummaryText(_Wire, tag="summary_text"):
+    text: str
+
+
+InputPart = InputText | InputImage
+
+
+class InputMessage(_Wire, tag="message"):
+    role: Literal["user", "developer"]
+    content: list[InputPart]
+
+
+class AssistantMessage(_Wire, tag="message"):
+    role: Literal["assistant"]
+    content: list[OutputText | Refusal]
+    phase: str | None = None
+
+
+class Reasoning(_Wire, tag="reasoning"):
+    summary: list[SummaryText]
+    encrypted_content: str
+    id: str | None = None
+
+
+class FunctionCall(_Wire, tag="function_call"):
+    namespace: str
+    call_id: str
+    name: str
+    arguments: str
+
+
+class FunctionOutput(_Wire, tag="function_call_output"):
+    call_id: str
+    output: str | list[InputPart]
+
+
+InputItem = InputMessage | AssistantMessage | Reasoning | FunctionCall | FunctionOutput
+
+
+class Function(_Wire, tag="function"):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    strict: Literal[False]
+
+
+class Namespace(_Wire, tag="namespace"):
+    name: str
+    description: str
+    tools: list[Function]
+
+
+class ReasoningOptions(_Wire):
+    effort: str | None = None
+    summary: Literal["auto"] | None = None
+
+
+class Body(_Wire, kw_only=True):
+    model: str
+    store: Literal[False]
+    stream: Literal[True]
+    include: list[str]
+    instructions: str | None = None
+    reasoning: ReasoningOptions | None = None
+    prompt_cache_key: str | None = None
+    tools: list[Namespace] | None = None
+    input: list[InputItem]
