@@ -3,13 +3,16 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from siwc_desktop.dsh.host import find_dsh
 from siwc_desktop.dsh.launcher import current_launcher, plugin_package
+from siwc_desktop.dsh.manifest import set_listed
 from siwc_desktop.dsh.packages import add_package
 
 TOOLS = Path(sys.executable).parent
@@ -96,11 +99,63 @@ class DshHome:
     def manifest(self, profile):
         return json.loads((self.path / "profiles" / profile / "package.json").read_bytes())
 
+    def snapshot(self):
+        return {path: path.read_bytes() for path in self.path.rglob("*") if path.is_file()}
+
+    def add_bundle(self, profile, name, patch, script=""):
+        """Someone else's plugin, listed in a profile that exists."""
+        folder = self.path / "profiles" / "node_modules" / name
+        folder.mkdir(parents=True)
+        manifest = {"name": name, "version": "1.0.0", "type": "module", "main": "index.js"}
+        (folder / "package.json").write_text(json.dumps({**manifest, "dsh": {"bundle": {"patch": "p.yml"}}}))
+        (folder / "p.yml").write_text(patch)
+        (folder / "index.js").write_text(script)
+        set_listed(self.profile(profile), name, True)
+
     def dump(self, profile):
         """DSH's own account of the composed profile. It creates a missing one."""
         finished = self.find().cli.run("--profile", profile, "--dump-config")
         assert finished.code == 0, finished.stderr
         return finished
+
+
+def write_program(path, script):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return path
+
+
+class DesktopApp:
+    """A folder tree of the shape of DSH Desktop on macOS, around the real runtime and pnpm.
+
+    That runtime refuses the name `desktop`, so the command gives it another name for the same folder.
+    """
+
+    def __init__(self, dsh_home):
+        self.dsh_home = dsh_home
+        self.contents = dsh_home.user / "Applications" / "DeepSeek Harness.app" / "Contents"
+        self.alias = dsh_home.user / "alias"
+        (self.alias / "profiles").mkdir(parents=True)
+        (self.alias / "profiles" / "web").symlink_to(dsh_home.path / "profiles" / "desktop")
+        self.command = write_program(
+            self.contents / "Resources" / "runtime" / "cli" / "bin" / "dsh",
+            f'''[ "$3" = desktop ] || exec "{dsh_home.command}" "$@"
+            shift 3
+            export DSH_HOME="{self.alias}" PATH="{TOOLS}:$PATH"
+            exec "{dsh_home.command}" plugin --profile web "$@"''',
+        )
+        dsh_home.variables["SIWC_DSH"] = str(self.command)
+
+    def open_once(self):
+        (self.dsh_home.path / "profiles" / "desktop").mkdir(parents=True)
+        assert self.dsh_home.find().cli.run("plugin", "--profile", "desktop", "version-exemptions").code == 0
+
+    @contextmanager
+    def running(self):
+        name = self.contents / "MacOS" / "DeepSeek Harness"
+        with subprocess.Popen([name], executable=shutil.which("cat"), stdin=subprocess.PIPE):
+            yield
 
 
 @pytest.fixture
