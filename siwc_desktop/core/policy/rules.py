@@ -59,7 +59,7 @@ def invalid_policy(problems: Sequence[Problem]) -> SiwcError:
 
 def _spelled_out(problem: Problem) -> str:
     changes = [f"{key}={to_typed(SETTINGS[key], value)}" for key, value in problem.fix.values.items()]
-    return ", ".join(changes) or tr("remove {key}", key=quoted(problem.key))
+    return ", ".join(changes) or tr("leave out {key}", key=quoted(problem.key))
 
 
 def place_of(key: str) -> Place:
@@ -119,19 +119,21 @@ def cautions(values: dict[str, Value]) -> list[Problem]:
     ]
 
 
-def nearest_key(key: str) -> str | None:
+def _nearest_key(key: str) -> str | None:
     from difflib import get_close_matches
 
-    folded = {each.lower(): each for each in SETTINGS}
+    folded = {each.lower(): each for each in (*SETTINGS, *map(str, Section))}
     written = key[:64].lower().replace("_", "").replace("-", "")
     return next((folded[match] for match in get_close_matches(written, folded, n=1)), None)
 
 
 def _stray(place: Place, raw: object, written: Mapping[str, object], values: dict[str, Value]) -> Problem:
-    meant = nearest_key(place[1])
+    meant = _nearest_key(place[1])
     remove = Fix(tr("Remove it"), {})
-    if meant is None:
+    if meant is None or (meant == place[1] and meant not in SETTINGS):
         return Problem(place, tr("There is no such setting."), remove)
+    if meant not in SETTINGS:
+        return Problem(place, tr("There is no such setting. Did you mean {key}?", key=meant), remove)
     setting = SETTINGS[meant]
     if meant == place[1]:
         rule, label = tr("It belongs under {section}.", section=setting.section.value), tr("Move it")

@@ -51,7 +51,10 @@ def read_text(text: str, source: str | Path) -> Written:
     """Read a policy that is bare or under `requestPolicy`, with `limits` beside it. Values are not judged."""
     if len(text) > MAX_BYTES:
         raise _not_a_policy(tr("{file} is larger than 1 MiB.", file=source))
-    top = _mapping(_parse(text, source), source)
+    root = _parse(text, source)
+    if root.value is None:
+        return Written({}, frozenset(), {})
+    top = _mapping(root, source)
     if version := top.get("version"):
         if version.value != VERSION:
             raise _not_a_policy(tr("{file} has a version that this SIWC Desktop cannot read.", file=source))
@@ -78,11 +81,10 @@ def read_file(path: Path) -> Written:
 
 
 def read_bytes(data: bytes, source: str | Path) -> Written:
-    text = yaml_text.decode(data, source)
-    # Importing a file that lost its content must not pass for a wish to reset everything.
-    if not text.strip():
+    written = read_text(yaml_text.decode(data, source), source)
+    if not written.sections:
         raise _not_a_policy(tr("{file} is empty.", file=source))
-    return read_text(text, source)
+    return written
 
 
 def write_text(entries: Entries, form: Format, *, versioned: bool = False) -> str:
@@ -102,7 +104,7 @@ def write_file(path: Path, values: dict[str, Value]) -> None:
 
 def _parse(text: str, source: str | Path) -> yaml_text.Node:
     # No valid key or value holds a tab or a slash, so neither change can alter what a policy means.
-    text = _JSON_COMMENT.sub(_blank_comment, text).expandtabs(4)
+    text = _JSON_COMMENT.sub(_blank_comment, re.sub("\r\n?", "\n", text)).expandtabs(4)
     try:
         return yaml_text.parse(text, source)
     except SiwcError as error:
@@ -110,7 +112,7 @@ def _parse(text: str, source: str | Path) -> yaml_text.Node:
 
 
 def _blank_comment(match: re.Match[str]) -> str:
-    return re.sub(r"[^\r\n]", " ", match[0]) if match["comment"] else match[0]
+    return re.sub(".", " ", match[0]) if match["comment"] else match[0]
 
 
 def _mapping(node: yaml_text.Node, source: str | Path) -> dict[str, yaml_text.Node]:

@@ -117,7 +117,7 @@ def _long_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
 
 
 def _slow_headers(recent: Sequence[Record], policy: Policy) -> Advice | None:
-    records = _under_current(HEADERS, recent, policy)
+    records = [each for each in _under_current(HEADERS, recent, policy) if not each.timed_out_on_headers]
     waits = sorted(wait for record in records if (wait := record.headers_wait_ms) is not None)
     limit = policy.response_headers_timeout_ms
     if len(waits) < _ENOUGH_ATTEMPTS or (p95 := Spread.of(waits).p95) < limit * _NEAR_THE_LIMIT:

@@ -78,7 +78,7 @@ class History:
         self.summary = self._summarize()
 
     def catch_up(self) -> Iterator[None]:
-        """Bring `summary` up to date, in steps of a few milliseconds. It stays the same object if nothing is new."""
+        """Update `summary`, in steps of a few milliseconds. It stays the same object if nothing is new."""
         if self._reader.outdated():
             self._start_afresh()
         for batch in self._reader.batches():
@@ -89,7 +89,7 @@ class History:
         if self._changed:
             yield from self._sort()
             self.summary = self._summarize()
-            self._changed = False
+            self._changed: bool = False
 
     def _start_afresh(self) -> None:
         self._reader = Reader(self._folder)

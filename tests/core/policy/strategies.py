@@ -1,0 +1,38 @@
+"""Policies, valid and not, that crowd around the boundaries of the rules."""
+
+from hypothesis import strategies as st
+
+from siwc_desktop.core.policy.declarations import SETTINGS, Kind
+
+_EDGES = [1, 999, 59_999, 60_000, 60_001, 120_000, 180_000, 180_001, 360_000, 360_001, 2**31 - 1]
+_GOOD = {
+    Kind.DURATION: st.sampled_from(_EDGES) | st.integers(1, 400_000),
+    Kind.RETRIES: st.integers(0, 5) | st.integers(0, 1),
+    Kind.SWITCH: st.booleans(),
+    Kind.SIZE: st.integers(1, 2**30),
+}
+_ANY = st.sampled_from(
+    [0, -1, 1, 6, 2**30 + 1, 2**31, 2**70, 1.5, 0.4, 70_000.5, True, False, None, "always", "soon"]
+)
+_KEYS = st.sampled_from([*SETTINGS, "maxRetry", "responseHeaderTimeoutMs", "max_event_bytes", "colour"])
+
+#: Each value is valid alone; together they may not be.
+plausible = st.fixed_dictionaries({}, optional={key: _GOOD[each.kind] for key, each in SETTINGS.items()})
+policies = plausible | st.builds(dict.__or__, plausible, st.dictionaries(_KEYS, _ANY, max_size=3))
+
+
+def allowed(policy):
+    """The rules, stated again with none of the product's code."""
+    sizes = {"maxRequestBytes", "maxEventBytes", "maxOutputBytes"}
+    timeouts = {"responseHeadersTimeoutMs", "streamIdleTimeoutMs", "streamTotalTimeoutMs", "catalogTimeoutMs"}
+    ranges = (
+        dict.fromkeys(sizes, (1, 2**30)) | dict.fromkeys(timeouts, (1, 2**31 - 1)) | {"maxRetries": (0, 5)}
+    )
+    for key, value in policy.items():
+        if key == "timing":
+            if type(value) is not bool:
+                return False
+        elif key not in ranges or type(value) is not int or not ranges[key][0] <= value <= ranges[key][1]:
+            return False
+    headers, retries = policy.get("responseHeadersTimeoutMs", 60_000), policy.get("maxRetries")
+    return headers <= 60_000 or (retries in (0, 1) and (retries + 1) * headers <= 360_000)
