@@ -17,18 +17,46 @@ from pathlib import Path
 import psutil
 
 from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop.core.timing.log import record_files
 from tests.support.waiting import until_blocking
 
 #: In the simulator's catalog: 272,000 tokens, with images and efforts.
-MODEL = "sample-2-lyra"
+MODEL = "sample-1.5-vega"
 BACKEND = f"{PLUGIN_PACKAGE}/compaction"
 #: With these, a prompt of 42 kB and a short one after it put the third over the threshold.
 EAGER = {"thresholdRatio": 0.05, "retainTokens": 200}
+
+CHECKPOINT_INSTRUCTION = (RESOURCES / "dsh-plugin" / "checkpoint.txt").read_bytes().decode()
 
 _PLAIN_LOGS = """
 - id: session-persistence-jsonl
   config: {root: !!js "dshHomePath('sessions')", compression: none}
 """
+
+
+def set_policy(home, **values):
+    """Replace the request policy, as the window would while DSH runs."""
+    Provider(home).settings.update_blocking(lambda settings: settings.with_policy(values))
+
+
+def timing_codes(home):
+    files = record_files(home.root / "timing")
+    return [json.loads(line)["code"] for file in files for line in file.read_bytes().split(b"\n") if line]
+
+
+def has_left(process):
+    """An orphan may stay a zombie, where nothing reaps it."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def is_summary(record):
+    """Whether a request that the simulator received asks for a checkpoint."""
+    return record.body["input"][-1].get("content") == [{"type": "input_text", "text": CHECKPOINT_INSTRUCTION}]
 
 
 def backend_rows(config):
