@@ -1,0 +1,290 @@
+"""What every page has: a header, a column of content, tasks, and one way to show an error."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication, QResizeEvent
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from siwc_desktop.core.errors import NetworkError, SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.names import USAGE_URL
+from siwc_desktop.ui.pages.registry import PAGES
+from siwc_desktop.ui.theme import Tone
+from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind
+from siwc_desktop.ui.widgets.feedback import Notice, StateView, announce
+from siwc_desktop.ui.widgets.layout import boxed, clear, hbox, vbox
+from siwc_desktop.ui.widgets.text import Label, Style
+
+if TYPE_CHECKING:
+    from siwc_desktop.ui.window import Window
+
+W = TypeVar("W", bound=QWidget)
+
+_MARGIN = 28
+_ACCOUNT_CODES = ("SIGN_IN_", "PLAN_", "KEYRING_", "KEY_LOST", "FILE_STORE_", "ACCOUNT_")
+
+
+class Page(QWidget):
+    """Subclasses override the hooks: `build` and `refresh` always, the others as needed."""
+
+    #: The column's greatest width; None lets it fill the window.
+    max_width: ClassVar[int | None] = 720
+    #: False for a page whose content scrolls by itself; add that content with `stretch=1`.
+    scrolls: ClassVar[bool] = True
+
+    def __init__(self, shell: Window, name: str) -> None:
+        super().__init__()
+        self.shell = shell
+        self.name = name
+        self.provider = shell.context.provider
+        self.environ = shell.context.environ
+        self.demo = shell.context.demo
+        self.error: SiwcError | None = None
+        self._refresh_failed = False
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._lay_out()
+        self.build()
+
+    def build(self) -> None:
+        """Create the widgets, once. Read nothing here."""
+
+    def refresh(self) -> None:
+        """Draw the stored state: on showing, and after any process changes it. It may raise SiwcError."""
+
+    def shown(self) -> None:
+        """The page came into view, and was refreshed."""
+
+    def hidden(self) -> None:
+        """The page left the view, or the window is closing."""
+
+    async def may_leave(self) -> bool:
+        """Asked before another page is shown or the window closes."""
+        return True
+
+    def reload(self) -> None:
+        """The user pressed the Refresh shortcut."""
+        self.redraw()
+
+    def focus_search(self) -> None:
+        """The user pressed the Find shortcut."""
+
+    def open_path(self, path: Path) -> None:
+        """Take a bundle that was named on the command line or dropped on the window."""
+
+    def add(self, widget: W, stretch: int = 0) -> W:
+        self.body.addWidget(widget, stretch)
+        return widget
+
+    def add_action(self, widget: W) -> W:
+        """Put a control in the header, beside the title."""
+        self._actions.addWidget(widget)
+        return widget
+
+    def set_footer(self, widget: W) -> W:
+        """Pin a bar, such as Revert and Save, under the scrolling content."""
+        self._footer.addWidget(widget)
+        widget.setContentsMargins(0, 12, 0, 14)
+        return widget
+
+    def go(self, page: str) -> None:
+        self.shell.go(page)
+
+    def toast(self, text: str) -> None:
+        self.shell.toast(text)
+
+    def copy(self, text: str) -> None:
+        QGuiApplication.clipboard().setText(text)
+        self.toast(tr("Copied"))
+
+    def open_url(self, url: str) -> None:
+        if not self.shell.context.open_url(url):
+            QGuiApplication.clipboard().setText(url)
+            self.toast(tr("No browser could be opened, so the link was copied"))
+
+    def manage_usage_button(self, kind: Kind = Kind.LINK) -> Button:
+        return Button(tr("Manage usage"), lambda: self.open_url(USAGE_URL), kind, icon="external")
+
+    def run(
+        self,
+        work: Coroutine[Any, Any, object],
+        *,
+        busy: Iterable[QWidget] = (),
+        retry: Handler | None = None,
+        on_error: Callable[[SiwcError], object] | None = None,
+    ) -> asyncio.Task[None]:
+        """Start `work` with `busy` disabled. Its SiwcError goes to `on_error`, or else above the content."""
+        disabled = tuple(busy)
+
+        async def guarded() -> None:
+            try:
+                await work
+            except SiwcError as error:
+                if on_error:
+                    on_error(error)
+                else:
+                    self.show_error(error, retry)
+
+        def finish(task: asyncio.Task[None]) -> None:
+            work.close()  # In case it was cancelled before it began.
+            self._tasks.discard(task)
+            self.shell.notice_changes()
+            if not task.cancelled():
+                task.result()
+
+        def enable(task: asyncio.Task[None]) -> None:
+            from shiboken6 import isValid
+
+            for widget in filter(isValid, disabled):
+                widget.setEnabled(True)
+
+        for widget in disabled:
+            widget.setEnabled(False)
+        task = asyncio.ensure_future(guarded())
+        task.add_done_callback(enable)
+        task.add_done_callback(finish)
+        self._tasks.add(task)
+        return task
+
+    async def aclose(self) -> None:
+        """Cancel the page's tasks and wait for them."""
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def redraw(self) -> None:
+        """Call `refresh`. If a file cannot be read, the error takes the content's place until it can."""
+        try:
+            self.refresh()
+        except SiwcError as error:
+            self._refresh_failed = True
+            self._content.hide()
+            self._broken = self._broken or self._add_broken_state()
+            folder = Button(tr("Open data folder"), self.shell.open_data_folder, icon="folder")
+            self.show_failure(self._broken, error, self.redraw, folder)
+        else:
+            if self._refresh_failed and self._broken:
+                self._refresh_failed = False
+                self._broken.hide()
+                self._content.show()
+
+    def show_error(self, error: SiwcError, retry: Handler | None = None, *actions: QWidget) -> None:
+        """Show `error` above the content, until it is dismissed, retried or cleared."""
+
+        def again() -> None:
+            self.clear_error()
+            if retry:
+                retry()
+
+        self.clear_error()
+        self.error = error
+        self._errors.addWidget(
+            self.error_notice(error, retry and again, *actions, on_dismiss=self.clear_error)
+        )
+        self._errors.setContentsMargins(0, 0, 0, 16)
+        announce(self, error.message)
+
+    def clear_error(self) -> None:
+        self.error = None
+        clear(self._errors)
+        self._errors.setContentsMargins(0, 0, 0, 0)
+
+    def error_notice(
+        self,
+        error: SiwcError,
+        retry: Handler | None = None,
+        *actions: QWidget,
+        on_dismiss: Handler | None = None,
+    ) -> Notice:
+        """`error` with its next steps, for a page that shows it in a place of its own."""
+        steps = (*self._next_steps(error, retry), *actions)
+        return Notice(
+            Tone.DANGER,
+            error.message,
+            error.next_step,
+            *steps,
+            detail=_reference(error),
+            on_dismiss=on_dismiss,
+        )
+
+    def show_failure(
+        self, view: StateView, error: SiwcError, retry: Handler | None = None, *actions: QWidget
+    ) -> None:
+        """Put `view` in its error or offline state."""
+        icon, title = (
+            ("offline", tr("No connection")) if _is_offline(error) else ("warning", tr("That did not work"))
+        )
+        text = f"{error.message}\n{error.next_step}".strip()
+        steps = (*self._next_steps(error, retry), *actions)
+        view.show_empty(icon, title, text, *steps, tone=Tone.WARNING, detail=_reference(error))
+
+    def _next_steps(self, error: SiwcError, retry: Handler | None) -> list[Button]:
+        steps = [Button(tr("Try again"), retry)] if retry else []
+        if "USAGE_LIMIT" in error.code:
+            steps.insert(0, self.manage_usage_button(Kind.PRIMARY))
+        elif _is_offline(error) and self.name != "network":
+            steps.append(Button(tr("Check the network"), lambda: self.go("network")))
+        elif error.code.startswith(_ACCOUNT_CODES) and self.name != "account":
+            steps.append(Button(tr("Go to Account"), lambda: self.go("account")))
+        return steps
+
+    def _lay_out(self) -> None:
+        title = tr(PAGES[self.name].title)
+        self.setAccessibleName(title)
+        self.subtitle = Label("", Style.MUTED, optional=True)
+        self._actions = hbox()
+        heading = hbox(Label(title, Style.TITLE, wrap=False), None, self._actions)
+        heading.addStrut(32)
+        self._errors = vbox()
+        self._header = vbox(
+            vbox(heading, self.subtitle, spacing=2, margins=(4, 22, 0, 16)), self._errors, spacing=0
+        )
+        self._footer = vbox()
+        self._broken: StateView | None = None
+        self.body = vbox(spacing=22)
+        self._column = vbox(spacing=0)
+        self._column.addLayout(self.body, 1)
+        self._content = boxed(self._column)
+        if self.scrolls:
+            self._column.insertStretch(1, 0)
+            self._column.setStretch(0, 0)
+            area = QScrollArea(widgetResizable=True)
+            area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            area.setWidget(self._content)
+            self._content.setAutoFillBackground(False)
+            area.verticalScrollBar().rangeChanged.connect(self._center)
+            self._content = area
+        self._frame = vbox(self._header, self._content, self._footer, spacing=0)
+        self._frame.setStretch(1, 1)
+        self.setLayout(self._frame)
+
+    def _add_broken_state(self) -> StateView:
+        view = StateView()
+        self._frame.insertWidget(1, view, 1)
+        return view
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._center()
+
+    def _center(self) -> None:
+        side = max(_MARGIN, (self.width() - (self.max_width or self.width())) // 2)
+        # The scroll bar takes its room from the margin, so that content never shifts when it appears.
+        bar = self._content.verticalScrollBar() if isinstance(self._content, QScrollArea) else None
+        taken = bar.sizeHint().width() if bar and bar.maximum() else 0
+        self._header.setContentsMargins(side, 0, side, 0)
+        self._column.setContentsMargins(side, 2, side - taken, 24)
+        self._footer.setContentsMargins(side, 0, side, 0)
+
+
+def _is_offline(error: SiwcError) -> bool:
+    return isinstance(error, NetworkError) or error.code == "TIMEOUT"
+
+
+def _reference(error: SiwcError) -> str:
+    return " · ".join(filter(None, (error.code, error.status and f"HTTP {error.status}", error.request_id)))
