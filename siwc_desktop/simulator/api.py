@@ -8,19 +8,16 @@ from itertools import takewhile
 import msgspec
 
 from siwc_desktop.simulator.events import BYTES_PER_TOKEN, EventStream, Turn
+from siwc_desktop.simulator.improvising import improvise
 from siwc_desktop.simulator.issuer import Issuer
 from siwc_desktop.simulator.records import Record
-from siwc_desktop.simulator.script import Failed, Reasoning, Reply
+from siwc_desktop.simulator.script import Failed, Reply
 from siwc_desktop.simulator.seal import Seal
 from siwc_desktop.simulator.validation import RequestCheck, find_model
 from siwc_desktop.simulator.wire import Answer, Json, error_body
 
 Responder = Callable[[Record], Reply | str | None]
 
-DEFAULT_TEXT = (
-    "Hello from the simulator! Signing in, listing models and streaming a reply all work. "
-    "This answer was made on your computer, so nothing was drawn from a ChatGPT plan."
-)
 #: Entries that need a newer client are left out unless `client_version` says otherwise.
 _DEFAULT_CLIENT_VERSION = "0.160.0"
 _IMAGE_TOKENS = 800
@@ -58,7 +55,7 @@ class Api:
         if window and read > window:
             message = "Your input exceeds the context window of this model."
             return EventStream(turn, Reply(Failed("context_length_exceeded", message, "input")))
-        return EventStream(turn, self._reply(record))
+        return EventStream(turn, self._reply(turn))
 
     def other(self, record: Record) -> Answer:
         if record.path.startswith("/v1/"):
@@ -66,15 +63,14 @@ class Api:
             return Answer(403, error_body(code, "This route is not supported."))
         return Answer(404, {"detail": "Not Found"})
 
-    def _reply(self, record: Record) -> Reply:
+    def _reply(self, turn: Turn) -> Reply:
         reply: Reply | str | None = None
         if self.replies:
             reply = self.replies.popleft()
         elif self.responder:
-            reply = self.responder(record)
+            reply = self.responder(turn.record)
         if reply is None:
-            thought = Reasoning("A short, friendly answer will show that the connection works.")
-            return Reply(thought, DEFAULT_TEXT, pace=self.pace)
+            return improvise(turn.record.body, turn.namespaces, self.pace)
         return Reply(reply) if isinstance(reply, str) else reply
 
     def _count_input(self, record: Record, account: str) -> tuple[int, int]:

@@ -39,7 +39,7 @@ def _page(title: str, content: str) -> str:
         '<!DOCTYPE html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<link rel="icon" href="data:,"><title>{escape(title)}</title><style>{_STYLE}</style>'
-        '<main><p class="note">This is a simulator on your computer. No real account is used.</p>'
+        '<main><p class="note">This is a simulator. No real account is used.</p>'
         f"<h1>{escape(title)}</h1>{content}</main></html>"
     )
 
@@ -68,7 +68,7 @@ def consent_page(ticket: str, app: str, accounts: Sequence[Account], offer_plan:
     asks = " and use your ChatGPT plan" if offer_plan else ""
     return _page(
         f"Sign in to {app}",
-        f"<p>This unverified app asks to see your name and e-mail address{asks}.</p>"
+        f"<p>This unverified app asks to see your name and email{asks}.</p>"
         f'<form method="post" action="{CONSENT_PATH}">'
         f'<input type="hidden" name="ticket" value="{ticket}">'
         f'<fieldset aria-label="Account">{choices}</fieldset>{actions}</form>',

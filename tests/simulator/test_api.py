@@ -160,3 +160,13 @@ def test_a_responder_sees_the_request(user):
 def test_input_past_the_context_window_fails_in_the_stream(user):
     user.sim.catalog = {"models": [{"slug": "tiny", "context_window": 5}]}
     assert events(user.respond(model="tiny"))[2]["error"]["code"] == "context_length_exceeded"
+
+
+def test_the_default_reply_follows_simple_instructions(user):
+    def answer(*history):
+        return items(user.respond(tools=TOOLS, input=history))[-1]
+
+    assert answer({"role": "user", "content": "Call the read tool."})["name"] == "read"
+    assert answer(CALL, OUTPUT)["content"][0]["text"] == "The tool answered: done"
+    told = {"role": "user", "content": "The code word is heron."}
+    assert answer(told, USER)["content"][0]["text"] == "The code word is heron."

@@ -1,0 +1,34 @@
+"""The reply to a request that nobody scripted. It follows just enough to pass for a model in a self-check."""
+
+import re
+from collections.abc import Container
+
+from siwc_desktop.simulator.script import Reasoning, Reply, Step, Text, ToolCall
+from siwc_desktop.simulator.wire import Json
+
+GREETING = (
+    "Hello from the simulator! Signing in, listing models and streaming a reply all work. "
+    "This answer was made on your computer, so nothing was drawn from a ChatGPT plan."
+)
+_QUOTED_CHARACTERS = 200
+
+
+def improvise(request: Json, tools: Container[str], pace: float) -> Reply:
+    return Reply(Reasoning("A short, direct answer will do."), _answer(request["input"], tools), pace=pace)
+
+
+def _answer(items: list[Json], tools: Container[str]) -> Step:
+    last = _text(items[-1])
+    if items[-1].get("type") == "function_call_output":
+        return Text(f"The tool answered: {last[:_QUOTED_CHARACTERS]}")
+    if (asked := re.search(r"Call the (\w+) tool", last)) and asked[1] in tools:
+        return ToolCall(asked[1])
+    for item in items:
+        if told := re.search(r"code word is [\w-]+", _text(item)):
+            return Text(f"The {told[0]}.")
+    return Text(GREETING)
+
+
+def _text(item: Json) -> str:
+    content = item.get("content") or item.get("output") or ""
+    return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
