@@ -24,6 +24,7 @@ _MAX_SLIDE = 64
 _MAX_COMPARED_CHARACTERS = 4000
 _MIN_SHARED_FRACTION = 0.25
 _TOKEN = re.compile(r"[A-Za-z0-9_]+|.", re.DOTALL)
+_COINCIDENCE = re.compile(r"\W")
 #: Within a change, lines are paired if only their indentation differs, or else by their YAML key.
 _PAIRING_KEYS: tuple[Callable[[str], str], ...] = (str.strip, lambda line: line.partition(":")[0].strip())
 
@@ -197,10 +198,15 @@ def _edits(old: str, new: str) -> list[Change]:
         return [Change(range(start, len(old) - tail), range(start, len(new) - tail))]
     tokens = _TOKEN.findall(old), _TOKEN.findall(new)
     offsets = [list(accumulate(map(len, each), initial=0)) for each in tokens]
-    edits = [
-        Change(*(range(at[part.start], at[part.stop]) for at, part in zip(offsets, parts, strict=True)))
-        for parts in differences(*tokens)
-    ]
+    edits: list[Change] = []
+    for parts in differences(*tokens):
+        edit = Change(
+            *(range(at[part.start], at[part.stop]) for at, part in zip(offsets, parts, strict=True))
+        )
+        # A lone shared hyphen or space is a coincidence, and would cut the highlight into scraps.
+        if edits and _COINCIDENCE.fullmatch(old, edits[-1].old.stop, edit.old.start):
+            edit = Change(*(range(a.start, b.stop) for a, b in zip(edits.pop(), edit, strict=True)))
+        edits.append(edit)
     shared = len(old.lstrip()) - sum(len(old[edit.old.start : edit.old.stop].strip()) for edit in edits)
     return edits if shared >= _MIN_SHARED_FRACTION * min(len(old.lstrip()), len(new.lstrip())) else []
 

@@ -78,12 +78,13 @@ def test_an_added_entry_is_one_piece():
     ("old", "new", "marked"),
     [
         ("name: basic-engine # old", "name: plan-engine # new", ["plan", "new"]),
+        ("name: aa-bb", "name: cc-dd", ["cc-dd"]),
         ("说明: 压缩会话", "说明: 压缩对话", ["对"]),
         ("    nothing alike", "    entirely-different", []),
         ("role: admin", "role: admin\u200b", ["\u200b"]),
         ("x" * 9000 + "ab", "x" * 9000 + "aZb", ["Z"]),
     ],
-    ids=["words", "chinese", "unrelated", "invisible", "long"],
+    ids=["words", "joined", "chinese", "unrelated", "invisible", "long"],
 )
 def test_spans(old, new, marked):
     assert [new[span.start : span.stop] for span in Diff(old, new).spans(Side.NEW, 0)] == marked

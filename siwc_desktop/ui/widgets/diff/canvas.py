@@ -1,0 +1,150 @@
+"""The scrolling surface. Both panes share one pair of scroll bars, so they cannot drift apart."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import ceil
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QFontInfo, QFontMetricsF, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame
+
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.dsh.diff import Diff, Side
+from siwc_desktop.ui.theme import font
+from siwc_desktop.ui.widgets.diff.colours import Colours
+from siwc_desktop.ui.widgets.diff.document import Document
+from siwc_desktop.ui.widgets.diff.grid import Grid
+from siwc_desktop.ui.widgets.diff.overview import Overview
+from siwc_desktop.ui.widgets.diff.painting import Frame, fold_title
+
+_SPOKEN_CHARACTERS = 500
+_SIDEWAYS_MARGIN_CELLS = 4
+
+
+class Canvas(QAbstractScrollArea):
+    """Change `document`, then call `refresh()` or `follow_caret()`."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.document = Document(Diff("", ""), ("", ""), unified=False)
+        self._code = font(0.92, mono=True)
+        self._code.setKerning(False)
+        self._widest = 0
+        self._charted: object = None
+        self._overview = Overview()
+        self.setVerticalScrollBar(self._overview)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.horizontalScrollBar().setAccessibleName(tr("Scroll sideways"))
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+
+    def set_document(self, document: Document) -> None:
+        self.document = document
+        self._widest = 0
+        self.setAccessibleName(
+            tr("Changes from {old} to {new}", old=document.titles[0], new=document.titles[1])
+        )
+        self._overview.setValue(0)
+        self.horizontalScrollBar().setValue(0)
+        self.refresh()
+
+    def grid(self) -> Grid:
+        metrics = QFontMetricsF(self._code)
+        cell = metrics.horizontalAdvance("0")
+        digits = len(str(max(99, *map(len, self.document.diff.lines))))
+        return Grid(
+            width=self.viewport().width(),
+            height=self.viewport().height(),
+            cell=cell,
+            row_height=ceil(QFontInfo(self._code).pixelSize() * 1.65),
+            numbers=round((digits + 1.5) * cell),
+            unified=self.document.unified,
+            scroll_x=self.horizontalScrollBar().value(),
+            scroll_y=self._overview.value(),
+        )
+
+    def refresh(self) -> None:
+        self._fit_scroll_bars()
+        self.setAccessibleDescription(self._spoken())
+        self.viewport().update()
+        self.changed.emit()
+
+    def follow_caret(self, *, centre: int = 0) -> None:
+        """Brings the caret into view. With `centre`, that many rows from it, in the middle if need be."""
+        self.refresh()
+        document, grid = self.document, self.grid()
+        top = document.folds.slot_of(document.caret.row) * grid.row_height
+        spare = grid.body_height - max(1, centre) * grid.row_height
+        if not centre:
+            self._overview.setValue(min(top, max(grid.scroll_y, top - spare)))
+        elif not top - spare <= grid.scroll_y <= top:
+            self._overview.setValue(top - max(spare // 2, min(grid.row_height * 2, grid.body_height // 3)))
+        x = round(
+            document.cells(document.caret.row, document.pane).columns[document.caret.offset] * grid.cell
+        )
+        margin = min(round(_SIDEWAYS_MARGIN_CELLS * grid.cell), grid.text_width // 3)
+        self.horizontalScrollBar().setValue(min(x - margin, max(grid.scroll_x, x + margin - grid.text_width)))
+
+    @contextmanager
+    def keeping_place(self) -> Iterator[None]:
+        """While rows are rearranged, holds the caret's line still, or the top line if the caret is away."""
+        document, grid = self.document, self.grid()
+        slots = grid.slots_in_view(document.folds.slot_count)
+        caret = document.folds.slot_of(document.caret.row)
+        slot = caret if caret in slots else slots.start
+        source = document.any_source(document.folds.first_row(slot))
+        yield
+        self.refresh()
+        if source:
+            moved = document.folds.slot_of(document.rows.row_of[source[0]][source[1]]) - slot
+            self._overview.setValue(grid.scroll_y + moved * grid.row_height)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            Frame(painter, self.document, self.grid(), Colours(), self._code).paint(self.hasFocus())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_scroll_bars()
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        if dy:
+            self._fit_sideways()
+        self.viewport().update()
+
+    def _fit_scroll_bars(self) -> None:
+        grid, bar = self.grid(), self._overview
+        bar.setSingleStep(grid.row_height)
+        bar.setPageStep(grid.body_height)
+        bar.setMaximum(max(0, self.document.folds.slot_count * grid.row_height - grid.body_height))
+        if self._charted != (shape := (self.document.folds, grid.height, grid.row_height)):
+            self._charted = shape
+            bar.chart(self.document, grid.row_height)
+        self._fit_sideways()
+
+    def _fit_sideways(self) -> None:
+        """The range grows as longer lines come into view, so that no line is measured in advance."""
+        document, grid, bar = self.document, self.grid(), self.horizontalScrollBar()
+        for row in map(document.folds.at, grid.slots_in_view(document.folds.slot_count)):
+            for pane in document.panes:
+                if isinstance(row, int) and (line := document.line(row, pane)):
+                    self._widest = max(self._widest, line.cells.columns[-1])
+        bar.setSingleStep(ceil(2 * grid.cell))
+        bar.setPageStep(grid.text_width)
+        bar.setMaximum(max(0, ceil((self._widest + 1) * grid.cell) - grid.text_width))
+
+    def _spoken(self) -> str:
+        """The caret's row, for a screen reader."""
+        document, row = self.document, self.document.caret.row
+        if fold := document.fold_at(row):
+            return tr("{lines}. Press Enter to show them.", lines=fold_title(fold))
+        line = document.line(row, document.pane)
+        if line is None:
+            return tr("No line on this side")
+        fields = {"number": line.index + 1, "text": line.cells.text[:_SPOKEN_CHARACTERS]}
+        if not document.rows.changed[row]:
+            return tr("Line {number}: {text}", **fields)
+        if line.side is Side.OLD:
+            return tr("Removed line {number}: {text}", **fields)
+        return tr("Added line {number}: {text}", **fields)
