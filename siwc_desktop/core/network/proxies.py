@@ -10,6 +10,9 @@ from urllib.parse import unquote, urlsplit
 
 from siwc_desktop.core.network import failures
 
+#: The most that SOCKS5 can carry in a user name or a password.
+MAX_CREDENTIAL_BYTES = 255
+
 
 class ProxyKind(StrEnum):
     HTTP = "http"

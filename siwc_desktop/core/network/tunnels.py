@@ -12,11 +12,10 @@ from socksio import socks5
 
 from siwc_desktop.core.errors import NetworkError
 from siwc_desktop.core.network import failures
-from siwc_desktop.core.network.proxies import Proxy, ProxyKind, authority
+from siwc_desktop.core.network.proxies import MAX_CREDENTIAL_BYTES, Proxy, ProxyKind, authority
 
 _MAX_HEAD_BYTES = 64 * 1024
 _METHOD_NAMES = {b"ntlm": "NTLM", b"negotiate": "Kerberos", b"kerberos": "Kerberos", b"digest": "Digest"}
-_MAX_SOCKS_FIELD_BYTES = 255
 _SOCKS_ADDRESS_BYTES = {socks5.SOCKS5AType.IPV4_ADDRESS.value: 4, socks5.SOCKS5AType.IPV6_ADDRESS.value: 16}
 
 
@@ -94,7 +93,7 @@ async def _socks5(stream: httpcore.AsyncNetworkStream, proxy: Proxy, host: str, 
 
 async def _socks5_log_in(stream: httpcore.AsyncNetworkStream, proxy: Proxy) -> bool:
     user, password = proxy.user.encode(), proxy.password.encode()
-    if max(len(user), len(password)) > _MAX_SOCKS_FIELD_BYTES:
+    if max(len(user), len(password)) > MAX_CREDENTIAL_BYTES:
         return False
     await stream.write(socks5.SOCKS5UsernamePasswordRequest(user, password).dumps())
     return (await _read_exactly(stream, 2))[1] == 0

@@ -1,0 +1,144 @@
+"""siwc network: the route that the window, the command line and DSH all take."""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from siwc_desktop.cli.output import json_option, print_json, say
+from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.network.drafts import Draft, save_draft, try_draft
+from siwc_desktop.core.network.proxies import authority
+from siwc_desktop.core.network.settings import RouteMode
+from siwc_desktop.core.provider import Provider
+
+_MAX_LINE = 4096
+
+_route_argument = click.argument("route", required=False)
+_user_option = click.option("--user", metavar="NAME", help="Log in to the proxy. The password is asked for.")
+_stdin_option = click.option("--password-stdin", is_flag=True, help="Read that password from standard input.")
+_ca_option = click.option("--ca-file", metavar="FILE", help="Also trust the certificates in this file.")
+_no_ca_option = click.option("--no-ca-file", is_flag=True, help="Trust only the system's authorities.")
+
+
+@click.group("network", invoke_without_command=True)
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """Show, test or set the proxy and the CA file."""
+    if context.invoked_subcommand is None:
+        context.invoke(show, as_json=as_json)
+
+
+@command.command()
+@json_option
+def show(as_json: bool) -> None:
+    """Show the saved setting, and the route that it gives now."""
+    saved = open_provider().settings.read().network
+    manual = saved.route.is_manual
+    facts = {
+        "route": saved.route,
+        "proxy": authority(saved.proxy_host, saved.proxy_port) if manual else None,
+        "user": saved.proxy_user or None if manual else None,
+        "passwordSaved": manual and bool(saved.password_stamp),
+        "caFile": saved.ca_file or None,
+        "inUse": run(_in_use),
+    }
+    if as_json:
+        print_json(facts)
+        return
+    labels = ("Route", "Proxy", "User", "Password", "CA file", "In use")
+    for label, value in zip(labels, facts.values(), strict=True):
+        if value:
+            say(f"{label:<9} {'saved' if value is True else value}")
+
+
+@command.command("set")
+@_route_argument
+@_user_option
+@_stdin_option
+@_ca_option
+@_no_ca_option
+@click.option("--no-test", is_flag=True, help="Save without trying the route first.")
+@json_option
+@click.pass_context
+def set_route(context: click.Context, no_test: bool, as_json: bool, **options: Any) -> None:
+    """Try ROUTE, and save it if it works.
+
+    ROUTE is system, direct, http://HOST:PORT or socks5://HOST:PORT. Leave it out to change only the
+    user or the CA file.
+    """
+    if not any(value not in (None, False) for value in options.values()):
+        raise click.UsageError("Give a ROUTE or an option to change.")
+    draft = _draft(**options)
+    if not no_test:
+        try:
+            run(lambda provider: try_draft(provider, draft))
+        except SiwcError as error:
+            error.next_step += " Nothing was saved; --no-test saves without trying."
+            raise
+    run(lambda provider: save_draft(provider, draft))
+    context.invoke(show, as_json=as_json)
+
+
+@command.command("test")
+@_route_argument
+@_user_option
+@_stdin_option
+@_ca_option
+@_no_ca_option
+@json_option
+def try_route(as_json: bool, **options: Any) -> None:
+    """Try ROUTE, or the saved one, without saving. No token is sent."""
+    draft = _draft(**options)
+    route = run(lambda provider: try_draft(provider, draft)).describe()
+    if as_json:
+        print_json({"ok": True, "route": route})
+    else:
+        say(f"Both hosts answer. {route}.")
+
+
+async def _in_use(provider: Provider) -> str:
+    try:
+        return (await provider.network.route(provider.endpoints.api)).describe()
+    except SiwcError as error:
+        return str(error)
+
+
+def _draft(
+    route: str | None, user: str | None, password_stdin: bool, ca_file: str | None, no_ca_file: bool
+) -> Draft:
+    if ca_file and no_ca_file:
+        raise click.UsageError("Give --ca-file or --no-ca-file, not both.")
+    draft = saved = Draft.of(open_provider().settings.read().network)
+    if route is not None:
+        draft = _with_route(saved, route)
+    if user is not None or password_stdin:
+        draft = replace(draft, user=draft.user if user is None else user)
+        if not draft.route.is_manual or (password_stdin and not draft.user):
+            raise click.UsageError("--user and --password-stdin go with an http:// or socks5:// route.")
+        draft = replace(draft, password=_read_password(password_stdin) if draft.user else "")
+    draft = replace(draft, ca_file="" if no_ca_file else saved.ca_file if ca_file is None else ca_file)
+    if problems := draft.problems():
+        raise click.UsageError(" ".join(problems.values()))
+    return draft
+
+
+def _with_route(saved: Draft, route: str) -> Draft:
+    if route in list(RouteMode):
+        return replace(saved, route=RouteMode(route))
+    if "@" in route:
+        raise click.UsageError("Other programs can read a command line. Give the user with --user instead.")
+    if ":" not in route:
+        raise click.UsageError("ROUTE is system, direct, http://HOST:PORT or socks5://HOST:PORT.")
+    draft = Draft.from_address(route, "ROUTE")
+    # A saved password is never offered to another proxy.
+    return replace(draft, user=saved.user) if (draft.host, draft.port) == (saved.host, saved.port) else draft
+
+
+def _read_password(from_stdin: bool) -> str:
+    if from_stdin:
+        return sys.stdin.buffer.readline(_MAX_LINE).decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
+    return str(click.prompt("Proxy password", default="", show_default=False, hide_input=True, err=True))

@@ -1,0 +1,55 @@
+"""What one check found. The doctor and the live acceptance both report in this form."""
+
+from enum import StrEnum
+from typing import Self
+
+import msgspec
+
+from siwc_desktop.core.errors import SiwcError
+
+
+class Verdict(StrEnum):
+    """From best to worst."""
+
+    SKIPPED = "skipped"
+    PASSED = "passed"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+_MARKS = {Verdict.SKIPPED: "--", Verdict.PASSED: "ok", Verdict.WARNING: "WARN", Verdict.FAILED: "FAIL"}
+
+
+class Finding(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    verdict: Verdict
+    message: str
+    next_step: str = ""
+    code: str | None = None
+    status: int | None = None
+    request_id: str | None = None
+
+    @classmethod
+    def of(cls, error: SiwcError, verdict: Verdict = Verdict.FAILED) -> Self:
+        return cls(verdict, error.message, error.next_step, error.code, error.status, error.request_id)
+
+    @property
+    def severity(self) -> int:
+        return list(Verdict).index(self.verdict)
+
+    def as_text(self, label: str) -> str:
+        facts = (self.code, self.status and f"HTTP {self.status}", self.request_id)
+        lines = [*self.message.splitlines(), self.next_step, ", ".join(str(fact) for fact in facts if fact)]
+        head = f"{_MARKS[self.verdict]:<4}  {label:<15}  "
+        return head + f"\n{' ' * len(head)}".join(filter(None, lines))
+
+
+def passed(message: str) -> Finding:
+    return Finding(Verdict.PASSED, message)
+
+
+def skipped(message: str) -> Finding:
+    return Finding(Verdict.SKIPPED, message)
+
+
+def warning(code: str, message: str, next_step: str) -> Finding:
+    return Finding(Verdict.WARNING, message, next_step, code)
