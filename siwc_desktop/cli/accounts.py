@@ -89,10 +89,6 @@ def _list(as_json: bool) -> None:
         say("No accounts yet. Run “siwc login”.")
     for revocation in stored.revocations:
         if revocation.state is RevocationState.REVOKING:
-            say(
-                f"{revocation.label}: still revoking. To finish: siwc logout --account {revocation.account_id}"
-            )
+            say(f"{revocation.label}: still revoking. Run: siwc logout --account {revocation.account_id}")
         elif revocation.state is RevocationState.UNCONFIRMED:
-            say(
-                f"{revocation.label}: revocation unconfirmed. Disconnect the app in ChatGPT's security settings."
-            )
+            say(f"{revocation.label}: revocation unconfirmed. Disconnect the app in ChatGPT's settings.")

@@ -26,7 +26,7 @@ def command(account_id: str | None, new: bool, enable_plan: bool, no_browser: bo
         raise click.UsageError("--account and --new exclude each other.")
 
     def show(url: str) -> None:
-        click.echo(url, err=as_json)
+        click.echo(url)
         say("Open that link in a browser on this computer. Waiting (Ctrl-C cancels)...", err=True)
         if not no_browser:
             from siwc_desktop.core.browser import open_in_browser

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from siwc_desktop.core.provider import Provider
     from siwc_desktop.core.store.settings import Settings
 
-#: What DSH's compaction keeps free by default.
+# By default DSH keeps this many tokens free, and the most recent share of the context must fit beside them.
 COMPACTION_HEADROOM = 65_536
+_RETAINED_SHARE = 0.16
 MAX_CATALOG_BYTES = 8 << 20
 
 _STALE_SECONDS = 6 * 3600
@@ -35,7 +36,7 @@ def context_problem(tokens: int | None) -> str | None:
     """Why DSH cannot compact with this context size, if it cannot."""
     if tokens is None:
         return tr("The catalog gives no context size, so DSH cannot compact automatically. Set one yourself.")
-    if tokens <= COMPACTION_HEADROOM:
+    if tokens - COMPACTION_HEADROOM <= int(tokens * _RETAINED_SHARE):
         return tr(
             "DSH keeps {headroom:,} tokens free, so it cannot compact a context this small automatically.",
             headroom=COMPACTION_HEADROOM,

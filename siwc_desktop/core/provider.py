@@ -122,7 +122,7 @@ class Provider:
         return await attempt.run(account_id, new=new, enable_plan=enable_plan)
 
     async def sign_out(self, account_id: str) -> None:
-        """Revoke, then clear the tokens. They are cleared even when REMOTE_REVOCATION_UNCONFIRMED is raised."""
+        """Revoke, then clear the tokens, even if that ends in REMOTE_REVOCATION_UNCONFIRMED."""
         await self.sessions.sign_out(account_id, forget=False)
 
     async def remove_account(self, account_id: str) -> None:

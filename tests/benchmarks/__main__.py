@@ -30,9 +30,7 @@ def cells(row):
 def main(names):
     if unknown := set(names) - set(NAMES):
         sys.exit(f"No benchmark is called {', '.join(sorted(unknown))}. There are: {', '.join(NAMES)}.")
-    print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
+    print(f"{sys.platform} {platform.machine()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}")
     print("\n| Work | Median | Peer | Result | Target | Peak memory |\n|---|--:|--:|--:|---|--:|")
     for name in names or NAMES:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

@@ -15,14 +15,18 @@ HEADERS = [
 _STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
 body { margin: 0; min-height: 100vh; display: grid; place-items: center; background: #f5f5f7; color: #1d1d20 }
-main { max-width: 26rem; margin: 1.5rem; padding: 2.5rem; border-radius: 1rem; background: #fff; text-align: center }
+main { max-width: 26rem; margin: 1.5rem; padding: 2.5rem; border-radius: 1rem; background: #fff;
+       text-align: center }
 b { display: inline-grid; place-items: center; width: 3rem; height: 3rem; border-radius: 50%;
     font-size: 1.5rem; color: #fff; background: #b3261e }
 b.good { background: #1a7f4b }
 h1 { margin: 1rem 0 .5rem; font-size: 1.4rem }
 p { margin: .5rem 0; opacity: .8 }
 footer { margin-top: 1.5rem; font-size: .85rem; opacity: .65 }
-@media (prefers-color-scheme: dark) { body { background: #1c1c1f; color: #f2f2f4 } main { background: #2a2a2e } }
+@media (prefers-color-scheme: dark) {
+  body { background: #1c1c1f; color: #f2f2f4 }
+  main { background: #2a2a2e }
+}
 """
 
 

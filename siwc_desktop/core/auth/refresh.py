@@ -44,7 +44,8 @@ class Refresh:
                 stale.refresh_token,
             ):
                 if tokens.refresh_token is None:
-                    return await self._end_grant()
+                    await self._end_grant()
+                    return
                 self._share_failure(account.refresh)
                 tokens = await self._rotate(tokens, tokens.refresh_token)
             if tokens.unverified_id_token:

@@ -40,12 +40,8 @@ class SignOut:
         if revoking and outcome and outcome.state is RevocationState.UNCONFIRMED:
             raise SiwcError(
                 "REMOTE_REVOCATION_UNCONFIRMED",
-                tr(
-                    "The tokens are deleted from this computer, but ChatGPT did not confirm their revocation."
-                ),
-                tr(
-                    "Disconnect SIWC Desktop in ChatGPT: Settings > Security and login > Sign in with ChatGPT."
-                ),
+                tr("The tokens are deleted here, but ChatGPT did not confirm their revocation."),
+                tr("Disconnect the app in ChatGPT: Settings > Security and login > Sign in with ChatGPT."),
             )
 
     async def _refresh_token(self) -> str | None:

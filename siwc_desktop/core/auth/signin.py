@@ -141,7 +141,7 @@ class SignIn:
 def _registration(
     stored: Accounts, account_id: str | None, enable_plan: bool
 ) -> tuple[Account | None, str | None]:
-    """The account and client ID to reuse. Each new registration adds an entry to the user's ChatGPT settings."""
+    """The account and client ID to reuse. Each new one adds an entry to the user's ChatGPT settings."""
     account = stored.get(account_id) if account_id else stored.active
     active_needs_it = account is not None and (enable_plan or account.status is not Status.SIGNED_IN)
     if stored.pending_client_id and not account_id and not active_needs_it:
@@ -172,9 +172,7 @@ async def _wait_for_browser(listener: Listener) -> dict[str, str]:
         raise SiwcError(
             "SIGN_IN_TIMEOUT",
             tr("The browser did not return from ChatGPT."),
-            tr(
-                "Try again. Business, Enterprise and Edu workspaces are usually refused on ChatGPT's own page."
-            ),
+            tr("Try again. ChatGPT usually refuses Business, Enterprise and Edu workspaces."),
         ) from None
 
 

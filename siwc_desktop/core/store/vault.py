@@ -79,14 +79,12 @@ class Vault:
     async def check(self) -> None:
         """Ask the store afresh, and raise if saved secrets cannot be opened. It creates nothing."""
         stored = self._accounts.read()
-        if stored.key is None:
-            await self._holders[self._first_store].load("probe")
-        elif _secrets(stored):
+        if _secrets(stored):
             stored, key = await self.open(afresh=True)
             for owner, sealed in _secrets(stored).items():
                 key.unseal(owner, sealed)
         else:
-            await self._holders[stored.key.store].load(stored.key.id)
+            await self._holders[self.store].load("probe")
 
     async def open(self, *, afresh: bool = False) -> tuple[Accounts, Key]:
         """The stored accounts, with the key that fits them."""

@@ -1,0 +1,117 @@
+"""Sets a checkout up for the scripts beside this file, with nothing but the standard library."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+
+QT_PACKAGES = [
+    "fonts-dejavu-core",
+    "libdbus-1-3",
+    "libegl1",
+    "libfontconfig1",
+    "libgl1",
+    "libglib2.0-0",
+    "libxcb-cursor0",
+    "libxcb-icccm4",
+    "libxcb-keysyms1",
+    "libxcb-shape0",
+    "libxkbcommon-x11-0",
+]
+#: The programs that the tests start, and the Debian package of each.
+TEST_PROGRAMS = {
+    "chromium": "chromium",
+    "dbus-run-session": "dbus",
+    "git": "git",
+    "gnome-keyring-daemon": "gnome-keyring",
+    "node": "nodejs",
+    "npm": "npm",
+    "patch": "patch",
+    "xauth": "xauth",
+    "Xvfb": "xvfb",
+}
+
+
+def announce(text):
+    print(f"==> {text}", file=sys.stderr, flush=True)
+
+
+def run(*command, **options):
+    """Run a step; if it fails, so does the script."""
+    status = subprocess.call([str(part) for part in command], **options)
+    if status:
+        sys.exit(status)
+
+
+def for_running():
+    if sys.version_info < (3, 11):  # noqa: UP036 (any Python may start this)
+        sys.exit("SIWC Desktop needs Python 3.11 or later.")
+    install_debian_packages(package for package in QT_PACKAGES if not _debian_has(package))
+    _install_project("")
+
+
+def for_testing(**more_programs):
+    for_running()
+    programs = {**TEST_PROGRAMS, **more_programs}
+    install_debian_packages(package for program, package in programs.items() if not shutil.which(program))
+    # The same font on every machine, so that tests of Chinese layout mean the same everywhere.
+    install_debian_packages(package for package in ["fonts-noto-cjk"] if not _debian_has(package))
+    _install_project("[dev]")
+    os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
+    if not (PROGRAMS / "pnpm").exists():
+        announce("Installing pnpm into .venv, for DSH's plugin manager")
+        prefix = PROGRAMS if os.name == "nt" else VENV
+        run(shutil.which("npm") or "npm", "install", "--global", "--silent", "--prefix", prefix, "pnpm@12")
+
+
+def install_debian_packages(packages):
+    # Elsewhere nothing is installed, and the window names any library that it misses.
+    if not shutil.which("apt-get") or not (packages := sorted(packages)):
+        return
+    announce(f"Installing Debian packages: {' '.join(packages)}")
+    apt = [
+        *([] if os.geteuid() == 0 else ["sudo"]),
+        "env",
+        "DEBIAN_FRONTEND=noninteractive",
+        "apt-get",
+        "-qq",
+    ]
+    run(*apt, "update")
+    run(*apt, "install", "--yes", "--no-install-recommends", *packages, stdout=subprocess.DEVNULL)
+
+
+def _debian_has(package):
+    # Newer releases renamed some libraries with a "t64" suffix.
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}\n", package, f"{package}t64"]
+    return "installed" in subprocess.run(query, capture_output=True, text=True).stdout.split()
+
+
+def _install_project(extra):
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    stamp = VENV / f"installed{extra}"
+    if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
+        return
+    if not (PYTHON.exists() and shutil.which("pip", path=PROGRAMS)):
+        if subprocess.run([sys.executable, "-c", "import ensurepip"], capture_output=True).returncode:
+            install_debian_packages([f"python{sys.version_info[0]}.{sys.version_info[1]}-venv"])
+        announce("Creating a Python environment in .venv")
+        run(sys.executable, "-m", "venv", "--clear", VENV)
+    announce(f"Installing SIWC Desktop{extra} and its Python dependencies into .venv")
+    run(
+        PYTHON,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+        "--editable",
+        f"{ROOT}{extra}",
+    )
+    stamp.write_text(wanted)
