@@ -9,7 +9,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from time import monotonic
 from typing import TYPE_CHECKING, cast
 
 import httpx
@@ -130,7 +129,7 @@ class Attempt:
             await _drain(stream)
 
     async def _read(self, stream: AsyncIterator[bytes]) -> None:
-        reader, watchdog = self._reader, self._watchdog
+        reader, watchdog, now = self._reader, self._watchdog, asyncio.get_running_loop().time
         starting = True
         async for received in stream:
             reader.feed(received)
@@ -146,7 +145,7 @@ class Attempt:
                     watchdog.silent_since = None
                     self._taken.clear()
                     await self._taken.wait()
-            watchdog.silent_since = monotonic()
+            watchdog.silent_since = now()
         raise reader.early_end()
 
     async def _fail(self, error: SiwcError) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import Callable
-from time import monotonic
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.policy.declarations import Policy
@@ -14,6 +13,7 @@ class Watchdog:
     def __init__(self, policy: Policy, expire: Callable[[SiwcError], object]) -> None:
         self._policy = policy
         self._expire = expire
+        self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
         self._deadline = Deadline.HEADERS
         self._ends_at = self._idle_seconds = math.inf
@@ -34,16 +34,16 @@ class Watchdog:
 
     def _start(self, deadline: Deadline, total_ms: float, idle_ms: float) -> None:
         self.stop()
-        self.silent_since = now = monotonic()
+        self.silent_since = now = self._loop.time()
         self._deadline, self._ends_at, self._idle_seconds = deadline, now + total_ms / 1000, idle_ms / 1000
         self._wake_in(min(total_ms, idle_ms) / 1000)
 
     def _wake_in(self, seconds: float) -> None:
-        self._timer = asyncio.get_running_loop().call_later(seconds, self._look)
+        self._timer = self._loop.call_later(seconds, self._look)
 
     def _look(self) -> None:
         # The time is read again because Qt's timers can fire early.
-        now = monotonic()
+        now = self._loop.time()
         idle_at = (now if self.silent_since is None else self.silent_since) + self._idle_seconds
         due = min(idle_at, self._ends_at)
         if now < due:

@@ -1,0 +1,217 @@
+"""Deadlines, cancellation, account changes and disposal, and what timing records of each."""
+
+import asyncio
+import json
+
+import pytest
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.responses.chunks import Finish
+from siwc_desktop.core.responses.reactions import host_failure
+from siwc_desktop.simulator import Fault, Gate, Pause, Raw, Reply, Text, Usage, approve
+from tests.core.responses.helpers import added, ask, delta, failure, request, set_policy, text_item
+from tests.support.accounts import sign_in
+from tests.support.waiting import until
+
+SOON = 150
+
+
+async def timing_of(provider):
+    await provider.timing.aclose()
+    files = provider.timing.folder.glob("*.jsonl")
+    return [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
+
+
+async def assert_ended(provider, simulator, code):
+    await until(lambda: simulator.requests("responses")[-1].disconnected)
+    assert len(simulator.requests("responses")) == 1
+    assert [record["code"] for record in await timing_of(provider)] == [code]
+
+
+@pytest.fixture(params=["before headers", "mid-stream"])
+def stalled(request, simulator):
+    """Starts a request, and returns its task once the service has stalled."""
+    gate = Gate()
+    if request.param == "before headers":
+        simulator.fail("responses", Fault(hold=gate))
+    else:
+        simulator.script(Reply(Text(["Hel", Pause(until=gate)])))
+
+    async def start(provider):
+        await set_policy(provider, timing=True)
+        task = asyncio.create_task(failure(provider))
+        await until(gate.reached.is_set)
+        return task
+
+    return start
+
+
+async def test_cancelling(signed_in, simulator, stalled):
+    task = await stalled(signed_in)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    await assert_ended(signed_in, simulator, "CANCELLED")
+    assert isinstance((await ask(signed_in))[-1], Finish)
+
+
+async def test_disposal(signed_in, simulator, stalled):
+    task = await stalled(signed_in)
+    await signed_in.inference.aclose()
+    assert (await task).code == "PLUGIN_DISPOSED"
+    await assert_ended(signed_in, simulator, "PLUGIN_DISPOSED")
+    assert (await failure(signed_in)).code == "PLUGIN_DISPOSED"
+
+
+async def test_selecting_another_account_in_another_process(signed_in, simulator, stalled, siwc):
+    task = await stalled(signed_in)
+    other = await sign_in(signed_in, lambda url: approve(url, "pro"), new=True)
+    await signed_in.label_account(signed_in.accounts.read().active_id, "Renamed")
+    signed_in.watch.check()
+    assert not simulator.requests("responses")[0].disconnected
+    await asyncio.to_thread(siwc, "accounts", "use", other.id)
+    assert (await task).code == "ACCOUNT_CHANGED"
+    await assert_ended(signed_in, simulator, "ACCOUNT_CHANGED")
+
+
+async def test_signing_out_in_another_process(signed_in, simulator, stalled, siwc):
+    task = await stalled(signed_in)
+    await asyncio.to_thread(siwc, "logout")
+    assert (await task).code == "SIGNED_OUT"
+    await assert_ended(signed_in, simulator, "SIGNED_OUT")
+
+
+async def test_only_a_switch_or_a_sign_out_ends_a_stream(signed_in, simulator):
+    simulator.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo"])))
+    task = asyncio.create_task(ask(signed_in))
+    await until(gate.reached.is_set)
+    await signed_in.sessions.access(rejected=await signed_in.sessions.access())
+    other = await sign_in(signed_in, lambda url: approve(url, "pro"), new=True)
+    await signed_in.sign_out(other.id)
+    signed_in.watch.check()
+    gate.release()
+    assert isinstance((await task)[-1], Finish)
+
+
+async def test_a_sign_out_closes_the_connection_of_a_caller_that_is_not_reading(signed_in, simulator):
+    simulator.script(Reply(Text(["Hel", Pause()])))
+    stream = signed_in.stream(request())
+    await anext(stream)
+    await signed_in.sign_out(signed_in.accounts.read().active_id)
+    signed_in.watch.check()
+    await until(lambda: simulator.requests("responses")[0].disconnected)
+    with pytest.raises(SiwcError, match="SIGNED_OUT"):
+        await anext(stream)
+
+
+@pytest.mark.parametrize(
+    ("setting", "stall", "message"),
+    [
+        ("responseHeadersTimeoutMs", Fault(hang=True), "SIWC_RESPONSE_HEADERS_TIMEOUT"),
+        ("catalogTimeoutMs", Fault(503, "Slowly", hang_mid_body=True), "SIWC_ERROR_BODY_TIMEOUT"),
+        ("streamTotalTimeoutMs", Reply(Pause(keepalive=0.01)), "SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS"),
+    ],
+)
+async def test_timeouts(signed_in, simulator, setting, stall, message):
+    await ask(signed_in)
+    simulator.clear_requests()
+    await set_policy(signed_in, timing=True, **{setting: SOON})
+    simulator.script(stall) if isinstance(stall, Reply) else simulator.fail("responses", stall)
+    error = await failure(signed_in)
+    reaction = host_failure(error)
+    assert (error.code, error.message) == (reaction.code, reaction.message) == ("TIMEOUT", message)
+    assert error.next_step
+    assert error.status == getattr(stall, "status", None)
+    await until(lambda: simulator.requests("responses"))
+    await assert_ended(signed_in, simulator, message)
+
+
+async def test_silence_is_not_retried(signed_in, simulator):
+    await set_policy(signed_in, timing=True, streamIdleTimeoutMs=SOON)
+    simulator.script(Reply(Text(["Hel", Pause()])))
+    assert host_failure(await failure(signed_in)).code == "STREAM_IDLE_TIMEOUT"
+    await assert_ended(signed_in, simulator, "STREAM_IDLE_TIMEOUT")
+
+
+@pytest.fixture
+async def advance(monkeypatch):
+    """Moves the event loop's clock on, so that minutes pass at once and load cannot trip a deadline."""
+    loop, offset = asyncio.get_running_loop(), [0.0]
+    real = loop.time
+    monkeypatch.setattr(loop, "time", lambda: real() + offset[0])
+
+    async def move(seconds):
+        offset[0] += seconds
+        for _ in range(3):
+            await asyncio.sleep(0)
+
+    return move
+
+
+async def test_each_clock_runs_only_in_its_own_stage(signed_in, simulator, advance):
+    await signed_in.catalogs.get()
+    await set_policy(signed_in, streamIdleTimeoutMs=30_000, streamTotalTimeoutMs=100_000)
+    headers, gates = Gate(), [Gate() for _ in range(5)]
+    simulator.fail("responses", Fault(hold=headers))
+    simulator.script(Reply(Text([step for gate in gates for step in ("x", Pause(until=gate))])))
+    stream = signed_in.stream(request())
+    first = asyncio.ensure_future(anext(stream))
+    await until(headers.reached.is_set)
+    await advance(45)  # past the idle limit, which has not begun
+    headers.release()
+    chunks = await first
+    for count, gate in enumerate(gates, 1):
+        while len(chunks) <= count:
+            chunks += await anext(stream)
+        await advance(16)  # in all past the headers and idle limits, and past the total if it counted the 45
+        gate.release()
+    assert isinstance([chunk async for batch in stream for chunk in batch][-1], Finish)
+
+
+async def test_a_slow_reader_slows_the_service_and_is_not_taken_for_silence(signed_in, simulator, advance):
+    flood = [delta(0, "x" * 30_000)] * 1500
+    simulator.script(Reply(Raw(added(0, text_item()), *flood), Pause(until=(end := Gate()))))
+    stream = signed_in.stream(request())
+    await anext(stream)
+    [attempt] = signed_in.inference._attempts
+    await until(lambda: attempt._watchdog.silent_since is None)
+    await advance(600)
+    assert not end.reached.is_set()
+    assert 0 < len(await anext(stream)) < 10
+    assert await anext(stream)
+    await stream.aclose()
+
+
+async def test_reads_leave_no_timers(signed_in, simulator, monkeypatch):
+    await signed_in.catalogs.get()
+    loop, delays = asyncio.get_running_loop(), []
+    call_at = loop.call_at
+
+    def counting(when, *rest, **options):
+        delays.append(when - loop.time())
+        return call_at(when, *rest, **options)
+
+    monkeypatch.setattr(loop, "call_at", counting)
+    simulator.script(Reply(Text(["x"] * 50), pace=0.001))
+    await ask(signed_in)
+    assert len([delay for delay in delays if delay > 30]) == 2
+
+
+async def test_timing_is_off_until_asked_for_and_then_has_every_stage(signed_in, simulator):
+    await ask(signed_in)
+    assert await timing_of(signed_in) == []
+    await set_policy(signed_in, timing=True)
+    simulator.script(Reply("Hi", usage=Usage(100, 20, 60, 5)))
+    await ask(signed_in)
+    [record] = await timing_of(signed_in)
+    stages = [
+        record["stagesMs"][name] for name in ("requestBuilt", "headers", "firstEvent", "firstContent", "end")
+    ]
+    assert stages == sorted(stages)
+    assert (record["code"], record["requestBytes"]) == ("OK", simulator.requests("responses")[1].size)
+    assert record["usage"] == {
+        "inputTokens": 100,
+        "cachedTokens": 60,
+        "outputTokens": 20,
+        "reasoningTokens": 5,
+    }
