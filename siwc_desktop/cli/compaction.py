@@ -1,0 +1,224 @@
+"""siwc compaction: see the coverage, then prepare, review, install or roll back the repair."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from siwc_desktop.cli.output import json_option, print_json, print_table, say
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.home import Home
+from siwc_desktop.dsh.compaction import deploy
+from siwc_desktop.dsh.compaction.bundle import Comparison, check_output, read_bundle, write_bundle
+from siwc_desktop.dsh.compaction.coverage import PresetCoverage, coverage_of, read_coverage
+from siwc_desktop.dsh.compaction.names import SUMMARY_LIMITS, bundle_package
+from siwc_desktop.dsh.compaction.prepare import prepare as prepare_bundle
+from siwc_desktop.dsh.compaction.survey import Survey, take_survey
+from siwc_desktop.dsh.compaction.verdict import Verdict, judge
+from siwc_desktop.dsh.diff import unified_patch
+from siwc_desktop.dsh.host import find_dsh
+from siwc_desktop.dsh.packages import installed
+
+_profile = click.option("--profile", "profile_name", required=True, metavar="P", help="The DSH profile.")
+_bundle = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+_yes = click.option("--yes", is_flag=True, help="Do not ask first.")
+
+
+@click.group()
+def command() -> None:
+    """Repair DSH's compaction for the plan."""
+
+
+@command.command()
+@click.option("--profile", "profile_name", metavar="P", help="The DSH profile. By default, the likeliest.")
+@json_option
+def status(profile_name: str | None, as_json: bool) -> None:
+    """Show which presets are repaired, and what the others need."""
+    dsh = find_dsh()
+    coverage = read_coverage(dsh.profile(profile_name) if profile_name else dsh.profiles()[0])
+    survey = coverage.survey
+    if as_json:
+        facts = {"profile": survey.profile, "dshVersion": survey.dsh_version, "bundle": survey.has_bundle}
+        print_json(facts | {"presets": [_preset_json(preset) for preset in coverage.presets]})
+        return
+    say(f"Profile {survey.profile}: {coverage.summary}\n")
+    print_table(
+        ("PRESET", "STATE", "SET BY"), [(each.id, each.label, each.layer) for each in coverage.presets]
+    )
+    notes = [str(each.problem) for each in coverage.pending if each.problem]
+    notes += [_patch(shown) for each in coverage.pending if (shown := _comparison(each))]
+    if coverage.repairable:
+        options = f"--profile {survey.profile} --runtime-overlays none --output DIR"
+        notes.append(f"Next: siwc compaction prepare {options}")
+    for note in dict.fromkeys(notes):
+        say(f"\n{note.rstrip()}")
+
+
+@command.command()
+@_profile
+@click.option("--preset", "presets", multiple=True, metavar="ID", help="Repeatable. By default, all of them.")
+@click.option(
+    "--runtime-overlays",
+    metavar="none",
+    help="Your word that no --patch file given when DSH starts changes a preset or compaction.",
+)
+@click.option("--output", required=True, metavar="DIR", type=click.Path(path_type=Path), help="A new folder.")
+@click.option(
+    "--summary-timeout-ms",
+    type=click.IntRange(1, SUMMARY_LIMITS["summaryTimeoutMs"].maximum),
+    help=f"The deadline for one summary. Default: {SUMMARY_LIMITS['summaryTimeoutMs'].default}.",
+)
+@click.option(
+    "--max-summary-bytes",
+    type=click.IntRange(1, SUMMARY_LIMITS["maxSummaryBytes"].maximum),
+    help=f"The largest summary accepted. Default: {SUMMARY_LIMITS['maxSummaryBytes'].default}.",
+)
+@json_option
+def prepare(
+    profile_name: str,
+    presets: tuple[str, ...],
+    runtime_overlays: str | None,
+    output: Path,
+    summary_timeout_ms: int | None,
+    max_summary_bytes: int | None,
+    as_json: bool,
+) -> None:
+    """Write a bundle to review. Nothing is installed."""
+    if runtime_overlays != "none":
+        raise SiwcError(
+            "OVERLAYS_UNCONFIRMED",
+            "A --patch file given when DSH starts would outrank the bundle, and cannot be seen from here.",
+            "If none changes a preset or compaction, say so with --runtime-overlays none.",
+        )
+    profile, output = find_dsh().profile(profile_name), output.absolute()
+    check_output(output, profile)
+    survey = take_survey(profile)
+    given = {"summaryTimeoutMs": summary_timeout_ms, "maxSummaryBytes": max_summary_bytes}
+    try:
+        prepared = prepare_bundle(survey, presets, {key: value for key, value in given.items() if value})
+    except SiwcError:
+        if not as_json:
+            _show_replacements(survey, presets or tuple(survey.base_sites))
+        raise
+    write_bundle(prepared.bundle, output, profile)
+    if as_json:
+        skipped = {name: _problem_json(problem) for name, problem in prepared.skipped.items()}
+        print_json(
+            {"output": output, "profile": profile.name, "presets": prepared.presets, "skipped": skipped}
+        )
+        return
+    _show_replacements(survey, tuple(prepared.skipped))
+    for name, problem in prepared.skipped.items():
+        say(f"Left out {name}. {problem}", err=True)
+    say(f"Wrote {output}, for {', '.join(prepared.presets)}. Nothing is installed yet.")
+    say(f'Review it with: siwc compaction diff "{output}"')
+
+
+@command.command()
+@_bundle
+@json_option
+def diff(folder: Path, as_json: bool) -> None:
+    """Show what a bundle changes. Exits with 1 if that is more than the backend."""
+    verdict, compared = judge(read_bundle(folder)), False
+    # A bundle can be reviewed on a computer without DSH.
+    with suppress(SiwcError):
+        survey = take_survey(find_dsh().profile(verdict.provenance.profile))
+        verdict, compared = verdict.against(survey.base.root), True
+    if as_json:
+        print_json(
+            {
+                "profile": verdict.provenance.profile,
+                "presets": verdict.presets,
+                "limits": verdict.limits,
+                "clean": verdict.clean,
+                "verdict": verdict.headline,
+                "findings": [finding._asdict() for finding in verdict.findings],
+                "comparedWithProfile": compared,
+                "diff": _patch(verdict.bundle.comparison),
+            }
+        )
+    else:
+        _show_review(verdict)
+        if not compared:
+            say("The saved original was not compared with DSH, whose profile could not be read.")
+    deploy.require_clean(verdict)
+
+
+@command.command()
+@_bundle
+@_profile
+@_yes
+@json_option
+def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
+    """Install a reviewed bundle, check that it took effect, and undo it if not."""
+    profile, bundle = find_dsh().profile(profile_name), read_bundle(folder)
+    verdict = judge(bundle)
+    plan = deploy.plan_install(verdict, take_survey(profile))
+    if plan.dropped:
+        say(f"It replaces the installed bundle, so {', '.join(plan.dropped)} will lose the repair.", err=True)
+    if not yes:
+        _show_review(verdict, err=as_json)
+        click.confirm(f"Install it in profile {profile.name}?", abort=True, err=True)
+    coverage = deploy.install(Home.from_environment().root, profile, bundle)
+    if as_json:
+        print_json({"profile": profile.name, "presets": [_preset_json(each) for each in coverage.presets]})
+    else:
+        say(
+            f"Repaired {', '.join(plan.presets)} in profile {profile.name}.\n{deploy.restart_notice(profile)}"
+        )
+
+
+@command.command()
+@_profile
+@_yes
+@json_option
+def rollback(profile_name: str, yes: bool, as_json: bool) -> None:
+    """Remove the bundle. Your own patch files and sessions stay as they are."""
+    profile = find_dsh().profile(profile_name)
+    if not yes and installed(profile, bundle_package(profile.name)):
+        click.confirm(f"Remove the compaction repair from profile {profile.name}?", abort=True, err=True)
+    removed = deploy.rollback(Home.from_environment().root, profile)
+    if as_json:
+        print_json({"profile": profile.name, "removed": removed})
+    elif removed:
+        say(f"Removed the repair from profile {profile.name}.\n{deploy.restart_notice(profile)}")
+    else:
+        say(f"Profile {profile.name} has no compaction bundle.")
+
+
+def _patch(comparison: Comparison) -> str:
+    return unified_patch(*comparison)
+
+
+def _comparison(preset: PresetCoverage) -> Comparison | None:
+    return preset.replacement.comparison if preset.replacement else preset.drift
+
+
+def _show_replacements(survey: Survey, presets: tuple[str, ...]) -> None:
+    if any(site.file for site in survey.base_sites.values()):
+        own = (each.replacement for each in coverage_of(survey).presets if each.id in presets)
+        for replacement in dict.fromkeys(filter(None, own)):
+            say(_patch(replacement.comparison))
+
+
+def _show_review(verdict: Verdict, *, err: bool = False) -> None:
+    lines = [_patch(verdict.bundle.comparison), f"{verdict.headline}."]
+    lines += [f"  {each.file}:{each.line or 1}: {each.message}" for each in verdict.findings]
+    lines += [f"  {key} is set to {value}." for key, value in verdict.limits.items()]
+    say("\n".join(lines), err=err)
+
+
+def _problem_json(problem: SiwcError) -> dict[str, str]:
+    return {"code": problem.code, "message": problem.message, "nextStep": problem.next_step}
+
+
+def _preset_json(preset: PresetCoverage) -> dict[str, object]:
+    comparison = _comparison(preset)
+    return {
+        "id": preset.id,
+        "state": preset.state,
+        "layer": preset.layer,
+        "repairable": preset.repairable,
+        "problem": preset.problem and _problem_json(preset.problem),
+        "diff": comparison and _patch(comparison),
+    }

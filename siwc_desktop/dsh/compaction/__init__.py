@@ -1,0 +1,1 @@
+"""The compaction repair: which presets have it, and the reviewed bundle that brings it."""

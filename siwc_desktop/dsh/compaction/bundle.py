@@ -1,0 +1,122 @@
+"""A bundle's three files. They are read once, so what is reviewed is what is installed.
+
+The window paints a bundle straight after launch, so nothing here may import a YAML parser.
+"""
+
+import os
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.store.files import read_limited, write_atomically, writing
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.host import Profile
+
+MANIFEST = "package.json"
+ORIGINAL = "original.yml"
+PATCH = "cordis.patch.yml"
+
+_MAX_FILE_BYTES = 16 << 20
+_FILE_MANAGER_LITTER = {".ds_store", ".directory", "desktop.ini", "thumbs.db"}
+
+
+class Comparison(NamedTuple):
+    """Two texts to show side by side."""
+
+    old: str
+    new: str
+    old_name: str
+    new_name: str
+
+
+class Bundle(NamedTuple):
+    manifest: bytes
+    original: bytes
+    patch: bytes
+    #: What else was in the folder. It is never installed.
+    strays: tuple[str, ...] = ()
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return {MANIFEST: self.manifest, ORIGINAL: self.original, PATCH: self.patch}
+
+    @property
+    def comparison(self) -> Comparison:
+        return Comparison(shown(self.original), shown(self.patch), ORIGINAL, PATCH)
+
+
+def shown(data: bytes) -> str:
+    """A file's text, with its lines broken exactly where YAML breaks them."""
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_bundle(path: Path) -> Bundle:
+    """Read the bundle whose folder, or one of whose files, is `path`."""
+    try:
+        folder = path.parent if path.is_file() else path
+        entries = {entry.name: entry.is_file() for entry in folder.iterdir()}
+    except OSError as error:
+        raise SiwcError(
+            "BUNDLE_INVALID",
+            tr("Cannot open the bundle {path}: {reason}.", path=path, reason=error.strerror),
+            tr("Choose the folder that holds package.json, original.yml and cordis.patch.yml."),
+        ) from None
+
+    def read(name: str) -> bytes:
+        data = read_limited(folder / name, _MAX_FILE_BYTES) if entries.pop(name, False) else None
+        if data is None:
+            raise SiwcError(
+                "BUNDLE_INVALID",
+                tr("{path} is not a compaction bundle: it has no {name}.", path=folder, name=name),
+                tr("Choose the folder that holds package.json, original.yml and cordis.patch.yml."),
+            )
+        return data
+
+    contents = read(MANIFEST), read(ORIGINAL), read(PATCH)
+    return Bundle(*contents, tuple(sorted(name for name in entries if not _is_litter(name))))
+
+
+def check_output(output: Path, profile: "Profile") -> None:
+    """Refuse a folder that exists, or that lies among DSH's profiles by any spelling or link."""
+    if os.path.lexists(output):
+        raise SiwcError(
+            "OUTPUT_EXISTS",
+            tr("{path} already exists, and a bundle never replaces anything.", path=output),
+            tr("Name a folder that does not exist yet."),
+        )
+    target = Path(os.path.realpath(output))
+    for folder in (profile.folder, profile.folder.parent):
+        real = Path(os.path.realpath(folder))
+        if any(_same_folder(parent, real) for parent in (target, *target.parents)):
+            raise SiwcError(
+                "OUTPUT_INSIDE_PROFILE",
+                tr("{path} is inside {folder}, which belongs to DSH.", path=output, folder=folder),
+                tr("Name a folder elsewhere, so that nothing reaches DSH before it is reviewed."),
+            )
+
+
+def write_bundle(bundle: Bundle, output: Path, profile: "Profile") -> None:
+    """Create the folder `output` by one rename, so that it appears whole or not at all."""
+    check_output(output, profile)
+    draft = output.with_name(f".siwc-bundle-{os.urandom(6).hex()}.tmp")
+    try:
+        for name, data in bundle.files.items():
+            write_atomically(draft / name, data)
+        with writing(output):
+            draft.rename(output)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _is_litter(name: str) -> bool:
+    return name.lower() in _FILE_MANAGER_LITTER or name.startswith("._")
+
+
+def _same_folder(left: Path, right: Path) -> bool:
+    try:
+        return left.samefile(right)
+    except OSError:
+        return left == right

@@ -1,0 +1,160 @@
+"""Which of a profile's presets can compact on the plan, and what each of the others needs."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+
+from siwc_desktop.core import yaml_text
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import noted, tr, trn
+from siwc_desktop.core.yaml_text import Node
+from siwc_desktop.dsh.compaction.bundle import Comparison, shown
+from siwc_desktop.dsh.compaction.hazards import masked
+from siwc_desktop.dsh.compaction.names import PRESET_MODULE, TOP_LEVEL
+from siwc_desktop.dsh.compaction.prepare import Replacement, obstacle, original_text, replacement_for
+from siwc_desktop.dsh.compaction.rows import items, preset_id
+from siwc_desktop.dsh.compaction.sites import Site
+from siwc_desktop.dsh.compaction.survey import Survey, take_survey
+from siwc_desktop.dsh.host import Profile
+
+
+class State(StrEnum):
+    REPAIRED = "repaired"
+    NOT_REPAIRED = "not-repaired"
+    #: A layer above our bundle has the last word.
+    OVERRIDDEN = "overridden"
+    #: Repaired, but DSH's own preset has changed since the bundle froze it.
+    STALE = "stale"
+    #: The preset does not compact at all.
+    UNUSED = "unused"
+
+
+_LABELS = {
+    State.REPAIRED: noted("Repaired"),
+    State.NOT_REPAIRED: noted("Not repaired"),
+    State.OVERRIDDEN: noted("Overridden"),
+    State.STALE: noted("Stale"),
+    State.UNUSED: noted("No compaction"),
+}
+
+
+@dataclass(frozen=True)
+class PresetCoverage:
+    id: str
+    state: State
+    #: The layer whose version of the preset DSH runs.
+    layer: str
+    #: A new bundle would put it right.
+    repairable: bool = False
+    #: What stands in a bundle's way.
+    problem: SiwcError | None = None
+    #: For a stale preset: as the bundle froze it, and as DSH has it now.
+    drift: Comparison | None = None
+    #: For a preset in the user's own file.
+    replacement: Replacement | None = None
+
+    @property
+    def label(self) -> str:
+        return tr(_LABELS[self.state])
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.state not in (State.REPAIRED, State.UNUSED)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    survey: Survey
+    presets: tuple[PresetCoverage, ...]
+
+    @property
+    def pending(self) -> tuple[PresetCoverage, ...]:
+        return tuple(preset for preset in self.presets if preset.needs_attention)
+
+    @property
+    def repairable(self) -> bool:
+        return any(preset.repairable for preset in self.presets)
+
+    @property
+    def summary(self) -> str:
+        """One sentence, for this page and for others that lead here."""
+        if self.pending and self.survey.unsupported:
+            return self.survey.unsupported.message
+        if broken := [preset for preset in self.pending if preset.state is not State.STALE]:
+            if [preset.id for preset in broken] == [TOP_LEVEL]:
+                return tr("Compaction is not repaired, so long sessions will fail.")
+            return trn(
+                "Compaction is not repaired in {count} preset, so its long sessions will fail.",
+                "Compaction is not repaired in {count} presets, so their long sessions will fail.",
+                len(broken),
+            )
+        if self.pending:
+            return tr("DSH's own settings have changed since the repair was made.")
+        if any(preset.state is State.REPAIRED for preset in self.presets):
+            return tr("Compaction works on your plan.")
+        return tr("This profile does not use compaction.")
+
+
+def read_coverage(profile: Profile) -> Coverage:
+    """Runs DSH on a copy of the profile, which takes a few tenths of a second."""
+    return coverage_of(take_survey(profile))
+
+
+def coverage_of(survey: Survey) -> Coverage:
+    assessor = _Assessor(survey)
+    return Coverage(survey, tuple(map(assessor.assess, survey.effective_sites | survey.base_sites)))
+
+
+class _Assessor:
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        rows = items(survey.frozen.original) if survey.frozen else []
+        self._frozen = {
+            preset_id(row) if row.text("name") == PRESET_MODULE else TOP_LEVEL: row for row in rows
+        }
+        self._frozen_text = shown(survey.frozen.bundle.original) if survey.frozen else ""
+        self._replacement = cache(lambda index: replacement_for(survey, survey.files[index]))
+
+    def assess(self, name: str) -> PresetCoverage:
+        survey = self._survey
+        base = survey.base_sites.get(name)
+        live = survey.effective_sites.get(name) or survey.base_sites[name]
+        layer = live.source.name
+        if not live.backend and not live.problem:
+            return PresetCoverage(name, State.UNUSED, layer)
+        if survey.unsupported:
+            return PresetCoverage(name, State.NOT_REPAIRED, layer, problem=survey.unsupported)
+        if live.is_ours and not live.problem:
+            return self._with_our_backend(live, base)
+        problem = obstacle(base or live)
+        if live.file and not live.problem:
+            try:
+                replacement = self._replacement([file.path for file in survey.files].index(live.file.path))
+            except SiwcError as refusal:
+                return PresetCoverage(name, State.OVERRIDDEN, layer, problem=refusal)
+            return PresetCoverage(name, State.OVERRIDDEN, layer, problem=problem, replacement=replacement)
+        outranked = live.file or name in self._frozen or (problem and problem.code == "COMPACTION_OVERRIDDEN")
+        state = State.OVERRIDDEN if outranked else State.NOT_REPAIRED
+        return PresetCoverage(name, state, layer, repairable=problem is None, problem=problem)
+
+    def _with_our_backend(self, live: Site, base: Site | None) -> PresetCoverage:
+        name, layer, frozen = live.id, live.source.name, self._frozen.get(live.id)
+        if missing := self._survey.provider_missing:
+            return PresetCoverage(name, State.NOT_REPAIRED, layer, problem=missing)
+        if live.file or frozen is None or (base and _unchanged(frozen, base)):
+            return PresetCoverage(name, State.REPAIRED, layer)
+        text = self._frozen_text
+        before = text[text.rfind("\n", 0, frozen.start) + 1 : frozen.end].removesuffix("\n") + "\n"
+        now = original_text(self._survey, base) if base else ""
+        drift = Comparison(
+            before, masked(now, yaml_text.parse(now, layer)), tr("When repaired"), tr("In DSH now")
+        )
+        problem = obstacle(base) if base else None
+        return PresetCoverage(name, State.STALE, layer, bool(base) and not problem, problem, drift)
+
+
+def _unchanged(frozen: Node, base: Site) -> bool:
+    now = base.row.plain()
+    if base.id != TOP_LEVEL:
+        now = {key: now.get(key) for key in ("id", "name", "config")}
+    return yaml_text.same(frozen.plain(), now)

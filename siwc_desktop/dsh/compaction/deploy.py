@@ -1,0 +1,171 @@
+"""Installing a reviewed bundle, and taking it out again.
+
+Each step leaves a profile that DSH can boot, and coverage is read from DSH rather than from a record of ours.
+So a kill at any moment needs no recovery: running the same command again finishes the job.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.dsh.archives import Package
+from siwc_desktop.dsh.compaction.bundle import Bundle
+from siwc_desktop.dsh.compaction.composition import Composition, compose
+from siwc_desktop.dsh.compaction.coverage import Coverage, State, read_coverage
+from siwc_desktop.dsh.compaction.differences import differences
+from siwc_desktop.dsh.compaction.names import bundle_package
+from siwc_desktop.dsh.compaction.prepare import obstacle
+from siwc_desktop.dsh.compaction.rows import items, walk
+from siwc_desktop.dsh.compaction.survey import Survey, installed_bundle, take_survey
+from siwc_desktop.dsh.compaction.verdict import Verdict, judge
+from siwc_desktop.dsh.host import Profile
+from siwc_desktop.dsh.manifest import read_manifest
+from siwc_desktop.dsh.packages import add_package, exclusively, installed, remove_package, route_for
+
+
+class InstallPlan(NamedTuple):
+    profile: str
+    presets: tuple[str, ...]
+    #: Repaired by the installed bundle, but not by this one, which takes its place.
+    dropped: tuple[str, ...]
+
+
+def plan_install(verdict: Verdict, survey: Survey) -> InstallPlan:
+    """Raises whatever stands between this bundle and that profile."""
+    made_for = verdict.provenance.profile
+    if made_for != survey.profile:
+        raise SiwcError(
+            "BUNDLE_FOR_OTHER_PROFILE",
+            tr(
+                "This bundle is for profile {made_for}, not {profile}.",
+                made_for=made_for,
+                profile=survey.profile,
+            ),
+            tr("Prepare a bundle for this profile."),
+        )
+    require_clean(verdict)
+    if survey.unsupported:
+        raise survey.unsupported
+    if verdict.provenance.profile_fingerprint != survey.base.fingerprint:
+        raise SiwcError(
+            "PROFILE_CHANGED",
+            tr("Profile {profile} has changed since this bundle was prepared.", profile=survey.profile),
+            tr("Nothing was installed. Prepare a new bundle and review it."),
+        )
+    require_clean(verdict.against(survey.base.root))
+    for name in verdict.presets:
+        # An override that restates the preset exactly leaves the fingerprint as it was.
+        site = survey.base_sites.get(name)
+        if refusal := obstacle(site) if site else None:
+            raise refusal
+    if survey.provider_missing:
+        raise survey.provider_missing
+    dropped = tuple(name for name in survey.frozen_presets if name not in verdict.presets)
+    return InstallPlan(survey.profile, verdict.presets, dropped)
+
+
+def install(data_folder: Path, profile: Profile, bundle: Bundle) -> Coverage:
+    """Install exactly these bytes, or leave the profile as it was. Gives the coverage afterwards."""
+    name = bundle_package(profile.name)
+    verdict = judge(bundle)
+    with exclusively(data_folder):
+        route_for(profile, name)
+        _check_beforehand(profile, verdict)
+        previous = installed_bundle(profile)
+        try:
+            _put_last(data_folder, profile, Package(name, bundle.files))
+            return _check_afterwards(profile, verdict)
+        except BaseException:
+            _undo(data_folder, profile, previous)
+            raise
+
+
+def rollback(data_folder: Path, profile: Profile) -> bool:
+    """Remove our bundle and nothing else. False if the profile had none."""
+    name = bundle_package(profile.name)
+    with exclusively(data_folder):
+        had_one = installed(profile, name) is not None
+        remove_package(data_folder, profile, name)
+        return had_one
+
+
+def restart_notice(profile: Profile) -> str:
+    if profile.is_desktop:
+        return tr("Open DSH Desktop again to use it.")
+    return tr(
+        "If DSH is running, restart it once its tasks finish: open sessions keep the old preset until then."
+    )
+
+
+def require_clean(verdict: Verdict) -> None:
+    if not verdict.clean:
+        raise SiwcError(
+            "BUNDLE_UNEXPECTED_CHANGE",
+            tr("The bundle is not the expected repair. {first}", first=verdict.findings[0].message),
+            tr("It cannot be installed. Prepare a new bundle."),
+        )
+
+
+def _check_beforehand(profile: Profile, verdict: Verdict) -> None:
+    """A running DSH loads a new bundle within seconds, so its own parser reads the patch on a copy first."""
+    with ThreadPoolExecutor() as pool:
+        name = bundle_package(profile.name)
+        rehearsal = pool.submit(compose, profile, without=name, overlay=verdict.bundle.patch)
+        plan_install(verdict, take_survey(profile))
+        if not _holds_patch(rehearsal.result(), verdict):
+            raise SiwcError(
+                "BUNDLE_UNEXPECTED_CHANGE",
+                tr("DSH reads this bundle differently from the way it was reviewed."),
+                tr("Nothing was installed. Prepare a new bundle."),
+            )
+
+
+def _holds_patch(composition: Composition, verdict: Verdict) -> bool:
+    live = {row.id: row.node for row in walk(composition.root)}
+    rows = [row for entry in items(verdict.patch) for row in items(entry.get("insert")) or [entry]]
+    return all(
+        (composed := live.get(row.text("id")))
+        and not any(any(differences(value, composed.get(key))) for key, value in row.value.items())
+        for row in rows
+    )
+
+
+def _put_last(data_folder: Path, profile: Profile, package: Package) -> None:
+    """A later bundle wins, and replacing a package keeps its place in the list."""
+    if package.name in read_manifest(profile.manifest_path).bundles[:-1]:
+        remove_package(data_folder, profile, package.name)
+    add_package(data_folder, profile, package)
+
+
+def _check_afterwards(profile: Profile, verdict: Verdict) -> Coverage:
+    coverage = read_coverage(profile)
+    repaired = {preset.id for preset in coverage.presets if preset.state is State.REPAIRED}
+    if missing := [name for name in verdict.presets if name not in repaired]:
+        raise SiwcError(
+            "COMPACTION_NOT_EFFECTIVE",
+            tr(
+                "After the install, {names} did not have our backend as its only one.",
+                names=", ".join(missing),
+            ),
+            tr("The install was undone. Check the coverage, then prepare a new bundle."),
+        )
+    return coverage
+
+
+def _undo(data_folder: Path, profile: Profile, previous: Bundle | None) -> None:
+    name = bundle_package(profile.name)
+    try:
+        if previous is None:
+            remove_package(data_folder, profile, name)
+        elif installed_bundle(profile) != previous:
+            add_package(data_folder, profile, Package(name, previous.files))
+    except SiwcError as error:
+        raise SiwcError(
+            "COMPACTION_UNDO_FAILED",
+            tr("The install failed, and could not be undone. {cause}", cause=error.message),
+            tr(
+                "Put that right, then run: siwc compaction rollback --profile {profile}", profile=profile.name
+            ),
+        ) from None

@@ -1,0 +1,39 @@
+"""The names and bounds that the generator, the verdict and the plugin's backend agree on."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from siwc_desktop.core.names import PLUGIN_PACKAGE
+from siwc_desktop.dsh.bridge.contract import CONTRACT
+
+#: The backend subclasses DSH's engine, so it holds for this one version.
+PINNED_DSH = CONTRACT.compaction_dsh
+
+STOCK_BACKEND = "@deepseek-ai/dsh-compaction-basic"
+OUR_BACKEND = f"{PLUGIN_PACKAGE}/compaction"
+PRESET_MODULE = "@deepseek-ai/dsh-agent-preset"
+
+#: Stands for a preset's id where the backend is a row of the profile itself, as in `sdk`.
+TOP_LEVEL = "(profile)"
+#: A patch cannot rename a top-level row, so ours is inserted beside it under this id.
+OUR_ROW_ID = "compaction-siwc"
+
+
+class Limit(NamedTuple):
+    default: int
+    maximum: int
+
+
+#: The backend's own settings, which sit beside `basic`.
+SUMMARY_LIMITS = {
+    "summaryTimeoutMs": Limit(300_000, 2**31 - 1),
+    "maxSummaryBytes": Limit(262_144, 2**53 - 1),
+}
+
+
+def bundle_package(profile: str) -> str:
+    """One package name per profile, as the shared folder holds every profile's bundle."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,40}", profile):
+        profile = "_" + hashlib.sha256(profile.encode(errors="replace")).hexdigest()[:12]
+    return f"siwc-compaction-{profile}"

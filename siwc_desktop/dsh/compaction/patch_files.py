@@ -1,0 +1,79 @@
+"""The user's own patch files. They outrank every bundle, and we only ever read them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from siwc_desktop.core import yaml_text
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.store.files import read_limited
+from siwc_desktop.core.yaml_text import Node
+from siwc_desktop.dsh.compaction.bundle import shown
+from siwc_desktop.dsh.compaction.names import OUR_BACKEND, TOP_LEVEL
+from siwc_desktop.dsh.compaction.rows import Source, items, parse_file, plugins, preset_id, walk
+from siwc_desktop.dsh.host import Profile
+
+
+class Mention(NamedTuple):
+    """Where a patch file has a say in one row."""
+
+    node: Node
+    #: It writes the row out, rather than changing keys of one from a lower layer.
+    defines: bool
+
+
+class PatchFile(NamedTuple):
+    path: Path
+    text: str
+    root: Node
+
+    @property
+    def source(self) -> Source:
+        return Source(str(self.path), has_lines=True)
+
+    def mentions(self) -> Iterator[Mention]:
+        for entry in items(self.root):
+            if entry.get("insert") is None:
+                yield Mention(entry, defines=False)
+            # A patch that gives a group a new `config` restates every row in it.
+            for row in walk(entry.get("insert") or entry.get("config")):
+                yield Mention(row.node, defines=True)
+
+
+class BackendUse(NamedTuple):
+    preset: str
+    path: Path
+    line: int
+
+
+def read_patch_file(path: Path) -> PatchFile | None:
+    """None if there is no such file. Raises for one that would stop DSH from starting."""
+    data = read_limited(path, yaml_text.MAX_BYTES)
+    if data is None:
+        return None
+    root = parse_file(data, path)
+    if not isinstance(root.value, list) or not all(isinstance(entry.value, dict) for entry in root.value):
+        raise SiwcError(
+            "PATCH_NOT_A_LIST",
+            tr("{path} does not hold a list of patches, so DSH cannot start.", path=path),
+            tr("Write each entry as a dash and its keys. A file with no entry must hold []."),
+        )
+    return PatchFile(path, shown(data), root)
+
+
+def read_patch_files(profile: Profile) -> list[PatchFile]:
+    """The weaker first."""
+    return [file for path in profile.patch_paths if (file := read_patch_file(path))]
+
+
+def own_uses_of_backend(profile: Profile) -> list[BackendUse]:
+    """Where the user's files name our backend. Those presets cannot start once the provider is gone."""
+    uses = []
+    for file in read_patch_files(profile):
+        for node, _ in file.mentions():
+            alone = Node([node], node.line, 0, 0)
+            name, rows = (preset_id(node), plugins(node)) if plugins(node) else (TOP_LEVEL, alone)
+            ours = (row for row in walk(rows) if row.module == OUR_BACKEND and not row.switched_off)
+            uses += [BackendUse(name, file.path, row.node.line) for row in ours]
+    return list(dict.fromkeys(uses))

@@ -1,0 +1,11 @@
+"""The demo's profile: invented presets, put through the same code as real ones."""
+
+from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop.dsh.compaction.composition import Composition
+from siwc_desktop.dsh.compaction.names import PINNED_DSH
+from siwc_desktop.dsh.compaction.survey import Survey
+
+
+def sample_survey() -> Survey:
+    composition = Composition((RESOURCES / "sample-profile.yml").read_text(encoding="utf-8"))
+    return Survey("sample", PINNED_DSH, composition, composition, files=[])

@@ -1,0 +1,110 @@
+"""Swapping the backend by editing text in place, so that comments and layout survive."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from siwc_desktop.core import yaml_text
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.yaml_text import Node
+from siwc_desktop.dsh.compaction.names import OUR_BACKEND, OUR_ROW_ID
+from siwc_desktop.dsh.compaction.rows import Row, Source
+
+Limits = Mapping[str, int]
+#: Put this text in place of that span.
+_Edit = tuple[int, int, str]
+
+
+def swap_backends(text: str, root: Node, backends: Sequence[Row], limits: Limits, source: Source) -> str:
+    """`text`, whose tree is `root`, with each of `backends` replaced by ours and its config under `basic`."""
+    pieces, done = [], 0
+    for start, end, replacement in sorted(
+        {edit for row in backends for edit in _edits(text, row.node, limits)}
+    ):
+        pieces += [text[done:start], replacement]
+        done = end
+    swapped = "".join(pieces) + text[done:]
+    expected = _with_swaps(root, {id(row.node.value) for row in backends}, limits)
+    if not _reads_as(swapped, expected):
+        raise SiwcError(
+            "COMPACTION_GROUP_UNSUPPORTED",
+            tr(
+                "The backend at {place} is written in a form that cannot be edited safely.",
+                place=source.place(backends[0].node, backends[0].trail),
+            ),
+            tr("Write that row out with one key a line and no anchors or aliases, then check again."),
+        )
+    return swapped
+
+
+def top_level_patch(backend: Node, limits: Limits) -> str:
+    """Switch a top-level backend off and insert ours, as a patch cannot rename a row."""
+    row = backend.plain()
+    switch_off = {"id": row["id"], "name": row["name"], "disabled": True}
+    return yaml_text.dump([switch_off, {"insert": [_swapped(row, limits) | {"id": OUR_ROW_ID}]}])
+
+
+def excerpt(dump: str, preset: Node) -> str:
+    """A preset's row in DSH's dump, as a patch that restates it. DSH's own layout is kept if it can be."""
+    row = {key: preset.value[key].plain() for key in ("id", "name", "config")}
+    config = preset.value["config"]
+    start = _line_start(dump, config.start)
+    surplus = config.start - start - 4
+    body = re.sub(rf"(?m)^ {{{surplus}}}", "", dump[start : config.end].removesuffix("\n"))
+    kept = yaml_text.dump([{"id": row["id"], "name": row["name"]}]) + f"  config:\n{body}\n"
+    return kept if not config.flow and _reads_as(kept, [row]) else yaml_text.dump([row])
+
+
+def _swapped(row: dict[str, Any], limits: Limits) -> dict[str, Any]:
+    return row | {"name": OUR_BACKEND, "config": {**limits, "basic": row.get("config", {})}}
+
+
+def _with_swaps(node: Node, backends: set[int], limits: Limits) -> Any:
+    if id(node.value) in backends:
+        return _swapped(node.plain(), limits)
+    if isinstance(node.value, dict):
+        return {key: _with_swaps(child, backends, limits) for key, child in node.value.items()}
+    if isinstance(node.value, list):
+        return [_with_swaps(child, backends, limits) for child in node.value]
+    return node.value
+
+
+def _reads_as(text: str, expected: Any) -> bool:
+    try:
+        return yaml_text.same(yaml_text.load(text, ""), expected)
+    except SiwcError:
+        return False
+
+
+def _edits(text: str, row: Node, limits: Limits) -> list[_Edit]:
+    name, config = row.value["name"], row.get("config")
+    rename = (name.start, _end(text, name), OUR_BACKEND)
+    settings = [f"{key}: {value}" for key, value in limits.items()]
+    if row.flow:
+        opening = "{ " + ", ".join([*settings, "basic: "])
+        if config is None:
+            return [rename, (name.end, name.end, f", config: {opening}{{}} }}")]
+        gap = " " * (config.start == config.end)
+        return [rename, (config.start, config.end, f"{gap}{opening}{text[config.start : config.end]} }}")]
+
+    name_line = text[_line_start(text, name.start) : name.start]
+    indent = " " * (len(name_line) - len(name_line.lstrip(" -")))
+    opening = "".join(f"\n{indent}  {line}" for line in [*settings, "basic:"])
+    if config is None:
+        line_end = text.find("\n", _end(text, name))
+        at = len(text) if line_end < 0 else line_end
+        return [rename, (at, at, f"\n{indent}config:{opening} {{}}")]
+    key = re.compile(rf"""(?m)^[ -]{{{len(indent)}}}["']?config["']?[ \t]*:""")
+    found = key.search(text, _line_start(text, row.start), config.start)
+    start, end = found.end() if found else config.start, _end(text, config)
+    return [rename, (start, end, opening + re.sub(r"\n(?=.)", "\n  ", text[start:end]))]
+
+
+def _line_start(text: str, offset: int) -> int:
+    return text.rfind("\n", 0, offset) + 1
+
+
+def _end(text: str, node: Node) -> int:
+    """A block scalar takes in the line breaks after it, which an edit must leave alone."""
+    return node.start + len(text[node.start : node.end].rstrip("\n"))

@@ -1,0 +1,224 @@
+"""What a bundle would change, judged from its parsed files alone.
+
+This shares no logic with the generator. It starts from every difference between the two trees and
+excuses exactly one kind, so whatever a bug or an editor added is left over as a finding.
+"""
+
+import codecs
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+from siwc_desktop.core import yaml_text
+from siwc_desktop.core.i18n import noted, tr, trn
+from siwc_desktop.core.yaml_text import Node
+from siwc_desktop.dsh.compaction import names
+from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, PATCH, Bundle, shown
+from siwc_desktop.dsh.compaction.differences import Change, Difference, differences
+from siwc_desktop.dsh.compaction.manifest import Provenance, fingerprint, manifest_text, read_manifest
+from siwc_desktop.dsh.compaction.rows import Trail, items, label, parse_file, plugins, preset_id, spell, walk
+
+MAX_FINDINGS = 500
+
+_CHANGES = {
+    Change.ADDED: noted("{path} was added."),
+    Change.REMOVED: noted("{path} was removed."),
+    Change.CHANGED: noted("{path} was changed."),
+    Change.MOVED: noted("{path} was moved."),
+}
+
+
+class Finding(NamedTuple):
+    """An unexpected change. It names a place and never a value, which could be a secret."""
+
+    message: str
+    file: str
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    bundle: Bundle
+    provenance: Provenance
+    original: Node
+    patch: Node
+    #: The presets whose backend is replaced.
+    presets: tuple[str, ...]
+    #: The backend's own settings, where the bundle gives any.
+    limits: dict[str, int]
+    findings: tuple[Finding, ...]
+
+    @property
+    def clean(self) -> bool:
+        return not self.findings
+
+    @property
+    def headline(self) -> str:
+        count = len(self.findings)
+        if count >= MAX_FINDINGS:
+            return tr("At least {count} unexpected changes", count=count)
+        if count:
+            return trn("{count} unexpected change", "{count} unexpected changes", count)
+        return trn(
+            "One backend replaced; its config moved under “basic”; nothing else changed",
+            "One backend replaced in each of {count} presets; its config moved under “basic”; "
+            "nothing else changed",
+            len(self.presets),
+        )
+
+    def against(self, composed: Node) -> "Verdict":
+        """Also hold the saved original to the profile: an editor can redo a fingerprint, but not this."""
+        found = islice(_departures(self.original, composed), MAX_FINDINGS - len(self.findings))
+        return replace(self, findings=(*self.findings, *found))
+
+
+def judge(bundle: Bundle) -> Verdict:
+    """Raises only if a file cannot be parsed at all."""
+    manifest, provenance = read_manifest(bundle.manifest)
+    original, patch = parse_file(bundle.original, ORIGINAL), parse_file(bundle.patch, PATCH)
+    swaps = _Swaps()
+
+    def findings() -> Iterator[Finding]:
+        yield from _in_manifest(bundle.manifest, manifest, provenance)
+        for name in bundle.strays:
+            yield Finding(tr("{name} is not part of a bundle.", name=name), name)
+        if fingerprint(original.plain()) != provenance.original_fingerprint:
+            yield Finding(
+                tr("The saved original was edited: it does not match its fingerprint."), ORIGINAL, 1
+            )
+        yield from swaps.compare(original, patch)
+        for name, root in ((ORIGINAL, original), (PATCH, patch)):
+            for node in _anchors_and_aliases(root):
+                yield Finding(tr("An anchor or alias lets this text stand for another."), name, node.line)
+
+    found = tuple(islice(findings(), MAX_FINDINGS))
+    return Verdict(bundle, provenance, original, patch, tuple(swaps.presets), swaps.limits, found)
+
+
+def _anchors_and_aliases(node: Node) -> Iterator[Node]:
+    if node.shared:
+        yield node
+    else:
+        for child in node.value.values() if isinstance(node.value, dict) else items(node):
+            yield from _anchors_and_aliases(child)
+
+
+class _Swaps:
+    """Compares the patch with the original, and notes each replacement that it excuses."""
+
+    def __init__(self) -> None:
+        self.presets: list[str] = []
+        self.limits: dict[str, int] = {}
+        self._swappable: set[int] = set()
+        self._swapped: set[int] = set()
+
+    def compare(self, original: Node, patch: Node) -> Iterator[Finding]:
+        if not items(original):
+            yield Finding(tr("The saved original holds no preset."), ORIGINAL, 1)
+        expected, backends = [], []
+        for row in items(original):
+            if row.text("name") == names.STOCK_BACKEND and row.text("id"):
+                switch_off, insertion, moved = _top_level_form(row)
+                expected += [switch_off, insertion]
+                backends.append((names.TOP_LEVEL, row, [moved]))
+            elif row.text("name") == names.PRESET_MODULE and row.value.keys() == {"id", "name", "config"}:
+                expected.append(row)
+                live = (each for each in walk(plugins(row)) if not each.switched_off)
+                stock = [each.node for each in live if each.module == names.STOCK_BACKEND]
+                backends.append((preset_id(row), row, stock))
+            else:
+                expected.append(row)
+                message = tr("{path} is neither a preset nor a compaction backend.", path=label(row))
+                yield Finding(message, ORIGINAL, row.line)
+
+        self._swappable = {id(stock[0]) for _, _, stock in backends if len(stock) == 1}
+        for difference in differences(Node(expected, 1, 0, 0), patch, (), self._excuse):
+            yield _finding(difference)
+        seen: set[str] = set()
+        for name, row, stock in backends:
+            if seen & (keys := {f"preset {name}", f"row {label(row)}"}):
+                yield Finding(tr("{path} appears twice.", path=name), ORIGINAL, row.line)
+            elif len(stock) == 1 and id(stock[0]) in self._swapped:
+                self.presets.append(name)
+            else:
+                message = tr("{path} does not have exactly one backend replaced.", path=name)
+                yield Finding(message, ORIGINAL, (stock[0] if stock else row).line)
+            seen |= keys
+
+    def _excuse(self, old: Node, new: Node, trail: Trail) -> Iterator[Difference] | None:
+        if id(old) not in self._swappable or new.text("name") != names.OUR_BACKEND:
+            return None
+        self._swapped.add(id(old))
+        return self._beyond_the_swap(old, new, trail)
+
+    def _beyond_the_swap(self, old: Node, new: Node, trail: Trail) -> Iterator[Difference]:
+        for key in old.value | new.value:
+            if key not in ("name", "config"):
+                yield from differences(old.get(key), new.get(key), (*trail, key))
+        config = new.get("config") or Node({}, new.line, 0, 0)
+        if not isinstance(config.value, dict):
+            yield Difference(Change.CHANGED, (*trail, "config"), old, config)
+            return
+        for key, node in config.value.items():
+            limit = names.SUMMARY_LIMITS.get(key)
+            if limit and type(node.value) is int and 1 <= node.value <= limit.maximum:
+                self.limits[key] = node.value
+            elif key != "basic":
+                yield Difference(Change.ADDED, (*trail, "config", key), None, node)
+        before, after = _settings(old.get("config"), old), _settings(config.get("basic"), config)
+        yield from differences(before, after, (*trail, "config", "basic"))
+
+
+def _settings(config: Node | None, parent: Node) -> Node:
+    """To the backend, no config is an empty one."""
+    return config if config and config.value is not None else Node({}, parent.line, 0, 0)
+
+
+def _top_level_form(row: Node) -> tuple[Node, Node, Node]:
+    """The two patch entries that move a top-level row to our id, and the moved row."""
+
+    def node(value: object) -> Node:
+        return Node(value, row.line, 0, 0)
+
+    switch_off = node({"id": row.get("id"), "name": row.get("name"), "disabled": node(True)})
+    moved = node(row.value | {"id": node(names.OUR_ROW_ID)})
+    return switch_off, node({"insert": node([moved])}), moved
+
+
+def _finding(difference: Difference) -> Finding:
+    change, trail, old, new = difference
+    message = tr(_CHANGES[change], path=spell(trail) or PATCH)
+    return Finding(message, PATCH, new.line) if new else Finding(message, ORIGINAL, old.line if old else 1)
+
+
+def _in_manifest(data: bytes, manifest: dict[str, Any], provenance: Provenance) -> Iterator[Finding]:
+    if data.startswith(codecs.BOM_UTF8):
+        yield Finding(tr("package.json starts with a byte order mark, which DSH cannot read."), MANIFEST, 1)
+    expected, text = json.loads(manifest_text(provenance)), shown(data)
+    for key in expected | manifest:
+        if key not in manifest:
+            change = Change.REMOVED
+        elif key not in expected:
+            change = Change.ADDED
+        elif yaml_text.same(expected[key], manifest[key]):
+            continue
+        else:
+            change = Change.CHANGED
+        line = text.count("\n", 0, max(text.find(f'\n  "{key}"'), text.find(f'"{key}"'), 0) + 1) + 1
+        yield Finding(tr(_CHANGES[change], path=spell((MANIFEST, key))), MANIFEST, line)
+
+
+def _departures(original: Node, composed: Node) -> Iterator[Finding]:
+    live = {row.id: row.node for row in walk(composed)}
+    for row in items(original):
+        current = live.get(row.text("id"))
+        if current and row.text("name") == names.PRESET_MODULE:
+            restated = {key: node for key, node in current.value.items() if key in ("id", "name", "config")}
+            current = Node(restated, 1, 0, 0)
+        for difference in differences(row, current, (label(row),)):
+            message = tr(
+                "The saved original differs from the profile at {path}.", path=spell(difference.trail)
+            )
+            yield Finding(message, ORIGINAL, (difference.old or row).line)
