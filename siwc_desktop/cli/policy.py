@@ -10,7 +10,6 @@ from siwc_desktop.cli.output import json_option, print_json, print_table, say
 from siwc_desktop.cli.running import open_provider
 from siwc_desktop.core.policy.budget import BUDGET_MS, Budget
 from siwc_desktop.core.policy.declarations import SETTINGS, Value, by_section, resolve
-from siwc_desktop.core.policy.quantities import DURATIONS
 from siwc_desktop.core.policy.rules import Entries, cautions, entries_of, review
 from siwc_desktop.core.policy.values import from_typed, to_typed
 from siwc_desktop.core.store.settings import Settings
@@ -161,9 +160,7 @@ def _report(values: dict[str, Value], as_json: bool) -> None:
             for key, each in SETTINGS.items()
         ),
     )
-    budget = Budget.of(policy)
     say(
-        f"\nWorst-case wait for headers: {budget.attempts} × {DURATIONS.write(budget.headers_ms)} = "
-        f"{budget.worst_ms / 1000:g} s of the {BUDGET_MS // 1000} s budget.\n"
+        f"\nWorst-case wait for headers: {Budget.of(policy)} of the {BUDGET_MS // 1000} s budget.\n"
         "This is not a deadline for the whole step: preparation, backoff and streaming come on top."
     )

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from siwc_desktop.core.policy.declarations import Policy
+from siwc_desktop.core.policy.quantities import DURATIONS
 
 #: Above this headers timeout, the retries must be chosen on purpose.
 LONG_HEADERS_MS = 60_000
@@ -29,3 +30,6 @@ class Budget(NamedTuple):
     @property
     def exceeded(self) -> bool:
         return self.worst_ms > BUDGET_MS
+
+    def __str__(self) -> str:
+        return f"{self.attempts} × {DURATIONS.write(self.headers_ms)} = {self.worst_ms / 1000:,.12g} s"

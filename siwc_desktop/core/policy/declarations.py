@@ -31,8 +31,18 @@ class Kind(Enum):
         self.most = most
 
 
+class Topic(StrEnum):
+    """The form's headings, in its order."""
+
+    WAITING = noted("Waiting for a reply")
+    STREAMING = noted("While the reply streams")
+    OTHER = noted("Other")
+    SIZES = noted("Size limits")
+
+
 class About(NamedTuple):
     kind: Kind
+    topic: Topic
     title: str
     help: str
 
@@ -44,7 +54,8 @@ class Policy(msgspec.Struct, frozen=True, rename="camel"):
         int,
         About(
             Kind.DURATION,
-            noted("Response headers"),
+            Topic.WAITING,
+            noted("Headers timeout"),
             noted("From sending a request until the reply begins."),
         ),
     ] = 60_000
@@ -52,7 +63,8 @@ class Policy(msgspec.Struct, frozen=True, rename="camel"):
         int,
         About(
             Kind.DURATION,
-            noted("Stream idle"),
+            Topic.STREAMING,
+            noted("Idle timeout"),
             noted("The longest silence in a reply. Any byte restarts it."),
         ),
     ] = 120_000
@@ -60,7 +72,8 @@ class Policy(msgspec.Struct, frozen=True, rename="camel"):
         int,
         About(
             Kind.DURATION,
-            noted("Stream total"),
+            Topic.STREAMING,
+            noted("Total timeout"),
             noted("The whole reply, counted from its headers."),
         ),
     ] = 1_800_000
@@ -68,7 +81,8 @@ class Policy(msgspec.Struct, frozen=True, rename="camel"):
         int,
         About(
             Kind.DURATION,
-            noted("Model list"),
+            Topic.OTHER,
+            noted("Model list timeout"),
             noted("Fetching the model list, or reading an error reply."),
         ),
     ] = 15_000
@@ -76,6 +90,7 @@ class Policy(msgspec.Struct, frozen=True, rename="camel"):
         int,
         About(
             Kind.RETRIES,
+            Topic.WAITING,
             noted("Retries"),
             noted("Extra attempts that DSH makes after a temporary failure."),
         ),
@@ -84,14 +99,16 @@ class Policy(msgspec.Struct, frozen=True, rename="camel"):
         bool,
         About(
             Kind.SWITCH,
+            Topic.OTHER,
             noted("Record timing"),
-            noted("Keeps each attempt's times and sizes on this computer, never its content."),
+            noted("Keeps each attempt’s times and sizes on this computer, never its content."),
         ),
     ] = False
     max_request_bytes: Annotated[
         int,
         About(
             Kind.SIZE,
+            Topic.SIZES,
             noted("Request size"),
             noted("The largest request that is sent, images included."),
         ),
@@ -100,14 +117,16 @@ class Policy(msgspec.Struct, frozen=True, rename="camel"):
         int,
         About(
             Kind.SIZE,
+            Topic.SIZES,
             noted("Event size"),
-            noted("The largest single event in a reply's stream."),
+            noted("The largest single event in a reply’s stream."),
         ),
     ] = 16 * MIB
     max_output_bytes: Annotated[
         int,
         About(
             Kind.SIZE,
+            Topic.SIZES,
             noted("Output size"),
             noted("The most output that one reply may hold."),
         ),
@@ -119,12 +138,13 @@ class Setting(NamedTuple):
     attribute: str
     default: Value
     kind: Kind
+    topic: Topic
     title: str
     help: str
 
     @property
     def section(self) -> Section:
-        return Section.LIMITS if self.kind is Kind.SIZE else Section.REQUEST_POLICY
+        return Section.LIMITS if self.topic is Topic.SIZES else Section.REQUEST_POLICY
 
     def value_in(self, policy: Policy) -> Value:
         value: Value = getattr(policy, self.attribute)

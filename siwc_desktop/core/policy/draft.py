@@ -4,7 +4,8 @@ from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.policy.declarations import SETTINGS, Setting, Value
 from siwc_desktop.core.policy.rules import Entries, Problem, entries_of, place_of, review, with_fix
-from siwc_desktop.core.policy.values import Refusal, from_typed, quoted, read_value, to_typed
+from siwc_desktop.core.policy.text import read_text
+from siwc_desktop.core.policy.values import from_typed, respelled
 from siwc_desktop.core.store.settings import Settings, SettingsFile
 
 
@@ -30,12 +31,13 @@ class Draft:
 
     def typed(self, setting: Setting) -> str:
         """The text for a setting's field, which is empty while it is unset."""
-        if (place := place_of(setting.key)) not in self.entries:
-            return ""
-        raw = self.entries[place]
-        if not isinstance(value := read_value(setting, raw), Refusal):
-            return to_typed(setting, value)
-        return raw if isinstance(raw, str) and raw.strip() else quoted(raw)
+        return respelled(setting, self.entries.get(place_of(setting.key), ""))
+
+    def accepted(self) -> dict[str, Value]:
+        """What would be saved. Raises the reason if nothing can be."""
+        if self.unreadable:
+            raise self.unreadable
+        return self.review.accepted()
 
     def type(self, setting: Setting, text: str) -> None:
         entries = dict(self.entries)
@@ -46,14 +48,13 @@ class Draft:
 
     def type_text(self, text: str) -> None:
         """While `text` cannot be read, the entries stay as they were and nothing can be saved."""
-        from siwc_desktop.core.policy.text import read_text
-
         try:
             written = read_text(text, tr("The text"))
             self.replace(written.entries)
             self.lines = written.lines
         except SiwcError as error:
             self.unreadable: SiwcError | None = error
+            self.lines = {}
 
     def replace(self, entries: Entries) -> None:
         self.review = review(entries)
@@ -96,9 +97,7 @@ class Draft:
 
     async def save(self, file: SettingsFile) -> None:
         """Raises POLICY_INVALID, or POLICY_CONFLICT rather than overwrite a change made elsewhere."""
-        if self.unreadable:
-            raise self.unreadable
-        base, values = self.base, self.review.accepted()
+        base, values = self.base, self.accepted()
 
         def unless_changed(stored: Settings) -> Settings:
             if stored.policy_values not in (base, values):

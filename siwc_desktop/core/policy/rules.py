@@ -58,8 +58,11 @@ def invalid_policy(problems: Sequence[Problem]) -> SiwcError:
 
 
 def _spelled_out(problem: Problem) -> str:
-    changes = [f"{key}={to_typed(SETTINGS[key], value)}" for key, value in problem.fix.values.items()]
-    return ", ".join(changes) or tr("leave out {key}", key=quoted(problem.key))
+    return _assignments(problem.fix) or tr("leave out {key}", key=quoted(problem.key))
+
+
+def _assignments(fix: Fix) -> str:
+    return ", ".join(f"{key}={to_typed(SETTINGS[key], value)}" for key, value in fix.values.items())
 
 
 def place_of(key: str) -> Place:
@@ -144,7 +147,11 @@ def _stray(place: Place, raw: object, written: Mapping[str, object], values: dic
         return Problem(place, rule, remove)
     outcome = read_value(setting, raw)
     fix = _fix(setting, outcome.nearest if isinstance(outcome, Refusal) else outcome, values)
-    return Problem(place, rule, Fix(label, fix.values) if fix.values == {meant: outcome} else fix)
+    if not fix.values:
+        return Problem(place, rule, remove)
+    if fix.values != {meant: outcome}:
+        label = tr("Correct it")
+    return Problem(place, rule, Fix(label, fix.values))
 
 
 def _combinations(values: dict[str, Value], *, retries_written: bool) -> list[Problem]:

@@ -104,7 +104,9 @@ def write_file(path: Path, values: dict[str, Value]) -> None:
 
 def _parse(text: str, source: str | Path) -> yaml_text.Node:
     # No valid key or value holds a tab or a slash, so neither change can alter what a policy means.
-    text = _JSON_COMMENT.sub(_blank_comment, re.sub("\r\n?", "\n", text)).expandtabs(4)
+    text = re.sub("\r\n?", "\n", text).replace("\t", "    ")
+    if text.lstrip().startswith(("{", "/")):
+        text = _JSON_COMMENT.sub(_blank_comment, text)
     try:
         return yaml_text.parse(text, source)
     except SiwcError as error:

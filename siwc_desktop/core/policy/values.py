@@ -31,6 +31,13 @@ def to_typed(setting: Setting, value: Value) -> str:
     return str(value) if setting.kind is Kind.RETRIES else _SCALES[setting.kind].write(value)
 
 
+def respelled(setting: Setting, raw: object) -> str:
+    """The text for a field: a valid value in its usual spelling, and anything else as it was written."""
+    if not isinstance(value := read_value(setting, raw), Refusal):
+        return to_typed(setting, value)
+    return raw if isinstance(raw, str) else quoted(raw)
+
+
 def quoted(raw: object) -> str:
     """A user's value, short enough for a message."""
     if raw is None or isinstance(raw, bool):

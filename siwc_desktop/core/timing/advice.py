@@ -5,7 +5,6 @@ An attempt counts as evidence against a timeout only while that timeout is uncha
 
 from collections.abc import Sequence
 from enum import StrEnum
-from statistics import median
 from typing import NamedTuple
 
 from siwc_desktop.core.i18n import tr
@@ -49,6 +48,10 @@ def _under_current(setting: Setting, records: Sequence[Record], policy: Policy) 
     return [record for record in records if setting.value_in(record.policy) == value]
 
 
+def _median(sizes: list[int]) -> float:
+    return Spread.of(sorted(sizes)).median
+
+
 def _is_pattern(failures: int, attempts: int) -> bool:
     return failures >= max(_ENOUGH_FAILURES, attempts * _ENOUGH_SHARE)
 
@@ -59,8 +62,8 @@ def _headers_timeouts(recent: Sequence[Record], policy: Policy) -> Advice | None
     if not _is_pattern(len(failed), len(records)):
         return None
     answered = [record.request_bytes or 0 for record in records if record.stages_ms.headers is not None]
-    size, limit = median(failed), DURATIONS.write(policy.response_headers_timeout_ms)
-    if size >= max(_LARGE_REQUEST_BYTES, _LARGER_BY * median(answered or [0])):
+    size, limit = _median(failed), DURATIONS.write(policy.response_headers_timeout_ms)
+    if size >= max(_LARGE_REQUEST_BYTES, _LARGER_BY * _median(answered or [0])):
         sentence = tr(
             "Timeouts cluster at the {limit} headers limit on very large requests (around {size}), "
             "so repair compaction before raising it.",

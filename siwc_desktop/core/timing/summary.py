@@ -23,11 +23,12 @@ class Stage(NamedTuple):
     title: str
 
 
+FIRST_CONTENT = Stage("firstContent", "first_content", noted("First content"))
 STAGES = (
     Stage("requestBuilt", "request_built", noted("Request built")),
     Stage("headers", "headers", noted("Headers")),
     Stage("firstEvent", "first_event", noted("First event")),
-    Stage("firstContent", "first_content", noted("First content")),
+    FIRST_CONTENT,
     Stage("end", "end", noted("End")),
 )
 
