@@ -11,6 +11,7 @@ from siwc_desktop.dsh.diff import Diff, Side, unified_patch
 from siwc_desktop.ui import theme
 from siwc_desktop.ui.widgets.diff.colours import Colours
 from siwc_desktop.ui.widgets.diff.viewer import DiffViewer
+from siwc_desktop.ui.widgets.layout import boxed, vbox
 from tests.support.waiting import until
 from tests.support.window import choose_path, click, find, sees, settle, type_into, visible
 
@@ -27,15 +28,16 @@ LEFT = Qt.MouseButton.LeftButton
 async def viewer():
     tasks = []
     widget = DiffViewer(lambda work: tasks.append(asyncio.ensure_future(work)))
-    widget.resize(800, 400)
+    window = boxed(vbox(widget))
+    window.setFixedSize(800, 400)
     widget.set_diff(Diff(OLD, NEW), "Before", "After")
-    widget.show()
-    widget.activateWindow()
+    window.show()
+    window.activateWindow()
     widget.setFocus()
     await until(widget.view.hasFocus)
     yield widget
-    await asyncio.gather(*tasks)
-    widget.deleteLater()
+    await asyncio.wait_for(asyncio.gather(*tasks), 30)
+    window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
@@ -97,7 +99,7 @@ async def test_changed_lines_and_words_are_painted(viewer):
 async def test_a_disguised_line_looks_different(viewer, disguised):
     def shown(text):
         viewer.set_diff(Diff("", f"first\n{text}\n"), "Before", "After")
-        return picture(viewer).copy(0, 0, 750, 200), picture(viewer).copy(750, 0, 40, 200)
+        return picture(viewer)
 
     assert shown("ab") == shown("ab") != shown(disguised)
 
@@ -192,7 +194,7 @@ async def test_the_overview_shows_and_leads_to_a_change(viewer):
 async def test_save_as_patch(viewer, tmp_path):
     await click(viewer, "Save as patch…")
     path = tmp_path / "补丁 1.patch"
-    await choose_path(viewer, path)
+    await choose_path(viewer.window(), path)
     await until(path.exists)
     assert path.read_bytes().decode() == unified_patch(OLD, NEW, "a/cordis.patch.yml", "b/cordis.patch.yml")
 
