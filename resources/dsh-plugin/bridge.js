@@ -18,7 +18,7 @@ const MESSAGES = {
   REQUEST_TOO_LARGE: 'The conversation is too large to send. Run /compact, or start a new session.',
 };
 
-export const bridgeError = (code) => new LlmError(MESSAGES[code], code);
+const bridgeError = (code) => new LlmError(`${code}: ${MESSAGES[code]}`, code);
 
 export class Bridge {
   #launch;
@@ -42,7 +42,7 @@ export class Bridge {
 
   /** Settles once a start in progress has ended either way, or on abort. */
   async started(signal) {
-    if (!this.#link || this.#link.ready) return;
+    if (!this.#link || this.#link.ready || signal.aborted) return;
     const aborted = new Promise((resolve) => signal.addEventListener('abort', resolve, { once: true }));
     await Promise.race([this.#link.greeted.promise, aborted]);
   }
@@ -59,7 +59,7 @@ export class Bridge {
     const line = Buffer.from(`${JSON.stringify({ ...header, id, credit: WINDOW })}\t${payload}\n`);
     if (line.length > contract.maxLineBytes) throw bridgeError('REQUEST_TOO_LARGE');
     const link = this.#connect();
-    const call = { batches: [], ended: false, error: undefined, wake() {} };
+    const call = { batches: [], unfinished: header.type === 'stream', ended: false, wake() {} };
     const cancel = () => {
       if (link.calls.delete(id)) send(link, { type: 'cancel', id });
       call.wake();
@@ -124,9 +124,12 @@ export class Bridge {
         // What was already on its way to a cancelled call is dropped.
         if (!call) return;
         if (call.batches.push([...message.items]) > WINDOW) throw new RangeError('credit exceeded');
+        if (message.items.at(-1)?.type === 'finish') call.unfinished = false;
         return call.wake();
       case 'end': {
         const { failure } = message;
+        // DSH would take a stream that merely stops for a success.
+        if (call?.unfinished && !failure) throw new TypeError('no finish');
         return call && end(link, message.id, failure && new LlmError(failure.message, failure.code, failure));
       }
       default:

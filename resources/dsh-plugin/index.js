@@ -1,6 +1,6 @@
 // The provider. Every rule lives in the bridge; this only forwards to it.
 import { LlmAdapter, resolveRetryPolicy } from '@deepseek-ai/dsh-llm';
-import { Bridge, bridgeError } from './bridge.js';
+import { Bridge } from './bridge.js';
 import { contract } from './contract.js';
 import { launch } from './launch.js';
 import { encodeRequest } from './request.js';
@@ -47,10 +47,7 @@ class PlanAdapter extends LlmAdapter {
 
   async *stream(options) {
     const request = await encodeRequest(this.ctx, this, options);
-    let last;
-    for await (last of this.bridge.call({ type: 'stream' }, options.signal, request)) yield last;
-    // DSH would take a stream that merely stops for a success.
-    if (last?.type !== 'finish') throw bridgeError('BRIDGE_PROTOCOL_ERROR');
+    yield* this.bridge.call({ type: 'stream' }, options.signal, request);
   }
 }
 

@@ -12,7 +12,7 @@ export async function encodeRequest(ctx, adapter, options) {
     } catch {
       signal?.throwIfAborted();
       throw new LlmError(
-        'DSH could not read an image in this conversation from its attachment store. '
+        'IMAGE_UNAVAILABLE: DSH could not read an image in this conversation from its attachment store. '
           + 'Choose a text-only model, or start a new session.',
         'IMAGE_UNAVAILABLE',
       );

@@ -6,7 +6,7 @@ export const CANCELLED = 'SIWC_SUMMARY_CANCELLED';
 const MAX_BLOCKS = 1024;
 
 // The session log keeps only an error's text, so the text carries the code.
-const failed = (code, message, facts) => new LlmError(`${code}: ${message}`, code, facts);
+const failed = (code, message) => new LlmError(`${code}: ${message}`, code);
 
 export async function summarizeUncapped(llm, target, input, session, limits, signal) {
   const deadline = new AbortController();
@@ -67,9 +67,8 @@ function sizeLimit(maxBytes) {
 }
 
 function explained(failure) {
-  const message = failure.message.includes('SIWC_RESPONSE_HEADERS_TIMEOUT')
-    ? 'SIWC_RESPONSE_HEADERS_TIMEOUT. ChatGPT did not start the summary in time. '
-      + "Raise responseHeadersTimeoutMs on SIWC Desktop's Request policy page."
-    : failure.message;
-  return failed(failure.code, message, failure);
+  const advice = failure.message === 'SIWC_RESPONSE_HEADERS_TIMEOUT'
+    ? ": The summary did not start in time. Raise responseHeadersTimeoutMs on SIWC Desktop's Request policy page."
+    : '';
+  return new LlmError(failure.message + advice, failure.code, failure);
 }

@@ -46,6 +46,12 @@ def timing_codes(home):
     return [json.loads(line)["code"] for file in files for line in file.read_bytes().split(b"\n") if line]
 
 
+def change_installed_contract(dsh_home, **values):
+    """For what cannot be had otherwise, such as a DSH that is not the pinned version."""
+    path = dsh_home.path / "profiles" / "node_modules" / PLUGIN_PACKAGE / "contract.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | values))
+
+
 def has_left(process):
     """An orphan may stay a zombie, where nothing reaps it."""
     try:

@@ -65,6 +65,7 @@ class Ready(_Message, frozen=True):
     protocol: int
     version: str
     state: State | None = None
+    #: `direct`, the proxy's address, or the code of the error that stands in the way.
     route: str | None = None
 
 

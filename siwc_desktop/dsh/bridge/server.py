@@ -89,6 +89,9 @@ class Server:
                 raise protocol_error()
 
     async def aclose(self) -> None:
+        if self._calls:
+            # First, so that its streams end as disposed of and not as cancelled by the user.
+            await self._provider.inference.aclose()
         tasks = [running.task for running in self._calls.values()]
         for task in tasks:
             task.cancel()
@@ -150,9 +153,9 @@ class Server:
 
     async def _describe_route(self) -> str:
         try:
-            return (await self._provider.network.route(self._provider.endpoints.api)).describe()
+            return (await self._provider.network.route(self._provider.endpoints.api)).way
         except SiwcError as error:
-            return str(error)
+            return error.code
 
 
 def _too_large() -> SiwcError:

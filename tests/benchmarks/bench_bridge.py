@@ -1,0 +1,83 @@
+"""What the bridge costs: to start, to keep, and in each turn of the real DSH."""
+
+import subprocess
+import sys
+import time
+from functools import partial
+
+from siwc_desktop.simulator import Reply, Text
+from tests.benchmarks.measure import Row, interleaved
+from tests.support.bridge import BridgeClient, prompt
+from tests.support.hosts import SdkHost, other_provider_rows
+from tests.support.soak import Footprint
+from tests.support.world import temporary_world
+
+OPENAI_READY = "import openai; openai.OpenAI(api_key='unused'); print(flush=True)"
+IDLE_SECONDS = 10
+#: Seven kB of English, Chinese and code. A hundred prompts of it make the large history.
+PARAGRAPH = (
+    ('The "cache" key is wrong, 缓存键不对:\n\tkey = (user.id, path)\n' * 110).encode()[:7000].decode()
+)
+DELTAS = 50_000
+
+
+def run():
+    with temporary_world() as world:
+        world.simulator.set_recording(False)
+        yield from start_and_idle(world.home)
+        yield from turns(world)
+
+
+def start_and_idle(home):
+    def ours():
+        started = time.perf_counter()
+        with BridgeClient(home) as bridge:
+            assert bridge.greet()["state"]["models"]
+            return (time.perf_counter() - started) * 1000
+
+    def theirs():
+        started = time.perf_counter()
+        with subprocess.Popen([sys.executable, "-I", "-c", OPENAI_READY], stdout=subprocess.PIPE) as process:
+            assert process.stdout.readline()
+            return (time.perf_counter() - started) * 1000
+
+    with BridgeClient(home) as bridge:
+        bridge.greet()
+        assert bridge.call("stream", prompt("Hello")).failure is None
+        process = bridge.usage
+        before = sum(process.cpu_times()[:2])
+        time.sleep(IDLE_SECONDS)
+        idle = (sum(process.cpu_times()[:2]) - before) / IDLE_SECONDS * 100
+        mib = Footprint.of(process).mib
+
+    yield Row("Bridge start to ready, signed in", *interleaved(ours, theirs), "openai client", faster=2)
+    yield Row("Bridge memory after a turn", mib, unit="MiB", under=60)
+    yield Row("Bridge CPU while idle", idle, unit="% of a core", under=0.5)
+
+
+def turns(world):
+    """Our figure includes the simulator's work and a loopback round trip, which the peer does not have."""
+    world.simulator.respond_with(lambda _: "Other answer.")
+    other = partial(SdkHost, world.dsh, other_provider_rows(world.dsh), provider="other", model="fine")
+    with SdkHost(world.dsh) as ours, other() as theirs:
+        for name, prompts, allowance in (("small", 0, 10), ("700 kB of history", 100, 25)):
+            sessions = ours.session(), theirs.session()
+            for session in sessions:
+                for text in ["Warm up."] * 10 + [PARAGRAPH] * prompts:
+                    session.run(text)
+            medians = interleaved(*(partial(timed_turn, session) for session in sessions), runs=41)
+            mib = Footprint.of(ours.bridge()).mib
+            yield Row(f"Warm DSH turn, {name}", *medians, "in-process adapter", adds=allowance, peak_mib=mib)
+
+        world.simulator.respond_with(lambda _: Reply(Text(["word"] * DELTAS)))
+        (milliseconds,) = interleaved(lambda: timed_turn(ours.session(), "word" * DELTAS), runs=3)
+        yield Row(f"DSH turn of {DELTAS:,} deltas, simulator included", milliseconds)
+
+
+def timed_turn(session, expected="Other answer."):
+    started = time.perf_counter()
+    turn = session.run("Go on.")
+    elapsed = time.perf_counter() - started
+    assert turn.text == expected
+    assert not turn.data("compaction/start")
+    return elapsed * 1000

@@ -1,0 +1,20 @@
+import pytest
+
+from tests.support.world import temporary_world
+
+
+@pytest.fixture(scope="module")
+def shared_world():
+    """For a module whose tests share one running DSH."""
+    with temporary_world() as world:
+        yield world
+
+
+@pytest.fixture
+def service(shared_world):
+    """The shared simulator, with nothing left over from another test."""
+    simulator = shared_world.simulator
+    simulator.clear_faults()
+    simulator.clear_requests()
+    simulator.respond_with(None)
+    return simulator

@@ -1,0 +1,59 @@
+"""Compaction across restarts, DSH versions and many turns."""
+
+import json
+
+import pytest
+
+from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.simulator import Failed, Reply, faults
+from tests.harness.presets import preset_row
+from tests.support.accounts import sign_in_blocking
+from tests.support.dsh import DshHome
+from tests.support.hosts import SdkHost, WebHost, backend_rows, change_installed_contract, is_summary
+from tests.support.soak import long_session
+
+
+@pytest.fixture
+def dsh(tmp_path, home):
+    sign_in_blocking(home)
+    return DshHome(tmp_path)
+
+
+def test_the_guard_survives_a_restart_and_then_clears(dsh, home, simulator):
+    dsh.install(home)
+    simulator.respond_with(lambda record: Reply(Failed()) if is_summary(record) else "Answer.")
+    with SdkHost(dsh, backend_rows({})) as host:
+        session = host.session()
+        session.run("Old words. " * 1000)
+        simulator.fail("responses", faults.api_error(400, "context_length_exceeded"))
+        assert session.run("Go on.").outcome == "SIWC_COMPACTION_REQUIRED"
+
+    simulator.clear_requests()
+    with SdkHost(dsh, backend_rows({})) as host:
+        session = host.resume(session.id)
+        assert session.run("Go on.").outcome == "SIWC_COMPACTION_REQUIRED"
+        simulator.respond_with(lambda record: "Checkpoint." if is_summary(record) else "Answer.")
+        assert [session.run("Go on.").text for _ in range(2)] == ["Answer."] * 2
+    assert list(map(is_summary, simulator.requests("responses"))) == [True, True, False, False]
+
+
+def test_on_another_dsh_version_only_the_backend_refuses_to_load(dsh, home):
+    dsh.install(home, "web")
+    # There is one runtime to test with, so it is the installed pin that moves.
+    change_installed_contract(dsh, compactionDsh="0.2.1-rc.1")
+    with WebHost(dsh, [preset_row("repaired", None)]) as host:
+        presets = host.call("agentPresets/list")["presets"]
+        (broken,) = [preset for preset in presets if "broken" in preset]
+        assert broken["id"] == "repaired"
+        assert f"for DSH 0.2.1-rc.1, not {CONTRACT.compaction_dsh}" in json.dumps(broken)
+        assert host.session("standard").run("Hello.").outcome == "completed"
+
+
+def test_a_long_session_keeps_compacting_in_flat_memory(dsh, home, simulator):
+    dsh.install(home)
+    result = long_session(dsh, simulator, turns=40, threshold_ratio=0.06)
+    warm, last = result.footprints[15], result.footprints[-1]
+    assert result.checkpoints >= 3
+    assert result.largest_request < 100_000
+    assert last.mib < warm.mib + 3
+    assert last.descriptors <= warm.descriptors + 1
