@@ -10,17 +10,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QMenu, QWidget
 
 from siwc_desktop.ui import theme
+from siwc_desktop.ui.app import create_application
 from siwc_desktop.ui.context import Context
 from siwc_desktop.ui.window import Window
 from tests.support.waiting import until
 
 
 def application():
-    app = QApplication.instance() or QApplication([])
-    if not app.styleSheet():
-        app.setQuitOnLastWindowClosed(False)
-        theme.install(app)
-    return app
+    return QApplication.instance() or create_application()
 
 
 def qt_loop():
@@ -35,7 +32,7 @@ def run(coroutine):
 
 @asynccontextmanager
 async def open_window(provider, page="account", *, size=(1000, 700), environ=os.environ, **context):
-    """Links that the window opens are collected in `window.opened`. An unexpected exception fails the test."""
+    """Links that it opens are collected in `window.opened`. An unexpected exception fails the test."""
     opened, crashes = [], []
     asyncio.get_running_loop().set_exception_handler(lambda loop, report: crashes.append(report))
     context.setdefault("open_url", lambda url: opened.append(url) or True)

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
+from shiboken6 import isValid
 
 from siwc_desktop.core.errors import NetworkError, SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.names import USAGE_URL
 from siwc_desktop.ui.pages.registry import PAGES
+from siwc_desktop.ui.tasks import Tasks
 from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind
 from siwc_desktop.ui.widgets.feedback import Notice, StateView, announce
@@ -47,7 +49,7 @@ class Page(QWidget):
         self.demo = shell.context.demo
         self.error: SiwcError | None = None
         self._refresh_failed = False
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._lay_out()
         self.build()
 
@@ -121,41 +123,24 @@ class Page(QWidget):
         """Start `work` with `busy` disabled. Its SiwcError goes to `on_error`, or else above the content."""
         disabled = tuple(busy)
 
-        async def guarded() -> None:
-            try:
-                await work
-            except SiwcError as error:
-                if on_error:
-                    on_error(error)
-                else:
-                    self.show_error(error, retry)
-
         def finish(task: asyncio.Task[None]) -> None:
-            work.close()  # In case it was cancelled before it began.
-            self._tasks.discard(task)
-            self.shell.notice_changes()
-            if not task.cancelled():
-                task.result()
-
-        def enable(task: asyncio.Task[None]) -> None:
-            from shiboken6 import isValid
-
             for widget in filter(isValid, disabled):
                 widget.setEnabled(True)
+            self.shell.notice_changes()
 
         for widget in disabled:
             widget.setEnabled(False)
-        task = asyncio.ensure_future(guarded())
-        task.add_done_callback(enable)
+        task = self._tasks.start(work, on_error or (lambda error: self.show_error(error, retry)))
         task.add_done_callback(finish)
-        self._tasks.add(task)
         return task
 
     async def aclose(self) -> None:
         """Cancel the page's tasks and wait for them."""
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._tasks.aclose()
+
+    def scroll_to_top(self) -> None:
+        if isinstance(self._content, QScrollArea):
+            self._content.verticalScrollBar().setValue(0)
 
     def redraw(self) -> None:
         """Call `refresh`. If a file cannot be read, the error takes the content's place until it can."""

@@ -1,4 +1,4 @@
-"""Dialogs that are awaited. `exec()` and Qt's static dialogs nest an event loop, which strands other tasks."""
+"""Dialogs that are awaited. `exec()` and Qt's static dialogs nest an event loop, which strands tasks."""
 
 import asyncio
 from collections.abc import Callable
@@ -29,8 +29,8 @@ async def finished(dialog: QDialog) -> int:
 class Dialog(QDialog):
     """A title, some text, anything added to `body`, and a row of buttons."""
 
-    def __init__(self, parent: QWidget, title: str, text: str = "", *, width: int = 440) -> None:
-        super().__init__(parent.window())
+    def __init__(self, parent: QWidget | None, title: str, text: str = "", *, width: int = 440) -> None:
+        super().__init__(parent.window() if parent else None)
         self.setWindowTitle(APP_NAME)
         self.setAccessibleName(title)
         self.title = Label(title, Style.HEADLINE)
@@ -47,6 +47,10 @@ class Dialog(QDialog):
         self._buttons.addWidget(button)
         button.setDefault(kind is Kind.PRIMARY)
         return button
+
+    def add_aside(self, widget: QWidget) -> None:
+        """Put something that does not close the dialog at the other end of the buttons."""
+        self._buttons.insertWidget(0, widget)
 
     async def ask(self) -> int:
         width = max(self._width, self._column.minimumSize().width())

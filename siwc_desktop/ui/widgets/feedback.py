@@ -70,6 +70,24 @@ class Notice(QWidget):
             stroke_rounded(painter, self.rect(), CARD_RADIUS, mix(wash, colors().ink(self.tone), 0.16))
 
 
+class Banner(QWidget):
+    """A strip above every page, for as long as the app is not talking to OpenAI."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        line = hbox(
+            Icon("flask", Tone.WARNING, 15),
+            Label(text, Style.CAPTION, tone=Tone.WARNING),
+            margins=(PADDING, 7, PADDING, 7),
+        )
+        line.setStretch(1, 1)
+        self.setLayout(line)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with painting(self) as painter:
+            painter.fillRect(self.rect(), colors().wash(Tone.WARNING))
+
+
 class StateView(QWidget):
     """What a page or card shows in place of content: empty, loading, failed or offline."""
 
@@ -100,7 +118,7 @@ class StateView(QWidget):
         title: str,
         text: str = "",
         *actions: QWidget,
-        tone: Tone = Tone.NEUTRAL,
+        tone: Tone | None = Tone.NEUTRAL,
         detail: str = "",
     ) -> None:
         self._icon.set(icon, tone)

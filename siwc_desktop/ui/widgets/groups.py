@@ -75,15 +75,20 @@ class Row(QWidget):
     """A title over a subtitle, with `controls` at the far end and anything else in `below`."""
 
     def __init__(
-        self, title: str, subtitle: str = "", *controls: QWidget, leading: QWidget | None = None
+        self,
+        title: str,
+        subtitle: str = "",
+        *controls: QWidget,
+        leading: QWidget | None = None,
+        style: Style = Style.BODY,
     ) -> None:
         super().__init__()
-        self.title = Label(title)
+        self.title = Label(title, style)
         self.subtitle = Label(subtitle, Style.CAPTION, optional=True)
         self.controls = hbox(*controls)
         self._problem: Problem | None = None
         words = vbox(None, self.title, self.subtitle, None, spacing=2)
-        line = hbox(*([leading] if leading else []), spacing=12)
+        line = self._line = hbox(*([leading] if leading else []), spacing=12)
         line.addLayout(words, 1)
         line.addLayout(self.controls)
         line.addStrut(28)
@@ -112,10 +117,8 @@ class ValueRow(Row):
         self.controls.addWidget(self.value, 1)
         for control in controls:
             self.controls.addWidget(control)
-        line = self.controls.parent()
-        assert isinstance(line, type(self.controls))
-        line.setStretch(0, 0)
-        line.setStretch(1, 1)
+        self._line.setStretch(0, 0)
+        self._line.setStretch(1, 1)
         self.below.setContentsMargins(PADDING, 6, PADDING, 6)
 
 

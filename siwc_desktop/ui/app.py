@@ -1,0 +1,87 @@
+"""One run of the app. The event loop ends only after every clean-up has been awaited."""
+
+import asyncio
+import signal
+import sys
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import qasync
+from PySide6.QtWidgets import QApplication
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.names import APP_NAME
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.ui import theme
+from siwc_desktop.ui.context import Context
+from siwc_desktop.ui.crashes import Crashes
+from siwc_desktop.ui.instance import Instance
+from siwc_desktop.ui.language import apply_language
+from siwc_desktop.ui.placement import Placement, PlacementFile
+from siwc_desktop.ui.window import Window
+
+# At Python's 5 ms, a busy worker thread would delay each of a paint's many calls by that much.
+_THREAD_SWITCH_SECONDS = 0.0002
+
+
+def create_application() -> QApplication:
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    app = QApplication(["siwc-desktop"])
+    app.setApplicationName(APP_NAME)
+    app.setDesktopFileName("siwc-desktop")
+    app.setQuitOnLastWindowClosed(False)
+    theme.install(app)
+    return app
+
+
+def run(*, demo: bool, page: str | None, bundle: Path | None) -> None:
+    app = create_application()
+    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(app)) as runner:
+        runner.run(_explaining_failure(demo, "compaction" if bundle else page, bundle))
+
+
+async def _explaining_failure(demo: bool, page: str | None, bundle: Path | None) -> None:
+    try:
+        await _session(demo, page, bundle)
+    except SiwcError as error:
+        # Started from a desktop, the app has no terminal to explain itself in.
+        if not (sys.stderr and sys.stderr.isatty()):
+            from siwc_desktop.ui.about import show_fatal
+
+            await show_fatal(error)
+        raise
+
+
+async def _session(demo: bool, page: str | None, bundle: Path | None) -> None:
+    async with AsyncExitStack() as stack:
+        if demo:
+            from siwc_desktop.ui.demo import demo_context
+
+            context = await stack.enter_async_context(demo_context())
+        else:
+            context = Context(Provider(Home.from_environment()))
+        home = context.provider.home
+        instance = Instance(home.accounts_folder)
+        stack.callback(instance.release)
+        stack.push_async_callback(context.provider.aclose)
+        if not instance.claim() and await instance.hand_over(page, bundle):
+            return
+
+        apply_language(context.provider.settings)
+        placements = PlacementFile(home.root)
+        placement = placements.read()
+        window = Window(context, page or placement.page)
+        stack.enter_context(Crashes(home.root, window.show_error))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: window.closed.set())
+        placement.restore(window)
+        if bundle:
+            window.go("compaction", bundle)
+        window.after_first_paint(lambda: instance.listen(window.present))
+
+        await window.closed.wait()
+        instance.release()  # A launch from now on gets a window of its own.
+        placement = Placement.of(window, window.page.name)
+        await window.aclose()
+        await placements.save(placement)

@@ -1,0 +1,259 @@
+"""Signing in and out, the accounts, and the way through a first launch."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+from siwc_desktop.core.auth.stages import SignInStage
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.store.accounts import Account, Accounts, SecretStore, Status
+from siwc_desktop.core.store.vault import FILE_STORE_OFFERED
+from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.widgets.account.notices import limit_notice, revocation_notice
+from siwc_desktop.ui.widgets.account.plan import plan_view, sign_in_view
+from siwc_desktop.ui.widgets.account.rows import account_row
+from siwc_desktop.ui.widgets.account.steps import Steps
+from siwc_desktop.ui.widgets.account.storage import Storage
+from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind
+from siwc_desktop.ui.widgets.dialogs import Dialog, ask_text, confirm
+from siwc_desktop.ui.widgets.groups import Card, Group
+from siwc_desktop.ui.widgets.layout import boxed, clear, vbox
+
+
+class AccountPage(Page):
+    def build(self) -> None:
+        self._attempt: asyncio.Task[None] | None = None
+        self._stage: SignInStage | None = None
+        self._link = ""
+        self._store_problem: SiwcError | None = None
+        self._dsh_steps = (False, False)
+        self._drawn: object = None
+        self._explaining_plan = False
+        self._notices = vbox(spacing=12)
+        self._notice_area = self.add(boxed(self._notices))
+        self._plan = self.add(Card())
+        self._add = Button(tr("Add account"), lambda: self.sign_in(new=True), icon="plus")
+        self._accounts = self.add(Group(tr("Accounts"), "", self._add))
+        self._steps = self.add(Steps(self))
+        self._storage = self.add(Storage(self, self.reload))
+
+    def refresh(self) -> None:
+        stored = self.provider.accounts.read()
+        self._storage.refresh()
+        self._steps.set_done(
+            bool(stored.active and stored.active.status is Status.SIGNED_IN), *self._dsh_steps
+        )
+        # A token refresh changes the file but nothing on the page, and must not close an open menu.
+        accounts = [(each.id, each.label, each.status, each.limit_reached_at) for each in stored.accounts]
+        state = (accounts, stored.active_id, stored.revocations, self._stage, self._store_problem)
+        if state != self._drawn:
+            self._drawn = state
+            self._draw(stored)
+        if stored.plan_notice_due and not self._explaining_plan:
+            self._explaining_plan = True
+            self.run(self._explain_plan())
+        self.provider.settings.read()
+
+    def shown(self) -> None:
+        self.run(self._check_dsh())
+        self.run(self._check_store())
+
+    def hidden(self) -> None:
+        self._drawn = None  # The notices say how long ago.
+
+    def reload(self) -> None:
+        self.redraw()
+        self.shown()
+
+    def sign_in(
+        self,
+        account_id: str | None = None,
+        *,
+        new: bool = False,
+        enable_plan: bool = False,
+        browser: bool = True,
+    ) -> None:
+        def failed(error: SiwcError) -> None:
+            pending = account_id is None and self.provider.accounts.read().pending_client_id is not None
+            again = partial(self.sign_in, account_id, new=new and not pending, enable_plan=enable_plan)
+            extra = self._ways_round(error)
+            if pending or error.code == "REGISTRATION_REJECTED":
+                extra.append(Button(tr("Register afresh"), lambda: self.sign_in(new=True)))
+            self.show_error(error, again, *extra)
+
+        previous = self._attempt
+        self.clear_error()
+        self._attempt = self.run(
+            self._sign_in(previous, account_id, new, enable_plan, browser), on_error=failed
+        )
+
+    def select(self, account: Account) -> None:
+        self.run(self.provider.select_account(account.id))
+
+    def rename(self, account: Account) -> None:
+        async def rename() -> None:
+            text = tr("The label is shown only on this computer.")
+            label = await ask_text(self, tr("Rename account"), text, tr("Rename"), value=account.label)
+            if label is not None:
+                await self.provider.label_account(account.id, label)
+
+        self.clear_error()
+        self.run(rename(), retry=lambda: self.rename(account))
+
+    def sign_out(self, account: Account) -> None:
+        async def sign_out() -> None:
+            title = tr("Sign out of {account}?", account=account.label)
+            text = tr(
+                "Its running requests end, and ChatGPT is asked to revoke its access. It stays in the list."
+            )
+            if await confirm(self, title, text, tr("Sign out"), destructive=True):
+                await self.provider.sign_out(account.id)
+
+        self.run(sign_out(), on_error=partial(self._sign_out_failed, lambda: self.sign_out(account)))
+
+    def remove(self, account: Account) -> None:
+        async def remove() -> None:
+            title = tr("Remove {account}?", account=account.label)
+            text = tr(
+                "It is signed out and forgotten. Adding it again makes a new entry in ChatGPT's settings."
+            )
+            if await confirm(self, title, text, tr("Remove"), destructive=True):
+                await self.provider.remove_account(account.id)
+                self.toast(tr("The account was removed"))
+
+        self.run(remove(), on_error=partial(self._sign_out_failed, lambda: self.remove(account)))
+
+    def _sign_out_failed(self, retry: Handler, error: SiwcError) -> None:
+        if error.code != "REMOTE_REVOCATION_UNCONFIRMED":  # That one is stored, and has its own notice.
+            self.show_error(error, retry)
+
+    def _draw(self, stored: Accounts) -> None:
+        clear(self._notices)
+        if problem := self._store_problem:
+            lost = problem.code == "KEY_LOST"
+            steps = [Button(tr("Sign in again"), self.sign_in, Kind.PRIMARY)] if lost else []
+            self._notices.addWidget(self.error_notice(problem, self.reload, *steps))
+        if stored.active and stored.active.limit_reached_at:
+            self._notices.addWidget(limit_notice(self, stored.active, stored.active.limit_reached_at))
+        for revocation in stored.revocations:
+            self._notices.addWidget(revocation_notice(self, revocation))
+        self._notice_area.setVisible(self._notices.count() > 0)
+
+        clear(self._plan.rows)
+        if self._stage:
+            self._plan.add(sign_in_view(self._stage, *self._waiting_actions()))
+        else:
+            skip = (
+                [Button(tr("Skip the browser"), partial(self.sign_in, browser=False), Kind.LINK)]
+                if self.demo and not stored.accounts
+                else []
+            )
+            self._plan.add(plan_view(self, stored, self, *skip))
+
+        self._accounts.clear()
+        for account in stored.accounts:
+            self._accounts.add(account_row(account, stored, self))
+        self._accounts.setVisible(bool(stored.accounts))
+        self._add.setEnabled(self._stage is None)
+
+    def _waiting_actions(self) -> list[Button]:
+        actions = [Button(tr("Cancel"), lambda: self._attempt and self._attempt.cancel())]
+        if self._stage is SignInStage.WAITING:
+            actions.insert(0, Button(tr("Copy link"), lambda: self.copy(self._link), icon="copy"))
+            if self.demo:
+                actions.append(Button(tr("Skip the browser"), self._skip_browser, Kind.LINK))
+        return actions
+
+    def _ways_round(self, error: SiwcError) -> list[Button]:
+        no_keyring = error.code == "KEYRING_UNAVAILABLE" and self.provider.vault.store is SecretStore.KEYRING
+        return [Button(tr("Use a file…"), self._storage.change)] if no_keyring and FILE_STORE_OFFERED else []
+
+    def _skip_browser(self) -> None:
+        from siwc_desktop.ui.demo import approve_without_browser
+
+        self.run(approve_without_browser(self._link))
+
+    async def _sign_in(
+        self,
+        previous: asyncio.Task[None] | None,
+        account_id: str | None,
+        new: bool,
+        enable_plan: bool,
+        browser: bool,
+    ) -> None:
+        def open_link(link: str) -> None:
+            self._link = link
+            if browser:
+                self.open_url(link)
+            else:
+                self._skip_browser()
+
+        if previous and previous.cancel():
+            await asyncio.wait([previous])
+        try:
+            self._set_stage(SignInStage.PREPARING)
+            await self.shell.warmed.wait()
+            account = await self.provider.sign_in(
+                open_link, account_id=account_id, new=new, enable_plan=enable_plan, on_stage=self._set_stage
+            )
+            self._store_problem = None
+        finally:
+            self._set_stage(None)
+        self.toast(tr("Signed in as {account}", account=account.label))
+        with suppress(SiwcError):  # The Models page fetches again, and says why if it cannot.
+            await self.provider.catalogs.get()
+
+    def _set_stage(self, stage: SignInStage | None) -> None:
+        self._stage = stage
+        self.redraw()
+        self.scroll_to_top()
+
+    async def _explain_plan(self) -> None:
+        await self.shell.painted.wait()
+        text = tr(
+            "Eligible requests from DeepSeek Harness now draw on your ChatGPT plan. "
+            "You can review and limit that usage in ChatGPT's settings."
+        )
+        dialog = Dialog(self, tr("You're using your ChatGPT plan"), text)
+        dialog.add_aside(self.manage_usage_button())
+        dialog.add_button(tr("Got it"), 1, Kind.PRIMARY).setFocus()
+        await dialog.ask()
+        await self.provider.acknowledge_plan_notice()
+
+    async def _check_store(self) -> None:
+        await self.shell.warmed.wait()
+        self._store_problem = None
+        # With nothing saved yet, an unlock prompt would come out of the blue.
+        with suppress(SiwcError):
+            if any(account.tokens for account in self.provider.accounts.read().accounts):
+                try:
+                    await self.provider.vault.check()
+                except SiwcError as error:
+                    self._store_problem = error
+        self.redraw()
+
+    async def _check_dsh(self) -> None:
+        await self.shell.warmed.wait()
+        self._dsh_steps = await asyncio.to_thread(_dsh_steps, self.provider.home, self.environ)
+        self.redraw()
+
+
+def _dsh_steps(home: Home, environ: Mapping[str, str]) -> tuple[bool, bool]:
+    """Whether some profile is connected, and whether a connected one has the repair. It reads files only."""
+    from siwc_desktop.dsh.compaction.names import bundle_package
+    from siwc_desktop.dsh.host import find_dsh
+    from siwc_desktop.dsh.packages import installed
+    from siwc_desktop.dsh.plugin import PluginState, plugin_status
+
+    connected = repaired = False
+    with suppress(SiwcError):  # The Harness page explains what is wrong with DSH.
+        for profile in find_dsh(environ).profiles():
+            with suppress(SiwcError):
+                if plugin_status(home, profile).state is PluginState.INSTALLED:
+                    connected = True
+                    repair = installed(profile, bundle_package(profile.name))
+                    repaired |= repair is not None and repair.listed
+    return connected, repaired

@@ -1,0 +1,43 @@
+"""Imports what first paint did without, so that the first click does not wait for it."""
+
+import asyncio
+import gc
+import importlib
+from collections.abc import Iterable
+from contextlib import suppress
+
+from siwc_desktop.ui.pages.registry import PAGES
+
+_WITHOUT_QT = (
+    "siwc_desktop.core.store.locks",
+    "siwc_desktop.core.network.client",
+    "siwc_desktop.core.auth.signin",
+    "siwc_desktop.core.auth.refresh",
+    "siwc_desktop.core.auth.revocation",
+    "siwc_desktop.core.responses.inference",
+    "siwc_desktop.core.probe",
+    "siwc_desktop.core.yaml_text",
+    "siwc_desktop.dsh.plugin",
+    "siwc_desktop.dsh.diff",
+    "cryptography.hazmat.primitives.ciphers.aead",
+)
+
+
+async def warm_core() -> None:
+    await asyncio.to_thread(_import_all, _WITHOUT_QT)
+    if not gc.isenabled():
+        gc.freeze()  # A full collection would otherwise stall the window to scan every module.
+        gc.enable()
+
+
+async def warm_pages() -> None:
+    # PySide sets up each class on first use, which is safe on this thread only.
+    for name in PAGES:
+        await asyncio.sleep(0.03)
+        with suppress(ImportError):  # Opening the page reports it.
+            importlib.import_module(f"siwc_desktop.ui.pages.{name}")
+
+
+def _import_all(modules: Iterable[str]) -> None:
+    for module in modules:
+        importlib.import_module(module)

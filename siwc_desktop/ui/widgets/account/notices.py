@@ -1,0 +1,46 @@
+"""What is stored about usage limits and sign-outs, so it is still shown after a restart."""
+
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.store.accounts import Account, Revocation, RevocationState
+from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.theme import Tone
+from siwc_desktop.ui.widgets.ages import ago
+from siwc_desktop.ui.widgets.buttons import Button, Kind
+from siwc_desktop.ui.widgets.feedback import Notice
+
+_CHATGPT_SETTINGS_URL = "https://chatgpt.com/#settings"
+
+
+def limit_notice(page: Page, account: Account, reached_at: float) -> Notice:
+    return Notice(
+        Tone.WARNING,
+        tr("Usage limit reached"),
+        tr("ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app."),
+        page.manage_usage_button(Kind.PRIMARY),
+        detail=f"{account.label} · {ago(page.provider.clock() - reached_at)}",
+        on_dismiss=lambda: page.run(page.provider.sessions.note_limit(account.id, False)),
+    )
+
+
+def revocation_notice(page: Page, revocation: Revocation) -> Notice:
+    def dismiss() -> None:
+        page.run(page.provider.dismiss_revocation(revocation.account_id))
+
+    detail = f"{revocation.label} · {ago(page.provider.clock() - revocation.at)}"
+    match revocation.state:
+        case RevocationState.REVOKING:
+            text = tr("ChatGPT is being asked to revoke this sign-in. If you quit, that resumes next time.")
+            return Notice(Tone.INFO, tr("Revoking access…"), text, detail=detail)
+        case RevocationState.CONFIRMED:
+            text = tr("ChatGPT revoked this sign-in, and its tokens are deleted from this computer.")
+            return Notice(Tone.SUCCESS, tr("Revocation confirmed"), text, detail=detail, on_dismiss=dismiss)
+        case RevocationState.UNCONFIRMED:
+            text = tr(
+                "The tokens are deleted here, but may still be valid. To be sure, disconnect SIWC Desktop in "
+                "ChatGPT: Settings > Security and login > Sign in with ChatGPT."
+            )
+            settings = Button(
+                tr("Open ChatGPT settings"), lambda: page.open_url(_CHATGPT_SETTINGS_URL), icon="external"
+            )
+            title = tr("Revocation not confirmed")
+            return Notice(Tone.WARNING, title, text, settings, detail=detail, on_dismiss=dismiss)

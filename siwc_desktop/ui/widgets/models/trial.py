@@ -1,0 +1,100 @@
+"""Test this model: one small request on the plan, with its reply shown as it streams."""
+
+import asyncio
+import time
+
+from PySide6.QtGui import QTextCursor
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.theme import Tone
+from siwc_desktop.ui.widgets.buttons import Button, Kind
+from siwc_desktop.ui.widgets.groups import PADDING, Card, Problem
+from siwc_desktop.ui.widgets.indicators import Spinner
+from siwc_desktop.ui.widgets.inputs import TextArea
+from siwc_desktop.ui.widgets.layout import boxed, clear, hbox, vbox
+from siwc_desktop.ui.widgets.text import Label, Style
+
+# The prompt asks for one sentence. Laying out a runaway reply would stall the window.
+_MAX_SHOWN = 4000
+
+
+class Trial(Card):
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page = page
+        self._slug = ""
+        self._task: asyncio.Task[None] | None = None
+        self._button = Button(tr("Test this model"), self._toggle, Kind.PRIMARY)
+        self._spinner = Spinner()
+        self.reply = TextArea(tr("Reply"), read_only=True, mono=False)
+        self.reply.set_height_in_lines(3)
+        self._outcome = Problem()
+        self._failure = vbox()
+        note = Label(tr("Sends one short request, which uses your ChatGPT plan."), Style.CAPTION)
+        line = hbox(note, self._spinner, self._button)
+        line.setStretch(0, 1)
+        self.add(
+            boxed(vbox(line, self.reply, self._outcome, self._failure, margins=(PADDING, 12, PADDING, 12)))
+        )
+        self._spinner.hide()
+        self.reply.hide()
+
+    def show_model(self, slug: str) -> None:
+        if slug != self._slug:
+            self._slug = slug
+            if self._task:
+                self._task.cancel()
+            self._reset()
+
+    def _reset(self) -> None:
+        self.reply.clear()
+        self.reply.hide()
+        self._outcome.set(None)
+        clear(self._failure)
+
+    def _toggle(self) -> None:
+        if self._task and self._task.cancel():
+            self._outcome.set(tr("Stopped."), tone=Tone.NEUTRAL)
+        else:
+            self._task = self._page.run(self._test(), on_error=self._failed)
+
+    async def _test(self) -> None:
+        self._reset()
+        self._set_running(True)
+        try:
+            await self._page.shell.warmed.wait()
+            from siwc_desktop.core.probe import probe
+
+            started = time.monotonic()
+            usage = (await probe(self._page.provider, self._slug, self._append)).usage
+        finally:
+            self._set_running(False)
+        seconds = time.monotonic() - started
+        if usage:
+            sent = usage.input_tokens + (usage.cache_read_tokens or 0)
+            text = tr(
+                "Answered in {seconds:.1f} s. Tokens: {sent:,} in, {received:,} out.",
+                seconds=seconds,
+                sent=sent,
+                received=usage.output_tokens,
+            )
+        else:
+            text = tr("Answered in {seconds:.1f} s.", seconds=seconds)
+        self._outcome.set(text, tone=Tone.SUCCESS)
+
+    def _set_running(self, running: bool) -> None:
+        self._button.setText(tr("Stop") if running else tr("Test this model"))
+        self._button.set_kind(Kind.SECONDARY if running else Kind.PRIMARY)
+        self._spinner.setVisible(running)
+
+    def _append(self, text: str) -> None:
+        room = _MAX_SHOWN - self.reply.document().characterCount()
+        if room > 0:
+            self.reply.show()
+            self.reply.moveCursor(QTextCursor.MoveOperation.End)
+            self.reply.insertPlainText(text if len(text) < room else f"{text[:room]}…")
+
+    def _failed(self, error: SiwcError) -> None:
+        self._failure.addWidget(self._page.error_notice(error))
