@@ -15,11 +15,10 @@ import httpx
 
 from siwc_desktop.core.auth.sessions import Access
 from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.network.bodies import request_id
-from siwc_desktop.core.responses import affinity, wire
+from siwc_desktop.core.responses import affinity, endings, wire
 from siwc_desktop.core.responses.admission import with_access
-from siwc_desktop.core.responses.chunks import Chunk, Usage
+from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.failures import failure_from
 from siwc_desktop.core.responses.replay import RefusedStates, Replay, origin_of
@@ -57,14 +56,13 @@ class Attempt:
             max_output_bytes=policy.max_output_bytes,
         )
         self._timer = AttemptTimer(policy)
-        self._watchdog = Watchdog(policy, self.abort)
+        self._watchdog = Watchdog(policy)
         self._request_id: str | None = None
         self._unread_bytes = 0
         self._ready = asyncio.Event()
         self._taken = asyncio.Event()
         self._ended = False
         self._failure: Exception | None = None
-        self._unsubscribe = provider.watch.subscribe(self._check_account)
         self.task = asyncio.create_task(self._run())
 
     async def take(self) -> list[Chunk]:
@@ -88,6 +86,17 @@ class Attempt:
             self._end(reason, cancelled=reason is None)
             self.task.cancel()
 
+    def check_account(self) -> None:
+        try:
+            accounts = self._provider.accounts.read()
+        except SiwcError:
+            return  # An unreadable file says nothing about the account. The next request reports it.
+        account = accounts.find(self._account_id)
+        if account is None or account.status is Status.SIGNED_OUT:
+            self.abort(endings.signed_out())
+        elif accounts.generation != self._generation:
+            self.abort(endings.account_changed())
+
     async def _run(self) -> None:
         try:
             refuse_controls(self._request)
@@ -98,10 +107,13 @@ class Attempt:
             await self._fail(error)
         except Exception as bug:
             self._end(bug)
+        finally:
+            # Still open only if something that it waited for was shut down.
+            self._end(endings.disposed())
 
     async def _exchange(self, access: Access, body: wire.Body) -> None:
         if (access.account_id, access.generation) != (self._account_id, self._generation):
-            raise _account_changed()
+            raise endings.account_changed()
         headers = {
             "authorization": f"Bearer {access.token}",
             "content-type": "application/json",
@@ -109,7 +121,7 @@ class Attempt:
         }
         if self._affinity:
             headers |= dict.fromkeys(affinity.HEADERS, self._affinity)
-        self._watchdog.await_headers()
+        self._watchdog.await_headers(self.abort)
         content = encode_body(body, self._policy.max_request_bytes)
         self._timer.request_built(len(content))
         url = f"{self._provider.endpoints.api}/responses"
@@ -119,7 +131,7 @@ class Attempt:
             if not response.is_success:
                 raise await failure_from(response, self._policy)
             self._request_id = request_id(response)
-            self._watchdog.await_stream()
+            self._watchdog.await_stream(self.abort)
             # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
             stream = aiter(cast(httpx.AsyncByteStream, response.stream))
             await self._read(stream)
@@ -166,23 +178,11 @@ class Attempt:
             with suppress(SiwcError):
                 await self._provider.catalogs.refresh()
 
-    def _check_account(self) -> None:
-        try:
-            accounts = self._provider.accounts.read()
-        except SiwcError:
-            return  # An unreadable file says nothing about the account. The next request reports it.
-        account = accounts.find(self._account_id)
-        if account is None or account.status is Status.SIGNED_OUT:
-            self.abort(_signed_out())
-        elif accounts.generation != self._generation:
-            self.abort(_account_changed())
-
     def _end(self, failure: Exception | None, *, cancelled: bool = False) -> None:
         if self._ended:
             return
         self._ended, self._failure = True, failure
         self._watchdog.stop()
-        self._unsubscribe()
         self._ready.set()
         if isinstance(failure, SiwcError) and self._request_id:
             failure.request_id = self._request_id
@@ -197,8 +197,7 @@ class Attempt:
 
     def _record(self, code: str) -> None:
         self._mark_progress()
-        usage: Usage | None = self._reader.usage
-        if usage:
+        if usage := self._reader.usage:
             cached = usage.cache_read_tokens or 0
             self._timer.usage(
                 input_tokens=usage.input_tokens + cached + (usage.cache_write_tokens or 0),
@@ -221,19 +220,3 @@ def _timing_code(failure: Exception | None) -> str:
     if isinstance(failure, SiwcError):
         return failure.message if failure.code == "TIMEOUT" else failure.code
     return OK if failure is None else "INTERNAL_ERROR"
-
-
-def _account_changed() -> SiwcError:
-    return SiwcError(
-        "ACCOUNT_CHANGED",
-        tr("The reply was stopped because another ChatGPT account was selected."),
-        tr("Send the request again to use that account."),
-    )
-
-
-def _signed_out() -> SiwcError:
-    return SiwcError(
-        "SIGNED_OUT",
-        tr("The reply was stopped because its ChatGPT account was signed out."),
-        tr("Sign in on SIWC Desktop's Account page, or run “siwc login”."),
-    )

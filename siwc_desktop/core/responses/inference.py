@@ -6,11 +6,10 @@ import asyncio
 from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.responses.attempt import Attempt
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
+from siwc_desktop.core.responses.endings import disposed
 from siwc_desktop.core.responses.replay import RefusedStates
 
 if TYPE_CHECKING:
@@ -30,30 +29,24 @@ class Inference:
         To cancel, cancel the task that reads, or close the generator.
         """
         if self._closed:
-            raise _disposed()
+            raise disposed()
         attempt = Attempt(self._provider, request, self._refused)
         self._attempts.add(attempt)
         attempt.task.add_done_callback(lambda _: self._attempts.discard(attempt))
+        unsubscribe = self._provider.watch.subscribe(attempt.check_account)
         try:
             while chunks := await attempt.take():
                 yield chunks
         finally:
+            unsubscribe()
             attempt.abort()
 
     async def aclose(self) -> None:
         self._closed = True
         tasks = [attempt.task for attempt in self._attempts]
         for attempt in self._attempts:
-            attempt.abort(_disposed())
+            attempt.abort(disposed())
             # A second cancellation would interrupt the closing of the connection.
             if not attempt.task.cancelling():
                 attempt.task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-
-
-def _disposed() -> SiwcError:
-    return SiwcError(
-        "PLUGIN_DISPOSED",
-        tr("The reply was stopped because the provider is shutting down."),
-        tr("Send the request again once it has restarted."),
-    )

@@ -28,15 +28,9 @@ class HostFailure(Shape, frozen=True):
 
 
 def host_failure(error: SiwcError) -> HostFailure:
-    """DSH shows only the message, so that carries the next step, and our code where DSH gets another."""
-    if error.code == "TIMEOUT":
-        message = error.message
-    elif error.code in _RETRIED_AS:
-        message = str(error)
-    else:
-        message = f"{error.message} {error.next_step}".rstrip()
+    """DSH often keeps only the message, so that carries our code and the next step too."""
     return HostFailure(
-        message,
+        error.message if error.code == "TIMEOUT" else str(error),
         _RETRIED_AS.get(error.code, error.code),
         # DSH turns the whole failure into UNKNOWN over a value outside its ranges.
         status=error.status if error.status in range(100, 600) else None,

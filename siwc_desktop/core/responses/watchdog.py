@@ -8,11 +8,14 @@ from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.policy.declarations import Policy
 from siwc_desktop.core.responses.failures import Deadline, idle_error, timeout_error
 
+Expire = Callable[[SiwcError], object]
+
 
 class Watchdog:
-    def __init__(self, policy: Policy, expire: Callable[[SiwcError], object]) -> None:
+    """Only the running timer holds `expire`, so no cycle keeps a finished attempt's history in memory."""
+
+    def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._expire = expire
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
         self._deadline = Deadline.HEADERS
@@ -20,33 +23,32 @@ class Watchdog:
         #: Since when the service has been silent. None while it is our own reader that we wait for.
         self.silent_since: float | None = None
 
-    def await_headers(self) -> None:
-        self._start(Deadline.HEADERS, self._policy.response_headers_timeout_ms, math.inf)
+    def await_headers(self, expire: Expire) -> None:
+        self._start(Deadline.HEADERS, self._policy.response_headers_timeout_ms, math.inf, expire)
 
-    def await_stream(self) -> None:
+    def await_stream(self, expire: Expire) -> None:
         policy = self._policy
-        self._start(Deadline.STREAM_TOTAL, policy.stream_total_timeout_ms, policy.stream_idle_timeout_ms)
+        self._start(
+            Deadline.STREAM_TOTAL, policy.stream_total_timeout_ms, policy.stream_idle_timeout_ms, expire
+        )
 
     def stop(self) -> None:
         if self._timer:
             self._timer.cancel()
             self._timer = None
 
-    def _start(self, deadline: Deadline, total_ms: float, idle_ms: float) -> None:
+    def _start(self, deadline: Deadline, total_ms: float, idle_ms: float, expire: Expire) -> None:
         self.stop()
         self.silent_since = now = self._loop.time()
         self._deadline, self._ends_at, self._idle_seconds = deadline, now + total_ms / 1000, idle_ms / 1000
-        self._wake_in(min(total_ms, idle_ms) / 1000)
+        self._timer = self._loop.call_later(min(total_ms, idle_ms) / 1000, self._look, expire)
 
-    def _wake_in(self, seconds: float) -> None:
-        self._timer = self._loop.call_later(seconds, self._look)
-
-    def _look(self) -> None:
+    def _look(self, expire: Expire) -> None:
         # The time is read again because Qt's timers can fire early.
         now = self._loop.time()
         idle_at = (now if self.silent_since is None else self.silent_since) + self._idle_seconds
         due = min(idle_at, self._ends_at)
         if now < due:
-            self._wake_in(due - now)
+            self._timer = self._loop.call_later(due - now, self._look, expire)
         else:
-            self._expire(idle_error() if idle_at < self._ends_at else timeout_error(self._deadline))
+            expire(idle_error() if idle_at < self._ends_at else timeout_error(self._deadline))

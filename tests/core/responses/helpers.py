@@ -59,7 +59,8 @@ def body_of(built_from, model=VEGA, origin=ORIGIN):
 
 
 def blocks(chunks):
-    return [msgspec.to_builtins(chunk.block) for chunk in chunks if isinstance(chunk, BlockEnd)]
+    ends = sorted((chunk for chunk in chunks if isinstance(chunk, BlockEnd)), key=lambda end: end.index)
+    return [msgspec.to_builtins(end.block) for end in ends]
 
 
 def stored(chunks):

@@ -1,7 +1,9 @@
 """Deadlines, cancellation, account changes and disposal, and what timing records of each."""
 
 import asyncio
+import gc
 import json
+import weakref
 
 import pytest
 
@@ -215,3 +217,26 @@ async def test_timing_is_off_until_asked_for_and_then_has_every_stage(signed_in,
         "outputTokens": 20,
         "reasoningTokens": 5,
     }
+
+
+async def test_a_finished_attempt_frees_its_history_without_the_cycle_collector(signed_in, simulator):
+    simulator.script(Reply("Hi", Pause(until=(gate := Gate()))))
+    gc.disable()
+    try:
+        stream = signed_in.stream(request())
+        await anext(stream)
+        [attempt] = map(weakref.ref, signed_in.inference._attempts)
+        gate.release()
+        async for _ in stream:
+            pass
+        await until(lambda: attempt() is None)
+    finally:
+        gc.enable()
+
+
+async def test_a_request_does_not_hang_when_the_catalog_fetch_is_shut_down(signed_in, simulator):
+    simulator.fail("models", Fault(hold=(gate := Gate())))
+    task = asyncio.create_task(failure(signed_in))
+    await until(gate.reached.is_set)
+    await signed_in.catalogs.aclose()
+    assert (await task).code == "PLUGIN_DISPOSED"

@@ -124,7 +124,18 @@ async def test_an_empty_stream_and_a_lost_connection_are_left_for_the_host_to_re
 
 def test_a_route_that_needs_mending_is_not_retried_and_nothing_is_null():
     reaction = host_failure(NetworkError("CERTIFICATE_UNTRUSTED", "Cause.", "Step.", status=999))
-    assert msgspec.to_builtins(reaction) == {"code": "CERTIFICATE_UNTRUSTED", "message": "Cause. Step."}
+    assert msgspec.to_builtins(reaction) == {
+        "code": "CERTIFICATE_UNTRUSTED",
+        "message": "CERTIFICATE_UNTRUSTED: Cause. Step.",
+    }
+
+
+async def test_a_refresh_that_may_work_later_is_left_for_the_host_to_retry(signed_in, simulator):
+    await signed_in.catalogs.get()
+    simulator.expire_access_tokens()
+    simulator.fail("refresh", Fault(503), times=None)
+    assert host_failure(await failure(signed_in)).code == "SERVER"
+    assert signed_in.accounts.read().active.status is Status.SIGNED_IN
 
 
 async def test_retry_after_is_passed_on(signed_in, simulator):

@@ -1,0 +1,129 @@
+"""Wall time from the call until the request's last byte is at the server, beside the openai SDK.
+
+We start from the JSON that DSH sends, and decode it, check every replay digest and convert the history.
+The SDK is handed the finished input items.
+"""
+
+import random
+import time
+from functools import partial
+
+import msgspec
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.responses.chunks import ReplayBlock, ReplayState
+from siwc_desktop.core.responses.conversation import ReasoningBlock, TextBlock, ToolCallBlock, decode_request
+from siwc_desktop.core.responses.replay import Replay, digest_of, origin_of
+from siwc_desktop.core.responses.request import build_body
+from tests.benchmarks.canned import MODEL, Stream, rig
+from tests.benchmarks.measure import Row, interleaved
+
+ENGLISH = ["def", "return", "the", "value", "of", "self.items[0]", '"name"', "\n   ", "for", "each", "in"]
+CHINESE = ["这个函数", "的返回值", "是一个列表", "，", "。\n", "读取", "文件"]
+TOOLS = [
+    {
+        "name": f"tool_{number}",
+        "description": "Does one thing to a file. " * 20,
+        "parameters": {"type": "object", "properties": {name: {"type": "string"} for name in "abcde"}},
+    }
+    for number in range(20)
+]
+
+
+def history(origin, items, item_bytes, vocabulary=ENGLISH):
+    """DSH's JSON for an agent's session: each step is a prompt, reasoning, a remark, a call and a result."""
+    chance = random.Random(items)
+
+    def prose(share):
+        text = " ".join(chance.choices(vocabulary, k=int(item_bytes * share) // 4 + 1))
+        return text.encode()[: int(item_bytes * share)].decode(errors="ignore")
+
+    def message(role, content, source, **fields):
+        return {
+            "role": role,
+            "id": chance.randbytes(18).hex(),
+            "content": content,
+            "source": source,
+            **fields,
+        }
+
+    messages = []
+    for step in range(items // 5):
+        call = ToolCallBlock(f"call_{step:024}", "tool_1", msgspec.json.encode({"a": prose(0.2)}).decode())
+        thought, remark = ReasoningBlock(prose(0.2)), TextBlock(prose(0.4))
+        entries = [
+            ReplayBlock(digest_of(thought), f"rs_{step:048}", chance.randbytes(item_bytes * 6 // 10).hex()),
+            ReplayBlock(digest_of(remark), phase="commentary"),
+            ReplayBlock(digest_of(call)),
+        ]
+        source = {"kind": "model", "model": MODEL, "replayState": ReplayState(origin, entries)}
+        messages += [
+            message("user", [TextBlock(prose(0.3))], {"kind": "user"}),
+            message("assistant", [thought, remark, call], source),
+            message("tool", [TextBlock(prose(2.2))], {"kind": "tool"}, toolCallId=call.id, isError=False),
+        ]
+    return msgspec.json.encode({"model": MODEL, "messages": messages, "tools": TOOLS, "sessionId": "bench"})
+
+
+async def ours(ready, data):
+    start = time.perf_counter()
+    async for _ in ready.provider.stream(decode_request(data)):
+        pass
+    return (ready.received_at.value - start) * 1000
+
+
+async def theirs(ready, body):
+    start = time.perf_counter()
+    async for _ in await ready.sdk.responses.create(**body):
+        pass
+    return (ready.received_at.value - start) * 1000
+
+
+async def refusal(ready, data, code):
+    start = time.perf_counter()
+    try:
+        await ours(ready, data)
+    except SiwcError as error:
+        if error.code == code:
+            return (time.perf_counter() - start) * 1000
+        raise
+    raise AssertionError("the limit was not enforced")
+
+
+def run():
+    with rig({"reply": Stream().text(["Done."]).complete()}) as ready:
+        ready.choose("reply")
+        origin = origin_of(ready.provider.accounts.read().active_id, MODEL)
+        model = ready.run(ready.provider.catalogs.model(MODEL))
+
+        def timed(measure, *arguments):
+            return ready.run(measure(ready, *arguments))
+
+        for work, items, item_bytes, vocabulary, target in [
+            ("2,000 items", 2000, 1200, ENGLISH, 8),
+            ("2,000 Chinese items", 2000, 1200, CHINESE, 8),
+            ("20,000 small items", 20_000, 40, ENGLISH, 8),
+            ("50 long items", 50, 50_000, ENGLISH, 2),
+            ("5 items", 5, 1200, ENGLISH, 2),
+        ]:
+            data = history(origin, items, item_bytes, vocabulary)
+            built = build_body(decode_request(data), model, None, Replay(origin, set()))
+            body = msgspec.json.decode(msgspec.json.encode(built))
+            assert len(body["input"]) == items, "the reasoning was not replayed"
+            runs = 3 if items > 2000 else 21
+            medians = interleaved(partial(timed, ours, data), partial(timed, theirs, body), runs=runs)
+            size = ready.received_bytes.value / 1e6
+            yield Row(f"Request to the wire: {work}, {size:.2f} MB", *medians, "openai", faster=target)
+
+        large, tenth = history(origin, 20_000, 1200), history(origin, 2000, 1200)
+        medians = interleaved(partial(timed, ours, large), partial(timed, ours, tenth), runs=5)
+        yield Row("Request to the wire: ten times the history", *medians, "a tenth of it", within=15)
+
+        image = {"type": "image", "attachment": {"attachmentId": "a"}, "mediaType": "image/png"}
+        for code, content in [
+            ("REQUEST_TOO_LARGE", [TextBlock("x" * (1 << 20))] * 65),
+            ("IMAGE_OFFLOAD_REQUIRED", [image | {"data": "A" * (1 << 20)}] * 21),
+        ]:
+            data = msgspec.json.encode({"model": MODEL, "messages": [{"role": "user", "content": content}]})
+            [spent] = interleaved(partial(timed, refusal, data, code), runs=3)
+            yield Row(f"Request: refusing with {code} at the default limit", spent, under=1000)

@@ -1,0 +1,152 @@
+"""A server in another process that plays prepared replies, and the two clients that are timed against it."""
+
+import asyncio
+import multiprocessing
+import socketserver
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+import openai
+
+from siwc_desktop.core.home import Endpoints, Home
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.simulator import Simulator
+from tests.support.accounts import sign_in
+
+MODEL = "sample-1.5-vega"
+
+
+class Stream:
+    """Builds the events of one reply, with every field that the service sends."""
+
+    def __init__(self):
+        self.frames = []
+        self._items = 0
+        self._lifecycle("created", "in_progress")
+        self._lifecycle("in_progress", "in_progress")
+
+    def text(self, deltas):
+        item = {
+            "id": f"msg_{self._items:048x}",
+            "type": "message",
+            "role": "assistant",
+            "phase": "commentary",
+        }
+        part = {"type": "output_text", "text": "", "annotations": [], "logprobs": []}
+        place = self._add(item | {"content": []}) | {"content_index": 0}
+        self._event("content_part.added", **place, part=part)
+        for delta in deltas:
+            self._event("output_text.delta", **place, delta=delta, logprobs=[], obfuscation="k3Jd8sQw1")
+        part["text"] = "".join(deltas)
+        self._event("output_text.done", **place, text=part["text"], logprobs=[])
+        self._event("content_part.done", **place, part=part)
+        return self._finish(item | {"content": [part]})
+
+    def call(self, deltas):
+        item = {"id": f"fc_{self._items:048x}", "type": "function_call", "call_id": f"call_{self._items}"}
+        item |= {"name": "read", "namespace": "dsh"}
+        place = self._add(item | {"arguments": ""})
+        for delta in deltas:
+            self._event("function_call_arguments.delta", **place, delta=delta, obfuscation="k3Jd8sQw1")
+        self._event("function_call_arguments.done", **place, arguments="".join(deltas))
+        return self._finish(item | {"arguments": "".join(deltas)})
+
+    def complete(self):
+        usage = {"input_tokens": 9, "output_tokens": 9, "total_tokens": 18}
+        usage |= {
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
+        }
+        self._lifecycle("completed", "completed", usage=usage)
+        return self.frames
+
+    def _add(self, item):
+        self._event("output_item.added", output_index=self._items, item=item | {"status": "in_progress"})
+        return {"item_id": item["id"], "output_index": self._items}
+
+    def _finish(self, item):
+        self._event("output_item.done", output_index=self._items, item=item | {"status": "completed"})
+        self._items += 1
+        return self
+
+    def _lifecycle(self, name, status, **fields):
+        response = {"id": "resp_1", "object": "response", "created_at": 1, "model": MODEL, "status": status}
+        self._event(name, response=response | {"output": [], "tools": [], **fields})
+
+    def _event(self, name, **fields):
+        data = msgspec.json.encode(
+            {"type": f"response.{name}", **fields, "sequence_number": len(self.frames)}
+        )
+        self.frames.append(b"event: response.%s\ndata: %s\n\n" % (name.encode(), data))
+
+
+def in_bulk(frames, size=64 << 10):
+    whole = b"".join(frames)
+    return [whole[start : start + size] for start in range(0, len(whole), size)]
+
+
+def _serve(replies, port, received_at, received_bytes):
+    class Handler(socketserver.StreamRequestHandler):
+        disable_nagle_algorithm = True
+
+        def handle(self):
+            try:
+                while request_line := self.rfile.readline():
+                    self.answer(request_line.split(b"/")[1].decode())
+            except ConnectionError:
+                pass  # A client that refuses a reply hangs up.
+
+        def answer(self, name):
+            headers = dict(line.lower().split(b":", 1) for line in iter(self.rfile.readline, b"\r\n"))
+            received_bytes.value = len(self.rfile.read(int(headers[b"content-length"])))
+            received_at.value = time.perf_counter()
+            self.wfile.write(replies[name])
+
+    server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
+    port.put(server.server_address[1])
+    server.serve_forever()
+
+
+class Rig:
+    def __init__(self, runner, provider, url, received_at, received_bytes):
+        self.run = runner.run
+        self.provider = provider
+        #: When the last byte of the latest request reached the server, and its size.
+        self.received_at = received_at
+        self.received_bytes = received_bytes
+        self._url = url
+        http = openai.DefaultAsyncHttpxClient(trust_env=False)
+        self.sdk = openai.AsyncOpenAI(base_url=url, api_key="none", max_retries=0, http_client=http)
+
+    def choose(self, name):
+        self.sdk.base_url = api = f"{self._url}/{name}"
+        self.provider.endpoints = Endpoints(self.provider.endpoints.issuer, api)
+
+
+@contextmanager
+def rig(replies):
+    """`replies` gives the HTTP chunks to send for each name."""
+    head = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n"
+    encoded = {
+        name: b"".join([head, *(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in [*chunks, b""])])
+        for name, chunks in replies.items()
+    }
+    context = multiprocessing.get_context("spawn")
+    port, received_at, received_bytes = context.Queue(), context.Value("d"), context.Value("q")
+    server = context.Process(target=_serve, args=(encoded, port, received_at, received_bytes), daemon=True)
+    server.start()
+    with tempfile.TemporaryDirectory() as folder, asyncio.Runner() as runner, Simulator() as simulator:
+        provider = Provider(Home(Path(folder), simulator.url, "file"))
+        ready = Rig(runner, provider, f"http://127.0.0.1:{port.get(timeout=60)}", received_at, received_bytes)
+        try:
+            runner.run(sign_in(provider))
+            runner.run(provider.catalogs.get())
+            yield ready
+        finally:
+            runner.run(provider.aclose())
+            runner.run(ready.sdk.close())
+            server.terminate()
+            server.join()
