@@ -64,7 +64,7 @@ def show(as_json: bool) -> None:
 @click.option("--no-test", is_flag=True, help="Save without trying the route first.")
 @json_option
 @click.pass_context
-def set_route(context: click.Context, no_test: bool, as_json: bool, **options: Any) -> None:
+def set_route(context: click.Context, /, no_test: bool, as_json: bool, **options: Any) -> None:
     """Try ROUTE, and save it if it works.
 
     ROUTE is system, direct, http://HOST:PORT or socks5://HOST:PORT. Leave it out to change only the
@@ -134,8 +134,7 @@ def _with_route(saved: Draft, route: str) -> Draft:
     if ":" not in route:
         raise click.UsageError("ROUTE is system, direct, http://HOST:PORT or socks5://HOST:PORT.")
     draft = Draft.from_address(route, "ROUTE")
-    # A saved password is never offered to another proxy.
-    return replace(draft, user=saved.user) if (draft.host, draft.port) == (saved.host, saved.port) else draft
+    return replace(draft, user=saved.user) if draft.host == saved.host else draft
 
 
 def _read_password(from_stdin: bool) -> str:

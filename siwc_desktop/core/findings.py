@@ -1,5 +1,6 @@
 """What one check found. The doctor and the live acceptance both report in this form."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Self
 
@@ -33,14 +34,19 @@ class Finding(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
         return cls(verdict, error.message, error.next_step, error.code, error.status, error.request_id)
 
     @property
-    def severity(self) -> int:
-        return list(Verdict).index(self.verdict)
+    def references(self) -> list[str]:
+        """What to search for, or to quote to support."""
+        facts = (self.code, f"HTTP {self.status}" if self.status else None, self.request_id)
+        return [fact for fact in facts if fact]
 
     def as_text(self, label: str) -> str:
-        facts = (self.code, self.status and f"HTTP {self.status}", self.request_id)
-        lines = [*self.message.splitlines(), self.next_step, ", ".join(str(fact) for fact in facts if fact)]
+        lines = [*self.message.splitlines(), self.next_step, ", ".join(self.references)]
         head = f"{_MARKS[self.verdict]:<4}  {label:<15}  "
         return head + f"\n{' ' * len(head)}".join(filter(None, lines))
+
+
+def worst(findings: Iterable[Finding]) -> Finding:
+    return max(findings, key=lambda finding: list(Verdict).index(finding.verdict))
 
 
 def passed(message: str) -> Finding:

@@ -57,6 +57,28 @@ class Draft:
             )
         return cls(RouteMode(proxy.kind), proxy.host, str(proxy.port), proxy.user, proxy.password or None)
 
+    def with_address_split(self) -> Draft:
+        """If the host field holds a whole address, move each part to its own field."""
+        if is_host(self._host):
+            return self
+        try:
+            parts = Draft.from_address(self.host, "", self.route)
+        except SiwcError:
+            return self
+        login = parts if parts.user else self
+        return Draft(parts.route, parts.host, parts.port, login.user, login.password, self.ca_file)
+
+    def keeps_password(self, saved: NetworkSettings) -> bool:
+        """A saved password is never offered to another host, or under another name."""
+        unchanged = (self._host, self._user) == (saved.proxy_host, saved.proxy_user)
+        return unchanged and self.password is None and bool(saved.password_stamp)
+
+    def differs_from(self, saved: NetworkSettings) -> bool:
+        stored = Draft.of(saved)
+        if self.route.is_manual:
+            return self != stored
+        return (self.route, self.ca_file) != (stored.route, stored.ca_file)
+
     def problems(self) -> dict[Field, str]:
         """Every problem at once, each with its field."""
         return self._proxy_problems() if self.route.is_manual else {}
@@ -72,7 +94,7 @@ class Draft:
         if not self.route.is_manual:
             return settings
         stamp = saved.password_stamp
-        if self.password is not None or not self._user:
+        if not self.keeps_password(saved):
             stamp = os.urandom(8).hex() if self.password else ""
         return replace(
             settings,
@@ -118,6 +140,14 @@ class _Unsaved(NamedTuple):
 
     def current(self) -> _Unsaved:
         return self
+
+
+async def system_route(provider: Provider) -> Route:
+    """What choosing the system route would mean now."""
+    from siwc_desktop.core.network.client import locate
+
+    _, host, port = locate(provider.endpoints.api)
+    return await provider.network.router.system_route(host, port)
 
 
 async def try_draft(provider: Provider, draft: Draft) -> Route:

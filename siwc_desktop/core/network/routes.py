@@ -37,6 +37,11 @@ class Route(NamedTuple):
     #: The variable or system that named the proxy.
     source: str = ""
 
+    @property
+    def way(self) -> str:
+        """The same in every language, so that two processes can compare their routes."""
+        return str(self.proxy or RouteMode.DIRECT)
+
     def describe(self) -> str:
         """For people. It never holds credentials."""
         if self.proxy is None:

@@ -61,6 +61,8 @@ async def test_the_password_stays_until_it_is_replaced_or_its_user_goes(provider
     assert await save(RouteMode.DIRECT) == "pw"
     assert provider.settings.read().network.proxy_port == 8081
     assert await save(RouteMode.HTTP, "proxy.test", "8081") is None
+    assert await save(RouteMode.HTTP, "proxy.test", "8080", "me", "pw") == "pw"
+    assert await save(RouteMode.HTTP, "other.test", "8080", "me") is None
 
 
 @pytest.mark.parametrize(
