@@ -1,25 +1,33 @@
 """siwc compaction: see the coverage, then prepare, review, install or roll back the repair."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import click
 
+from siwc_desktop.cli.dsh import complete_profile
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.bundle import Comparison, check_output, read_bundle, write_bundle
-from siwc_desktop.dsh.compaction.coverage import PresetCoverage, coverage_of, read_coverage
-from siwc_desktop.dsh.compaction.names import SUMMARY_LIMITS, bundle_package
+from siwc_desktop.dsh.compaction.coverage import PresetCoverage, coverage_of, likeliest_profile, read_coverage
+from siwc_desktop.dsh.compaction.names import SUMMARY_LIMITS, bundle_package, spell_presets
 from siwc_desktop.dsh.compaction.prepare import prepare as prepare_bundle
+from siwc_desktop.dsh.compaction.review import review
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
 from siwc_desktop.dsh.compaction.verdict import Verdict, judge
 from siwc_desktop.dsh.diff import unified_patch
 from siwc_desktop.dsh.host import find_dsh
 from siwc_desktop.dsh.packages import installed
 
-_profile = click.option("--profile", "profile_name", required=True, metavar="P", help="The DSH profile.")
+_profile = click.option(
+    "--profile",
+    "profile_name",
+    required=True,
+    metavar="P",
+    shell_complete=complete_profile,
+    help="The DSH profile.",
+)
 _bundle = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 _yes = click.option("--yes", is_flag=True, help="Do not ask first.")
 
@@ -30,12 +38,18 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--profile", "profile_name", metavar="P", help="The DSH profile. By default, the likeliest.")
+@click.option(
+    "--profile",
+    "profile_name",
+    metavar="P",
+    shell_complete=complete_profile,
+    help="The DSH profile. By default, the likeliest.",
+)
 @json_option
 def status(profile_name: str | None, as_json: bool) -> None:
     """Show which presets are repaired, and what the others need."""
     dsh = find_dsh()
-    coverage = read_coverage(dsh.profile(profile_name) if profile_name else dsh.profiles()[0])
+    coverage = read_coverage(dsh.profile(profile_name) if profile_name else likeliest_profile(dsh))
     survey = coverage.survey
     if as_json:
         facts = {"profile": survey.profile, "dshVersion": survey.dsh_version, "bundle": survey.has_bundle}
@@ -110,7 +124,7 @@ def prepare(
     _show_replacements(survey, tuple(prepared.skipped))
     for name, problem in prepared.skipped.items():
         say(f"Left out {name}. {problem}", err=True)
-    say(f"Wrote {output}, for {', '.join(prepared.presets)}. Nothing is installed yet.")
+    say(f"Wrote {output}, for {spell_presets(prepared.presets)}. Nothing is installed yet.")
     say(f'Review it with: siwc compaction diff "{output}"')
 
 
@@ -119,11 +133,8 @@ def prepare(
 @json_option
 def diff(folder: Path, as_json: bool) -> None:
     """Show what a bundle changes. Exits with 1 if that is more than the backend."""
-    verdict, compared = judge(read_bundle(folder)), False
-    # A bundle can be reviewed on a computer without DSH.
-    with suppress(SiwcError):
-        survey = take_survey(find_dsh().profile(verdict.provenance.profile))
-        verdict, compared = verdict.against(survey.base.root), True
+    reviewed = review(judge(read_bundle(folder)))
+    verdict, compared = reviewed.verdict, reviewed.profile is not None
     if as_json:
         print_json(
             {
@@ -163,9 +174,8 @@ def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
     if as_json:
         print_json({"profile": profile.name, "presets": [_preset_json(each) for each in coverage.presets]})
     else:
-        say(
-            f"Repaired {', '.join(plan.presets)} in profile {profile.name}.\n{deploy.restart_notice(profile)}"
-        )
+        say(f"Installed in profile {profile.name}, for {spell_presets(plan.presets)}.")
+        say(deploy.restart_notice(profile))
 
 
 @command.command()

@@ -79,7 +79,7 @@ def read_bundle(path: Path) -> Bundle:
     return Bundle(*contents, tuple(sorted(name for name in entries if not _is_litter(name))))
 
 
-def check_output(output: Path, profile: "Profile") -> None:
+def check_output(output: Path, profile: "Profile | None") -> None:
     """Refuse a folder that exists, or that lies among DSH's profiles by any spelling or link."""
     if os.path.lexists(output):
         raise SiwcError(
@@ -88,7 +88,7 @@ def check_output(output: Path, profile: "Profile") -> None:
             tr("Name a folder that does not exist yet."),
         )
     target = Path(os.path.realpath(output))
-    for folder in (profile.folder, profile.folder.parent):
+    for folder in (profile.folder, profile.folder.parent) if profile else ():
         real = Path(os.path.realpath(folder))
         if any(_same_folder(parent, real) for parent in (target, *target.parents)):
             raise SiwcError(
@@ -98,7 +98,7 @@ def check_output(output: Path, profile: "Profile") -> None:
             )
 
 
-def write_bundle(bundle: Bundle, output: Path, profile: "Profile") -> None:
+def write_bundle(bundle: Bundle, output: Path, profile: "Profile | None") -> None:
     """Create the folder `output` by one rename, so that it appears whole or not at all."""
     check_output(output, profile)
     draft = output.with_name(f".siwc-bundle-{os.urandom(6).hex()}.tmp")

@@ -1,5 +1,6 @@
 """Which of a profile's presets can compact on the plan, and what each of the others needs."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -7,6 +8,7 @@ from functools import cache
 from siwc_desktop.core import yaml_text
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import noted, tr, trn
+from siwc_desktop.core.names import PLUGIN_PACKAGE
 from siwc_desktop.core.yaml_text import Node
 from siwc_desktop.dsh.compaction.bundle import Comparison, shown
 from siwc_desktop.dsh.compaction.hazards import masked
@@ -15,7 +17,8 @@ from siwc_desktop.dsh.compaction.prepare import Replacement, obstacle, original_
 from siwc_desktop.dsh.compaction.rows import items, preset_id
 from siwc_desktop.dsh.compaction.sites import Site
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
-from siwc_desktop.dsh.host import Profile
+from siwc_desktop.dsh.host import Dsh, Profile
+from siwc_desktop.dsh.packages import installed
 
 
 class State(StrEnum):
@@ -98,6 +101,16 @@ class Coverage:
 def read_coverage(profile: Profile) -> Coverage:
     """Runs DSH on a copy of the profile, which takes a few tenths of a second."""
     return coverage_of(take_survey(profile))
+
+
+def likeliest_profile(dsh: Dsh) -> Profile:
+    """The first that has the provider, as that is where the repair matters."""
+    profiles = dsh.profiles()
+    for profile in profiles:
+        with suppress(SiwcError):
+            if installed(profile, PLUGIN_PACKAGE):
+                return profile
+    return profiles[0]
 
 
 def coverage_of(survey: Survey) -> Coverage:

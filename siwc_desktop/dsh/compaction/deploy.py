@@ -93,7 +93,7 @@ def rollback(data_folder: Path, profile: Profile) -> bool:
 
 def restart_notice(profile: Profile) -> str:
     if profile.is_desktop:
-        return tr("Open DSH Desktop again to use it.")
+        return tr("It takes effect when you next open DSH Desktop.")
     return tr(
         "If DSH is running, restart it once its tasks finish: open sessions keep the old preset until then."
     )

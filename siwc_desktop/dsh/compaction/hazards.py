@@ -62,8 +62,7 @@ def _credentials(node: Node, trail: Trail, named_secret: bool = False) -> Iterat
     value = node.value
     if isinstance(value, dict):
         for key, child in value.items():
-            step = () if key in ("config", "plugins") else (key,)
-            yield from _credentials(child, trail + step, bool(_SECRET_KEY.search(key)))
+            yield from _credentials(child, (*trail, key), bool(_SECRET_KEY.search(key)))
     elif isinstance(value, list):
         after_flag = False
         for number, child in enumerate(value, 1):

@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.names import PLUGIN_PACKAGE
 from siwc_desktop.dsh.bridge.contract import CONTRACT
 
@@ -30,6 +32,10 @@ SUMMARY_LIMITS = {
     "summaryTimeoutMs": Limit(300_000, 2**31 - 1),
     "maxSummaryBytes": Limit(262_144, 2**53 - 1),
 }
+
+
+def spell_presets(presets: Iterable[str]) -> str:
+    return ", ".join(tr("the whole profile") if name == TOP_LEVEL else name for name in presets)
 
 
 def bundle_package(profile: str) -> str:

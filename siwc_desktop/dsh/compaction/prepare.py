@@ -7,8 +7,9 @@ from typing import NamedTuple
 from siwc_desktop.core import yaml_text
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.store.files import read_limited
 from siwc_desktop.dsh.compaction import transform
-from siwc_desktop.dsh.compaction.bundle import Bundle, Comparison
+from siwc_desktop.dsh.compaction.bundle import Bundle, Comparison, shown
 from siwc_desktop.dsh.compaction.hazards import check_portable, masked
 from siwc_desktop.dsh.compaction.manifest import manifest_text, new_provenance
 from siwc_desktop.dsh.compaction.names import TOP_LEVEL
@@ -30,9 +31,14 @@ class Replacement(NamedTuple):
     """A user's patch file with the repair made, for them to paste over it."""
 
     path: Path
+    before: str
     text: str
     #: With credentials blotted out.
     comparison: Comparison
+
+    def is_current(self) -> bool:
+        """DSH writes to that file too, and pasting an older version would undo what it saved."""
+        return shown(read_limited(self.path, yaml_text.MAX_BYTES) or b"") == self.before
 
 
 def prepare(survey: Survey, presets: Sequence[str] = (), limits: transform.Limits | None = None) -> Prepared:
@@ -104,7 +110,7 @@ def replacement_for(survey: Survey, file: PatchFile) -> Replacement:
     backends = [site.backend for site in sites if site.backend and not site.is_ours]
     text = transform.swap_backends(file.text, file.root, backends, {}, file.source)
     before, after = masked(file.text, file.root), masked(text, yaml_text.parse(text, file.path))
-    return Replacement(file.path, text, Comparison(before, after, str(file.path), tr("Replacement")))
+    return Replacement(file.path, file.text, text, Comparison(before, after, str(file.path), str(file.path)))
 
 
 def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bundle:

@@ -56,7 +56,9 @@ def parse_file(data: bytes, name: str | Path) -> Node:
 
 
 def spell(trail: Trail) -> str:
-    return " › ".join(step[:60] for step in trail)
+    """The keys that every row repeats are left out, unless one is the place itself."""
+    steps = [step for step in trail[:-1] if step not in ("config", "plugins")] + list(trail[-1:])
+    return " › ".join(step[:60] for step in steps)
 
 
 def label(row: Node) -> str:

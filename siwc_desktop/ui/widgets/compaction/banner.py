@@ -1,0 +1,98 @@
+"""The strip above the diff: what it amounts to, and each unexpected change as a link to its line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.dsh.compaction.bundle import PATCH
+from siwc_desktop.ui.theme import Tone, colors, font, mix
+from siwc_desktop.ui.widgets.feedback import announce
+from siwc_desktop.ui.widgets.indicators import Icon, Spinner
+from siwc_desktop.ui.widgets.layout import clear, hbox, vbox
+from siwc_desktop.ui.widgets.painting import CARD_RADIUS, fill_rounded, painting, stroke_rounded
+from siwc_desktop.ui.widgets.text import Label, Style, plain_tooltip
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.compaction.verdict import Finding
+
+# Half a row shows that there are more.
+_VISIBLE_FINDINGS = 3.5
+
+
+class Banner(QWidget):
+    """Lower than a Notice, with its actions at the side, so that the diff keeps the room."""
+
+    def __init__(self, on_finding: Callable[[Finding], object]) -> None:
+        super().__init__()
+        self.tone = Tone.NEUTRAL
+        self._on_finding = on_finding
+        self._icon, self._spinner = Icon("info", size=20), Spinner(20)
+        self.title = Label("", Style.STRONG)
+        self.text = Label("", Style.CAPTION, optional=True)
+        self.findings: QTreeWidget | None = None
+        self._actions = hbox()
+        line = hbox(self._icon, self._spinner, spacing=10, margins=(6, 0, 0, 0))
+        line.addLayout(vbox(self.title, self.text, spacing=1), 1)
+        line.addLayout(self._actions)
+        self._below = vbox()
+        self.setLayout(vbox(line, self._below, spacing=6, margins=(8, 9, 8, 9)))
+
+    def set(self, tone: Tone, title: str, text: str = "", *actions: QWidget, busy: bool = False) -> None:
+        self.tone = tone
+        self._icon.set(tone.icon, tone)
+        self._icon.setVisible(not busy)
+        self._spinner.setVisible(busy)
+        self.title.setText(title)
+        self.text.setText(text)
+        self.setAccessibleName(title)
+        self.findings = None
+        clear(self._actions)
+        clear(self._below)
+        for action in actions:
+            self._actions.addWidget(action)
+        if not busy:
+            announce(self, title)
+        self.update()
+
+    def list_findings(self, findings: Sequence[Finding]) -> None:
+        self.findings = listed = QTreeWidget()
+        listed.setAccessibleName(tr("Unexpected changes"))
+        listed.setProperty("bare", True)
+        listed.setColumnCount(2)
+        listed.setHeaderHidden(True)
+        listed.setRootIsDecorated(False)
+        listed.setUniformRowHeights(True)
+        listed.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        listed.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        listed.addTopLevelItems([_entry(finding) for finding in findings])
+        header = listed.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(1, self.fontMetrics().horizontalAdvance(f"{PATCH}:00000") + 16)
+        for signal in (listed.clicked, listed.activated):
+            signal.connect(lambda index: self._on_finding(findings[index.row()]))
+        self._below.addWidget(listed)
+        listed.ensurePolished()
+        listed.setFixedHeight(round(min(len(findings), _VISIBLE_FINDINGS) * listed.sizeHintForRow(0)))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        wash = colors().wash(self.tone)
+        with painting(self) as painter:
+            fill_rounded(painter, self.rect(), CARD_RADIUS, wash)
+            stroke_rounded(painter, self.rect(), CARD_RADIUS, mix(wash, colors().ink(self.tone), 0.16))
+
+
+def _entry(finding: Finding) -> QTreeWidgetItem:
+    item = QTreeWidgetItem([finding.message, f"{finding.file}:{finding.line}" if finding.line else ""])
+    link = font()
+    link.setUnderline(True)
+    item.setFont(1, link)
+    item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    item.setToolTip(0, plain_tooltip(finding.message))
+    return item
