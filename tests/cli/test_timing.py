@@ -1,4 +1,4 @@
-from tests.support.timing import completed, store, timed_out
+from tests.support.timing import HEADERS_TIMEOUT, completed, store, timed_out
 
 
 def test_with_no_records_it_says_how_to_start(siwc):
@@ -9,7 +9,7 @@ def test_summary_export_and_clear(siwc, home, tmp_path):
     store(home.root / "timing", [completed()] * 5 + [timed_out()] * 3)
     summary = siwc.json("timing")
     assert (summary["enabled"], summary["attempts"], summary["cacheHitRate"]) == (False, 8, 0.9)
-    assert summary["outcomes"] == {"OK": 5, "TIMEOUT": 3}
+    assert summary["outcomes"] == {"OK": 5, HEADERS_TIMEOUT: 3}
     assert summary["stages"]["headers"] == {"count": 5, "medianMs": 800, "p95Ms": 800}
     text = siwc("timing").stdout
     assert "repair compaction before raising it" in text

@@ -10,6 +10,7 @@ from siwc_desktop.core.timing.log import FILE_BYTES
 from siwc_desktop.core.timing.record import Record, Stages, TokenUsage
 
 POLICY = Policy(timing=True)
+HEADERS_TIMEOUT = "SIWC_RESPONSE_HEADERS_TIMEOUT"
 STARTED = 1_790_000_000.0
 
 
@@ -33,7 +34,7 @@ def failed(code, size=40_000, policy=POLICY, at=STARTED, **stages):
 
 
 def timed_out(size=2_500_000, policy=POLICY, at=STARTED):
-    return failed("TIMEOUT", size, policy, at, end=policy.response_headers_timeout_ms + 5.0)
+    return failed(HEADERS_TIMEOUT, size, policy, at, end=policy.response_headers_timeout_ms + 5.0)
 
 
 def assorted(count, seed=1):

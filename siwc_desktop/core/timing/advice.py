@@ -103,11 +103,7 @@ def _silent_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
 
 def _long_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
     records = _under_current(TOTAL, recent, policy)
-    count = sum(
-        record.code in ("TIMEOUT", "SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS")
-        and record.stages_ms.first_event is not None
-        for record in records
-    )
+    count = sum(record.code == "SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS" for record in records)
     if not _is_pattern(count, len(records)):
         return None
     sentence = tr(

@@ -51,9 +51,7 @@ class Record(msgspec.Struct, frozen=True, rename="camel", gc=False, tag_field="e
 
     @property
     def timed_out_on_headers(self) -> bool:
-        stages = self.stages_ms
-        waiting = stages.request_built is not None and stages.headers is None
-        return waiting and self.code in ("TIMEOUT", "SIWC_RESPONSE_HEADERS_TIMEOUT")
+        return self.code == "SIWC_RESPONSE_HEADERS_TIMEOUT"
 
     @property
     def headers_wait_ms(self) -> float | None:

@@ -41,7 +41,7 @@ class PolicyPage(Page):
             Notice(Tone.WARNING, tr("The policy was changed elsewhere"), "", self._keep, load)
         )
         self.source = Source(self._type_text)
-        self.problems = ProblemList(self._fix)
+        self.problems = ProblemList(self._fix, after=self.source)
         self._text_block = self.add(boxed(vbox(self.source, self.problems)))
         self.picture = self.add(Picture())
         self._reference = self.add(KeyReference())
@@ -108,6 +108,8 @@ class PolicyPage(Page):
         self._draw()
 
     def _fix(self, problem: Problem) -> None:
+        if self._shown_view:
+            self.source.setFocus()
         self._change(partial(self.draft.fix, problem))
 
     def _change(self, change: Callable[[], object]) -> None:

@@ -3,28 +3,21 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr, trn
 from siwc_desktop.core.policy.declarations import TIMING, Policy
 from siwc_desktop.core.store.settings import Settings
-from siwc_desktop.core.timing.advice import advise
 from siwc_desktop.core.timing.export import export
-from siwc_desktop.core.timing.summary import RECENT, History, Summary
+from siwc_desktop.core.timing.summary import History, Summary
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.registry import PAGES
 from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets import dialogs
 from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind, MenuButton
-from siwc_desktop.ui.widgets.feedback import Notice, StateView
-from siwc_desktop.ui.widgets.groups import Group
+from siwc_desktop.ui.widgets.feedback import StateView
 from siwc_desktop.ui.widgets.inputs import Switch
-from siwc_desktop.ui.widgets.layout import boxed, vbox
 from siwc_desktop.ui.widgets.text import Label, Style
-from siwc_desktop.ui.widgets.timing.attempts import Attempts
-from siwc_desktop.ui.widgets.timing.figures import Headlines, OutcomeTable, StageTable
-from siwc_desktop.ui.widgets.timing.scatter import Scatter
+from siwc_desktop.ui.widgets.timing.report import Report, go_button
 
 _POLL_SECONDS = 0.5
 
@@ -32,10 +25,10 @@ _POLL_SECONDS = 0.5
 class TimingPage(Page):
     def build(self) -> None:
         self._history = History(self.provider.timing.folder)
-        #: None until the files have been read.
+        #: What is on show: None until the files have been read.
         self.summary: Summary | None = None
-        self._failure: SiwcError | None = None
-        self._drawn: tuple[object, ...] = ()
+        self._policy = Policy()
+        self._drawn: object = None
         self._follower: asyncio.Task[None] | None = None
         self._in_view = False
         self._look_now = asyncio.Event()
@@ -45,46 +38,23 @@ class TimingPage(Page):
         self.add_action(MenuButton(tr("More timing actions"), self._menu))
         self.state = self.add(StateView())
         self.state.setMinimumHeight(400)
-        self.advice = Notice()
-        self._headlines = Headlines()
-        self.attempts = Attempts()
-        self._plot = Group(tr("Time to headers by request size"))
-        self.scatter = self._plot.add(Scatter())
-        stages, outcomes = Group(tr("Stages")), Group(tr("Outcomes"))
-        self._stages, self._outcomes = stages.add(StageTable()), outcomes.add(OutcomeTable())
-        parts = vbox(self.advice, self._headlines, self.attempts, self._plot, stages, outcomes, spacing=22)
-        self._report = self.add(boxed(parts))
+        self.state.show_loading(tr("Reading the records"))
+        self.report = self.add(Report(self.go))
         self._skipped = self.add(Label("", Style.CAPTION, optional=True))
 
     def refresh(self) -> None:
-        policy = self.provider.settings.read().policy
-        self.switch.setChecked(policy.timing)
-        drawn = (policy, self.summary, str(self._failure))
-        if drawn == self._drawn:
-            return
-        self._drawn = drawn
-        summary = None if self._failure else self.summary
-        self._report.setVisible(bool(summary and summary.attempts))
-        self._skipped.setText(_skipped_text(summary.skipped) if summary and summary.skipped else "")
-        if summary and summary.attempts:
-            self.state.hide()
-            self._draw_report(summary, policy)
-        else:
-            self._draw_state(policy)
+        self._policy = self.provider.settings.read().policy
+        self.switch.setChecked(self._policy.timing)
+        self._look_now.set()
 
     def shown(self) -> None:
         self._in_view = True
-        self._look_now.set()
         if not self._follower or self._follower.done():
             self._follower = self.run(self._follow())
 
     def hidden(self) -> None:
         # The follower ends by itself: cancelling it could leave a step running beside the next one's.
         self._in_view = False
-
-    def reload(self) -> None:
-        self._look_now.set()
-        self.redraw()
 
     async def _follow(self) -> None:
         while self._in_view:
@@ -99,19 +69,32 @@ class TimingPage(Page):
         try:
             while not await asyncio.to_thread(next, steps, True):
                 pass
-            self.summary, self._failure = self._history.summary, None
         except SiwcError as error:
-            self._failure = error
-        self.redraw()
+            if self._is_new(str(error)):
+                self.report.hide()
+                self.show_failure(self.state, error, self.reload)
+        else:
+            if self._is_new((self._history.summary, self._policy)):
+                await self._draw(self._history.summary, self._policy)
 
-    def _draw_state(self, policy: Policy) -> None:
-        if self._failure:
-            self.show_failure(self.state, self._failure, self.reload)
-        elif self.summary is None:
-            self.state.show_loading(tr("Reading the records"))
-        elif policy.timing:
+    def _is_new(self, content: object) -> bool:
+        drawn, self._drawn = self._drawn, content
+        return content != drawn
+
+    async def _draw(self, summary: Summary, policy: Policy) -> None:
+        if summary.attempts:
+            await self.report.draw(summary, policy)
+            self.state.hide()
+        else:
+            self._draw_empty(policy)
+        self.report.setVisible(summary.attempts > 0)
+        self._skipped.setText(_skipped_text(summary.skipped) if summary.skipped else "")
+        self.summary = summary
+
+    def _draw_empty(self, policy: Policy) -> None:
+        if policy.timing:
             text = tr("Send a message in DSH, or test a model, and it appears here.")
-            models = Button(tr("Go to {page}", page=tr(PAGES["models"].title)), lambda: self.go("models"))
+            models = go_button("models", self.go)
             self.state.show_empty("timing", tr("Waiting for the first request"), text, models, tone=Tone.INFO)
         else:
             text = tr(
@@ -120,25 +103,6 @@ class TimingPage(Page):
             )
             start = Button(tr("Start recording"), lambda: self._record(True), Kind.PRIMARY)
             self.state.show_empty("timing", tr("See where the time goes"), text, start)
-
-    def _draw_report(self, summary: Summary, policy: Policy) -> None:
-        advice = advise(summary.recent, policy)
-        self.advice.setVisible(advice is not None)
-        if advice and advice.sentence != self.advice.text.text():
-            pages = [advice.remedy.value] if advice.remedy else []
-            steps = [
-                Button(tr("Go to {page}", page=tr(PAGES[page].title)), partial(self.go, page))
-                for page in pages
-            ]
-            self.advice.set(Tone.INFO, "", advice.sentence, *steps)
-        for part in (self._headlines, self._stages, self._outcomes):
-            part.draw(summary)
-        self.attempts.draw(summary.recent)
-        self.scatter.draw(summary.recent, policy.response_headers_timeout_ms)
-        truncated = summary.attempts > RECENT
-        self._plot.description.setText(
-            tr("The latest {count:,} attempts.", count=RECENT) if truncated else ""
-        )
 
     def _menu(self) -> Iterator[tuple[str, Handler] | None]:
         yield tr("Export…"), lambda: self.run(self._export())

@@ -19,7 +19,11 @@ STREAMING = {"headers": 500.0, "first_event": 600.0, "end": 200_000.0}
         (HEALTHY + [timed_out(size=40_000)] * 3, "3 requests of ordinary size", "network"),
         ([completed(size=2_400_000)] * 30 + [timed_out()] * 3, "ordinary size", "network"),
         (HEALTHY + [failed("STREAM_IDLE_TIMEOUT", **STREAMING)] * 3, "silent for 2 min", "network"),
-        (HEALTHY + [failed("TIMEOUT", **STREAMING)] * 3, "30 min total limit", "policy"),
+        (
+            HEALTHY + [failed("SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS", **STREAMING)] * 3,
+            "30 min total limit",
+            "policy",
+        ),
         (HEALTHY + [completed(headers=55_005.0)] * 3, "waits 55 s or more", "compaction"),
         ([completed(cached=1000)] * 20, "Only 10%", None),
     ],

@@ -6,7 +6,7 @@ import msgspec
 from siwc_desktop.core.timing.export import export
 from siwc_desktop.core.timing.log import TimingLog
 from siwc_desktop.core.timing.summary import RECENT, STAGES, History, summarize
-from tests.support.timing import assorted, completed, store, timed_out
+from tests.support.timing import HEADERS_TIMEOUT, assorted, completed, store, timed_out
 
 BUILT, HEADERS, *_, END = STAGES
 
@@ -21,7 +21,7 @@ def test_each_figure_counts_the_attempts_that_reached_its_stage(tmp_path):
     summary = summarize(tmp_path)
     assert summary.stages[HEADERS] == (20, 1050, 1900)
     assert summary.stages[BUILT].attempts == summary.stages[END].attempts == 21
-    assert (summary.outcomes, summary.cache_hit_rate) == ({"OK": 20, "TIMEOUT": 1}, 0.9)
+    assert (summary.outcomes, summary.cache_hit_rate) == ({"OK": 20, HEADERS_TIMEOUT: 1}, 0.9)
     assert [record.headers_wait_ms for record in summary.recent[:2]] == [60_000, 95]
 
 
@@ -41,7 +41,7 @@ def test_following_a_file_as_it_grows_and_is_cleared(tmp_path):
         file.write(line[:100])
         assert caught_up(history) is first
         file.write(line[100:])
-    assert caught_up(history).outcomes == {"OK": 1, "TIMEOUT": 1}
+    assert caught_up(history).outcomes == {"OK": 1, HEADERS_TIMEOUT: 1}
     TimingLog(tmp_path).clear()
     assert (caught_up(history).attempts, history.summary.cache_hit_rate) == (0, None)
 
@@ -75,4 +75,4 @@ def test_exports_hold_every_record_and_only_known_fields(tmp_path):
         "800.0",
         "9000",
     )
-    assert (second["code"], second["headersMs"], second["maxRetries"]) == ("TIMEOUT", "", "5")
+    assert (second["code"], second["headersMs"], second["maxRetries"]) == (HEADERS_TIMEOUT, "", "5")

@@ -11,7 +11,7 @@ from siwc_desktop.core.policy.draft import Draft
 from siwc_desktop.core.policy.rules import Problem, cautions, place_of
 from siwc_desktop.core.policy.values import from_typed, respelled, to_typed
 from siwc_desktop.ui.theme import Tone
-from siwc_desktop.ui.widgets.buttons import IconButton
+from siwc_desktop.ui.widgets.buttons import Button, IconButton
 from siwc_desktop.ui.widgets.groups import Group, Row
 from siwc_desktop.ui.widgets.inputs import Field, Switch
 from siwc_desktop.ui.widgets.layout import vbox
@@ -85,6 +85,8 @@ class SettingRow(Row):
             self.control.set_invalid(tone is Tone.DANGER)
         if problem:
             self.set_problem(problem.rule, (problem.fix.label, partial(self._fix, problem)), tone)
+            # The fix is made on demand, which would put it last in the window's tab order.
+            QWidget.setTabOrder(self.control, self.findChildren(Button)[-1])
         else:
             self.set_problem(None)
 

@@ -57,8 +57,10 @@ class KeyReference(groups.Group):
 
 
 class ProblemList(QWidget):
-    def __init__(self, on_fix: OnFix) -> None:
+    def __init__(self, on_fix: OnFix, after: QWidget) -> None:
+        """The fixes follow `after` in the tab order."""
         super().__init__()
+        self._last_stop = after
         self._on_fix = on_fix
         self._lines: list[groups.Problem] = []
         self._column = vbox(spacing=4, margins=(4, 0, 0, 0))
@@ -87,4 +89,6 @@ class ProblemList(QWidget):
         if index == len(self._lines):
             self._lines.append(groups.Problem())
             self._column.addWidget(self._lines[index])
+            QWidget.setTabOrder(self._last_stop, self._lines[index].fix)
+            self._last_stop = self._lines[index].fix
         return self._lines[index]

@@ -4,23 +4,26 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPaintEvent
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.policy.quantities import DURATIONS
 from siwc_desktop.core.timing.record import CANCELLED, OK
 from siwc_desktop.core.timing.summary import FIRST_CONTENT, Summary
-from siwc_desktop.ui.theme import Tone, colors, mix
+from siwc_desktop.ui.theme import Tone, colors, font, mix
 from siwc_desktop.ui.widgets.groups import PADDING, Card, padded
 from siwc_desktop.ui.widgets.layout import hbox, vbox
-from siwc_desktop.ui.widgets.painting import fill_rounded, painting
+from siwc_desktop.ui.widgets.painting import draw_text, fill_rounded, painting
 from siwc_desktop.ui.widgets.text import Label, Style
 from siwc_desktop.ui.widgets.timing.stages import stage_color
 
 _NOTHING = "–"
 _MOST_OUTCOMES = 12
+_TOP = 9
+_GAP = 18
+_SHORTEST_LANE = 50
 
 
 def outcome_name(code: str) -> str:
@@ -61,60 +64,63 @@ class Headlines(Card):
 class _Entry(NamedTuple):
     name: str
     color: Callable[[], QColor]
-    #: The lengths of the solid bar and of the pale one behind it, from 0 to 1.
+    #: The lengths of the pale bar and of the solid one over it, from 0 to 1.
     shares: tuple[float, float]
     cells: Sequence[str]
 
 
-class _Bar(QWidget):
-    entry: _Entry
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        ink, (solid, pale) = self.entry.color(), self.entry.shares
-        with painting(self) as painter:
-            for share, color in ((pale, mix(colors().card, ink, 0.28)), (solid, ink)):
-                box = QRectF(0, self.height() / 2 - 4, max(3, share * self.width()), 8)
-                fill_rounded(painter, box, min(4, box.width() / 2), color)
-
-
 class _BarTable(QWidget):
-    """Rows of a name, a bar and some figures. The rows are reused, because they are redrawn live."""
+    """Rows of a name, a bar and some figures. It is painted whole: a label for each cell costs a frame."""
 
-    def __init__(self, first: str, *headings: str) -> None:
+    def __init__(self, name: str, *headings: str) -> None:
         super().__init__()
-        self._rows: list[tuple[_Bar, list[Label]]] = []
-        self._grid = QGridLayout(self)
-        self._grid.setContentsMargins(PADDING, 12, PADDING, 14)
-        self._grid.setHorizontalSpacing(18)
-        self._grid.setVerticalSpacing(8)
-        self._grid.setColumnStretch(1, 1)
-        self._place(0, [Label(text, Style.CAPTION, wrap=False) for text in (first, *headings)])
+        self.setAccessibleName(name)
+        self._headings = headings
+        self._entries: Sequence[_Entry] = ()
+        self._row_height = self.fontMetrics().height() + 8
 
     def _fill(self, entries: Sequence[_Entry]) -> None:
-        for entry in entries[len(self._rows) :]:
-            bar, labels = _Bar(), [Label(wrap=False) for _ in (entry.name, *entry.cells)]
-            self._rows.append((bar, labels))
-            self._grid.addWidget(bar, len(self._rows), 1)
-            self._place(len(self._rows), labels)
-        for (bar, labels), entry in zip(self._rows, entries, strict=False):
-            bar.entry = entry
-            bar.update()
-            name = self.fontMetrics().elidedText(entry.name, Qt.TextElideMode.ElideMiddle, 290)
-            for label, text in zip(labels, (name, *entry.cells), strict=True):
-                label.setText(text)
-        for index, (bar, labels) in enumerate(self._rows):
-            for widget in (bar, *labels):
-                widget.setVisible(index < len(entries))
+        self._entries = entries
+        self.setFixedHeight((len(entries) + 1) * self._row_height + 2 * _TOP)
+        self.setAccessibleDescription("\n".join(map(self._spoken, entries)))
+        self.update()
 
-    def _place(self, row: int, labels: list[Label]) -> None:
-        self._grid.addWidget(labels[0], row, 0)
-        for column, label in enumerate(labels[1:], 2):
-            self._grid.addWidget(label, row, column, Qt.AlignmentFlag.AlignRight)
+    def _spoken(self, entry: _Entry) -> str:
+        cells = (f"{heading} {cell}" for heading, cell in zip(self._headings[1:], entry.cells, strict=True))
+        return f"{entry.name}: {', '.join(cells)}"
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        scheme, rows = colors(), [self._headings, *((each.name, *each.cells) for each in self._entries)]
+        names, lane, *figures = self._columns(rows)
+        with painting(self) as painter:
+            for index, (name, *cells) in enumerate(rows):
+                drop, ink = index * self._row_height, scheme.text if index else scheme.muted
+                painter.setFont(font(1 if index else 0.92))
+                draw_text(painter, names.translated(0, drop), name, ink)
+                for box, cell in zip(figures, cells, strict=True):
+                    draw_text(painter, box.translated(0, drop), cell, ink, Qt.AlignmentFlag.AlignRight)
+            for index, entry in enumerate(self._entries, 1):
+                top, ink = lane.center().y() - 3 + index * self._row_height, entry.color()
+                for share, color in zip(entry.shares, (mix(scheme.card, ink, 0.28), ink), strict=True):
+                    bar = QRectF(lane.left(), top, max(3, share * lane.width()), 8)
+                    fill_rounded(painter, bar, min(4, bar.width() / 2), color)
+
+    def _columns(self, rows: Sequence[Sequence[str]]) -> list[QRect]:
+        """The heading row's boxes: the name, the bar, then each figure."""
+        measure = self.fontMetrics().horizontalAdvance
+        name, *figures = (max(map(measure, column)) + 2 for column in zip(*rows, strict=True))
+        room = self.width() - 2 * PADDING - sum(figures) - _GAP * (len(figures) + 1)
+        name = min(name, room - _SHORTEST_LANE)
+        boxes, left = [], PADDING
+        for width in (name, room - name, *figures):
+            boxes.append(QRect(left, _TOP, width, self._row_height))
+            left += width + _GAP
+        return boxes
 
 
 class StageTable(_BarTable):
     def __init__(self) -> None:
-        super().__init__(tr("From the start to"), tr("Median"), tr("p95"), tr("Attempts"))
+        super().__init__(tr("Stages"), tr("From the start to"), tr("Median"), tr("p95"), tr("Attempts"))
 
     def draw(self, summary: Summary) -> None:
         longest = max(spread.p95 for spread in summary.stages.values()) or 1
@@ -122,7 +128,7 @@ class StageTable(_BarTable):
             _Entry(
                 tr(stage.title),
                 partial(stage_color, stage),
-                (spread.median / longest, spread.p95 / longest),
+                (spread.p95 / longest, spread.median / longest),
                 (DURATIONS.about(spread.median), DURATIONS.about(spread.p95), f"{spread.attempts:,}"),
             )
             for stage, spread in summary.stages.items()
@@ -132,12 +138,12 @@ class StageTable(_BarTable):
 
 class OutcomeTable(_BarTable):
     def __init__(self) -> None:
-        super().__init__(tr("Code"), tr("Share"), tr("Attempts"))
+        super().__init__(tr("Outcomes"), tr("Code"), tr("Share"), tr("Attempts"))
 
     def draw(self, summary: Summary) -> None:
         def entry(name: str, tone: Tone, count: int) -> _Entry:
             share = count / summary.attempts
-            return _Entry(name, lambda: colors().ink(tone), (share, 0), (_percent(share), f"{count:,}"))
+            return _Entry(name, lambda: colors().ink(tone), (0, share), (_percent(share), f"{count:,}"))
 
         counts = list(summary.outcomes.items())
         entries = [
