@@ -79,6 +79,12 @@ async def theirs(ready, body):
     return (ready.received_at.value - start) * 1000
 
 
+async def processor_time(ready, data):
+    start = time.process_time()
+    await ours(ready, data)
+    return (time.process_time() - start) * 1000
+
+
 async def refusal(ready, data, code):
     start = time.perf_counter()
     try:
@@ -116,8 +122,10 @@ def run():
             yield Row(f"Request to the wire: {work}, {size:.2f} MB", *medians, "openai", faster=target)
 
         large, tenth = history(origin, 20_000, 1200), history(origin, 2000, 1200)
-        medians = interleaved(partial(timed, ours, large), partial(timed, ours, tenth), runs=5)
-        yield Row("Request to the wire: ten times the history", *medians, "a tenth of it", within=15)
+        medians = interleaved(
+            partial(timed, processor_time, large), partial(timed, processor_time, tenth), runs=5
+        )
+        yield Row("Request, CPU: ten times the history", *medians, "a tenth of it", within=15)
 
         image = {"type": "image", "attachment": {"attachmentId": "a"}, "mediaType": "image/png"}
         for code, content in [

@@ -9,7 +9,7 @@ import pytest
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.responses.chunks import Finish
-from siwc_desktop.core.responses.reactions import host_failure
+from siwc_desktop.core.responses.reactions import HostFailure, host_failure
 from siwc_desktop.simulator import Fault, Gate, Pause, Raw, Reply, Text, Usage, approve
 from tests.core.responses.helpers import added, ask, delta, failure, request, set_policy, text_item
 from tests.support.accounts import sign_in
@@ -55,6 +55,19 @@ async def test_cancelling(signed_in, simulator, stalled):
         await task
     await assert_ended(signed_in, simulator, "CANCELLED")
     assert isinstance((await ask(signed_in))[-1], Finish)
+
+
+async def test_cancelling_at_any_moment_leaves_nothing_running(signed_in, simulator):
+    await signed_in.catalogs.get()
+    simulator.respond_with(lambda _: Reply(Text(["Hel", Pause()])))
+    for turns in range(60):
+        task = asyncio.create_task(ask(signed_in))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task])
+        await until(lambda: not signed_in.inference._attempts)
+    await until(lambda: all(record.disconnected for record in simulator.requests("responses")))
 
 
 async def test_disposal(signed_in, simulator, stalled):
@@ -109,7 +122,6 @@ async def test_a_sign_out_closes_the_connection_of_a_caller_that_is_not_reading(
 @pytest.mark.parametrize(
     ("setting", "stall", "message"),
     [
-        ("responseHeadersTimeoutMs", Fault(hang=True), "SIWC_RESPONSE_HEADERS_TIMEOUT"),
         ("catalogTimeoutMs", Fault(503, "Slowly", hang_mid_body=True), "SIWC_ERROR_BODY_TIMEOUT"),
         ("streamTotalTimeoutMs", Reply(Pause(keepalive=0.01)), "SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS"),
     ],
@@ -124,7 +136,6 @@ async def test_timeouts(signed_in, simulator, setting, stall, message):
     assert (error.code, error.message) == (reaction.code, reaction.message) == ("TIMEOUT", message)
     assert error.next_step
     assert error.status == getattr(stall, "status", None)
-    await until(lambda: simulator.requests("responses"))
     await assert_ended(signed_in, simulator, message)
 
 
@@ -148,6 +159,16 @@ async def advance(monkeypatch):
             await asyncio.sleep(0)
 
     return move
+
+
+async def test_headers_that_never_come(signed_in, simulator, advance):
+    await set_policy(signed_in, timing=True)
+    simulator.fail("responses", Fault(hold=(gate := Gate())))
+    task = asyncio.create_task(failure(signed_in))
+    await until(gate.reached.is_set)
+    await advance(60)
+    assert host_failure(await task) == HostFailure("SIWC_RESPONSE_HEADERS_TIMEOUT", "TIMEOUT")
+    await assert_ended(signed_in, simulator, "SIWC_RESPONSE_HEADERS_TIMEOUT")
 
 
 async def test_each_clock_runs_only_in_its_own_stage(signed_in, simulator, advance):
