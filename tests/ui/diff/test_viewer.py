@@ -104,6 +104,19 @@ async def test_a_disguised_line_looks_different(viewer, disguised):
     assert shown("ab") == shown("ab") != shown(disguised)
 
 
+@pytest.mark.parametrize("character", "x字я")
+async def test_text_keeps_to_the_grid_that_the_pointer_uses(viewer, character):
+    def tail(lead):
+        viewer.set_diff(Diff("", f"{lead}{character}\n"), "Before", "After")
+        image, start = picture(viewer), point(viewer, Side.NEW, 1, 0)
+        paper = Colours().line[Side.NEW]
+        return max(
+            x for x in range(start.x(), image.width() - 2) if image.pixelColor(x, start.y() + 8) != paper
+        )
+
+    assert tail(character * 15) == pytest.approx(tail(" " * (30 if character == "字" else 15)), abs=1)
+
+
 async def test_folds_open_by_key_by_step_and_all_at_once(viewer):
     document = viewer.view.document
     press("Ctrl+Home")

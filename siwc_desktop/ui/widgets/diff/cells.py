@@ -18,7 +18,10 @@ _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
     "\U0001d159\U000e0100-\U000e01ef]"
 )
-_PLAIN_RUN = re.compile("[ -~]+")
+#: Latin, Greek and Cyrillic, which a monospace font sets one to a cell.
+_NARROW_RUN = re.compile("[ -~\u00c0-\u017f\u03a3-\u03c9\u0400-\u045f]+")
+#: Han characters and their punctuation, which share one width.
+WIDE_RUN = re.compile("[\u3001\u3002\u4e00-\u9fff\uff01-\uff5e]+")
 
 
 @cache
@@ -46,7 +49,7 @@ class Cells:
         #: The column at which each character starts, and then the line's width.
         self.columns: Sequence[int] = (
             range(len(text) + 1)
-            if _PLAIN_RUN.fullmatch(text)
+            if _NARROW_RUN.fullmatch(text)
             else array("i", accumulate(map(_width, text), initial=0))
         )
 
@@ -63,9 +66,9 @@ class Cells:
         return offset
 
     def pieces(self, start: int, stop: int) -> Iterator[range]:
-        """What can be drawn in one go: a run of ASCII, or another character with its accents."""
+        """What can be drawn in one go: a run of one width, or another character with its accents."""
         while start < stop:
-            run = _PLAIN_RUN.match(self.text, start, stop)
+            run = _NARROW_RUN.match(self.text, start, stop) or WIDE_RUN.match(self.text, start, stop)
             end = run.end() if run else start + 1
             if not label(self.text[start]):
                 end = bisect_right(self.columns, self.columns[end], end, stop + 1) - 1

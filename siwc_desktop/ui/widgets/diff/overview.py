@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollBar
 
@@ -21,7 +21,7 @@ class Overview(QScrollBar):
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Vertical)
         self.setAccessibleName(tr("Overview of the changes"))
-        self._marks: list[tuple[Side, int]] = []
+        self._marks: dict[Side, list[QRect]] = {}
         self._grip = 0.0
 
     def sizeHint(self) -> QSize:
@@ -31,7 +31,7 @@ class Overview(QScrollBar):
         """Asks each step of the bar what it covers, so the cost does not grow with the number of changes."""
         folds, changes = document.folds, document.rows.changes
         slots_per_pixel = self._extent() / row_height / max(1, self.height())
-        self._marks = []
+        self._marks = {side: [] for side in Side}
         for y in range(0, self.height(), _MARK_HEIGHT):
             top, bottom = int(y * slots_per_pixel), int((y + _MARK_HEIGHT) * slots_per_pixel)
             first, stop = folds.first_row(top), folds.first_row(max(bottom, top + 1))
@@ -40,7 +40,8 @@ class Overview(QScrollBar):
             while missing and index < len(changes) and changes[index].start < stop:
                 missing -= {side for side in Side if document.diff.changes[index][side]}
                 index += 1
-            self._marks += [(side, y) for side in Side if side not in missing]
+            for side in set(Side) - missing:
+                self._marks[side].append(QRect(_WIDTH // 2 + (1 if side else -_LANE), y, _LANE, _MARK_HEIGHT))
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -52,9 +53,10 @@ class Overview(QScrollBar):
                     0, round(self._thumb_top()), self.width(), round(self._thumb()), colours.thumb
                 )
             painter.fillRect(0, 0, 1, self.height(), colours.rule)
-            for side, y in self._marks:
-                x = self.width() // 2 + (1 if side else -_LANE)
-                painter.fillRect(x, y, _LANE, _MARK_HEIGHT, colours.mark[side])
+            painter.setPen(Qt.PenStyle.NoPen)
+            for side, marks in self._marks.items():
+                painter.setBrush(colours.mark[side])
+                painter.drawRects(marks)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         along = event.position().y() - self._thumb_top()

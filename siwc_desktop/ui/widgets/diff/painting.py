@@ -1,11 +1,13 @@
 """Paints one frame: only the rows and columns that are in view."""
 
+from functools import cached_property
+
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter
 
 from siwc_desktop.core.i18n import tr, trn
 from siwc_desktop.dsh.diff import ABSENT, Side
-from siwc_desktop.ui.widgets.diff.cells import label
+from siwc_desktop.ui.widgets.diff.cells import WIDE_RUN, label
 from siwc_desktop.ui.widgets.diff.colours import Colours
 from siwc_desktop.ui.widgets.diff.document import Document, Line
 from siwc_desktop.ui.widgets.diff.grid import SIGN_CELLS, Grid
@@ -110,11 +112,7 @@ class Frame:
         for start, stop, token in line.tokens:
             for piece in line.cells.pieces(max(start, shown.start), min(stop, shown.stop)):
                 x = origin + columns[piece.start] * cell
-                if name := label(text[piece.start]):
-                    self._stand_in(x, y, name)
-                else:
-                    painter.setPen(colours.token[token])
-                    painter.drawText(QPointF(x, y + self._baseline), text[piece.start : piece.stop])
+                self._piece(x, y, text[piece.start : piece.stop], colours.token[token])
         if document.rows.changed[row] and not document.diff.lines[line.side][line.index].endswith("\n"):
             note = tr("No line break at the end")
             width = QFontMetricsF(self._small).horizontalAdvance(note) + 2 * cell
@@ -125,12 +123,28 @@ class Frame:
             painter.fillRect(edge, colours.span[line.side] if document.rows.changed[row] else colours.band)
             draw_icon(painter, edge, "chevron-right", colours.text, _EDGE)
 
-    def _stand_in(self, x: float, y: int, name: str) -> None:
-        if name == label("\t"):
-            self._painter.setPen(self._colours.muted)
-            self._painter.drawText(QPointF(x, y + self._baseline), name)
-        else:
+    def _piece(self, x: float, y: int, text: str, colour: QColor) -> None:
+        painter, start = self._painter, QPointF(x, y + self._baseline)
+        painter.setPen(colour)
+        if text == "\t":
+            painter.setPen(self._colours.muted)
+            painter.drawText(start, label(text))
+        elif name := label(text[0]):
             self._badge(QRectF(x, y, len(name) * self._grid.cell, self._grid.row_height), name)
+        elif WIDE_RUN.match(text):
+            painter.setFont(self._wide)
+            painter.drawText(start, text)
+            painter.setFont(self._code)
+        else:
+            painter.drawText(start, text)
+
+    @cached_property
+    def _wide(self) -> QFont:
+        """Spaces Han characters two cells apart. Measuring one loads a font, so it waits until needed."""
+        wide = QFont(self._code)
+        spare = 2 * self._grid.cell - QFontMetricsF(wide).horizontalAdvance("\u5b57")
+        wide.setLetterSpacing(QFont.SpacingType.AbsoluteSpacing, spare)
+        return wide
 
     def _badge(self, area: QRectF, text: str) -> None:
         painter = self._painter
