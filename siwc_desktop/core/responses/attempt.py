@@ -79,12 +79,17 @@ class Attempt:
         self._taken.set()
         return chunks
 
-    def abort(self, reason: SiwcError | None = None) -> None:
+    def abort(self, reason: SiwcError | None) -> None:
         """End now, unless already ended, and close the connection. No reason means that the caller left."""
         if not self._ended:
             self._reader.chunks.clear()
             self._end(reason, cancelled=reason is None)
             self.task.cancel()
+
+    def leave(self) -> None:
+        """The caller reads no more."""
+        self.abort(None)
+        self._failure = None  # Its traceback leads back here.
 
     def check_account(self) -> None:
         try:
@@ -107,8 +112,9 @@ class Attempt:
             await self._fail(error)
         except Exception as bug:
             self._end(bug)
-        finally:
-            # Still open only if something that it waited for was shut down.
+        except asyncio.CancelledError:
+            # Still open only if something that it waited for was shut down. Not raised again, because the
+            # task would keep the traceback, and through it the whole history.
             self._end(endings.disposed())
 
     async def _exchange(self, access: Access, body: wire.Body) -> None:

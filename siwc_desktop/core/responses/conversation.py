@@ -87,7 +87,7 @@ def decode_request(data: bytes) -> Request:
         request = decode_mended(_decoder, data)
         if "\ufffd" in (request.session_id or ""):
             # Affinity is derived from the ID as JavaScript holds it, lone surrogates included.
-            request = replace(request, session_id=json.loads(data)["sessionId"])
+            request = replace(request, session_id=json.loads(data, parse_int=float)["sessionId"])
     except UNREADABLE as error:
         # Only the path is kept: the rest of msgspec's message can quote the conversation.
         _, found, path = str(error).rpartition(" - at ")

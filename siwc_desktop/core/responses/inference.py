@@ -39,7 +39,7 @@ class Inference:
                 yield chunks
         finally:
             unsubscribe()
-            attempt.abort()
+            attempt.leave()
 
     async def aclose(self) -> None:
         self._closed = True

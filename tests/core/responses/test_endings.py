@@ -4,13 +4,26 @@ import asyncio
 import gc
 import json
 import weakref
+from contextlib import suppress
 
 import pytest
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.responses.chunks import Finish
 from siwc_desktop.core.responses.reactions import HostFailure, host_failure
-from siwc_desktop.simulator import Fault, Gate, Pause, Raw, Reply, Text, Usage, approve
+from siwc_desktop.simulator import (
+    Completed,
+    Drop,
+    Failed,
+    Fault,
+    Gate,
+    Pause,
+    Raw,
+    Reply,
+    Text,
+    Usage,
+    approve,
+)
 from tests.core.responses.helpers import added, ask, delta, failure, request, set_policy, text_item
 from tests.support.accounts import sign_in
 from tests.support.waiting import until
@@ -240,16 +253,19 @@ async def test_timing_is_off_until_asked_for_and_then_has_every_stage(signed_in,
     }
 
 
-async def test_a_finished_attempt_frees_its_history_without_the_cycle_collector(signed_in, simulator):
-    simulator.script(Reply("Hi", Pause(until=(gate := Gate()))))
+@pytest.mark.parametrize("ending", [Completed(), Failed(), Drop(), None], ids=repr)
+async def test_a_finished_attempt_frees_its_history_without_the_cycle_collector(signed_in, simulator, ending):
+    simulator.script(Reply("Hi", Pause(until=(gate := Gate())), ending or Pause()))
     gc.disable()
     try:
         stream = signed_in.stream(request())
         await anext(stream)
         [attempt] = map(weakref.ref, signed_in.inference._attempts)
         gate.release()
-        async for _ in stream:
-            pass
+        with suppress(SiwcError):
+            while ending and await anext(stream, None):
+                pass
+        await stream.aclose()
         await until(lambda: attempt() is None)
     finally:
         gc.enable()

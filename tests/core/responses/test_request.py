@@ -191,3 +191,8 @@ def test_affinity_equals_the_javascript_derivation():
     assert [
         affinity("账户", request(sessionId=each).session_id) for each in SESSIONS
     ] == derived.stdout.split()
+
+
+def test_a_huge_number_in_a_skipped_field_does_not_spoil_an_odd_session_id():
+    data = rb'{"model":"m","messages":[],"sessionId":"\ud83d","x":%s}' % (b"9" * 5000)
+    assert decode_request(data).session_id == "\ud83d"
