@@ -26,7 +26,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
 
 def main(arguments: list[str] | None = None) -> None:
     options = parse(arguments)
-    gc.disable()  # Start-up makes no garbage worth finding; the window turns it on again.
+    gc.disable()  # Start-up makes no garbage worth finding; later the window collects it.
     try:
         check_qt()
         from siwc_desktop.ui.app import run

@@ -55,7 +55,7 @@ class Colors(NamedTuple):
 
     def wash(self, tone: Tone) -> QColor:
         """An opaque background on which both `ink(tone)` and ordinary text can be read."""
-        return mix(self.card, self.ink(tone), 0.12 if self.dark else 0.09)
+        return mix(self.card, QColor(_TINTS[tone]), 0.14 if self.dark else 0.11)
 
 
 _LIGHT_AND_DARK = {
@@ -76,6 +76,15 @@ _LIGHT_AND_DARK = {
     "success": ("#17733c", "#62d492"),
     "warning": ("#935700", "#f3bd5b"),
     "danger": ("#c0262d", "#ff938d"),
+}
+
+#: Washes come from these, because the inks are too dull or too pale to tint with.
+_TINTS = {
+    Tone.NEUTRAL: "#80808c",
+    Tone.INFO: "#2f7bff",
+    Tone.SUCCESS: "#1fbf5c",
+    Tone.WARNING: "#ffab00",
+    Tone.DANGER: "#ff3b3b",
 }
 
 

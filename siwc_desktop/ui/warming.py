@@ -25,9 +25,8 @@ _WITHOUT_QT = (
 
 async def warm_core() -> None:
     await asyncio.to_thread(_import_all, _WITHOUT_QT)
-    if not gc.isenabled():
-        gc.freeze()  # A full collection would otherwise stall the window to scan every module.
-        gc.enable()
+    if not gc.isenabled():  # Nothing was collected since the launch.
+        gc.freeze()  # It is nearly all modules, which a collection would stall the window to scan.
 
 
 async def warm_pages() -> None:

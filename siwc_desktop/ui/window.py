@@ -26,6 +26,7 @@ from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.names import APP_NAME
 from siwc_desktop.ui.context import Context
 from siwc_desktop.ui.focus import order_tabs
+from siwc_desktop.ui.garbage import collect_here
 from siwc_desktop.ui.language import apply_language, chosen_language
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.registry import PAGES
@@ -196,6 +197,7 @@ class Window(QWidget):
             await warm_core()
         finally:
             self.warmed.set()
+        self._start(collect_here())
         self._start(self._resume_sign_outs())
         await warm_pages()
 

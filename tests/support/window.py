@@ -1,10 +1,12 @@
 """Opens the real window on Qt's event loop, and works it the way a user does."""
 
 import asyncio
+import gc
 import os
 from contextlib import asynccontextmanager
 
 import qasync
+import shiboken6
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QMenu, QWidget
@@ -20,12 +22,21 @@ def application():
     return QApplication.instance() or create_application()
 
 
+class _Loop(qasync.QEventLoop):
+    def close(self):
+        if not self.is_closed():
+            super().close()
+            # Its pending timers would outlive it, and fire on freed memory if another thread collected it.
+            shiboken6.delete(self._timer)
+
+
 def qt_loop():
-    return qasync.QEventLoop(application())
+    return _Loop(application())
 
 
 def run(coroutine):
     """For scripts and benchmarks; tests under tests/ui are on this loop already."""
+    gc.disable()  # As the app's launch does.
     with asyncio.Runner(loop_factory=qt_loop) as runner:
         return runner.run(coroutine)
 

@@ -1,9 +1,161 @@
+import ast
 import asyncio
+import sys
+from pathlib import Path
 
-from PySide6.QtCore import QTimer
+import pytest
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QTextDocument
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog, QWidget
+
+import siwc_desktop.ui
+from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop.ui import theme
+from siwc_desktop.ui.theme import Tone
+from siwc_desktop.ui.widgets.buttons import Button
+from siwc_desktop.ui.widgets.dialogs import ask_text, confirm, pick_file, pick_save_path
+from siwc_desktop.ui.widgets.feedback import Notice
+from siwc_desktop.ui.widgets.inputs import Field
+from siwc_desktop.ui.widgets.layout import boxed, vbox
+from siwc_desktop.ui.widgets.text import Label, plain_tooltip
+from tests.support.window import choose_path, dialog, settle, visible
+
+MARKUP = '<b>bold</b> &amp; <img src="x">'
 
 
-async def test_qt_timers_fire(provider):
-    fired = asyncio.Event()
-    QTimer.singleShot(0, fired.set)
-    await fired.wait()
+@pytest.fixture
+def parent(qtbot):
+    widget = QWidget()
+    qtbot.addWidget(widget)
+    widget.show()
+    return widget
+
+
+def test_pyside_keeps_its_references_to_none_and_true(qapp):
+    class Sender(QObject):
+        fired = Signal()
+
+    sender = Sender()
+    before = sys.getrefcount(None), sys.getrefcount(True)
+    for _ in range(200):
+        sender.setObjectName("sender")
+        sender.fired.emit()
+    assert sys.getrefcount(None) > before[0] - 100
+    assert sys.getrefcount(True) > before[1] - 100
+
+
+def test_markup_is_shown_as_typed(qapp):
+    label = Label(MARKUP, wrap=False)
+    assert label.sizeHint().width() >= label.fontMetrics().horizontalAdvance(MARKUP) - 2
+    tooltip = QTextDocument()
+    tooltip.setHtml(plain_tooltip(MARKUP))
+    assert tooltip.toPlainText() == MARKUP
+    assert Button("R&D").shortcut().isEmpty()
+
+
+def test_no_window_code_nests_a_loop_or_goes_round_the_plain_text_widgets():
+    found = []
+    for path in Path(siwc_desktop.ui.__file__).parent.rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(call, ast.Call):
+                source = ast.unparse(call.func)
+                nests = source.endswith((".exec", ".processEvents")) or source.startswith(
+                    ("QMessageBox", "QInputDialog", "QFileDialog.get")
+                )
+                rich = source.endswith((".setToolTip", ".showText")) and "plain_tooltip" not in ast.unparse(
+                    call
+                )
+                if nests or rich or source == "QLabel" or source.endswith(".setHtml"):
+                    found.append(f"{path.name}:{call.lineno}")
+    assert found == []
+
+
+@pytest.mark.parametrize("text", ["/very/long/path" * 20, "x" * 300, "很长的句子" * 40])
+def test_a_label_wraps_rather_than_widen_the_window(qapp, text):
+    label = Label(text)
+    assert label.minimumSizeHint().width() < 260
+    assert label.text() == text
+
+
+async def test_a_notice_without_actions_uses_its_whole_width(qtbot):
+    notice = Notice(Tone.INFO, "Title", "Some words. " * 20)
+    holder = boxed(vbox(notice))
+    qtbot.addWidget(holder)
+    holder.resize(600, 200)
+    holder.show()
+    await settle()
+    assert notice.text.width() > 500
+
+
+def contrast(first, second):
+    def luminance(color):
+        linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in color.getRgbF()[:3]]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05
+
+    darker, lighter = sorted((luminance(first), luminance(second)))
+    return lighter / darker
+
+
+@pytest.mark.parametrize("scheme", [Qt.ColorScheme.Dark, Qt.ColorScheme.Light])
+def test_the_system_scheme_is_followed_live_and_is_readable(qapp, parent, scheme):
+    qapp.styleHints().colorSchemeChanged.emit(scheme)
+    colors = theme.colors()
+    try:
+        assert (parent.grab().toImage().pixelColor(1, 1).lightness() < 128) == (scheme == Qt.ColorScheme.Dark)
+        assert contrast(colors.on_accent, colors.accent) >= 4.5
+        for tone in Tone:
+            for ground in (colors.window, colors.card, colors.wash(tone)):
+                for ink in (colors.text, colors.muted, colors.ink(tone)):
+                    assert contrast(ink, ground) >= 4.5, (tone, ink.name(), ground.name())
+    finally:
+        theme.apply(qapp, dark=False)
+
+
+def test_every_icon_can_be_drawn(qapp):
+    icons = list((RESOURCES / "icons").glob("*.svg"))
+    assert icons
+    assert all(QSvgRenderer(each.read_bytes()).isValid() for each in icons)
+
+
+async def test_other_tasks_run_while_a_dialog_is_open_and_enter_never_destroys(parent):
+    asking = asyncio.ensure_future(confirm(parent, "Remove?", "", "Remove", destructive=True))
+    shown = await dialog(parent)
+    assert await asyncio.ensure_future(asyncio.sleep(0.01, "ran")) == "ran"
+    QTest.keyClick(shown.focusWidget(), Qt.Key.Key_Return)
+    assert await asking is False
+
+
+async def test_cancelling_the_task_closes_its_dialog(parent):
+    asking = asyncio.ensure_future(confirm(parent, "Go on?", "", "Go on"))
+    await dialog(parent)
+    asking.cancel()
+    await asyncio.wait([asking])
+    assert visible(parent, QDialog) == []
+
+
+async def test_text_cannot_be_accepted_while_it_has_a_problem(parent):
+    def problem(text):
+        return None if len(text) > 2 else "Too short."
+
+    asking = asyncio.ensure_future(ask_text(parent, "Name", "", "Save", problem=problem))
+    [field] = visible(await dialog(parent), Field)
+    QTest.keyClicks(field, "ab")
+    QTest.keyClick(field, Qt.Key.Key_Return)
+    await settle()
+    assert not asking.done()
+    QTest.keyClicks(field, "c")
+    QTest.keyClick(field, Qt.Key.Key_Return)
+    assert await asking == "abc"
+
+
+async def test_file_dialogs_give_the_chosen_path(parent, tmp_path):
+    existing = tmp_path / "策略 one.json"
+    existing.touch()
+    picking = asyncio.ensure_future(pick_file(parent, "Open"))
+    await choose_path(parent, existing)
+    assert await picking == existing
+    picking = asyncio.ensure_future(pick_save_path(parent, "Save", "policy.json"))
+    await choose_path(parent, tmp_path / "new")
+    assert await picking == tmp_path / "new.json"

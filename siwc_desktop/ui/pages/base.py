@@ -36,7 +36,7 @@ class Page(QWidget):
     """Subclasses override the hooks: `build` and `refresh` always, the others as needed."""
 
     #: The column's greatest width; None lets it fill the window.
-    max_width: ClassVar[int | None] = 720
+    max_width: int | None = 720
     #: False for a page whose content scrolls by itself; add that content with `stretch=1`.
     scrolls: ClassVar[bool] = True
 

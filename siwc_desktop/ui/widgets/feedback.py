@@ -59,8 +59,7 @@ class Notice(QWidget):
         self._actions.setContentsMargins(0, 7 if actions else 0, 0, 0)
         for action in actions:
             self._actions.addWidget(action)
-        if actions:
-            self._actions.addStretch()
+        self._actions.addStretch()
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:

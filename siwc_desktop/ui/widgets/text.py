@@ -79,6 +79,11 @@ def _breakable(word: re.Match[str]) -> str:
     return _ZERO_WIDTH_SPACE.join(_WORD_PIECE.findall(word[0]))
 
 
+def shortened(text: str, limit: int = 1000) -> str:
+    """For a server's text of any length, which would stall the window while it was laid out."""
+    return text if len(text) <= limit else f"{text[:limit]}…"
+
+
 def plain_tooltip(text: str) -> str:
     """Qt guesses whether a tooltip is markup, so give it markup that can only say `text`."""
     escaped = text.replace("&", "&amp;").replace("<", "&lt;")

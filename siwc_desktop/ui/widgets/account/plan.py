@@ -21,8 +21,8 @@ def plan_view(page: Page, stored: Accounts, actions: AccountActions, *extra: But
     if not stored.accounts:
         view = StateView()
         text = tr(
-            "Sign in, and DeepSeek Harness can use the models of your ChatGPT plan, with no API key. "
-            "Requests count towards your plan's usage. This app charges nothing."
+            "Bring your plan's models to DeepSeek Harness, with no API key. "
+            "Requests count towards your plan, and this app charges nothing."
         )
         start = Button(tr("Continue with ChatGPT"), actions.sign_in, Kind.SIGN_IN)
         view.show_empty("app", tr("Use your ChatGPT plan"), text, start, *extra, tone=None)

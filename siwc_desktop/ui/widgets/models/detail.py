@@ -11,10 +11,9 @@ from siwc_desktop.ui.widgets.groups import Card, ValueRow
 from siwc_desktop.ui.widgets.layout import STRETCH, boxed, vbox
 from siwc_desktop.ui.widgets.models.context import ContextRow
 from siwc_desktop.ui.widgets.models.trial import Trial
-from siwc_desktop.ui.widgets.text import Label, Style, set_tooltip
+from siwc_desktop.ui.widgets.text import Label, Style, set_tooltip, shortened
 
 _INPUTS = {"text": noted("Text"), "image": noted("Images")}
-_MAX_SHOWN = 600
 
 
 class Detail(QScrollArea):
@@ -40,19 +39,15 @@ class Detail(QScrollArea):
     def show_model(self, model: Model) -> None:
         self.model = model
         unknown = tr("Not listed")
-        self._name.setText(_shortened(model.name))
-        self._slug.setText(_shortened(model.slug))
-        self._description.setText(_shortened(model.description or ""))
+        self._name.setText(shortened(model.name))
+        self._slug.setText(shortened(model.slug))
+        self._description.setText(shortened(model.description or ""))
         self._inputs.value.setText(", ".join(tr(_INPUTS[kind]) for kind in model.inputs) or unknown)
         self._efforts.value.setText(", ".join(effort.id for effort in model.efforts) or unknown)
         explained = (
-            f"{each.id}: {_shortened(each.description)}" for each in model.efforts if each.description
+            f"{each.id}: {shortened(each.description)}" for each in model.efforts if each.description
         )
         set_tooltip(self._efforts.value, "\n".join(explained))
         self._default.value.setText(model.default_effort or unknown)
         self.context.show_model(model)
         self.trial.show_model(model.slug)
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _MAX_SHOWN else f"{text[:_MAX_SHOWN]}…"

@@ -10,6 +10,7 @@ from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.models import Model
 from siwc_desktop.ui.theme import colors, font
 from siwc_desktop.ui.widgets.painting import draw_text, fill_rounded, stroke_rounded
+from siwc_desktop.ui.widgets.text import shortened
 
 _Index = QModelIndex | QPersistentModelIndex
 
@@ -70,9 +71,9 @@ class _Delegate(QStyledItemDelegate):
         words = QRect(box.x() + 11, box.y() + 9, box.width() - 22, line)
         size = short_size(self._view.size_of(model))
         painter.setFont(font(0.92))
-        draw_text(painter, words.translated(0, line + 2), model.slug, scheme.muted)
+        draw_text(painter, words.translated(0, line + 2), shortened(model.slug), scheme.muted)
         draw_text(painter, words, size, scheme.muted, Qt.AlignmentFlag.AlignRight)
         words.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(size) - 6, 0)
         painter.setFont(font(bold=True))
-        draw_text(painter, words, model.name[:200], scheme.text)
+        draw_text(painter, words, shortened(model.name), scheme.text)
         painter.restore()

@@ -3,8 +3,6 @@
 import asyncio
 import time
 
-from PySide6.QtGui import QTextCursor
-
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.ui.pages.base import Page
@@ -12,12 +10,8 @@ from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.buttons import Button, Kind
 from siwc_desktop.ui.widgets.groups import PADDING, Card, Problem
 from siwc_desktop.ui.widgets.indicators import Spinner
-from siwc_desktop.ui.widgets.inputs import TextArea
 from siwc_desktop.ui.widgets.layout import boxed, clear, hbox, vbox
-from siwc_desktop.ui.widgets.text import Label, Style
-
-# The prompt asks for one sentence. Laying out a runaway reply would stall the window.
-_MAX_SHOWN = 4000
+from siwc_desktop.ui.widgets.text import Label, Style, shortened
 
 
 class Trial(Card):
@@ -28,18 +22,16 @@ class Trial(Card):
         self._task: asyncio.Task[None] | None = None
         self._button = Button(tr("Test this model"), self._toggle, Kind.PRIMARY)
         self._spinner = Spinner()
-        self.reply = TextArea(tr("Reply"), read_only=True, mono=False)
-        self.reply.set_height_in_lines(3)
+        self.reply = Label(optional=True)
         self._outcome = Problem()
         self._failure = vbox()
-        note = Label(tr("Sends one short request, which uses your ChatGPT plan."), Style.CAPTION)
+        note = Label(tr("One short request, on your ChatGPT plan."), Style.CAPTION)
         line = hbox(note, self._spinner, self._button)
         line.setStretch(0, 1)
         self.add(
             boxed(vbox(line, self.reply, self._outcome, self._failure, margins=(PADDING, 12, PADDING, 12)))
         )
         self._spinner.hide()
-        self.reply.hide()
 
     def show_model(self, slug: str) -> None:
         if slug != self._slug:
@@ -49,8 +41,7 @@ class Trial(Card):
             self._reset()
 
     def _reset(self) -> None:
-        self.reply.clear()
-        self.reply.hide()
+        self.reply.setText("")
         self._outcome.set(None)
         clear(self._failure)
 
@@ -90,11 +81,7 @@ class Trial(Card):
         self._spinner.setVisible(running)
 
     def _append(self, text: str) -> None:
-        room = _MAX_SHOWN - self.reply.document().characterCount()
-        if room > 0:
-            self.reply.show()
-            self.reply.moveCursor(QTextCursor.MoveOperation.End)
-            self.reply.insertPlainText(text if len(text) < room else f"{text[:room]}…")
+        self.reply.setText(shortened(self.reply.text() + text))
 
     def _failed(self, error: SiwcError) -> None:
         self._failure.addWidget(self._page.error_notice(error))
