@@ -15,6 +15,7 @@ from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
 from siwc_desktop.core.store.files import read_limited
+from siwc_desktop.dsh.compaction.patch_files import read_patch_file
 from siwc_desktop.dsh.host import Profile
 from siwc_desktop.dsh.launcher import ROW_ID
 from siwc_desktop.dsh.manifest import read_manifest
@@ -86,18 +87,9 @@ def _patch_paths(profile: Profile, bundle: str) -> list[Path]:
 
 
 def _rows(path: Path, bundle: str | None) -> list[_Row]:
-    data = read_limited(path, yaml_text.MAX_BYTES)
-    if data is None:
-        return []
-    entries = yaml_text.parse(yaml_text.decode(data, path), path).value
-    if not isinstance(entries, list) or not all(isinstance(entry.value, dict) for entry in entries):
-        raise SiwcError(
-            "PATCH_NOT_A_LIST",
-            tr("{path} does not hold a list of patches, so DSH cannot start.", path=path),
-            tr("Write each entry as a dash and its keys. A file with no entry must hold []."),
-        )
+    file = read_patch_file(path)
     rows = []
-    for entry in entries:
+    for entry in file.root.value if file else ():
         inserted = entry.get("insert")
         if inserted and isinstance(inserted.value, list):
             rows += [_Row(node, True, path, bundle) for node in inserted.value]

@@ -152,6 +152,9 @@ def profile_names(home: Path) -> list[str]:
 def find_dsh(environ: Mapping[str, str] = os.environ, platform: str = sys.platform) -> Dsh:
     """Look in SIWC_DSH, on PATH and in Desktop's usual places. Nothing is run or written."""
     environ = dict(environ)
+    if platform == "darwin":
+        # An app opened from the Finder lacks these, where npm and Homebrew put dsh, pnpm and node.
+        environ["PATH"] = os.pathsep.join([environ.get("PATH", ""), "/opt/homebrew/bin", "/usr/local/bin"])
     home = Path(environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().absolute()
     usual = [path for path in desktop.usual_commands(environ, platform) if path.is_file()]
     paths = [*_chosen_command(environ, platform), *_on_path("dsh", environ, platform), *usual]

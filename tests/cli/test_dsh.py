@@ -1,0 +1,80 @@
+import codecs
+import json
+
+import pytest
+
+from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.dsh.manifest import create_profile
+from tests.support.commands import Siwc
+from tests.support.dsh import DshHome
+
+
+@pytest.fixture
+def siwc(home, dsh_home):
+    return Siwc(home, **dsh_home.variables)
+
+
+def bundles(dsh_home, profile):
+    return dsh_home.manifest(profile)["dsh"]["profile"]["bundles"]
+
+
+def test_install_shows_the_change_asks_and_leads_to_compaction(siwc, dsh_home, home):
+    declined = siwc("dsh", "install", "--profile", "sdk", stdin="n\n", expect=1)
+    assert str(dsh_home.profile("sdk").manifest_path) in declined.stdout
+    assert dsh_home.snapshot() == {}
+    assert "--page compaction" in siwc("dsh", "install", "--profile", "sdk", stdin="y\n").stdout
+
+    before = dsh_home.snapshot()
+    status = siwc.json("dsh", "status")
+    [profile] = status["profiles"]
+    assert (status["version"], profile["state"], profile["route"]) == (
+        "0.2.1-rc.2",
+        "installed",
+        "shared-folder",
+    )
+    assert profile["recorded"]["home"] == str(home.root)
+    assert profile["compaction"]["code"] == "COMPACTION_NOT_REPAIRED"
+    assert dsh_home.snapshot() == before
+
+
+def test_two_installs_at_once_both_succeed(home, tmp_path):
+    dsh_home = DshHome(tmp_path, pnpm=True)
+    create_profile(dsh_home.profile("sdk"))
+    siwc = Siwc(home, **dsh_home.variables)
+    runs = [siwc.start("dsh", "install", "--profile", "sdk", "--yes") for _ in range(2)]
+    assert [(run.communicate()[1], run.returncode) for run in runs] == [("", 0)] * 2
+    assert bundles(dsh_home, "sdk").count(PLUGIN_PACKAGE) == 1
+
+
+def test_a_rival_is_switched_off_only_on_request(siwc, dsh_home):
+    create_profile(dsh_home.profile("sdk"))
+    dsh_home.add_bundle("sdk", "rival", "- insert: [{id: r, name: rival}]", f"registerAdapter(['{ROUTE}'])")
+    assert "--profile sdk --replace" in siwc("dsh", "status").stdout
+    assert "ROUTE_TAKEN" in siwc("dsh", "install", "--profile", "sdk", "--yes", expect=1).stderr
+    siwc("dsh", "install", "--profile", "sdk", "--yes", "--replace")
+    assert bundles(dsh_home, "sdk")[2:] == [PLUGIN_PACKAGE]
+
+
+def test_uninstalling_everywhere_warns_and_goes_on_past_a_failure(siwc, dsh_home, home):
+    for name in ("web", "sdk", "acp"):
+        dsh_home.install(home, name)
+    broken, own = dsh_home.profile("web").manifest_path, dsh_home.profile("sdk").patch_paths[0]
+    broken.write_bytes(codecs.BOM_UTF8 + broken.read_bytes())
+    own.write_text(json.dumps([{"insert": [{"id": "mine", "name": f"{PLUGIN_PACKAGE}/compaction"}]}]))
+
+    failed = siwc("dsh", "uninstall", "--all", "--yes", "--quiet", expect=1)
+    assert failed.stdout == ""
+    assert "PROFILE_HAS_BOM" in failed.stderr
+    assert f"Warning: {own}, line 1" in failed.stderr
+    assert PLUGIN_PACKAGE not in bundles(dsh_home, "sdk") + bundles(dsh_home, "acp")
+
+    broken.write_bytes(broken.read_bytes().removeprefix(codecs.BOM_UTF8))
+    assert "removed from profile web" in siwc("dsh", "uninstall", "--all", "--yes").stdout
+    assert list(dsh_home.profile("web").shared_modules.iterdir()) == []
+
+
+def test_without_dsh_only_uninstalling_everywhere_succeeds(home, tmp_path):
+    siwc = Siwc(home, PATH=str(tmp_path), HOME=str(tmp_path))
+    assert "DSH_NOT_FOUND" in siwc("dsh", "status", expect=1).stderr
+    assert "nothing to remove" in siwc("dsh", "uninstall", "--all", "--yes").stdout
+    siwc("dsh", "uninstall", "--yes", expect=2)

@@ -1,0 +1,107 @@
+import sys
+
+import pytest
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.names import PLUGIN_PACKAGE
+from siwc_desktop.dsh import packages
+from siwc_desktop.dsh.changes import Action, carry_out, plan_install, plan_uninstall
+from siwc_desktop.dsh.compaction import deploy
+from siwc_desktop.dsh.compaction.names import bundle_package
+from siwc_desktop.dsh.compaction.prepare import prepare
+from siwc_desktop.dsh.compaction.survey import take_survey
+from siwc_desktop.dsh.overview import report_on
+from siwc_desktop.dsh.packages import installed, remove_package
+from siwc_desktop.dsh.plugin import PluginState
+from tests.support.dsh import DesktopApp, write_program
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "data", "http://127.0.0.1:9")
+
+
+def repair_compaction(home, profile):
+    deploy.install(home.root, profile, prepare(take_survey(profile)).bundle)
+
+
+def test_uninstall_removes_the_bundle_first_and_restores_the_profile(dsh_home, home, monkeypatch):
+    profile, before = dsh_home.profile("web"), dsh_home.dump("web").stdout
+    carry_out(home, plan_install(home, profile))
+    gap = report_on(home, profile).compaction
+    assert (gap.code, "4 presets" in gap.message) == ("COMPACTION_NOT_REPAIRED", True)
+    repair_compaction(home, profile)
+    report = report_on(home, profile)
+    assert (report.compaction, report.compaction_repaired, report.plan) == (None, True, None)
+
+    unlisted, set_listed = [], packages.set_listed
+    monkeypatch.setattr(
+        packages, "set_listed", lambda *given: (unlisted.append(given[1]), set_listed(*given))
+    )
+    carry_out(home, plan_uninstall(profile))
+    assert unlisted == [bundle_package("web"), PLUGIN_PACKAGE]
+    assert dsh_home.dump("web").stdout == before
+
+
+def test_a_bundle_left_without_the_plugin_is_reported_and_removable(dsh_home, home):
+    profile = dsh_home.profile("sdk")
+    dsh_home.install(home)
+    repair_compaction(home, profile)
+    remove_package(home.root, profile, PLUGIN_PACKAGE)
+    report = report_on(home, profile)
+    assert ([problem.code for problem in report.problems], report.removable) == (["PLUGIN_MISSING"], True)
+    carry_out(home, plan_uninstall(profile))
+    assert installed(profile, bundle_package("sdk")) is None
+
+
+def test_only_the_plan_that_was_shown_is_carried_out(dsh_home, home):
+    profile = dsh_home.profile("sdk")
+    shown = plan_install(home, profile)
+    assert (shown.action, dsh_home.snapshot()) == (Action.INSTALL, {})
+    dsh_home.install(home._replace(sandbox_url=None))
+    before = dsh_home.snapshot()
+    with pytest.raises(SiwcError, match="PLAN_OUTDATED"):
+        carry_out(home, shown)
+    assert dsh_home.snapshot() == before
+
+    update = plan_install(home, profile)
+    assert (update.action, update.steps[-1].detail) == (Action.UPDATE, home.sandbox_url)
+    carry_out(home, update)
+    carry_out(home, update)  # As when another process got there first.
+    assert plan_install(home, profile).steps == ()
+
+
+@pytest.mark.parametrize(("version", "obstacle"), [("0.2.2", None), ("0.3.0", "DSH_VERSION_UNSUPPORTED")])
+def test_another_dsh_version_is_explained(dsh_home, home, tmp_path, version, obstacle):
+    dsh_home.install(home)
+    script = f'[ "$1" = --version ] && echo {version} || exec "{dsh_home.command}" "$@"'
+    dsh_home.variables["SIWC_DSH"] = str(write_program(tmp_path / "dsh", script))
+    report = report_on(home, dsh_home.profile("sdk"))
+    assert (report.obstacle and report.obstacle.code) == obstacle
+    if obstacle:
+        assert report.compaction is None
+    else:
+        assert f"this is DSH {version}" in report.compaction.message
+        assert not report.compaction_reviewable
+    assert plan_uninstall(report.profile).steps
+
+
+def test_a_running_desktop_is_an_obstacle_only_to_a_change(dsh_home, home):
+    app = DesktopApp(dsh_home)
+    app.open_once()
+    dsh_home.install(home, "desktop")
+    profile = dsh_home.profile("desktop")
+    with app.running():
+        report = report_on(home, profile)
+        assert (report.plugin.state, report.obstacle, report.problems) == (PluginState.INSTALLED, None, [])
+        with pytest.raises(SiwcError, match="DESKTOP_RUNNING"):
+            plan_uninstall(profile)
+
+
+def test_a_temporary_place_on_macos_is_not_recorded(dsh_home, home, monkeypatch):
+    monkeypatch.setattr(
+        sys, "executable", "/private/var/T/AppTranslocation/1/d/SIWC Desktop.app/siwc-desktop"
+    )
+    with pytest.raises(SiwcError, match="APP_NOT_MOVED"):
+        plan_install(home, dsh_home.profile("sdk"))
