@@ -23,6 +23,10 @@ def application():
 
 
 class _Loop(qasync.QEventLoop):
+    def call_soon(self, *arguments, **options):
+        # A thread's last word can still be in Qt's queue when the next test's loop runs.
+        return None if self.is_closed() else super().call_soon(*arguments, **options)
+
     def close(self):
         if not self.is_closed():
             super().close()

@@ -2,7 +2,7 @@ import asyncio
 import threading
 
 import pytest
-from PySide6.QtCore import QCoreApplication, QMimeData, QPoint, Qt, QUrl
+from PySide6.QtCore import QCoreApplication, QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
@@ -143,7 +143,7 @@ async def test_a_dropped_bundle_opens_for_review(window, tmp_path):
         keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
         actions = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
         for kind in (QDragEnterEvent, QDropEvent):
-            QApplication.sendEvent(window, event := kind(QPoint(400, 300), actions, data, *keys))
+            QApplication.sendEvent(window, event := kind(QPointF(400, 300), actions, data, *keys))
         return event.isAccepted() and event.dropAction()
 
     opened = []
