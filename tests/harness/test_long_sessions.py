@@ -5,12 +5,21 @@ import json
 import pytest
 
 from siwc_desktop.dsh.bridge.contract import CONTRACT
-from siwc_desktop.simulator import Failed, Reply, faults
+from siwc_desktop.simulator import Failed, Pause, Reply, faults
 from tests.harness.presets import preset_row
 from tests.support.accounts import sign_in_blocking
 from tests.support.dsh import DshHome
-from tests.support.hosts import SdkHost, WebHost, backend_rows, change_installed_contract, is_summary
+from tests.support.hosts import (
+    MODEL,
+    SdkHost,
+    Turn,
+    WebHost,
+    backend_rows,
+    change_installed_contract,
+    is_summary,
+)
 from tests.support.soak import long_session
+from tests.support.waiting import until_blocking
 
 
 @pytest.fixture
@@ -35,6 +44,25 @@ def test_the_guard_survives_a_restart_and_then_clears(dsh, home, simulator):
         simulator.respond_with(lambda record: "Checkpoint." if is_summary(record) else "Answer.")
         assert [session.run("Go on.").text for _ in range(2)] == ["Answer."] * 2
     assert list(map(is_summary, simulator.requests("responses"))) == [True, True, False, False]
+
+
+def test_a_dsh_killed_in_the_middle_of_a_summary_leaves_no_lock(dsh, home, simulator):
+    dsh.install(home, "web")
+    rows = [preset_row("repaired", None)]
+    simulator.script("Answer.", Reply(Pause()), "Answer after the restart.")
+    with WebHost(dsh, rows) as host:
+        session = host.session("repaired")
+        session.run("Old words. " * 1000)
+        simulator.fail("responses", faults.api_error(400, "context_length_exceeded"))
+        session.send("Go on.")
+        simulator.wait_for(lambda: any(map(is_summary, simulator.requests("responses"))))
+        until_blocking(lambda: Turn(session.events).data("compaction/start"))
+        host.process.kill()
+    with WebHost(dsh, rows) as host:
+        session = host.resume(session.id)
+        session.select(MODEL)
+        until_blocking(lambda: len(Turn(session.events).data("turn/end")) == 2)
+        assert session.run("Go on.").text == "Answer after the restart."
 
 
 def test_on_another_dsh_version_only_the_backend_refuses_to_load(dsh, home):

@@ -8,6 +8,7 @@ from siwc_desktop import __version__
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
 from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop.core.responses.conversation import decode_request
 from siwc_desktop.dsh.bridge.contract import CONTRACT
 from siwc_desktop.dsh.bridge.protocol import Stream, parse_line
 
@@ -52,3 +53,8 @@ def test_any_slug_and_payload_survive_the_framing(slug, payload):
     header = json.dumps({"type": "model", "id": 1, "credit": 1, "slug": slug}).encode()
     message, rest = parse_line(header + b"\t" + payload)
     assert (message.slug, rest) == (slug, payload)
+
+
+def test_a_huge_number_in_a_skipped_field_is_skipped_beside_half_an_emoji():
+    payload = b'{"model":"m","messages":[],"sessionId":"s\\ud83d","skipped":' + b"9" * 5000 + b"}"
+    assert decode_request(payload).session_id == "s\ud83d"
