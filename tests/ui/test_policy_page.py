@@ -216,6 +216,15 @@ async def test_a_change_from_another_process_is_not_overwritten(provider):
         assert saved(window) == {"catalogTimeoutMs": 9000, "maxRetries": 2}
 
 
+async def test_a_save_that_cannot_be_written_keeps_the_edits(provider):
+    provider.settings.path.with_suffix(".lock").mkdir(parents=True)
+    async with smallest_window(provider) as window:
+        type_into(find(window, "Retries"), "2")
+        await click(window, "Save")
+        await sees(window, "STORE_UNWRITABLE")
+        assert find(window, "Save").isEnabled()
+
+
 async def test_a_hand_broken_file_is_reported_left_intact_and_costs_no_edits(provider):
     async with smallest_window(provider) as window:
         type_into(find(window, "Retries"), "2")

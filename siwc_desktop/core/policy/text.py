@@ -103,14 +103,16 @@ def write_file(path: Path, values: dict[str, Value]) -> None:
 
 
 def _parse(text: str, source: str | Path) -> yaml_text.Node:
-    # No valid key or value holds a tab or a slash, so neither change can alter what a policy means.
-    text = re.sub("\r\n?", "\n", text).replace("\t", "    ")
-    if text.lstrip().startswith(("{", "/")):
-        text = _JSON_COMMENT.sub(_blank_comment, text)
+    # No valid key or value depends on a tab or a slash, so none of this alters what a policy means.
+    plain = re.sub("\r\n?", "\n", text).replace("\t", "    ").replace("\N{NO-BREAK SPACE}", " ")
+    if plain.lstrip().startswith(("{", "/")):
+        plain = _JSON_COMMENT.sub(_blank_comment, plain)
     try:
-        return yaml_text.parse(text, source)
+        return yaml_text.parse(plain, source)
     except SiwcError as error:
-        raise SiwcError(error.code, error.message, _shape()) from None
+        mixed = "\n\t" in text and "\n " in text
+        next_step = tr("Indent with tabs or with spaces, not both.") if mixed else _shape()
+        raise SiwcError(error.code, error.message, next_step) from None
 
 
 def _blank_comment(match: re.Match[str]) -> str:

@@ -199,7 +199,7 @@ class PolicyPage(Page):
             await self.draft.save(self.provider.settings)
             self.toast(tr("Saved. DSH uses it from its next request."))
         except SiwcError as error:
-            if error.code != "POLICY_CONFLICT":  # which the page's own notice explains
+            if error.code not in ("POLICY_CONFLICT", "SETTINGS_INVALID"):  # Redrawing shows these two.
                 self.show_error(error)
         finally:
             self._saving = False

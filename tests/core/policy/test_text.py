@@ -12,7 +12,7 @@ TEXTS = [
     '{"responseHeadersTimeoutMs":180000,"maxRetries":1}',
     '\t{\n\t"requestPolicy": {\n\t\t"responseHeadersTimeoutMs":\t180000,\n\t\t"maxRetries": 1,\n\t}\n}\n',
     '// 超时 "long"\n{ /* a\nb */ "responseHeadersTimeoutMs": "3 min", // it\'s\n"maxRetries": 1 }',
-    "responseHeadersTimeoutMs: 3min\nmaxRetries: 1",
+    "responseHeadersTimeoutMs:\u00a03min\nmaxRetries: 1",
     "# /* and //\n---\nrequestPolicy:\n\tresponseHeadersTimeoutMs:\t180s # */\n\tmaxRetries: 1\n",
     '{"version": 1, "language": "en", "requestPolicy": {"responseHeadersTimeoutMs": 1.8e5, "maxRetries": 1}}',
 ]
@@ -32,6 +32,7 @@ def test_a_file_reads_the_same_however_it_was_saved(text, bom, ending):
         ("# 超时\nmaxRetries: 1".encode("gbk"), "not UTF-8"),
         (b'{"maxRetries": 1,\n"maxRetries": 2}', "line 2.*repeated"),
         (b'{"maxRetries": 1', "line"),
+        (b"requestPolicy:\n\tmaxRetries: 1\n  timing: true", "line 3.*tabs or with spaces"),
         (b"maxRetries=1", "line 1.*key: value"),
         (b"requestPolicy: [1]", "key: value"),
         (b" \r\n# nothing", "is empty"),

@@ -6,6 +6,7 @@ import threading
 import msgspec
 import pytest
 
+from siwc_desktop.core.probe import probe
 from siwc_desktop.core.store.locks import locked
 from siwc_desktop.core.timing.log import FILES_KEPT, TimingLog, record_files
 from siwc_desktop.core.timing.record import AttemptTimer
@@ -108,6 +109,13 @@ async def test_an_unusable_folder_is_silent_and_writing_resumes(tmp_path):
     log.write(completed())
     await log.aclose()
     assert summarize(folder).attempts == 1
+
+
+async def test_inference_succeeds_when_its_record_cannot_be_written(signed_in, simulator):
+    await signed_in.settings.update(lambda stored: stored.with_policy({"timing": True}))
+    signed_in.timing.folder.touch()
+    simulator.script("fine")
+    assert (await probe(signed_in, None)).text == "fine"
 
 
 async def test_a_stuck_disk_neither_blocks_nor_piles_up(tmp_path):
