@@ -1,6 +1,7 @@
 """Fixtures for a provider whose service can be reached only through a proxy. Import them into a conftest."""
 
 import socket
+import sys
 
 import pytest
 from msgspec.structs import replace
@@ -29,6 +30,8 @@ def dns(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
     monkeypatch.delenv("XDG_CURRENT_DESKTOP", raising=False)
+    if sys.platform != "linux":
+        monkeypatch.setattr("siwc_desktop.core.network.routes.platform_source", lambda: None)
     return answers
 
 

@@ -142,6 +142,23 @@ async def test_a_live_check_asks_first(signed_in, simulator, answer, requests):
         assert ("from the checkpoint alone" in text_of(window)) is bool(requests)
 
 
+async def test_tab_visits_the_controls_from_top_to_bottom(signed_in):
+    await signed_in.catalogs.get()
+    async with open_page(signed_in) as window:
+        await click(window, "HTTP")
+        find(window, "Test").setFocus()
+        visited = []
+        for _ in range(12):
+            QTest.keyClick(window.focusWidget(), Qt.Key.Key_Tab)
+            visited.append(window.focusWidget().accessibleName() or window.focusWidget().text())
+        assert visited[0] in ("System", "HTTP")
+        assert visited[1:] == [
+            *("Proxy host", "Proxy port", "Proxy user name", "Proxy password", "Choose…"),
+            *("Run checks", "Model for the live checks", "Full check", "Summary check"),
+            *("Revert", "Test and save"),
+        ]
+
+
 async def test_live_checks_wait_for_a_sign_in(provider):
     async with open_page(provider) as window:
         assert not find(window, "Full check").isEnabled()

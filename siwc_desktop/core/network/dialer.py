@@ -47,16 +47,18 @@ class Dialer(httpcore.AsyncNetworkBackend):
                 raise failures.dns_failed(host) from None
             raise failures.connection_failed(host) from None
 
-    async def secure(self, stream: httpcore.AsyncNetworkStream, host: str) -> httpcore.AsyncNetworkStream:
+    async def secure(
+        self, stream: httpcore.AsyncNetworkStream, host: str, shown_as: str = ""
+    ) -> httpcore.AsyncNetworkStream:
         if self._context is None:
             return stream
         try:
             async with _step(stream):
                 return await stream.start_tls(self._context, host)
         except TimeoutError:
-            raise failures.connection_timeout(host) from None
+            raise failures.connection_timeout(shown_as or host) from None
         except (httpcore.ConnectError, OSError) as error:
-            raise failures.handshake_failed(host, error.__cause__) from None
+            raise failures.handshake_failed(shown_as or host, error.__cause__) from None
 
     async def _through(self, proxy: Proxy, host: str, port: int) -> httpcore.AsyncNetworkStream:
         try:
@@ -64,7 +66,7 @@ class Dialer(httpcore.AsyncNetworkBackend):
         except (TimeoutError, httpcore.ConnectError):
             raise failures.proxy_unreachable(proxy.address) from None
         if proxy.kind is ProxyKind.HTTPS:
-            stream = await self.secure(stream, proxy.host)
+            stream = await self.secure(stream, proxy.host, proxy.address)
         try:
             async with _step(stream):
                 await open_tunnel(stream, proxy, host, port)

@@ -26,11 +26,13 @@ def build_context(ca_file: str) -> ssl.SSLContext:
     context = _system_context()
     context.minimum_version = ssl.TLSVersion.TLSv1_2
     if ca_file:
-        add_authorities(context, ca_file)
+        # People often export the inspecting proxy's own certificate, not the root above it.
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        _add_authorities(context, ca_file)
     return context
 
 
-def add_authorities(context: ssl.SSLContext, ca_file: str) -> None:
+def _add_authorities(context: ssl.SSLContext, ca_file: str) -> None:
     try:
         data = read_limited(Path(ca_file), MAX_CA_FILE_BYTES)
         if data is None:

@@ -20,24 +20,24 @@ from siwc_desktop.core.names import APP_NAME
 from siwc_desktop.core.network.proxies import is_loopback
 from siwc_desktop.dsh.doctor.checks import Check
 
+# ASCII matching keeps a word's edges where they are in Chinese, which sets no spaces around it.
+_FLAGS = re.ASCII | re.IGNORECASE
 _CREDENTIALS = re.compile(r"(?<=://)\S*@")
-_EMAIL = re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)*\.[^\W\d]{2,}")
+_EMAIL = re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)*\.[a-z]{2,}", _FLAGS)
 # A name may hold spaces only if a separator shows where it ends.
-_USER_FOLDER = re.compile(r"([\\/](?:home|Users)[\\/]+)(?:[^\\/\n:]{1,64}(?=[\\/])|[^\s\\/]+)", re.IGNORECASE)
-_ADDRESS = re.compile(
-    r"(?:(?<=://)|(?<![\w./\\:-]))(\[[0-9a-f:.]+\]|[\w-]*[.\w][\w.-]*):(\d{1,5})\b", re.IGNORECASE
-)
+_USER_FOLDER = re.compile(r"([\\/](?:home|Users)[\\/]+)(?:[^\\/\n:]{1,64}(?=[\\/])|[^\s\\/]+)", _FLAGS)
+# host:port, but not file:line.
+_ADDRESS = re.compile(r"(?:(?<=://)|(?<![\w./\\:-]))(\[[0-9a-f:.]+\]|\w[\w.-]*):(\d{1,5})\b", _FLAGS)
 
 
 def anonymous(text: str, home: Home) -> str:
     for folder, name in ((home.root, "<data folder>"), (Path.home(), "~")):
         if folder.parent != folder:
-            text = re.sub(rf"{re.escape(str(folder))}(?![\w-])", name, text, flags=re.IGNORECASE)
+            text = re.sub(rf"{re.escape(str(folder))}(?![\w-])", name, text, flags=_FLAGS)
     text = _USER_FOLDER.sub(r"\1<user>", text)
-    with suppress(OSError, KeyError, ImportError):
-        text = re.sub(
-            rf"([\\/][^\s\\/]*?)\b{re.escape(getpass.getuser())}\b", r"\1<user>", text, flags=re.IGNORECASE
-        )
+    with suppress(OSError, KeyError, ImportError):  # Some accounts have no name.
+        in_a_path = rf"([\\/][^\s\\/]*?)(?<![a-z]){re.escape(getpass.getuser())}(?![a-z>])"
+        text = re.sub(in_a_path, r"\1<user>", text, flags=_FLAGS)
     text = _EMAIL.sub("<e-mail>", _CREDENTIALS.sub("", text))
     return _ADDRESS.sub(_without_host, text)
 

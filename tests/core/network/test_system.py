@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siwc_desktop.core.errors import NetworkError, SiwcError
+from siwc_desktop.core.network import system
 from siwc_desktop.core.network import system_formats as formats
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind, is_bypassed, parse_proxy, split_bypass
 from siwc_desktop.core.network.routes import Reason
@@ -98,6 +99,23 @@ def test_windows(enabled, server, proxy):
     )
     assert (str(found.proxy), found.bypass, found.pac) == (proxy, ("127.*", "<local>"), False)
     assert formats.from_windows({"AutoConfigURL": "http://wpad.test/proxy.pac"}).pac
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="the Windows registry")
+async def test_the_registry_is_read(monkeypatch):
+    import winreg
+
+    name = rf"Software\siwc-test-{os.getpid()}"
+    monkeypatch.setattr(system, "_KEY", name)
+    setting = SystemSetting(system.platform_source())
+    assert (await setting.current()).proxy is None
+    try:
+        with winreg.CreateKey(winreg.HKEY_CURRENT_USER, name) as key:
+            winreg.SetValueEx(key, "ProxyEnable", 0, winreg.REG_DWORD, 1)
+            winreg.SetValueEx(key, "ProxyServer", 0, winreg.REG_SZ, "127.0.0.1:7890")
+        assert str((await setting.current()).proxy) == "http://127.0.0.1:7890"
+    finally:
+        winreg.DeleteKey(winreg.HKEY_CURRENT_USER, name)
 
 
 MACOS = """<dictionary> {

@@ -80,6 +80,11 @@ async def test_a_stuck_check_holds_up_no_other(signed_in, simulator):
     assert (await running)[Check.AUTH_HOST].verdict is Verdict.PASSED
 
 
+async def test_a_check_that_crashes_spares_the_others(signed_in, monkeypatch):
+    monkeypatch.setattr(signed_in.vault, "check", lambda: {}["canary"])
+    assert await problems(signed_in) == {Check.SECRET_STORE: "CHECK_CRASHED"}
+
+
 async def test_one_cause_is_reported_once_by_its_own_check(far_provider, http_proxy):
     await use_proxy(far_provider, http_proxy)
     await sign_in(far_provider)

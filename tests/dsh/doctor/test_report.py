@@ -20,6 +20,7 @@ HOME = Home(Path("/srv/canary's data"))
         (r"in C:\Users\张 canary\.dsh\a.yml", r"in C:\Users\<user>\.dsh\a.yml"),
         ("in /home/canary/x and /Users/canary", "in /home/<user>/x and /Users/<user>"),
         (r"in D:\work\Canary-Login\ca.pem", r"in D:\work\<user>\ca.pem"),
+        ("位于canary.corp:3128的代理", "位于<proxy>:3128的代理"),
         ("for canary.b+c@mail.example.com.", "for <e-mail>."),
         ("Through http://canary:p@ss@10.1.2.3:8080, from X", "Through http://<proxy>:8080, from X"),
         ("The proxy at canary.corp:3128 or [fd00::1]:80 is", "The proxy at <proxy>:3128 or <proxy>:80 is"),

@@ -35,7 +35,7 @@ class RouteForm(Group):
 
         choices = [(mode, tr(name)) for mode, (name, _) in _ROUTES.items()]
         self._route = Segmented(tr("Proxy type"), choices, lambda _: self._edited())
-        self._host = Field(tr("Proxy host"), "127.0.0.1", width=216)
+        self._host = Field(tr("Proxy host"), tr("Host"), width=216)
         self._port = Field(tr("Proxy port"), tr("Port"), width=76)
         self._user = Field(tr("Proxy user name"), tr("User name"), width=146)
         self._password = Field(tr("Proxy password"), width=146, secret=True)
@@ -43,9 +43,7 @@ class RouteForm(Group):
         self._remove_ca = IconButton("trash", tr("Remove the CA file"), self._forget_ca_file)
 
         self._route_row = self.add(Row(tr("Proxy"), "", self._route))
-        self._address = self.add(
-            Row(tr("Address"), tr("Host and port, or paste a URL"), self._host, self._port)
-        )
+        self._address = self.add(Row(tr("Address"), tr("You can paste a whole URL"), self._host, self._port))
         self._login = self.add(
             Row(tr("Login"), tr("Only if the proxy asks for one"), self._user, self._password)
         )
