@@ -186,6 +186,14 @@ def _add_archive(archives: Archives, profile: Profile, package: Package) -> None
 
 
 def _plugin_manager(profile: Profile, *arguments: str) -> None:
+    # Killed while it writes this record, pnpm refuses everything but an install from its lock file.
+    record = profile.folder / "node_modules" / ".modules.yaml"
+    if record.is_file() and not record.stat().st_size:
+        _run_pnpm(profile, "install")
+    _run_pnpm(profile, *arguments)
+
+
+def _run_pnpm(profile: Profile, *arguments: str) -> None:
     finished = profile.cli.run("plugin", "--profile", profile.name, *arguments)
     if finished.code:
         # The rest of pnpm's output can hold a registry's address with its password.

@@ -157,6 +157,10 @@ def test_adding_again_mends_what_a_killed_plugin_manager_left(dsh_home, data, tm
     add_package(data, profile, sample(1))
     assert "edition: 1" in dsh_home.dump("sdk").stdout
 
+    (profile.folder / "node_modules" / ".modules.yaml").write_bytes(b"")
+    remove_package(data, profile, "sample")
+    assert installed(profile, "sample") is None
+
 
 KILLED_AT_STEP = """
 import os, pathlib, signal, sys

@@ -50,6 +50,15 @@ async def test_a_moved_app_and_a_rival_are_each_put_right_in_one_click(provider,
         assert installed(profile, "rival") is None
 
 
+async def test_an_unrepaired_profile_leads_to_its_compaction_page(provider, dsh_home):
+    create_profile(dsh_home.profile("web"))
+    dsh_home.install(provider.home, "sdk")
+    async with open_window(provider, "harness", environ=dsh_home.env) as window:
+        await click(window, "Go to Compaction")
+        await until(lambda: window.page.name == "compaction")
+        await sees(window.page, "Compaction is not repaired, so long sessions will fail.")
+
+
 async def test_desktop_is_waited_for_with_try_again(provider, dsh_home):
     app = DesktopApp(dsh_home)
     async with open_window(provider, "harness", environ=dsh_home.env) as window:

@@ -129,7 +129,7 @@ class HarnessPage(Page):
             repair=lambda: self._change(lambda: shown, ask=False) if shown else None,
             uninstall=lambda: self._change(lambda: plan_uninstall(profile)),
             check_again=self.reload,
-            review_compaction=lambda: self.go("compaction"),
+            review_compaction=lambda: self.go("compaction", lambda page: page.show_profile(profile.name)),
         )
 
     def _change(self, make_plan: Callable[[], Plan], *, ask: bool = True) -> None:
