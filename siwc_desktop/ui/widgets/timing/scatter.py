@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.policy.declarations import HEADERS
 from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
 from siwc_desktop.core.timing.record import Record
 from siwc_desktop.ui.theme import colors, font
@@ -16,7 +17,7 @@ from siwc_desktop.ui.widgets.groups import PADDING
 from siwc_desktop.ui.widgets.painting import draw_text, painting
 
 _MARK = 10
-_TIME_TICKS = (1, 10, 100, 1000, 10_000, 120_000, 1_200_000, 36_000_000, 360_000_000)
+_TIME_TICKS = (1, 10, 100, 1000, 10_000, 600_000, 3_600_000, 36_000_000, 360_000_000)
 _SIZE_TICKS = tuple(step * 1024**power for power in range(4) for step in (1, 10, 100))
 
 
@@ -44,7 +45,7 @@ class Scatter(QWidget):
         self.setFont(font(0.88))
         self.setFixedHeight(self.fontMetrics().height() * 16)
         self.setAccessibleName(tr("Time to headers by request size"))
-        self.draw([], 1)
+        self.draw([], HEADERS.default)
 
     def draw(self, records: Sequence[Record], limit_ms: int) -> None:
         points = [
@@ -90,7 +91,8 @@ class Scatter(QWidget):
         level = round(plot.bottom() - self._times.share(self._limit_ms) * plot.height())
         painter.setPen(QPen(colors().danger, 1, Qt.PenStyle.DashLine))
         painter.drawLine(plot.left(), level, plot.right(), level)
-        words = QRect(plot.left() + 6, level - line - 2, plot.width(), line)
+        words = QRect(plot.left() + 6, level - line - 2, measure(self._limit_text()) + 2, line)
+        painter.fillRect(words, colors().card)
         draw_text(painter, words, self._limit_text(), colors().danger)
 
         marks = (_mark(ratio, timed_out=False), _mark(ratio, timed_out=True))
