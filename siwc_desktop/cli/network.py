@@ -77,7 +77,10 @@ def set_route(context: click.Context, /, no_test: bool, as_json: bool, **options
         try:
             run(lambda provider: try_draft(provider, draft))
         except SiwcError as error:
-            error.next_step += " Nothing was saved; --no-test saves without trying."
+            is_about_a_file = "FILE" in error.code  # which saving would refuse too
+            error.next_step += " Nothing was saved." + (
+                "" if is_about_a_file else " --no-test saves it anyway."
+            )
             raise
     run(lambda provider: save_draft(provider, draft))
     context.invoke(show, as_json=as_json)
@@ -133,7 +136,10 @@ def _with_route(saved: Draft, route: str) -> Draft:
         raise click.UsageError("Other programs can read a command line. Give the user with --user instead.")
     if ":" not in route:
         raise click.UsageError("ROUTE is system, direct, http://HOST:PORT or socks5://HOST:PORT.")
-    draft = Draft.from_address(route, "ROUTE")
+    try:
+        draft = Draft.from_address(route, "ROUTE")
+    except SiwcError as error:
+        raise click.UsageError(error.message) from None
     return replace(draft, user=saved.user) if draft.host == saved.host else draft
 
 
