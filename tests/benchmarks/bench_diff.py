@@ -6,6 +6,7 @@ Our launch is timed from outside, until the colour of an added line is on the X 
 import mmap
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -48,11 +49,11 @@ def write_bundle(folder, lines):
 
 @contextmanager
 def running(*command, **options):
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, **options) as process:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True, **options) as process:
         try:
             yield process
         finally:
-            process.terminate()
+            os.killpg(process.pid, signal.SIGTERM)  # Meld has a worker that would outlive it.
 
 
 @contextmanager
@@ -154,6 +155,9 @@ def run():
             "GSETTINGS_BACKEND": "memory",
             "GDK_BACKEND": "x11",
             "NO_AT_BRIDGE": "1",
+            # An installed app has its byte code; the warm-up round writes it.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(folder / "cache"),
         }
         texts = {"long Chinese lines": chinese_texts()}
         for lines, faster, runs in ((1200, 4, 5), (50_000, 8, 3)):

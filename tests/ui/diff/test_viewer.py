@@ -23,6 +23,8 @@ NEW = (
 )
 LEFT = Qt.MouseButton.LeftButton
 
+pytestmark = pytest.mark.qt_log_ignore(".*does not support propagateSizeHints")
+
 
 @pytest.fixture
 async def viewer():
@@ -162,6 +164,18 @@ async def test_unified_keeps_the_line_and_the_open_folds(viewer):
     viewer.reveal(Side.OLD, 50)
     press("Home", "Shift+Down", "Shift+Down")
     assert copied() == "key50: value 50\nkey50: changed 50\n"
+
+
+async def test_the_layout_suits_the_width_until_the_user_chooses(viewer):
+    async def unified_at(width):
+        viewer.window().setFixedWidth(width)
+        await until(lambda: viewer.width() == width)
+        return viewer.view.document.unified
+
+    viewer.set_diff(Diff("a\n", "b" * 60), "Before", "After")
+    assert [await unified_at(width) for width in (800, 1600, 800)] == [True, False, True]
+    await click(viewer, "Side by side")
+    assert not await unified_at(700)
 
 
 async def test_find_reaches_into_folds_and_counts_shared_lines_once(viewer):

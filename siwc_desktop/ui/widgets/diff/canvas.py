@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
 from math import ceil
 
 from PySide6.QtCore import Qt, Signal
@@ -18,6 +20,8 @@ from siwc_desktop.ui.widgets.diff.overview import Overview
 from siwc_desktop.ui.widgets.diff.painting import Frame, fold_title
 
 _SPOKEN_CHARACTERS = 500
+_SAMPLED_LINES = 50
+_USUAL_LINE_CELLS = 72
 _SIDEWAYS_MARGIN_CELLS = 4
 
 
@@ -64,6 +68,13 @@ class Canvas(QAbstractScrollArea):
             scroll_x=self.horizontalScrollBar().value(),
             scroll_y=self._overview.value(),
         )
+
+    def fits_side_by_side(self) -> bool:
+        """Whether half of the width would hold the first changed lines, or at least a usual line."""
+        diff, grid = self.document.diff, replace(self.grid(), unified=False)
+        lines = (diff.text(side, line) for change in diff.changes for side in Side for line in change[side])
+        longest = max(map(len, islice(lines, _SAMPLED_LINES)), default=0)
+        return min(longest, _USUAL_LINE_CELLS) * grid.cell <= grid.text_width
 
     def refresh(self) -> None:
         self._fit_scroll_bars()

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QPaintEvent
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from siwc_desktop.core.i18n import tr, trn
@@ -34,11 +34,12 @@ class DiffViewer(QWidget):
         super().__init__()
         self._run = run
         self._file_name = ""
+        self._layout_chosen = False
         self.view = DiffView()
         self.find_bar = FindBar(self.view)
         self.counter = Label("", Style.MUTED, wrap=False)
         layouts = [(False, tr("Side by side")), (True, tr("Unified"))]
-        self._unified = Segmented(tr("Layout"), layouts, self._set_unified)
+        self._unified = Segmented(tr("Layout"), layouts, self._choose_layout)
         self._menu = QMenu(self)
         self._add_actions()
         previous = IconButton("chevron-up", tr("Previous change"), lambda: self._step(forward=False))
@@ -64,6 +65,7 @@ class DiffViewer(QWidget):
         """`file_name` is the file that a saved patch applies to."""
         self._file_name = file_name
         self.view.set_document(Document(diff, (old_title, new_title), self._unified.value()))
+        self._fit_layout()
         self.find_bar.restart(seek=False)
 
     def reveal(self, side: Side, line: int) -> None:
@@ -86,6 +88,9 @@ class DiffViewer(QWidget):
             self.find_bar.dismiss()
         else:
             event.ignore()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_layout()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:
@@ -144,6 +149,17 @@ class DiffViewer(QWidget):
             document.move(Place(rows.start, 0))
             self.view.follow_caret(centre=len(rows))
             announce(self, f"{self.counter.text()}\n{self.view.accessibleDescription()}")
+
+    def _fit_layout(self) -> None:
+        """Until the user chooses, the layout is side by side only if that leaves the changes readable."""
+        unified = not self.view.fits_side_by_side()
+        if not self._layout_chosen and unified != self._unified.value():
+            self._unified.set_value(unified)
+            self._set_unified(unified)
+
+    def _choose_layout(self, unified: bool) -> None:
+        self._layout_chosen = True
+        self._set_unified(unified)
 
     def _set_unified(self, unified: bool) -> None:
         with self.view.keeping_place():
