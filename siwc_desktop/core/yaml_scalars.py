@@ -57,7 +57,7 @@ def tagged_scalar(tag: str, text: str, *, quoted: bool) -> Scalar:
         return Js(text)
     value = plain_scalar(text)
     fits = {
-        f"{_TAG}null": value is None,
+        f"{_TAG}null": value is None and bool(text or not quoted),
         f"{_TAG}bool": type(value) is bool,
         f"{_TAG}int": type(value) is int,
         f"{_TAG}float": type(value) in (int, float) and not _RADIX.fullmatch(text),

@@ -82,6 +82,8 @@ def parse(text: str, source: str | Path) -> Node:
     try:
         return _Builder(source, {new: old for old, new in stand_ins.items()}).build(parser)
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and so meets its own limit first
+            raise _too_large(source) from None
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise _invalid(source, line, f"{error.problem} {error.context or ''}".strip()) from None
     except yaml.reader.ReaderError as error:

@@ -5,19 +5,21 @@ So a kill at any moment needs no recovery: running the same command again finish
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from siwc_desktop.core import yaml_text
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.dsh.archives import Package
 from siwc_desktop.dsh.compaction.bundle import Bundle
-from siwc_desktop.dsh.compaction.composition import Composition, compose
-from siwc_desktop.dsh.compaction.coverage import Coverage, State, read_coverage
-from siwc_desktop.dsh.compaction.differences import differences
+from siwc_desktop.dsh.compaction.composition import compose
+from siwc_desktop.dsh.compaction.coverage import Coverage, State, coverage_of
 from siwc_desktop.dsh.compaction.names import bundle_package
+from siwc_desktop.dsh.compaction.patch_files import read_patch_files
 from siwc_desktop.dsh.compaction.prepare import obstacle
-from siwc_desktop.dsh.compaction.rows import items, walk
 from siwc_desktop.dsh.compaction.survey import Survey, installed_bundle, take_survey
 from siwc_desktop.dsh.compaction.verdict import Verdict, judge
 from siwc_desktop.dsh.host import Profile
@@ -72,11 +74,11 @@ def install(data_folder: Path, profile: Profile, bundle: Bundle) -> Coverage:
     verdict = judge(bundle)
     with exclusively(data_folder):
         route_for(profile, name)
-        _check_beforehand(profile, verdict)
+        before = _check_beforehand(profile, verdict)
         previous = installed_bundle(profile)
         try:
             _put_last(data_folder, profile, Package(name, bundle.files))
-            return _check_afterwards(profile, verdict)
+            return _check_afterwards(profile, verdict, before)
         except BaseException:
             _undo(data_folder, profile, previous)
             raise
@@ -108,28 +110,35 @@ def require_clean(verdict: Verdict) -> None:
         )
 
 
-def _check_beforehand(profile: Profile, verdict: Verdict) -> None:
+def _check_beforehand(profile: Profile, verdict: Verdict) -> Survey:
     """A running DSH loads a new bundle within seconds, so its own parser reads the patch on a copy first."""
     with ThreadPoolExecutor() as pool:
         name = bundle_package(profile.name)
         rehearsal = pool.submit(compose, profile, without=name, overlay=verdict.bundle.patch)
-        plan_install(verdict, take_survey(profile))
-        if not _holds_patch(rehearsal.result(), verdict):
-            raise SiwcError(
-                "BUNDLE_UNEXPECTED_CHANGE",
-                tr("DSH reads this bundle differently from the way it was reviewed."),
-                tr("Nothing was installed. Prepare a new bundle."),
-            )
-
-
-def _holds_patch(composition: Composition, verdict: Verdict) -> bool:
-    live = {row.id: row.node for row in walk(composition.root)}
-    rows = [row for entry in items(verdict.patch) for row in items(entry.get("insert")) or [entry]]
-    return all(
-        (composed := live.get(row.text("id")))
-        and not any(any(differences(value, composed.get(key))) for key, value in row.value.items())
-        for row in rows
+        survey = take_survey(profile)
+        plan_install(verdict, survey)
+    entries = verdict.patch.plain()
+    expected = _patched(survey.base.root.plain(), {entry["id"]: entry for entry in entries if "id" in entry})
+    expected += [row for entry in entries for row in entry.get("insert", ())]
+    with suppress(SiwcError):
+        if yaml_text.same(rehearsal.result().root.plain(), expected):
+            return survey
+    raise SiwcError(
+        "BUNDLE_UNEXPECTED_CHANGE",
+        tr("DSH reads this bundle differently from the way it was reviewed."),
+        tr("Nothing was installed. Prepare a new bundle."),
     )
+
+
+def _patched(rows: list[Any], patches: dict[str, dict[str, Any]]) -> list[Any]:
+    def patch(row: Any) -> Any:
+        if not isinstance(row, dict):
+            return row
+        if row.get("group") and isinstance(row.get("config"), list):
+            return row | {"config": _patched(row["config"], patches)}
+        return row | patches.get(str(row.get("id")), {})
+
+    return [patch(row) for row in rows]
 
 
 def _put_last(data_folder: Path, profile: Profile, package: Package) -> None:
@@ -139,8 +148,11 @@ def _put_last(data_folder: Path, profile: Profile, package: Package) -> None:
     add_package(data_folder, profile, package)
 
 
-def _check_afterwards(profile: Profile, verdict: Verdict) -> Coverage:
-    coverage = read_coverage(profile)
+def _check_afterwards(profile: Profile, verdict: Verdict, before: Survey) -> Coverage:
+    now = compose(profile)
+    coverage = coverage_of(
+        replace(before, effective=now, files=read_patch_files(profile), has_bundle=True, frozen=verdict)
+    )
     repaired = {preset.id for preset in coverage.presets if preset.state is State.REPAIRED}
     if missing := [name for name in verdict.presets if name not in repaired]:
         raise SiwcError(

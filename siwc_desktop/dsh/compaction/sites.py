@@ -47,13 +47,12 @@ def find_sites(composition: Composition, files: list[PatchFile]) -> dict[str, Si
         rows_by_id[row.id].append(row)
     for row in presets(composition.root):
         site = _preset(row, composition, mentions)
-        if first := sites.get(site.id):
-            first.problem = owners.duplicate_owner(_place(first), _place(site))
-            continue
-        sites[site.id] = site
+        first = sites.setdefault(site.id, site)
         if row.id and len(twins := rows_by_id[row.id]) > 1:
-            places = (composition.source(twin).place(twin.node, twin.trail) for twin in twins[:2])
-            site.problem = owners.duplicate_owner(*places)
+            places = (_written_at(twin, composition, mentions) for twin in twins[:2])
+            first.problem = owners.duplicate_owner(*places)
+        elif first is not site:
+            first.problem = owners.duplicate_owner(_place(first), _place(site))
     return sites
 
 
@@ -86,9 +85,7 @@ def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
         return None
     site = Site(TOP_LEVEL, rows[0].node, composition.source(rows[0]))
     try:
-        backend = owners.top_level_backend(
-            [(row, _top_level_place(row, composition, mentions)) for row in rows]
-        )
+        backend = owners.top_level_backend([(row, _written_at(row, composition, mentions)) for row in rows])
     except SiwcError as problem:
         site.problem = problem
         return site
@@ -105,11 +102,13 @@ def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
     return site
 
 
-def _top_level_place(row: Row, composition: Composition, mentions: _Mentions) -> str:
+def _written_at(row: Row, composition: Composition, mentions: _Mentions) -> str:
+    """The layer that wins for `row`, with the line if it is one of the user's files."""
+    source = composition.source(row)
     for file, mention in reversed(_say_in(row, mentions)):
-        if mention.defines or mention.node.get("disabled"):
+        if file.source.name == source.name:
             return file.source.place(mention.node, row.trail)
-    return composition.source(row).place(row.node, row.trail)
+    return source.place(row.node, row.trail)
 
 
 def _outranked(file: PatchFile, entry: Node) -> SiwcError:

@@ -116,7 +116,7 @@ class CompactionPage(Page):
         self._view = self.add(view, 1)
         view.show()
         self._bundle, self._obstructed = None, False
-        self.max_width = None if self._reviewing else Page.max_width  # type: ignore[misc]
+        self.max_width = None if self._reviewing else Page.max_width
         self._center()
         self.subtitle.setText(subtitle)
         clear(self._controls)
@@ -132,7 +132,7 @@ class CompactionPage(Page):
         state.show_loading(title, "", *actions)
         self._present(state, _tagline())
 
-    def _show_failure(self, error: SiwcError) -> None:
+    def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
         state = StateView()
         if error.code == "DSH_NOT_FOUND":
             harness = Button(tr("Go to Harness"), partial(self.go, "harness"), Kind.PRIMARY)
@@ -140,7 +140,7 @@ class CompactionPage(Page):
             text = tr("Once it is installed, this page shows whether its presets can compact on your plan.")
             state.show_empty("compaction", tr("DeepSeek Harness was not found"), text, harness, saved)
         else:
-            self.show_failure(state, error, None, Button(tr("Check again"), self.check))
+            self.show_failure(state, error, None, *actions, Button(tr("Check again"), self.check))
         self._present(state, _tagline(), *self._profile_choice())
 
     def _profile_choice(self) -> list[QWidget]:
@@ -281,15 +281,14 @@ class CompactionPage(Page):
             await self._change(profile, change, tr("Installing the repair…"), tr("The repair is installed."))
 
     async def _roll_back(self) -> None:
-        from siwc_desktop.dsh.compaction import deploy
         from siwc_desktop.ui.widgets.compaction.questions import confirm_rollback
 
         if (profile := self._profile) and await confirm_rollback(self, profile.name):
-            change = partial(deploy.rollback, self.provider.home.root, profile)
+            change = partial(jobs.roll_back, self.provider.home.root, profile)
             await self._change(profile, change, tr("Rolling back…"), tr("The repair was removed."))
 
-    async def _change(self, profile: Profile, change: Callable[[], object], doing: str, done: str) -> None:
-        """A change runs to its end, as half of one would be worse than either outcome."""
+    async def _change(self, profile: Profile, change: Callable[[], Coverage], doing: str, done: str) -> None:
+        """It cannot be cancelled, as half a change would be worse than either outcome."""
         from siwc_desktop.dsh.compaction.deploy import restart_notice
 
         if self._loading:
@@ -298,17 +297,12 @@ class CompactionPage(Page):
         self._wait(doing)
         self._changing, self._profile_name = True, profile.name
         try:
-            await asyncio.to_thread(change)
-        except SiwcError as error:
-            news = ""
-            self.show_error(error, lambda: self.run(self._change(profile, change, doing, done)))
-        else:
-            news = f"{done} {restart_notice(profile)}"
-        try:
             await self._find_profile()
-            self._show_coverage(await asyncio.to_thread(jobs.read_coverage, profile), news)
+            self._show_coverage(await asyncio.to_thread(change), f"{done} {restart_notice(profile)}")
         except SiwcError as error:
-            self._show_failure(error)
+            # The same bytes can be tried again once the obstacle is gone, but never on a changed profile.
+            again = Button(tr("Try again"), lambda: self.run(self._change(profile, change, doing, done)))
+            self._show_failure(error, *([] if error.code == "PROFILE_CHANGED" else [again]))
         finally:
             self._changing = False
 

@@ -44,6 +44,13 @@ def prepare(profile: Profile | None, presets: Sequence[str], limits: Mapping[str
     return compare(prepare(read_coverage(profile).survey, presets, limits).bundle)
 
 
+def roll_back(data_folder: Path, profile: Profile) -> Coverage:
+    from siwc_desktop.dsh.compaction.deploy import rollback
+
+    rollback(data_folder, profile)
+    return read_coverage(profile)
+
+
 def open_saved(path: Path) -> Opened:
     return compare(read_bundle(path))
 

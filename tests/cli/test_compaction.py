@@ -1,0 +1,68 @@
+import json
+
+import pytest
+
+from tests.support.commands import Siwc
+from tests.support.presets import group, inserted, preset
+
+SECRET = "hunter2-0123456789abcdef"
+
+
+@pytest.fixture
+def compaction(home, dsh_home):
+    siwc = Siwc(home, **dsh_home.variables)
+    return lambda *arguments, **options: siwc("compaction", *arguments, **options)
+
+
+def test_prepare_review_install_and_roll_back(compaction, home, dsh_home, tmp_path):
+    dsh_home.install(home, "web")
+    folder, web = tmp_path / "review 审阅", ("--profile", "web")
+    before = dsh_home.snapshot()
+
+    options = ("--preset", "ptc", "--summary-timeout-ms", 600_000, "--runtime-overlays", "none")
+    compaction("prepare", *web, *options, "--output", folder)
+    assert sorted(path.name for path in folder.iterdir()) == [
+        "cordis.patch.yml",
+        "original.yml",
+        "package.json",
+    ]
+    declined = compaction("install", folder, *web, stdin="n\n", expect=1)
+    assert "+            name: siwc-desktop-dsh/compaction\n" in declined.stdout
+    assert "nothing else changed.\n  summaryTimeoutMs is set to 600000." in declined.stdout
+    assert dsh_home.snapshot() == before
+
+    assert "restart it" in compaction("install", folder, *web, "--yes").stdout
+    presets = json.loads(compaction("status", "--json").stdout)["presets"]
+    assert [each["id"] for each in presets if each["state"] == "repaired"] == ["ptc"]
+    compaction("rollback", *web, stdin="y\n")
+    assert dsh_home.snapshot() == before
+
+    patch = folder / "cordis.patch.yml"
+    patch.write_bytes(patch.read_bytes().replace(b"order: ", b"order: 9"))
+    tampered = compaction("diff", folder, "--json", expect=1)
+    assert json.loads(tampered.stdout)["findings"] == [
+        {"message": "preset-ptc › order was changed.", "file": "cordis.patch.yml", "line": 5}
+    ]
+    assert "BUNDLE_UNEXPECTED_CHANGE" in tampered.stderr
+
+
+def test_prepare_needs_the_overlay_assertion_and_a_new_folder(compaction, tmp_path):
+    arguments = ("prepare", "--profile", "web", "--output")
+    assert "OVERLAYS_UNCONFIRMED" in compaction(*arguments, tmp_path / "new", expect=1).stderr
+    assert "OUTPUT_EXISTS" in compaction(*arguments, tmp_path, "--runtime-overlays", "none", expect=1).stderr
+    assert not (tmp_path / "new").exists()
+
+
+def test_the_users_own_preset_gets_a_diff_and_no_bundle(compaction, dsh_home, tmp_path):
+    own = dsh_home.path / "cordis.patch.yml"
+    own.write_text(
+        inserted(preset(plugins=group() + f"- {{id: search, name: search, config: {{token: {SECRET}}}}}\n"))
+    )
+    options = ("--profile", "web", "--preset", "mine", "--runtime-overlays", "none")
+
+    refused = compaction("prepare", *options, "--output", tmp_path / "new", expect=1)
+
+    assert f"COMPACTION_OVERRIDDEN: Your own patch at {own}, line 2" in refused.stderr
+    assert "siwc-desktop-dsh/compaction" in refused.stdout
+    assert "{token: ••••••••}" in refused.stdout
+    assert not (tmp_path / "new").exists()
