@@ -43,7 +43,8 @@ def check(data):
         if isinstance(message, Stream):
             affinity("account", decode_request(payload).session_id)
     except SiwcError as error:
-        assert encode_line(End(1, host_failure(error))).count(b"\n") == 1
+        answer = encode_line(End(1, host_failure(error)))
+        assert answer.count(b"\n") == 1
 
 
 if __name__ == "__main__":
