@@ -166,14 +166,10 @@ class Document:
         index = bisect_right(self.rows.changes, self.caret.row, key=lambda rows: rows.start) - 1
         return index if index >= 0 and self.caret.row in self.rows.changes[index] else None
 
-    def path_of_change_after(self, row: int) -> list[str]:
-        """Where in the YAML tree the next change lies, which the folded lines would have told."""
-        index = bisect_left(self.rows.changes, row, key=lambda rows: rows.start)
-        if index == len(self.rows.changes):
-            return []
-        change = self.diff.changes[index]
-        side = Side.NEW if change.new else Side.OLD
-        return self.syntax[side].path(change[side].start)
+    def path_below(self, fold: range) -> list[str]:
+        """Where in the YAML tree the text below a fold lies: its change, if it leads up to one."""
+        source = self.any_source(fold.stop + CONTEXT_LINES)
+        return self.syntax[source[0]].path(source[1]) if source else []
 
     def neighbouring_change(self, forward: bool) -> range:
         """The rows of the next or the previous change, wrapping round at the ends."""

@@ -53,6 +53,7 @@ class Overview(QScrollBar):
                     0, round(self._thumb_top()), self.width(), round(self._thumb()), colours.thumb
                 )
             painter.fillRect(0, 0, 1, self.height(), colours.rule)
+            painter.fillRect(0, 0, self.width(), 1, colours.rule)
             painter.setPen(Qt.PenStyle.NoPen)
             for side, marks in self._marks.items():
                 painter.setBrush(colours.mark[side])

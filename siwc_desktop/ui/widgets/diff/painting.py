@@ -101,13 +101,14 @@ class Frame:
         for span in line.spans:
             shade(span.start, span.stop, colours.span[line.side])
             shade(span.start, span.stop, colours.mark[line.side], top=grid.row_height - 1)
+        selected = document.selected_in(row, len(text)) if pane is document.pane else range(0)
         if sought := document.sought:
             reach = len(sought.pattern)
             for found in sought.finditer(text, max(0, shown.start - reach), shown.stop + reach):
-                shade(*found.span(), colours.found)
+                if found.start() not in selected:
+                    shade(*found.span(), colours.found)
                 shade(*found.span(), colours.warning, top=grid.row_height - 2)
-        if pane is document.pane and (selected := document.selected_in(row, len(text))):
-            shade(selected.start, selected.stop, colours.selection)
+        shade(selected.start, selected.stop, colours.selection)
 
         for start, stop, token in line.tokens:
             for piece in line.cells.pieces(max(start, shown.start), min(stop, shown.stop)):
@@ -169,7 +170,7 @@ class Frame:
         title = fold_title(fold)
         area.adjust(grid.gutter, 0, -_MARGIN, 0)
         painter.drawText(area, _LEADING, title)
-        if path := document.path_of_change_after(fold.stop):
+        if path := document.path_below(fold):
             area.adjust(
                 painter.fontMetrics().horizontalAdvance(title) + round(SIGN_CELLS * grid.cell), 0, 0, 0
             )
@@ -200,7 +201,8 @@ class Frame:
     def _header(self, focused: bool) -> None:
         painter, document, grid, colours = self._painter, self._document, self._grid, self._colours
         painter.fillRect(0, 0, grid.width, grid.header, colours.band)
-        painter.fillRect(0, grid.header - 1, grid.width, 1, colours.rule)
+        for y in (0, grid.header - 1):
+            painter.fillRect(0, y, grid.width, 1, colours.rule)
         if focused:
             painter.fillRect(grid.left(document.pane), grid.header - 2, grid.pane_width, 2, colours.accent)
         half = grid.width // 2

@@ -25,6 +25,8 @@ from siwc_desktop.ui.widgets.painting import CARD_RADIUS, fill_rounded, painting
 from siwc_desktop.ui.widgets.text import Label, Style
 
 _Key = QKeySequence.StandardKey
+#: Keeps the square view clear of the round corners.
+_FOOT = CARD_RADIUS - 3
 
 
 class DiffViewer(QWidget):
@@ -51,7 +53,7 @@ class DiffViewer(QWidget):
         find = IconButton("search", tr("Find"), self.focus_search)
         toolbar = hbox(previous, following, self.counter, STRETCH, self._unified, find, save, more, spacing=4)
         bars = vbox(toolbar, self.find_bar, spacing=6, margins=(6, 6, 6, 6))
-        self.setLayout(vbox(bars, self.view, spacing=0, margins=(1, 1, 1, CARD_RADIUS - 3)))
+        self.setLayout(vbox(bars, self.view, spacing=0, margins=(1, 1, 1, _FOOT)))
         self.find_bar.hide()
         self.setFocusProxy(self.view)
         self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -96,8 +98,7 @@ class DiffViewer(QWidget):
         with painting(self) as painter:
             fill_rounded(painter, self.rect(), CARD_RADIUS, colors().card)
             stroke_rounded(painter, self.rect(), CARD_RADIUS, colors().border)
-            for y in (self.view.y() - 1, self.view.geometry().bottom() + 1):
-                painter.fillRect(1, y, self.width() - 2, 1, colors().border)
+            painter.fillRect(1, self.height() - _FOOT, self.width() - 2, 1, colors().border)
 
     def _add_actions(self) -> None:
         """The menu doubles as the list of shortcuts."""
