@@ -34,7 +34,7 @@ _VALUE = re.compile(
     | (?P<key>[\w-]++:(?=\s)) | (?P<plain>\S(?:[^\s,\]}}]|[ ]++(?!\#))*+)""",
     re.VERBOSE,
 )
-_BLOCK_START = re.compile(r"(?:[:-]|!\S*+)[ ]++[|>][-+\d]*+\s*+(?:#.*)?$")
+_BLOCK_START = re.compile(r"(?:[:-]|(?<!\S)!\S*+)[ ]++[|>][-+\d]*+\s*+(?:#.*)?$")
 
 
 def _indent(line: str) -> int:
