@@ -3,10 +3,12 @@
 import asyncio
 import signal
 import sys
+from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import Any
 
-import qasync
+import qasync  # type: ignore[import-untyped]
 from PySide6.QtWidgets import QApplication
 
 from siwc_desktop.core.errors import SiwcError
@@ -27,7 +29,8 @@ _THREAD_SWITCH_SECONDS = 0.0002
 
 def create_application() -> QApplication:
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-    app = QApplication(["siwc-desktop"])
+    # Naming the style here spares setStyle, whose result makes PySide build QStyle's hundreds of enums.
+    app = QApplication(["siwc-desktop", "-style", "fusion"])
     app.setApplicationName(APP_NAME)
     app.setDesktopFileName("siwc-desktop")
     app.setQuitOnLastWindowClosed(False)
@@ -35,9 +38,21 @@ def create_application() -> QApplication:
     return app
 
 
+def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
+    loop: asyncio.AbstractEventLoop = qasync.QEventLoop(app)
+
+    def close_abandoned(generator: AsyncGenerator[Any, Any]) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(loop.create_task, generator.aclose())
+
+    # asyncio's own loops do this, and httpx relies on it to close a reply that was left half read.
+    sys.set_asyncgen_hooks(finalizer=close_abandoned)
+    return loop
+
+
 def run(*, demo: bool, page: str | None, bundle: Path | None) -> None:
     app = create_application()
-    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(app)) as runner:
+    with asyncio.Runner(loop_factory=lambda: create_loop(app)) as runner:
         runner.run(_explaining_failure(demo, "compaction" if bundle else page, bundle))
 
 
@@ -73,15 +88,21 @@ async def _session(demo: bool, page: str | None, bundle: Path | None) -> None:
         placement = placements.read()
         window = Window(context, page or placement.page)
         stack.enter_context(Crashes(home.root, window.show_error))
+        loop = asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: window.closed.set())
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(window.closed.set))
         placement.restore(window)
         if bundle:
-            window.go("compaction", bundle)
-        window.after_first_paint(lambda: instance.listen(window.present))
+            window.open_bundle(bundle)
+        window.run(_receive_launches(instance, window))
 
         await window.closed.wait()
         instance.release()  # A launch from now on gets a window of its own.
         placement = Placement.of(window, window.page.name)
         await window.aclose()
         await placements.save(placement)
+
+
+async def _receive_launches(instance: Instance, window: Window) -> None:
+    await window.content_shown()
+    instance.listen(window.present)

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QPaintEvent
-from PySide6.QtWidgets import QRadioButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.names import APP_NAME
 from siwc_desktop.ui.pages.registry import PAGES
 from siwc_desktop.ui.theme import colors, font, mix
+from siwc_desktop.ui.widgets.buttons import Choice
 from siwc_desktop.ui.widgets.indicators import Icon
 from siwc_desktop.ui.widgets.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.widgets.painting import draw_icon, draw_text, fill_rounded, painting, stroke_rounded
@@ -18,18 +19,12 @@ from siwc_desktop.ui.widgets.text import Label, Style
 _SECTION_STARTS = ("policy", "harness", "network")
 
 
-class _Item(QRadioButton):
-    """A radio button, which brings the arrow keys and the right role for a screen reader."""
-
+class _Item(Choice):
     def __init__(self, name: str) -> None:
         super().__init__(tr(PAGES[name].title))
         self._name = name
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setFixedHeight(max(36, self.fontMetrics().height() + 16))
-
-    def hitButton(self, position: object) -> bool:
-        return True
 
     def paintEvent(self, event: QPaintEvent) -> None:
         scheme, tile = colors(), QRect(8, (self.height() - 24) // 2, 24, 24)

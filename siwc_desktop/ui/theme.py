@@ -129,7 +129,6 @@ def _monospace_families() -> list[str]:
 
 def install(app: QApplication) -> None:
     """Style `app`, and keep it in the system's light or dark scheme."""
-    app.setStyle("Fusion")
     base = app.font()
     if base.family() == "Sans Serif":  # No desktop has chosen a font.
         base.setFamilies(["Inter", "Cantarell", "Noto Sans", "Sans Serif"])

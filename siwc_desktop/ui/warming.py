@@ -17,7 +17,7 @@ _WITHOUT_QT = (
     "siwc_desktop.core.responses.inference",
     "siwc_desktop.core.probe",
     "siwc_desktop.core.yaml_text",
-    "siwc_desktop.dsh.plugin",
+    "siwc_desktop.dsh.first_steps",
     "siwc_desktop.dsh.diff",
     "cryptography.hazmat.primitives.ciphers.aead",
 )

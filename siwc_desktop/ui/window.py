@@ -4,20 +4,16 @@ import asyncio
 import importlib
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import Qt
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
     QDropEvent,
-    QIcon,
-    QKeySequence,
     QPaintEvent,
-    QShortcut,
 )
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -27,9 +23,8 @@ from siwc_desktop.core.names import APP_NAME
 from siwc_desktop.ui.context import Context
 from siwc_desktop.ui.focus import order_tabs
 from siwc_desktop.ui.garbage import collect_here
-from siwc_desktop.ui.language import apply_language, chosen_language
+from siwc_desktop.ui.language import apply_language
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.registry import PAGES
 from siwc_desktop.ui.sidebar import Sidebar
 from siwc_desktop.ui.tasks import Tasks
 from siwc_desktop.ui.warming import warm_core, warm_pages
@@ -37,6 +32,8 @@ from siwc_desktop.ui.widgets.buttons import Handler, MenuButton
 from siwc_desktop.ui.widgets.feedback import Banner, Toast
 from siwc_desktop.ui.widgets.layout import boxed, clear, hbox, vbox
 from siwc_desktop.ui.widgets.painting import icon_pixmap
+
+_CONTENT_PATIENCE_SECONDS = 2
 
 
 class Window(QWidget):
@@ -60,22 +57,27 @@ class Window(QWidget):
         self.setLayout(self._frame)
         self._unsubscribe = context.provider.watch.subscribe(lambda: self.page.redraw())
         self._build(page)
-        self._start(self._finish_starting())
+        self.run(self._finish_starting())
 
-    def go(self, name: str, path: Path | None = None) -> None:
-        """Show a page, if the current one may be left, and give it `path`."""
+    def go(self, name: str, then: Callable[[Any], object] | None = None) -> None:
+        """Show a page, if the current one may be left, and `then` call this with it."""
         if self._leaving.locked() or (name != self.page.name and QApplication.activeModalWidget()):
             self.sidebar.select(self.page.name)
         else:
-            self._start(self._go(name, path))
+            self.run(self._go(name, then))
+
+    def open_bundle(self, path: Path) -> None:
+        self.go("compaction", lambda page: page.open_path(path))
 
     def present(self, page: str | None, bundle: Path | None) -> None:
         """Come to the front, for a second launch."""
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.raise_()
         self.activateWindow()
-        if page:
-            self.go(page, bundle)
+        if bundle:
+            self.open_bundle(bundle)
+        elif page:
+            self.go(page)
 
     def toast(self, text: str) -> None:
         self.toasts.say(text)
@@ -89,14 +91,31 @@ class Window(QWidget):
             self.context.provider.watch.check()
 
     def open_data_folder(self) -> None:
-        self.page.open_url(QUrl.fromLocalFile(self.context.provider.home.root).toString())
+        self.page.open_url(self.context.provider.home.root.as_uri())
 
-    def after_first_paint(self, action: Callable[[], object]) -> None:
-        async def wait() -> None:
-            await self.painted.wait()
-            action()
+    async def content_shown(self) -> None:
+        """Returns once the user has what they launched the app for."""
+        await self.painted.wait()
+        await asyncio.sleep(0)  # Lets the painted frame reach the screen.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CONTENT_PATIENCE_SECONDS):
+                await self.page.ready.wait()
 
-        self._start(wait())
+    def run(self, work: Coroutine[Any, Any, object]) -> None:
+        self._tasks.start(work, self.show_error)
+
+    async def change_language(self, language: Any) -> None:
+        """Save the choice, and build everything again in that language."""
+        settings = self.context.provider.settings
+        async with self._leaving:
+            if await self.page.may_leave():
+                await settings.update(lambda stored: replace(stored, language=language))
+                await self._close_pages()
+                apply_language(settings)
+                self.pages.clear()
+                self.setFocus()
+                clear(self._frame)
+                self._build(self.page.name)
 
     async def aclose(self) -> None:
         self._closing = True
@@ -116,7 +135,7 @@ class Window(QWidget):
 
         event.ignore()
         if not self._leaving.locked():
-            self._start(close_if_allowed())
+            self.run(close_if_allowed())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped_path(event):
@@ -127,18 +146,15 @@ class Window(QWidget):
         if path := _dropped_path(event):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
-            self.go("compaction", path)
+            self.open_bundle(path)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         order_tabs(self)
         return super().focusNextPrevChild(forward)
 
-    def _start(self, work: Coroutine[Any, Any, object]) -> None:
-        self._tasks.start(work, self.show_error)
-
     def _build(self, page: str) -> None:
-        self._menu = MenuButton(tr("Main menu"), self._menu_entries, "menu")
-        self.sidebar = Sidebar(self.go, self._menu)
+        self.menu = MenuButton(tr("Main menu"), self._menu_entries, "menu")
+        self.sidebar = Sidebar(self.go, self.menu)
         self._stack = vbox(spacing=0)
         if self.context.demo:
             self._stack.addWidget(
@@ -146,10 +162,10 @@ class Window(QWidget):
             )
         elif url := self.context.provider.home.sandbox_url:
             self._stack.addWidget(Banner(tr("Sandbox: requests go to {url}, not to OpenAI.", url=url)))
-        stage = boxed(self._stack)
+        self.stage = boxed(self._stack)
         self._frame.addWidget(self.sidebar)
-        self._frame.addWidget(stage, 1)
-        self.toasts = Toast(stage)
+        self._frame.addWidget(self.stage, 1)
+        self.toasts = Toast(self.stage)
         self.setFocus()
         self._show(self._page(page))
 
@@ -157,7 +173,6 @@ class Window(QWidget):
         if name not in self.pages:
             module = importlib.import_module(f"siwc_desktop.ui.pages.{name}")
             page = self.pages[name] = getattr(module, f"{name.title()}Page")(self, name)
-            page.hide()
             self._stack.addWidget(page, 1)
         return self.pages[name]
 
@@ -168,7 +183,7 @@ class Window(QWidget):
         page.show()
         page.shown()
 
-    async def _go(self, name: str, path: Path | None) -> None:
+    async def _go(self, name: str, then: Callable[[Any], object] | None) -> None:
         try:
             async with self._leaving:
                 if name != self.page.name and await self.page.may_leave():
@@ -182,23 +197,25 @@ class Window(QWidget):
                     self._show(self.pages[name])
         finally:
             self.sidebar.select(self.page.name)
-        if path and name == self.page.name:
-            self.page.open_path(path)
+        if then and name == self.page.name:
+            then(self.page)
 
     async def _close_pages(self) -> None:
         self.page.hidden()
         await asyncio.gather(*(page.aclose() for page in self.pages.values()))
 
     async def _finish_starting(self) -> None:
-        await self.painted.wait()
-        self.setWindowIcon(QIcon(icon_pixmap("app", 128)))
-        self._add_shortcuts()
+        await self.content_shown()
         try:
+            from siwc_desktop.ui.commands import add_shortcuts
+
+            add_shortcuts(self)
+            self.setWindowIcon(icon_pixmap("app", 128))
             await warm_core()
         finally:
             self.warmed.set()
-        self._start(collect_here())
-        self._start(self._resume_sign_outs())
+        self.run(collect_here())
+        self.run(self._resume_sign_outs())
         await warm_pages()
 
     async def _resume_sign_outs(self) -> None:
@@ -206,56 +223,10 @@ class Window(QWidget):
             await self.context.provider.resume_sign_outs()
         self.notice_changes()
 
-    def _add_shortcuts(self) -> None:
-        shortcuts: dict[str, Handler] = {
-            "Ctrl+Q": self.close,
-            "Ctrl+W": self.close,
-            "Ctrl+R": lambda: self.page.reload(),
-            "F5": lambda: self.page.reload(),
-            "Ctrl+F": lambda: self.page.focus_search(),
-            "Ctrl+O": lambda: self._start(self._open_bundle()),
-            "F1": lambda: self._start(self._about()),
-            "F10": lambda: self._menu.click(),
-            **{f"Ctrl+{number}": partial(self.go, name) for number, name in enumerate(PAGES, 1)},
-        }
-        for keys, action in shortcuts.items():
-            QShortcut(QKeySequence(keys), self).activated.connect(action)
-
     def _menu_entries(self) -> Iterator[tuple[str, Handler] | None]:
-        yield tr("Open a review bundle…"), lambda: self._start(self._open_bundle())
-        yield tr("Open data folder"), self.open_data_folder
-        yield None
-        yield tr("Language…"), lambda: self._start(self._change_language())
-        yield tr("About SIWC Desktop"), lambda: self._start(self._about())
-        yield None
-        yield tr("Quit"), self.close
+        from siwc_desktop.ui.commands import menu_entries
 
-    async def _open_bundle(self) -> None:
-        from siwc_desktop.ui.widgets.dialogs import pick_folder
-
-        if folder := await pick_folder(self, tr("Open a review bundle")):
-            self.go("compaction", folder)
-
-    async def _about(self) -> None:
-        from siwc_desktop.ui.about import show_about
-
-        await show_about(self)
-
-    async def _change_language(self) -> None:
-        from siwc_desktop.ui.about import ask_language
-
-        settings = self.context.provider.settings
-        language: Any = await ask_language(self, chosen_language(settings))
-        async with self._leaving:
-            if language in (None, chosen_language(settings)) or not await self.page.may_leave():
-                return
-            await settings.update(lambda stored: replace(stored, language=language))
-            await self._close_pages()
-            apply_language(settings)
-            self.pages.clear()
-            self.setFocus()
-            clear(self._frame)
-            self._build(self.page.name)
+        return menu_entries(self)
 
 
 def _dropped_path(event: QDropEvent) -> Path | None:

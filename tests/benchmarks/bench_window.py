@@ -46,10 +46,16 @@ async def main():
 app = QApplication([])
 asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(app)).run(main())
 """
-# The only thing that the window sets before it paints is `painted`, on which all later work waits.
+# The real command, with the window's `painted` event swapped for the report.
 _OURS = """
 import asyncio
-asyncio.Event.set = lambda event: asyncio.get_running_loop().call_soon(report)
+class Event(asyncio.Event):
+    def set(self):
+        if sys._getframe(1).f_code.co_qualname == "Window.paintEvent":
+            asyncio.get_running_loop().call_soon(report)
+        else:
+            super().set()
+asyncio.Event = Event
 from siwc_desktop.ui.main import main
 main([])
 """
@@ -85,6 +91,8 @@ def _launch(program, env, samples):
 def _first_paint(home, folder, display):
     # An installed app has its byte code.
     env = environment(home, **display, PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=str(folder / "cache"))
+    if sys.platform == "linux":  # Users set no SIWC_HOME, and finding the default takes time.
+        env.update(SIWC_HOME="", XDG_DATA_HOME=str(folder))
     ours, empty = [], []
     walls = interleaved(lambda: _launch(_OURS, env, ours), lambda: _launch(_EMPTY, env, empty), runs=15)
     (our_cpu, our_mib), (empty_cpu, _) = (
@@ -161,7 +169,9 @@ def run():
     from tests.support.window import run as run_on_qt
 
     with tempfile.TemporaryDirectory() as name, Simulator(record=False) as simulator, _display() as display:
-        home = Home(Path(name, "home"), simulator.url, "keyring" if sys.platform == "win32" else "file")
+        home = Home(
+            Path(name, "siwc-desktop"), simulator.url, "keyring" if sys.platform == "win32" else "file"
+        )
         asyncio.run(_prepare(home))
         yield from _first_paint(home, Path(name), display)
         os.environ.update(QT_QPA_PLATFORM="offscreen", DSH_HOME=str(Path(name, "dsh")))

@@ -5,14 +5,12 @@ import gc
 import os
 from contextlib import asynccontextmanager
 
-import qasync
-import shiboken6
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QMenu, QWidget
 
 from siwc_desktop.ui import theme
-from siwc_desktop.ui.app import create_application
+from siwc_desktop.ui.app import create_application, create_loop
 from siwc_desktop.ui.context import Context
 from siwc_desktop.ui.window import Window
 from tests.support.waiting import until
@@ -22,20 +20,13 @@ def application():
     return QApplication.instance() or create_application()
 
 
-class _Loop(qasync.QEventLoop):
-    def call_soon(self, *arguments, **options):
-        # A thread's last word can still be in Qt's queue when the next test's loop runs.
-        return None if self.is_closed() else super().call_soon(*arguments, **options)
-
-    def close(self):
-        if not self.is_closed():
-            super().close()
-            # Its pending timers would outlive it, and fire on freed memory if another thread collected it.
-            shiboken6.delete(self._timer)
+# A closed loop keeps its Qt timers, which would fire on freed memory if another thread collected it.
+_loops = []
 
 
 def qt_loop():
-    return _Loop(application())
+    _loops.append(create_loop(application()))
+    return _loops[-1]
 
 
 def run(coroutine):

@@ -17,9 +17,10 @@ from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.buttons import Button
 from siwc_desktop.ui.widgets.dialogs import ask_text, confirm, pick_file, pick_save_path
 from siwc_desktop.ui.widgets.feedback import Notice
-from siwc_desktop.ui.widgets.inputs import Field
+from siwc_desktop.ui.widgets.inputs import Field, Segmented
 from siwc_desktop.ui.widgets.layout import boxed, vbox
 from siwc_desktop.ui.widgets.text import Label, plain_tooltip
+from tests.support.waiting import until
 from tests.support.window import choose_path, dialog, settle, visible
 
 MARKUP = '<b>bold</b> &amp; <img src="x">'
@@ -87,6 +88,20 @@ async def test_a_notice_without_actions_uses_its_whole_width(qtbot):
     holder.show()
     await settle()
     assert notice.text.width() > 500
+
+
+async def test_tab_stops_at_the_chosen_segment_and_arrows_change_it(qtbot):
+    changes, field = [], Field("Before")
+    control = Segmented("Mode", [(1, "One"), (2, "Two"), (3, "Three")], changes.append)
+    control.set_value(2)
+    holder = boxed(vbox(field, control))
+    qtbot.addWidget(holder)
+    holder.show()
+    await until(field.hasFocus)
+    QTest.keyClick(field, Qt.Key.Key_Tab)
+    assert holder.focusWidget() is control.segments[2]
+    QTest.keyClick(holder.focusWidget(), Qt.Key.Key_Right)
+    assert changes == [3]
 
 
 def contrast(first, second):

@@ -1,13 +1,11 @@
 """Signing in and out, the accounts, and the way through a first launch."""
 
 import asyncio
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
 from siwc_desktop.core.auth.stages import SignInStage
 from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.home import Home
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.store.accounts import Account, Accounts, SecretStore, Status
 from siwc_desktop.core.store.vault import FILE_STORE_OFFERED
@@ -18,7 +16,6 @@ from siwc_desktop.ui.widgets.account.rows import account_row
 from siwc_desktop.ui.widgets.account.steps import Steps
 from siwc_desktop.ui.widgets.account.storage import Storage
 from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind
-from siwc_desktop.ui.widgets.dialogs import Dialog, ask_text, confirm
 from siwc_desktop.ui.widgets.groups import Card, Group
 from siwc_desktop.ui.widgets.layout import boxed, clear, vbox
 
@@ -38,7 +35,7 @@ class AccountPage(Page):
         self._add = Button(tr("Add account"), lambda: self.sign_in(new=True), icon="plus")
         self._accounts = self.add(Group(tr("Accounts"), "", self._add))
         self._steps = self.add(Steps(self))
-        self._storage = self.add(Storage(self, self.reload))
+        self._storage = self.add(Storage(self))
 
     def refresh(self) -> None:
         stored = self.provider.accounts.read()
@@ -94,37 +91,22 @@ class AccountPage(Page):
         self.run(self.provider.select_account(account.id))
 
     def rename(self, account: Account) -> None:
-        async def rename() -> None:
-            text = tr("The label is shown only on this computer.")
-            label = await ask_text(self, tr("Rename account"), text, tr("Rename"), value=account.label)
-            if label is not None:
-                await self.provider.label_account(account.id, label)
+        from siwc_desktop.ui.widgets.account.questions import rename
 
         self.clear_error()
-        self.run(rename(), retry=lambda: self.rename(account))
+        self.run(rename(self, account), retry=lambda: self.rename(account))
 
     def sign_out(self, account: Account) -> None:
-        async def sign_out() -> None:
-            title = tr("Sign out of {account}?", account=account.label)
-            text = tr(
-                "Its running requests end, and ChatGPT is asked to revoke its access. It stays in the list."
-            )
-            if await confirm(self, title, text, tr("Sign out"), destructive=True):
-                await self.provider.sign_out(account.id)
+        from siwc_desktop.ui.widgets.account.questions import sign_out
 
-        self.run(sign_out(), on_error=partial(self._sign_out_failed, lambda: self.sign_out(account)))
+        self.run(
+            sign_out(self, account), on_error=partial(self._sign_out_failed, lambda: self.sign_out(account))
+        )
 
     def remove(self, account: Account) -> None:
-        async def remove() -> None:
-            title = tr("Remove {account}?", account=account.label)
-            text = tr(
-                "It is signed out and forgotten. Adding it again makes a new entry in ChatGPT's settings."
-            )
-            if await confirm(self, title, text, tr("Remove"), destructive=True):
-                await self.provider.remove_account(account.id)
-                self.toast(tr("The account was removed"))
+        from siwc_desktop.ui.widgets.account.questions import remove
 
-        self.run(remove(), on_error=partial(self._sign_out_failed, lambda: self.remove(account)))
+        self.run(remove(self, account), on_error=partial(self._sign_out_failed, lambda: self.remove(account)))
 
     def _sign_out_failed(self, retry: Handler, error: SiwcError) -> None:
         if error.code != "REMOTE_REVOCATION_UNCONFIRMED":  # That one is stored, and has its own notice.
@@ -213,15 +195,9 @@ class AccountPage(Page):
 
     async def _explain_plan(self) -> None:
         await self.shell.painted.wait()
-        text = tr(
-            "Eligible requests from DeepSeek Harness now draw on your ChatGPT plan. "
-            "You can review and limit that usage in ChatGPT's settings."
-        )
-        dialog = Dialog(self, tr("You're using your ChatGPT plan"), text)
-        dialog.add_aside(self.manage_usage_button())
-        dialog.add_button(tr("Got it"), 1, Kind.PRIMARY).setFocus()
-        await dialog.ask()
-        await self.provider.acknowledge_plan_notice()
+        from siwc_desktop.ui.widgets.account.questions import explain_plan
+
+        await explain_plan(self)
 
     async def _check_store(self) -> None:
         await self.shell.warmed.wait()
@@ -237,23 +213,7 @@ class AccountPage(Page):
 
     async def _check_dsh(self) -> None:
         await self.shell.warmed.wait()
-        self._dsh_steps = await asyncio.to_thread(_dsh_steps, self.provider.home, self.environ)
+        from siwc_desktop.dsh.first_steps import finished_steps
+
+        self._dsh_steps = await asyncio.to_thread(finished_steps, self.provider.home, self.environ)
         self.redraw()
-
-
-def _dsh_steps(home: Home, environ: Mapping[str, str]) -> tuple[bool, bool]:
-    """Whether some profile is connected, and whether a connected one has the repair. It reads files only."""
-    from siwc_desktop.dsh.compaction.names import bundle_package
-    from siwc_desktop.dsh.host import find_dsh
-    from siwc_desktop.dsh.packages import installed
-    from siwc_desktop.dsh.plugin import PluginState, plugin_status
-
-    connected = repaired = False
-    with suppress(SiwcError):  # The Harness page explains what is wrong with DSH.
-        for profile in find_dsh(environ).profiles():
-            with suppress(SiwcError):
-                if plugin_status(home, profile).state is PluginState.INSTALLED:
-                    connected = True
-                    repair = installed(profile, bundle_package(profile.name))
-                    repaired |= repair is not None and repair.listed
-    return connected, repaired

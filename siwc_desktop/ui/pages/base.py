@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication, QResizeEvent
+from PySide6.QtGui import QGuiApplication, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 from shiboken6 import isValid
 
@@ -17,10 +17,11 @@ from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.names import USAGE_URL
 from siwc_desktop.ui.pages.registry import PAGES
 from siwc_desktop.ui.tasks import Tasks
-from siwc_desktop.ui.theme import Tone
+from siwc_desktop.ui.theme import Tone, colors
 from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind
 from siwc_desktop.ui.widgets.feedback import Notice, StateView, announce
 from siwc_desktop.ui.widgets.layout import boxed, clear, hbox, vbox
+from siwc_desktop.ui.widgets.painting import painting
 from siwc_desktop.ui.widgets.text import Label, Style
 
 if TYPE_CHECKING:
@@ -40,16 +41,22 @@ class Page(QWidget):
     #: False for a page whose content scrolls by itself; add that content with `stretch=1`.
     scrolls: ClassVar[bool] = True
 
+    _content: QWidget
+
     def __init__(self, shell: Window, name: str) -> None:
-        super().__init__()
+        super().__init__(shell.stage)  # Given a parent later, every child would be styled again.
+        self.hide()
         self.shell = shell
         self.name = name
         self.provider = shell.context.provider
         self.environ = shell.context.environ
         self.demo = shell.context.demo
         self.error: SiwcError | None = None
-        self._refresh_failed = False
+        #: A page clears it while the user waits for its content. Background start-up work then waits too.
+        self.ready = asyncio.Event()
+        self.ready.set()
         self._tasks = Tasks()
+        self._broken: StateView | None = None
         self._lay_out()
         self.build()
 
@@ -94,8 +101,8 @@ class Page(QWidget):
         widget.setContentsMargins(0, 12, 0, 14)
         return widget
 
-    def go(self, page: str) -> None:
-        self.shell.go(page)
+    def go(self, page: str, then: Callable[[Any], object] | None = None) -> None:
+        self.shell.go(page, then)
 
     def toast(self, text: str) -> None:
         self.shell.toast(text)
@@ -147,14 +154,12 @@ class Page(QWidget):
         try:
             self.refresh()
         except SiwcError as error:
-            self._refresh_failed = True
             self._content.hide()
             self._broken = self._broken or self._add_broken_state()
             folder = Button(tr("Open data folder"), self.shell.open_data_folder, icon="folder")
             self.show_failure(self._broken, error, self.redraw, folder)
         else:
-            if self._refresh_failed and self._broken:
-                self._refresh_failed = False
+            if self._broken:
                 self._broken.hide()
                 self._content.show()
 
@@ -230,7 +235,6 @@ class Page(QWidget):
             vbox(heading, self.subtitle, spacing=2, margins=(4, 22, 0, 16)), self._errors, spacing=0
         )
         self._footer = vbox()
-        self._broken: StateView | None = None
         self.body = vbox(spacing=22)
         self._column = vbox(spacing=0)
         self._column.addLayout(self.body, 1)
@@ -257,6 +261,11 @@ class Page(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._center()
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self._footer.isEmpty():
+            with painting(self) as painter:
+                painter.fillRect(0, self._footer.geometry().top(), self.width(), 1, colors().border)
+
     def _center(self) -> None:
         side = max(_MARGIN, (self.width() - (self.max_width or self.width())) // 2)
         # The scroll bar takes its room from the margin, so that content never shifts when it appears.
@@ -272,4 +281,6 @@ def _is_offline(error: SiwcError) -> bool:
 
 
 def _reference(error: SiwcError) -> str:
-    return " · ".join(filter(None, (error.code, error.status and f"HTTP {error.status}", error.request_id)))
+    return " · ".join(
+        filter(None, (error.code, f"HTTP {error.status}" if error.status else None, error.request_id))
+    )

@@ -166,7 +166,7 @@ class ModelsPage(Page):
             models = tuple(
                 each for each in models if word in each.slug.casefold() or word in each.name.casefold()
             )
-        self._list.set_models(models, self._detail.model and self._detail.model.slug)
+        self._list.set_models(models, self._detail.model.slug if self._detail.model else None)
         self._detail.setVisible(bool(models))
         self._no_match.setVisible(not models)
 

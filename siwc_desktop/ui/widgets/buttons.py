@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QPaintEvent
-from PySide6.QtWidgets import QMenu, QPushButton, QSizePolicy
+from PySide6.QtWidgets import QMenu, QPushButton, QRadioButton, QSizePolicy
 
 from siwc_desktop.ui.theme import Tone, colors, font, mix
 from siwc_desktop.ui.widgets.painting import (
@@ -125,6 +125,21 @@ class Button(QPushButton):
             case _:
                 rest = 0 if bare else 0.11 if scheme.dark else 0.075
                 return veil(scheme.text, rest + pressure), scheme.text
+
+
+class Choice(QRadioButton):
+    """The base of a painted one-of-several. Tab stops at the chosen one, and the arrow keys do the rest."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(without_mnemonic(text))
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.toggled.connect(self._follow)
+
+    def hitButton(self, position: object) -> bool:
+        return True
+
+    def _follow(self, chosen: bool) -> None:
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus if chosen else Qt.FocusPolicy.NoFocus)
 
 
 class IconButton(Button):

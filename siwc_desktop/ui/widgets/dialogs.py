@@ -18,7 +18,7 @@ from siwc_desktop.ui.widgets.text import Label, Style
 async def finished(dialog: QDialog) -> int:
     """Open `dialog` and wait for its result. Cancelling the task closes it."""
     result = asyncio.get_running_loop().create_future()
-    dialog.finished.connect(lambda code: result.done() or result.set_result(code))
+    dialog.finished.connect(lambda code: None if result.done() else result.set_result(code))
     dialog.open()
     try:
         return int(await result)

@@ -1,7 +1,7 @@
 """Notices, whole-page states, progress and toasts."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QColor, QPaintEvent
+from PySide6.QtGui import QColor, QPaintEvent
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from siwc_desktop.core.i18n import tr
@@ -16,6 +16,8 @@ from siwc_desktop.ui.widgets.text import Label, Style
 
 def announce(widget: QWidget, text: str) -> None:
     """Have a screen reader say something that appeared away from the focus."""
+    from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
+
     if QAccessible.isActive():
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(widget, text))
 

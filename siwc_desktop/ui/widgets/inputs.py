@@ -10,13 +10,13 @@ from PySide6.QtWidgets import (
     QComboBox,
     QLineEdit,
     QPlainTextEdit,
-    QRadioButton,
     QSizePolicy,
     QStyledItemDelegate,
     QWidget,
 )
 
 from siwc_desktop.ui.theme import colors, font
+from siwc_desktop.ui.widgets.buttons import Choice
 from siwc_desktop.ui.widgets.layout import hbox
 from siwc_desktop.ui.widgets.painting import (
     CONTROL_RADIUS,
@@ -26,7 +26,7 @@ from siwc_desktop.ui.widgets.painting import (
     painting,
     stroke_rounded,
 )
-from siwc_desktop.ui.widgets.text import restyle, without_mnemonic
+from siwc_desktop.ui.widgets.text import restyle
 
 T = TypeVar("T")
 
@@ -80,20 +80,16 @@ class CheckBox(_Toggle):
                 stroke_rounded(painter, self.rect(), 8, scheme.info, 2)
 
 
-class _Segment(QRadioButton):
+class _Segment(Choice):
     def __init__(self, text: str) -> None:
-        super().__init__(without_mnemonic(text))
+        super().__init__(text)
         self._text = text
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
     def sizeHint(self) -> QSize:
         return QSize(self.fontMetrics().horizontalAdvance(self._text) + 26, self.fontMetrics().height() + 11)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
-
-    def hitButton(self, position: object) -> bool:
-        return True
 
     def paintEvent(self, event: QPaintEvent) -> None:
         scheme = colors()

@@ -31,7 +31,6 @@ class ModelList(QListView):
         self._names = QStringListModel(self)
         self.setAccessibleName(tr("Models"))
         self.setProperty("bare", True)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
@@ -66,7 +65,8 @@ class _Delegate(QStyledItemDelegate):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if option.state & QStyle.StateFlag.State_Selected:
             fill_rounded(painter, box, 7, scheme.selection)
-            if self._view.hasFocus():
+            by_keyboard = self._view.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
+            if by_keyboard and self._view.hasFocus():
                 stroke_rounded(painter, box, 7, scheme.info, 2)
         words = QRect(box.x() + 11, box.y() + 9, box.width() - 22, line)
         size = short_size(self._view.size_of(model))
