@@ -189,7 +189,7 @@ def _plugin_manager(profile: Profile, *arguments: str) -> None:
     # Killed while it writes this record, pnpm refuses everything but an install from its lock file.
     record = profile.folder / "node_modules" / ".modules.yaml"
     if record.is_file() and not record.stat().st_size:
-        _run_pnpm(profile, "install")
+        _run_pnpm(profile, "install", "--force")
     _run_pnpm(profile, *arguments)
 
 

@@ -19,6 +19,12 @@ from tests.support.waiting import until_blocking
 
 ROOT = Path(__file__).parents[2]
 
+#: A plugin that shows what DSH itself took from the project.
+WITNESS = """
+import { writeFileSync } from 'node:fs';
+export const apply = () => writeFileSync(new URL('seen', import.meta.url), process.env.SIWC_SANDBOX_URL);
+"""
+
 
 def output(*command, **options):
     return subprocess.check_output(command, encoding="utf-8", timeout=120, **options).strip()
@@ -90,8 +96,13 @@ def test_the_keyring_and_a_dsh_turn_work_whatever_a_project_sets(
         (dsh_home.project / ".env").write_text(
             "".join(f"{name}={value}\n" for name, value in planted.items())
         )
-        command, variables, libraries = app.serve_a_turn(simulator)
+        witness = dsh_home.user / "witness.mjs"
+        witness.write_text(WITNESS)
+        command, variables, libraries = app.serve_a_turn(
+            simulator, [{"insert": [{"name": witness.as_uri()}]}]
+        )
         assert other.requests("responses") == []
+    assert (dsh_home.user / "seen").read_text() == planted["SIWC_SANDBOX_URL"]
     assert command == [str(unpacked / "siwc"), "bridge"]
     assert [name for name, value in planted.items() if variables.get(name) == str(value)] == []
     assert [path.name for path in dsh_home.project.iterdir()] == [".env"]
@@ -113,17 +124,15 @@ def test_dsh_and_the_browser_get_the_users_own_environment(app, unpacked, tmp_pa
     assert_nothing_leaked(browser, unpacked)
 
 
-def test_the_window_gives_its_browser_the_users_own_environment(app, unpacked, tmp_path):
+def test_the_window_gives_its_browser_the_users_own_environment(app, unpacked, home, tmp_path):
     opener = recorder(tmp_path / "bin" / "xdg-open")
     variables = {"LD_LIBRARY_PATH": "/the/users/own", "PATH": f"{opener.parent}:{app.env['PATH']}"}
     with app.started("siwc-desktop", "--page", "account", **variables) as process:
-        window = window_of(process)
-
-        def press_continue():
-            output("xdotool", "windowfocus", window, "key", "Return")
-            return opener.with_suffix(".argument").exists()
-
-        until_blocking(press_continue)
+        until_blocking((home.accounts_folder / "window.address").exists)  # Written after first paint.
+        # Past the menu and the sidebar, to Continue with ChatGPT.
+        keys = ["key", "--delay", "300", "Tab", "Tab", "Tab", "Return"]
+        output("xdotool", "windowfocus", "--sync", window_of(process), *keys)
+        until_blocking(opener.with_suffix(".argument").exists)
         approve(opener.with_suffix(".argument").read_text().strip())
         until_blocking(lambda: app.json("accounts"))
         process.terminate()
@@ -151,7 +160,7 @@ def test_integrating_adds_a_valid_menu_entry_and_completions_and_removing_undoes
     offered = output("fish", "--no-config", "-c", f"source {script}; complete -C 'siwc dsh un'", env=env)
     assert offered.split()[0] == "uninstall"
     # Outside the line editor, _describe only has to show what it was given.
-    zsh = f"compdef() {{}}; _describe() {{ print ${{(P)4}} }}; source {share}/zsh/site-functions/_siwc"
+    zsh = f"compdef() {{}}; _describe() {{ print ${{(P)3}} }}; source {share}/zsh/site-functions/_siwc"
     offered = output("zsh", "-fc", f"{zsh}; words=(siwc dsh un); CURRENT=3; _siwc_completion", env=env)
     assert offered.startswith("uninstall")
 

@@ -56,13 +56,14 @@ class InstalledApp:
             until_blocking(lambda: process.poll() is not None or any(scratch.glob("*/data/timing/*")), 90)
             assert process.poll() is None, process.stderr.read()
             yield process
+            assert [log.read_text() for log in scratch.glob("*/data/window.log")] == []
             process.terminate()
         assert list(scratch.glob("siwc-demo-*")) == []
 
-    def serve_a_turn(self, simulator):
+    def serve_a_turn(self, simulator, rows=()):
         """Gives the bridge's command line, environment and mapped files."""
         simulator.script("你好 from the plan")
-        with SdkHost(self.dsh_home) as host:
+        with SdkHost(self.dsh_home, rows) as host:
             assert host.session().run("Hello").text == "你好 from the plan"
             bridge = host.bridge()
             return bridge.cmdline(), bridge.environ(), {each.path for each in bridge.memory_maps()}

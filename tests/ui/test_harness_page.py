@@ -56,7 +56,7 @@ async def test_an_unrepaired_profile_leads_to_its_compaction_page(provider, dsh_
     async with open_window(provider, "harness", environ=dsh_home.env) as window:
         await click(window, "Go to Compaction")
         await until(lambda: window.page.name == "compaction")
-        await sees(window.page, "Compaction is not repaired, so long sessions will fail.")
+        await sees(window.page, "Whole profile")  # Not the presets of web, which comes first.
 
 
 async def test_desktop_is_waited_for_with_try_again(provider, dsh_home):
