@@ -209,6 +209,8 @@ def _show_replacements(survey: Survey, presets: tuple[str, ...]) -> None:
         own = (each.replacement for each in coverage_of(survey).presets if each.id in presets)
         for replacement in dict.fromkeys(filter(None, own)):
             say(_patch(replacement.comparison))
+            if early := replacement.too_early:
+                say(f"Before you make that change: {early.message} {early.next_step}", err=True)
 
 
 def _show_review(verdict: Verdict, *, err: bool = False) -> None:

@@ -6,6 +6,7 @@ key win, and recurse in C, where a deep file crashes the process and holds every
 
 import math
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,8 +85,9 @@ def parse(text: str, source: str | Path) -> Node:
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and so meets its own limit first
             raise _too_large(source) from None
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise _invalid(source, line, f"{error.problem} {error.context or ''}".strip()) from None
+        line, offset = (mark.line + 1, mark.index) if (mark := error.problem_mark) else (1, 0)
+        reason = _likely_slip(text, offset) or f"{error.problem} {error.context or ''}".strip()
+        raise _invalid(source, line, reason) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise _invalid(source, line, tr("the text holds a control character or is not UTF-8")) from None
@@ -230,7 +232,7 @@ class _Builder:
             key, node.line, parent.key = key_text(parent.key.value), parent.key.line, None
             if key in children:
                 raise _invalid(self._source, node.line, tr("the key “{key}” is repeated", key=key[:80]))
-            children[key] = node
+            children[sys.intern(key)] = node
 
     def _count(self, size: int, values: int) -> None:
         self._size += size
@@ -259,14 +261,26 @@ def _stand_ins(text: str) -> dict[int, int]:
     return dict(zip(map(ord, _FALSE_BREAKS), free, strict=False))
 
 
+def _likely_slip(text: str, offset: int) -> str | None:
+    """The parser's own words rarely name what a person did."""
+    before = text[max(0, offset - 1000) : offset]
+    lines = (before + text[offset : offset + 200].partition("\n")[0]).split("\n")
+    if re.match(r"[ -]*\t", lines[-1]):
+        return tr("it is indented with a tab instead of spaces")
+    if text.startswith("@", offset):
+        return tr("a name that starts with @ needs quotes")
+    if re.search(r"(?m)^\[\][ \t\r]*(#.*)?$", before):
+        return tr("rows follow a lone [], which must be deleted once there is a row")
+    if re.search("[\u00a0\u3000]|^[ -]*\\w+\uff1a", "\n".join(lines[-2:]), re.MULTILINE):
+        return tr("it or the line above has a no-break or full-width space, or a full-width colon")
+    return None
+
+
 def _invalid(source: str | Path, line: int, reason: str) -> SiwcError:
     return SiwcError(
         "YAML_INVALID",
         tr("{file}, line {line}, is not valid YAML: {reason}.", file=source, line=line, reason=reason),
-        tr(
-            "Correct that line and save as UTF-8. Indent with spaces, quote names that start with @, "
-            "and delete a lone [] above the first row."
-        ),
+        tr("Correct it, save the file as UTF-8, then try again."),
     )
 
 

@@ -64,5 +64,6 @@ def test_the_users_own_preset_gets_a_diff_and_no_bundle(compaction, dsh_home, tm
 
     assert f"COMPACTION_OVERRIDDEN: Your own patch at {own}, line 2" in refused.stderr
     assert "siwc-desktop-dsh/compaction" in refused.stdout
+    assert "needs the provider plugin" in refused.stderr
     assert "{token: ••••••••}" in refused.stdout
     assert not (tmp_path / "new").exists()

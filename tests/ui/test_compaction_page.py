@@ -17,8 +17,6 @@ from tests.support.presets import group, inserted, large_bundle, preset, tool
 from tests.support.waiting import until
 from tests.support.window import choose_path, click, dialog, find, open_window, pick, sees, text_of
 
-pytestmark = pytest.mark.qt_log_ignore("^This plugin does not support")
-
 NO_DSH = {"PATH": ""}
 
 

@@ -12,10 +12,7 @@ from tests.support.hosts import MODEL, SdkHost, WebHost, is_summary
 from tests.support.window import click, dialog, open_window, sees
 from tests.support.world import temporary_world
 
-pytestmark = [
-    pytest.mark.xdist_group("dsh-repair"),
-    pytest.mark.qt_log_ignore("^This plugin does not support"),
-]
+pytestmark = pytest.mark.xdist_group("dsh-repair")
 
 #: DSH's own settings then compact at about 54,000 tokens, and keep the last 19,000.
 CONTEXT = 120_000
@@ -36,8 +33,8 @@ def prompt(number, kilobytes=8):
 
 
 def by_pressure(session, simulator):
-    for number in range(8):
-        if (turn := session.run(f"{prompt(number, 90)} {TAIL}")).data("compaction/end"):
+    for text in (prompt(0, 130), f"{prompt(1, 100)} {TAIL}", "Go on."):
+        if (turn := session.run(text)).data("compaction/end"):
             return turn
     pytest.fail("the pressure never started a compaction")
 

@@ -12,7 +12,7 @@ from siwc_desktop.core.names import PLUGIN_PACKAGE
 from siwc_desktop.core.yaml_text import Node
 from siwc_desktop.dsh.compaction.bundle import Comparison, shown
 from siwc_desktop.dsh.compaction.hazards import masked
-from siwc_desktop.dsh.compaction.names import PRESET_MODULE, TOP_LEVEL
+from siwc_desktop.dsh.compaction.names import PRESET_MODULE, STOCK_BACKEND, TOP_LEVEL
 from siwc_desktop.dsh.compaction.prepare import Replacement, obstacle, original_text, replacement_for
 from siwc_desktop.dsh.compaction.rows import items, preset_id
 from siwc_desktop.dsh.compaction.sites import Site
@@ -135,8 +135,9 @@ class _Assessor:
         layer = live.source.name
         if not live.backend and not live.problem:
             return PresetCoverage(name, State.UNUSED, layer)
-        if survey.unsupported:
-            return PresetCoverage(name, State.NOT_REPAIRED, layer, problem=survey.unsupported)
+        if problem := survey.unsupported:
+            problem = _unloadable(live, survey.dsh_version) if live.is_ours else problem
+            return PresetCoverage(name, State.NOT_REPAIRED, layer, problem=problem)
         if live.is_ours and not live.problem:
             return self._with_our_backend(live, base)
         problem = obstacle(base or live)
@@ -164,6 +165,16 @@ class _Assessor:
         )
         problem = obstacle(base) if base else None
         return PresetCoverage(name, State.STALE, layer, bool(base) and not problem, problem, drift)
+
+
+def _unloadable(site: Site, version: str) -> SiwcError:
+    """DSH skips our bundle on another version, but not a user's own row."""
+    place = site.source.place(site.backend.node if site.backend else site.row, (site.id,))
+    return SiwcError(
+        "COMPACTION_BACKEND_UNLOADABLE",
+        tr("Our backend at {place} does not load on DSH {version}.", place=place, version=version),
+        tr("Put {module} back there, with what is under “basic” as its config.", module=STOCK_BACKEND),
+    )
 
 
 def _unchanged(frozen: Node, base: Site) -> bool:

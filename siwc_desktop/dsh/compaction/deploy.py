@@ -14,12 +14,13 @@ from siwc_desktop.core import yaml_text
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.dsh.archives import Package
-from siwc_desktop.dsh.compaction.bundle import Bundle
+from siwc_desktop.dsh.compaction.bundle import PATCH, Bundle
 from siwc_desktop.dsh.compaction.composition import compose
 from siwc_desktop.dsh.compaction.coverage import Coverage, State, coverage_of
 from siwc_desktop.dsh.compaction.names import bundle_package
 from siwc_desktop.dsh.compaction.patch_files import read_patch_files
 from siwc_desktop.dsh.compaction.prepare import obstacle
+from siwc_desktop.dsh.compaction.rows import parse_file
 from siwc_desktop.dsh.compaction.survey import Survey, installed_bundle, take_survey
 from siwc_desktop.dsh.compaction.verdict import Verdict, judge
 from siwc_desktop.dsh.host import Profile
@@ -117,7 +118,7 @@ def _check_beforehand(profile: Profile, verdict: Verdict) -> Survey:
         rehearsal = pool.submit(compose, profile, without=name, overlay=verdict.bundle.patch)
         survey = take_survey(profile)
         plan_install(verdict, survey)
-    entries = verdict.patch.plain()
+    entries = parse_file(verdict.bundle.patch, PATCH).plain()
     expected = _patched(survey.base.root.plain(), {entry["id"]: entry for entry in entries if "id" in entry})
     expected += [row for entry in entries for row in entry.get("insert", ())]
     with suppress(SiwcError):

@@ -35,6 +35,8 @@ class Replacement(NamedTuple):
     text: str
     #: With credentials blotted out.
     comparison: Comparison
+    #: Why pasting it now would break those presets.
+    too_early: SiwcError | None
 
     def is_current(self) -> bool:
         """DSH writes to that file too, and pasting an older version would undo what it saved."""
@@ -110,7 +112,8 @@ def replacement_for(survey: Survey, file: PatchFile) -> Replacement:
     backends = [site.backend for site in sites if site.backend and not site.is_ours]
     text = transform.swap_backends(file.text, file.root, backends, {}, file.source)
     before, after = masked(file.text, file.root), masked(text, yaml_text.parse(text, file.path))
-    return Replacement(file.path, file.text, text, Comparison(before, after, str(file.path), str(file.path)))
+    comparison = Comparison(before, after, str(file.path), str(file.path))
+    return Replacement(file.path, file.text, text, comparison, survey.provider_missing)
 
 
 def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bundle:

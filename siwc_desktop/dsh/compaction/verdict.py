@@ -43,7 +43,6 @@ class Verdict:
     bundle: Bundle
     provenance: Provenance
     original: Node
-    patch: Node
     #: The presets whose backend is replaced.
     presets: tuple[str, ...]
     #: The backend's own settings, where the bundle gives any.
@@ -94,7 +93,7 @@ def judge(bundle: Bundle) -> Verdict:
                 yield Finding(tr("An anchor or alias lets this text stand for another."), name, node.line)
 
     found = tuple(islice(findings(), MAX_FINDINGS))
-    return Verdict(bundle, provenance, original, patch, tuple(swaps.presets), swaps.limits, found)
+    return Verdict(bundle, provenance, original, tuple(swaps.presets), swaps.limits, found)
 
 
 def _anchors_and_aliases(node: Node) -> Iterator[Node]:

@@ -68,7 +68,10 @@ class CompactionPage(Page):
             self.pane.viewer.focus_search()
 
     def open_path(self, path: Path) -> None:
+        self.ready.clear()
         self._load(self._review(partial(jobs.open_saved, path)))
+        if self._loading:
+            self._loading.add_done_callback(lambda _: self.ready.set())
 
     def show_profile(self, name: str) -> None:
         self._profile_name = name
@@ -213,6 +216,7 @@ class CompactionPage(Page):
         pane.show_bundle(diff)
         self._bundle = bundle
         await self._next_paint()
+        self.ready.set()
         try:
             verdict = await asyncio.to_thread(jobs.judge, bundle)
         except SiwcError as error:
@@ -226,7 +230,7 @@ class CompactionPage(Page):
         pane.show_review(review, *self._way_on(review))
         self._obstructed = review.obstacle is not None
         if review.profile:
-            self._profile_name = review.profile.name
+            self._profile, self._profile_name = review.profile, review.profile.name
         install.clicked.connect(lambda: self.run(self._install(review)))
         install.setEnabled(review.plan is not None)
 
@@ -241,12 +245,15 @@ class CompactionPage(Page):
         if replacement := preset.replacement:
             diff = await asyncio.to_thread(Diff, replacement.comparison.old, replacement.comparison.new)
             copy = Button(tr("Copy replacement"), lambda: self.run(self._copy(replacement)), Kind.PRIMARY)
+            copy.setEnabled(replacement.too_early is None)
             pane = self._present_pane(str(replacement.path), copy)
             pane.show_other(diff, tr("Your file"), tr("Replacement"))
             pane.banner.set(
                 Tone.WARNING,
                 tr("Your own file outranks any bundle"),
-                tr("SIWC Desktop never edits it. Paste the replacement over all of it, and save."),
+                replacement.too_early.message
+                if replacement.too_early
+                else tr("SIWC Desktop never edits it. Paste the replacement over all of it, and save."),
                 Button(
                     tr("Open file"), partial(self.open_url, QUrl.fromLocalFile(replacement.path).toString())
                 ),

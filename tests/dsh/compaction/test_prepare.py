@@ -155,6 +155,9 @@ def test_an_unknown_preset_another_version_and_nothing_to_do():
     assert refusal(newer).code == "COMPACTION_DSH_UNSUPPORTED"
     assert "0.2.2" in coverage_of(newer).summary
     assert not coverage_of(newer).repairable
+    own = preset().replace(STOCK, OUR_BACKEND)
+    [broken] = coverage_of(survey_of(own, own, version="0.2.2")).presets
+    assert "mine.yml, line 22 (mine) does not load on DSH 0.2.2" in broken.problem.message
 
 
 def replacement(user_patch, dump=None):

@@ -255,7 +255,7 @@ def test_a_kill_half_way_leaves_a_working_profile_and_running_again_finishes(dsh
     [
         ("cordis.patch.yml", b"# Mine\n[]\n- id: a\n", "YAML_INVALID", "line 3"),
         ("cordis.patch.yml", b"# Only a comment\n", "PATCH_NOT_A_LIST", "must hold []"),
-        ("cordis.patch.yml", b"- id: @a/b\n", "YAML_INVALID", "quote names that start with @"),
+        ("cordis.patch.yml", b"- id: @a/b\n", "YAML_INVALID", "needs quotes"),
         ("package.json", b'\xef\xbb\xbf{"name": "web"}', "PROFILE_HAS_BOM", "byte order mark"),
         ("cordis.patch.yml", inserted(preset("ptc")).encode(), "COMPACTION_OWNER_DUPLICATE", "dsh-web-app"),
     ],
