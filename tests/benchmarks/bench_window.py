@@ -25,9 +25,9 @@ FRAME_MS = 16
 
 # Both contenders report on the loop's first turn after their window has been painted and flushed.
 _REPORT = """
-import os, sys
+import os, sys, time
 def report():
-    os.write(1, (" ".join(sys.modules) + "\\n").encode())
+    os.write(1, (" ".join([*sys.modules, str(time.process_time())]) + "\\n").encode())
     os.read(0, 1)
     os._exit(0)
 """
@@ -83,8 +83,7 @@ def _launch(program, env, samples):
         wall = (time.perf_counter() - started) * 1000
         assert modules, "the window was never painted"
         assert not {"httpx", "keyring", "cryptography"} & set(modules), "first paint needs neither"
-        child = psutil.Process(process.pid)
-        samples.append((sum(child.cpu_times()[:2]) * 1000, child.memory_info().rss / 2**20))
+        samples.append((float(modules[-1]) * 1000, psutil.Process(process.pid).memory_info().rss / 2**20))
     return wall
 
 

@@ -8,10 +8,8 @@ from contextlib import aclosing, contextmanager
 import pytest
 
 from siwc_desktop import __version__
-from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Fault, Gate
-from siwc_desktop.ui import preflight
 from siwc_desktop.ui.instance import Instance
 from siwc_desktop.ui.main import main
 from siwc_desktop.ui.placement import Placement, PlacementFile
@@ -52,14 +50,19 @@ def test_the_command_line(capsys, arguments, code, text):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lacks Qt's libraries")
-def test_a_missing_library_or_display_is_named_before_qt_can_abort(monkeypatch, home):
-    with launched(home, QT_QPA_PLATFORM="xcb", DISPLAY="") as process:
-        assert process.communicate(timeout=60)[1].startswith("DISPLAY_MISSING")
+@pytest.mark.parametrize(
+    ("library", "message"),
+    [
+        ("libxcb-cursor.so.0", "sudo apt install libxcb-cursor0"),
+        ("libEGL.so.1", "sudo apt install libegl1"),
+        ("libunused.so.0", "DISPLAY_MISSING"),
+    ],
+)
+def test_what_is_missing_is_named_before_qt_can_abort(home, tmp_path, library, message):
+    (tmp_path / library).touch()  # It hides the real one from the loader.
+    with launched(home, QT_QPA_PLATFORM="xcb", DISPLAY="", LD_LIBRARY_PATH=str(tmp_path)) as process:
+        assert message in process.communicate(timeout=60)[1]
         assert process.returncode == 1
-    monkeypatch.setitem(preflight.X11_LIBRARIES, "libabsent.so.0", "libabsent0")
-    with pytest.raises(SiwcError, match=r"QT_LIBRARIES_MISSING.*apt install libabsent0$"):
-        preflight.check_qt({"DISPLAY": ":0"})
-    preflight.check_qt({"WAYLAND_DISPLAY": "wayland-0"})
 
 
 async def test_a_second_launch_hands_over_its_bundle(home, tmp_path):

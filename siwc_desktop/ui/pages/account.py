@@ -59,7 +59,8 @@ class AccountPage(Page):
         self.run(self._check_store())
 
     def hidden(self) -> None:
-        self._drawn = None  # The notices say how long ago.
+        if self._notices.count():
+            self._drawn = None  # They say how long ago, so they are drawn afresh next time.
 
     def reload(self) -> None:
         self.redraw()

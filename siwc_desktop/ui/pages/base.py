@@ -158,6 +158,7 @@ class Page(QWidget):
             self._broken = self._broken or self._add_broken_state()
             folder = Button(tr("Open data folder"), self.shell.open_data_folder, icon="folder")
             self.show_failure(self._broken, error, self.redraw, folder)
+            self._broken.title.setText(tr("A file needs your attention"))
         else:
             if self._broken:
                 self._broken.hide()

@@ -84,4 +84,7 @@ class Trial(Card):
         self.reply.setText(shortened(self.reply.text() + text))
 
     def _failed(self, error: SiwcError) -> None:
-        self._failure.addWidget(self._page.error_notice(error))
+        if error.code == "USAGE_LIMIT_REACHED":  # The page has a card for it.
+            self._outcome.set(tr("Not answered: a usage limit is reached."), tone=Tone.WARNING)
+        else:
+            self._failure.addWidget(self._page.error_notice(error))
