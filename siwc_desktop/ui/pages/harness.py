@@ -59,6 +59,7 @@ class HarnessPage(Page):
             self._state.show_loading(tr("Looking for DSH…"))
         dsh, reports = await asyncio.to_thread(self._survey)
         self._show_profiles(reports)
+        await asyncio.sleep(0)  # Each group is laid out in a frame of its own.
         self._show_facts(dsh, reports)
 
     def _survey(self) -> tuple[Dsh, list[Report]]:
