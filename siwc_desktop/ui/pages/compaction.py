@@ -140,7 +140,7 @@ class CompactionPage(Page):
         if error.code == "DSH_NOT_FOUND":
             harness = Button(tr("Go to Harness"), partial(self.go, "harness"), Kind.PRIMARY)
             saved = Button(tr("Open a bundle…"), self._open_by_dialog)
-            text = tr("Once it is installed, this page shows whether its presets can compact on your plan.")
+            text = tr("Once it is installed, you can repair its compaction here.")
             state.show_empty("compaction", tr("DeepSeek Harness was not found"), text, harness, saved)
         else:
             self.show_failure(state, error, None, *actions, Button(tr("Check again"), self.check))

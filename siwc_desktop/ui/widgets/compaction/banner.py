@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _VISIBLE_FINDINGS = 3.5
 
 
-class Banner(QWidget):
+class ReviewBanner(QWidget):
     """Lower than a Notice, with its actions at the side, so that the diff keeps the room."""
 
     def __init__(self, on_finding: Callable[[Finding], object]) -> None:
@@ -70,7 +70,8 @@ class Banner(QWidget):
         listed.setUniformRowHeights(True)
         listed.setTextElideMode(Qt.TextElideMode.ElideLeft)
         listed.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
-        listed.addTopLevelItems([_entry(finding) for finding in findings])
+        row_height = self.fontMetrics().height() + 8
+        listed.addTopLevelItems([_entry(finding, row_height) for finding in findings])
         header = listed.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -78,8 +79,7 @@ class Banner(QWidget):
         for signal in (listed.clicked, listed.activated):
             signal.connect(lambda index: self._on_finding(findings[index.row()]))
         self._below.addWidget(listed)
-        listed.ensurePolished()
-        listed.setFixedHeight(round(min(len(findings), _VISIBLE_FINDINGS) * listed.sizeHintForRow(0)))
+        listed.setFixedHeight(round(min(len(findings), _VISIBLE_FINDINGS) * row_height))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         wash = colors().wash(self.tone)
@@ -88,8 +88,9 @@ class Banner(QWidget):
             stroke_rounded(painter, self.rect(), CARD_RADIUS, mix(wash, colors().ink(self.tone), 0.16))
 
 
-def _entry(finding: Finding) -> QTreeWidgetItem:
+def _entry(finding: Finding, height: int) -> QTreeWidgetItem:
     item = QTreeWidgetItem([finding.message, f"{finding.file}:{finding.line}" if finding.line else ""])
+    item.setSizeHint(0, QSize(0, height))
     link = font()
     link.setUnderline(True)
     item.setFont(1, link)

@@ -14,7 +14,7 @@ from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, PATCH
 from siwc_desktop.dsh.diff import Diff, Side
 from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.compaction import jobs
-from siwc_desktop.ui.widgets.compaction.banner import Banner
+from siwc_desktop.ui.widgets.compaction.banner import ReviewBanner
 from siwc_desktop.ui.widgets.diff.viewer import DiffViewer
 from siwc_desktop.ui.widgets.layout import vbox
 
@@ -28,7 +28,7 @@ class ReviewPane(QWidget):
         super().__init__()
         self._bundle_diff: Diff | None = None
         self._verdict: Verdict | None = None
-        self.banner = Banner(lambda finding: run(self._reveal(finding)))
+        self.banner = ReviewBanner(lambda finding: run(self._reveal(finding)))
         self.viewer = DiffViewer(run)
         column = vbox(self.banner, spacing=10)
         column.addWidget(self.viewer, 1)
