@@ -5,6 +5,7 @@ import json
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,8 +17,11 @@ from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.store.files import discard_drafts, read_limited, write_atomically, writing
 from siwc_desktop.dsh.host import Profile
+from siwc_desktop.dsh.process import Finished
 
 _MAX_BYTES = 4 << 20
+_LOCK_NAME = "package.json.lock"
+_EMPTY_LOCK_SECONDS = 10
 
 
 class _ProfileKeys(msgspec.Struct):
@@ -87,10 +91,25 @@ def set_listed(profile: Profile, name: str, listed: bool) -> None:
         write_atomically(path, json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n", mode)
 
 
+def run_plugin_command(profile: Profile, *arguments: str) -> Finished:
+    _clear_empty_lock(profile.folder / _LOCK_NAME)
+    return profile.cli.run("plugin", "--profile", profile.name, *arguments)
+
+
+def _clear_empty_lock(lock: Path) -> None:
+    """DSH fills its lock just after creating it. Killed in between, it would wait on that file for ever."""
+    with suppress(OSError):
+        while not (status := lock.stat()).st_size:
+            if abs(time.time() - status.st_mtime) > _EMPTY_LOCK_SECONDS:
+                lock.unlink()
+                return
+            time.sleep(0.05)
+
+
 @contextmanager
 def _dsh_lock(profile: Profile) -> Iterator[None]:
     """DSH's own lock on the manifest: a file with its holder's process ID, void once that process is gone."""
-    lock = profile.folder / "package.json.lock"
+    lock = profile.folder / _LOCK_NAME
     while not _try_to_create(lock):
         _let_dsh_take_its_lock(profile)
     try:
@@ -120,7 +139,7 @@ def _try_to_create(lock: Path) -> bool:
 
 def _let_dsh_take_its_lock(profile: Profile) -> None:
     """For this query, which needs no pnpm, DSH outwaits or clears the lock and creates the profile."""
-    if profile.cli.run("plugin", "--profile", profile.name, "version-exemptions").code:
+    if run_plugin_command(profile, "version-exemptions").code:
         raise SiwcError(
             "PROFILE_BUSY",
             tr("DSH could not open {path} for a change.", path=profile.manifest_path),

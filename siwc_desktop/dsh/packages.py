@@ -19,7 +19,13 @@ from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.store.files import write_atomically, writing
 from siwc_desktop.dsh.archives import Archives, Package, read_files
 from siwc_desktop.dsh.host import Profile, profile_names
-from siwc_desktop.dsh.manifest import create_profile, read_manifest, require_loadable, set_listed
+from siwc_desktop.dsh.manifest import (
+    create_profile,
+    read_manifest,
+    require_loadable,
+    run_plugin_command,
+    set_listed,
+)
 
 _holding_the_lock = ContextVar("holding_the_lock", default=False)
 
@@ -194,7 +200,7 @@ def _plugin_manager(profile: Profile, *arguments: str) -> None:
 
 
 def _run_pnpm(profile: Profile, *arguments: str) -> None:
-    finished = profile.cli.run("plugin", "--profile", profile.name, *arguments)
+    finished = run_plugin_command(profile, *arguments)
     if finished.code:
         # The rest of pnpm's output can hold a registry's address with its password.
         named = re.search(r"ERR_PNPM_\w+|installation rejected", finished.stderr + finished.stdout)

@@ -234,3 +234,17 @@ def test_a_change_waits_for_dshs_own_plugin_manager(dsh_home, data, tmp_path):
         profile.manifest_path.write_text('{"dsh": {"profile": {"bundles": ["theirs"]}}}')
     adding.result()
     assert dsh_home.manifest("sdk")["dsh"]["profile"]["bundles"] == ["theirs", "sample"]
+
+
+@pytest.mark.parametrize("pnpm", [True, False])
+def test_an_empty_lock_from_a_killed_dsh_is_cleared(dsh_home, data, pnpm):
+    dsh_home.use_pnpm(pnpm)
+    profile = dsh_home.profile("sdk")
+    profile.folder.mkdir(parents=True)
+    profile.manifest_path.write_text("{}")
+    lock = profile.folder / "package.json.lock"
+    lock.touch()
+    os.utime(lock, (0, 0))
+    add_package(data, profile, sample(1))
+    assert installed(profile, "sample").listed
+    assert not lock.exists()
