@@ -22,12 +22,14 @@ def command(account_id: str | None, new: bool, enable_plan: bool, no_browser: bo
     Prints the link on a line of its own, then waits for the browser. Without --new, the active or
     pending registration is reused.
     """
-    if account_id and new:
+    if account_id is not None and new:
         raise click.UsageError("--account and --new exclude each other.")
 
     def show(url: str) -> None:
         click.echo(url)
         say("Open that link in a browser on this computer. Waiting (Ctrl-C cancels)...", err=True)
+        if "dynamic_agent_client" not in url:
+            say("The link is for the account used before. For another one, run: siwc login --new", err=True)
         if not no_browser:
             from siwc_desktop.core.browser import open_in_browser
 

@@ -20,7 +20,7 @@ def command(account_id: str | None, as_json: bool) -> None:
 
     async def sign_out(provider: Provider) -> None:
         stored = provider.accounts.read()
-        account = stored.get(account_id) if account_id else stored.active or stored.usable()
+        account = (stored.active or stored.usable()) if account_id is None else stored.get(account_id)
         await provider.sign_out(account.id)
         after = provider.accounts.read()
         if as_json:

@@ -9,13 +9,19 @@ import msgspec
 
 from siwc_desktop.core.errors import SiwcError
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+def _also_from_group(context: click.Context, _: click.Parameter, given: bool) -> bool:
+    return given or bool(context.parent and context.parent.params.get("as_json"))
+
+
+json_option = click.option("--json", "as_json", is_flag=True, callback=_also_from_group, help="Print JSON.")
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def print_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(value, enc_hook=str)).decode())
+    compact = msgspec.json.encode(value, enc_hook=lambda path: click.format_filename(str(path)))
+    click.echo(msgspec.json.format(compact).decode())
 
 
 def say(text: str = "", *, err: bool = False) -> None:

@@ -19,6 +19,8 @@ def run(work: Callable[[Provider], Awaitable[T]]) -> T:
     import asyncio
     import signal
 
+    from siwc_desktop.core.signals import STOP_SIGNALS
+
     async def work_then_close() -> T:
         provider = open_provider()
         task = asyncio.ensure_future(work(provider))
@@ -26,7 +28,7 @@ def run(work: Callable[[Provider], Awaitable[T]]) -> T:
         # Python's own handler would let a second Ctrl-C abandon the rotation.
         previous = {
             number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
-            for number in (signal.SIGINT, signal.SIGTERM)
+            for number in STOP_SIGNALS
         }
         try:
             return await task

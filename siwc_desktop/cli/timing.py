@@ -45,6 +45,8 @@ def export_records(file: Path, as_json: bool) -> None:
     """Write every record: CSV for a .csv FILE, otherwise JSON Lines."""
     from siwc_desktop.core.timing.export import export
 
+    if str(file) == "-":
+        raise click.UsageError("Name a file. For the summary as JSON, run: siwc timing --json")
     count = export(open_provider().timing.folder, file)
     if as_json:
         print_json({"file": file, "records": count})

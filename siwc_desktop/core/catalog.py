@@ -65,7 +65,7 @@ class Catalogs:
     async def get(self) -> Catalog:
         account = self._provider.accounts.read().usable()
         catalog = self.cached()
-        if catalog is None:
+        if catalog is None or (not catalog.models and self._rested(account.id)):
             return await self.refresh()
         if abs(self._provider.clock() - catalog.fetched_at) > _STALE_SECONDS and self._rested(account.id):
             self._fetching(account.id)
@@ -142,9 +142,14 @@ class Catalogs:
 
     async def _fetch_with(self, access: Access) -> Catalog:
         body = await self.download(access)
-        catalog = Catalog(
-            fetched_at=self._provider.clock(), models=await asyncio.to_thread(parse_models, body)
-        )
+        models = await asyncio.to_thread(parse_models, body)
+        if not models and (last := self.cached()) and last.models:
+            raise SiwcError(
+                "CATALOG_INVALID",
+                tr("ChatGPT listed no models this time."),
+                tr("Try again later. Any list saved earlier stays in use."),
+            )
+        catalog = Catalog(fetched_at=self._provider.clock(), models=models)
         try:
             await asyncio.to_thread(
                 write_atomically, self._file(access.account_id).path, msgspec.json.encode(catalog)

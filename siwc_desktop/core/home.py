@@ -26,7 +26,7 @@ class Home(NamedTuple):
 
     @classmethod
     def from_environment(cls, environ: Mapping[str, str] = os.environ) -> "Home":
-        root = Path(environ.get("SIWC_HOME") or _platform_folder()).expanduser().absolute()
+        root = Path(os.path.expanduser(environ.get("SIWC_HOME") or _platform_folder())).absolute()  # noqa: PTH111
         return cls(root, _sandbox_url(environ), _secret_store(environ))
 
     @property

@@ -6,6 +6,7 @@ import msgspec
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.json_text import UNREADABLE, decode_mended
 
 MAX_CONTEXT_TOKENS = 100_000_000
 
@@ -59,14 +60,14 @@ class _Entry(msgspec.Struct):
 
 
 class _Listing(msgspec.Struct):
-    models: list[_Entry]
+    models: list[_Entry | list[Any] | str | float | bool | None]
 
 
 def parse_models(body: bytes) -> tuple[Model, ...]:
     """The listed models of a catalog reply, in the server's order."""
     try:
-        entries = msgspec.json.decode(body, type=_Listing).models
-    except (ValueError, RecursionError):
+        entries = decode_mended(msgspec.json.Decoder(_Listing), body).models
+    except UNREADABLE:
         raise SiwcError(
             "CATALOG_INVALID",
             tr("ChatGPT's reply is not this account's model list."),
@@ -74,7 +75,7 @@ def parse_models(body: bytes) -> tuple[Model, ...]:
         ) from None
     models: dict[str, Model] = {}
     for entry in entries:
-        if entry.visibility == "list" and _text(entry.slug):
+        if isinstance(entry, _Entry) and entry.visibility == "list" and _text(entry.slug):
             models.setdefault(entry.slug, _model(entry))
     return tuple(models.values())
 

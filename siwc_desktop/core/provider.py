@@ -70,7 +70,7 @@ class Provider:
     def network(self) -> Network:
         from siwc_desktop.core.network.client import Network
 
-        return Network(self.settings, lambda: self.vault.proxy_password())
+        return Network(self.settings, lambda stamp: self.vault.proxy_password(stamp))
 
     @cached_property
     def issuer(self) -> Issuer:

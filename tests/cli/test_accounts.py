@@ -37,6 +37,8 @@ def test_the_life_of_two_accounts(siwc, simulator):
         "sample-2.1-orion",
         ["low", "medium", "high", "xhigh", "max"],
     )
+    assert siwc("logout", "--account", "", expect=1).stderr.startswith("ACCOUNT_UNKNOWN: ")
+    assert "store" in json.loads(siwc("accounts", "--json", "store").stdout)
     assert siwc.json("logout")["revocation"] == "confirmed"
 
     simulator.fail("revoke", faults.oauth_error("no"))
@@ -78,13 +80,14 @@ def test_sixteen_first_runs_create_one_key_and_one_host_id(secret_service, home)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a console to send Ctrl-C")
-async def test_ctrl_c_lets_a_rotation_finish(signed_in, siwc, simulator):
+async def test_ctrl_c_or_a_closing_terminal_lets_a_rotation_finish(signed_in, siwc, simulator):
     await expire_tokens(signed_in)
     simulator.fail("refresh", Fault(processed=True, hold=(gate := Gate()), delay=0.3))
     with siwc.start("models") as process:
         simulator.wait_for(lambda: simulator.requests("refresh"))
         process.send_signal(signal.SIGINT)
         process.send_signal(signal.SIGTERM)
+        process.send_signal(signal.SIGHUP)
         gate.release()
         process.communicate()
     assert process.returncode == 1

@@ -46,6 +46,11 @@ def test_odd_optional_fields_are_ignored_not_guessed(odd):
     assert parsed({"slug": "m", **dict.fromkeys(fields, odd)}) == (Model("m", "m"),)
 
 
+def test_one_odd_entry_does_not_hide_the_others():
+    body = rb'{"models": [null, 1, "x", {"slug": "m", "visibility": "list", "base_instructions": "\ud83d"}]}'
+    assert parse_models(body) == (Model("m", "m"),)
+
+
 def test_a_standard_api_list_is_not_a_catalog():
     with fails("CATALOG_INVALID"):
         parse_models(b'{"data": [{"id": "m"}]}')
@@ -77,6 +82,7 @@ async def test_each_account_keeps_its_own_copy_across_restarts(signed_in, simula
     ("fault", "code"),
     [
         (Fault(200, "<html>"), "CATALOG_INVALID"),
+        (Fault(200, {"models": []}), "CATALOG_INVALID"),
         (Fault(200, b" " * (MAX_CATALOG_BYTES + 1), gzip=True), "RESPONSE_TOO_LARGE"),
         (faults.region_blocked(), "REGION_UNSUPPORTED"),
     ],

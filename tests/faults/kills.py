@@ -28,6 +28,14 @@ from tests.support.accounts import sign_in, sign_in_blocking
 from tests.support.hosts import SdkHost, has_left, other_provider_rows
 from tests.support.waiting import until_blocking
 
+# So that kills land in the work, and not in its imports.
+_PRELOADED = (
+    "cryptography.hazmat.primitives.ciphers.aead",
+    "siwc_desktop.core.auth.refresh",
+    "siwc_desktop.core.auth.signin",
+    "siwc_desktop.core.store.locks",
+)
+
 
 def with_provider(home, work):
     async def run():
@@ -61,7 +69,8 @@ class SignIn:
         assert before.host_id in (None, after.host_id)
         assert before.key in (None, after.key)
         assert before.pending_client_id in (None, after.active.client_id)
-        return "signed in" if before.accounts else "registered" if before.pending_client_id else "not begun"
+        steps = {"identity": before.accounts, "client ID": before.pending_client_id, "key": before.key}
+        return next((f"{name} saved" for name, saved in steps.items() if saved), "nothing saved")
 
 
 class Refresh:
@@ -182,9 +191,7 @@ def _victim(scenario, environment, pipe):
 def _run(scenario, kill_after=None, children_too=False):
     """Whether the kill landed, how long the victim lived, and what it reported."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        [__name__, "siwc_desktop.core.auth.signin", "siwc_desktop.core.store.locks"]
-    )
+    context.set_forkserver_preload([__name__, *_PRELOADED])
     ours, theirs = context.Pipe(duplex=False)
     victim = context.Process(target=_victim, args=(scenario, dict(os.environ), theirs))
     victim.start()

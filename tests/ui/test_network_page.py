@@ -40,7 +40,8 @@ async def test_a_pasted_address_is_tried_then_saved_from_the_keyboard(far_provid
 
         password = find(window, "Proxy password")
         assert (password.text(), password.placeholderText()) == ("", "Saved")
-        assert await far_provider.vault.proxy_password() == "pw"
+        stamp = far_provider.settings.read().network.password_stamp
+        assert await far_provider.vault.proxy_password(stamp) == "pw"
         assert find(window, "Test and save") is None
         area = window.page.findChild(QScrollArea)
         assert area.widget().width() <= area.viewport().width()

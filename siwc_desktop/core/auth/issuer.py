@@ -82,6 +82,11 @@ class Issuer:
         self._discovery: Discovery | None = None
         self._keys: dict[str, jwt.PyJWK] = {}
 
+    async def check_route(self) -> None:
+        """Raise any fault of this machine's that would keep a request from being sent."""
+        await self._network.route(self.url)
+        await self._network.trust()
+
     async def discover(self, *, fresh: bool = False) -> Discovery:
         if self._discovery is None or fresh:
             reply = await self._send(f"{self.url}/.well-known/openid-configuration")
@@ -181,7 +186,7 @@ def _refusal(response: httpx.Response, codes: set[str]) -> SiwcError:
         error = DeadGrantError(
             "GRANT_REFUSED",
             tr("ChatGPT refused to complete the sign-in. Most likely, this account's plan is not eligible."),
-            tr("Plan use needs ChatGPT Plus or Pro. If you have one of those, try again."),
+            tr("Plan use needs Plus or Pro. To try another account, register afresh (“siwc login --new”)."),
         )
     elif "invalid_client" in codes:
         error = SiwcError(

@@ -63,12 +63,13 @@ class Refresh:
         quiet = attempt.reply_lost and 0 <= self._issuer.clock() - attempt.at < LOST_REPLY_QUIET_SECONDS
         if failed_while_we_waited or quiet:
             raise SiwcError(
-                "REFRESH_FAILED",
-                tr("Renewing the sign-in failed a moment ago ({code}).", code=attempt.failure),
+                attempt.failure,
+                tr("Renewing the sign-in failed a moment ago."),
                 tr("You are still signed in. Try again in half a minute."),
             )
 
     async def _rotate(self, old: Tokens, refresh_token: str) -> Tokens:
+        await self._issuer.check_route()
         await self._issuer.discover()
         # This write also proves that the reply can be saved.
         await self._record(RefreshAttempt(self._issuer.clock()))

@@ -9,9 +9,9 @@ from siwc_desktop.core.auth.grant import Tokens
 from siwc_desktop.core.auth.issuer import Issuer
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.store.accounts import Accounts, Revocation, RevocationState, Status
+from siwc_desktop.core.store.accounts import Account, Accounts, Revocation, RevocationState, Status
 from siwc_desktop.core.store.document import Document
-from siwc_desktop.core.store.vault import Vault
+from siwc_desktop.core.store.vault import KEY_GONE_CODES, Vault
 
 
 class SignOut:
@@ -22,17 +22,14 @@ class SignOut:
         self._id = account_id
 
     async def run(self, lock: Callable[[], AbstractAsyncContextManager[None]], *, forget: bool) -> None:
-        # A locked keyring stops it here, while unlocking can still make the revocation possible.
-        await self._refresh_token()
+        # A locked keyring or broken settings stop it here, while mending them can still lead to a revocation.
+        if await self._refresh_token():
+            await self._issuer.check_route()
         # Saved first, so that streams end at once and a restart can finish the job.
         revoking = self._revoking(await self._accounts.update(self._begin))
         async with lock():  # Waits for a rotation in flight, whose new token is the one to revoke.
             if self._revoking(stored := self._accounts.read()):
-                token = await self._refresh_token()
-                confirmed = token is not None and await self._issuer.revoke(
-                    stored.get(self._id).client_id, token
-                )
-                state = RevocationState.CONFIRMED if confirmed else RevocationState.UNCONFIRMED
+                state = await self._revoke(stored.get(self._id))
                 stored = await self._accounts.update(lambda stored: self._finish(stored, state))
             if forget:
                 await self._accounts.update(self._forget)
@@ -44,6 +41,13 @@ class SignOut:
                 tr("Disconnect the app in ChatGPT: Settings > Security and login > Sign in with ChatGPT."),
             )
 
+    async def _revoke(self, account: Account) -> RevocationState:
+        token = await self._refresh_token()
+        accepted = token is not None and await self._issuer.revoke(account.client_id, token)
+        # The server accepts a spent token too, which leaves the grant alive.
+        maybe_spent = account.refresh is not None and account.refresh.outcome_unknown
+        return RevocationState.CONFIRMED if accepted and not maybe_spent else RevocationState.UNCONFIRMED
+
     async def _refresh_token(self) -> str | None:
         if self._accounts.read().get(self._id).tokens is None:
             return None
@@ -51,7 +55,7 @@ class SignOut:
             stored, key = await self._vault.open()
             return Tokens.of(stored.get(self._id), key).refresh_token
         except SiwcError as error:
-            if error.code in ("KEY_LOST", "KEYRING_UNAVAILABLE"):
+            if error.code in KEY_GONE_CODES:
                 return None
             raise
 

@@ -22,7 +22,7 @@ from siwc_desktop.core.auth.stages import SignInStage
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.names import APP_NAME
-from siwc_desktop.core.store.accounts import Account, Accounts, Status
+from siwc_desktop.core.store.accounts import Account, Accounts, RevocationState, Status
 from siwc_desktop.core.store.document import Document
 from siwc_desktop.core.store.vault import Key, Vault
 
@@ -58,6 +58,7 @@ class SignIn:
         )
         # Better to learn of a locked keyring or a full disk now than after the user has consented.
         await self._vault.ensure_key(replace_lost=False)
+        await asyncio.to_thread(self._accounts.prove_writable)
         host_id = (await self._accounts.update(_with_host_id)).host_id
         discovery = await self._issuer.discover(fresh=True)
 
@@ -123,7 +124,7 @@ class SignIn:
             identity.check_subject(claims, stored.get(account_id).subject)
             if stored.pending_client_id == client_id:
                 stored = replace(stored, pending_client_id=None)
-            stored = stored.with_active(stored.active_id or account_id).with_revocation(account_id, None)
+            stored = _with_revocation_settled(stored, account_id).with_active(stored.active_id or account_id)
             return stored.with_account(
                 account_id,
                 email=claims.email,
@@ -142,11 +143,19 @@ def _registration(
     stored: Accounts, account_id: str | None, enable_plan: bool
 ) -> tuple[Account | None, str | None]:
     """The account and client ID to reuse. Each new one adds an entry to the user's ChatGPT settings."""
-    account = stored.get(account_id) if account_id else stored.active
+    account = stored.get(account_id) if account_id is not None else stored.active
     active_needs_it = account is not None and (enable_plan or account.status is not Status.SIGNED_IN)
-    if stored.pending_client_id and not account_id and not active_needs_it:
+    if stored.pending_client_id and account_id is None and not active_needs_it:
         return None, stored.pending_client_id
     return account, account.client_id if account else None
+
+
+def _with_revocation_settled(stored: Accounts, account_id: str) -> Accounts:
+    """A new grant does not revoke the old one, so only a confirmed revocation stops being news."""
+    revocation = stored.revocation(account_id)
+    if revocation is None or revocation.state is RevocationState.CONFIRMED:
+        return stored.with_revocation(account_id, None)
+    return stored.with_revocation(account_id, replace(revocation, state=RevocationState.UNCONFIRMED))
 
 
 def _with_host_id(stored: Accounts) -> Accounts:
@@ -172,7 +181,10 @@ async def _wait_for_browser(listener: Listener) -> dict[str, str]:
         raise SiwcError(
             "SIGN_IN_TIMEOUT",
             tr("The browser did not return from ChatGPT."),
-            tr("Try again. ChatGPT usually refuses Business, Enterprise and Edu workspaces."),
+            tr(
+                "Try again, or register afresh (“siwc login --new”) to use another account. "
+                "ChatGPT usually refuses Business, Enterprise and Edu workspaces."
+            ),
         ) from None
 
 

@@ -157,8 +157,8 @@ async def try_draft(provider: Provider, draft: Draft) -> Route:
     from siwc_desktop.core.network.client import Network
     from siwc_desktop.core.network.hosts import ask_api_host, ask_auth_host
 
-    async def password() -> str | None:
-        return draft.password or await provider.vault.proxy_password()
+    async def password(stamp: str) -> str | None:
+        return draft.password or await provider.vault.proxy_password(stamp)
 
     settings = draft.applied_to(provider.settings.current().network)
     async with aclosing(Network(_Unsaved(settings), password)) as network:
@@ -182,5 +182,5 @@ async def save_draft(provider: Provider, draft: Draft) -> None:
         await asyncio.to_thread(build_context, settings.ca_file)
     # The password goes first: a process that sees the new stamp must find the new password.
     if settings.password_stamp != saved.password_stamp:
-        await provider.vault.set_proxy_password(draft.password)
+        await provider.vault.set_proxy_password(draft.password, settings.password_stamp)
     await provider.settings.update(lambda stored: replace(stored, network=settings))

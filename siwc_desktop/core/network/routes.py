@@ -13,7 +13,7 @@ from siwc_desktop.core.network.settings import NetworkSettings, RouteMode
 from siwc_desktop.core.network.system import SystemSetting, platform_source
 from siwc_desktop.core.network.system_formats import from_environment
 
-PasswordSource = Callable[[], Awaitable[str | None]]
+PasswordSource = Callable[[str], Awaitable[str | None]]
 
 
 class Reason(StrEnum):
@@ -91,5 +91,5 @@ class Router:
             return ""
         async with self._reading_password:
             if self._password[0] != stamp:
-                self._password = stamp, await self._proxy_password() or ""
+                self._password = stamp, await self._proxy_password(stamp) or ""
             return self._password[1]

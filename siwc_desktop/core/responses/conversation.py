@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.responses.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.json_text import UNREADABLE, decode_mended
 
 
 class Shape(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):

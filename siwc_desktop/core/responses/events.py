@@ -4,7 +4,7 @@ from typing import Annotated, Any, get_args
 
 import msgspec
 
-from siwc_desktop.core.responses.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.responses.rejections import malformed_stream
 
 # The upper bound keeps sums exact in JavaScript.
@@ -59,7 +59,8 @@ class IncompleteDetails(_Fields):
 class Response(_Fields):
     status: str | None = None
     output: list[Item] | None = None
-    usage: TokenCounts | None = None
+    #: Read apart, so that odd counts cannot fail a good reply.
+    usage: msgspec.Raw = msgspec.Raw()
     error: Any = None
     incomplete_details: IncompleteDetails | None = None
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import msgspec
 
+from siwc_desktop.core.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.responses import rejections
 from siwc_desktop.core.responses.chunks import BlockType, ReplayBlock
 from siwc_desktop.core.responses.conversation import OutputBlock, ReasoningBlock, TextBlock, ToolCallBlock
 from siwc_desktop.core.responses.events import Item, Part
-from siwc_desktop.core.responses.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.responses.replay import SUMMARY_SEPARATOR, digest_of
 from siwc_desktop.core.responses.wire import NAMESPACE
 

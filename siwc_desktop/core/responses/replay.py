@@ -9,6 +9,7 @@ from hashlib import sha256
 
 import msgspec
 
+from siwc_desktop.core.json_text import UNREADABLE
 from siwc_desktop.core.responses.chunks import ReplayBlock, ReplayOrigin, ReplayState
 from siwc_desktop.core.responses.conversation import (
     Block,
@@ -17,7 +18,6 @@ from siwc_desktop.core.responses.conversation import (
     TextBlock,
     ToolCallBlock,
 )
-from siwc_desktop.core.responses.json_text import UNREADABLE
 
 VERSION = 1
 SUMMARY_SEPARATOR = "\n\n"

@@ -7,7 +7,10 @@ Deltas are only for show. A block's content comes from its finished item, and no
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import msgspec
+
 from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.json_text import UNREADABLE
 from siwc_desktop.core.responses import events, rejections
 from siwc_desktop.core.responses.chunks import (
     BlockEnd,
@@ -197,8 +200,10 @@ class ReplyReader:
             raise rejections.output_too_large(self._limit)
 
 
-def _usage(counts: events.TokenCounts | None) -> Usage | None:
-    if counts is None:
+def _usage(reported: msgspec.Raw) -> Usage | None:
+    try:
+        counts = msgspec.json.decode(reported, type=events.TokenCounts)
+    except UNREADABLE:
         return None
     read = counts.input_tokens_details or events.TokenDetails()
     written = counts.output_tokens_details or events.TokenDetails()

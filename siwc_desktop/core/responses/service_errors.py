@@ -8,8 +8,8 @@ import msgspec
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import noted, tr
+from siwc_desktop.core.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.names import USAGE_URL
-from siwc_desktop.core.responses.json_text import UNREADABLE, decode_mended
 
 
 class Meaning(NamedTuple):

@@ -51,6 +51,10 @@ class RefreshAttempt(_Record, frozen=True):
     failure: str | None = None
     reply_lost: bool = False
 
+    @property
+    def outcome_unknown(self) -> bool:
+        return self.failure is None or self.reply_lost
+
 
 class Account(_Record, frozen=True):
     id: _Id
@@ -112,13 +116,23 @@ class Accounts(_Record, frozen=True):
         """The active account, if it may use the plan. Otherwise raise why not."""
         account = self.active
         if account is None or account.status is Status.SIGNED_OUT:
+            if any(each.status is Status.SIGNED_IN for each in self.accounts):
+                raise SiwcError(
+                    "SIGN_IN_REQUIRED",
+                    tr("The account that is signed in is not the selected one."),
+                    tr("Select it on SIWC Desktop's Account page, or with “siwc accounts use”."),
+                )
             raise SiwcError(
                 "SIGN_IN_REQUIRED",
-                tr("No ChatGPT account is signed in and selected."),
+                tr("No ChatGPT account is signed in."),
                 tr("Sign in on SIWC Desktop's Account page, or run “siwc login”."),
             )
         if account.status is Status.SIGN_IN_REQUIRED:
-            raise grant_ended()
+            raise SiwcError(
+                "SIGN_IN_REQUIRED",
+                tr("This account's sign-in has ended."),
+                tr("Sign in again on SIWC Desktop's Account page, or run “siwc login”."),
+            )
         if account.status is Status.PLAN_DISABLED:
             raise SiwcError(
                 "PLAN_PERMISSION_MISSING",
@@ -148,11 +162,3 @@ class Accounts(_Record, frozen=True):
     def with_revocation(self, account_id: str, revocation: Revocation | None) -> Self:
         others = tuple(each for each in self.revocations if each.account_id != account_id)
         return replace(self, revocations=(*others, revocation) if revocation else others)
-
-
-def grant_ended() -> SiwcError:
-    return SiwcError(
-        "SIGN_IN_REQUIRED",
-        tr("ChatGPT has ended this account's sign-in."),
-        tr("Sign in again on SIWC Desktop's Account page, or run “siwc login”."),
-    )

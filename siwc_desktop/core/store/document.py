@@ -8,11 +8,12 @@ import msgspec
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.store.files import discard_drafts, read_limited, write_atomically
+from siwc_desktop.core.store.files import discard_drafts, read_limited, write_atomically, writing
 
 T = TypeVar("T", bound=msgspec.Struct)
 
 _MAX_BYTES = 16 << 20
+_GROWTH_BYTES = 8 << 10
 
 
 class _Versioned(msgspec.Struct):
@@ -54,6 +55,16 @@ class Document(Generic[T]):
                 discard_drafts(self.path)
                 write_atomically(self.path, msgspec.json.format(msgspec.json.encode(after)) + b"\n")
             return after
+
+    def prove_writable(self) -> None:
+        """Raise now what a save would raise later. The contents stay as they are."""
+        from siwc_desktop.core.store.locks import locked
+
+        with locked(self.path.with_suffix(".lock")):
+            trial = self.path.with_suffix(".trial")
+            write_atomically(trial, bytes(len(read_limited(self.path, _MAX_BYTES) or b"") + _GROWTH_BYTES))
+            with writing(trial):
+                trial.unlink()
 
     def _decode(self, data: bytes) -> T:
         try:

@@ -1,5 +1,6 @@
 """Whole-file reads and writes: a reader sees the old bytes or the new ones, even after a kill."""
 
+import errno
 import os
 import sys
 import time
@@ -27,6 +28,14 @@ def writing(path: Path) -> Iterator[None]:
         ) from None
 
 
+def unreadable(path: Path, error: OSError) -> SiwcError:
+    return SiwcError(
+        "FILE_UNREADABLE",
+        tr("Cannot read {path}: {reason}.", path=path, reason=error.strerror),
+        tr("Check the file and its permissions, then try again."),
+    )
+
+
 def make_private_folder(folder: Path) -> None:
     """Create `folder`, and any missing parent, for its owner alone."""
     if not folder.is_dir():
@@ -44,11 +53,7 @@ def read_limited(path: Path, limit: int) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise SiwcError(
-            "FILE_UNREADABLE",
-            tr("Cannot read {path}: {reason}.", path=path, reason=error.strerror),
-            tr("Check the file and its permissions, then try again."),
-        ) from None
+        raise unreadable(path, error) from None
     if len(data) > limit:
         raise SiwcError(
             "FILE_TOO_LARGE",
@@ -59,8 +64,12 @@ def read_limited(path: Path, limit: int) -> bytes | None:
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
-    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    """A link stays a link, and its target gets the bytes."""
     with writing(path):
+        if path.exists() and not path.is_file():
+            raise OSError(errno.EINVAL, tr("it is not a regular file"))
+        path = Path(os.path.realpath(path))
+        draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
         make_private_folder(path.parent)
         try:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

@@ -96,7 +96,7 @@ def _valid(settings: Settings) -> Settings:
     """What the next reader would get, so that nothing is saved which cannot be loaded."""
     try:
         loaded = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise SiwcError(
             "SETTINGS_INVALID",
             tr("These settings are invalid: {reason}.", reason=error),

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 
 from msgspec.structs import replace
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.errors import NetworkError, SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.store.accounts import Accounts, KeyName, SecretStore
@@ -16,6 +16,8 @@ from siwc_desktop.core.store.key_files import KeyFiles
 from siwc_desktop.core.store.keyring import UNLOCK_SECONDS, KeyHolder, Keyring
 
 FILE_STORE_OFFERED = sys.platform != "win32"
+#: Unlike a locked keyring, these may never pass.
+KEY_GONE_CODES = ("KEY_LOST", "KEYRING_UNAVAILABLE")
 
 _KEY_BYTES = 32
 _NONCE_BYTES = 12
@@ -124,25 +126,50 @@ class Vault:
     async def move_to(self, store: SecretStore) -> None:
         """Seal everything under a new key in `store`, so that a copy of the old key opens nothing."""
         async with self._key_lock():
-            stored = self._accounts.read()
-            if stored.key is None or stored.key.store != store:
-                await self._change_key(store, old=(await self.open())[1] if _secrets(stored) else None)
+            name = self._accounts.read().key
+            if name is None or name.store != store:
+                await self._change_key(store, await self._key_unless_gone())
 
-    async def proxy_password(self) -> str | None:
+    async def proxy_password(self, stamp: str) -> str | None:
+        """The password saved with this stamp. One saved with another was meant for another proxy."""
         if self._accounts.read().proxy_password is None:
             return None
-        stored, key = await self.open()
-        return key.unseal(_PROXY, stored.proxy_password).decode() if stored.proxy_password else None
+        try:
+            stored, key = await self.open()
+            saved = key.unseal(_PROXY, stored.proxy_password).decode() if stored.proxy_password else ""
+        except _KeyLostError:
+            raise NetworkError(
+                "PROXY_PASSWORD_LOST",
+                tr("The key that unlocks the saved proxy password is missing."),
+                tr("Enter the password again on the Network page."),
+            ) from None
+        saved_stamp, _, password = saved.partition("\n")
+        return password if saved_stamp == stamp else None
 
-    async def set_proxy_password(self, password: str | None) -> None:
+    async def set_proxy_password(self, password: str | None, stamp: str) -> None:
         if not password:
             await self._accounts.update(lambda stored: replace(stored, proxy_password=None))
             return
-        # Behind a proxy, signing in again after a lost key starts with typing this password again.
-        await self.ensure_key(replace_lost=True)
-        await self.update(
-            lambda stored, key: replace(stored, proxy_password=key.seal(_PROXY, password.encode()))
-        )
+        await self.ensure_key(replace_lost=await self._key_unless_gone() is None)
+        secret = f"{stamp}\n{password}".encode()
+        await self.update(lambda stored, key: replace(stored, proxy_password=key.seal(_PROXY, secret)))
+
+    async def _key_unless_gone(self) -> Key | None:
+        """None if the key is gone and no account's tokens would go with it."""
+        if not _secrets(self._accounts.read()):
+            return None
+        try:
+            return (await self.open(afresh=True))[1]
+        except SiwcError as error:
+            if error.code not in KEY_GONE_CODES:
+                raise
+            if any(account.tokens for account in self._accounts.read().accounts):
+                raise SiwcError(
+                    "TOKENS_STRANDED",
+                    tr("The saved sign-ins cannot be unlocked, and this would discard them."),
+                    tr("Restore the keyring or the key, or sign out of each account first."),
+                ) from None
+            return None
 
     def _key_lock(self) -> AbstractAsyncContextManager[None]:
         # Apart from the file's own lock, which an unlock prompt would hold for too long.

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.store.files import writing
+from siwc_desktop.core.store.files import unreadable, writing
 from siwc_desktop.core.timing.record import Record
 
 FILE_BYTES = 8 << 20
@@ -26,7 +26,12 @@ _NAME = re.compile(r"timing-([0-9]{8})-[0-9a-f]{8}\.jsonl")
 
 def record_files(folder: Path) -> list[Path]:
     """Oldest first."""
-    return sorted(path for path in folder.glob("timing-*.jsonl") if _NAME.fullmatch(path.name))
+    try:
+        return sorted(path for path in folder.iterdir() if _NAME.fullmatch(path.name))
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise unreadable(folder, error) from None
 
 
 class TimingLog:

@@ -11,7 +11,7 @@ import msgspec
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.responses.json_text import UNREADABLE
+from siwc_desktop.core.json_text import UNREADABLE
 from siwc_desktop.dsh.bridge.contract import CONTRACT
 from siwc_desktop.dsh.bridge.protocol import Hello, Ready, encode_line, protocol_error
 

@@ -10,7 +10,7 @@ import msgspec
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.responses.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.json_text import UNREADABLE, decode_mended
 from siwc_desktop.dsh.bridge.contract import CONTRACT
 from siwc_desktop.dsh.bridge.models import ModelInfo
 

@@ -19,6 +19,7 @@ _LOOPBACK_SECONDS = 5
 
 async def check_secret_store(provider: Provider) -> Finding:
     await provider.vault.check()
+    await asyncio.to_thread(provider.accounts.prove_writable)
     if provider.vault.store is SecretStore.KEYRING:
         return passed(tr("The system keyring answers."))
     return passed(tr("The key is kept in a file that only you can read."))
@@ -61,7 +62,12 @@ async def check_account(provider: Provider) -> Finding:
     account = stored.usable()
     access = await provider.sessions.peek()
     if access:
-        await provider.catalogs.download(access)
+        try:
+            await provider.catalogs.download(access)
+        except SiwcError as error:
+            if error.code != "TOKEN_EXPIRED":
+                raise
+            access = None
     if account.limit_reached_at is not None:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(account.limit_reached_at))
         return warning(

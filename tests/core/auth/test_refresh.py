@@ -151,8 +151,8 @@ async def test_lost_replies_cause_two_sends_however_many_are_waiting(expired, si
     simulator.fail("refresh", Fault(drop=True), times=None)
     outcomes = await outcomes_of_separate_providers(expired.home, 12)
 
-    assert sorted(outcome.code for outcome in outcomes) == ["CONNECTION_LOST"] + ["REFRESH_FAILED"] * 11
-    with fails("REFRESH_FAILED"):
+    assert [outcome.code for outcome in outcomes] == ["CONNECTION_LOST"] * 12
+    with fails("CONNECTION_LOST", "a moment ago"):
         await expired.sessions.access()
     assert len(simulator.requests("refresh")) == 2
     assert status(expired) is Status.SIGNED_IN
@@ -216,6 +216,8 @@ async def test_nothing_is_sent_when_the_reply_could_not_be_saved(expired, simula
     full_disk.append("full")
     with fails("STORE_UNWRITABLE", "No space left"):
         await expired.sessions.access()
+    with fails("STORE_UNWRITABLE"):
+        await expired.sign_in(pytest.fail, new=True)
     assert not simulator.requests("refresh")
     assert expired.accounts.path.read_bytes() == before
 

@@ -1,11 +1,12 @@
 import asyncio
+from contextlib import aclosing
 from functools import partial
 
 import pytest
 
 from siwc_desktop.core.auth import issuer
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.store.accounts import RevocationState, Status
+from siwc_desktop.core.store.accounts import RefreshAttempt, RevocationState, Status
 from siwc_desktop.simulator import Fault, approve, faults
 from tests.support.accounts import sign_in
 from tests.support.failures import fails
@@ -78,6 +79,24 @@ async def test_a_revocation_outlives_its_killed_process(provider, account, simul
     await provider.dismiss_revocation(account.id)
     await provider.resume_sign_outs()
     assert state_after_restart(provider) == [RevocationState.CONFIRMED]
+
+
+async def test_broken_settings_stop_a_sign_out_before_anything_is_lost(provider, account):
+    provider.settings.path.write_text("{,}")
+    async with aclosing(Provider(provider.home)) as later:
+        with fails("SETTINGS_INVALID"):
+            await later.sign_out(account.id)
+    assert provider.accounts.read().active == account
+
+
+async def test_a_token_that_may_be_spent_stays_unconfirmed_past_a_sign_in(provider, account):
+    await provider.accounts.update(
+        lambda stored: stored.with_account(account.id, refresh=RefreshAttempt(at=1))
+    )
+    with fails("REMOTE_REVOCATION_UNCONFIRMED"):
+        await provider.sign_out(account.id)
+    await sign_in(provider)
+    assert state_after_restart(provider) == [RevocationState.UNCONFIRMED]
 
 
 async def test_two_sign_outs_at_once_revoke_once(provider, account, simulator):

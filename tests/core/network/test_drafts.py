@@ -31,7 +31,7 @@ async def test_a_draft_is_tried_with_its_own_password_and_nothing_is_saved(
     route = await try_draft(far_provider, draft_for(proxy, authority, user="me", password="pw"))
     assert route.describe() == f"Through {proxy.url}"
     assert far_provider.settings.read() is before
-    assert await far_provider.vault.proxy_password() is None
+    assert far_provider.accounts.read().proxy_password is None
     assert [record.headers.get("Authorization") for record in far_service.requests()] == [None, None]
 
 
@@ -54,7 +54,7 @@ async def test_a_route_passes_only_if_both_hosts_really_answer(provider, simulat
 async def test_the_password_stays_until_it_is_replaced_or_its_user_goes(provider):
     async def save(*fields):
         await save_draft(provider, Draft(*fields))
-        return await provider.vault.proxy_password()
+        return await provider.vault.proxy_password(provider.settings.read().network.password_stamp)
 
     assert await save(RouteMode.HTTP, "proxy.test", "8080", "me", "pw") == "pw"
     assert await save(RouteMode.HTTP, "proxy.test", "8081", "me") == "pw"

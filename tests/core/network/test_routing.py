@@ -115,7 +115,7 @@ async def test_a_password_is_read_once_and_again_when_another_process_changes_it
 ):
     reads = []
     read = far_provider.vault.proxy_password
-    monkeypatch.setattr(far_provider.vault, "proxy_password", lambda: reads.append(1) or read())
+    monkeypatch.setattr(far_provider.vault, "proxy_password", lambda stamp: reads.append(1) or read(stamp))
     await use_proxy(far_provider, proxy)
     proxy.login = ("用户", "p@ss:word/密")
     assert (await failure(far_provider)).code == "PROXY_AUTH_REQUIRED"

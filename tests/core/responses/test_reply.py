@@ -143,6 +143,11 @@ def test_interleaved_calls_keep_their_own_arguments_and_order():
     assert chunks[-1] == read(completed(first, second))[0][-1]
 
 
+@pytest.mark.parametrize("usage", [{}, [], {"input_tokens": -1, "output_tokens": 1}, {"input_tokens": None}])
+def test_odd_usage_is_dropped_and_the_reply_kept(usage):
+    assert read(completed(HELLO, usage=usage))[0] == read(completed(HELLO, usage=None))[0]
+
+
 def test_usage_counts_cached_tokens_apart():
     usage = {
         "input_tokens": 100,
@@ -209,7 +214,6 @@ REJECTED = {
         [done(0, call_item(call_id=""))],
         [done(0, text_item({"type": "output_text"}))],
         [done(0, HELLO), completed(text_item("Other"))],
-        [completed(HELLO, usage={"input_tokens": -1, "output_tokens": 1})],
     ],
 }
 

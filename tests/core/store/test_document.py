@@ -1,12 +1,13 @@
 import asyncio
 import errno
 import os
+import sys
 
 import msgspec
 import pytest
 
 from siwc_desktop.core.store.document import Document
-from siwc_desktop.core.store.files import read_limited
+from siwc_desktop.core.store.files import read_limited, write_atomically
 from siwc_desktop.core.store.locks import locked, locked_async
 from tests.support.failures import fails
 
@@ -90,6 +91,16 @@ def test_a_file_past_the_limit_is_refused(path):
     assert read_limited(path, 5) == b"12345"
     with fails("FILE_TOO_LARGE"):
         read_limited(path, 4)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege, and there are no FIFOs")
+def test_a_link_is_written_through_and_a_pipe_is_refused(path):
+    (link := path.with_name("link.json")).symlink_to(path)
+    write_atomically(link, b"new")
+    assert (link.is_symlink(), path.read_bytes()) == (True, b"new")
+    os.mkfifo(pipe := path.with_name("pipe"))
+    with fails("STORE_UNWRITABLE", "not a regular file"):
+        write_atomically(pipe, b"new")
 
 
 async def test_a_held_lock_is_reported_and_then_free(path):

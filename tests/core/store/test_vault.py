@@ -34,14 +34,14 @@ async def test_the_key_is_in_the_keyring_and_no_file_holds_a_secret(secret_servi
     assert not provider.home.root.exists()
 
     await sign_in(provider)
-    await provider.vault.set_proxy_password("pässword-密码")
+    await provider.vault.set_proxy_password("pässword-密码", "stamp")
     ((name, key),) = secret_service.keys().items()
     assert name == provider.accounts.read().key.id
     for secret in (key.decode(), "pässword-密码", *simulator.issued_tokens):
         assert secret.encode() not in stored_bytes(provider.home)
     async with restarted(provider) as later:
         assert (await later.sessions.access()).token in simulator.issued_tokens
-        assert await later.vault.proxy_password() == "pässword-密码"
+        assert await later.vault.proxy_password("stamp") == "pässword-密码"
 
 
 async def test_a_locked_keyring_is_not_a_sign_out(secret_service, provider):
@@ -106,7 +106,7 @@ async def test_a_lost_key_is_replaced_only_by_signing_in_again(secret_service, p
 
 async def test_moving_the_store_takes_a_running_process_along(secret_service, provider):
     await sign_in(provider)
-    await provider.vault.set_proxy_password("pw")
+    await provider.vault.set_proxy_password("pw", "stamp")
     access = await provider.sessions.access()
     async with restarted(provider) as window:
         await window.vault.move_to(SecretStore.FILE)
@@ -116,7 +116,28 @@ async def test_moving_the_store_takes_a_running_process_along(secret_service, pr
         await window.vault.move_to(SecretStore.KEYRING)
         assert not list(provider.home.root.rglob("*.key"))
         assert await window.sessions.access() == renewed
-        assert await window.vault.proxy_password() == "pw"
+        assert await window.vault.proxy_password("stamp") == "pw"
+
+
+async def test_nothing_but_a_sign_in_or_sign_out_gives_up_stranded_tokens(secret_service, provider):
+    account = await sign_in(provider)
+    await provider.vault.set_proxy_password("old", "stamp")
+    before = provider.accounts.path.read_bytes()
+    secret_service.lose_keys()
+    async with restarted(provider) as later:
+        with fails("PROXY_PASSWORD_LOST"):
+            await later.vault.proxy_password("stamp")
+        with fails("TOKENS_STRANDED"):
+            await later.vault.set_proxy_password("new", "stamp")
+        with fails("TOKENS_STRANDED"):
+            await later.vault.move_to(SecretStore.FILE)
+        assert provider.accounts.path.read_bytes() == before
+
+        with fails("REMOTE_REVOCATION_UNCONFIRMED"):
+            await later.sign_out(account.id)
+        await later.vault.set_proxy_password("new", "stamp")
+        assert await later.vault.proxy_password("stamp") == "new"
+        assert await later.vault.proxy_password("of another proxy") is None
 
 
 async def test_two_homes_keep_separate_keys(secret_service, provider, tmp_path):
