@@ -15,6 +15,7 @@ from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.names import APP_NAME
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.signals import STOP_SIGNALS
 from siwc_desktop.ui import theme
 from siwc_desktop.ui.context import Context
 from siwc_desktop.ui.crashes import Crashes
@@ -89,7 +90,7 @@ async def _session(demo: bool, page: str | None, bundle: Path | None) -> None:
         window = Window(context, page or placement.page)
         stack.enter_context(Crashes(home.root, window.show_error))
         loop = asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(window.closed.set))
         placement.restore(window)
         if bundle:

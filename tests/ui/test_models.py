@@ -77,13 +77,16 @@ async def test_the_saved_copy_shows_at_once_with_its_age_and_survives_a_failed_r
         assert "Sample-2.1-Orion" in listed(window)
 
 
-async def test_refresh_shows_server_text_as_it_is_and_an_empty_catalog(window, simulator):
+async def test_refresh_shows_server_text_as_it_is(window, simulator):
     simulator.catalog = {"models": [{"slug": "x", "display_name": "<h1>Big</h1>", "visibility": "list"}]}
     await click(window, "Refresh")
     await sees(window, "<h1>Big</h1>")
+
+
+async def test_an_account_with_no_models(signed_in, simulator):
     simulator.catalog = {"models": []}
-    await click(window, "Refresh")
-    await sees(window, "No models")
+    async with open_window(signed_in, "models") as window:
+        await sees(window, "no models")
 
 
 async def test_search(window):
