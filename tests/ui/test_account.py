@@ -89,8 +89,8 @@ async def test_waiting_offers_the_link_and_can_be_cancelled(provider):
         await click(window, "Cancel")
         await sees(window, "Continue with ChatGPT")
         assert window.page.error is None
-        with pytest.raises(ConnectionError):
-            await answer(window)
+        assert find(window, "Copy link") is None
+        await until(window.page._attempt.cancelled)
 
 
 async def test_the_plan_notice_is_shown_once(signed_in):
