@@ -8,6 +8,7 @@ import selectors
 import socket
 import socketserver
 import ssl
+import sys
 import threading
 from base64 import b64encode
 from contextlib import suppress
@@ -47,6 +48,8 @@ class _Proxy(socketserver.TCPServer):
         for client, thread in self._clients:
             with suppress(OSError):
                 client.shutdown(socket.SHUT_RDWR)
+            if sys.platform == "win32":  # There, only closing wakes a thread that waits on the socket.
+                client.close()
             thread.join()
 
     @property
@@ -63,7 +66,7 @@ class _Proxy(socketserver.TCPServer):
         self._clients.append((client, thread))
 
     def _serve(self, client):
-        with client, suppress(OSError, EOFError):
+        with client, suppress(OSError, EOFError, ValueError):
             while self.silent:
                 _read(client, 1)
             target = self._negotiate(client)
