@@ -43,6 +43,12 @@ def platform_backend() -> "KeyringBackend":
     return backend  # type: ignore[no-any-return]
 
 
+def _service(key_id: str) -> str:
+    # Windows holds one entry for each service. keyring moves the old one aside to make room for the next,
+    # and loses one of two that are saved at the same moment.
+    return f"{KEYRING_SERVICE}/{key_id}" if sys.platform == "win32" else KEYRING_SERVICE
+
+
 class Keyring:
     def __init__(
         self, backend: Callable[[], "KeyringBackend"] = platform_backend, patience: float = UNLOCK_SECONDS
@@ -55,7 +61,7 @@ class Keyring:
         # A read that still waits at the unlock prompt is joined, so that prompts do not pile up.
         call = self._loads.get(key_id)
         if call is None or call.done():
-            call = self._loads[key_id] = self._start(lambda ring: ring.get_password(KEYRING_SERVICE, key_id))
+            call = self._loads[key_id] = self._start(lambda ring: ring.get_password(_service(key_id), key_id))
         text = await self._await(call)
         with suppress(ValueError):
             return base64.b64decode(text) if text else None
@@ -63,10 +69,10 @@ class Keyring:
 
     async def save(self, key_id: str, key: bytes) -> None:
         text = base64.b64encode(key).decode()
-        await self._await(self._start(lambda ring: ring.set_password(KEYRING_SERVICE, key_id, text)))
+        await self._await(self._start(lambda ring: ring.set_password(_service(key_id), key_id, text)))
 
     async def delete(self, key_id: str) -> None:
-        await self._await(self._start(lambda ring: ring.delete_password(KEYRING_SERVICE, key_id)))
+        await self._await(self._start(lambda ring: ring.delete_password(_service(key_id), key_id)))
 
     def _start(self, operation: Callable[["KeyringBackend"], T]) -> Future[T]:
         call: Future[T] = Future()
