@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -38,6 +39,12 @@ _ROUTES: dict[tuple[str, str], Endpoint] = {
     ("POST", "/v1/responses"): "responses",
 }
 _GRANTS: dict[str, Endpoint] = {"authorization_code": "exchange", "refresh_token": "refresh"}
+
+# Named outright, so that a Qt event loop policy in the same process does not apply.
+if sys.platform == "win32":
+    _Loop = asyncio.ProactorEventLoop  # There, Python 3.12's selector loop drops a write that has to wait.
+else:
+    _Loop = asyncio.SelectorEventLoop
 
 
 class Simulator:
@@ -171,8 +178,7 @@ class Simulator:
         return self._recorder.wait_for(predicate, timeout)
 
     def _run(self, listener: socket.socket) -> None:
-        # An explicit loop, so that a Qt event loop policy in the same process does not apply.
-        with listener, asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        with listener, asyncio.Runner(loop_factory=_Loop) as runner:
             runner.run(self._serve(listener))
 
     async def _serve(self, listener: socket.socket) -> None:
