@@ -29,12 +29,8 @@ def is_desktop_command(command: Path) -> bool:
 def is_running(command: Path, environ: Mapping[str, str]) -> bool:
     """Whether the app that `command` belongs to is open. Its own CLI does not check."""
     if command.suffix.lower() == ".cmd":
-        image = f"{_APP}.exe"
-        arguments = ["/fo", "csv", "/nh", "/fi", f"IMAGENAME eq {image}"]
-        return (
-            f'"{image}"'
-            in run_program(system_program("tasklist.exe", environ), arguments, environ, 30).stdout
-        )
+        tasks = run_program(system_program("tasklist.exe", environ), ["/fo", "csv", "/nh"], environ, 30)
+        return f'"{_APP}.exe"' in tasks.stdout
     programs = f"{command.resolve().parents[4] / 'MacOS'}/"
     # In the C locale, which an app opened from the Finder has, ps would escape a Chinese path.
     listing = run_program(Path("/bin/ps"), ["-A", "-ww", "-o", "args="], {**environ, "LC_ALL": "C.UTF-8"}, 30)
