@@ -3,6 +3,8 @@
 Only the window chooses a language, so the command line, its JSON and the bridge stay English.
 """
 
+from collections.abc import Iterable
+
 import msgspec
 
 from siwc_desktop.core.resources import RESOURCES
@@ -27,6 +29,11 @@ def tr(text: str, /, **fields: object) -> str:
 def trn(one: str, many: str, count: int, /, **fields: object) -> str:
     """Like `tr`, for a text that depends on `{count}`."""
     return tr(one if count == 1 else many, count=f"{count:,}", **fields)
+
+
+def listed(names: Iterable[str]) -> str:
+    """Join translated names with the language's own list separator."""
+    return tr(", ").join(names)
 
 
 def noted(text: str) -> str:

@@ -93,3 +93,8 @@ class Router:
             if self._password[0] != stamp:
                 self._password = stamp, await self._proxy_password(stamp) or ""
             return self._password[1]
+
+
+def shown_way(way: str) -> str:
+    """A `Route.way`, which may be another process's, for use in a sentence."""
+    return tr("direct") if way == RouteMode.DIRECT else way

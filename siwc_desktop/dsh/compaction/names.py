@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.i18n import listed, tr
 from siwc_desktop.core.names import PLUGIN_PACKAGE
 from siwc_desktop.dsh.bridge.contract import CONTRACT
 
@@ -35,7 +35,7 @@ SUMMARY_LIMITS = {
 
 
 def spell_presets(presets: Iterable[str]) -> str:
-    return ", ".join(tr("the whole profile") if name == TOP_LEVEL else name for name in presets)
+    return listed(tr("the whole profile") if name == TOP_LEVEL else name for name in presets)
 
 
 def bundle_package(profile: str) -> str:

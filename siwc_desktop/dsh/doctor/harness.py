@@ -10,6 +10,7 @@ from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.findings import Finding, Verdict, passed, skipped, warning, worst
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.network.client import Network
+from siwc_desktop.core.network.routes import shown_way
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.store.files import make_private_folder, writing
 from siwc_desktop.dsh.bridge.contract import CONTRACT
@@ -110,7 +111,11 @@ class HarnessChecks:
         if theirs != ours.way:
             return warning(
                 "BRIDGE_ROUTE_DIFFERS",
-                tr("The bridge's route is {theirs}, but this app's is {ours}.", theirs=theirs, ours=ours.way),
+                tr(
+                    "The bridge's route is {theirs}, but this app's is {ours}.",
+                    theirs=shown_way(theirs) if theirs else tr("Unknown"),
+                    ours=shown_way(ours.way),
+                ),
                 tr("Set the route on the Network page, and update the plugin on the Harness page."),
             )
         # The trial bridge has this process's variables; the one that DSH starts has DSH's.
@@ -120,7 +125,7 @@ class HarnessChecks:
         )
         return Finding(
             Verdict.PASSED,
-            tr("The bridge answers, and takes the same route: {route}.", route=theirs),
+            tr("The bridge answers, and takes the same route: {route}.", route=shown_way(ours.way)),
             advice if ours.source.endswith("_PROXY") else "",
         )
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.core.findings import Finding
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.i18n import noted, tr
+from siwc_desktop.core.i18n import listed, noted, tr
 from siwc_desktop.core.network.failures import MANUAL_PROXY_CODES
 from siwc_desktop.dsh.doctor.checks import Check
 from siwc_desktop.ui.widgets.buttons import Button, Kind
@@ -84,7 +84,7 @@ class DoctorGroup(Group):
         findings = await examine(provider, self._page.environ, self._show)
         self._report = await asyncio.to_thread(_write_report, findings, provider.home)
         self._copy.show()
-        names = ", ".join(check.label for check, finding in findings.items() if finding.code)
+        names = listed(check.label for check, finding in findings.items() if finding.code)
         self.description.setText(
             tr("Needs attention: {checks}.", checks=names) if names else tr("No problem was found.")
         )

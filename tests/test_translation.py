@@ -1,0 +1,179 @@
+"""The catalog and the source agree, and no error's text goes around the catalog."""
+
+import ast
+import json
+import re
+from functools import cache
+from pathlib import Path
+from string import Formatter
+
+import pytest
+
+import siwc_desktop
+from siwc_desktop.core.i18n import LANGUAGES
+from siwc_desktop.core.resources import RESOURCES
+
+PACKAGE = Path(siwc_desktop.__file__).parent
+
+#: How many of each function's first arguments are texts.
+MARKERS = {"tr": 1, "trn": 2, "noted": 1}
+
+#: The window never shows these modules' errors. The preflight speaks when no window can open.
+ENGLISH_ONLY = ("cli/", "simulator/", "dsh/bridge/server.py", "ui/preflight.py")
+
+
+@cache
+def modules():
+    return {
+        path.relative_to(PACKAGE).as_posix(): list(ast.walk(ast.parse(path.read_bytes())))
+        for path in sorted(PACKAGE.rglob("*.py"))
+    }
+
+
+def name_of(node):
+    return getattr(node, "id", None) or getattr(node, "attr", None)
+
+
+def calls(nodes, names):
+    return [node for node in nodes if isinstance(node, ast.Call) and name_of(node.func) in names]
+
+
+def marked(nodes):
+    return [text for call in calls(nodes, MARKERS) for text in call.args[: MARKERS[name_of(call.func)]]]
+
+
+def pieces(node):
+    """The string literals that end up in this expression's value without passing through the catalog."""
+    match node:
+        case ast.Constant(str(text)):
+            return [text]
+        case ast.JoinedStr(parts) | ast.BoolOp(_, parts) | ast.List(parts) | ast.Tuple(parts):
+            pass
+        case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
+            parts = [left, right]
+        case ast.Call(ast.Attribute(template, "format" | "join"), arguments):
+            parts = [template, *arguments]
+        case _:
+            parts = []
+    return [text for part in parts for text in pieces(part)]
+
+
+def glued(nodes):
+    """Marked texts that are put together at run time, and so can never match an entry."""
+    return [text for text in marked(nodes) if pieces(text) and not isinstance(text, ast.Constant)]
+
+
+def bare_errors(nodes, error_types):
+    found = []
+    for call in calls(nodes, error_types | {"__init__"}):
+        named = [each.value for each in call.keywords if each.arg in ("message", "next_step")]
+        # Subclasses differ in their signatures, so look at every argument; a code has no lower case.
+        is_error = name_of(call.func) != "__init__" or re.fullmatch(r"[A-Z_]+", "".join(first_pieces(call)))
+        if is_error:
+            found += [each for each in call.args + named if re.search("[a-z]", "".join(pieces(each)))]
+    return found
+
+
+def first_pieces(call):
+    return pieces(call.args[0]) if call.args else []
+
+
+def error_types():
+    classes = [node for nodes in modules().values() for node in nodes if isinstance(node, ast.ClassDef)]
+    names = {"SiwcError"}
+    while more := {each.name for each in classes if names & set(map(name_of, each.bases))} - names:
+        names |= more
+    return names
+
+
+def texts():
+    found = (text for nodes in modules().values() for text in marked(nodes))
+    return {text.value for text in found if isinstance(text, ast.Constant)}
+
+
+def fields(text):
+    return {tuple(field) for _, *field in Formatter().parse(text) if field[0] is not None}
+
+
+def none_of(problem, found):
+    assert not found, "\n".join([f"{problem}:", *sorted(found)])
+
+
+def placed(module, nodes):
+    return [f"{module}:{node.lineno}: {ast.unparse(node)}" for node in nodes]
+
+
+@pytest.fixture(params=sorted(LANGUAGES.keys() - {"en"}))
+def entries(request):
+    content = (RESOURCES / "locale" / f"{request.param}.json").read_bytes()
+    return json.loads(content, object_pairs_hook=list)
+
+
+def test_every_text_is_translated(entries):
+    none_of("Not translated", texts() - {text for text, translation in entries if translation.strip()})
+
+
+def test_no_entry_is_obsolete(entries):
+    none_of("No longer in the source", dict(entries).keys() - texts())
+
+
+def test_no_sentence_is_only_copied(entries):
+    none_of(
+        "Still English",
+        [text for text, translation in entries if " " in text.strip() and translation == text],
+    )
+
+
+def test_entries_are_sorted_and_unique(entries):
+    assert [text for text, _ in entries] == sorted(dict(entries))
+
+
+def test_placeholders_and_their_formats_are_kept(entries):
+    none_of("Placeholders differ", [text for text, other in entries if fields(text) != fields(other)])
+
+
+def test_commands_keys_and_file_patterns_are_kept(entries):
+    verbatim = re.compile(
+        r"(?<=“)siwc [^”]+|(?<=run: ).+|\b[A-Z]+(?:_[A-Z]+)+\b|\b[a-z]+(?:[A-Z][a-z]+)+\b|\(\*[^)]*\)|;;"
+    )
+    lost = [text for text, other in entries if any(word not in other for word in verbatim.findall(text))]
+    none_of("Altered", lost)
+
+
+def test_a_page_is_called_what_the_sidebar_calls_it(entries):
+    catalog = dict(entries)
+    page = re.compile(r"([A-Z][a-z]+(?: policy)?) page\b")
+    names = [(text, name) for text in catalog for name in page.findall(text)]
+    assert names
+    none_of("Another name", [text for text, name in names if catalog[name] not in catalog[text]])
+
+
+def test_marked_texts_are_whole_literals():
+    found = [line for module, nodes in modules().items() for line in placed(module, glued(nodes))]
+    none_of("Use one literal with {placeholders}", found)
+
+
+def test_errors_that_the_window_can_show_go_through_the_catalog():
+    types = error_types()
+    shown = {module: nodes for module, nodes in modules().items() if not module.startswith(ENGLISH_ONLY)}
+    found = [line for module, nodes in shown.items() for line in placed(module, bare_errors(nodes, types))]
+    none_of("Wrap in tr()", found)
+
+
+@pytest.mark.parametrize(
+    ("source", "faults"),
+    [
+        ('tr(f"Hello {name}")', 1),
+        ('tr("Hello " + name)', 1),
+        ('noted("Hello {}".format(name))', 1),
+        ('trn("One", "Many %s" % kind, count)', 1),
+        ('tr("Yes" if agreed else "No")', 1),
+        ('SiwcError("CODE", "It broke.", next_step=f"Mend {it}.")', 2),
+        ('NetworkError("CODE", tr("It broke.") + " Badly.")', 1),
+        ('super().__init__("CODE", "It broke.")', 1),
+        ('SiwcError("CODE", tr("It broke."), tr(STEPS["mend"]))', 0),
+    ],
+)
+def test_the_checks_notice_what_goes_around_the_catalog(source, faults):
+    nodes = list(ast.walk(ast.parse(source)))
+    assert len(glued(nodes) + bare_errors(nodes, error_types())) == faults
