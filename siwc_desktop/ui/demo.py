@@ -20,7 +20,7 @@ _CONVERSATIONS = ((12, 9, 25, 40, 18, 64, 90, 35, 120, 70, 150, 110), (20, 14, 4
 _SECONDS_PER_KILOBYTE = 0.001
 
 
-class _MemoryKeyring:
+class MemoryKeyring:
     def __init__(self) -> None:
         self._keys: dict[str, bytes] = {}
 
@@ -58,7 +58,7 @@ async def approve_without_browser(url: str) -> None:
 async def _provider(folder: Path, simulator: Simulator) -> Provider:
     # With a key file, a bridge that the demo starts can sign its requests too.
     home = Home(folder, simulator.url, "file" if FILE_STORE_OFFERED else "keyring")
-    provider = Provider(home, keyring=_MemoryKeyring())
+    provider = Provider(home, keyring=MemoryKeyring())
     await provider.settings.update(lambda settings: settings.with_policy({"timing": True}))
     return provider
 

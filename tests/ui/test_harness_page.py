@@ -75,7 +75,7 @@ async def test_desktop_is_waited_for_with_try_again(provider, dsh_home):
 async def test_a_missing_or_broken_dsh_has_a_way_on(provider, dsh_home, tmp_path):
     environ = {**dsh_home.env, "SIWC_DSH": "", "PATH": str(tmp_path / "bin")}
     async with open_window(provider, "harness", environ=environ) as window:
-        await sees(window, "DSH was not found")
+        await sees(window, "DeepSeek Harness was not found")
         write_program(tmp_path / "bin" / "dsh", "exit 1")
         await click(window, "Try again")
         await sees(window, "DSH_UNUSABLE")

@@ -15,9 +15,6 @@ from tests.support.routing import change_network, closed_port
 from tests.support.waiting import until
 from tests.support.window import choose_path, click, dialog, find, open_window, sees, text_of, type_into
 
-# The offscreen platform says so of every dialog.
-pytestmark = pytest.mark.qt_log_ignore(".*does not support propagateSizeHints")
-
 
 def open_page(provider):
     return open_window(provider, "network", size=(800, 560), environ={})

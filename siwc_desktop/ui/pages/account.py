@@ -22,11 +22,11 @@ from siwc_desktop.ui.widgets.layout import boxed, clear, vbox
 
 class AccountPage(Page):
     def build(self) -> None:
+        self.subtitle.setText(tr("The ChatGPT account whose plan DeepSeek Harness (DSH) uses."))
         self._attempt: asyncio.Task[None] | None = None
         self._stage: SignInStage | None = None
         self._link = ""
         self._store_problem: SiwcError | None = None
-        self._dsh_steps = (False, False)
         self._drawn: object = None
         self._explaining_plan = False
         self._notices = vbox(spacing=12)
@@ -40,9 +40,7 @@ class AccountPage(Page):
     def refresh(self) -> None:
         stored = self.provider.accounts.read()
         self._storage.refresh()
-        self._steps.set_done(
-            bool(stored.active and stored.active.status is Status.SIGNED_IN), *self._dsh_steps
-        )
+        self._steps.set_signed_in(bool(stored.active and stored.active.status is Status.SIGNED_IN))
         # A token refresh changes the file but nothing on the page, and must not close an open menu.
         accounts = [(each.id, each.label, each.status, each.limit_reached_at) for each in stored.accounts]
         state = (accounts, stored.active_id, stored.revocations, self._stage, self._store_problem)
@@ -55,7 +53,7 @@ class AccountPage(Page):
         self.provider.settings.read()
 
     def shown(self) -> None:
-        self.run(self._check_dsh())
+        self.run(self._steps.check_dsh())
         self.run(self._check_store())
 
     def hidden(self) -> None:
@@ -122,7 +120,7 @@ class AccountPage(Page):
         if stored.active and stored.active.limit_reached_at:
             self._notices.addWidget(limit_notice(self, stored.active, stored.active.limit_reached_at))
         for revocation in stored.revocations:
-            self._notices.addWidget(revocation_notice(self, revocation))
+            self._notices.addWidget(revocation_notice(self, revocation, stored.find(revocation.account_id)))
         self._notice_area.setVisible(self._notices.count() > 0)
 
         clear(self._plan.rows)
@@ -210,11 +208,4 @@ class AccountPage(Page):
                     await self.provider.vault.check()
                 except SiwcError as error:
                     self._store_problem = error
-        self.redraw()
-
-    async def _check_dsh(self) -> None:
-        await self.shell.warmed.wait()
-        from siwc_desktop.dsh.first_steps import finished_steps
-
-        self._dsh_steps = await asyncio.to_thread(finished_steps, self.provider.home, self.environ)
         self.redraw()

@@ -18,7 +18,7 @@ from siwc_desktop.dsh.compaction.bundle import Bundle, write_bundle
 from siwc_desktop.dsh.diff import Diff
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.theme import Tone
-from siwc_desktop.ui.widgets.buttons import Button, Handler, IconButton, Kind, MenuButton
+from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.widgets.compaction import jobs
 from siwc_desktop.ui.widgets.compaction.review import ReviewPane
 from siwc_desktop.ui.widgets.dialogs import pick_folder, pick_save_path
@@ -138,10 +138,11 @@ class CompactionPage(Page):
     def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
         state = StateView()
         if error.code == "DSH_NOT_FOUND":
-            harness = Button(tr("Go to Harness"), partial(self.go, "harness"), Kind.PRIMARY)
+            again = Button(tr("Try again"), self.check, Kind.PRIMARY)
             saved = Button(tr("Open a bundle…"), self._open_by_dialog)
-            text = tr("Once it is installed, you can repair its compaction here.")
-            state.show_empty("compaction", tr("DeepSeek Harness was not found"), text, harness, saved)
+            state.show_empty(
+                "compaction", tr("DeepSeek Harness was not found"), error.next_step, again, saved
+            )
         else:
             self.show_failure(state, error, None, *actions, Button(tr("Check again"), self.check))
         self._present(state, _tagline(), *self._profile_choice())
@@ -187,7 +188,7 @@ class CompactionPage(Page):
             roll_back=lambda: self.run(self._roll_back()),
             go_to_harness=partial(self.go, "harness"),
         )
-        again = IconButton("refresh", tr("Check again"), self.check)
+        again = Button(tr("Refresh"), self.check, icon="refresh")
         self._present(Overview(coverage, intents, news), _tagline(), *self._profile_choice(), again)
 
     def _review_repair(self, presets: Sequence[str] = (), limits: Mapping[str, int] | None = None) -> None:
@@ -203,7 +204,7 @@ class CompactionPage(Page):
 
     def _present_pane(self, subtitle: str, *controls: QWidget) -> ReviewPane:
         self.pane = self.pane or ReviewPane(self.run)
-        back = Button(tr("Coverage"), self.check, Kind.FLAT, icon="chevron-left")
+        back = Button(tr("Back"), self.check, Kind.FLAT, icon="chevron-left")
         self._present(self.pane, subtitle, back, *controls)
         return self.pane
 
@@ -327,4 +328,4 @@ class CompactionPage(Page):
 
 
 def _tagline() -> str:
-    return tr("Lets long sessions keep going on your plan.")
+    return tr("Keep long sessions going on your plan.")

@@ -82,7 +82,7 @@ class HarnessPage(Page):
         self._notice.set(
             Tone.INFO,
             tr("These profiles are samples."),
-            tr("The demo never touches DSH. Start SIWC Desktop normally to connect yours."),
+            tr("The demo leaves your DSH alone. Start SIWC Desktop normally to connect it."),
             Button(tr("See the compaction repair"), lambda: self.go("compaction"), Kind.PRIMARY),
         )
         self._notice.show()
@@ -92,7 +92,7 @@ class HarnessPage(Page):
         self._facts.hide()
         if error.code == "DSH_NOT_FOUND":
             again = Button(tr("Try again"), self.reload, Kind.PRIMARY)
-            self._state.show_empty("harness", tr("DSH was not found"), error.next_step, again)
+            self._state.show_empty("harness", tr("DeepSeek Harness was not found"), error.next_step, again)
         else:
             self.show_failure(self._state, error, self.reload)
 
@@ -166,10 +166,10 @@ class HarnessPage(Page):
 
         name, body = plan.profile.name, plan_view(plan)
         if plan.action is Action.UNINSTALL:
-            title = tr("Uninstall the plugin from {profile}?", profile=name)
+            title = tr("Uninstall the plugin from profile {profile}?", profile=name)
             text = tr("DSH will no longer offer your ChatGPT models there. Your accounts and settings stay.")
             return await confirm(self, title, text, tr("Uninstall"), destructive=True, body=body)
-        title = tr("Install the plugin in {profile}?", profile=name)
+        title = tr("Install the plugin in profile {profile}?", profile=name)
         return await confirm(self, title, tr("This is all that will change:"), tr("Install"), body=body)
 
     def _show_done(self, plan: Plan) -> None:

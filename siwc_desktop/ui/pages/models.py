@@ -33,7 +33,7 @@ class ModelsPage(Page):
         self._failure: SiwcError | None = None
         self._limit_shown: float | None = None
         self._spinner = self.add_action(Spinner())
-        self._refresh = self.add_action(Button(tr("Refresh"), self._refresh_or_cancel))
+        self._refresh = self.add_action(Button(tr("Refresh"), self._refresh_or_cancel, icon="refresh"))
 
         self._search = Field(tr("Search models"), tr("Search"), icon="search")
         self._search.textChanged.connect(self._filter)
@@ -138,9 +138,10 @@ class ModelsPage(Page):
         self._state.setVisible(not listed)
         self._refresh.setVisible(catalog is not None)
         self._refresh.setText(tr("Cancel") if self._fetch else tr("Refresh"))
+        self._refresh.set_icon("close" if self._fetch else "refresh")
         self._spinner.setVisible(catalog is not None and self._fetch is not None)
         if catalog is None:
-            self.subtitle.setText("")
+            self.subtitle.setText(tr("What your plan offers in DSH."))
 
     def _show_signed_out(self, why: SiwcError) -> None:
         self._show_content(None)

@@ -29,6 +29,7 @@ from siwc_desktop.ui.widgets.text import Label, Style
 
 class PolicyPage(Page):
     def build(self) -> None:
+        self.subtitle.setText(tr("How long DSH waits for a reply, and how often it tries again."))
         self.draft = Draft({})
         views = [(None, tr("Form")), (Format.JSON, "JSON"), (Format.YAML, "YAML")]
         self.view: Segmented[Format | None] = self.add_action(Segmented(tr("View"), views, self._switch_view))

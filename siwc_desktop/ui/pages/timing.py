@@ -24,6 +24,7 @@ _POLL_SECONDS = 0.5
 
 class TimingPage(Page):
     def build(self) -> None:
+        self.subtitle.setText(tr("Where each request to ChatGPT spends its time."))
         self._history = History(self.provider.timing.folder)
         #: What is on show: None until the files have been read.
         self.summary: Summary | None = None
@@ -36,9 +37,8 @@ class TimingPage(Page):
         self.add_action(Label(tr("Record"), Style.MUTED, wrap=False))
         self.switch = self.add_action(Switch(tr(TIMING.title), self._record))
         self.add_action(MenuButton(tr("More timing actions"), self._menu))
-        self.state = self.add(StateView())
-        self.state.setMinimumHeight(400)
-        self.state.show_loading(tr("Reading the records"))
+        self.state = self.add(StateView(), 1)
+        self.state.show_loading(tr("Reading the records…"))
         self.report = self.add(Report(self.go))
         self._skipped = self.add(Label("", Style.CAPTION, optional=True))
 

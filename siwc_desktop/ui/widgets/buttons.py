@@ -56,6 +56,10 @@ class Button(QPushButton):
         self._text = text
         super().setText(without_mnemonic(text))
 
+    def set_icon(self, icon: str) -> None:
+        self._icon = icon
+        self.update()
+
     def set_kind(self, kind: Kind) -> None:
         self._kind = kind
         self.setFont(font(bold=kind in (Kind.PRIMARY, Kind.SIGN_IN)))

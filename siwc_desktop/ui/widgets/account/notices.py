@@ -8,7 +8,8 @@ from siwc_desktop.ui.widgets.ages import ago
 from siwc_desktop.ui.widgets.buttons import Button, Kind
 from siwc_desktop.ui.widgets.feedback import Notice
 
-_CHATGPT_SETTINGS_URL = "https://chatgpt.com/#settings"
+# OpenAI documents no address for that settings page, so the notice gives the way in words.
+_CHATGPT_URL = "https://chatgpt.com/"
 
 
 def limit_notice(page: Page, account: Account, reached_at: float) -> Notice:
@@ -22,7 +23,7 @@ def limit_notice(page: Page, account: Account, reached_at: float) -> Notice:
     )
 
 
-def revocation_notice(page: Page, revocation: Revocation) -> Notice:
+def revocation_notice(page: Page, revocation: Revocation, account: Account | None) -> Notice:
     def dismiss() -> None:
         page.run(page.provider.dismiss_revocation(revocation.account_id))
 
@@ -39,8 +40,12 @@ def revocation_notice(page: Page, revocation: Revocation) -> Notice:
                 "The tokens are deleted here, but may still be valid. To be sure, disconnect SIWC Desktop in "
                 "ChatGPT: Settings > Security and login > Sign in with ChatGPT."
             )
-            settings = Button(
-                tr("Open ChatGPT settings"), lambda: page.open_url(_CHATGPT_SETTINGS_URL), icon="external"
-            )
             title = tr("Revocation not confirmed")
+            if account and account.tokens:
+                title = tr("An earlier sign-in may still be valid")
+                text = tr(
+                    "Its revocation was not confirmed. To be sure, disconnect SIWC Desktop in ChatGPT "
+                    "(Settings > Security and login > Sign in with ChatGPT), then sign in here again."
+                )
+            settings = Button(tr("Open ChatGPT"), lambda: page.open_url(_CHATGPT_URL), icon="external")
             return Notice(Tone.WARNING, title, text, settings, detail=detail, on_dismiss=dismiss)

@@ -65,7 +65,7 @@ def account_row(account: Account, stored: Accounts, actions: AccountActions) -> 
     controls: list[QWidget] = [Pill(tr("Signing out") if revoking else tr(state), tone)]
     # The active account's next step is on the card above the list.
     if not active and not revoking:
-        controls.append(_next_step(account, actions))
+        controls.insert(0, _next_step(account, actions))
     controls.append(MenuButton(tr("More for {account}", account=account.label), entries))
     facts = (
         tr("Active account") if active else None,

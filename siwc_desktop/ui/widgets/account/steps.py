@@ -1,8 +1,11 @@
 """The three steps from a first launch to a working DSH."""
 
+import asyncio
+
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.core.i18n import noted, tr
+from siwc_desktop.dsh.first_steps import StepState, connection_step, repair_step
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.buttons import Button, Kind
@@ -29,27 +32,55 @@ class Steps(Group):
     def __init__(self, page: Page) -> None:
         super().__init__(tr("Get started"))
         self._page = page
-        self._done: tuple[bool, ...] = ()
+        self._states = dict.fromkeys(_STEPS, StepState.UNKNOWN)
+        self._unrepaired: str | None = None
 
-    def set_done(self, *done: bool) -> None:
-        if done == self._done:
+    def set_signed_in(self, signed_in: bool) -> None:
+        self._set(account=StepState.DONE if signed_in else StepState.TO_DO)
+
+    async def check_dsh(self) -> None:
+        page = self._page
+        if page.demo:  # Both pages have a sample to show.
+            self._set(harness=StepState.TO_DO, compaction=StepState.TO_DO)
             return
-        self._done = done
-        self.title.setText(tr("Everything is set up") if all(done) else tr("Get started"))
-        self.clear()
-        for index, name in enumerate(_STEPS):
-            self.add(self._row(name, done[index], is_next=all(done[:index])))
+        await page.shell.warmed.wait()
+        connection, profiles = await asyncio.to_thread(connection_step, page.provider.home, page.environ)
+        self._set(harness=connection)
+        repair, self._unrepaired = await asyncio.to_thread(repair_step, profiles)
+        self._set(compaction=repair)
 
-    def _row(self, name: str, done: bool, *, is_next: bool) -> Row:
+    def _set(self, **changes: StepState) -> None:
+        if changes.items() <= self._states.items():
+            return
+        self._states |= changes
+        upcoming = next((name for name, state in self._states.items() if state is not StepState.DONE), None)
+        self.title.setText(tr("Get started") if upcoming else tr("Everything is set up"))
+        self.description.setText("" if upcoming else how_to_use())
+        self.clear()
+        for name, state in self._states.items():
+            self.add(self._row(name, state, is_next=name == upcoming))
+
+    def _row(self, name: str, state: StepState, *, is_next: bool) -> Row:
         title, reason, action = _STEPS[name]
+        tone = Tone.INFO if is_next else Tone.NEUTRAL
         controls: list[QWidget] = []
-        if done:
-            controls.append(Pill(tr("Done"), Tone.SUCCESS))
-        elif action:
-            controls.append(
-                Button(tr(action), lambda: self._page.go(name), Kind.PRIMARY if is_next else Kind.SECONDARY)
-            )
-        tone = Tone.SUCCESS if done else Tone.INFO if is_next else Tone.NEUTRAL
+        if state is StepState.DONE:
+            tone = Tone.SUCCESS
+            controls.append(Pill(tr("Done"), tone))
+        elif state is StepState.LAPSED:
+            tone, action = Tone.WARNING, noted("Review…")
+            controls.append(Pill(tr("Needs attention"), tone))
+        if action and state in (StepState.TO_DO, StepState.LAPSED):
+            kind = Kind.PRIMARY if is_next else Kind.SECONDARY
+            controls.append(Button(tr(action), lambda: self._take(name), kind))
         row = Row(tr(title), tr(reason), *controls, leading=Icon(name, tone, 36, disc=True))
         row.setAccessibleName(tr(title))
         return row
+
+    def _take(self, name: str) -> None:
+        profile = self._unrepaired if name == "compaction" else None
+        self._page.go(name, lambda page: profile and page.show_profile(profile))
+
+
+def how_to_use() -> str:
+    return tr("In DSH, choose a model under “ChatGPT plan”. This window need not stay open.")

@@ -13,6 +13,7 @@ from siwc_desktop.dsh.compaction.bundle import Bundle
 from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage, State
 from siwc_desktop.dsh.compaction.names import SUMMARY_LIMITS, TOP_LEVEL, bundle_package, spell_presets
 from siwc_desktop.ui.theme import Tone
+from siwc_desktop.ui.widgets.account.steps import how_to_use
 from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind
 from siwc_desktop.ui.widgets.groups import Card, Group, Row, padded
 from siwc_desktop.ui.widgets.indicators import Icon, Pill
@@ -81,14 +82,15 @@ class Overview(QScrollArea):
         line.addLayout(words, 1)
         card = Card(padded(line))
         if news:
-            card.add(Row(news, leading=Icon("info", Tone.INFO)))
+            advice = how_to_use() if tone is Tone.SUCCESS else ""
+            card.add(Row(news, advice, leading=Icon("info", Tone.INFO)))
         return card
 
     def _next_step(self) -> tuple[Tone, str, str, Button | None]:
         coverage, survey = self._coverage, self._coverage.survey
         if not coverage.pending:
             if any(preset.state is State.REPAIRED for preset in coverage.presets):
-                text = tr("Long sessions are summarized as they grow, without a token cap.")
+                text = tr("Long sessions are summarized as they grow.")
                 return Tone.SUCCESS, tr("Compaction works on your plan"), text, None
             return Tone.NEUTRAL, tr("Nothing to repair"), coverage.summary, None
         if error := survey.unsupported:
@@ -96,7 +98,7 @@ class Overview(QScrollArea):
             return Tone.WARNING, tr("This DSH cannot be repaired yet"), text, None
         if survey.provider_missing:
             harness = Button(tr("Go to Harness"), self._intents.go_to_harness, Kind.PRIMARY)
-            text = tr("The repair is part of the provider plugin, which this profile does not load.")
+            text = tr("The repair needs our plugin, which this profile does not have yet.")
             return Tone.INFO, tr("Connect DSH first"), text, harness
         if all(preset.state is State.STALE for preset in coverage.pending):
             self._review.setText(tr("Review new bundle"))
@@ -168,7 +170,7 @@ class Overview(QScrollArea):
     def _summary_limits(self, installed: Mapping[str, int]) -> QWidget:
         group = Group(
             tr("Limits for one summary"),
-            tr("Past either, it fails; it is never cut short."),
+            tr("A summary that passes either one fails, and is never cut short."),
             self._review_limits,
         )
         for key, (title, quantity, usual) in _LIMIT_ROWS.items():

@@ -1,0 +1,106 @@
+"""The pictures that the docs use. `scripts/screenshots` runs this."""
+
+import asyncio
+import os
+import subprocess
+import tempfile
+from contextlib import aclosing
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QListView
+
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.simulator import Simulator, approve
+from siwc_desktop.ui.demo import MemoryKeyring
+from siwc_desktop.ui.widgets.feedback import Banner
+from tests.support.accounts import sign_in
+from tests.support.dsh import DshHome
+from tests.support.timing import assorted, store
+from tests.support.waiting import until
+from tests.support.window import click, find, go, open_window, run, screenshot, sees, type_into, visible
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+SIZE = (1000, 720)
+
+
+async def save(window, name, *, dark=False):
+    for banner in visible(window, Banner):  # It names the simulator's port.
+        banner.hide()
+    window.setFocus()
+    path = IMAGES / f"{name}.png"
+    await screenshot(window, path, dark=dark)
+    # The border keeps a light window apart from a white page.
+    framed = ["-bordercolor", "#80808c" if dark else "#c9c9d1", "-border", "2"]
+    subprocess.run(
+        ["convert", path, *framed, "+dither", "-colors", "255", "-strip", f"PNG8:{path}"], check=True
+    )
+    print(path.name)
+
+
+async def account(window, name):
+    await go(window, "account")
+    await sees(window, tr("Review…"))
+    await save(window, name)
+
+
+async def compaction(window):
+    await go(window, "compaction")
+    window.resize(1400, 760)  # Wide enough for side by side.
+    await click(window, "Review repair")
+    await sees(window, "Nothing is installed yet.")
+    await save(window, "compaction")
+    window.resize(*SIZE)
+
+
+async def models(window):
+    await go(window, "models")
+    QTest.keyClick(await until(lambda: find(window, "Models", QListView)), Qt.Key.Key_Down)
+    await click(window, "Test this model")
+    await sees(window, "Answered in")
+    await save(window, "models")
+
+
+async def policy(window):
+    await go(window, "policy")
+    type_into(find(window, "Headers timeout"), "2 min")
+    await save(window, "policy")
+    await click(window, "Revert")
+
+
+async def timing(window):
+    provider = window.context.provider
+    await provider.settings.update(lambda settings: settings.with_policy({"timing": True}))
+    store(provider.timing.folder, assorted(300))
+    page = await go(window, "timing")
+    await until(lambda: page.summary)
+    await save(window, "timing", dark=True)
+
+
+async def main(folder, simulator):
+    home, dsh = Home(folder / "data", simulator.url, "keyring"), DshHome(folder)
+    await asyncio.to_thread(dsh.install, home, "web")
+    async with aclosing(Provider(home, keyring=MemoryKeyring())) as provider:
+        await sign_in(provider)
+        personal = provider.accounts.read().active_id
+        await sign_in(provider, partial(approve, account="pro"), new=True)
+        await provider.select_account(personal)
+        await provider.acknowledge_plan_notice()
+        async with open_window(provider, size=SIZE, environ=dsh.env) as window:
+            await window.change_language("en")
+            await account(window, "account")
+            for scene in (compaction, models, policy, timing):
+                await scene(window)
+            await window.change_language("zh_CN")
+            await account(window, "account-zh")
+
+
+if __name__ == "__main__":
+    os.environ.update(QT_QPA_PLATFORM="offscreen", QT_SCALE_FACTOR="2")
+    IMAGES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as name, Simulator(pace=0.03) as running:
+        run(main(Path(name).resolve(), running))
