@@ -1,12 +1,17 @@
 """Runs the named benchmarks, or all of them, each in a process of its own, and prints one table."""
 
+import compileall
 import importlib
 import multiprocessing
 import os
 import platform
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+import siwc_desktop
+from tests.benchmarks.display import display
 
 NAMES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 
@@ -23,7 +28,7 @@ def cells(row):
         "" if row.peer is None else f"{row.peer:,.1f} {row.unit} ({row.peer_name})",
         result,
         {None: "", True: f"{target}: met", False: f"{target}: **missed**"}[met],
-        "" if row.peak_mib is None else f"{row.peak_mib:.0f} MiB",
+        row.memory(),
     ]
 
 
@@ -32,12 +37,17 @@ def main(names):
         sys.exit(f"No benchmark is called {', '.join(sorted(unknown))}. There are: {', '.join(NAMES)}.")
     print(f"{sys.platform} {platform.machine()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}")
     print("\n| Work | Median | Peer | Result | Target | Peak memory |\n|---|--:|--:|--:|---|--:|")
-    for name in names or NAMES:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            for row in pool.submit(
-                importlib.import_module("tests.benchmarks.__main__").rows_of, name
-            ).result():
-                print("| " + " | ".join(cells(row)) + " |", flush=True)
+    started = time.perf_counter()
+    # An installed app has its byte code, as every peer does, but a checkout may have none.
+    compileall.compile_dir(Path(siwc_desktop.__file__).parent, quiet=1)
+    # Another process cannot find a function of `__main__`.
+    measure = importlib.import_module("tests.benchmarks.__main__").rows_of
+    with display():
+        for name in names or NAMES:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                for row in pool.submit(measure, name).result():
+                    print("| " + " | ".join(cells(row)) + " |", flush=True)
+    print(f"\nThis took {time.perf_counter() - started:.0f} s.")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,9 @@ import time
 from functools import partial
 
 from siwc_desktop.simulator import Reply, Text
-from tests.benchmarks.measure import Row, interleaved
+from tests.benchmarks.measure import Row, interleaved, resident_mib
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.hosts import SdkHost, other_provider_rows
-from tests.support.soak import Footprint
 from tests.support.world import temporary_world
 
 OPENAI_READY = "import openai; openai.OpenAI(api_key='unused'); print(flush=True)"
@@ -48,10 +47,10 @@ def start_and_idle(home):
         before = sum(process.cpu_times()[:2])
         time.sleep(IDLE_SECONDS)
         idle = (sum(process.cpu_times()[:2]) - before) / IDLE_SECONDS * 100
-        mib = Footprint.of(process).mib
+        mib = resident_mib(process.pid)
 
     yield Row("Bridge start to ready, signed in", *interleaved(ours, theirs), "openai client", faster=2)
-    yield Row("Bridge memory after a turn", mib, unit="MiB", under=60)
+    yield Row("Bridge peak memory, after a turn", mib, unit="MiB", under=60)
     yield Row("Bridge CPU while idle", idle, unit="% of a core", under=0.5)
 
 
@@ -66,8 +65,8 @@ def turns(world):
                 for text in ["Warm up."] * 10 + [PARAGRAPH] * prompts:
                     session.run(text)
             medians = interleaved(*(partial(timed_turn, session) for session in sessions), runs=41)
-            mib = Footprint.of(ours.bridge()).mib
-            yield Row(f"Warm DSH turn, {name}", *medians, "in-process adapter", adds=allowance, peak_mib=mib)
+            mib = resident_mib(ours.bridge().pid)
+            yield Row(f"Warm DSH turn, {name}", *medians, "in-process adapter", adds=allowance, resident=mib)
 
         world.simulator.respond_with(lambda _: Reply(Text(["word"] * DELTAS)))
         (milliseconds,) = interleaved(lambda: timed_turn(ours.session(), "word" * DELTAS), runs=3)

@@ -17,6 +17,11 @@ from tests.support.commands import environment
 SIWC = str(Path(sys.executable).with_name("siwc"))
 # Beside the development tools httpx also loads its own command line, which would flatter us.
 PEER = "import sys; sys.modules['httpx._main'] = None; import httpx"
+# A child inherits its parent's peak, so a small process of its own starts the command.
+PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+)
 COMMANDS = ("accounts", "policy show")
 
 
@@ -24,6 +29,12 @@ def milliseconds(command, env):
     start = time.perf_counter()
     subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
     return (time.perf_counter() - start) * 1000
+
+
+def peak_mib(command, env):
+    if sys.platform != "linux":
+        return None
+    return float(subprocess.check_output([sys.executable, "-c", PEAK, *command], env=env))
 
 
 def run():
@@ -36,5 +47,6 @@ def run():
         peer, *ours = interleaved(
             *(partial(milliseconds, each, environment(home)) for each in commands), runs=25
         )
-    for name, figure in zip(COMMANDS, ours, strict=True):
-        yield Row(f"`siwc {name}`", figure, peer, "import httpx", within=1.5)
+        for name, command, figure in zip(COMMANDS, commands[1:], ours, strict=True):
+            memory = peak_mib(command, environment(home))
+            yield Row(f"`siwc {name}`", figure, peer, "import httpx", within=1.5, resident=memory)

@@ -16,7 +16,7 @@ from siwc_desktop.core.responses.conversation import ReasoningBlock, TextBlock, 
 from siwc_desktop.core.responses.replay import Replay, digest_of, origin_of
 from siwc_desktop.core.responses.request import build_body
 from tests.benchmarks.canned import MODEL, Stream, rig
-from tests.benchmarks.measure import Row, interleaved
+from tests.benchmarks.measure import Row, allocated_mib, interleaved
 
 ENGLISH = ["def", "return", "the", "value", "of", "self.items[0]", '"name"', "\n   ", "for", "each", "in"]
 CHINESE = ["这个函数", "的返回值", "是一个列表", "，", "。\n", "读取", "文件"]
@@ -119,7 +119,9 @@ def run():
             runs = 3 if items > 2000 else 21
             medians = interleaved(partial(timed, ours, data), partial(timed, theirs, body), runs=runs)
             size = ready.received_bytes.value / 1e6
-            yield Row(f"Request to the wire: {work}, {size:.2f} MB", *medians, "openai", faster=target)
+            memory = allocated_mib(partial(timed, ours, data))
+            title = f"Request to the wire: {work}, {size:.2f} MB"
+            yield Row(title, *medians, "openai", faster=target, allocated=memory)
 
         large, tenth = history(origin, 20_000, 1200), history(origin, 2000, 1200)
         medians = interleaved(

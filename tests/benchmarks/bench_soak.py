@@ -28,7 +28,7 @@ def many_streams(world):
         seconds = time.perf_counter() - started
         last = Footprint.of(bridge.usage)
     work = f"{TURNS:,} turns, {AT_ONCE} at once"
-    yield Row(f"{work}: time, simulator included", seconds, unit="s", peak_mib=last.mib)
+    yield Row(f"{work}: time, simulator included", seconds, unit="s", resident=last.mib)
     yield from growth(work, warm, last)
 
 
@@ -37,7 +37,7 @@ def one_session(world):
     assert result.checkpoints >= 3
     work = f"200 DSH turns with tool calls and {result.checkpoints} checkpoints"
     peak = max(footprint.mib for footprint in result.footprints)
-    yield Row(f"{work}: largest request", result.largest_request / 1000, unit="kB", peak_mib=peak)
+    yield Row(f"{work}: largest request", result.largest_request / 1000, unit="kB", resident=peak)
     # By then the history has been at its largest once.
     yield from growth(work, result.footprints[60], result.footprints[-1])
 

@@ -2,19 +2,17 @@
 
 import random
 import time
-import tracemalloc
 from functools import partial
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.responses.chunks import BlockEnd, Finish
 from siwc_desktop.core.responses.conversation import Message, Request, TextBlock, Tool
 from tests.benchmarks.canned import MODEL, Stream, in_bulk, rig
-from tests.benchmarks.measure import Row, interleaved
+from tests.benchmarks.measure import MIB, Row, allocated_mib, interleaved
 
 REQUEST = Request(MODEL, [Message("user", [TextBlock("Hi")])], tools=[Tool("read")], session_id="bench")
 ENGLISH = [" the", " stream", " of", " tokens", ",", ".\n", " is", " decoded", " `once`", ' "here"']
 CHINESE = ["这个", "函数", "的", "返回值", "，", "。\n", "是", "一个", "列表", "😀"]
-MIB = 1 << 20
 
 
 def words(count, vocabulary=ENGLISH):
@@ -60,14 +58,6 @@ async def refusal(provider, code):
     raise AssertionError("the limit was not enforced")
 
 
-def peak_mib(work):
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / MIB
-
-
 def beside_the_sdk():
     english = Stream().text(words(50_000)).complete()
     arguments = ['{"content":"', *words(50_000, ["def", " name", "(x", "):", "\\n", " return"]), '"}']
@@ -89,9 +79,10 @@ def beside_the_sdk():
 
         for number, (work, (chunks, target)) in enumerate(cases.items()):
             ready.choose(number)
-            runs = 101 if sum(map(len, chunks)) < MIB else 3
+            runs = 101 if sum(map(len, chunks)) < MIB else 5
             medians = interleaved(with_ours, lambda: ready.run(theirs(ready.sdk)), runs=runs)
-            yield Row(f"Stream, CPU: {work}", *medians, "openai", faster=target, peak_mib=peak_mib(with_ours))
+            memory = allocated_mib(with_ours)
+            yield Row(f"Stream, CPU: {work}", *medians, "openai", faster=target, allocated=memory)
 
 
 def growth():

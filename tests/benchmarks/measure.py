@@ -1,7 +1,14 @@
 """What every benchmark shares. A `bench_*` module has a `run()` that yields rows."""
 
 import statistics
+import sys
+import tracemalloc
 from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+MIB = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,10 @@ class Row:
     adds: float | None = None
     #: Our own figure must stay below this.
     under: float | None = None
-    peak_mib: float | None = None
+    #: From `resident_mib`, for work that has a process to itself.
+    resident: float | None = None
+    #: From `allocated_mib`, for work that shares its process with the peer.
+    allocated: float | None = None
 
     def verdict(self):
         """The comparison, the target, and whether it was met (None without a target)."""
@@ -35,8 +45,13 @@ class Row:
             added = self.ours - self.peer
             return f"{added:+.1f} {self.unit}", f"adds at most {self.adds:g} {self.unit}", added <= self.adds
         if self.under:
-            return "", f"under {self.under:g} {self.unit}", self.ours < self.under
-        return "", "", None
+            return "", f"under {self.under:g} {self.unit}".strip(), self.ours < self.under
+        return f"{self.ours / self.peer:.2f}x" if self.peer else "", "", None
+
+    def memory(self):
+        if self.resident is not None:
+            return f"{self.resident:.0f} MiB"
+        return "" if self.allocated is None else f"{self.allocated:.1f} MiB allocated"
 
 
 def interleaved(*contenders, runs=9):
@@ -48,3 +63,21 @@ def interleaved(*contenders, runs=9):
 def percentile(samples, fraction):
     ordered = sorted(samples)
     return ordered[min(len(ordered) - 1, int(len(ordered) * fraction))]
+
+
+def resident_mib(pid):
+    """The most memory that a running process has held. macOS tells only what it holds now."""
+    if sys.platform == "linux":
+        status = Path(f"/proc/{pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    memory = psutil.Process(pid).memory_info()
+    return getattr(memory, "peak_wset", memory.rss) / MIB
+
+
+def allocated_mib(work):
+    """The most that Python had allocated for `work` at one time, in a run that is not timed."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / MIB
