@@ -5,11 +5,6 @@ import { contract } from './contract.js';
 import { Guard, tooShortToShrink } from './guard.js';
 import { summarizeUncapped } from './summary.js';
 
-const LIMITS = {
-  summaryTimeoutMs: { fallback: 300_000, max: 2 ** 31 - 1 },
-  maxSummaryBytes: { fallback: 262_144, max: Number.MAX_SAFE_INTEGER },
-};
-
 // No #private members: DSH calls a service through a proxy.
 export default class PlanCompactionEngine extends BasicCompactionEngine {
   static inject = [...BasicCompactionEngine.inject, 'sessionProjections'];
@@ -45,7 +40,8 @@ export default class PlanCompactionEngine extends BasicCompactionEngine {
       return await super.compactIfNeeded(agent, trigger, signal);
     } catch (error) {
       const nothingToGain = trigger === 'context-overflow' && tooShortToShrink(error?.message);
-      if (!nothingToGain && !this.lacksContextSize(agent, error)) this.guard.note(agent, signal, error);
+      const blameless = nothingToGain || this.lacksContextSize(agent, error) || await this.lacksModel(agent, signal);
+      if (!blameless) this.guard.note(agent, signal, error);
       throw error;
     }
   }
@@ -55,6 +51,12 @@ export default class PlanCompactionEngine extends BasicCompactionEngine {
   lacksContextSize(agent, error) {
     if (error?.targetKey === undefined) return false;
     return this.policyFor(agent).retainTokens === undefined || !error.message.includes('retainTokens');
+  }
+
+  // Signed out, or the model is retired. The request will say so itself.
+  lacksModel(agent, signal) {
+    const { provider, model } = conversationRoute(agent);
+    return this.ctx.llm.resolveModelInfo(provider, model, signal).then(() => false, () => true);
   }
 
   policyFor(agent) {
@@ -78,12 +80,12 @@ function conversationRoute(agent) {
 
 function readLimits(settings) {
   const invalid = (problem) => new Error(`SIWC_COMPACTION_CONFIG_INVALID: ${problem}`);
-  const unknown = Object.keys(settings).find((key) => !Object.hasOwn(LIMITS, key));
+  const unknown = Object.keys(settings).find((key) => !Object.hasOwn(contract.summaryLimits, key));
   if (unknown) throw invalid(`"${unknown}" is not a setting. DSH's own settings belong under "basic".`);
-  return Object.fromEntries(Object.entries(LIMITS).map(([key, { fallback, max }]) => {
-    const { [key]: value = fallback } = settings;
-    if (!Number.isInteger(value) || value < 1 || value > max) {
-      throw invalid(`${key} must be a whole number from 1 to ${max}.`);
+  return Object.fromEntries(Object.entries(contract.summaryLimits).map(([key, limit]) => {
+    const { [key]: value = limit.default } = settings;
+    if (!Number.isInteger(value) || value < 1 || value > limit.maximum) {
+      throw invalid(`${key} must be a whole number from 1 to ${limit.maximum}.`);
     }
     return [key, value];
   }));

@@ -32,8 +32,11 @@ export class Guard {
     this.#ctx = ctx;
     this.#applies = applies;
     ctx.sessionProjections.register(lastFailure);
-    ctx.on('agent/pre-step', ({ agent, signal }, next) => {
-      this.#turn(agent, signal);
+    // The new prompt is not in the history yet, so this compaction cannot summarise it away.
+    ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
+      const turn = this.#turn(agent, signal);
+      // A failure is noted by the engine, and reported below.
+      if (this.#reasonToStop(turn) && !this.#failureInTurn(turn)) await compact(agent, signal).catch(() => {});
       return next();
     });
     // Here the prompt is already in the history, and the call's true provider is known.
@@ -42,16 +45,10 @@ export class Guard {
       const reason = turn && this.#reasonToStop(turn);
       return reason ? refusal(reason) : next();
     });
-    ctx.on('agent/request-error', async ({ agent, failure, signal }, next) => {
-      const turn = this.#turn(agent, signal);
-      if (!this.#reasonToStop(turn)) return next();
-      // The repeated call is refused above, which tells the user why the overflow was not cured.
-      if (failure.code === CONTEXT_WINDOW_EXCEEDED_CODE) return { kind: 'retry' };
-      if (failure.code !== REQUIRED || turn.retried || this.#failureInTurn(turn)) return next();
-      turn.retried = true;
-      // A failure is noted by the engine, and reported by the repeated call.
-      await compact(agent, signal).catch(() => {});
-      return { kind: 'retry' };
+    // The repeated call is refused above, which tells the user why the overflow was not cured.
+    ctx.on('agent/request-error', ({ agent, failure, signal }, next) => {
+      const uncured = failure.code === CONTEXT_WINDOW_EXCEEDED_CODE && this.#reasonToStop(this.#turn(agent, signal));
+      return uncured ? { kind: 'retry' } : next();
     });
   }
 
@@ -61,7 +58,7 @@ export class Guard {
   }
 
   #turn(agent, signal) {
-    if (!this.#turns.has(signal)) this.#turns.set(signal, { agent, failure: undefined, retried: false });
+    if (!this.#turns.has(signal)) this.#turns.set(signal, { agent, failure: undefined });
     return this.#turns.get(signal);
   }
 
@@ -83,7 +80,7 @@ function routeOf(agent) {
 
 async function* refusal(reason) {
   const message = `${REQUIRED}: This conversation could not be compacted, so the turn was stopped. `
-    + 'Your message is kept. Send another to try again, run /compact, or start a new session. '
+    + 'Your message is kept. Send another to try again, run /compact, or start a new session with a short handoff. '
     + `The cause: ${reason}`;
   yield { type: 'finish', reason: { kind: 'error', failure: { code: REQUIRED, message } } };
 }

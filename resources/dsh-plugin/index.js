@@ -1,5 +1,5 @@
 // The provider. Every rule lives in the bridge; this only forwards to it.
-import { LlmAdapter, resolveRetryPolicy } from '@deepseek-ai/dsh-llm';
+import { LlmAdapter, LlmError, resolveRetryPolicy } from '@deepseek-ai/dsh-llm';
 import { Bridge } from './bridge.js';
 import { contract } from './contract.js';
 import { launch } from './launch.js';
@@ -12,8 +12,9 @@ const retryPolicy = (maxRetries) => resolveRetryPolicy({ mode: 'normal', maxRetr
 
 class PlanAdapter extends LlmAdapter {
   retries = retryPolicy(0);
-  // Never emptied: DSH drops the user's prompt if resolveModel() throws, but keeps it if stream() does.
   knownModels = new Map();
+  /** The signals of the turns whose prompt DSH has yet to store. */
+  starting = new WeakSet();
 
   constructor(ctx, config, onChange) {
     super();
@@ -45,6 +46,16 @@ class PlanAdapter extends LlmAdapter {
     return this.knownModels.get(slug);
   }
 
+  // Any failure here but NO_ADAPTER drops the prompt. After that one DSH stores it and asks again.
+  async prepareCall(provider, slug, signal) {
+    const starting = this.starting.delete(signal);
+    try {
+      return await super.prepareCall(provider, slug, signal);
+    } catch (error) {
+      throw starting && error instanceof LlmError ? new LlmError(error.message, 'NO_ADAPTER') : error;
+    }
+  }
+
   async *stream(options) {
     const request = await encodeRequest(this.ctx, this, options);
     yield* this.bridge.call({ type: 'stream' }, options.signal, request);
@@ -62,7 +73,10 @@ export function apply(ctx, config) {
   // DSH fixes a request's retry policy right after this, so a request made at boot waits to learn it.
   ctx.on('agent/request', async ({ signal }, next) => {
     const request = await next();
-    if (request.provider === contract.route) await adapter.bridge.started(signal);
+    if (request.provider === contract.route) {
+      await adapter.bridge.started(signal);
+      adapter.starting.add(signal);
+    }
     return request;
   });
 }

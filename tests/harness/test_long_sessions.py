@@ -46,6 +46,32 @@ def test_the_guard_survives_a_restart_and_then_clears(dsh, home, simulator):
     assert list(map(is_summary, simulator.requests("responses"))) == [True, True, False, False]
 
 
+def test_a_restarted_dsh_never_loses_the_new_prompt(dsh, home, simulator, siwc):
+    dsh.install(home, "web")
+    rows = [preset_row("repaired", None)]
+    simulator.respond_with(lambda record: Reply(Failed()) if is_summary(record) else "Answer.")
+    with WebHost(dsh, rows) as host:
+        failed, healthy = host.session("repaired"), host.session("repaired")
+        healthy.run("Hello.")
+        failed.run("Old words. " * 1000)
+        failed.compact()
+
+    siwc("logout")
+    # DSH now puts a message of its own after the prompt, and a forced compaction keeps only the last one.
+    (dsh.project / "AGENTS.md").write_text("Be brief.")
+    simulator.respond_with(lambda record: "Checkpoint." if is_summary(record) else "Answer.")
+    with WebHost(dsh, rows) as host:
+        turn = host.resume(healthy.id).run("Keep me.")
+        assert turn.outcome == "SIGN_IN_REQUIRED"
+        assert "Keep me." in json.dumps(turn.data("user/message"))
+
+        sign_in_blocking(home)
+        assert host.resume(failed.id).run("The new prompt.").text == "Answer."
+    *_, summary, request = simulator.requests("responses")
+    assert is_summary(summary)
+    assert "The new prompt." in json.dumps(request.body["input"])
+
+
 def test_a_dsh_killed_in_the_middle_of_a_summary_leaves_no_lock(dsh, home, simulator):
     dsh.install(home, "web")
     rows = [preset_row("repaired", None)]

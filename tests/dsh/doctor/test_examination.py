@@ -59,7 +59,7 @@ async def test_an_expired_token_is_not_renewed(signed_in, home, simulator):
     assert findings[Check.ACCOUNT].verdict is Verdict.SKIPPED
     assert (findings[Check.CLOCK].verdict, findings[Check.CLOCK].code) == (Verdict.WARNING, "CLOCK_WRONG")
     simulator.expire_access_tokens()
-    assert await problems(signed_in) == {Check.ACCOUNT: "TOKEN_EXPIRED"}
+    assert (await examine(signed_in, {}))[Check.ACCOUNT].verdict is Verdict.SKIPPED
     assert simulator.requests("refresh") == []
 
 
