@@ -99,6 +99,7 @@ def test_a_running_desktop_is_an_obstacle_only_to_a_change(dsh_home, home):
             plan_uninstall(profile)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs the slashes of a macOS path")
 def test_a_temporary_place_on_macos_is_not_recorded(dsh_home, home, monkeypatch):
     monkeypatch.setattr(
         sys, "executable", "/private/var/T/AppTranslocation/1/d/SIWC Desktop.app/siwc-desktop"

@@ -1,5 +1,6 @@
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,7 @@ def test_a_plain_command_never_manages_the_desktop_profile(user):
     assert commands == {"desktop": (own, True), "web": (plain, False)}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="a symbolic link needs a privilege")
 def test_desktops_link_on_path_is_recognised(user):
     (user / "bin").mkdir(parents=True)
     (user / "bin" / "dsh").symlink_to(write_program(user / "elsewhere" / MACOS_CLI, ""))

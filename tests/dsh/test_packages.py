@@ -14,8 +14,9 @@ from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.dsh.archives import Package
 from siwc_desktop.dsh.manifest import create_profile, set_listed
 from siwc_desktop.dsh.packages import Route, add_package, installed, remove_package
-from tests.support.dsh import TOOLS, DesktopApp, write_program
+from tests.support.dsh import TOOLS, DesktopApp, link_folder, write_program
 from tests.support.waiting import until_blocking
+from tests.support.wine import not_under_wine
 
 
 def sample(edition, name="sample"):
@@ -45,7 +46,7 @@ def test_the_plugin_manager_route_keeps_an_archive_while_a_profile_names_it(dsh_
     assert add_package(data, sdk, sample(1)) is Route.PLUGIN_MANAGER
     add_package(data, web, sample(1))
     [first] = archives(data)
-    assert dsh_home.manifest("sdk")["dependencies"] == {"sample": f"file:{first}"}
+    assert dsh_home.manifest("sdk")["dependencies"] == {"sample": f"file:{first.as_posix()}"}
 
     add_package(data, sdk, sample(2))
     assert "edition: 2" in dsh_home.dump("sdk").stdout
@@ -64,6 +65,7 @@ def test_the_shared_route_changes_only_the_list_and_keeps_a_copy_while_it_is_lis
     before = {"名": "值", **dsh_home.manifest("sdk"), "n": 1.5}
     sdk.manifest_path.write_text(json.dumps(before, indent="\t"), newline="\r\n")
     sdk.manifest_path.chmod(0o640)
+    mode = sdk.manifest_path.stat().st_mode
     assert add_package(data, sdk, sample(1)) is Route.SHARED_FOLDER
     assert "edition: 1" in dsh_home.dump("sdk").stdout
     add_package(data, web, sample(1))
@@ -72,7 +74,7 @@ def test_the_shared_route_changes_only_the_list_and_keeps_a_copy_while_it_is_lis
     assert add_package(data, dsh_home.profile("sdk"), sample(2)) is Route.SHARED_FOLDER
     remove_package(data, sdk, "sample")
     assert list(dsh_home.manifest("sdk").items()) == list(before.items())
-    assert sdk.manifest_path.stat().st_mode & 0o777 == 0o640
+    assert sdk.manifest_path.stat().st_mode == mode
     assert installed(web, "sample").files() == sample(2).files
     remove_package(data, web, "sample")
     assert list(sdk.shared_modules.iterdir()) == archives(data) == []
@@ -90,6 +92,7 @@ def test_desktop_is_changed_through_its_own_command_and_only_while_closed(dsh_ho
 
 
 @pytest.mark.parametrize("form", ["link:", "file:", "shared"])
+@not_under_wine("Wine has no junctions")
 def test_a_linked_install_is_refused_and_its_source_kept(dsh_home, data, tmp_path, form):
     source = tmp_path / "source"
     source.mkdir()
@@ -100,7 +103,7 @@ def test_a_linked_install_is_refused_and_its_source_kept(dsh_home, data, tmp_pat
     if form == "shared":
         create_profile(profile)
         profile.shared_modules.mkdir()
-        (profile.shared_modules / "sample").symlink_to(source)
+        link_folder(profile.shared_modules / "sample", source)
         set_listed(profile, "sample", True)
     else:
         assert profile.cli.run("plugin", "--profile", "sdk", "add", f"{form}{source}").code == 0
@@ -185,6 +188,7 @@ for line in sys.stdin:
 
 
 @pytest.mark.parametrize(("old", "new"), [(None, sample(1)), (sample(1), sample(2)), (sample(1), None)])
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_a_kill_at_any_step_of_the_shared_route_leaves_dsh_whole(dsh_home, data, tmp_path, old, new):
     profile = dsh_home.profile("sdk")
     create_profile(profile)
@@ -226,7 +230,7 @@ def test_concurrent_runs_lose_no_entry(dsh_home, tmp_path):
 def test_a_change_waits_for_dshs_own_plugin_manager(dsh_home, data, tmp_path):
     profile = dsh_home.profile("sdk")
     create_profile(profile)
-    holder = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+    holder = subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE)
     (profile.folder / "package.json.lock").write_text(f"{holder.pid}\n")
     with ThreadPoolExecutor() as pool, holder:
         adding = pool.submit(add_package, data, profile, sample(1))
@@ -240,8 +244,7 @@ def test_a_change_waits_for_dshs_own_plugin_manager(dsh_home, data, tmp_path):
 def test_an_empty_lock_from_a_killed_dsh_is_cleared(dsh_home, data, pnpm):
     dsh_home.use_pnpm(pnpm)
     profile = dsh_home.profile("sdk")
-    profile.folder.mkdir(parents=True)
-    profile.manifest_path.write_text("{}")
+    create_profile(profile)
     lock = profile.folder / "package.json.lock"
     lock.touch()
     os.utime(lock, (0, 0))

@@ -83,6 +83,7 @@ def test_a_deleted_data_folder_is_mended(dsh_home, tmp_path):
     assert plugin_status(home, dsh_home.profile("sdk")).state is PluginState.INSTALLED
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="a symbolic link needs a privilege")
 def test_every_way_of_starting_the_app_records_one_command(monkeypatch, tmp_path):
     def command_from(program):
         monkeypatch.setattr(sys, "executable", str(tmp_path / program))
@@ -133,7 +134,8 @@ def test_only_an_active_plugin_that_registers_the_route_is_a_rival(dsh_home, hom
 def test_a_rival_in_the_users_own_patch_is_placed(profile):
     own, shared = profile.patch_paths
     (profile.folder / "mine.mjs").write_text(ADAPTER)
-    own.write_text("\ufeff# mine\n- insert:\n  - {name: ./mine.mjs, config: !!js a()}\n", newline="\r\n")
+    text = "# mine\n- insert:\n  - {name: ./mine.mjs, config: !!js a()}\n"
+    own.write_text(text, "utf-8-sig", newline="\r\n")
     shared.write_text(f"- id: llm-pi-ai\n  config: {{providers: {{{ROUTE}: {{}}}}}}\n")
     assert find_conflicts(profile) == ([("./mine.mjs", None, own, 3), ("llm-pi-ai", None, shared, 1)], [])
 

@@ -1,5 +1,8 @@
 import os
 import subprocess
+import sys
+
+import pytest
 
 from tests.support.dsh import TOOLS
 
@@ -15,6 +18,7 @@ done
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs bash")
 def test_bash_completes_commands_options_and_profiles(dsh_home):
     (dsh_home.path / "profiles" / "sdk-mine").mkdir(parents=True)
     (dsh_home.path / "profiles" / "sdk-mine" / "package.json").write_text("{}")

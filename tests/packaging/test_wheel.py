@@ -42,6 +42,7 @@ def git_url(sources):
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.skipif(sys.platform == "win32", reason="expects bin/, and closes the window with a signal")
 def test_an_installed_copy_runs_the_demo_signs_in_and_serves_dsh(source, tmp_path, home, dsh_home, simulator):
     sources, prefix = tmp_path / "sources", tmp_path / "my env 环境"
     copy_sources(sources)

@@ -62,6 +62,7 @@ class DshHome:
             "DSH_HOME": str(self.path),
             "SIWC_DSH": str(self.command),
             "HOME": str(self.user),
+            "USERPROFILE": str(self.user),
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_BASE_URL": NOWHERE,
             "npm_config_registry": NOWHERE,
@@ -120,10 +121,22 @@ class DshHome:
 
 
 def write_program(path, script):
+    """With no script, it is only there to be found."""
+    if script and sys.platform == "win32":
+        pytest.skip("uses a shell script in place of a program")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
     return path
+
+
+def link_folder(link, target):
+    if sys.platform == "win32":
+        import _winapi
+
+        _winapi.CreateJunction(str(target), str(link))
+    else:
+        link.symlink_to(target)
 
 
 class DesktopApp:
@@ -133,6 +146,8 @@ class DesktopApp:
     """
 
     def __init__(self, dsh_home):
+        if sys.platform == "win32":
+            pytest.skip("imitates the macOS app, with a link and a shell script")
         self.dsh_home = dsh_home
         self.contents = dsh_home.user / "Applications" / "DeepSeek Harness.app" / "Contents"
         self.alias = dsh_home.user / "alias"

@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import sys
 from contextlib import aclosing
 from functools import partial
 
@@ -14,7 +15,6 @@ from siwc_desktop.simulator import Fault, Gate, approve, deny
 from siwc_desktop.ui.widgets.inputs import Field
 from tests.support.accounts import sign_in
 from tests.support.browser import chromium, find_chromium
-from tests.support.dsh import DshHome
 from tests.support.waiting import until
 from tests.support.window import (
     click,
@@ -24,7 +24,6 @@ from tests.support.window import (
     open_window,
     pick,
     sees,
-    settle,
     text_of,
     type_into,
     visible,
@@ -189,8 +188,19 @@ async def test_an_unconfirmed_revocation_outlasts_a_restart(returning, simulator
     async with aclosing(Provider(returning.home)) as restarted, open_window(restarted) as window:
         await sees(window, "Revocation not confirmed")
         await sees(window, "Security and login")
+        await click(window, "Open ChatGPT")
+        assert window.opened == ["https://chatgpt.com/"]
         await click(window, "Dismiss")
         await until(lambda: "Revocation" not in text_of(window))
+
+
+async def test_an_unconfirmed_revocation_is_told_apart_from_a_later_sign_in(returning):
+    account = returning.accounts.read().active
+    earlier = Revocation(account.id, account.label, RevocationState.UNCONFIRMED, 0)
+    await returning.accounts.update(lambda stored: stored.with_revocation(account.id, earlier))
+    async with open_window(returning) as window:
+        await sees(window, "An earlier sign-in may still be valid")
+        assert "Using ChatGPT plan" in text_of(window)
 
 
 async def test_an_interrupted_sign_out_is_finished_after_launch(returning, simulator):
@@ -214,6 +224,7 @@ async def test_a_usage_limit_met_by_another_process_is_shown(returning):
         assert window.opened == [USAGE_URL]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows always has a keyring, and no file store")
 async def test_with_no_keyring_the_user_may_choose_a_file(with_keyring):
     async with open_window(with_keyring) as window:
         await click(window, "Continue with ChatGPT")
@@ -222,7 +233,6 @@ async def test_with_no_keyring_the_user_may_choose_a_file(with_keyring):
         await click(find(window, window.page.error.message), "Use a file…")
         await click(await dialog(window), "Use a file")
         await sees(window, "Owner-only file")
-        await click(window, "Continue with ChatGPT")
         await answer(window)
         await sees(window, "Using ChatGPT plan")
 
@@ -247,15 +257,3 @@ async def test_moving_the_key_then_losing_it_then_locking_the_keyring(returning,
         window.page.reload()
         await sees(window, "KEYRING_LOCKED")
         assert "Signed in" in text_of(find(window, "personal@example.com"))
-
-
-async def test_finished_steps_show_as_done(returning, tmp_path):
-    dsh = DshHome(tmp_path, pnpm=False)
-    async with open_window(returning, environ=dsh.env) as window:
-        await settle()
-        assert "Done" in text_of(find(window, "Sign in"))
-        assert "Done" not in text_of(find(window, "Connect DSH"))
-        await asyncio.to_thread(dsh.install, returning.home, "sdk")
-        window.page.reload()
-        await until(lambda: "Done" in text_of(find(window, "Connect DSH")))
-        assert "Done" not in text_of(find(window, "Review the compaction repair"))

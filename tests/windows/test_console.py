@@ -1,6 +1,5 @@
 """`siwc` in a console, and with its output redirected."""
 
-import ctypes
 import subprocess
 import sys
 
@@ -8,12 +7,10 @@ import pytest
 
 from siwc_desktop.simulator import Fault, Gate
 from tests.support.accounts import expire_tokens
+from tests.support.wine import not_under_wine
 from tests.windows.desktop import CTRL_BREAK, CTRL_C, press, started
 
-not_under_wine = pytest.mark.skipif(
-    hasattr(ctypes.windll.ntdll, "wine_get_version"),
-    reason="Wine ends a process at Ctrl-Break, handler or not",
-)
+BREAK = pytest.param(CTRL_BREAK, marks=not_under_wine("Wine ends a process at Ctrl-Break, handler or not"))
 
 
 def in_a_console(siwc, *arguments):
@@ -29,9 +26,7 @@ def test_ctrl_c_ends_a_sign_in_that_waits_for_the_browser(siwc):
     assert (process.returncode, stderr.split()[-1], "Traceback" in stderr) == (1, "Aborted!", False)
 
 
-@pytest.mark.parametrize(
-    "key", [CTRL_C, pytest.param(CTRL_BREAK, marks=not_under_wine)], ids=["Ctrl-C", "Ctrl-Break"]
-)
+@pytest.mark.parametrize("key", [CTRL_C, BREAK], ids=["Ctrl-C", "Ctrl-Break"])
 async def test_a_rotation_finishes_however_often_it_is_interrupted(signed_in, siwc, simulator, key):
     await expire_tokens(signed_in)
     simulator.fail("refresh", Fault(processed=True, hold=(gate := Gate())))

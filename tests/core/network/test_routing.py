@@ -19,6 +19,7 @@ from tests.support.accounts import sign_in
 from tests.support.proxies import HOST, HttpProxy, SocksProxy, challenge
 from tests.support.routing import change_network, closed_port, draft_for, fetch, provider_for, use_proxy
 from tests.support.waiting import until
+from tests.support.wine import not_under_wine
 
 
 async def failure(provider):
@@ -180,6 +181,7 @@ async def test_a_silent_proxy_is_given_up_on_and_let_go(far_provider, proxy, mon
     assert not error.maybe_sent
 
 
+@not_under_wine("Wine accepts a certificate whose issuer it does not know")
 async def test_an_unknown_authority_is_a_certificate_error_until_its_file_is_added(
     far_provider, far_service, authority, proxy
 ):
@@ -198,6 +200,7 @@ async def test_an_unknown_authority_is_a_certificate_error_until_its_file_is_add
     ("certificate", "code"),
     [({"host": "other.siwc.test"}, "CERTIFICATE_MISMATCH"), ({"days": -1}, "CERTIFICATE_EXPIRED")],
 )
+@not_under_wine("Wine cannot verify against a CA file")
 async def test_a_ca_file_excuses_no_bad_certificate(far_provider, http_proxy, authority, certificate, code):
     await use_proxy(far_provider, http_proxy)
     with Simulator(tls=authority.server_context(**certificate), host=HOST) as service:

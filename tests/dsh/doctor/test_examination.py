@@ -21,6 +21,7 @@ from tests.support.accounts import sign_in
 from tests.support.proxies import HOST, challenge
 from tests.support.routing import change_network, closed_port, use_proxy
 from tests.support.waiting import until
+from tests.support.wine import not_under_wine
 
 OF_DSH = (Check.DSH, Check.PLUGIN, Check.BRIDGE, Check.COMPACTION)
 
@@ -85,6 +86,7 @@ async def test_a_check_that_crashes_spares_the_others(signed_in, monkeypatch):
     assert await problems(signed_in) == {Check.SECRET_STORE: "CHECK_CRASHED"}
 
 
+@not_under_wine("Wine accepts a certificate whose issuer it does not know")
 async def test_one_cause_is_reported_once_by_its_own_check(far_provider, http_proxy):
     await use_proxy(far_provider, http_proxy)
     await sign_in(far_provider)
