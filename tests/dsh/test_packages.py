@@ -231,7 +231,7 @@ def test_a_change_waits_for_dshs_own_plugin_manager(dsh_home, data, tmp_path):
     profile = dsh_home.profile("sdk")
     create_profile(profile)
     holder = subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE)
-    (profile.folder / "package.json.lock").write_text(f"{holder.pid}\n")
+    (profile.folder / "package.json.lock").write_bytes(b"%d\n" % holder.pid)
     with ThreadPoolExecutor() as pool, holder:
         adding = pool.submit(add_package, data, profile, sample(1))
         until_blocking((profile.shared_modules / "sample").exists)

@@ -14,6 +14,7 @@ from tests.support.routing import *  # noqa: F403
 from tests.support.routing import change_network, closed_port
 from tests.support.waiting import until
 from tests.support.window import choose_path, click, dialog, find, open_window, sees, text_of, type_into
+from tests.support.wine import not_under_wine
 
 
 def open_page(provider):
@@ -69,6 +70,7 @@ async def test_an_edit_stops_the_trial_of_what_was_there_before(provider, simula
         assert saved(provider).route is RouteMode.SYSTEM
 
 
+@not_under_wine("Wine accepts a certificate whose issuer it does not know")
 async def test_a_ca_file_mends_a_certificate_error(far_provider, http_proxy, authority, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", http_proxy.url)
     await change_network(far_provider, ca_file="")
