@@ -1,4 +1,4 @@
-"""Tab follows the layout. Qt's own order is that of creation, which rows added later would break."""
+"""Where the keyboard goes next."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -7,7 +7,34 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
 
+class _Relay:
+    """Hands the focus from a control that vanished to the next main action that appears.
+
+    Qt would throw it to the top of the window at every step. A mouse user gets no focus ring from this.
+    """
+
+    by_keyboard = False
+
+    def release(self, widget: QWidget) -> bool:
+        """Call it before `widget` is hidden or disabled. Returns whether it held the focus."""
+        window = widget.window()
+        held = not window.isModal() and widget.isAncestorOf(window.focusWidget() or window)
+        if held:
+            window.setFocus()
+            self.by_keyboard = True
+        return held
+
+    def offer(self, widget: QWidget) -> None:
+        window = widget.window()
+        if self.by_keyboard and widget.isEnabled() and window.focusWidget() in (None, window):
+            widget.setFocus()
+
+
+relay = _Relay()
+
+
 def order_tabs(window: QWidget) -> None:
+    """Tab follows the layout. Qt's own order is that of creation, which rows added later would break."""
     for first, second in pairwise(_stops(window)):
         QWidget.setTabOrder(first, second)
 

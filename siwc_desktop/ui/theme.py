@@ -39,7 +39,7 @@ class Colors(NamedTuple):
     outline: QColor
     text: QColor
     muted: QColor
-    #: For disabled text and decoration only: it is too light to read for long.
+    #: For disabled text and for marks only: it is too light to read for long.
     faint: QColor
     accent: QColor
     on_accent: QColor
@@ -69,7 +69,7 @@ _LIGHT_AND_DARK = {
     "outline": ("#c9c9d1", "#505059"),
     "text": ("#1c1c21", "#f2f2f5"),
     "muted": ("#61616b", "#ababb5"),
-    "faint": ("#a0a0aa", "#74747e"),
+    "faint": ("#8c8c97", "#787883"),
     "accent": ("#2467e0", "#2f6fe4"),
     "on_accent": ("#ffffff", "#ffffff"),
     "info": ("#1b5bcc", "#86b4ff"),

@@ -25,8 +25,23 @@ _loops = []
 
 
 def qt_loop():
-    _loops.append(create_loop(application()))
-    return _loops[-1]
+    loop = create_loop(application())
+    run_forever, run_until_complete = loop.run_forever, loop.run_until_complete
+
+    def stay_current():
+        # qasync runs due callbacks once more after it stops, such as those of a fixture's open window.
+        run_forever()
+        asyncio.events._set_running_loop(loop)
+
+    def run_and_leave(future):
+        try:
+            return run_until_complete(future)
+        finally:
+            asyncio.events._set_running_loop(None)
+
+    loop.run_forever, loop.run_until_complete = stay_current, run_and_leave
+    _loops.append(loop)
+    return loop
 
 
 def run(coroutine):

@@ -14,7 +14,7 @@ import siwc_desktop.ui
 from siwc_desktop.core.resources import RESOURCES
 from siwc_desktop.ui import theme
 from siwc_desktop.ui.theme import Tone
-from siwc_desktop.ui.widgets.buttons import Button
+from siwc_desktop.ui.widgets.buttons import Button, Kind
 from siwc_desktop.ui.widgets.dialogs import ask_text, confirm, pick_file, pick_save_path
 from siwc_desktop.ui.widgets.feedback import Notice
 from siwc_desktop.ui.widgets.inputs import Field, Segmented
@@ -124,6 +124,18 @@ def test_the_system_scheme_is_followed_live_and_is_readable(qapp, parent, scheme
             for ground in (colors.window, colors.card, colors.wash(tone)):
                 for ink in (colors.text, colors.muted, colors.ink(tone)):
                     assert contrast(ink, ground) >= 4.5, (tone, ink.name(), ground.name())
+        for ground in (colors.sidebar, colors.field, colors.control, colors.selection):
+            for ink in (colors.text, colors.muted):
+                assert contrast(ink, ground) >= 4.5, (ink.name(), ground.name())
+        for kind in Kind:
+            notices = () if kind is Kind.DESTRUCTIVE else map(colors.wash, Tone)  # No notice holds one.
+            for ground in (colors.window, colors.card, *notices):
+                fill, ink = Button("Words", kind=kind).fill_and_ink()
+                assert contrast(ink, theme.mix(ground, fill, fill.alphaF())) >= 4.5, (kind, ground.name())
+        # What shows a control's state without words: a switch that is off, an empty box, the focus ring.
+        for ground in (colors.window, colors.card):
+            for mark in (colors.faint, colors.info):
+                assert contrast(mark, ground) >= 3, (mark.name(), ground.name())
     finally:
         theme.apply(qapp, dark=False)
 

@@ -1,3 +1,5 @@
+from contextlib import aclosing
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
@@ -8,6 +10,8 @@ from siwc_desktop.core.findings import Verdict
 from siwc_desktop.core.network.settings import RouteMode
 from siwc_desktop.core.network.system import Source, SystemSetting
 from siwc_desktop.core.network.system_formats import SystemProxy
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.store.vault import FILE_STORE_OFFERED
 from siwc_desktop.dsh.doctor.checks import Check
 from siwc_desktop.simulator import Fault, faults
 from tests.support.routing import *  # noqa: F403
@@ -166,3 +170,17 @@ async def test_live_checks_wait_for_a_sign_in(provider):
     async with open_page(provider) as window:
         assert not find(window, "Full check").isEnabled()
         assert "No ChatGPT account is signed in" in text_of(window)
+
+
+@pytest.mark.skipif(not FILE_STORE_OFFERED, reason="it deletes the key file")
+async def test_a_lost_proxy_password_leads_to_its_field(far_provider, http_proxy):
+    await far_provider.vault.set_proxy_password("pw", "stamp")
+    address = {"proxy_host": "127.0.0.1", "proxy_port": http_proxy.port, "proxy_user": "me"}
+    await change_network(far_provider, route=RouteMode.HTTP, password_stamp="stamp", **address)
+    for key in far_provider.home.root.rglob("*.key"):
+        key.unlink()
+    later = Provider(far_provider.home, endpoints=far_provider.endpoints)
+    async with aclosing(later), open_page(later) as window:
+        await click(window, "Test")
+        await click(window, "Enter the password")
+        assert window.focusWidget() is find(window, "Proxy password")

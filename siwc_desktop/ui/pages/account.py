@@ -75,7 +75,7 @@ class AccountPage(Page):
         def failed(error: SiwcError) -> None:
             pending = account_id is None and self.provider.accounts.read().pending_client_id is not None
             again = partial(self.sign_in, account_id, new=new and not pending, enable_plan=enable_plan)
-            extra = self._ways_round(error)
+            extra = self._ways_round(error, again)
             if pending or error.code == "REGISTRATION_REJECTED":
                 extra.append(Button(tr("Register afresh"), lambda: self.sign_in(new=True)))
             self.show_error(error, again, *extra)
@@ -148,9 +148,11 @@ class AccountPage(Page):
                 actions.append(Button(tr("Skip the browser"), self._skip_browser, Kind.LINK))
         return actions
 
-    def _ways_round(self, error: SiwcError) -> list[Button]:
+    def _ways_round(self, error: SiwcError, again: Handler) -> list[Button]:
         no_keyring = error.code == "KEYRING_UNAVAILABLE" and self.provider.vault.store is SecretStore.KEYRING
-        return [Button(tr("Use a file…"), self._storage.change)] if no_keyring and FILE_STORE_OFFERED else []
+        if no_keyring and FILE_STORE_OFFERED:
+            return [Button(tr("Use a file…"), lambda: self._storage.change(again))]
+        return []
 
     def _skip_browser(self) -> None:
         from siwc_desktop.ui.demo import approve_without_browser
@@ -183,7 +185,12 @@ class AccountPage(Page):
             self._store_problem = None
         finally:
             self._set_stage(None)
-        self.toast(tr("Signed in as {account}", account=account.label))
+        if account.id == self.provider.accounts.read().active_id:
+            self.toast(tr("Signed in as {account}", account=account.label))
+        else:
+            self.toast(
+                tr("{account} is signed in. The active account has not changed.", account=account.label)
+            )
         with suppress(SiwcError):  # The Models page fetches again, and says why if it cannot.
             await self.provider.catalogs.get()
 

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QKeyEvent, QPaintEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import Bundle, write_bundle
 from siwc_desktop.dsh.diff import Diff
+from siwc_desktop.ui.focus import relay
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind, MenuButton
@@ -25,6 +26,7 @@ from siwc_desktop.ui.widgets.dialogs import pick_folder, pick_save_path
 from siwc_desktop.ui.widgets.feedback import StateView
 from siwc_desktop.ui.widgets.inputs import Combo
 from siwc_desktop.ui.widgets.layout import boxed, clear, hbox
+from siwc_desktop.ui.widgets.text import set_tooltip
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage
@@ -34,8 +36,6 @@ if TYPE_CHECKING:
 
 
 class CompactionPage(Page):
-    scrolls = False
-
     def build(self) -> None:
         self.pane: ReviewPane | None = None
         self._view: QWidget | None = None
@@ -69,7 +69,7 @@ class CompactionPage(Page):
 
     def open_path(self, path: Path) -> None:
         self.ready.clear()
-        self._load(self._review(partial(jobs.open_saved, path)))
+        self._load(self._review(partial(jobs.open_saved, path)), self._show_unopened)
         if self._loading:
             self._loading.add_done_callback(lambda _: self.ready.set())
 
@@ -94,14 +94,16 @@ class CompactionPage(Page):
     def _reviewing(self) -> bool:
         return self._view is not None and self._view is self.pane
 
-    def _load(self, work: Coroutine[Any, Any, None]) -> None:
+    def _load(
+        self, work: Coroutine[Any, Any, None], on_error: Callable[[SiwcError], None] | None = None
+    ) -> None:
         if self._changing:
             work.close()
             return
         if self._loading:
             self._loading.cancel()
         self.clear_error()
-        self._loading = self.run(work, on_error=self._show_failure)
+        self._loading = self.run(work, on_error=on_error or self._show_failure)
 
     async def _next_paint(self) -> None:
         """Heavy imports wait for it, as they would hold up the thread that paints."""
@@ -111,13 +113,14 @@ class CompactionPage(Page):
 
     def _present(self, view: QWidget, subtitle: str, *controls: QWidget) -> None:
         """Make `view` the page's content, and `controls` its header's."""
-        had_focus = self.isAncestorOf(self.window().focusWidget() or self.window())
         if self._view and self._view is not view:
+            relay.release(self._view)
             self._view.hide()
             if self._view is not self.pane:
                 self._view.deleteLater()
         self._view = self.add(view, 1)
         view.show()
+        self.scroll_to_top()
         self._bundle, self._obstructed = None, False
         self.max_width = None if self._reviewing else Page.max_width
         self._center()
@@ -127,8 +130,6 @@ class CompactionPage(Page):
             self._controls.addWidget(control)
         if self.pane and self._reviewing:
             self.pane.viewer.setFocus()
-        elif had_focus:
-            view.setFocus()
 
     def _wait(self, title: str, *actions: QWidget) -> None:
         state = StateView()
@@ -146,6 +147,12 @@ class CompactionPage(Page):
         else:
             self.show_failure(state, error, None, *actions, Button(tr("Check again"), self.check))
         self._present(state, _tagline(), *self._profile_choice())
+
+    def _show_unopened(self, error: SiwcError) -> None:
+        state = StateView()
+        another = Button(tr("Open a bundle…"), self._open_by_dialog, Kind.PRIMARY)
+        self.show_failure(state, error, None, another, Button(tr("Back"), self.check))
+        self._present(state, _tagline())
 
     def _profile_choice(self) -> list[QWidget]:
         if self._profile is None or len(self._profile_names) < 2:
@@ -213,6 +220,7 @@ class CompactionPage(Page):
         install = Button(tr("Install…"), kind=Kind.PRIMARY)
         install.setEnabled(False)
         install.setShortcut("Ctrl+Return")
+        set_tooltip(install, install.shortcut().toString(QKeySequence.SequenceFormat.NativeText))
         pane = self._present_pane(tr("Review the bundle"), install)
         pane.show_bundle(diff)
         self._bundle = bundle

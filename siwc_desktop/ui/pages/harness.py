@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
+from siwc_desktop.ui.focus import relay
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.buttons import Button, Kind
@@ -30,7 +31,7 @@ class HarnessPage(Page):
         self._notice = self.add(Notice(on_dismiss=None if self.demo else lambda: self._notice.hide()))
         self._progress = Progress()
         self._working = self.add(Card(self._progress))
-        self._state = self.add(StateView(), stretch=1)
+        self._state = self.add(StateView(), 1)
         self._profiles = self.add(
             Group(tr("Profiles"), tr("Each profile has its own plugins. Install ours in those that you use."))
         )
@@ -157,6 +158,7 @@ class HarnessPage(Page):
         self._notice.hide()
         # A failed repair is not retried: the page is drawn afresh, with what a repair would change now.
         retry = (lambda: self._change(make_plan)) if ask else None
+        relay.release(self._profiles)
         task = self.run(change(), busy=[self._profiles], retry=retry)
         task.add_done_callback(lambda _: None if task.cancelled() else self.reload())
 

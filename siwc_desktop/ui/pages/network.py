@@ -81,6 +81,10 @@ class NetworkPage(Page):
         self.form.enter_proxy()
         self.bring_to_top(self.form)
 
+    def enter_password(self) -> None:
+        self.form.enter_password()
+        self.bring_to_top(self.form)
+
     def bring_to_top(self, section: QWidget) -> None:
         def scroll() -> None:
             area = self.findChild(QScrollArea)
@@ -124,7 +128,8 @@ class NetworkPage(Page):
             return
         if then_save:
             await self._store(draft)
-        title = tr("Both of OpenAI's hosts answer")
+        sandboxed = self.provider.home.sandbox_url is not None
+        title = tr("The simulator answers") if sandboxed else tr("Both of OpenAI's hosts answer")
         self._show_outcome(Notice(Tone.SUCCESS, title, route.describe(), on_dismiss=self._stop_trial))
         announce(self, title)
 
@@ -149,6 +154,8 @@ class NetworkPage(Page):
     def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
         if error.code in MANUAL_PROXY_CODES and not self.form.draft().route.is_manual:
             actions = Button(tr("Enter a proxy"), self.enter_proxy), *actions
+        elif error.code == "PROXY_PASSWORD_LOST":
+            actions = (Button(tr("Enter the password"), self.enter_password),)
         self._show_outcome(self.error_notice(error, None, *actions, on_dismiss=self._stop_trial))
         announce(self, error.message)
 

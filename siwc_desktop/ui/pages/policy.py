@@ -166,7 +166,7 @@ class PolicyPage(Page):
             self.status.setText(tr("Changed elsewhere"))
         else:
             self.status.setText(
-                tr("Unsaved changes") if draft.changed else tr("In force for DSH’s next request")
+                tr("Unsaved changes") if draft.changed else tr("In force for DSH's next request")
             )
         self.status.set_tone(Tone.DANGER if count else None)
         self._find.setVisible(bool(count or elsewhere))

@@ -98,7 +98,7 @@ class TimingPage(Page):
             self.state.show_empty("timing", tr("Waiting for the first request"), text, models, tone=Tone.INFO)
         else:
             text = tr(
-                "Record each attempt’s stages, size and outcome to learn why replies are slow or time out. "
+                "Record each attempt's stages, size and outcome to learn why replies are slow or time out. "
                 "The records stay on this computer, and hold no prompts, replies or account details."
             )
             start = Button(tr("Start recording"), lambda: self._record(True), Kind.PRIMARY)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from enum import Enum, auto
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QColor, QKeyEvent, QPaintEvent
+from PySide6.QtGui import QColor, QHideEvent, QKeyEvent, QMouseEvent, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QPushButton, QRadioButton, QSizePolicy
 
+from siwc_desktop.ui.focus import relay
 from siwc_desktop.ui.theme import Tone, colors, font, mix
 from siwc_desktop.ui.widgets.painting import (
     CONTROL_RADIUS,
@@ -33,6 +34,9 @@ class Kind(Enum):
     SIGN_IN = auto()
 
 
+_MAIN_KINDS = (Kind.PRIMARY, Kind.SIGN_IN)
+
+
 class Button(QPushButton):
     def __init__(
         self, text: str, on_click: Handler | None = None, kind: Kind = Kind.SECONDARY, *, icon: str = ""
@@ -40,6 +44,7 @@ class Button(QPushButton):
         super().__init__()
         self._kind = kind
         self._icon = icon
+        self._held_focus = False
         self.setText(text)
         self.setAutoDefault(False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -62,7 +67,7 @@ class Button(QPushButton):
 
     def set_kind(self, kind: Kind) -> None:
         self._kind = kind
-        self.setFont(font(bold=kind in (Kind.PRIMARY, Kind.SIGN_IN)))
+        self.setFont(font(bold=kind in _MAIN_KINDS))
         if kind is Kind.LINK:
             self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.update()
@@ -76,19 +81,41 @@ class Button(QPushButton):
         return self.sizeHint()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.click()
-        else:
+        relay.by_keyboard = True
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
+        elif not event.isAutoRepeat():  # A held key must not confirm the next step too.
+            self.click()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        relay.by_keyboard = False
+        super().mousePressEvent(event)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._kind in _MAIN_KINDS and not event.spontaneous():
+            relay.offer(self)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            relay.release(self)
+
+    def setEnabled(self, enabled: bool) -> None:
+        """A button that is disabled while it works gets the focus back afterwards."""
+        if not enabled and self.isEnabled():
+            self._held_focus = relay.release(self)
+        super().setEnabled(enabled)
+        if enabled and self._held_focus:
+            self._held_focus = False
+            relay.offer(self)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        fill, ink = self._fill_and_ink()
+        fill, ink = self.fill_and_ink()
         radius = self.height() / 2 if self._kind is Kind.SIGN_IN else CONTROL_RADIUS
         with painting(self) as painter:
             fill_rounded(painter, self.rect(), radius, fill)
             if self.hasFocus():
                 stroke_rounded(painter, self.rect(), radius, colors().info, 2)
-                if self._kind in (Kind.PRIMARY, Kind.SIGN_IN):
+                if self._kind in _MAIN_KINDS:
                     stroke_rounded(painter, self.rect().adjusted(2, 2, -2, -2), radius - 2, ink, 1.5)
             if not self._text:
                 draw_icon(painter, self.rect(), self._icon, ink)
@@ -105,7 +132,7 @@ class Button(QPushButton):
     def _content_width(self) -> int:
         return self.fontMetrics().horizontalAdvance(self._text) + (_ICON_WIDTH if self._icon else 0)
 
-    def _fill_and_ink(self) -> tuple[QColor, QColor]:
+    def fill_and_ink(self) -> tuple[QColor, QColor]:
         scheme = colors()
         pressure = 0.12 if self.isDown() or self.isChecked() else 0.05 if self.underMouse() else 0
         bare = self._kind in (Kind.LINK, Kind.FLAT)
@@ -141,6 +168,10 @@ class Choice(QRadioButton):
 
     def hitButton(self, position: object) -> bool:
         return True
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        relay.by_keyboard = False
+        super().mousePressEvent(event)
 
     def _follow(self, chosen: bool) -> None:
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus if chosen else Qt.FocusPolicy.NoFocus)

@@ -41,13 +41,18 @@ class Notice(QWidget):
         self.detail = Label("", Style.CAPTION, optional=True)
         self._actions = hbox()
         line = hbox(vbox(self._icon, STRETCH), spacing=10, margins=(PADDING - 2, 13, 12, 13))
-        line.addLayout(vbox(self.title, self.text, self.detail, self._actions, spacing=3), 1)
+        self._words = vbox(self.title, self.text, self.detail, self._actions, spacing=3)
+        line.addLayout(self._words, 1)
         if on_dismiss:
             dismiss = IconButton("close", tr("Dismiss"), on_dismiss)
             dismiss.setFixedSize(22, 22)
             line.addWidget(dismiss, 0, Qt.AlignmentFlag.AlignTop)
         self.setLayout(line)
         self.set(tone, title, text, *actions, detail=detail)
+
+    def add(self, widget: QWidget) -> None:
+        """Put more between the text and the actions."""
+        self._words.insertWidget(self._words.count() - 1, widget)
 
     def set(self, tone: Tone, title: str, text: str = "", *actions: QWidget, detail: str = "") -> None:
         """Replace everything. The previous actions are deleted."""

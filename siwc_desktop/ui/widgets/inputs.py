@@ -54,7 +54,7 @@ class Switch(_Toggle):
         scheme, on = colors(), self.isChecked()
         with painting(self) as painter:
             painter.setOpacity(1 if self.isEnabled() else 0.45)
-            fill_rounded(painter, QRect(3, 3, 40, 22), 11, scheme.accent if on else scheme.outline)
+            fill_rounded(painter, QRect(3, 3, 40, 22), 11, scheme.accent if on else scheme.faint)
             fill_rounded(painter, QRectF(23 if on else 5, 6, 18, 18), 9, QColor(0, 0, 0, 36))
             fill_rounded(painter, QRectF(23 if on else 5, 5, 18, 18), 9, scheme.on_accent)
             if self.hasFocus():

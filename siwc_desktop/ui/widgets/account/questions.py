@@ -3,7 +3,7 @@
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.store.accounts import Account, SecretStore
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.widgets.buttons import Kind
+from siwc_desktop.ui.widgets.buttons import Handler, Kind
 from siwc_desktop.ui.widgets.dialogs import Dialog, ask_text, confirm
 
 
@@ -41,7 +41,7 @@ async def remove(page: Page, account: Account) -> None:
         page.toast(tr("The account was removed"))
 
 
-async def move_key(page: Page) -> None:
+async def move_key(page: Page, then: Handler | None) -> None:
     vault = page.provider.vault
     if vault.store is SecretStore.KEYRING:
         store, title, action = SecretStore.FILE, tr("Keep the key in a file?"), tr("Use a file")
@@ -55,5 +55,8 @@ async def move_key(page: Page) -> None:
     if await confirm(page, title, text, action):
         await vault.move_to(store)
         page.clear_error()
-        page.toast(tr("The key was moved"))
         page.reload()
+        if then:
+            then()
+        else:
+            page.toast(tr("The key was moved"))

@@ -10,7 +10,7 @@ from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.buttons import Button, Kind
 from siwc_desktop.ui.widgets.groups import Group, Row
-from siwc_desktop.ui.widgets.indicators import Icon, Pill
+from siwc_desktop.ui.widgets.indicators import Icon, Pill, Spinner
 
 #: By the page on which each is done: its title, its reason, and its button.
 _STEPS = {
@@ -46,6 +46,8 @@ class Steps(Group):
         await page.shell.warmed.wait()
         connection, profiles = await asyncio.to_thread(connection_step, page.provider.home, page.environ)
         self._set(harness=connection)
+        if profiles and self._states["compaction"] is StepState.BLOCKED:
+            self._set(compaction=StepState.UNKNOWN)
         repair, self._unrepaired = await asyncio.to_thread(repair_step, profiles)
         self._set(compaction=repair)
 
@@ -70,6 +72,8 @@ class Steps(Group):
         elif state is StepState.LAPSED:
             tone, action = Tone.WARNING, noted("Review…")
             controls.append(Pill(tr("Needs attention"), tone))
+        elif state is StepState.UNKNOWN and is_next and name == "compaction":
+            controls.append(Spinner())
         if action and state in (StepState.TO_DO, StepState.LAPSED):
             kind = Kind.PRIMARY if is_next else Kind.SECONDARY
             controls.append(Button(tr(action), lambda: self._take(name), kind))

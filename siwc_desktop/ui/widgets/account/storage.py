@@ -4,7 +4,7 @@ from siwc_desktop.core.i18n import noted, tr
 from siwc_desktop.core.store.accounts import SecretStore
 from siwc_desktop.core.store.vault import FILE_STORE_OFFERED
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.widgets.buttons import Button
+from siwc_desktop.ui.widgets.buttons import Button, Handler
 from siwc_desktop.ui.widgets.groups import Group, Row
 from siwc_desktop.ui.widgets.indicators import Icon
 
@@ -38,7 +38,7 @@ class Storage(Group):
         self._row.subtitle.setText(tr(text))
         self._change.setText(tr("Use a file…") if store is SecretStore.KEYRING else tr("Use the keyring…"))
 
-    def change(self) -> None:
+    def change(self, then: Handler | None = None) -> None:
         from siwc_desktop.ui.widgets.account.questions import move_key
 
-        self._page.run(move_key(self._page), busy=[self._change])
+        self._page.run(move_key(self._page, then), busy=[self._change])

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.core.i18n import noted, tr
 from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
@@ -18,7 +17,7 @@ from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind
 from siwc_desktop.ui.widgets.groups import Card, Group, Row, padded
 from siwc_desktop.ui.widgets.indicators import Icon, Pill
 from siwc_desktop.ui.widgets.inputs import CheckBox, Combo
-from siwc_desktop.ui.widgets.layout import STRETCH, boxed, hbox, vbox
+from siwc_desktop.ui.widgets.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.widgets.text import Label, Style
 
 _TONES = {
@@ -42,11 +41,11 @@ class Intents(NamedTuple):
     go_to_harness: Handler
 
 
-class Overview(QScrollArea):
+class Overview(QWidget):
     """Drawn once, for one reading of the coverage. `news` is what the user's last step brought about."""
 
     def __init__(self, coverage: Coverage, intents: Intents, news: str = "") -> None:
-        super().__init__(widgetResizable=True)
+        super().__init__()
         self._coverage, self._intents = coverage, intents
         self._boxes: dict[str, CheckBox] = {}
         self._limits: dict[str, tuple[Combo[int], int]] = {}
@@ -59,24 +58,14 @@ class Overview(QScrollArea):
             sections.append(self._bundle())
         if coverage.survey.frozen and not coverage.survey.unsupported:
             sections.append(self._summary_limits(coverage.survey.frozen.limits))
-        self._column = vbox(*sections, STRETCH, spacing=22)
-        content = boxed(self._column)
-        self.setWidget(content)
-        content.setAutoFillBackground(False)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.verticalScrollBar().rangeChanged.connect(self._make_room_for_the_bar)
+        self.setLayout(vbox(*sections, STRETCH, spacing=22))
         self._choice_changed()
-
-    def _make_room_for_the_bar(self) -> None:
-        self._column.setContentsMargins(0, 0, 6 if self.verticalScrollBar().maximum() else 0, 0)
 
     def _status(self, news: str) -> QWidget:
         tone, title, text, action = self._next_step()
         words = vbox(Label(title, Style.HEADLINE), Label(text, Style.MUTED), spacing=4)
         if action:
             words.addLayout(hbox(action, STRETCH, margins=(0, 8, 0, 0)))
-            self.setFocusProxy(action)
         icon = Icon("check" if tone is Tone.SUCCESS else "compaction", tone, 48, disc=True)
         line = hbox(vbox(icon, STRETCH), spacing=16, margins=(2, 4, 2, 4))
         line.addLayout(words, 1)

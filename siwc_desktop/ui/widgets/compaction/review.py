@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
@@ -30,6 +30,8 @@ class ReviewPane(QWidget):
         self._verdict: Verdict | None = None
         self.banner = ReviewBanner(lambda finding: run(self._reveal(finding)))
         self.viewer = DiffViewer(run)
+        # It takes the room that there is, so that the page around it never scrolls.
+        self.viewer.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         column = vbox(self.banner, spacing=10)
         column.addWidget(self.viewer, 1)
         self.setLayout(column)

@@ -12,6 +12,7 @@ from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind
 from siwc_desktop.ui.widgets.feedback import Notice
 from siwc_desktop.ui.widgets.groups import PADDING, Row
+from siwc_desktop.ui.widgets.harness.steps import step_view
 from siwc_desktop.ui.widgets.indicators import Pill
 
 _PURPOSES = {
@@ -82,9 +83,11 @@ class ProfileRow(Row):
         plan, title = self._report.plan, "\n".join(causes)
         if plan is None:
             return Notice(Tone.WARNING, title)
-        steps = "\n".join(f"• {step.text}\u2003{step.detail}" for step in plan.steps)
         repair = self._next_step(tr("Repair"), self._intents.repair)
-        return Notice(Tone.WARNING, title, tr("Repair will:"), repair, detail=steps)
+        notice = Notice(Tone.WARNING, title, tr("Repair will:"), repair)
+        for step in plan.steps:
+            notice.add(step_view(step, (12, 3, 0, 0)))
+        return notice
 
     def _remedies(self, code: str) -> list[Button]:
         report = self._report

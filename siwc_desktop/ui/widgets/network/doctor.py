@@ -104,6 +104,8 @@ class DoctorGroup(Group):
     def _fixes(self, check: Check, finding: Finding) -> list[QWidget]:
         if finding.code in MANUAL_PROXY_CODES:
             return [Button(tr("Enter a proxy"), self._page.enter_proxy)]
+        if finding.code == "PROXY_PASSWORD_LOST":
+            return [Button(tr("Enter the password"), self._page.enter_password)]
         if finding.code == "USAGE_LIMIT_REACHED":
             return [self._page.manage_usage_button(Kind.SECONDARY)]
         if finding.code and check in _PAGES:

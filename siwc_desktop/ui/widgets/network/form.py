@@ -86,6 +86,9 @@ class RouteForm(Group):
             self._edited()
         (self._user if self._host.text() else self._host).setFocus()
 
+    def enter_password(self) -> None:
+        self._password.setFocus()
+
     def set_ca_file(self, path: str) -> None:
         self._ca_file = path
         self._edited()
