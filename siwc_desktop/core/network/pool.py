@@ -2,6 +2,7 @@
 
 import ssl
 import zlib
+from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
@@ -24,9 +25,10 @@ class Pool:
         self.proxy = proxy
         self.context = context
         self.running = 0
-        self._connections = httpcore.AsyncConnectionPool(
-            max_connections=None, keepalive_expiry=IDLE_SECONDS, network_backend=Dialer(proxy, context)
-        )
+        self._dialer = Dialer(proxy, context)
+        # httpcore's own pool looks at every connection for each idle one, twice a request.
+        self._idle: deque[httpcore.AsyncHTTPConnection] = deque()
+        self._busy: set[httpcore.AsyncHTTPConnection] = set()
 
     @asynccontextmanager
     async def send(self, request: httpx.Request, port: int) -> AsyncIterator[httpx.Response]:
@@ -34,22 +36,47 @@ class Pool:
         # The dialer has done TLS already, so httpcore is told that there is none to do.
         target = httpcore.URL(scheme=b"http", host=url.raw_host, port=port, target=url.raw_path)
         sent = httpcore.Request(request.method, target, headers=request.headers.raw, content=request.content)
-        try:
-            reply = await self._connections.handle_async_request(sent)
-        except _BROKEN:
-            raise failures.connection_lost(url.host) from None
-        except httpcore.LocalProtocolError:
-            # The library's message quotes the header, which may be a token.
-            raise ValueError("a request header holds characters that HTTP does not allow") from None
-        headers = httpx.Headers(reply.headers)
-        body = _Body(reply, url.host, headers.pop("content-encoding", "").lower())
-        try:
-            yield httpx.Response(reply.status, headers=headers, stream=body, request=request)
-        finally:
-            await body.aclose()
+        async with self._borrowed(target.origin) as connection:
+            try:
+                reply = await connection.handle_async_request(sent)
+            except _BROKEN:
+                raise failures.connection_lost(url.host) from None
+            except httpcore.LocalProtocolError:
+                # The library's message quotes the header, which may be a token.
+                raise ValueError("a request header holds characters that HTTP does not allow") from None
+            headers = httpx.Headers(reply.headers)
+            body = _Body(reply, url.host, headers.pop("content-encoding", "").lower())
+            try:
+                yield httpx.Response(reply.status, headers=headers, stream=body, request=request)
+            finally:
+                await body.aclose()
 
     async def aclose(self) -> None:
-        await self._connections.aclose()
+        while self._idle or self._busy:
+            await (self._idle or self._busy).pop().aclose()
+
+    @asynccontextmanager
+    async def _borrowed(self, origin: httpcore.Origin) -> AsyncIterator[httpcore.AsyncHTTPConnection]:
+        """The one that was used last, unless it has aged or the other end has closed it."""
+        while self._idle and self._idle[0].has_expired():
+            await self._idle.popleft().aclose()
+        while self._idle and self._idle[-1].has_expired():
+            await self._idle.pop().aclose()
+        connection = self._idle.pop() if self._idle else self._new_connection(origin)
+        self._busy.add(connection)
+        try:
+            yield connection
+        finally:
+            self._busy.discard(connection)
+            if connection.is_available():
+                self._idle.append(connection)
+            else:
+                await connection.aclose()
+
+    def _new_connection(self, origin: httpcore.Origin) -> httpcore.AsyncHTTPConnection:
+        return httpcore.AsyncHTTPConnection(
+            origin, keepalive_expiry=IDLE_SECONDS, network_backend=self._dialer
+        )
 
 
 class _Body(httpx.AsyncByteStream):

@@ -226,7 +226,18 @@ async def test_turns_share_one_connection_that_outlasts_a_pause(far_provider, fa
         await probe(far_provider, None)
     assert len(proxy.tunnels) == 1
     (kept,) = far_provider.network._pools.values()
-    assert kept._connections._keepalive_expiry == pool.IDLE_SECONDS >= 60
+    (connection,) = await until(lambda: kept._idle)
+    assert connection._keepalive_expiry == pool.IDLE_SECONDS >= 60
+
+
+async def test_requests_at_once_get_a_connection_each_and_keep_them(far_provider, far_service, http_proxy):
+    await use_proxy(far_provider, http_proxy)
+    for _ in range(3):
+        await asyncio.gather(*(fetch(far_provider) for _ in range(5)))
+    assert len(http_proxy.tunnels) <= 5
+    assert http_proxy.open_connections > 1
+    await far_provider.network.aclose()
+    await until(lambda: not http_proxy.open_connections)
 
 
 async def test_a_connection_that_the_server_closed_while_idle_is_replaced(
