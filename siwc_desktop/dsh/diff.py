@@ -9,6 +9,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
@@ -190,6 +191,7 @@ def _pairs(
     yield from zip(change.old[i:], change.new[j:], strict=True)
 
 
+@lru_cache(maxsize=128)  # Each side asks in turn.
 def _edits(old: str, new: str) -> list[Change]:
     """The ranges of characters that differ, word by word; none if the lines have little in common."""
     if max(len(old), len(new)) > _MAX_COMPARED_CHARACTERS:

@@ -23,8 +23,6 @@ NEW = (
 )
 LEFT = Qt.MouseButton.LeftButton
 
-pytestmark = pytest.mark.qt_log_ignore(".*does not support propagateSizeHints")
-
 
 @pytest.fixture
 async def viewer():
@@ -216,6 +214,22 @@ async def test_the_overview_shows_and_leads_to_a_change(viewer):
     assert [round(6 * marks[-1] / bar.height()) for marks in (removed, added)] == [3, 5]
     QTest.mouseClick(bar, LEFT, pos=QPoint(middle, added[-1]))
     assert viewer.view.viewport().rect().contains(point(viewer, Side.NEW, 250, 0))
+
+
+async def test_scrolling_leaves_the_pixels_of_a_whole_paint(viewer):
+    def on_screen():
+        return viewer.screen().grabWindow(viewer.window().winId()).toImage()
+
+    press("Ctrl+E")
+    bar, seen = viewer.view.verticalScrollBar(), []
+    for step in (45 * bar.singleStep(), 7, 3 * bar.singleStep(), -31, -1):
+        bar.setValue(bar.value() + step)
+        await settle()
+        scrolled = on_screen()
+        assert scrolled not in seen
+        seen.append(scrolled)
+        viewer.window().repaint()
+        assert on_screen() == scrolled
 
 
 async def test_save_as_patch(viewer, tmp_path):

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import islice
 from math import ceil
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QFontInfo, QFontMetricsF, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.dsh.diff import Diff, Side
@@ -36,13 +36,15 @@ class Canvas(QAbstractScrollArea):
         self._code = font(0.92, mono=True)
         self._code.setKerning(False)
         self._widest = 0
-        self._charted: object = None
         self._overview = Overview()
         self.setVerticalScrollBar(self._overview)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.horizontalScrollBar().setAccessibleName(tr("Scroll sideways"))
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        # Handed a widget that Qt made, PySide sets up every widget class to learn which one it is.
+        viewport = QWidget()
+        viewport.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setViewport(viewport)
 
     def set_document(self, document: Document) -> None:
         self.document = document
@@ -114,24 +116,27 @@ class Canvas(QAbstractScrollArea):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
-            Frame(painter, self.document, self.grid(), Colours(), self._code).paint(self.hasFocus())
+            frame = Frame(painter, self.document, self.grid(), Colours(), self._code)
+            frame.paint(event.rect(), self.hasFocus())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_scroll_bars()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
+        if dx:
+            self.viewport().update()
+        else:  # Qt moves the pixels, so only the rows that come into view are painted.
+            grid = self.grid()
+            self.viewport().scroll(0, dy, QRect(0, grid.header, grid.width, grid.body_height))
         if dy:
             self._fit_sideways()
-        self.viewport().update()
 
     def _fit_scroll_bars(self) -> None:
         grid, bar = self.grid(), self._overview
         bar.setSingleStep(grid.row_height)
         bar.setPageStep(grid.body_height)
         bar.setMaximum(max(0, self.document.folds.slot_count * grid.row_height - grid.body_height))
-        if self._charted != (shape := (self.document.folds, grid.height, grid.row_height)):
-            self._charted = shape
-            bar.chart(self.document, grid.row_height)
+        bar.chart(self.document, grid.row_height)
         self._fit_sideways()
 
     def _fit_sideways(self) -> None:

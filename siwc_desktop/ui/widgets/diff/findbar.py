@@ -53,6 +53,8 @@ class FindBar(QWidget):
     def restart(self, *, seek: bool) -> None:
         """Searches afresh; with `seek`, goes to the first match from the caret on."""
         text = "" if self.isHidden() else self.field.text()
+        if not text and self._search is None:
+            return
         self._search = Search(self._view.document, text) if text else None
         self._view.document.sought = self._search.pattern if self._search is not None else None
         self._view.refresh()

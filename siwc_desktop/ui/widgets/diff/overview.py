@@ -3,7 +3,7 @@
 from bisect import bisect_right
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QScrollBar
 
 from siwc_desktop.core.i18n import tr
@@ -22,14 +22,28 @@ class Overview(QScrollBar):
         super().__init__(Qt.Orientation.Vertical)
         self.setAccessibleName(tr("Overview of the changes"))
         self._marks: dict[Side, list[QRect]] = {}
+        self._subject: tuple[Document, int] | None = None
+        self._charted: object = None
         self._grip = 0.0
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH, _MIN_THUMB)
 
     def chart(self, document: Document, row_height: int) -> None:
+        """The marks wait for the next paint, because a layout changes the size many times before it."""
+        self._subject = document, row_height
+        self.update()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        # The style clears this on scroll bars, and then whatever lies behind is painted at every step.
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+
+    def _place_marks(self, document: Document, row_height: int) -> None:
         """Asks each step of the bar what it covers, so the cost does not grow with the number of changes."""
         folds, changes = document.folds, document.rows.changes
+        if self._charted == (shape := (folds, self.height(), self._extent(), row_height)):
+            return
+        self._charted = shape
         slots_per_pixel = self._extent() / row_height / max(1, self.height())
         self._marks = {side: [] for side in Side}
         for y in range(0, self.height(), _MARK_HEIGHT):
@@ -42,9 +56,10 @@ class Overview(QScrollBar):
                 index += 1
             for side in set(Side) - missing:
                 self._marks[side].append(QRect(_WIDTH // 2 + (1 if side else -_LANE), y, _LANE, _MARK_HEIGHT))
-        self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if self._subject:
+            self._place_marks(*self._subject)
         colours = Colours()
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), colours.band)

@@ -39,12 +39,12 @@ class Frame:
         metrics = QFontMetricsF(code)
         self._baseline = round((grid.row_height - metrics.height()) / 2 + metrics.ascent())
 
-    def paint(self, focused: bool) -> None:
+    def paint(self, area: QRect, focused: bool) -> None:
         painter, document, grid = self._painter, self._document, self._grid
-        painter.fillRect(0, 0, grid.width, grid.height, self._colours.base)
-        slots = [
-            (grid.y(slot), document.folds.at(slot)) for slot in grid.slots_in_view(document.folds.slot_count)
-        ]
+        painter.fillRect(area, self._colours.base)
+        in_view = grid.slots_in_view(document.folds.slot_count)
+        touched = range(grid.slot_at(area.top()), grid.slot_at(area.bottom()) + 1)
+        slots = [(grid.y(slot), document.folds.at(slot)) for slot in in_view if slot in touched]
         rows = [(y, row) for y, row in slots if isinstance(row, int)]
         painter.setFont(self._code)
         for pane in document.panes:
@@ -63,7 +63,8 @@ class Frame:
             if isinstance(fold, range):
                 self._fold(y, fold)
         self._position(focused)
-        self._header(focused)
+        if area.top() < grid.header:
+            self._header(focused)
 
     def _background(self, pane: Side, y: int, row: int, line: Line | None) -> None:
         painter, grid, colours, rows = self._painter, self._grid, self._colours, self._document.rows
