@@ -99,7 +99,7 @@ async def _session(demo: bool, page: str | None, bundle: Path | None) -> None:
 
         await window.closed.wait()
         instance.release()  # A launch from now on gets a window of its own.
-        placement = Placement.of(window, window.page.name)
+        placement = Placement.of(window, window.destination)
         await window.aclose()
         await placements.save(placement)
 

@@ -6,6 +6,8 @@ import importlib
 from collections.abc import Iterable
 from contextlib import suppress
 
+from PySide6 import QtWidgets
+
 from siwc_desktop.ui.pages.registry import PAGES
 
 _WITHOUT_QT = (
@@ -17,10 +19,14 @@ _WITHOUT_QT = (
     "siwc_desktop.core.responses.inference",
     "siwc_desktop.core.probe",
     "siwc_desktop.core.yaml_text",
-    "siwc_desktop.dsh.first_steps",
-    "siwc_desktop.dsh.diff",
+    "siwc_desktop.dsh.plugin",
+    "siwc_desktop.dsh.compaction.bundle",
+    "siwc_desktop.ui.widgets.diff.document",
     "cryptography.hazmat.primitives.ciphers.aead",
 )
+#: Classes with hundreds of enum members, each of which takes up to a frame to set up.
+_LARGE_QT_CLASSES = ("QStyle", "QAbstractItemView", "QStyleOptionViewItem")
+_PAUSE_SECONDS = 0.02
 
 
 async def warm_core() -> None:
@@ -31,10 +37,13 @@ async def warm_core() -> None:
 
 async def warm_pages() -> None:
     # PySide sets up each class on first use, which is safe on this thread only.
-    for name in PAGES:
-        await asyncio.sleep(0.03)
+    for name in _LARGE_QT_CLASSES:
+        await asyncio.sleep(_PAUSE_SECONDS)
+        getattr(QtWidgets, name)
+    for module in ("widgets.diff.view", *(f"pages.{name}" for name in PAGES)):
+        await asyncio.sleep(_PAUSE_SECONDS)
         with suppress(ImportError):  # Opening the page reports it.
-            importlib.import_module(f"siwc_desktop.ui.pages.{name}")
+            importlib.import_module(f"siwc_desktop.ui.{module}")
 
 
 def _import_all(modules: Iterable[str]) -> None:

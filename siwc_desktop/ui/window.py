@@ -34,6 +34,7 @@ from siwc_desktop.ui.widgets.layout import boxed, clear, hbox, vbox
 from siwc_desktop.ui.widgets.painting import icon_pixmap
 
 _CONTENT_PATIENCE_SECONDS = 2
+_BREATH_SECONDS = 0.001
 
 
 class Window(QWidget):
@@ -41,6 +42,8 @@ class Window(QWidget):
         super().__init__()
         self.context = context
         self.pages: dict[str, Page] = {}
+        #: The page in view, or the one that is about to be.
+        self.destination = page
         self.painted = asyncio.Event()
         #: Set once the network and keyring code is imported. Work that nobody asked for waits for it.
         self.warmed = asyncio.Event()
@@ -187,18 +190,30 @@ class Window(QWidget):
         try:
             async with self._leaving:
                 if name != self.page.name and await self.page.may_leave():
+                    self.destination = name
                     if name not in self.pages:
-                        self._page(name)
-                        await asyncio.sleep(0)  # Building and showing each get a frame of their own.
+                        await self._prepare(name)
                     if self.page.isAncestorOf(self.focusWidget()):
                         self.setFocus()
                     self.page.hide()
                     self.page.hidden()
                     self._show(self.pages[name])
         finally:
+            self.destination = self.page.name
             self.sidebar.select(self.page.name)
         if then and name == self.page.name:
             then(self.page)
+
+    async def _prepare(self, name: str) -> None:
+        """Building, styling and laying out a page get a frame each, as together they would overrun one."""
+        page = self._page(name)
+        await asyncio.sleep(_BREATH_SECONDS)
+        page.ensurePolished()
+        page.redraw()
+        await asyncio.sleep(_BREATH_SECONDS)
+        page.resize(self.page.size())
+        page.sizeHint()
+        await asyncio.sleep(_BREATH_SECONDS)
 
     async def _close_pages(self) -> None:
         self.page.hidden()

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 W = TypeVar("W", bound=QWidget)
 
 _MARGIN = 28
-_ACCOUNT_CODES = ("SIGN_IN_", "PLAN_", "KEYRING_", "KEY_LOST", "FILE_STORE_", "ACCOUNT_")
+_FILL = 1000  # Outweighs the space at the foot of a scrolling page.
+_ACCOUNT_CODES = ("SIGN_IN_", "PLAN_", "KEYRING_", "KEY_LOST", "FILE_STORE_", "ACCOUNT_", "TOKENS_STRANDED")
 
 
 class Page(QWidget):
@@ -59,6 +60,8 @@ class Page(QWidget):
         self._broken: StateView | None = None
         self._lay_out()
         self.build()
+        if self.scrolls:
+            self.body.addStretch(1)
 
     def build(self) -> None:
         """Create the widgets, once. Read nothing here."""
@@ -87,7 +90,7 @@ class Page(QWidget):
         """Take a bundle that was named on the command line or dropped on the window."""
 
     def add(self, widget: W, stretch: int = 0) -> W:
-        self.body.addWidget(widget, stretch)
+        self.body.addWidget(widget, stretch * _FILL)
         return widget
 
     def add_action(self, widget: W) -> W:
@@ -218,7 +221,7 @@ class Page(QWidget):
         steps = [Button(tr("Try again"), retry)] if retry else []
         if "USAGE_LIMIT" in error.code:
             steps.insert(0, self.manage_usage_button(Kind.PRIMARY))
-        elif _is_offline(error) and self.name != "network":
+        elif (_is_offline(error) or error.code == "PROXY_PASSWORD_LOST") and self.name != "network":
             steps.append(Button(tr("Check the network"), lambda: self.go("network")))
         elif error.code.startswith(_ACCOUNT_CODES) and self.name != "account":
             steps.append(Button(tr("Go to Account"), lambda: self.go("account")))
@@ -241,8 +244,6 @@ class Page(QWidget):
         self._column.addLayout(self.body, 1)
         self._content = boxed(self._column)
         if self.scrolls:
-            self._column.insertStretch(1, 0)
-            self._column.setStretch(0, 0)
             area = QScrollArea(widgetResizable=True)
             area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
