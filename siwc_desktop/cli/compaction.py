@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from siwc_desktop.cli.dsh import complete_profile
+from siwc_desktop.cli.dsh import complete_profile, problem_json
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.home import Home
@@ -60,6 +60,7 @@ def status(profile_name: str | None, as_json: bool) -> None:
         ("PRESET", "STATE", "SET BY"), [(each.id, each.label, each.layer) for each in coverage.presets]
     )
     notes = [str(each.problem) for each in coverage.pending if each.problem]
+    notes += [warning for each in coverage.pending if (warning := _warning(each))]
     notes += [_patch(shown) for each in coverage.pending if (shown := _comparison(each))]
     if coverage.repairable:
         options = f"--profile {survey.profile} --runtime-overlays none --output DIR"
@@ -116,7 +117,7 @@ def prepare(
         raise
     write_bundle(prepared.bundle, output, profile)
     if as_json:
-        skipped = {name: _problem_json(problem) for name, problem in prepared.skipped.items()}
+        skipped = {name: problem_json(problem) for name, problem in prepared.skipped.items()}
         print_json(
             {"output": output, "profile": profile.name, "presets": prepared.presets, "skipped": skipped}
         )
@@ -206,11 +207,17 @@ def _comparison(preset: PresetCoverage) -> Comparison | None:
 
 def _show_replacements(survey: Survey, presets: tuple[str, ...]) -> None:
     if any(site.file for site in survey.base_sites.values()):
-        own = (each.replacement for each in coverage_of(survey).presets if each.id in presets)
-        for replacement in dict.fromkeys(filter(None, own)):
-            say(_patch(replacement.comparison))
-            if early := replacement.too_early:
-                say(f"Before you make that change: {early.message} {early.next_step}", err=True)
+        asked = (each for each in coverage_of(survey).presets if each.id in presets)
+        own = {each.replacement.comparison: _warning(each) for each in asked if each.replacement}
+        for comparison, warning in own.items():
+            if warning:
+                say(warning, err=True)
+            say(_patch(comparison))
+
+
+def _warning(preset: PresetCoverage) -> str | None:
+    early = preset.replacement.too_early if preset.replacement else None
+    return f"Before you make the change below: {early.message} {early.next_step}" if early else None
 
 
 def _show_review(verdict: Verdict, *, err: bool = False) -> None:
@@ -220,10 +227,6 @@ def _show_review(verdict: Verdict, *, err: bool = False) -> None:
     say("\n".join(lines), err=err)
 
 
-def _problem_json(problem: SiwcError) -> dict[str, str]:
-    return {"code": problem.code, "message": problem.message, "nextStep": problem.next_step}
-
-
 def _preset_json(preset: PresetCoverage) -> dict[str, object]:
     comparison = _comparison(preset)
     return {
@@ -231,6 +234,7 @@ def _preset_json(preset: PresetCoverage) -> dict[str, object]:
         "state": preset.state,
         "layer": preset.layer,
         "repairable": preset.repairable,
-        "problem": preset.problem and _problem_json(preset.problem),
+        "problem": problem_json(preset.problem),
+        "beforeEditing": problem_json(preset.replacement.too_early if preset.replacement else None),
         "diff": comparison and _patch(comparison),
     }

@@ -21,6 +21,10 @@ def complete_profile(context: click.Context, parameter: click.Parameter, typed: 
     return sorted({name for name in names if name.startswith(typed)})
 
 
+def problem_json(error: SiwcError | None) -> dict[str, str] | None:
+    return {"code": error.code, "message": error.message, "nextStep": error.next_step} if error else None
+
+
 @click.group("dsh")
 def command() -> None:
     """Connect DeepSeek Harness to your plan."""
@@ -142,9 +146,6 @@ def _compaction_notes(report: Report) -> list[str]:
 
 
 def _as_json(report: Report) -> dict[str, object]:
-    def described(error: SiwcError | None) -> dict[str, str] | None:
-        return {"code": error.code, "message": error.message, "nextStep": error.next_step} if error else None
-
     plugin = report.plugin
     return {
         "name": report.profile.name,
@@ -153,8 +154,8 @@ def _as_json(report: Report) -> dict[str, object]:
         "route": plugin.installed.route if plugin and plugin.installed else None,
         "recorded": plugin.launcher if plugin else None,
         "stale": plugin.staleness if plugin else [],
-        "obstacle": described(report.obstacle),
-        "problems": [described(problem) for problem in report.problems],
+        "obstacle": problem_json(report.obstacle),
+        "problems": [problem_json(problem) for problem in report.problems],
         "compactionRepaired": report.compaction_repaired,
-        "compaction": described(report.compaction),
+        "compaction": problem_json(report.compaction),
     }

@@ -7,6 +7,7 @@ key win, and recurse in C, where a deep file crashes the process and holds every
 import math
 import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ import yaml
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.yaml_scalars import JS_TAG, Js, key_text, plain_scalar, tagged_scalar
+from siwc_desktop.core.yaml_slips import likely_slip, unsupported_form
 
 __all__ = ["MAX_BYTES", "Js", "Node", "decode", "dump", "load", "parse", "same"]
 
@@ -27,6 +29,8 @@ MAX_DEPTH = 100
 
 # libyaml ends a line at these, js-yaml does not: the two would disagree on where a comment stops.
 _FALSE_BREAKS = "\x85\u2028\u2029"
+# js-yaml skips a tab on a line that is otherwise blank or a comment; libyaml takes it for indentation.
+_IDLE_TAB = re.compile(r"(?<![^\r\n])( *)\t(?=[ \t]*(?:[#\r\n]|\Z))")
 _COLLECTION_TAGS = {list: "tag:yaml.org,2002:seq", dict: "tag:yaml.org,2002:map"}
 
 
@@ -75,19 +79,21 @@ def load(data: bytes | str, source: str | Path) -> Any:
 
 
 def parse(text: str, source: str | Path) -> Node:
-    """The document with its positions. Raises YAML_INVALID or YAML_TOO_LARGE."""
+    """The document with its positions. Raises YAML_INVALID, YAML_UNSUPPORTED or YAML_TOO_LARGE."""
     if len(text) > MAX_BYTES:
         raise _too_large(source)
     stand_ins = _stand_ins(text)
-    parser = yaml.CBaseLoader(text.translate(stand_ins) if stand_ins else text)
+    readable = text.translate(stand_ins) if stand_ins else text
+    restore = {new: old for old, new in stand_ins.items()}
     try:
-        return _Builder(source, {new: old for old, new in stand_ins.items()}).build(parser)
+        try:
+            return _Builder(source, restore).build(yaml.CBaseLoader(readable))
+        except yaml.scanner.ScannerError:
+            if not _IDLE_TAB.search(readable):
+                raise
+        return _Builder(source, restore).build(yaml.CBaseLoader(_hide_idle_tabs(readable)))
     except yaml.MarkedYAMLError as error:
-        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and so meets its own limit first
-            raise _too_large(source) from None
-        line, offset = (mark.line + 1, mark.index) if (mark := error.problem_mark) else (1, 0)
-        reason = _likely_slip(text, offset) or f"{error.problem} {error.context or ''}".strip()
-        raise _invalid(source, line, reason) from None
+        raise _refusal_of(error, text, source) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise _invalid(source, line, tr("the text holds a control character or is not UTF-8")) from None
@@ -261,19 +267,37 @@ def _stand_ins(text: str) -> dict[int, int]:
     return dict(zip(map(ord, _FALSE_BREAKS), free, strict=False))
 
 
-def _likely_slip(text: str, offset: int) -> str | None:
-    """The parser's own words rarely name what a person did."""
-    before = text[max(0, offset - 1000) : offset]
-    lines = (before + text[offset : offset + 200].partition("\n")[0]).split("\n")
-    if re.match(r"[ -]*\t", lines[-1]):
-        return tr("it is indented with a tab instead of spaces")
-    if text.startswith("@", offset):
-        return tr("a name that starts with @ needs quotes")
-    if re.search(r"(?m)^\[\][ \t\r]*(#.*)?$", before):
-        return tr("rows follow a lone [], which must be deleted once there is a row")
-    if re.search("[\u00a0\u3000]|^[ -]*\\w+\uff1a", "\n".join(lines[-2:]), re.MULTILINE):
-        return tr("it or the line above has a no-break or full-width space, or a full-width colon")
-    return None
+def _hide_idle_tabs(text: str) -> str:
+    """Turn each line that holds only tabs, or tabs and a comment, into a comment. No offset moves."""
+    hidden = _IDLE_TAB.sub(r"\1#", text)
+    scanner, pieces, done = yaml.CBaseLoader(hidden), [], 0
+    with suppress(yaml.YAMLError):
+        while token := scanner.get_token():
+            # In quotes or a block, such a line is part of the value.
+            if isinstance(token, yaml.ScalarToken) and token.style:
+                start, end = token.start_mark.index, token.end_mark.index
+                pieces += [hidden[done:start], text[start:end]]
+                done = end
+    return "".join(pieces) + hidden[done:]
+
+
+def _refusal_of(error: yaml.MarkedYAMLError, text: str, source: str | Path) -> SiwcError:
+    if "nesting depth" in str(error.problem):  # libyaml looks ahead, and so meets its own limit first
+        return _too_large(source)
+    line, offset = (mark.line + 1, mark.index) if (mark := error.problem_mark) else (1, 0)
+    if remedy := unsupported_form(error, text, offset):
+        return SiwcError(
+            "YAML_UNSUPPORTED",
+            tr(
+                "{file}, line {line}, uses a form of YAML that SIWC Desktop cannot read.",
+                file=source,
+                line=line,
+            ),
+            remedy,
+        )
+    return _invalid(
+        source, line, likely_slip(text, offset) or f"{error.problem} {error.context or ''}".strip()
+    )
 
 
 def _invalid(source: str | Path, line: int, reason: str) -> SiwcError:

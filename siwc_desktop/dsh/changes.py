@@ -11,7 +11,7 @@ from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
 from siwc_desktop.dsh.archives import Archives
 from siwc_desktop.dsh.compaction.deploy import rollback
 from siwc_desktop.dsh.compaction.names import bundle_package
-from siwc_desktop.dsh.compaction.patch_files import own_uses_of_backend
+from siwc_desktop.dsh.compaction.patch_files import own_uses_of_backend, own_uses_of_route
 from siwc_desktop.dsh.conflicts import Rival, find_conflicts
 from siwc_desktop.dsh.host import Profile, find_dsh
 from siwc_desktop.dsh.launcher import Launcher, current_launcher, plugin_package
@@ -25,7 +25,7 @@ from siwc_desktop.dsh.packages import (
     route_for,
     sharers,
 )
-from siwc_desktop.dsh.plugin import PluginState, plugin_status, require_supported
+from siwc_desktop.dsh.plugin import PluginState, plugin_status, require_supported, to_repack
 
 
 class Action(StrEnum):
@@ -70,9 +70,12 @@ class Plan(NamedTuple):
         return tr("If DSH is running, restart it for the change to apply.")
 
 
-def plan_install(home: Home, profile: Profile, *, replace: bool = False) -> Plan:
-    """Install or bring up to date. With `replace`, a rival bundle is switched off rather than an obstacle."""
-    route = route_for(profile, PLUGIN_PACKAGE)
+def plan_install(home: Home, profile: Profile, *, replace: bool = False, trial: bool = True) -> Plan:
+    """Install or bring up to date. With `replace`, a rival bundle is switched off rather than an obstacle.
+
+    Without `trial`, a pnpm on PATH is taken to work.
+    """
+    route = route_for(profile, PLUGIN_PACKAGE, trial=trial)
     launcher = current_launcher(home)
     _require_lasting(launcher)
     require_supported(plugin_package(launcher), profile.cli.version)
@@ -86,6 +89,10 @@ def plan_install(home: Home, profile: Profile, *, replace: bool = False) -> Plan
     steps = [Step(tr("Switch off {name}. Its files and its sign-in stay.", name=name)) for name in switch_off]
     if status.state is not PluginState.INSTALLED:
         steps += [*_install_steps(home, profile, route), *_launcher_steps(launcher, status.launcher)]
+        steps += [
+            Step(tr("Pack the installed compaction repair again, unchanged."), each.name)
+            for each in to_repack(profile)
+        ]
     warnings = [f"{error.message} {error.next_step}" for error in (*obstacles, *conflicts.patch_problems)]
     return Plan(action, profile, tuple(steps), tuple(warnings), switch_off)
 
@@ -138,7 +145,7 @@ def carry_out(home: Home, plan: Plan) -> None:
             remove_package(home.root, profile, PLUGIN_PACKAGE)
             return
         if plugin_status(home, profile).state is not PluginState.INSTALLED:
-            add_package(home.root, profile, plugin_package(current_launcher(home)))
+            add_package(home.root, profile, plugin_package(current_launcher(home)), to_repack(profile))
         # Last, so that a failed install leaves the user with the plugin that they had.
         for name in plan.switch_off:
             set_listed(profile, name, False)
@@ -203,10 +210,10 @@ def _launcher_steps(new: Launcher, old: Launcher | None) -> Iterator[Step]:
 
 def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
     try:
-        uses = own_uses_of_backend(profile)
+        uses, choices = own_uses_of_backend(profile), own_uses_of_route(profile)
     except SiwcError as error:
         return (f"{error.message} {error.next_step}",)
-    return tuple(
+    backends = (
         tr(
             "{path}, line {line}, uses this plugin's compaction backend. "
             "Put DSH's own back there, or sessions that use it will not work.",
@@ -215,6 +222,16 @@ def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
         )
         for use in uses
     )
+    routes = (
+        tr(
+            "{path}, line {line}, chooses this plugin's models. "
+            "Choose another provider there, or sessions that rely on it will not work.",
+            path=path,
+            line=line,
+        )
+        for path, line in choices
+    )
+    return (*backends, *routes)
 
 
 def _uninstall_steps(profile: Profile, route: Route) -> Iterator[Step]:

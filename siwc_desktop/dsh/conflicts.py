@@ -16,6 +16,7 @@ from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
 from siwc_desktop.core.store.files import read_limited
 from siwc_desktop.dsh.compaction.patch_files import read_patch_file
+from siwc_desktop.dsh.compaction.rows import Row
 from siwc_desktop.dsh.host import Profile
 from siwc_desktop.dsh.launcher import ROW_ID
 from siwc_desktop.dsh.manifest import read_manifest
@@ -45,6 +46,7 @@ class Conflicts(NamedTuple):
 class _Row(NamedTuple):
     node: yaml_text.Node
     inserted: bool
+    groups: tuple[yaml_text.Node, ...]
     path: Path
     bundle: str | None
 
@@ -88,14 +90,7 @@ def _patch_paths(profile: Profile, bundle: str) -> list[Path]:
 
 def _rows(path: Path, bundle: str | None) -> list[_Row]:
     file = read_patch_file(path)
-    rows = []
-    for entry in file.root.value if file else ():
-        inserted = entry.get("insert")
-        if inserted and isinstance(inserted.value, list):
-            rows += [_Row(node, True, path, bundle) for node in inserted.value]
-        else:
-            rows.append(_Row(entry, False, path, bundle))
-    return rows
+    return [_Row(*mention, path, bundle) for mention in file.mentions()] if file else []
 
 
 def _override(row: _Row) -> SiwcError | None:
@@ -104,7 +99,7 @@ def _override(row: _Row) -> SiwcError | None:
         message = tr("{path}, line {line}, inserts this plugin a second time.", **place)
     elif row.node.text("id") != ROW_ID:
         return None
-    elif _is_disabled(row.node):
+    elif Row(row.node).switched_off:
         message = tr("{path}, line {line}, switches this plugin off.", **place)
     elif row.node.get("config"):
         message = tr("{path}, line {line}, replaces this plugin's whole config, with its command.", **place)
@@ -117,20 +112,19 @@ def _override(row: _Row) -> SiwcError | None:
 
 def _rivals(profile: Profile, rows: list[_Row]) -> Iterator[Rival]:
     # The last layer to set a key wins.
-    disabled = {row.node.text("id"): _is_disabled(row.node) for row in rows if row.node.get("disabled")}
+    disabled = {row.node.text("id"): Row(row.node).switched_off for row in rows if row.node.get("disabled")}
     configs = {row.node.text("id"): row for row in rows if row.node.get("config")}
+
+    def is_off(node: yaml_text.Node) -> bool:
+        return disabled.get(node.text("id"), False) if node.text("id") else Row(node).switched_off
+
     for row in rows:
         row_id, name = row.node.text("id"), row.node.text("name") or ""
-        if disabled.get(row_id) if row_id else _is_disabled(row.node):
+        if any(map(is_off, (*row.groups, row.node))):
             continue
         configured = configs.get(row_id) is row and _configures_route(row.node)
         if configured or (row.inserted and _registers_route(_scripts(profile, name, row.path.parent))):
             yield Rival(row.bundle or name or row_id or "", row.bundle, row.path, row.node.line)
-
-
-def _is_disabled(node: yaml_text.Node) -> bool:
-    disabled = node.get("disabled")
-    return disabled is not None and disabled.value is True
 
 
 def _configures_route(node: yaml_text.Node) -> bool:

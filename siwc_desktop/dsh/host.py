@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.dsh import desktop
+from siwc_desktop.dsh.names import PATCH
 from siwc_desktop.dsh.process import Finished, run_program
 
 DESKTOP_PROFILE = "desktop"
@@ -31,8 +33,22 @@ class Cli:
     path: Path
     home: Path
     environ: Mapping[str, str] = field(repr=False, compare=False)
-    #: False where `dsh plugin` could not run.
-    has_pnpm: bool
+    #: The one on PATH, which may not be able to run.
+    pnpm: Path | None = None
+    #: Desktop's command does not need that one.
+    brings_pnpm: bool = False
+    _working: set[Path] = field(default_factory=set, init=False, repr=False, compare=False)
+
+    def has_pnpm(self, *, trial: bool = True) -> bool:
+        """Whether `dsh plugin` can run. The trial catches a pnpm that needs a newer Node, but takes time."""
+        if self.brings_pnpm or self.pnpm is None:
+            return self.brings_pnpm
+        # Only a success is remembered, as the user may mend pnpm and try again.
+        if trial and self.pnpm not in self._working:
+            with suppress(SiwcError):
+                if not run_program(self.pnpm, ["--version"], self.environ, patience=60).code:
+                    self._working.add(self.pnpm)
+        return not trial or self.pnpm in self._working
 
     def run(self, *arguments: str, home: Path | None = None, patience: float = _PATIENCE_SECONDS) -> Finished:
         """Run it on its own home, or on `home`. The exit code is the caller's to judge."""
@@ -73,7 +89,7 @@ class Profile:
     @property
     def patch_paths(self) -> tuple[Path, Path]:
         """The user's own layers, the weaker first. We never write them."""
-        return self.folder / "cordis.patch.yml", self.home / "cordis.patch.yml"
+        return self.folder / PATCH, self.home / PATCH
 
     @property
     def shared_modules(self) -> Path:
@@ -165,12 +181,11 @@ def find_dsh(environ: Mapping[str, str] = os.environ, platform: str = sys.platfo
             tr("Install DSH Desktop or the dsh command. If it is in an unusual place, set SIWC_DSH to it."),
         )
     desktop_path = next(filter(desktop.is_desktop_command, paths), None)
-    # Desktop brings its own pnpm.
-    has_pnpm = paths[0] == desktop_path or bool(_on_path("pnpm", environ, platform))
-    cli = Cli(paths[0], home, environ, has_pnpm)
+    pnpm = next(iter(_on_path("pnpm", environ, platform)), None)
+    cli = Cli(paths[0], home, environ, pnpm, brings_pnpm=paths[0] == desktop_path)
     if desktop_path is None:
         return Dsh(cli, None)
-    return Dsh(cli, cli if desktop_path == cli.path else Cli(desktop_path, home, environ, has_pnpm=True))
+    return Dsh(cli, cli if desktop_path == cli.path else Cli(desktop_path, home, environ, brings_pnpm=True))
 
 
 def _chosen_command(environ: Mapping[str, str], platform: str) -> list[Path]:

@@ -12,8 +12,8 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.core.names import PLUGIN_PACKAGE
 from siwc_desktop.core.resources import RESOURCES
 from siwc_desktop.dsh.archives import Package, read_files
+from siwc_desktop.dsh.names import PATCH
 
-PATCH_FILE = "cordis.patch.yml"
 ROW_ID = PLUGIN_PACKAGE
 
 
@@ -61,13 +61,11 @@ def _interpreter(program: Path) -> Path:
 def plugin_package(launcher: Launcher) -> Package:
     # JSON is YAML in which no path can be mistaken for anything else.
     patch = json.dumps(msgspec.to_builtins([_Patch((_Row(ROW_ID, PLUGIN_PACKAGE, launcher),))]), indent=2)
-    return Package(
-        PLUGIN_PACKAGE, {**read_files(RESOURCES / "dsh-plugin"), PATCH_FILE: f"{patch}\n".encode()}
-    )
+    return Package(PLUGIN_PACKAGE, {**read_files(RESOURCES / "dsh-plugin"), PATCH: f"{patch}\n".encode()})
 
 
 def recorded_launcher(files: dict[str, bytes]) -> Launcher | None:
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        launcher = msgspec.json.decode(files.get(PATCH_FILE, b""), type=tuple[_Patch])[0].insert[0].config
+        launcher = msgspec.json.decode(files.get(PATCH, b""), type=tuple[_Patch])[0].insert[0].config
         return launcher if launcher.command else None
     return None

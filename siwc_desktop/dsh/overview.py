@@ -1,6 +1,7 @@
 """All that the Harness page and `siwc dsh status` say about a profile. Nothing here writes."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from siwc_desktop.core.i18n import tr
 from siwc_desktop.dsh.changes import Action, Plan, plan_install, route_taken
 from siwc_desktop.dsh.compaction.coverage import State, read_coverage
 from siwc_desktop.dsh.compaction.names import bundle_package
+from siwc_desktop.dsh.compaction.patch_files import own_uses_of_backend
+from siwc_desktop.dsh.compaction.survey import running_sites
 from siwc_desktop.dsh.conflicts import find_conflicts
 from siwc_desktop.dsh.host import DESKTOP_PROFILE, Cli, Profile
 from siwc_desktop.dsh.launcher import current_launcher, plugin_package
@@ -62,7 +65,8 @@ def report_on(home: Home, profile: Profile) -> Report:
         require_supported(plugin_package(current_launcher(home)), report.version)
         if report.in_use and Staleness.INCOMPLETE not in report.plugin.staleness:
             _add_compaction(report)
-        plan = plan_install(home, profile, replace=True)
+        # Only a repair is carried out as it is reported, so only that is worth the start of pnpm.
+        plan = plan_install(home, profile, replace=True, trial=report.plugin.state is PluginState.STALE)
         report.plan = plan if plan.steps else None
     except SiwcError as error:
         # A working plugin is meant to be used while Desktop is open.
@@ -86,7 +90,32 @@ def _problems(report: Report) -> list[SiwcError]:
                 tr("Install the plugin, or uninstall what is left."),
             )
         )
+    if not report.in_use:
+        # A patch file that cannot be read is among the conflicts.
+        with suppress(SiwcError):
+            problems += _orphaned_uses(report.profile)
     return [*problems, *conflicts.patch_problems]
+
+
+def _orphaned_uses(profile: Profile) -> list[SiwcError]:
+    uses = own_uses_of_backend(profile)
+    # The home's patch can name a preset that this profile does not have, which only DSH can tell.
+    sites = running_sites(profile).values() if uses else ()
+    running = {(site.id, site.file.path) for site in sites if site.is_ours and site.file}
+    return [
+        SiwcError(
+            "PLUGIN_MISSING",
+            tr(
+                "{path}, line {line}, uses the plugin's compaction backend, "
+                "so sessions cannot start without the plugin.",
+                path=use.path,
+                line=use.line,
+            ),
+            tr("Install the plugin, or put DSH's own backend back there."),
+        )
+        for use in uses
+        if (use.preset, use.path) in running
+    ]
 
 
 def _add_compaction(report: Report) -> None:
@@ -105,7 +134,7 @@ def _add_compaction(report: Report) -> None:
 
 def sample_reports() -> list[Report]:
     """For the demo, which never looks for DSH."""
-    cli = Cli(Path("dsh"), Path(".dsh"), {}, has_pnpm=True)
+    cli = Cli(Path("dsh"), Path(".dsh"), {}, brings_pnpm=True)
     desktop, web = Profile(DESKTOP_PROFILE, cli), Profile("web", cli)
     return [
         Report(desktop, plugin=PluginStatus(PluginState.INSTALLED), removable=True, compaction_repaired=True),

@@ -7,7 +7,7 @@ operation again finishes it.
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from enum import StrEnum
@@ -46,6 +46,10 @@ class Installed(NamedTuple):
     #: What pnpm installed it from, if that was a file.
     archive: Path | None
     linked: bool
+
+    @property
+    def archive_missing(self) -> bool:
+        return self.archive is not None and not self.archive.is_file()
 
     def files(self) -> dict[str, bytes]:
         with suppress(OSError):
@@ -101,8 +105,11 @@ def exclusively(data_folder: Path) -> Iterator[None]:
             _holding_the_lock.reset(token)
 
 
-def route_for(profile: Profile, name: str) -> Route:
-    """How `name` would be changed now. Raises whatever stands in the way, and changes nothing."""
+def route_for(profile: Profile, name: str, *, trial: bool = True) -> Route:
+    """How `name` would be changed now. Raises whatever stands in the way, and changes nothing.
+
+    Without `trial`, a pnpm on PATH is taken to work.
+    """
     profile.require_changeable()
     require_loadable(profile)
     found = installed(profile, name)
@@ -112,7 +119,7 @@ def route_for(profile: Profile, name: str) -> Route:
     elif found and (found.route is Route.PLUGIN_MANAGER or found.folder == shared_copy):
         route = found.route
     else:
-        route = Route.PLUGIN_MANAGER if profile.cli.has_pnpm else Route.SHARED_FOLDER
+        route = Route.PLUGIN_MANAGER if profile.cli.has_pnpm(trial=trial) else Route.SHARED_FOLDER
     if (
         (found and found.linked)
         or _is_link(own_copy)
@@ -124,22 +131,28 @@ def route_for(profile: Profile, name: str) -> Route:
             tr("Replacing a link can delete its source. Back that folder up, then remove the link."),
         )
     # The profile's own copy would hide a shared one.
-    if not profile.cli.has_pnpm and (route is Route.PLUGIN_MANAGER or own_copy.exists()):
+    if (route is Route.PLUGIN_MANAGER or own_copy.exists()) and not profile.cli.has_pnpm(trial=trial):
         raise SiwcError(
             "PNPM_MISSING",
-            tr("{name} was installed with pnpm, which is no longer on PATH.", name=name),
-            tr("Put pnpm back on PATH, then try again."),
+            tr("{name} was installed with pnpm, which is no longer on PATH or cannot run.", name=name),
+            tr("Make “pnpm --version” work in a terminal, then try again."),
         )
     return route
 
 
-def add_package(data_folder: Path, profile: Profile, package: Package) -> Route:
-    """Install or replace `package`, then check that the profile holds exactly its bytes."""
+def add_package(
+    data_folder: Path, profile: Profile, package: Package, repack: Sequence[Package] = ()
+) -> Route:
+    """Install or replace `package`, then check that the profile holds exactly its bytes.
+
+    `repack` are installed ones that have lost their archives, any of which could make pnpm fail.
+    """
     with exclusively(data_folder):
         route = route_for(profile, package.name)
-        if route is Route.PLUGIN_MANAGER:
-            _add_archive(Archives(data_folder, profile.home), profile, package)
-        else:
+        archived = [package, *repack] if route is Route.PLUGIN_MANAGER else repack
+        if archived:
+            _add_archives(Archives(data_folder, profile.home), profile, archived)
+        if route is Route.SHARED_FOLDER:
             create_profile(profile)
             _replace_folder(profile.shared_modules / package.name, package)
         # DSH lists only a new dependency, so it never finishes an interrupted add by itself.
@@ -173,7 +186,7 @@ def _holds(profile: Profile, package: Package) -> bool:
     return found is not None and found.files() == package.files
 
 
-def _add_archive(archives: Archives, profile: Profile, package: Package) -> None:
+def _add_archives(archives: Archives, profile: Profile, packages: Sequence[Package]) -> None:
     if "#" in str(archives.folder):
         raise SiwcError(
             "DATA_FOLDER_UNSUPPORTED",
@@ -181,12 +194,13 @@ def _add_archive(archives: Archives, profile: Profile, package: Package) -> None
             tr("Set SIWC_HOME to a folder without that character."),
         )
     try:
-        archive = archives.keep(package)
-        _plugin_manager(profile, "add", str(archive))
-        if not _holds(profile, package):
-            # pnpm trusts its own records, and so leaves a damaged copy as it is.
-            _plugin_manager(profile, "remove", package.name)
-            _plugin_manager(profile, "add", str(archive))
+        paths = [str(archives.keep(package)) for package in packages]
+        _plugin_manager(profile, "add", *paths)
+        for package, path in zip(packages, paths, strict=True):
+            if not _holds(profile, package):
+                # pnpm trusts its own records, and so leaves a damaged copy as it is.
+                _plugin_manager(profile, "remove", package.name)
+                _plugin_manager(profile, "add", path)
     finally:
         archives.prune()
 

@@ -12,14 +12,15 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.core.i18n import noted, tr
 from siwc_desktop.core.names import PLUGIN_PACKAGE
 from siwc_desktop.dsh.archives import Package
+from siwc_desktop.dsh.compaction.names import bundle_package
 from siwc_desktop.dsh.host import Profile
 from siwc_desktop.dsh.launcher import (
-    PATCH_FILE,
     Launcher,
     current_launcher,
     plugin_package,
     recorded_launcher,
 )
+from siwc_desktop.dsh.names import PATCH
 from siwc_desktop.dsh.packages import Installed, installed
 
 
@@ -49,7 +50,7 @@ _EXPLANATIONS = {
     Staleness.SANDBOX_DIFFERS: noted("DSH sends its requests to {destination}, and this app does not."),
     Staleness.PLUGIN_DIFFERS: noted("The plugin is not the one that came with this version of SIWC Desktop."),
     Staleness.ARCHIVE_MISSING: noted(
-        "The plugin's archive is gone, which can make DSH's plugin manager fail."
+        "The archive of the plugin or of the repair is gone, which can make DSH's plugin manager fail."
     ),
 }
 
@@ -89,7 +90,7 @@ def plugin_status(home: Home, profile: Profile) -> PluginStatus:
     recorded, wanted = recorded_launcher(files), current_launcher(home)
     faults = {
         Staleness.INCOMPLETE: not found.listed or recorded is None,
-        Staleness.ARCHIVE_MISSING: found.archive is not None and not found.archive.is_file(),
+        Staleness.ARCHIVE_MISSING: found.archive_missing or bool(to_repack(profile)),
     }
     if recorded:
         command_exists = Path(recorded.command[0]).is_file()
@@ -98,11 +99,18 @@ def plugin_status(home: Home, profile: Profile) -> PluginStatus:
             Staleness.COMMAND_DIFFERS: command_exists and recorded.command != wanted.command,
             Staleness.DATA_FOLDER_DIFFERS: Path(recorded.home).resolve() != home.root.resolve(),
             Staleness.SANDBOX_DIFFERS: recorded.sandbox_url != wanted.sandbox_url,
-            Staleness.PLUGIN_DIFFERS: files
-            != {**plugin_package(wanted).files, PATCH_FILE: files[PATCH_FILE]},
+            Staleness.PLUGIN_DIFFERS: files != {**plugin_package(wanted).files, PATCH: files[PATCH]},
         }
     staleness = tuple(each for each in Staleness if faults.get(each))
     return PluginStatus(PluginState.STALE if staleness else PluginState.INSTALLED, found, recorded, staleness)
+
+
+def to_repack(profile: Profile) -> list[Package]:
+    """The compaction bundle as it is installed, if its archive is gone."""
+    name = bundle_package(profile.name)
+    found = installed(profile, name)
+    files = found.files() if found and found.archive_missing and not found.linked else None
+    return [Package(name, files)] if files else []
 
 
 def require_supported(package: Package, dsh_version: str) -> None:

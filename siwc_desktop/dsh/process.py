@@ -11,9 +11,9 @@ from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 
 if sys.platform == "win32":
-    _NO_WINDOW = subprocess.CREATE_NO_WINDOW
+    NO_WINDOW = subprocess.CREATE_NO_WINDOW
 else:
-    _NO_WINDOW = 0
+    NO_WINDOW = 0
 
 
 class Finished(NamedTuple):
@@ -43,7 +43,7 @@ def run_program(
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
-                creationflags=_NO_WINDOW,
+                creationflags=NO_WINDOW,
                 timeout=patience,
             )
             stdout.seek(0)

@@ -229,3 +229,36 @@ for bomb in (laughs, wide, "[" * 5_000_000, "- " * 5_000_000, "{{a: " * 1_000_00
 """
     codes = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert codes.split() == ["YAML_TOO_LARGE"] * 6
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("a: 1\n\t\nz: end", 1),
+        ("\t# 注 😀\na: 1\n \t\t# it's\nz: end\n\t", 1),
+        ("\t\na: |\n  x\n  \t\n  \t# kept\n\t\t\t# dropped\nz: end", "x\n\t\n\t# kept\n"),
+        ("\t\na: 'x\n \t\n \t# kept'\nz: end", "x\n# kept"),
+    ],
+)
+def test_a_tab_on_a_blank_or_comment_line_is_skipped(text, value, line_end):
+    text = text.replace("\n", line_end)
+    root = parse(text, "f")
+    assert root.plain() == {"a": value, "z": "end"}
+    assert text[root.get("z").start : root.get("z").end] == "end"
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ("a: |\n  \tx\n  y", "first line starts with a tab"),
+        ("a: &my.name 1", "anchor"),
+        ("a: &名 1", "anchor"),
+        ("{a:, b: 1}", "space after the colon"),
+        ("[a, :b]", "quote the text"),
+        ('[\n\t"\\ud83d\\ude00"]', "surrogate pair"),
+    ],
+)
+def test_a_form_that_only_dsh_reads_is_not_called_invalid(text, remedy):
+    with pytest.raises(SiwcError, match=f"YAML_UNSUPPORTED.*{remedy}"):
+        parse(text, "f")

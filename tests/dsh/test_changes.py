@@ -1,13 +1,15 @@
+import json
 import sys
 
 import pytest
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.names import PLUGIN_PACKAGE
+from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
 from siwc_desktop.dsh import packages
 from siwc_desktop.dsh.changes import Action, carry_out, plan_install, plan_uninstall
 from siwc_desktop.dsh.compaction import deploy
+from siwc_desktop.dsh.compaction.coverage import read_coverage
 from siwc_desktop.dsh.compaction.names import bundle_package
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
@@ -15,6 +17,7 @@ from siwc_desktop.dsh.overview import report_on
 from siwc_desktop.dsh.packages import installed, remove_package
 from siwc_desktop.dsh.plugin import PluginState
 from tests.support.dsh import DesktopApp, write_program
+from tests.support.presets import preset
 
 
 @pytest.fixture
@@ -106,3 +109,37 @@ def test_a_temporary_place_on_macos_is_not_recorded(dsh_home, home, monkeypatch)
     )
     with pytest.raises(SiwcError, match="APP_NOT_MOVED"):
         plan_install(home, dsh_home.profile("sdk"))
+
+
+def write_profile(dsh_home, name, *bundles):
+    folder = dsh_home.path / "profiles" / name
+    folder.mkdir(parents=True)
+    (folder / "package.json").write_text(json.dumps({"dsh": {"profile": {"bundles": bundles}}}))
+    return dsh_home.profile(name)
+
+
+def test_uninstall_names_each_line_that_chooses_our_route(dsh_home):
+    profile = write_profile(dsh_home, "sdk", PLUGIN_PACKAGE)
+    own, shared = profile.patch_paths
+    own.write_text(f"- id: agent-default-model\n  config:\n    provider: {ROUTE}\n    model: m\n")
+    shared.write_text(
+        f"- id: compaction-basic\n  config:\n    note: {ROUTE}\n    modelPolicies:\n"
+        f"      - provider: other\n        summarizationProvider: {ROUTE}\n"
+    )
+    places = [warning.partition(", chooses")[0] for warning in plan_uninstall(profile).warnings]
+    assert places == [f"{own}, line 3", f"{shared}, line 6"]
+
+
+def test_the_homes_patch_is_not_repaired_at_another_profiles_cost(dsh_home, home):
+    dsh_home.install(home, "web")
+    web, bare = dsh_home.profile("web"), write_profile(dsh_home, "bare", "@deepseek-ai/dsh-base")
+    work = write_profile(dsh_home, "work", "@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app")
+    shared = web.patch_paths[1]
+    shared.write_text(preset("standard"))
+    [replacement] = [each.replacement for each in read_coverage(web).presets if each.replacement]
+    assert replacement.too_early.message.endswith("starting: work.")
+
+    shared.write_text(replacement.text)
+    [problem] = report_on(home, work).problems
+    assert (problem.code, problem.message.startswith(f"{shared}, line 22,")) == ("PLUGIN_MISSING", True)
+    assert report_on(home, bare).problems == []

@@ -7,6 +7,7 @@ import pytest
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.dsh.host import find_dsh
+from siwc_desktop.dsh.packages import Route, route_for
 from siwc_desktop.dsh.process import batch_command, run_program
 from tests.support.dsh import DesktopApp, write_program
 
@@ -52,7 +53,7 @@ def test_desktop_is_found_in_its_usual_places(user, platform, variable, command)
     dsh = find_dsh({variable: str(user), "DSH_HOME": str(user / ".dsh")}, platform)
     assert [profile.name for profile in dsh.profiles()] == ["desktop", "web", "sdk", "zeta"]
     assert {profile.cli.path for profile in dsh.profiles()} == {user / command}
-    assert dsh.cli.has_pnpm
+    assert dsh.cli.has_pnpm()
     assert dsh.profile("Desktop").is_desktop
 
 
@@ -66,7 +67,7 @@ def test_a_plain_command_never_manages_the_desktop_profile(user):
 
     own = write_program(user / "Programs" / WINDOWS_CLI, "")
     commands = {
-        each.name: (each.cli.path, each.cli.has_pnpm) for each in find_dsh(environ, "win32").profiles()
+        each.name: (each.cli.path, each.cli.has_pnpm()) for each in find_dsh(environ, "win32").profiles()
     }
     assert commands == {"desktop": (own, True), "web": (plain, False)}
 
@@ -139,3 +140,16 @@ def test_a_program_that_hangs_or_cannot_start_is_reported(user):
     assert code_of(lambda: run_program(program, [], os.environ, 0.05)) == "DSH_TIMEOUT"
     program.chmod(0o644)
     assert code_of(lambda: run_program(program, [], os.environ, 30)) == "DSH_UNUSABLE"
+
+
+def test_a_pnpm_that_cannot_run_counts_as_none_until_it_is_mended(user):
+    write_program(user / "dsh", "")
+    pnpm = write_program(user / "pnpm", 'echo >> "$0.runs"; exit 1')
+    profile = find_dsh({"PATH": str(user), "DSH_HOME": str(user / ".dsh")}).profile("web")
+    assert route_for(profile, "sample", trial=False) is Route.PLUGIN_MANAGER
+    assert not (user / "pnpm.runs").exists()
+    assert route_for(profile, "sample") is Route.SHARED_FOLDER
+
+    write_program(pnpm, 'echo >> "$0.runs"')
+    assert route_for(profile, "sample") is route_for(profile, "sample") is Route.PLUGIN_MANAGER
+    assert (user / "pnpm.runs").read_text() == "\n\n"

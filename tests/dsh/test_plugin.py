@@ -11,11 +11,15 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
 from siwc_desktop.dsh import launcher
 from siwc_desktop.dsh.archives import Package
+from siwc_desktop.dsh.changes import carry_out, plan_install
+from siwc_desktop.dsh.compaction.names import bundle_package
+from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.conflicts import find_conflicts
 from siwc_desktop.dsh.launcher import bridge_command, current_launcher, plugin_package
-from siwc_desktop.dsh.packages import add_package
+from siwc_desktop.dsh.packages import add_package, installed
 from siwc_desktop.dsh.plugin import PluginState, Staleness, plugin_status, require_supported
 from tests.support.dsh import write_program
+from tests.support.presets import preset, survey_of
 
 ADAPTER = f"export const apply = (ctx) => ctx.llm.registerAdapter(['{ROUTE}'], {{}});"
 
@@ -73,14 +77,24 @@ def test_an_older_or_missing_copy_is_stale(home, profile):
     assert plugin_status(home, profile).staleness == (Staleness.INCOMPLETE,)
 
 
-def test_a_deleted_data_folder_is_mended(dsh_home, tmp_path):
-    home = Home(tmp_path / "data")
+def test_a_deleted_data_folder_is_mended_for_the_plugin_and_the_repair(dsh_home, tmp_path):
+    home, bundle = Home(tmp_path / "data"), prepare(survey_of(preset())).bundle
     dsh_home.use_pnpm(True)
-    dsh_home.install(home)
+    dsh_home.install(home, "web")
+    profile, name = dsh_home.profile("web"), bundle_package("web")
+    add_package(home.root, profile, Package(name, bundle.files))
+    order = dsh_home.manifest("web")["dsh"]
+    installed(profile, name).archive.unlink()
+    assert plugin_status(home, profile).staleness == (Staleness.ARCHIVE_MISSING,)
+
     shutil.rmtree(home.root)
-    assert plugin_status(home, dsh_home.profile("sdk")).staleness == (Staleness.ARCHIVE_MISSING,)
-    dsh_home.install(home)
-    assert plugin_status(home, dsh_home.profile("sdk")).state is PluginState.INSTALLED
+    shutil.rmtree(dsh_home.user / "pnpm-store")
+    moved = Home(tmp_path / "moved")
+    carry_out(moved, plan_install(moved, profile))
+    assert plugin_status(moved, profile).state is PluginState.INSTALLED
+    found = installed(profile, name)
+    assert (found.files(), dsh_home.manifest("web")["dsh"]) == (bundle.files, order)
+    assert found.archive.is_file()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a symbolic link needs a privilege")
@@ -159,3 +173,12 @@ def test_a_patch_that_stops_dsh_or_the_plugin_is_reported(profile, patch, code, 
     assert str(profile.patch_paths[0]) in problem.message
     if code != "PLUGIN_OVERRIDDEN":
         assert profile.cli.run("--profile", "sdk", "--dump-config").code == 1
+
+
+def test_a_rival_in_a_group_counts_while_the_group_is_on(profile):
+    own, shared = profile.patch_paths
+    (profile.folder / "mine.mjs").write_text(ADAPTER)
+    own.write_text("- insert:\n  - id: g\n    group: true\n    config:\n    - {name: ./mine.mjs}\n")
+    assert find_conflicts(profile).rivals == [("./mine.mjs", None, own, 5)]
+    shared.write_text("- {id: g, disabled: true}")
+    assert find_conflicts(profile).rivals == []

@@ -5,11 +5,17 @@ import msgspec
 from siwc_desktop.core.resources import RESOURCES
 
 
+class Limit(msgspec.Struct, frozen=True):
+    default: int
+    maximum: int
+
+
 class Contract(msgspec.Struct, frozen=True, rename="camel"):
     protocol: int
     route: str
     #: The one DSH version on which the compaction backend loads.
     compaction_dsh: str
+    summary_limits: dict[str, Limit]
     max_line_bytes: int
     handshake_timeout_ms: int
     #: The only variables that the bridge inherits.

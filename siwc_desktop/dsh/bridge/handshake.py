@@ -3,7 +3,6 @@
 import asyncio
 import os
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,11 +13,7 @@ from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.json_text import UNREADABLE
 from siwc_desktop.dsh.bridge.contract import CONTRACT
 from siwc_desktop.dsh.bridge.protocol import Hello, Ready, encode_line, protocol_error
-
-if sys.platform == "win32":
-    _NO_CONSOLE = subprocess.CREATE_NO_WINDOW
-else:
-    _NO_CONSOLE = 0
+from siwc_desktop.dsh.process import NO_WINDOW
 
 
 def bridge_environment(
@@ -40,7 +35,7 @@ async def shake_hands(command: Sequence[str], home: Path, sandbox_url: str | Non
             cwd=home,
             env=bridge_environment(home, sandbox_url),
             timeout=CONTRACT.handshake_timeout_ms / 1000,
-            creationflags=_NO_CONSOLE,
+            creationflags=NO_WINDOW,
         )
     except OSError:
         raise SiwcError(

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.store.files import read_limited, write_atomically, writing
+from siwc_desktop.dsh.names import PATCH as PATCH
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.host import Profile
 
 MANIFEST = "package.json"
 ORIGINAL = "original.yml"
-PATCH = "cordis.patch.yml"
 
 _MAX_FILE_BYTES = 16 << 20
 _FILE_MANAGER_LITTER = {".ds_store", ".directory", "desktop.ini", "thumbs.db"}

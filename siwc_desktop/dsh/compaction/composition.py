@@ -16,8 +16,10 @@ from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.names import PLUGIN_PACKAGE
 from siwc_desktop.core.store.files import read_limited, writing
 from siwc_desktop.dsh.compaction.manifest import fingerprint
+from siwc_desktop.dsh.compaction.names import PRESET_REGISTRY
 from siwc_desktop.dsh.compaction.rows import Row, Source, items, walk
 from siwc_desktop.dsh.host import Profile
+from siwc_desktop.dsh.names import PATCH
 
 # DSH saves the model picked last here, by itself, and the provider may be installed after the review.
 _VOLATILE_MODULES = ("@deepseek-ai/dsh-agent-default-model", PLUGIN_PACKAGE)
@@ -48,7 +50,15 @@ class Composition:
 
     @property
     def has_provider(self) -> bool:
-        return any(row.module == PLUGIN_PACKAGE and not row.switched_off for row in walk(self.root))
+        return self._loads(PLUGIN_PACKAGE)
+
+    @property
+    def runs_presets(self) -> bool:
+        """Without the registry, as in `sdk`, DSH ignores any preset that a patch inserts."""
+        return self._loads(PRESET_REGISTRY)
+
+    def _loads(self, module: str) -> bool:
+        return any(row.module == module and not row.switched_off for row in walk(self.root))
 
 
 def compose(profile: Profile, *, without: str | None = None, overlay: bytes | None = None) -> Composition:
@@ -71,7 +81,7 @@ def compose(profile: Profile, *, without: str | None = None, overlay: bytes | No
     # DSH turns an inserted row's relative module into a URL, which then names the copy.
     copy_url = re.compile(rf"file:///\S{{0,1000}}?{re.escape(home.name)}/")
     dump = copy_url.sub(lambda _: f"{profile.home.as_uri()}/", finished.stdout.replace("\r\n", "\n"))
-    copies = (home / "profiles" / name / "cordis.patch.yml", home / "cordis.patch.yml")
+    copies = (home / "profiles" / name / PATCH, home / PATCH)
     return Composition(dump, dict(zip(map(str, copies), profile.patch_paths, strict=True)))
 
 

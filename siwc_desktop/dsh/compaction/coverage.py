@@ -12,7 +12,9 @@ from siwc_desktop.core.names import PLUGIN_PACKAGE
 from siwc_desktop.core.yaml_text import Node
 from siwc_desktop.dsh.compaction.bundle import Comparison, shown
 from siwc_desktop.dsh.compaction.hazards import masked
-from siwc_desktop.dsh.compaction.names import PRESET_MODULE, STOCK_BACKEND, TOP_LEVEL
+from siwc_desktop.dsh.compaction.limits import config_refusal
+from siwc_desktop.dsh.compaction.names import PRESET_MODULE, STOCK_BACKEND, TOP_LEVEL, bundle_package
+from siwc_desktop.dsh.compaction.owners import top_level_candidates
 from siwc_desktop.dsh.compaction.prepare import Replacement, obstacle, original_text, replacement_for
 from siwc_desktop.dsh.compaction.rows import items, preset_id
 from siwc_desktop.dsh.compaction.sites import Site
@@ -83,6 +85,9 @@ class Coverage:
         """One sentence, for this page and for others that lead here."""
         if self.pending and self.survey.unsupported:
             return self.survey.unsupported.message
+        for preset in self.pending:
+            if preset.problem and preset.problem.code == "COMPACTION_GLOBAL_BACKEND":
+                return preset.problem.message
         if broken := [preset for preset in self.pending if preset.state is not State.STALE]:
             if [preset.id for preset in broken] == [TOP_LEVEL]:
                 return tr("Compaction is not repaired, so long sessions will fail.")
@@ -155,6 +160,10 @@ class _Assessor:
         name, layer, frozen = live.id, live.source.name, self._frozen.get(live.id)
         if missing := self._survey.provider_missing:
             return PresetCoverage(name, State.NOT_REPAIRED, layer, problem=missing)
+        if refusal := self._config_refusal(live):
+            from_bundle = not live.file and layer == bundle_package(self._survey.profile)
+            repairable = from_bundle and base is not None and obstacle(base) is None
+            return PresetCoverage(name, State.NOT_REPAIRED, layer, repairable, refusal)
         if live.file or frozen is None or (base and _unchanged(frozen, base)):
             return PresetCoverage(name, State.REPAIRED, layer)
         text = self._frozen_text
@@ -165,6 +174,14 @@ class _Assessor:
         )
         problem = obstacle(base) if base else None
         return PresetCoverage(name, State.STALE, layer, bool(base) and not problem, problem, drift)
+
+    def _config_refusal(self, live: Site) -> SiwcError | None:
+        if live.id != TOP_LEVEL and live.backend:
+            return config_refusal(live.backend.node, (live.id, *live.backend.trail), live.source)
+        # The row as composed, since any later patch can replace a top-level row's config.
+        effective = self._survey.effective
+        [row] = top_level_candidates(effective.root)
+        return config_refusal(row.node, row.trail, effective.source(row))
 
 
 def _unloadable(site: Site, version: str) -> SiwcError:

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from siwc_desktop.core.i18n import listed, tr
 from siwc_desktop.core.names import PLUGIN_PACKAGE
@@ -15,23 +14,15 @@ PINNED_DSH = CONTRACT.compaction_dsh
 STOCK_BACKEND = "@deepseek-ai/dsh-compaction-basic"
 OUR_BACKEND = f"{PLUGIN_PACKAGE}/compaction"
 PRESET_MODULE = "@deepseek-ai/dsh-agent-preset"
+PRESET_REGISTRY = "@deepseek-ai/dsh-agent-preset-registry"
 
 #: Stands for a preset's id where the backend is a row of the profile itself, as in `sdk`.
 TOP_LEVEL = "(profile)"
 #: A patch cannot rename a top-level row, so ours is inserted beside it under this id.
 OUR_ROW_ID = "compaction-siwc"
 
-
-class Limit(NamedTuple):
-    default: int
-    maximum: int
-
-
 #: The backend's own settings, which sit beside `basic`.
-SUMMARY_LIMITS = {
-    "summaryTimeoutMs": Limit(300_000, 2**31 - 1),
-    "maxSummaryBytes": Limit(262_144, 2**53 - 1),
-}
+SUMMARY_LIMITS = CONTRACT.summary_limits
 
 
 def spell_presets(presets: Iterable[str]) -> str:

@@ -86,6 +86,17 @@ def duplicate_owner(first: str, second: str) -> SiwcError:
     )
 
 
+def global_backend(place: str) -> SiwcError:
+    return SiwcError(
+        "COMPACTION_GLOBAL_BACKEND",
+        tr(
+            "The backend at {place} compacts the whole profile, beside the presets' own backends.",
+            place=place,
+        ),
+        tr("Switch it off, or delete the entry that switches it on, then check again."),
+    )
+
+
 def _is_written_out(row: Row) -> bool:
     if row.module is None or row.module in _INCLUDES:
         return False

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from siwc_desktop.core import yaml_text
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.names import ROUTE
 from siwc_desktop.core.store.files import read_limited
 from siwc_desktop.core.yaml_text import Node
 from siwc_desktop.dsh.compaction.bundle import shown
 from siwc_desktop.dsh.compaction.names import OUR_BACKEND, TOP_LEVEL
-from siwc_desktop.dsh.compaction.rows import Source, items, parse_file, plugins, preset_id, walk
+from siwc_desktop.dsh.compaction.rows import Row, Source, items, parse_file, plugins, preset_id, walk
 from siwc_desktop.dsh.host import Profile
 
 
@@ -21,6 +22,8 @@ class Mention(NamedTuple):
     node: Node
     #: It writes the row out, rather than changing keys of one from a lower layer.
     defines: bool
+    #: The groups around it in that file.
+    groups: tuple[Node, ...] = ()
 
 
 class PatchFile(NamedTuple):
@@ -38,7 +41,7 @@ class PatchFile(NamedTuple):
                 yield Mention(entry, defines=False)
             # A patch that gives a group a new `config` restates every row in it.
             for row in walk(entry.get("insert") or entry.get("config")):
-                yield Mention(row.node, defines=True)
+                yield Mention(row.node, defines=True, groups=row.groups)
 
 
 class BackendUse(NamedTuple):
@@ -71,9 +74,25 @@ def own_uses_of_backend(profile: Profile) -> list[BackendUse]:
     """Where the user's files name our backend. Those presets cannot start once the provider is gone."""
     uses = []
     for file in read_patch_files(profile):
-        for node, _ in file.mentions():
+        for node, _, groups in file.mentions():
+            if Row(node, groups).switched_off:
+                continue
             alone = Node([node], node.line, 0, 0)
             name, rows = (preset_id(node), plugins(node)) if plugins(node) else (TOP_LEVEL, alone)
             ours = (row for row in walk(rows) if row.module == OUR_BACKEND and not row.switched_off)
             uses += [BackendUse(name, file.path, row.node.line) for row in ours]
     return list(dict.fromkeys(uses))
+
+
+def own_uses_of_route(profile: Profile) -> list[tuple[Path, int]]:
+    """The lines of the user's files that choose our provider. DSH saves the default model there."""
+    uses = ((file.path, line) for file in read_patch_files(profile) for line in _choices_of_route(file.root))
+    return list(dict.fromkeys(uses))
+
+
+def _choices_of_route(node: Node) -> Iterator[int]:
+    for key in ("provider", "summarizationProvider"):
+        if node.text(key) == ROUTE:
+            yield node.value[key].line
+    for child in node.value.values() if isinstance(node.value, dict) else items(node):
+        yield from _choices_of_route(child)

@@ -35,7 +35,7 @@ class Replacement(NamedTuple):
     text: str
     #: With credentials blotted out.
     comparison: Comparison
-    #: Why pasting it now would break those presets.
+    #: Why pasting it now would break those presets, here or in another profile.
     too_early: SiwcError | None
 
     def is_current(self) -> bool:
@@ -113,7 +113,7 @@ def replacement_for(survey: Survey, file: PatchFile) -> Replacement:
     text = transform.swap_backends(file.text, file.root, backends, {}, file.source)
     before, after = masked(file.text, file.root), masked(text, yaml_text.parse(text, file.path))
     comparison = Comparison(before, after, str(file.path), str(file.path))
-    return Replacement(file.path, file.text, text, comparison, survey.provider_missing)
+    return Replacement(file.path, file.text, text, comparison, survey.harm_of_repairing(file))
 
 
 def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bundle:

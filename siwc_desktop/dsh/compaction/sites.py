@@ -53,6 +53,10 @@ def find_sites(composition: Composition, files: list[PatchFile]) -> dict[str, Si
             first.problem = owners.duplicate_owner(*places)
         elif first is not site:
             first.problem = owners.duplicate_owner(_place(first), _place(site))
+
+    if top_level and top_level.backend and len(sites) > 1 and composition.runs_presets:
+        [row] = owners.top_level_candidates(composition.root)
+        top_level.problem = owners.global_backend(_written_at(row, composition, mentions))
     return sites
 
 
@@ -90,13 +94,13 @@ def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
         site.problem = problem
         return site
     site.backend = backend
-    for file, (node, defines) in _say_in(backend, mentions):
+    for file, (node, defines, _) in _say_in(backend, mentions):
         if defines:
             site = Site(TOP_LEVEL, node, file.source, file, Row(node))
         # A bundle carries the user's `config` over. It cannot outrank `disabled`, or follow their own row.
         elif backend.module == STOCK_BACKEND and node.get("config" if site.file else "disabled"):
             site.problem = _outranked(file, node)
-    for file, (node, _) in mentions[OUR_ROW_ID]:
+    for file, (node, _, _) in mentions[OUR_ROW_ID]:
         if value_of(node, "disabled") and not site.file and not site.is_ours:
             site.problem = _outranked(file, node)
     return site

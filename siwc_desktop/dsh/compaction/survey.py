@@ -2,18 +2,21 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+from pathlib import Path
 
 from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.i18n import listed, tr
+from siwc_desktop.core.names import PLUGIN_PACKAGE
 from siwc_desktop.dsh.compaction.bundle import Bundle, read_bundle
 from siwc_desktop.dsh.compaction.composition import Composition, compose
-from siwc_desktop.dsh.compaction.names import PINNED_DSH, bundle_package
+from siwc_desktop.dsh.compaction.names import PINNED_DSH, TOP_LEVEL, bundle_package
 from siwc_desktop.dsh.compaction.patch_files import PatchFile, read_patch_files
 from siwc_desktop.dsh.compaction.sites import Site, find_sites
 from siwc_desktop.dsh.compaction.verdict import Verdict, judge
-from siwc_desktop.dsh.host import Profile
+from siwc_desktop.dsh.host import Profile, profile_names
 from siwc_desktop.dsh.manifest import require_loadable
 from siwc_desktop.dsh.packages import installed
 
@@ -30,6 +33,9 @@ class Survey:
     has_bundle: bool = False
     #: The installed bundle, if it can still be read.
     frozen: Verdict | None = None
+    #: Other profiles, without the provider, that would stop working if the home's patch named our backend.
+    bystanders: tuple[str, ...] = ()
+    home_patch: Path | None = None
 
     @cached_property
     def base_sites(self) -> dict[str, Site]:
@@ -70,6 +76,20 @@ class Survey:
             ),
         )
 
+    def harm_of_repairing(self, file: PatchFile) -> SiwcError | None:
+        """What would break if that file named our backend now."""
+        if self.provider_missing or file.path != self.home_patch or not self.bystanders:
+            return self.provider_missing
+        return SiwcError(
+            "COMPACTION_PROVIDER_MISSING",
+            tr(
+                "This file also applies to profiles without the plugin, "
+                "where the change would stop sessions from starting: {names}.",
+                names=listed(self.bystanders),
+            ),
+            tr("Install the plugin in them first, or move the preset to this profile's own patch file."),
+        )
+
 
 def take_survey(profile: Profile) -> Survey:
     """Runs DSH, on a copy. A fault in the user's files is reported from our own reading, with its line."""
@@ -86,7 +106,7 @@ def take_survey(profile: Profile) -> Survey:
         frozen = None
         with suppress(SiwcError):
             frozen = judge(bundle) if (bundle := installed_bundle(profile)) else None
-        return Survey(
+        survey = Survey(
             profile.name,
             version.result(),
             effective,
@@ -95,6 +115,37 @@ def take_survey(profile: Profile) -> Survey:
             found is not None,
             frozen,
         )
+        home_patch = profile.patch_paths[1]
+        shared = any(file.path == home_patch for file in files)
+        if not shared or all(site.is_ours for site in _written_in(home_patch, survey.base_sites)):
+            return survey
+        others = [Profile(name, profile.cli) for name in profile_names(profile.home) if name != profile.name]
+        harmed = pool.map(_is_bystander, others)
+        bystanders = tuple(other.name for other in compress(others, harmed))
+        return replace(survey, bystanders=bystanders, home_patch=home_patch)
+
+
+def running_sites(profile: Profile) -> dict[str, Site]:
+    """Where this profile's sessions get their compaction. Runs DSH, on a copy."""
+    composition = compose(profile)
+    sites = find_sites(composition, read_patch_files(profile))
+    runs_presets = composition.runs_presets
+    return {name: site for name, site in sites.items() if runs_presets or name == TOP_LEVEL}
+
+
+def _written_in(path: Path, sites: dict[str, Site]) -> list[Site]:
+    return [site for site in sites.values() if site.backend and site.file and site.file.path == path]
+
+
+def _is_bystander(profile: Profile) -> bool:
+    """It takes a backend from the home's patch, and lacks the plugin. An unreadable one may, so it counts."""
+    try:
+        found = installed(profile, PLUGIN_PACKAGE)
+        if found and found.listed and found.folder:
+            return False
+        return bool(_written_in(profile.patch_paths[1], running_sites(profile)))
+    except SiwcError:
+        return True
 
 
 def installed_bundle(profile: Profile) -> Bundle | None:

@@ -6,6 +6,7 @@ excuses exactly one kind, so whatever a bug or an editor added is left over as a
 
 import codecs
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,8 +18,19 @@ from siwc_desktop.core.yaml_text import Node
 from siwc_desktop.dsh.compaction import names
 from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, PATCH, Bundle, shown
 from siwc_desktop.dsh.compaction.differences import Change, Difference, differences
+from siwc_desktop.dsh.compaction.limits import accepts_limit
 from siwc_desktop.dsh.compaction.manifest import Provenance, fingerprint, manifest_text, read_manifest
-from siwc_desktop.dsh.compaction.rows import Trail, items, label, parse_file, plugins, preset_id, spell, walk
+from siwc_desktop.dsh.compaction.rows import (
+    Trail,
+    items,
+    label,
+    parse_file,
+    plugins,
+    preset_id,
+    spell,
+    value_of,
+    walk,
+)
 
 MAX_FINDINGS = 500
 
@@ -112,6 +124,7 @@ class _Swaps:
         self.limits: dict[str, int] = {}
         self._swappable: set[int] = set()
         self._swapped: set[int] = set()
+        self._configs: list[tuple[Trail, Node]] = []
 
     def compare(self, original: Node, patch: Node) -> Iterator[Finding]:
         if not items(original):
@@ -145,6 +158,25 @@ class _Swaps:
                 message = tr("{path} does not have exactly one backend replaced.", path=name)
                 yield Finding(message, ORIGINAL, (stock[0] if stock else row).line)
             seen |= keys
+        yield from self._uneven_limits()
+
+    def _uneven_limits(self) -> Iterator[Finding]:
+        """A bundle has one value for each limit, or none. The commonest is taken for that one."""
+        for key in names.SUMMARY_LIMITS:
+            given = [(trail, config, value_of(config, key)) for trail, config in self._configs]
+            valid = [
+                (trail, config, value)
+                for trail, config, value in given
+                if config.get(key) is None or accepts_limit(key, value)
+            ]
+            counts = Counter(value for _, _, value in valid)
+            usual = max(counts, key=counts.__getitem__, default=None)
+            if isinstance(usual, int | float):
+                self.limits[key] = int(usual)
+            for trail, config, value in valid:
+                if value != usual:
+                    message = tr("{path} is not the same in every preset.", path=spell((*trail, key)))
+                    yield Finding(message, PATCH, (config.get(key) or config).line)
 
     def _excuse(self, old: Node, new: Node, trail: Trail) -> Iterator[Difference] | None:
         if id(old) not in self._swappable or new.text("name") != names.OUR_BACKEND:
@@ -160,11 +192,9 @@ class _Swaps:
         if not isinstance(config.value, dict):
             yield Difference(Change.CHANGED, (*trail, "config"), old, config)
             return
+        self._configs.append((trail, config))
         for key, node in config.value.items():
-            limit = names.SUMMARY_LIMITS.get(key)
-            if limit and type(node.value) is int and 1 <= node.value <= limit.maximum:
-                self.limits[key] = node.value
-            elif key != "basic":
+            if key != "basic" and not accepts_limit(key, node.value):
                 yield Difference(Change.ADDED, (*trail, "config", key), None, node)
         before, after = _settings(old.get("config"), old), _settings(config.get("basic"), config)
         yield from differences(before, after, (*trail, "config", "basic"))

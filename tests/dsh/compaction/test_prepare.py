@@ -5,7 +5,8 @@ import pytest
 from siwc_desktop.core import yaml_text
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.dsh.compaction.coverage import State, coverage_of
-from siwc_desktop.dsh.compaction.names import OUR_BACKEND, STOCK_BACKEND, TOP_LEVEL
+from siwc_desktop.dsh.compaction.hazards import masked
+from siwc_desktop.dsh.compaction.names import OUR_BACKEND, PRESET_REGISTRY, STOCK_BACKEND, TOP_LEVEL
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.verdict import judge
 from tests.support.presets import BACKEND, TUNED, group, inserted, preset, survey_of, tool
@@ -227,3 +228,63 @@ def test_the_users_say_in_a_top_level_backend():
     assert prepare(survey_of(TUNED, "- {id: compaction-basic, config: {auto: true}}\n")).presets == (
         TOP_LEVEL,
     )
+
+
+@pytest.mark.parametrize(
+    ("config", "refused"),
+    [
+        ("{thresholdRatio: 0.7}", "thresholdRatio"),
+        ("{summaryTimeoutMs: 0}", "summaryTimeoutMs"),
+        ("{summaryTimeoutMs: 2147483648}", "summaryTimeoutMs"),
+        ("{summaryTimeoutMs: .inf}", "summaryTimeoutMs"),
+        ("{maxSummaryBytes: '9'}", "maxSummaryBytes"),
+        ("{maxSummaryBytes: null}", "maxSummaryBytes"),
+        ("{basic: [1]}", "basic"),
+        ("fast", "config"),
+        ("{summaryTimeoutMs: 6e5, maxSummaryBytes: !!js size, basic: {auto: true}}", None),
+        ("null", None),
+    ],
+)
+def test_our_backend_is_not_repaired_with_a_config_that_it_refuses(config, refused):
+    ours = f"- id: ours\n  name: {OUR_BACKEND}\n  config: {config}\n"
+    own = preset(plugins=group(ours))
+    for survey in (survey_of(ours), survey_of(own, inserted(own))):
+        [found] = coverage_of(survey).presets
+        assert (found.state, found.repairable) == (State.NOT_REPAIRED if refused else State.REPAIRED, False)
+        assert not refused or found.problem.message.endswith(f"› {refused}).")
+
+
+def test_a_backend_for_the_whole_profile_is_refused_beside_presets():
+    survey = survey_of(f"- id: registry\n  name: '{PRESET_REGISTRY}'\n{BACKEND}{preset()}")
+    whole, mine = coverage_of(survey).presets
+    assert (whole.repairable, whole.problem.code, mine.repairable) == (
+        False,
+        "COMPACTION_GLOBAL_BACKEND",
+        True,
+    )
+    assert coverage_of(survey).summary == whole.problem.message
+    assert prepare(survey).presets == ("mine",)
+    assert refusal(survey, TOP_LEVEL).code == "COMPACTION_GLOBAL_BACKEND"
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (f"# apiKey: {SECRET}", "# apiKey: *"),
+        (f"a: 1 # was sk-{SECRET}", "a: 1 # was *"),
+        (f'#  {{"password": "{SECRET}"}}', '#  {"password": *'),
+        (f"# args: [--token, {SECRET}]", "# args: [--token, *"),
+        (f"# token: >-\n#   {SECRET}\n# kept", "# token: >-\n#   *\n# kept"),
+        (
+            "# -----BEGIN PRIVATE KEY-----\n# abc\n# -----END PRIVATE KEY-----\n# kept",
+            "# *\n# *\n# *\n# kept",
+        ),
+        (f"https://me:{SECRET}@example.com: 1", "https*"),
+        (
+            "# apiKey: !!js process.env.KEY\n# maxTokens: 4096",
+            "# apiKey: !!js process.env.KEY\n# maxTokens: 4096",
+        ),
+    ],
+)
+def test_a_credential_outside_any_value_is_blotted_out(text, shown):
+    assert masked(text, yaml_text.parse(text, "")) == shown.replace("*", "••••••••")

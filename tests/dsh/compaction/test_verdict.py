@@ -154,8 +154,9 @@ def test_each_edit_of_the_manifest_is_found_at_its_line(key, value):
 
 
 def test_valid_limits_and_comments_may_be_added_by_hand():
-    patch = edited(BUNDLE.patch, "basic:", "summaryTimeoutMs: 600000  # slow link\n              basic:")
-    verdict = judge(BUNDLE._replace(patch=patch))
+    bundle = prepare(SURVEY, ["mine"]).bundle
+    patch = edited(bundle.patch, "basic:", "summaryTimeoutMs: 600000  # slow link\n              basic:")
+    verdict = judge(bundle._replace(patch=patch))
     assert (verdict.findings, verdict.limits) == ((), {"summaryTimeoutMs": 600_000})
 
 
@@ -199,3 +200,25 @@ def test_other_files_in_the_folder_are_reported_and_never_installed(tmp_path):
     (tmp_path / "b" / PATCH).unlink()
     with pytest.raises(SiwcError, match=f"has no {PATCH}"):
         read_bundle(tmp_path / "b")
+
+
+@pytest.mark.parametrize(
+    ("limits", "old", "new", "line"),
+    [
+        (
+            {"summaryTimeoutMs": 600_000},
+            "summaryTimeoutMs: 600000",
+            "summaryTimeoutMs: 1",
+            "summaryTimeoutMs: 1",
+        ),
+        ({"summaryTimeoutMs": 600_000}, "summaryTimeoutMs: 600000", "", "config:"),
+        ({}, " basic:\n", f" maxSummaryBytes: 1\n{' ' * 14}basic:\n", "maxSummaryBytes: 1"),
+    ],
+)
+def test_a_limit_that_differs_between_presets_is_a_finding(limits, old, new, line):
+    bundle = prepare(survey_of("".join(map(preset, "abc"))), limits=limits).bundle
+    bundle = bundle._replace(patch=bundle.patch.replace(old.encode(), new.encode(), 1))
+    verdict = judge(bundle)
+    [finding] = verdict.findings
+    assert finding.message.startswith("preset-a ")
+    assert (line_of(bundle, finding).strip(), verdict.limits) == (line, limits)

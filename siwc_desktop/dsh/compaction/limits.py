@@ -1,0 +1,50 @@
+"""What our backend accepts beside `basic`. With anything else it does not load, and nor does its preset."""
+
+from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.yaml_text import Js, Node
+from siwc_desktop.dsh.compaction.names import SUMMARY_LIMITS
+from siwc_desktop.dsh.compaction.rows import Source, Trail
+
+
+def accepts_limit(key: str, value: object) -> bool:
+    limit = SUMMARY_LIMITS.get(key)
+    if limit is None or isinstance(value, bool) or not isinstance(value, int | float):
+        return False
+    return 1 <= value <= limit.maximum and value == int(value)
+
+
+def config_refusal(backend: Node, trail: Trail, source: Source) -> SiwcError | None:
+    """Why a row of our backend would not load. A `!!js` value could be right, so it passes."""
+    config, trail = backend.get("config"), (*trail, "config")
+    if config is None:
+        return None
+    if not _may_hold_settings(config):
+        return _not_a_mapping(source.place(config, trail))
+    for key, node in config.value.items() if isinstance(config.value, dict) else ():
+        place = source.place(node, (*trail, key))
+        if key == "basic":
+            if not _may_hold_settings(node):
+                return _not_a_mapping(place)
+        elif key not in SUMMARY_LIMITS:
+            return _invalid(place, tr("DSH's own settings belong under “basic”."))
+        elif not isinstance(node.value, Js) and not accepts_limit(key, node.value):
+            maximum = SUMMARY_LIMITS[key].maximum
+            return _invalid(place, tr("Make it a whole number from 1 to {maximum}.", maximum=maximum))
+    return None
+
+
+def _may_hold_settings(node: Node) -> bool:
+    return node.value is None or isinstance(node.value, dict | Js)
+
+
+def _not_a_mapping(place: str) -> SiwcError:
+    return _invalid(place, tr("Write it as keys with their values."))
+
+
+def _invalid(place: str, remedy: str) -> SiwcError:
+    return SiwcError(
+        "SIWC_COMPACTION_CONFIG_INVALID",
+        tr("Our backend does not load, because it refuses the setting at {place}.", place=place),
+        remedy,
+    )
