@@ -53,7 +53,7 @@ class AccountPage(Page):
         self.provider.settings.read()
 
     def shown(self) -> None:
-        self.run(self._steps.check_dsh())
+        self._steps.check_dsh()
         self.run(self._check_store())
 
     def hidden(self) -> None:

@@ -34,11 +34,17 @@ class Steps(Group):
         self._page = page
         self._states = dict.fromkeys(_STEPS, StepState.UNKNOWN)
         self._unrepaired: str | None = None
+        self._checking: asyncio.Task[None] | None = None
 
     def set_signed_in(self, signed_in: bool) -> None:
         self._set(account=StepState.DONE if signed_in else StepState.TO_DO)
 
-    async def check_dsh(self) -> None:
+    def check_dsh(self) -> None:
+        if self._checking:
+            self._checking.cancel()  # Its older answer must not arrive last.
+        self._checking = self._page.run(self._check_dsh())
+
+    async def _check_dsh(self) -> None:
         page = self._page
         if page.demo:  # Both pages have a sample to show.
             self._set(harness=StepState.TO_DO, compaction=StepState.TO_DO)

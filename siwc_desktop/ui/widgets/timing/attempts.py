@@ -123,6 +123,7 @@ class _Waterfalls(QListWidget):
     def __init__(self) -> None:
         super().__init__()
         self.records: Sequence[Record] = ()
+        self.longest = 1.0
         self.setAccessibleName(tr("Latest attempts"))
         self.setFont(font(0.92))
         self.row_height = self.fontMetrics().height() + 13
@@ -135,6 +136,7 @@ class _Waterfalls(QListWidget):
         if records == self.records:
             return
         self.records = records
+        self.longest = max((each.stages_ms.end for each in records), default=0) or 1
         with QSignalBlocker(self):
             self.clear()
             self.addItems([_spoken(record) for record in records])
@@ -185,7 +187,7 @@ class _RowPainter(QStyledItemDelegate):
         self._paint_waterfall(painter, record, cell(size.right() + 16, total.left() - size.right() - 22))
 
     def _paint_waterfall(self, painter: QPainter, record: Record, lane: QRect) -> None:
-        longest = max(each.stages_ms.end for each in self._view.records) or 1
+        longest = self._view.longest
         # Every stretch gets two pixels and a gap on top of its share, so that a short one still shows.
         scale, left = (lane.width() - 3 * len(STAGES)) / longest, lane.left()
         for stage, start, end in _spans(record):
