@@ -151,9 +151,7 @@ class Catalogs:
             )
         catalog = Catalog(fetched_at=self._provider.clock(), models=models)
         try:
-            await asyncio.to_thread(
-                write_atomically, self._file(access.account_id).path, msgspec.json.encode(catalog)
-            )
+            await asyncio.to_thread(_save, self._file(access.account_id), catalog)
             self._unsaved.pop(access.account_id, None)
         except SiwcError:  # A full disk must not stop inference.
             self._unsaved[access.account_id] = catalog
@@ -177,3 +175,8 @@ class Catalogs:
                 return await read_body(reply, MAX_CATALOG_BYTES)
         except TimeoutError:
             raise timeout_error(Deadline.CATALOG) from None
+
+
+def _save(file: Document[Catalog], catalog: Catalog) -> None:
+    write_atomically(file.path, msgspec.json.encode(catalog))
+    file.read()  # Decodes it here, so that the event loop need not.

@@ -60,13 +60,18 @@ class _Entry(msgspec.Struct):
 
 
 class _Listing(msgspec.Struct):
-    models: list[_Entry | list[Any] | str | float | bool | None]
+    #: Decoded one by one, because one call for them all would hold the GIL for longer than a frame.
+    models: list[msgspec.Raw]
+
+
+_ENTRY = msgspec.json.Decoder(_Entry | list[Any] | str | float | bool | None)
 
 
 def parse_models(body: bytes) -> tuple[Model, ...]:
     """The listed models of a catalog reply, in the server's order."""
     try:
-        entries = decode_mended(msgspec.json.Decoder(_Listing), body).models
+        listing = decode_mended(msgspec.json.Decoder(_Listing), body)
+        entries = [decode_mended(_ENTRY, bytes(raw)) for raw in listing.models]
     except UNREADABLE:
         raise SiwcError(
             "CATALOG_INVALID",
