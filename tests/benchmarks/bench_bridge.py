@@ -1,11 +1,12 @@
 """What the bridge costs: to start, to keep, and in each turn of the real DSH."""
 
+import statistics
 import subprocess
 import sys
 import time
 from functools import partial
 
-from siwc_desktop.simulator import Reply, Text
+from siwc_desktop.simulator import Gate, Pause, Reply, Text
 from tests.benchmarks.measure import Row, interleaved, resident_mib
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.hosts import SdkHost, other_provider_rows
@@ -24,6 +25,7 @@ def run():
     with temporary_world() as world:
         world.simulator.set_recording(False)
         yield from start_and_idle(world.home)
+        yield lone_deltas(world)
         yield from turns(world)
 
 
@@ -52,6 +54,23 @@ def start_and_idle(home):
     yield Row("Bridge start to ready, signed in", *interleaved(ours, theirs), "openai client", faster=2)
     yield Row("Bridge peak memory, after a turn", mib, unit="MiB", under=60)
     yield Row("Bridge CPU while idle", idle, unit="% of a core", under=0.5)
+
+
+def lone_deltas(world):
+    """The service sends nothing more until each delta has come out, so any wait for a batch would show."""
+    gates, times = [Gate() for _ in range(51)], []
+    world.simulator.script(Reply(Text([each for gate in gates for each in (Pause(until=gate), "word")])))
+    with BridgeClient(world.home) as bridge:
+        bridge.greet()
+        call = bridge.start("stream", prompt("Hello"))
+        for count, gate in enumerate(gates, 1):
+            gate.wait_reached()
+            started = time.perf_counter()
+            gate.release()
+            while call.text != "word" * count:
+                bridge.step()
+            times.append((time.perf_counter() - started) * 1000)
+    return Row("A lone delta, from the service through the bridge", statistics.median(times), under=2)
 
 
 def turns(world):
