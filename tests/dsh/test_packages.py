@@ -133,8 +133,13 @@ def test_a_manifest_that_dsh_cannot_read_is_named_and_left_alone(dsh_home, data,
     assert dsh_home.snapshot() == {profile.manifest_path: content}
 
 
+def write_pnpm(folder, script):
+    """It passes our trial, so that `script` runs only as DSH's child."""
+    return write_program(folder / "bin" / "pnpm", f'[ "$1" = --version ] && exit\n{script}')
+
+
 def test_a_failing_pnpm_is_reported_without_its_output(dsh_home, data, tmp_path):
-    pnpm = write_program(tmp_path / "bin" / "pnpm", "echo ERR_PNPM_FETCH_401 https://me:secret@host; exit 1")
+    pnpm = write_pnpm(tmp_path, "echo ERR_PNPM_FETCH_401 https://me:secret@host; exit 1")
     dsh_home.variables["PATH"] = f"{pnpm.parent}{os.pathsep}{os.defpath}"
     error = refusal(add_package, data, dsh_home.profile("sdk"), sample(1))
     assert "ERR_PNPM_FETCH_401" in error.message
@@ -147,7 +152,7 @@ def test_a_failing_pnpm_is_reported_without_its_output(dsh_home, data, tmp_path)
 
 
 def test_adding_again_mends_what_a_killed_plugin_manager_left(dsh_home, data, tmp_path):
-    pnpm = write_program(tmp_path / "bin" / "pnpm", f'"{TOOLS / "pnpm"}" "$@"; kill -KILL $PPID')
+    pnpm = write_pnpm(tmp_path, f'"{TOOLS / "pnpm"}" "$@"; kill -KILL $PPID')
     dsh_home.variables["PATH"] = f"{pnpm.parent}{os.pathsep}{dsh_home.variables['PATH']}"
     assert refusal(add_package, data, dsh_home.profile("sdk"), sample(1)).code == "PLUGIN_MANAGER_FAILED"
     dsh_home.use_pnpm(True)
