@@ -22,6 +22,7 @@ QT_PACKAGES = [
     "libxcb-cursor0",
     "libxcb-icccm4",
     "libxcb-keysyms1",
+    "libxcb-randr0",
     "libxcb-shape0",
     "libxkbcommon-x11-0",
 ]

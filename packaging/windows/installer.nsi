@@ -38,7 +38,7 @@ LangString InUse ${LANG_SIMPCHINESE} "${NAME} 正在使用中。请完全退出 
 LangString OfferRemoval ${LANG_ENGLISH} "Remove the ${NAME} plugin and compaction repair from DSH first?$\n$\nWithout ${NAME} they cannot work. Choose No only if you will install it again."
 LangString OfferRemoval ${LANG_SIMPCHINESE} "是否先从 DSH 中移除 ${NAME} 插件和压缩修复？$\n$\n没有 ${NAME}，它们将无法工作。仅当你打算重新安装时才选择“否”。"
 LangString RemovalFailed ${LANG_ENGLISH} "They could not be removed from every DSH profile:$\n$\n$1$\nChoose Ignore to uninstall ${NAME} all the same."
-LangString RemovalFailed ${LANG_SIMPCHINESE} "未能从所有 DSH 配置中移除：$\n$\n$1$\n选择“忽略”将继续卸载 ${NAME}。"
+LangString RemovalFailed ${LANG_SIMPCHINESE} "未能从所有 DSH 配置档中移除：$\n$\n$1$\n选择“忽略”将继续卸载 ${NAME}。"
 
 ; Windows refuses to open a running program for writing.
 !macro WaitUntilClosed PROGRAM

@@ -38,8 +38,7 @@ def _probe(slug: str | None, as_json: bool) -> None:
         return
     say(text)
     if usage:
-        read = usage.input_tokens + (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
-        say(f"({read:,} tokens in, {usage.output_tokens:,} out)", err=True)
+        say(f"({usage.all_input_tokens:,} tokens in, {usage.output_tokens:,} out)", err=True)
 
 
 def _accept(slug: str | None, full: bool, summary: bool, yes: bool, as_json: bool) -> None:

@@ -5,7 +5,7 @@ import click
 from siwc_desktop.cli.accounts import account_report
 from siwc_desktop.cli.output import json_option, print_json, say
 from siwc_desktop.cli.running import run
-from siwc_desktop.core.names import USAGE_URL
+from siwc_desktop.core.names import UNREGISTERED_CLIENT, USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.store.accounts import Status
 
@@ -28,7 +28,7 @@ def command(account_id: str | None, new: bool, enable_plan: bool, no_browser: bo
     def show(url: str) -> None:
         click.echo(url)
         say("Open that link in a browser on this computer. Waiting (Ctrl-C cancels)...", err=True)
-        if "dynamic_agent_client" not in url:
+        if UNREGISTERED_CLIENT not in url:
             say("The link is for the account used before. For another one, run: siwc login --new", err=True)
         if not no_browser:
             from siwc_desktop.core.browser import open_in_browser

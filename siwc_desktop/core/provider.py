@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from msgspec.structs import replace
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.home import Endpoints, Home
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.store.accounts import Account, Accounts, RevocationState
+from siwc_desktop.core.store.accounts import Account, Accounts, RevocationState, tidy_label
 from siwc_desktop.core.store.document import Document
 from siwc_desktop.core.store.settings import SettingsFile
 
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
     from siwc_desktop.core.store.vault import Vault
     from siwc_desktop.core.timing.log import TimingLog
     from siwc_desktop.core.watch import Watch
-
-MAX_LABEL_LENGTH = 80
 
 
 class Provider:
@@ -126,30 +125,28 @@ class Provider:
         await self.sessions.sign_out(account_id, forget=False)
 
     async def remove_account(self, account_id: str) -> None:
-        self.catalogs.discard(self.accounts.read().get(account_id).id)
-        await self.sessions.sign_out(account_id, forget=True)
+        account = self.accounts.read().get(account_id)
+        try:
+            await self.sessions.sign_out(account.id, forget=True)
+        finally:
+            if self.accounts.read().find(account.id) is None:
+                self.catalogs.discard(account.id)
 
     async def resume_sign_outs(self) -> None:
         """Finish any revocation whose process died in the middle of it."""
         for revocation in self.accounts.read().revocations:
             if revocation.state is RevocationState.REVOKING:
-                await self.sign_out(revocation.account_id)
+                with suppress(SiwcError):  # The stored state tells how each one went.
+                    await self.sign_out(revocation.account_id)
 
     async def select_account(self, account_id: str) -> None:
         await self.accounts.update(lambda stored: stored.with_active(stored.get(account_id).id))
 
     async def label_account(self, account_id: str, label: str) -> None:
-        label = " ".join(label.split())
-
         def relabel(stored: Accounts) -> Accounts:
-            taken = any(each.label == label and each.id != account_id for each in stored.accounts)
-            if taken or not 0 < len(label) <= MAX_LABEL_LENGTH or not label.isprintable():
-                raise SiwcError(
-                    "LABEL_INVALID",
-                    tr("A label has 1 to {limit} visible characters and is unique.", limit=MAX_LABEL_LENGTH),
-                    tr("Choose another label."),
-                )
-            return stored.with_account(account_id, label=label)
+            if problem := stored.label_problem(account_id, label):
+                raise SiwcError("LABEL_INVALID", problem, tr("Choose another label."))
+            return stored.with_account(account_id, label=tidy_label(label))
 
         await self.accounts.update(relabel)
 

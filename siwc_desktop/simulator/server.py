@@ -127,10 +127,6 @@ class Simulator:
         """Spoils the next ID tokens. A dict replaces those claims; a None value removes one."""
         self._issuer.tampering.extend([how if isinstance(how, dict) else Tamper(how)] * times)
 
-    def set_token_lifetime(self, seconds: int) -> None:
-        """For access tokens issued from now on. With 0 they are expired on arrival."""
-        self._issuer.lifetime = seconds
-
     def expire_access_tokens(self) -> None:
         self._issuer.expire_access_tokens()
 

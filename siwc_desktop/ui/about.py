@@ -16,7 +16,17 @@ from siwc_desktop.ui.widgets.text import Label, Style
 
 LICENCES = {
     "LGPL-3.0": ("Qt", "PySide6"),
-    "MIT": ("anyio", "filelock", "keyring", "platformdirs", "PyJWT", "PyYAML", "RapidFuzz", "truststore"),
+    "MIT": (
+        "anyio",
+        "filelock",
+        "h11",
+        "keyring",
+        "platformdirs",
+        "PyJWT",
+        "PyYAML",
+        "RapidFuzz",
+        "truststore",
+    ),
     "BSD": ("click", "httpcore", "httpx", "msgspec", "qasync"),
     "Apache-2.0": ("aiohttp", "cryptography"),
 }

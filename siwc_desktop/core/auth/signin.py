@@ -21,14 +21,13 @@ from siwc_desktop.core.auth.sessions import Sessions
 from siwc_desktop.core.auth.stages import SignInStage
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.names import APP_NAME
+from siwc_desktop.core.names import APP_NAME, UNREGISTERED_CLIENT
 from siwc_desktop.core.store.accounts import Account, Accounts, RevocationState, Status
 from siwc_desktop.core.store.document import Document
 from siwc_desktop.core.store.vault import Key, Vault
 
 BROWSER_SECONDS = 600.0
 
-_UNREGISTERED = "dynamic_agent_client"
 _SCOPE = f"openid profile email offline_access resource.invoke {PLAN_SCOPE}"
 _CLIENT_ID = re.compile(r"[A-Za-z0-9_-]{1,200}")
 
@@ -66,7 +65,7 @@ class SignIn:
             query = {
                 **self._fresh_parameters(listener.redirect_uri),
                 "ext_agent_host_id": host_id,
-                "client_id": client_id or _UNREGISTERED,
+                "client_id": client_id or UNREGISTERED_CLIENT,
                 "agent_name_hint": None if client_id else APP_NAME,
                 # No id_token_hint: a browser's arguments are visible to every local process.
                 "login_hint": known and known.email,
@@ -196,7 +195,7 @@ def _code_and_client(fields: dict[str, str], sent_id: str | None) -> tuple[str, 
             tr("Try again when you are ready."),
         )
     client_id = fields.get("client_id", sent_id or "")
-    issued = _CLIENT_ID.fullmatch(client_id) and client_id != _UNREGISTERED
+    issued = _CLIENT_ID.fullmatch(client_id) and client_id != UNREGISTERED_CLIENT
     if "error" in fields or not fields.get("code") or not issued or sent_id not in (None, client_id):
         raise SiwcError(
             "CALLBACK_INVALID",

@@ -204,10 +204,9 @@ class Attempt:
     def _record(self, code: str) -> None:
         self._mark_progress()
         if usage := self._reader.usage:
-            cached = usage.cache_read_tokens or 0
             self._timer.usage(
-                input_tokens=usage.input_tokens + cached + (usage.cache_write_tokens or 0),
-                cached_tokens=cached,
+                input_tokens=usage.all_input_tokens,
+                cached_tokens=usage.cache_read_tokens or 0,
                 output_tokens=usage.output_tokens,
                 reasoning_tokens=usage.reasoning_tokens or 0,
             )

@@ -44,6 +44,10 @@ class Usage(Shape, frozen=True):
     reasoning_tokens: int | None = None
     total_tokens: int | None = None
 
+    @property
+    def all_input_tokens(self) -> int:
+        return self.input_tokens + (self.cache_read_tokens or 0) + (self.cache_write_tokens or 0)
+
 
 class UsageChunk(Shape, frozen=True, tag="usage"):
     usage: Usage

@@ -9,6 +9,12 @@ from msgspec.structs import replace
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
 
+_MAX_LABEL_LENGTH = 80
+
+
+def tidy_label(typed: str) -> str:
+    return " ".join(typed.split())
+
 
 class Status(StrEnum):
     SIGNED_IN = "signed-in"
@@ -140,6 +146,13 @@ class Accounts(_Record, frozen=True):
                 tr("Choose Enable plan use on the Account page, or run “siwc login --enable-plan”."),
             )
         return account
+
+    def label_problem(self, account_id: str, typed: str) -> str | None:
+        label = tidy_label(typed)
+        taken = any(each.label == label and each.id != account_id for each in self.accounts)
+        if taken or not 0 < len(label) <= _MAX_LABEL_LENGTH or not label.isprintable():
+            return tr("A label has 1 to {limit} visible characters and is unique.", limit=_MAX_LABEL_LENGTH)
+        return None
 
     def revocation(self, account_id: str) -> Revocation | None:
         return next((each for each in self.revocations if each.account_id == account_id), None)

@@ -28,6 +28,7 @@ class AccountPage(Page):
         self._link = ""
         self._store_problem: SiwcError | None = None
         self._drawn: object = None
+        self._secrets: object = None
         self._explaining_plan = False
         self._notices = vbox(spacing=12)
         self._notice_area = self.add(boxed(self._notices))
@@ -39,6 +40,9 @@ class AccountPage(Page):
 
     def refresh(self) -> None:
         stored = self.provider.accounts.read()
+        seen, self._secrets = self._secrets, (stored.key, [each.tokens for each in stored.accounts])
+        if self._store_problem and seen != self._secrets:
+            self.run(self._check_store())
         self._storage.refresh()
         self._steps.set_signed_in(bool(stored.active and stored.active.status is Status.SIGNED_IN))
         # A token refresh changes the file but nothing on the page, and must not close an open menu.
@@ -50,7 +54,7 @@ class AccountPage(Page):
         if stored.plan_notice_due and not self._explaining_plan:
             self._explaining_plan = True
             self.run(self._explain_plan())
-        self.provider.settings.read()
+        self.provider.settings.read()  # Raises for a broken file, which would fail any sign-in.
 
     def shown(self) -> None:
         self._steps.check_dsh()

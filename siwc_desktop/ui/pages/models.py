@@ -130,6 +130,7 @@ class ModelsPage(Page):
         if self._fetch:
             self._fetch.cancel()
         self._account_id, self._fetch, self._failure = account_id, None, None
+        self._detail.trial.show_model("")
         self.clear_error()
 
     def _show_content(self, catalog: Catalog | None) -> None:
@@ -151,9 +152,7 @@ class ModelsPage(Page):
     def _show_no_catalog(self) -> None:
         if self._fetch:
             cancel = Button(tr("Cancel"), self._refresh_or_cancel)
-            self._state.show_loading(
-                tr("Fetching your models…"), tr("ChatGPT can take a minute or two."), cancel
-            )
+            self._state.show_loading(tr("Fetching your models…"), "", cancel)
         elif self._failure:
             self.show_failure(self._state, self._failure, self.reload)
         else:

@@ -258,6 +258,19 @@ async def test_a_sign_out_that_races_a_refresh_revokes_the_new_token(expired, si
     assert (stored.active.tokens, stored.revocations[0].state) == (None, RevocationState.CONFIRMED)
 
 
+async def test_a_disconnect_in_chatgpt_is_noticed_at_the_next_request(signed_in, simulator):
+    simulator.revoke_grants()
+    with fails("SIGN_IN_REQUIRED"):
+        await signed_in.catalogs.refresh()
+    assert status(signed_in) is Status.SIGN_IN_REQUIRED
+
+
+async def test_a_forgotten_registration_leads_to_a_new_one(expired, simulator):
+    simulator.forget_registrations()
+    with fails("REGISTRATION_REJECTED", "--new"):
+        await expired.sessions.access()
+
+
 async def test_a_late_report_of_revocation_spares_newer_tokens(signed_in):
     old = await signed_in.sessions.access()
     new = await signed_in.sessions.access(rejected=old)

@@ -6,7 +6,7 @@ import pytest
 
 from siwc_desktop.core.auth import issuer
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.store.accounts import RefreshAttempt, RevocationState, Status
+from siwc_desktop.core.store.accounts import RefreshAttempt, Revocation, RevocationState, Status
 from siwc_desktop.simulator import Fault, approve, faults
 from tests.support.accounts import sign_in
 from tests.support.failures import fails
@@ -97,6 +97,20 @@ async def test_a_token_that_may_be_spent_stays_unconfirmed_past_a_sign_in(provid
         await provider.sign_out(account.id)
     await sign_in(provider)
     assert state_after_restart(provider) == [RevocationState.UNCONFIRMED]
+
+
+async def test_every_interrupted_revocation_is_finished(provider, account, simulator):
+    second = await sign_in(provider, partial(approve, account="pro"), new=True)
+    for each in (account, second):
+        interrupted = Revocation(each.id, each.label, RevocationState.REVOKING, at=1)
+        provider.accounts.update_blocking(
+            lambda stored, each=each, interrupted=interrupted: stored.with_account(
+                each.id, status=Status.SIGNED_OUT
+            ).with_revocation(each.id, interrupted)
+        )
+    simulator.fail("revoke", faults.oauth_error("no"))
+    await provider.resume_sign_outs()
+    assert state_after_restart(provider) == [RevocationState.UNCONFIRMED, RevocationState.CONFIRMED]
 
 
 async def test_two_sign_outs_at_once_revoke_once(provider, account, simulator):

@@ -1,5 +1,7 @@
 """What the Account page asks before it acts. It is imported on first use, as dialogs are slow to load."""
 
+from functools import partial
+
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.store.accounts import Account, SecretStore
 from siwc_desktop.ui.pages.base import Page
@@ -21,7 +23,10 @@ async def explain_plan(page: Page) -> None:
 
 async def rename(page: Page, account: Account) -> None:
     text = tr("The label is shown only on this computer.")
-    label = await ask_text(page, tr("Rename account"), text, tr("Rename"), value=account.label)
+    problem = partial(page.provider.accounts.read().label_problem, account.id)
+    label = await ask_text(
+        page, tr("Rename account"), text, tr("Rename"), value=account.label, problem=problem
+    )
     if label is not None:
         await page.provider.label_account(account.id, label)
 

@@ -20,10 +20,11 @@ class Token(StrEnum):
     MARK = auto()
 
 
-_QUOTED = r""""(?:[^"\\]|\\.)*+"?|'(?:[^']|'')*+'?"""
+# Atomic groups, as Debian 12's Python 3.11.2 mishandles a possessive repeat of a group.
+_QUOTED = r""""(?>(?:[^"\\]|\\.)*)"?|'(?>(?:[^']|'')*)'?"""
 _HEAD = re.compile(
-    rf"""(?P<mark>[ \t]*+(?:-(?:[ ]+|$))*+)
-    (?:(?P<key>(?:{_QUOTED}|[^\s"'\#\[{{!&*](?:[^:\#]|:(?=\S)|(?<=\S)\#)*+):)(?:\s+|$))?""",
+    rf"""(?P<mark>[ \t]*+(?>(?:-(?:[ ]+|$))*))
+    (?:(?P<key>(?:{_QUOTED}|[^\s"'\#\[{{!&*](?>(?:[^:\#]|:(?=\S)|(?<=\S)\#)*)):)(?:\s+|$))?""",
     re.VERBOSE,
 )
 _CONSTANT = r"(?:true|false|null|True|False|Null|TRUE|FALSE|NULL|~|[-+]?\.?\d[\da-fA-Fxo.]*+)"
@@ -31,7 +32,7 @@ _VALUE = re.compile(
     rf"""(?P<comment>(?<!\S)\#.*) | (?P<string>{_QUOTED}) | (?P<tag>[!&*][^\s,\]}}]++)
     | (?P<mark>[\[\]{{}},] | [|>][-+\d]*+(?=\s*+(?:\#|$)))
     | (?P<constant>{_CONSTANT}(?=\s*+(?:[,\]}}]|$)|\s++\#))
-    | (?P<key>[\w-]++:(?=\s)) | (?P<plain>\S(?:[^\s,\]}}]|[ ]++(?!\#))*+)""",
+    | (?P<key>[\w-]++:(?=\s)) | (?P<plain>\S(?>(?:[^\s,\]}}]|[ ]++(?!\#))*))""",
     re.VERBOSE,
 )
 _BLOCK_START = re.compile(r"(?:[:-]|(?<!\S)!\S*+)[ ]++[|>][-+\d]*+\s*+(?:#.*)?$")

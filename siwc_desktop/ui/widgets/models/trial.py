@@ -64,11 +64,10 @@ class Trial(Card):
             self._set_running(False)
         seconds = time.monotonic() - started
         if usage:
-            sent = usage.input_tokens + (usage.cache_read_tokens or 0)
             text = tr(
                 "Answered in {seconds:.1f} s. Tokens: {sent:,} in, {received:,} out.",
                 seconds=seconds,
-                sent=sent,
+                sent=usage.all_input_tokens,
                 received=usage.output_tokens,
             )
         else:
