@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from siwc_desktop.cli.findings import as_rows, exit_on_failure
-from siwc_desktop.cli.output import json_option, print_json, say
+from siwc_desktop.cli.output import json_option, print_json, say, yes_option
 from siwc_desktop.cli.running import run
 from siwc_desktop.core.findings import Finding
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--model", "slug", metavar="SLUG", help="The model to ask. By default, the catalog's first.")
 @click.option("--full", is_flag=True, help="Try text, a tool round trip and cancellation: 4 requests.")
 @click.option("--summary", is_flag=True, help="Try a compaction summary and a follow-up: 2 requests.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask before --full or --summary.")
+@yes_option
 @json_option
 def command(slug: str | None, full: bool, summary: bool, yes: bool, as_json: bool) -> None:
     """Send one small request on your plan. Nothing is retried."""

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from siwc_desktop.cli.dsh import complete_profile, problem_json
-from siwc_desktop.cli.output import json_option, print_json, print_table, say
+from siwc_desktop.cli.dsh import complete_profile
+from siwc_desktop.cli.output import json_option, print_json, print_table, problem_json, say, yes_option
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction import deploy
@@ -29,7 +29,6 @@ _profile = click.option(
     help="The DSH profile.",
 )
 _bundle = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-_yes = click.option("--yes", is_flag=True, help="Do not ask first.")
 
 
 @click.group()
@@ -159,7 +158,7 @@ def diff(folder: Path, as_json: bool) -> None:
 @command.command()
 @_bundle
 @_profile
-@_yes
+@yes_option
 @json_option
 def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
     """Install a reviewed bundle, check that it took effect, and undo it if not."""
@@ -181,7 +180,7 @@ def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
 
 @command.command()
 @_profile
-@_yes
+@yes_option
 @json_option
 def rollback(profile_name: str, yes: bool, as_json: bool) -> None:
     """Remove the bundle. Your own patch files and sessions stay as they are."""

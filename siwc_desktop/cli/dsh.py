@@ -4,14 +4,20 @@ from contextlib import suppress
 
 import click
 
-from siwc_desktop.cli.output import json_option, print_json, print_table, report_failure, say
+from siwc_desktop.cli.output import (
+    json_option,
+    print_json,
+    print_table,
+    problem_json,
+    report_failure,
+    say,
+    yes_option,
+)
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.changes import Plan, carry_out, plan_install, plan_uninstall, plan_uninstall_everywhere
 from siwc_desktop.dsh.host import SHIPPED_PROFILES, find_dsh
 from siwc_desktop.dsh.overview import Report, report_on, reports_on
-
-_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask before making the change.")
 
 
 def complete_profile(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -19,10 +25,6 @@ def complete_profile(context: click.Context, parameter: click.Parameter, typed: 
     with suppress(SiwcError):
         names += [profile.name for profile in find_dsh().profiles()]
     return sorted({name for name in names if name.startswith(typed)})
-
-
-def problem_json(error: SiwcError | None) -> dict[str, str] | None:
-    return {"code": error.code, "message": error.message, "nextStep": error.next_step} if error else None
 
 
 @click.group("dsh")
@@ -54,29 +56,34 @@ def status(name: str | None, as_json: bool) -> None:
     "--profile", "name", required=True, shell_complete=complete_profile, help="Such as web or desktop."
 )
 @click.option("--replace", is_flag=True, help="Switch off another bundle that serves the same route.")
-@_yes_option
-def install(name: str, replace: bool, yes: bool) -> None:
+@yes_option
+@json_option
+def install(name: str, replace: bool, yes: bool, as_json: bool) -> None:
     """Install the plugin, or bring it up to date."""
     home = Home.from_environment()
     plan = plan_install(home, find_dsh().profile(name), replace=replace)
-    _show(plan)
-    if not plan.steps:
+    _show(plan, as_json)
+    if plan.steps:
+        if not yes:
+            click.confirm("Go ahead?", abort=True, err=as_json)
+        carry_out(home, plan)
+    if as_json:
+        print_json(_as_json(report_on(home, plan.profile)))
+    elif plan.steps:
+        _say_done(plan)
+        for note in _compaction_notes(report_on(home, plan.profile)):
+            say(note)
+    else:
         say(plan.outcome)
-        return
-    if not yes:
-        click.confirm("Go ahead?", abort=True)
-    carry_out(home, plan)
-    _say_done(plan)
-    for note in _compaction_notes(report_on(home, plan.profile)):
-        say(note)
 
 
 @command.command()
 @click.option("--profile", "name", shell_complete=complete_profile, help="Such as web or desktop.")
 @click.option("--all", "everywhere", is_flag=True, help="Every profile, as before deleting SIWC Desktop.")
 @click.option("--quiet", "-q", is_flag=True, help="With --yes, print only warnings and failures.")
-@_yes_option
-def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool) -> None:
+@yes_option
+@json_option
+def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_json: bool) -> None:
     """Remove the compaction repair, then the plugin. Accounts and settings stay."""
     if everywhere == (name is not None):
         raise click.UsageError("Give either --profile or --all.")
@@ -89,13 +96,13 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool) -> Non
         plans, failures = [plan_uninstall(find_dsh().profile(name))], []
     plans = [plan for plan in plans if plan.steps]
     for plan in plans:
-        _show(plan._replace(steps=()) if quiet else plan)
+        _show(plan._replace(steps=()) if quiet else plan, as_json)
     if plans and not yes:
-        click.confirm("Go ahead?", abort=True)
+        click.confirm("Go ahead?", abort=True, err=as_json)
     for plan in plans:
         try:
             carry_out(home, plan)
-            if not quiet:
+            if not quiet and not as_json:
                 _say_done(plan)
         except SiwcError as error:
             failures.append(error)
@@ -103,15 +110,17 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool) -> Non
         report_failure(failure)
     if failures:
         raise click.exceptions.Exit(1)
-    if not plans and not quiet:
+    if as_json:
+        print_json([_as_json(report_on(home, plan.profile)) for plan in plans])
+    elif not plans and not quiet:
         say("There is nothing to remove.")
 
 
-def _show(plan: Plan) -> None:
+def _show(plan: Plan, as_json: bool) -> None:
     if plan.steps:
-        say(f"In profile {plan.profile.name}, this will:")
+        say(f"In profile {plan.profile.name}, this will:", err=as_json)
     for step in plan.steps:
-        say(f"  - {step.text}" + (f"\n      {step.detail}" if step.detail else ""))
+        say(f"  - {step.text}" + (f"\n      {step.detail}" if step.detail else ""), err=as_json)
     for warning in plan.warnings:
         say(f"Warning: {warning}", err=True)
 

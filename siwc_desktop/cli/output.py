@@ -15,6 +15,7 @@ def _also_from_group(context: click.Context, _: click.Parameter, given: bool) ->
 
 
 json_option = click.option("--json", "as_json", is_flag=True, callback=_also_from_group, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -35,6 +36,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for line in lines:
         cells = (cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
         click.echo("  ".join(cells).rstrip())
+
+
+def problem_json(error: SiwcError | None) -> dict[str, str] | None:
+    return {"code": error.code, "message": error.message, "nextStep": error.next_step} if error else None
 
 
 def report_failure(error: SiwcError) -> None:

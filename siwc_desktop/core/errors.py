@@ -26,8 +26,12 @@ class SiwcError(Exception):
         self.request_id = request_id
         self.retry_after_ms = retry_after_ms
 
+    @property
+    def in_full(self) -> str:
+        return f"{self.message} {self.next_step}".rstrip()
+
     def __str__(self) -> str:
-        return f"{self.code}: {self.message} {self.next_step}".rstrip()
+        return f"{self.code}: {self.in_full}"
 
 
 class NetworkError(SiwcError):

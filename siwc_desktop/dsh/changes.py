@@ -13,9 +13,9 @@ from siwc_desktop.dsh.compaction.deploy import rollback
 from siwc_desktop.dsh.compaction.names import bundle_package
 from siwc_desktop.dsh.compaction.patch_files import own_uses_of_backend, own_uses_of_route
 from siwc_desktop.dsh.conflicts import Rival, find_conflicts
-from siwc_desktop.dsh.host import Profile, find_dsh
+from siwc_desktop.dsh.host import Profile, dsh_home, find_dsh, profile_names
 from siwc_desktop.dsh.launcher import Launcher, current_launcher, plugin_package
-from siwc_desktop.dsh.manifest import set_listed
+from siwc_desktop.dsh.manifest import read_manifest, set_listed
 from siwc_desktop.dsh.packages import (
     Route,
     add_package,
@@ -93,7 +93,7 @@ def plan_install(home: Home, profile: Profile, *, replace: bool = False, trial: 
             Step(tr("Pack the installed compaction repair again, unchanged."), each.name)
             for each in to_repack(profile)
         ]
-    warnings = [f"{error.message} {error.next_step}" for error in (*obstacles, *conflicts.patch_problems)]
+    warnings = [error.in_full for error in (*obstacles, *conflicts.patch_problems)]
     return Plan(action, profile, tuple(steps), tuple(warnings), switch_off)
 
 
@@ -109,14 +109,13 @@ def plan_uninstall(profile: Profile) -> Plan:
 
 def plan_uninstall_everywhere() -> tuple[list[Plan], list[SiwcError]]:
     """A plan for each profile that holds anything of ours, and what stands in the way of the rest."""
-    try:
-        profiles = find_dsh().profiles()
-    except SiwcError as error:
-        return [], [] if error.code == "DSH_NOT_FOUND" else [error]
-    plans, failures = [], []
-    for profile in profiles:
+    home, plans, failures = dsh_home(), [], []
+    # By the manifests, so that a profile whose DSH cannot be found is a failure, and not passed over.
+    for name in profile_names(home):
         try:
-            plans.append(plan_uninstall(profile))
+            manifest = read_manifest(home / "profiles" / name / "package.json")
+            if {PLUGIN_PACKAGE, bundle_package(name)} & {*manifest.bundles, *manifest.dependencies}:
+                plans.append(plan_uninstall(find_dsh().profile(name)))
         except SiwcError as error:
             failures.append(error)
     return plans, failures
@@ -212,7 +211,7 @@ def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
     try:
         uses, choices = own_uses_of_backend(profile), own_uses_of_route(profile)
     except SiwcError as error:
-        return (f"{error.message} {error.next_step}",)
+        return (error.in_full,)
     backends = (
         tr(
             "{path}, line {line}, uses this plugin's compaction backend. "

@@ -160,6 +160,10 @@ class Dsh:
         return Profile(name, self.cli)
 
 
+def dsh_home(environ: Mapping[str, str] = os.environ) -> Path:
+    return Path(environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().absolute()
+
+
 def profile_names(home: Path) -> list[str]:
     manifests = (home / "profiles").glob("*/package.json")
     return sorted(path.parent.name for path in manifests if path.parent.name != "node_modules")
@@ -171,7 +175,7 @@ def find_dsh(environ: Mapping[str, str] = os.environ, platform: str = sys.platfo
     if platform == "darwin":
         # An app opened from the Finder lacks these, where npm and Homebrew put dsh, pnpm and node.
         environ["PATH"] = os.pathsep.join([environ.get("PATH", ""), "/opt/homebrew/bin", "/usr/local/bin"])
-    home = Path(environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().absolute()
+    home = dsh_home(environ)
     usual = [path for path in desktop.usual_commands(environ, platform) if path.is_file()]
     paths = [*_chosen_command(environ, platform), *_on_path("dsh", environ, platform), *usual]
     if not paths:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.store.files import write_atomically, writing
+from siwc_desktop.core.store.files import when_unshared, write_atomically, writing
 from siwc_desktop.dsh.archives import Archives, Package, read_files
 from siwc_desktop.dsh.host import Profile, profile_names
 from siwc_desktop.dsh.manifest import (
@@ -233,7 +233,7 @@ def _replace_folder(folder: Path, package: Package) -> None:
         for name, data in package.files.items():
             write_atomically(draft / name, data, 0o644)
         with _set_aside(folder):
-            draft.rename(folder)
+            when_unshared(lambda: draft.rename(folder))
 
 
 def _delete_folder(folder: Path) -> None:
@@ -247,7 +247,7 @@ def _set_aside(folder: Path) -> Iterator[None]:
     aside = folder.with_name(f".{folder.name}.old")
     shutil.rmtree(aside, ignore_errors=True)
     with suppress(FileNotFoundError):
-        folder.rename(aside)
+        when_unshared(lambda: folder.rename(aside))
     try:
         yield
     except BaseException:

@@ -73,8 +73,20 @@ def test_uninstalling_everywhere_warns_and_goes_on_past_a_failure(siwc, dsh_home
     assert list(dsh_home.profile("web").shared_modules.iterdir()) == []
 
 
-def test_without_dsh_only_uninstalling_everywhere_succeeds(home, tmp_path):
-    siwc = Siwc(home, PATH=str(tmp_path), HOME=str(tmp_path))
+def test_without_dsh_uninstalling_everywhere_succeeds_only_if_nothing_is_left(home, tmp_path):
+    siwc = Siwc(home, PATH=str(tmp_path), HOME=str(tmp_path), DSH_HOME=str(tmp_path))
     assert "DSH_NOT_FOUND" in siwc("dsh", "status", expect=1).stderr
     assert "nothing to remove" in siwc("dsh", "uninstall", "--all", "--yes").stdout
     siwc("dsh", "uninstall", "--yes", expect=2)
+    assert siwc.json("dsh", "uninstall", "--all", "--yes") == []
+
+    (profile := tmp_path / "profiles" / "web").mkdir(parents=True)
+    (profile / "package.json").write_text(json.dumps({"dsh": {"profile": {"bundles": [PLUGIN_PACKAGE]}}}))
+    assert "DSH_NOT_FOUND" in siwc("dsh", "uninstall", "--all", "--yes", expect=1).stderr
+
+
+def test_json_leaves_the_plan_to_standard_error(home, dsh_home):
+    siwc = Siwc(home, **dsh_home.variables)
+    assert siwc.json("dsh", "install", "--profile", "sdk", "--yes")["route"] == "shared-folder"
+    (removed,) = siwc.json("dsh", "uninstall", "--profile", "sdk", "--yes")
+    assert (removed["name"], removed["route"]) == ("sdk", None)

@@ -47,7 +47,7 @@ def make_private_folder(folder: Path) -> None:
 def read_limited(path: Path, limit: int) -> bytes | None:
     """The file's bytes, or None if there is no such file."""
     try:
-        with _when_unshared(lambda: path.open("rb")) as file:
+        with when_unshared(lambda: path.open("rb")) as file:
             # Reading by size spares a buffer as large as the limit; pipes report no size.
             data = file.read(min(os.fstat(file.fileno()).st_size or limit, limit) + 1)
     except FileNotFoundError:
@@ -76,7 +76,7 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            _when_unshared(lambda: draft.replace(path))
+            when_unshared(lambda: draft.replace(path))
         except BaseException:
             with suppress(OSError):
                 draft.unlink()
@@ -101,7 +101,7 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _when_unshared(operation: Callable[[], T]) -> T:
+def when_unshared(operation: Callable[[], T]) -> T:
     """Windows refuses a file for the moment that another process reads, replaces or scans it."""
     if sys.platform == "win32":
         for attempt in range(10):

@@ -21,7 +21,7 @@ from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.theme import Tone
 from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.widgets.compaction import jobs
-from siwc_desktop.ui.widgets.compaction.review import ReviewPane, in_full
+from siwc_desktop.ui.widgets.compaction.review import ReviewPane
 from siwc_desktop.ui.widgets.dialogs import pick_folder, pick_save_path
 from siwc_desktop.ui.widgets.feedback import StateView
 from siwc_desktop.ui.widgets.inputs import Combo
@@ -260,7 +260,7 @@ class CompactionPage(Page):
             pane.banner.set(
                 Tone.WARNING,
                 tr("Your own file outranks any bundle"),
-                in_full(replacement.too_early)
+                replacement.too_early.in_full
                 if replacement.too_early
                 else tr("SIWC Desktop never edits it. Paste the replacement over all of it, and save."),
                 Button(

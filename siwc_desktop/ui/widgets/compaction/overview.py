@@ -83,7 +83,7 @@ class Overview(QWidget):
                 return Tone.SUCCESS, tr("Compaction works on your plan"), text, None
             return Tone.NEUTRAL, tr("Nothing to repair"), coverage.summary, None
         if error := survey.unsupported:
-            text = f"{error.message} {error.next_step}"
+            text = error.in_full
             return Tone.WARNING, tr("This DSH cannot be repaired yet"), text, None
         if survey.provider_missing:
             harness = Button(tr("Go to Harness"), self._intents.go_to_harness, Kind.PRIMARY)
@@ -142,7 +142,7 @@ class Overview(QWidget):
         survey, problem = self._coverage.survey, preset.problem
         shown_above = {error.code for error in (survey.unsupported, survey.provider_missing) if error}
         if problem and not preset.replacement and problem.code not in shown_above:
-            row.set_problem(f"{problem.message} {problem.next_step}", tone=Tone.WARNING)
+            row.set_problem(problem.in_full, tone=Tone.WARNING)
         return row
 
     def _bundle(self) -> QWidget:

@@ -58,7 +58,7 @@ class ReviewPane(QWidget):
         if not verdict.clean:
             self._show_findings(verdict, *actions)
         elif obstacle and review.profile:
-            self.banner.set(Tone.WARNING, verdict.headline, in_full(obstacle), *actions)
+            self.banner.set(Tone.WARNING, verdict.headline, obstacle.in_full, *actions)
         elif obstacle:
             text = tr("The saved original was not compared with DSH. {cause}", cause=obstacle.message)
             self.banner.set(Tone.INFO, verdict.headline, text, *actions)
@@ -66,7 +66,7 @@ class ReviewPane(QWidget):
             self.banner.set(Tone.SUCCESS, verdict.headline, _standing(review), *actions)
 
     def show_unreadable(self, error: SiwcError) -> None:
-        self.banner.set(Tone.DANGER, tr("This bundle cannot be checked or installed"), in_full(error))
+        self.banner.set(Tone.DANGER, tr("This bundle cannot be checked or installed"), error.in_full)
 
     def _show_findings(self, verdict: Verdict, *actions: QWidget) -> None:
         self._verdict = verdict
@@ -88,10 +88,6 @@ class ReviewPane(QWidget):
         elif self.viewer.view.document.diff is not diff:
             self._show_patch(diff)
         self.viewer.reveal(Side.OLD if finding.file == ORIGINAL else Side.NEW, finding.line)
-
-
-def in_full(error: SiwcError) -> str:
-    return f"{error.message} {error.next_step}"
 
 
 def _standing(review: Review) -> str:
