@@ -274,7 +274,7 @@ def _hide_idle_tabs(text: str) -> str:
     with suppress(yaml.YAMLError):
         while token := scanner.get_token():
             # In quotes or a block, such a line is part of the value.
-            if isinstance(token, yaml.ScalarToken) and token.style:
+            if isinstance(token, yaml.ScalarToken) and token.style and token.start_mark and token.end_mark:
                 start, end = token.start_mark.index, token.end_mark.index
                 pieces += [hidden[done:start], text[start:end]]
                 done = end
