@@ -7,6 +7,7 @@ import time
 from functools import partial
 
 from siwc_desktop.simulator import Gate, Pause, Reply, Text
+from tests.benchmarks.canned import Stream, in_bulk, playing
 from tests.benchmarks.measure import Row, interleaved, resident_mib
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.hosts import SdkHost, other_provider_rows
@@ -74,22 +75,30 @@ def lone_deltas(world):
 
 
 def turns(world):
-    """Our figure includes the simulator's work and a loopback round trip, which the peer does not have."""
-    world.simulator.respond_with(lambda _: "Other answer.")
+    """A server that answers at once, as the peer does, takes the place of the simulator and its checks."""
+    world.simulator.__exit__()
     other = partial(SdkHost, world.dsh, other_provider_rows(world.dsh), provider="other", model="fine")
-    with SdkHost(world.dsh) as ours, other() as theirs:
-        for name, prompts, allowance in (("small", 0, 10), ("700 kB of history", 100, 25)):
-            sessions = ours.session(), theirs.session()
-            for session in sessions:
-                for text in ["Warm up."] * 10 + [PARAGRAPH] * prompts:
-                    session.run(text)
-            medians = interleaved(*(partial(timed_turn, session) for session in sessions), runs=41)
-            mib = resident_mib(ours.bridge().pid)
-            yield Row(f"Warm DSH turn, {name}", *medians, "in-process adapter", adds=allowance, resident=mib)
 
-        world.simulator.respond_with(lambda _: Reply(Text(["word"] * DELTAS)))
-        (milliseconds,) = interleaved(lambda: timed_turn(ours.session(), "word" * DELTAS), runs=3)
-        yield Row(f"DSH turn of {DELTAS:,} deltas, simulator included", milliseconds)
+    def answering(deltas):
+        return playing({"v1": in_bulk(Stream().text(deltas).complete())}, world.simulator.port)
+
+    with SdkHost(world.dsh) as ours, other() as theirs:
+        with answering(["Other answer."]):
+            yield warm_turn("small", ours, theirs, prompts=0, allowance=10)
+            yield warm_turn("700 kB of history", ours, theirs, prompts=100, allowance=25)
+        with answering(["word"] * DELTAS):
+            (milliseconds,) = interleaved(lambda: timed_turn(ours.session(), "word" * DELTAS), runs=3)
+            yield Row(f"DSH turn of {DELTAS:,} deltas", milliseconds)
+
+
+def warm_turn(name, ours, theirs, prompts, allowance):
+    sessions = ours.session(), theirs.session()
+    for session in sessions:
+        for text in ["Warm up."] * 10 + [PARAGRAPH] * prompts:
+            session.run(text)
+    medians = interleaved(*(partial(timed_turn, session) for session in sessions), runs=41)
+    mib = resident_mib(ours.bridge().pid)
+    return Row(f"Warm DSH turn, {name}", *medians, "in-process adapter", adds=allowance, resident=mib)
 
 
 def timed_turn(session, expected="Other answer."):

@@ -1,6 +1,7 @@
 """The Timing page, from opening it to its painted figures, against `json.loads` on each line."""
 
 import json
+import multiprocessing
 import statistics
 import tempfile
 import time
@@ -16,6 +17,10 @@ from tests.support.timing import assorted, completed, store
 from tests.support.waiting import until
 
 RUNS = 3
+
+
+def write_records(folder, count):
+    store(folder, assorted(count))
 
 
 def parse_each_line(folder):
@@ -44,7 +49,9 @@ async def visit(home, count, stalls):
 
 async def measure(home, count, within):
     folder, stalls = home.root / "timing", Stalls()
-    store(folder, assorted(count))
+    # Elsewhere, or making the records would set this process's peak memory.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(write_records, (folder, count))
     rounds = [(await visit(home, count, stalls), parse_each_line(folder)) for _ in range(RUNS)]
     medians = map(statistics.median, zip(*rounds, strict=True))
     work, memory = f"Timing page, {count:,} records", allocated_mib(lambda: summarize(folder))

@@ -88,7 +88,7 @@ def in_bulk(frames, size=64 << 10):
     return [whole[start : start + size] for start in range(0, len(whole), size)]
 
 
-def _serve(replies, port, received_at, received_bytes):
+def _serve(replies, port, ports, received_at, received_bytes):
     class Handler(socketserver.StreamRequestHandler):
         disable_nagle_algorithm = True
 
@@ -105,8 +105,9 @@ def _serve(replies, port, received_at, received_bytes):
             received_at.value = time.perf_counter()
             self.wfile.write(replies[name])
 
-    server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
-    port.put(server.server_address[1])
+    socketserver.ThreadingTCPServer.allow_reuse_address = True
+    server = socketserver.ThreadingTCPServer(("127.0.0.1", port), Handler)
+    ports.put(server.server_address[1])
     server.serve_forever()
 
 
@@ -127,20 +128,34 @@ class Rig:
 
 
 @contextmanager
-def rig(replies):
-    """`replies` gives the HTTP chunks to send for each name."""
+def playing(replies, port=0):
+    """`replies` gives the HTTP chunks to send for each first segment of a path."""
     head = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n"
     encoded = {
         name: b"".join([head, *(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in [*chunks, b""])])
         for name, chunks in replies.items()
     }
     context = multiprocessing.get_context("spawn")
-    port, received_at, received_bytes = context.Queue(), context.Value("d"), context.Value("q")
-    server = context.Process(target=_serve, args=(encoded, port, received_at, received_bytes), daemon=True)
+    ports, received = context.Queue(), (context.Value("d"), context.Value("q"))
+    server = context.Process(target=_serve, args=(encoded, port, ports, *received), daemon=True)
     server.start()
-    with tempfile.TemporaryDirectory() as folder, asyncio.Runner() as runner, Simulator() as simulator:
+    try:
+        yield f"http://127.0.0.1:{ports.get(timeout=60)}", *received
+    finally:
+        server.terminate()
+        server.join()
+
+
+@contextmanager
+def rig(replies):
+    with (
+        playing(replies) as server,
+        tempfile.TemporaryDirectory() as folder,
+        asyncio.Runner() as runner,
+        Simulator() as simulator,
+    ):
         provider = Provider(Home(Path(folder), simulator.url, "file"))
-        ready = Rig(runner, provider, f"http://127.0.0.1:{port.get(timeout=60)}", received_at, received_bytes)
+        ready = Rig(runner, provider, *server)
         try:
             runner.run(sign_in(provider))
             runner.run(provider.catalogs.get())
@@ -148,5 +163,3 @@ def rig(replies):
         finally:
             runner.run(provider.aclose())
             runner.run(ready.sdk.close())
-            server.terminate()
-            server.join()

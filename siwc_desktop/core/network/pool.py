@@ -58,7 +58,7 @@ class Pool:
     @asynccontextmanager
     async def _borrowed(self, origin: httpcore.Origin) -> AsyncIterator[httpcore.AsyncHTTPConnection]:
         """The one that was used last, unless it has aged or the other end has closed it."""
-        while self._idle and self._idle[0].has_expired():
+        while len(self._idle) > 1 and self._idle[0].has_expired():
             await self._idle.popleft().aclose()
         while self._idle and self._idle[-1].has_expired():
             await self._idle.pop().aclose()
