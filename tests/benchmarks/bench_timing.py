@@ -54,14 +54,13 @@ async def measure(home, count, within):
         pool.apply(write_records, (folder, count))
     rounds = [(await visit(home, count, stalls), parse_each_line(folder)) for _ in range(RUNS)]
     medians = map(statistics.median, zip(*rounds, strict=True))
-    work, memory = f"Timing page, {count:,} records", allocated_mib(lambda: summarize(folder))
-    return [
-        Row(work, *medians, "json.loads on each line", within=within, allocated=memory),
-        *stalls.rows(work),
-    ]
+    work = f"Timing page, {count:,} records"
+    stall_rows = stalls.rows(work)  # First, because tracing allocations raises the resident peak.
+    memory = allocated_mib(lambda: summarize(folder))
+    return [Row(work, *medians, "json.loads on each line", within=within, allocated=memory), *stall_rows]
 
 
 def run():
-    for count, within in ((100_000, 2), (10_000, None)):
+    for count, within in ((10_000, None), (100_000, 2)):
         with tempfile.TemporaryDirectory() as folder:
             yield from windows.run(measure(Home(Path(folder), "http://127.0.0.1:9"), count, within))
