@@ -70,7 +70,8 @@ class Window(QWidget):
             self.run(self._go(name, then))
 
     def open_bundle(self, path: Path) -> None:
-        self.go("compaction", lambda page: page.open_path(path))
+        if not self._must_wait():
+            self.go("compaction", lambda page: page.open_path(path))
 
     def present(self, page: str | None, bundle: Path | None) -> None:
         """Come to the front, for a second launch."""
@@ -111,7 +112,7 @@ class Window(QWidget):
         """Save the choice, and build everything again in that language."""
         settings = self.context.provider.settings
         async with self._leaving:
-            if await self.page.may_leave():
+            if await self._may_close_pages():
                 await settings.update(lambda stored: replace(stored, language=language))
                 await self._close_pages()
                 apply_language(settings)
@@ -133,7 +134,7 @@ class Window(QWidget):
     def closeEvent(self, event: QCloseEvent) -> None:
         async def close_if_allowed() -> None:
             async with self._leaving:
-                if await self.page.may_leave():
+                if await self._may_close_pages():
                     self.closed.set()
 
         event.ignore()
@@ -214,6 +215,14 @@ class Window(QWidget):
         page.resize(self.page.size())
         page.sizeHint()
         await asyncio.sleep(_BREATH_SECONDS)
+
+    def _must_wait(self) -> bool:
+        if changing := any(page.changing for page in self.pages.values()):
+            self.toast(tr("DSH is being changed. Try again when that has finished."))
+        return changing
+
+    async def _may_close_pages(self) -> bool:
+        return not self._must_wait() and await self.page.may_leave()
 
     async def _close_pages(self) -> None:
         self.page.hidden()

@@ -198,3 +198,17 @@ async def test_an_unexpected_exception_is_shown_and_logged_without_its_message(w
     assert all(word in log for word in ("ValueError", "KeyError", ".fail"))
     assert "canary" not in log + text_of(window)
     assert len(log) < MAX_LOG_BYTES
+
+
+async def test_the_window_stays_while_any_page_is_changing_dsh(window):
+    window.page.changing = True
+    await go(window, "timing")
+    window.close()
+    await until(lambda: "DSH is being changed" in window.toasts.text)
+    await window.change_language("zh_CN")
+    assert not window.closed.is_set()
+    assert window.context.provider.settings.read().language == "system"
+
+    window.pages["account"].changing = False
+    window.close()
+    await until(window.closed.is_set)

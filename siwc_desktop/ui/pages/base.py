@@ -56,6 +56,8 @@ class Page(QWidget):
         #: A page clears it while the user waits for its content. Background start-up work then waits too.
         self.ready = asyncio.Event()
         self.ready.set()
+        #: True while a thread changes DSH. Its outcome must be shown, so the page has to stay.
+        self.changing = False
         self._tasks = Tasks()
         self._broken: StateView | None = None
         self._lay_out()

@@ -45,7 +45,7 @@ class CompactionPage(Page):
         self._bundle: Bundle | None = None
         #: What will fill the page next. Starting anything else cancels it, so a late result never shows.
         self._loading: asyncio.Task[None] | None = None
-        self._changing = self._obstructed = False
+        self._obstructed = False
         self._painted = asyncio.Event()
         self._controls = hbox()
         self.add_action(boxed(self._controls))
@@ -97,7 +97,7 @@ class CompactionPage(Page):
     def _load(
         self, work: Coroutine[Any, Any, None], on_error: Callable[[SiwcError], None] | None = None
     ) -> None:
-        if self._changing:
+        if self.changing:
             work.close()
             return
         if self._loading:
@@ -311,7 +311,7 @@ class CompactionPage(Page):
             self._loading.cancel()
         self.clear_error()
         self._wait(doing)
-        self._changing, self._profile_name = True, profile.name
+        self.changing, self._profile_name = True, profile.name
         try:
             await self._find_profile()
             self._show_coverage(await asyncio.to_thread(change), f"{done} {restart_notice(profile)}")
@@ -320,7 +320,7 @@ class CompactionPage(Page):
             again = Button(tr("Try again"), lambda: self.run(self._change(profile, change, doing, done)))
             self._show_failure(error, *([] if error.code == "PROFILE_CHANGED" else [again]))
         finally:
-            self._changing = False
+            self.changing = False
 
     def _open_by_dialog(self) -> None:
         async def choose() -> None:

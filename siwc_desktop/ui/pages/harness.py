@@ -40,13 +40,12 @@ class HarnessPage(Page):
             widget.hide()
         self._state.show_loading(tr("Looking for DSH…"))
         self._looking: asyncio.Task[None] | None = None
-        self._changing = False
 
     def shown(self) -> None:
         self.reload()
 
     def reload(self) -> None:
-        if self._changing:
+        if self.changing:
             return
         if self._looking:
             self._looking.cancel()
@@ -138,7 +137,7 @@ class HarnessPage(Page):
         async def change() -> None:
             from siwc_desktop.dsh.changes import carry_out
 
-            self._changing = True
+            self.changing = True
             try:
                 plan = await asyncio.to_thread(make_plan)
                 if not plan.steps or (ask and not await self._confirm(plan)):
@@ -149,10 +148,10 @@ class HarnessPage(Page):
                 await asyncio.to_thread(carry_out, self.provider.home, plan)
                 self._show_done(plan)
             finally:
-                self._changing = False
+                self.changing = False
                 self._working.hide()
 
-        if self._changing:
+        if self.changing:
             return
         self.clear_error()
         self._notice.hide()

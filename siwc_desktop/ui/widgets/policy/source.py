@@ -52,8 +52,13 @@ class KeyReference(groups.Group):
 
     def __init__(self) -> None:
         super().__init__(tr("Keys and their defaults"))
+        self._keys = Label("", Style.MONO)
+        self.add(groups.padded(self._keys))
+
+    def showEvent(self, event: object) -> None:
+        # Written only now, to keep YAML out of the page's first frame.
         defaults = {key: each.default for key, each in SETTINGS.items()}
-        self.add(groups.padded(Label(write_text(entries_of(defaults), Format.YAML).strip(), Style.MONO)))
+        self._keys.setText(write_text(entries_of(defaults), Format.YAML).strip())
 
 
 class ProblemList(QWidget):
@@ -68,7 +73,7 @@ class ProblemList(QWidget):
 
     def draw(self, draft: Draft, problems: Sequence[Problem], cautions: Sequence[Problem] = ()) -> None:
         if draft.unreadable:
-            self._line(0).set(f"{draft.unreadable.message} {draft.unreadable.next_step}")
+            self._line(0).set(draft.unreadable.in_full)
             used = 1
         else:
             by_line = sorted((*problems, *cautions), key=lambda each: draft.lines.get(each.place, 0))
