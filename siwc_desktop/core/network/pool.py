@@ -39,7 +39,8 @@ class Pool:
         async with self._borrowed(target.origin) as connection:
             try:
                 reply = await connection.handle_async_request(sent)
-            except _BROKEN:
+            except _BROKEN as error:
+                _drop_tracebacks(error)
                 raise failures.connection_lost(url.host) from None
             except httpcore.LocalProtocolError:
                 # The library's message quotes the header, which may be a token.
@@ -98,7 +99,8 @@ class _Body(httpx.AsyncByteStream):
         try:
             async for data in self._reply.stream:  # type: ignore[union-attr]
                 yield data
-        except _BROKEN:
+        except _BROKEN as error:
+            _drop_tracebacks(error)
             raise failures.connection_lost(self._host) from None
 
     async def _inflated(self, received: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
@@ -115,3 +117,10 @@ class _Body(httpx.AsyncByteStream):
             raise failures.undecodable(self._host) from None
         if not inflater.eof:
             raise failures.undecodable(self._host)
+
+
+def _drop_tracebacks(error: BaseException | None) -> None:
+    """anyio keeps a reset's error on the connection. Its frames form a cycle that holds the whole request."""
+    while error:
+        error.__traceback__ = None
+        error = error.__cause__ or error.__context__
