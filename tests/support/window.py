@@ -6,17 +6,20 @@ import os
 from contextlib import asynccontextmanager
 
 from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QFont
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QMenu, QWidget
 
 from siwc_desktop.ui import theme
 from siwc_desktop.ui.app import create_application, create_loop
 from siwc_desktop.ui.context import Context
+from siwc_desktop.ui.focus import relay
 from siwc_desktop.ui.window import Window
 from tests.support.waiting import until
 
 
 def application():
+    QFont.insertSubstitution("Consolas", "DejaVu Sans Mono")  # Windows always has it, but Wine does not.
     return QApplication.instance() or create_application()
 
 
@@ -57,6 +60,7 @@ async def open_window(provider, page="account", *, size=(1000, 700), environ=os.
     opened, crashes = [], []
     asyncio.get_running_loop().set_exception_handler(lambda loop, report: crashes.append(report))
     context.setdefault("open_url", lambda url: opened.append(url) or True)
+    relay.by_keyboard = False  # As at a launch, whatever keys an earlier test pressed.
     window = Window(Context(provider, environ, **context), page)
     window.opened = opened
     window.resize(*size)

@@ -10,6 +10,8 @@ from tests.support.window import click, dialog, go, open_window, sees
 
 @pytest.mark.parametrize("store", SecretStore)
 async def test_the_demo_needs_no_browser_or_keyring_and_leaves_nothing(monkeypatch, store):
+    if store is SecretStore.FILE and not demo.FILE_STORE_OFFERED:
+        pytest.skip("Windows has no file store")
     monkeypatch.setattr(demo, "FILE_STORE_OFFERED", store is SecretStore.FILE)
     async with demo.demo_context() as context:
         root = context.provider.home.root

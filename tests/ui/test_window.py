@@ -43,6 +43,7 @@ async def test_the_keyboard_reaches_everything_in_reading_order(window):
     def press(key, modifier=Qt.KeyboardModifier.NoModifier):
         QTest.keyClick(QApplication.focusWidget(), key, modifier)
 
+    await sees(window, "Connect…")
     window.page.show_error(SiwcError("ANY", "Added last."))
     await settle()
     stops = []
@@ -61,6 +62,7 @@ async def test_the_keyboard_reaches_everything_in_reading_order(window):
 
 
 async def test_focus_can_be_seen(window):
+    await sees(window, "Connect…")
     for name in ("Continue with ChatGPT", "Connect…", "Account"):
         button = find(window, name, QAbstractButton)
         plain = button.grab().toImage()
