@@ -138,7 +138,8 @@ class Window(QWidget):
                     self.closed.set()
 
         event.ignore()
-        if not self._leaving.locked():
+        # A page that is only being prepared is waited for. An open question is not asked twice.
+        if not self._leaving.locked() or self.destination != self.page.name:
             self.run(close_if_allowed())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

@@ -214,3 +214,12 @@ async def test_the_window_stays_while_any_page_is_changing_dsh(window):
     window.pages["account"].changing = False
     window.close()
     await until(window.closed.is_set)
+
+
+async def test_a_close_is_not_lost_while_a_page_is_prepared(window):
+    window.go("policy")
+    while window.destination != "policy":
+        await asyncio.sleep(0)
+    assert window.page.name == "account"
+    window.close()
+    await until(window.closed.is_set)
