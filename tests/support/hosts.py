@@ -19,6 +19,7 @@ import psutil
 from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop.core.store.files import when_unshared
 from siwc_desktop.core.timing.log import record_files
 from tests.support.waiting import until_blocking
 
@@ -280,7 +281,7 @@ class WebSession:
         """All that DSH has written to the session's log so far."""
         logs = (self._host.dsh_home.path / "sessions").glob(f"*/{self.id}/session.v4.jsonl")
         # The first line is a header, and the last may be unfinished.
-        return [json.loads(line) for log in logs for line in log.read_bytes().split(b"\n")[1:-1]]
+        return [json.loads(line) for log in logs for line in when_unshared(log.read_bytes).split(b"\n")[1:-1]]
 
     def select(self, model, provider=ROUTE):
         request = {"sessionId": self.id, "provider": provider, "model": model}
