@@ -216,7 +216,7 @@ def _show_replacements(survey: Survey, presets: tuple[str, ...]) -> None:
 
 def _warning(preset: PresetCoverage) -> str | None:
     early = preset.replacement.too_early if preset.replacement else None
-    return f"Before you make the change below: {early.message} {early.next_step}" if early else None
+    return f"Before you make the change below: {early.in_full}" if early else None
 
 
 def _show_review(verdict: Verdict, *, err: bool = False) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -16,7 +15,7 @@ from siwc_desktop.core.auth.grant import Grant, error_codes, json_object, parse_
 from siwc_desktop.core.errors import NetworkError, SiwcError
 from siwc_desktop.core.home import OFFICIAL
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.network.bodies import read_body, request_id
+from siwc_desktop.core.network.bodies import http_time, read_body, request_id
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.refusals import edge_refusal
 
@@ -140,7 +139,7 @@ class Issuer:
         response, body = await self._send(
             (await self.discover()).token_endpoint, {**form, "resource": RESOURCE}
         )
-        if grant := parse_grant(body, self.clock(), _server_time(response)):
+        if grant := parse_grant(body, self.clock(), http_time(response.headers.get("date", ""))):
             return grant
         raise unusable_reply()
 
@@ -202,9 +201,3 @@ def _refusal(response: httpx.Response, codes: set[str]) -> SiwcError:
         )
     error.status, error.request_id = status, request_id(response)
     return error
-
-
-def _server_time(response: httpx.Response) -> float | None:
-    with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(response.headers.get("date", "")).timestamp()
-    return None

@@ -1,6 +1,7 @@
 """Whole replies, under a size limit."""
 
 import re
+from email.utils import parsedate_to_datetime
 
 import httpx
 
@@ -31,3 +32,11 @@ def request_id(response: httpx.Response) -> str | None:
     """The ID that OpenAI's support asks for, if it looks like one."""
     values = (response.headers.get(name, "") for name in _REQUEST_ID_HEADERS)
     return next(filter(_REQUEST_ID.fullmatch, values), None)
+
+
+def http_time(value: str) -> float | None:
+    """A header's date in Unix seconds, or None if it is no date."""
+    try:
+        return parsedate_to_datetime(value).timestamp()
+    except (ValueError, OverflowError):
+        return None

@@ -3,14 +3,13 @@
 import asyncio
 import time
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from enum import StrEnum
 
 import httpx
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import noted, tr
-from siwc_desktop.core.network.bodies import read_body, request_id
+from siwc_desktop.core.network.bodies import http_time, read_body, request_id
 from siwc_desktop.core.network.refusals import edge_refusal
 from siwc_desktop.core.policy.declarations import Policy
 from siwc_desktop.core.responses.service_errors import Complaint
@@ -85,8 +84,7 @@ def _retry_after_ms(value: str) -> int | None:
     try:
         seconds = float(value)
     except ValueError:
-        try:
-            seconds = parsedate_to_datetime(value).timestamp() - time.time()
-        except (ValueError, OverflowError):
+        if (moment := http_time(value)) is None:
             return None
+        seconds = moment - time.time()
     return round(min(seconds, _MAX_RETRY_AFTER_SECONDS) * 1000) if seconds >= 0.001 else None

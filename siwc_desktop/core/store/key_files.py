@@ -8,7 +8,13 @@ from pathlib import Path
 
 from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.store.files import make_private_folder, read_limited, write_atomically, writing
+from siwc_desktop.core.store.files import (
+    make_private_folder,
+    read_limited,
+    unreadable,
+    write_atomically,
+    writing,
+)
 
 _ROOT_USER = 0
 
@@ -55,7 +61,7 @@ def _problem(path: Path, *, ours: bool, secret: bool) -> str | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        return tr("Cannot read {path}: {reason}.", path=path, reason=error.strerror)
+        return unreadable(path, error).message
     if stat.S_ISLNK(facts.st_mode):
         # The system's own links, such as /var on macOS, may lead to the data folder.
         trusted = not ours and facts.st_uid == _ROOT_USER

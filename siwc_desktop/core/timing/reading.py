@@ -6,14 +6,13 @@ from pathlib import Path
 
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.core.json_text import UNREADABLE
+from siwc_desktop.core.store.files import unreadable
 from siwc_desktop.core.timing.log import record_files
 from siwc_desktop.core.timing.record import Record
 
 _BATCH_BYTES = 192 << 10
 _DECODER = msgspec.json.Decoder(Record)
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class Reader:
@@ -43,24 +42,20 @@ class Reader:
         except FileNotFoundError:
             return b""
         except OSError as error:
-            raise SiwcError(
-                "FILE_UNREADABLE",
-                tr("Cannot read {path}: {reason}.", path=path, reason=error.strerror),
-                tr("Check the file and its permissions, then try again."),
-            ) from None
+            raise unreadable(path, error) from None
         # An unfinished last line is left for its writer to finish, unless it is too long to be a record.
         length = data.rfind(b"\n") + 1 or (len(data) if len(data) == _BATCH_BYTES else 0)
         self._offsets[path] = offset + length
         return data[:length]
 
     def _decode(self, lines: bytes) -> list[Record]:
-        with suppress(*_UNREADABLE):
+        with suppress(*UNREADABLE):
             return _DECODER.decode_lines(lines)
         records = []
         for line in filter(bytes.strip, lines.splitlines()):
             try:
                 records.append(_DECODER.decode(line.decode("utf-8-sig")))
-            except _UNREADABLE:
+            except UNREADABLE:
                 self.skipped += 1
         return records
 

@@ -3,7 +3,6 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Sequence
-from email.utils import parsedate_to_datetime
 from ipaddress import ip_address, ip_network
 
 from siwc_desktop.core.auth.identity import CLOCK_LEEWAY_SECONDS
@@ -11,6 +10,7 @@ from siwc_desktop.core.errors import NetworkError, SiwcError
 from siwc_desktop.core.findings import Finding, passed, skipped, warning, worst
 from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.network import failures
+from siwc_desktop.core.network.bodies import http_time
 from siwc_desktop.core.network.client import Network, locate
 from siwc_desktop.core.network.dialer import STEP_SECONDS, Dialer
 from siwc_desktop.core.network.hosts import ask_api_host, ask_auth_host
@@ -48,11 +48,12 @@ class ConnectionChecks:
     async def clock(self) -> Finding:
         try:
             response = await ask_auth_host(self._network, self._issuer)
-            skew = (
-                self._provider.clock() - parsedate_to_datetime(response.headers.get("date", "")).timestamp()
-            )
-        except (SiwcError, ValueError, OverflowError):
+            server_time = http_time(response.headers.get("date", ""))
+        except SiwcError:
+            server_time = None
+        if server_time is None:
             return skipped(tr("The sign-in host gave no time to compare with."))
+        skew = self._provider.clock() - server_time
         if abs(skew) <= CLOCK_LEEWAY_SECONDS:
             return passed(tr("This computer's clock agrees with OpenAI's."))
         fix = tr("Set the date and time, or let the system set them automatically.")
