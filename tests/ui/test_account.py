@@ -151,7 +151,7 @@ async def test_adding_selecting_renaming_and_removing(returning):
         await sees(window, "work@example.com")
         assert returning.accounts.read().active.email == "personal@example.com"
         await click(window, "Use")
-        await until(lambda: "Active account" in text_of(find(window, "work@example.com")))
+        await until(lambda: (row := find(window, "work@example.com")) and "Active account" in text_of(row))
 
         await pick(window, "More for work@example.com", "Rename…")
         asking = await dialog(window)

@@ -50,7 +50,7 @@ async def test_enter_leads_through_every_step_and_an_overridden_repair_is_not_do
 
         (dsh_home.path / "profiles" / "web" / "cordis.patch.yml").write_text(STOCK_BACKEND_AGAIN)
         window.page.reload()
-        await until(lambda: "Needs attention" in text_of(find(window, REPAIR)))
+        await until(lambda: (row := find(window, REPAIR)) and "Needs attention" in text_of(row))
         assert "Done" in text_of(find(window, "Connect DSH"))
 
 
