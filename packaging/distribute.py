@@ -10,8 +10,7 @@ from pathlib import Path
 
 import icons
 
-from siwc_desktop import __version__
-from siwc_desktop.core.names import APP_NAME
+from siwc_desktop import APP_NAME, __version__
 
 HERE = Path(__file__).resolve().parent
 DIST = HERE.parent / "dist"

@@ -7,7 +7,7 @@ from PySide6.QtCore import QBuffer, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop import RESOURCES
 
 ARTWORK = RESOURCES / "icons" / "app.svg"
 

@@ -12,12 +12,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QListView
 
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.i18n import tr
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Simulator, approve
-from siwc_desktop.ui.demo import MemoryKeyring
-from siwc_desktop.ui.widgets.feedback import Banner
+from siwc_desktop.ui.kit.feedback import Banner
+from siwc_desktop.ui.shell.demo import MemoryKeyring
 from tests.support.accounts import sign_in
 from tests.support.dsh import DshHome
 from tests.support.timing import assorted, store

@@ -10,8 +10,8 @@ from string import Formatter
 import pytest
 
 import siwc_desktop
-from siwc_desktop.core.i18n import LANGUAGES
-from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop import RESOURCES
+from siwc_desktop.base.i18n import LANGUAGES
 
 PACKAGE = Path(siwc_desktop.__file__).parent
 

@@ -6,7 +6,7 @@ import click
 
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
 from siwc_desktop.cli.running import open_provider, run
-from siwc_desktop.core.store.accounts import Account, Accounts, RevocationState, SecretStore
+from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore
 
 
 def account_report(stored: Accounts, account: Account) -> dict[str, Any]:

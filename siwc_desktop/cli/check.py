@@ -9,10 +9,10 @@ import click
 from siwc_desktop.cli.findings import as_rows, exit_on_failure
 from siwc_desktop.cli.output import json_option, print_json, say, yes_option
 from siwc_desktop.cli.running import run
-from siwc_desktop.core.findings import Finding
+from siwc_desktop.diagnostics.findings import Finding
 
 if TYPE_CHECKING:
-    from siwc_desktop.core.acceptance import Step
+    from siwc_desktop.diagnostics.live import Step
 
 
 @click.command("check")
@@ -30,7 +30,7 @@ def command(slug: str | None, full: bool, summary: bool, yes: bool, as_json: boo
 
 
 def _probe(slug: str | None, as_json: bool) -> None:
-    from siwc_desktop.core.probe import probe
+    from siwc_desktop.diagnostics.live import probe
 
     text, usage = run(lambda provider: probe(provider, slug))
     if as_json:
@@ -42,18 +42,18 @@ def _probe(slug: str | None, as_json: bool) -> None:
 
 
 def _accept(slug: str | None, full: bool, summary: bool, yes: bool, as_json: bool) -> None:
-    from siwc_desktop.core import acceptance
+    from siwc_desktop.diagnostics import live
 
     def show(step: Step, finding: Finding) -> None:
         if not as_json:
             say(finding.as_text(step.label))
 
-    steps = (*(acceptance.FULL if full else ()), *(acceptance.SUMMARY if summary else ()))
-    plan = run(lambda provider: acceptance.plan_acceptance(provider, steps, slug))
+    steps = (*(live.FULL if full else ()), *(live.SUMMARY if summary else ()))
+    plan = run(lambda provider: live.plan_acceptance(provider, steps, slug))
     say(plan.describe(), err=True)
     if not yes:
         click.confirm("Send them?", abort=True, err=True)
-    findings, requests, tokens = run(lambda provider: acceptance.run_acceptance(provider, plan, show))
+    findings, requests, tokens = run(lambda provider: live.run_acceptance(provider, plan, show))
     if as_json:
         print_json(
             {"model": plan.model.slug, "requests": requests, "tokens": tokens, "checks": as_rows(findings)}

@@ -4,21 +4,21 @@ from pathlib import Path
 
 import click
 
+from siwc_desktop.base.diff import unified_patch
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.dsh import complete_profile
 from siwc_desktop.cli.output import json_option, print_json, print_table, problem_json, say, yes_option
-from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.bundle import Comparison, check_output, read_bundle, write_bundle
 from siwc_desktop.dsh.compaction.coverage import PresetCoverage, coverage_of, likeliest_profile, read_coverage
-from siwc_desktop.dsh.compaction.names import SUMMARY_LIMITS, bundle_package, spell_presets
+from siwc_desktop.dsh.compaction.deploy import review
 from siwc_desktop.dsh.compaction.prepare import prepare as prepare_bundle
-from siwc_desktop.dsh.compaction.review import review
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
 from siwc_desktop.dsh.compaction.verdict import Verdict, judge
-from siwc_desktop.dsh.diff import unified_patch
-from siwc_desktop.dsh.host import find_dsh
-from siwc_desktop.dsh.packages import installed
+from siwc_desktop.dsh.contract import SUMMARY_LIMITS, bundle_package, spell_presets
+from siwc_desktop.dsh.host.packages import installed
+from siwc_desktop.dsh.host.profiles import find_dsh
 
 _profile = click.option(
     "--profile",

@@ -15,8 +15,8 @@ def command(as_json: bool) -> None:
 
     It spends no quota and rotates no token, and what it prints is safe to post.
     """
-    from siwc_desktop.dsh.doctor.examination import examine
-    from siwc_desktop.dsh.doctor.report import for_posting, write_report
+    from siwc_desktop.diagnostics.doctor import examine
+    from siwc_desktop.diagnostics.report import for_posting, write_report
 
     home = Home.from_environment()
     findings = run(examine)

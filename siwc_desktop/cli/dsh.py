@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import click
 
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import (
     json_option,
     print_json,
@@ -13,11 +14,16 @@ from siwc_desktop.cli.output import (
     say,
     yes_option,
 )
-from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.changes import Plan, carry_out, plan_install, plan_uninstall, plan_uninstall_everywhere
-from siwc_desktop.dsh.host import SHIPPED_PROFILES, find_dsh
-from siwc_desktop.dsh.overview import Report, report_on, reports_on
+from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES, find_dsh
+from siwc_desktop.dsh.plugin.changes import (
+    Plan,
+    carry_out,
+    plan_install,
+    plan_uninstall,
+    plan_uninstall_everywhere,
+)
+from siwc_desktop.dsh.status import Report, report_on, reports_on
 
 
 def complete_profile(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.findings import Finding, Verdict
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.diagnostics.findings import Finding, Verdict
 
 Name = TypeVar("Name", bound=StrEnum)
 

@@ -1,13 +1,16 @@
 """siwc login"""
 
+import threading
+import webbrowser
+
 import click
 
 from siwc_desktop.cli.accounts import account_report
 from siwc_desktop.cli.output import json_option, print_json, say
 from siwc_desktop.cli.running import run
-from siwc_desktop.core.names import UNREGISTERED_CLIENT, USAGE_URL
+from siwc_desktop.core.accounts.store import Status
+from siwc_desktop.core.home import UNREGISTERED_CLIENT, USAGE_URL
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.store.accounts import Status
 
 
 @click.command()
@@ -31,8 +34,6 @@ def command(account_id: str | None, new: bool, enable_plan: bool, no_browser: bo
         if UNREGISTERED_CLIENT not in url:
             say("The link is for the account used before. For another one, run: siwc login --new", err=True)
         if not no_browser:
-            from siwc_desktop.core.browser import open_in_browser
-
             open_in_browser(url)
 
     async def sign_in(provider: Provider) -> None:
@@ -57,3 +58,8 @@ def command(account_id: str | None, new: bool, enable_plan: bool, no_browser: bo
             await provider.acknowledge_plan_notice()
 
     run(sign_in)
+
+
+def open_in_browser(url: str) -> None:
+    # Some browsers return only when they are closed.
+    threading.Thread(target=webbrowser.open, args=(url,), name="browser", daemon=True).start()

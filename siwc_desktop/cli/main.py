@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 from siwc_desktop import __version__
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 
 #: Each is the `command` of the module with its name.
 COMMANDS = (

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
 from siwc_desktop.cli.running import run
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.models import Catalog, Model
+from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.provider import Provider
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, say
 from siwc_desktop.cli.running import open_provider, run
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.network.drafts import Draft, save_draft, try_draft
 from siwc_desktop.core.network.proxies import authority
-from siwc_desktop.core.network.settings import RouteMode
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.route_draft import Draft, save_draft, try_draft
+from siwc_desktop.core.settings import RouteMode
 
 _MAX_LINE = 4096
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import click
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 
 
 def _also_from_group(context: click.Context, _: click.Parameter, given: bool) -> bool:

@@ -8,11 +8,10 @@ import click
 
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
 from siwc_desktop.cli.running import open_provider
-from siwc_desktop.core.policy.budget import BUDGET_MS, Budget
 from siwc_desktop.core.policy.declarations import SETTINGS, Value, by_section, resolve
-from siwc_desktop.core.policy.rules import Entries, cautions, entries_of, review
+from siwc_desktop.core.policy.rules import BUDGET_MS, Budget, Entries, cautions, entries_of, review
 from siwc_desktop.core.policy.values import from_typed, to_typed
-from siwc_desktop.core.store.settings import Settings
+from siwc_desktop.core.settings import Settings
 
 if TYPE_CHECKING:
     from siwc_desktop.core.policy.text import Written

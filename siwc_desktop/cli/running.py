@@ -19,7 +19,7 @@ def run(work: Callable[[Provider], Awaitable[T]]) -> T:
     import asyncio
     import signal
 
-    from siwc_desktop.core.signals import STOP_SIGNALS
+    from siwc_desktop.core.provider import STOP_SIGNALS
 
     async def work_then_close() -> T:
         provider = open_provider()

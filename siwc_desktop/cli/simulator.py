@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 import click
 import msgspec
 
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option
-from siwc_desktop.core.errors import SiwcError
 
 _READING_PACE = 0.02
 

@@ -43,7 +43,7 @@ def command(context: click.Context, as_json: bool) -> None:
 @json_option
 def export_records(file: Path, as_json: bool) -> None:
     """Write every record: CSV for a .csv FILE, otherwise JSON Lines."""
-    from siwc_desktop.core.timing.export import export
+    from siwc_desktop.core.timing.reader import export
 
     if str(file) == "-":
         raise click.UsageError("Name a file. For the summary as JSON, run: siwc timing --json")

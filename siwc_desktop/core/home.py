@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
 
 
 class Endpoints(NamedTuple):
@@ -16,6 +16,10 @@ class Endpoints(NamedTuple):
 
 
 OFFICIAL = Endpoints("https://auth.openai.com", "https://api.openai.com/v1")
+USAGE_URL = "https://chatgpt.com/settings/usage"
+
+#: The client ID with which OpenAI is asked for a new registration.
+UNREGISTERED_CLIENT = "dynamic_agent_client"
 
 
 class Home(NamedTuple):

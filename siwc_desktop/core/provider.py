@@ -6,6 +6,7 @@ cryptography is imported on first use, so that first paint and short commands do
 
 from __future__ import annotations
 
+import signal
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
@@ -14,26 +15,31 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.document import Document
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, tidy_label
 from siwc_desktop.core.home import Endpoints, Home
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.store.accounts import Account, Accounts, RevocationState, tidy_label
-from siwc_desktop.core.store.document import Document
-from siwc_desktop.core.store.settings import SettingsFile
+from siwc_desktop.core.settings import SettingsFile
 
 if TYPE_CHECKING:
-    from siwc_desktop.core.auth.issuer import Issuer
-    from siwc_desktop.core.auth.sessions import Sessions
-    from siwc_desktop.core.auth.stages import SignInStage
-    from siwc_desktop.core.catalog import Catalogs
+    from siwc_desktop.base.watch import Watch
+    from siwc_desktop.core.accounts.issuer import Issuer
+    from siwc_desktop.core.accounts.keyring import KeyHolder
+    from siwc_desktop.core.accounts.sessions import Sessions
+    from siwc_desktop.core.accounts.store import SignInStage
+    from siwc_desktop.core.accounts.vault import Vault
+    from siwc_desktop.core.catalog.catalogs import Catalogs
     from siwc_desktop.core.network.client import Network
     from siwc_desktop.core.responses.chunks import Chunk
     from siwc_desktop.core.responses.conversation import Request
     from siwc_desktop.core.responses.inference import Inference
-    from siwc_desktop.core.store.keyring import KeyHolder
-    from siwc_desktop.core.store.vault import Vault
     from siwc_desktop.core.timing.log import TimingLog
-    from siwc_desktop.core.watch import Watch
+
+#: A process must close its Provider on each of these, to save a token rotation in flight.
+STOP_SIGNALS = tuple(
+    signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
+)
 
 
 class Provider:
@@ -55,13 +61,13 @@ class Provider:
     @cached_property
     def watch(self) -> Watch:
         """Tells its subscribers when any process changes the accounts, settings or active catalog."""
-        from siwc_desktop.core.watch import Watch
+        from siwc_desktop.base.watch import Watch
 
         return Watch(self.accounts.read, self.settings.read, self.catalogs.cached)
 
     @cached_property
     def vault(self) -> Vault:
-        from siwc_desktop.core.store.vault import Vault
+        from siwc_desktop.core.accounts.vault import Vault
 
         return Vault(self.home, self.accounts, self._keyring)
 
@@ -73,19 +79,19 @@ class Provider:
 
     @cached_property
     def issuer(self) -> Issuer:
-        from siwc_desktop.core.auth.issuer import Issuer
+        from siwc_desktop.core.accounts.issuer import Issuer
 
         return Issuer(self.endpoints.issuer, self.network, self.clock)
 
     @cached_property
     def sessions(self) -> Sessions:
-        from siwc_desktop.core.auth.sessions import Sessions
+        from siwc_desktop.core.accounts.sessions import Sessions
 
         return Sessions(self.accounts, self.vault, lambda: self.issuer, self.clock)
 
     @cached_property
     def catalogs(self) -> Catalogs:
-        from siwc_desktop.core.catalog import Catalogs
+        from siwc_desktop.core.catalog.catalogs import Catalogs
 
         return Catalogs(self)
 
@@ -115,7 +121,7 @@ class Provider:
         on_stage: Callable[[SignInStage], object] = lambda stage: None,
     ) -> Account:
         """Sign in through the browser that `open_url` opens. Cancel the task to give up."""
-        from siwc_desktop.core.auth.signin import SignIn
+        from siwc_desktop.core.accounts.signin import SignIn
 
         attempt = SignIn(self.accounts, self.vault, self.issuer, self.sessions, open_url, on_stage)
         return await attempt.run(account_id, new=new, enable_plan=enable_plan)

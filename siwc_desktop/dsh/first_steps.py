@@ -10,11 +10,11 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.host import Profile
+    from siwc_desktop.dsh.host.profiles import Profile
 
 
 class StepState(Enum):
@@ -29,8 +29,8 @@ class StepState(Enum):
 
 def connection_step(home: Home, environ: Mapping[str, str]) -> tuple[StepState, list[Profile]]:
     """The step's state, and the profiles in which the plugin works. It reads files only."""
-    from siwc_desktop.dsh.host import find_dsh
-    from siwc_desktop.dsh.plugin import PluginState, plugin_status
+    from siwc_desktop.dsh.host.profiles import find_dsh
+    from siwc_desktop.dsh.plugin.state import PluginState, plugin_status
 
     connected, lapsed = [], False
     with suppress(SiwcError):  # The Harness page explains what is wrong with DSH.

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from siwc_desktop import __version__
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.ui.pages.registry import PAGES
-from siwc_desktop.ui.preflight import check_qt
+from siwc_desktop.ui.shell.preflight import check_qt
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -29,7 +29,7 @@ def main(arguments: list[str] | None = None) -> None:
     gc.disable()  # Start-up makes no garbage worth finding; later the window collects it.
     try:
         check_qt()
-        from siwc_desktop.ui.app import run
+        from siwc_desktop.ui.shell.app import run
 
         run(demo=options.demo, page=options.page, bundle=options.bundle and options.bundle.absolute())
     except SiwcError as error:

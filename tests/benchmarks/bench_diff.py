@@ -15,14 +15,14 @@ from pathlib import Path
 
 import psutil
 
-from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop import RESOURCES
+from siwc_desktop.base.diff import Side
 from siwc_desktop.dsh.compaction.bundle import ORIGINAL, PATCH
 from siwc_desktop.dsh.compaction.composition import Composition
-from siwc_desktop.dsh.compaction.names import PINNED_DSH
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import Survey
-from siwc_desktop.dsh.diff import Side
-from siwc_desktop.ui.widgets.diff.colours import Colours
+from siwc_desktop.dsh.contract import PINNED_DSH
+from siwc_desktop.ui.diff.colours import Colours
 from tests.benchmarks.display import pixels
 from tests.benchmarks.measure import Row, interleaved, resident_mib
 

@@ -10,7 +10,7 @@ from functools import partial
 
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.chunks import ReplayBlock, ReplayState
 from siwc_desktop.core.responses.conversation import ReasoningBlock, TextBlock, ToolCallBlock, decode_request
 from siwc_desktop.core.responses.replay import Replay, digest_of, origin_of

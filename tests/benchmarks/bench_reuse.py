@@ -7,10 +7,10 @@ from contextlib import aclosing
 from pathlib import Path
 from unittest import mock
 
+from siwc_desktop.core.accounts.keyring import Keyring
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.network.drafts import save_draft
-from siwc_desktop.core.probe import probe
-from siwc_desktop.core.store.keyring import Keyring
+from siwc_desktop.core.route_draft import save_draft
+from siwc_desktop.diagnostics.live import probe
 from siwc_desktop.simulator import Simulator
 from tests.benchmarks.measure import Row
 from tests.support.accounts import sign_in

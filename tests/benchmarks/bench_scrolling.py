@@ -5,8 +5,8 @@ import random
 import tempfile
 from pathlib import Path
 
+from siwc_desktop.base.diff import Diff
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.diff import Diff
 from tests.benchmarks.bench_diff import write_bundle
 from tests.benchmarks.stalls import Stalls, started_window
 from tests.support import window as windows

@@ -4,7 +4,7 @@ import random
 import time
 from functools import partial
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.chunks import BlockEnd, Finish
 from siwc_desktop.core.responses.conversation import Message, Request, TextBlock, Tool
 from tests.benchmarks.canned import MODEL, Stream, in_bulk, rig

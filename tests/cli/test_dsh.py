@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
-from siwc_desktop.dsh.manifest import create_profile
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.dsh.host.manifest import create_profile
 from tests.support.commands import Siwc
 from tests.support.dsh import DshHome
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
-from siwc_desktop.core.catalog import MAX_CATALOG_BYTES, context_problem
-from siwc_desktop.core.models import Model, parse_models
+from siwc_desktop.core.catalog.catalogs import MAX_CATALOG_BYTES, context_problem
+from siwc_desktop.core.catalog.models import Model, parse_models
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Fault, approve, faults
 from tests.support.accounts import sign_in

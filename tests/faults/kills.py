@@ -15,15 +15,15 @@ from contextlib import aclosing, suppress
 
 import psutil
 
-from siwc_desktop.core.auth.grant import Tokens
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.names import PLUGIN_PACKAGE
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.accounts.grant import Tokens
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.dsh.changes import carry_out, plan_install
 from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
-from siwc_desktop.dsh.packages import installed, remove_package
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
+from siwc_desktop.dsh.host.packages import installed, remove_package
+from siwc_desktop.dsh.plugin.changes import carry_out, plan_install
 from tests.support.accounts import sign_in, sign_in_blocking
 from tests.support.hosts import SdkHost, has_left, other_provider_rows
 from tests.support.waiting import until_blocking
@@ -31,9 +31,9 @@ from tests.support.waiting import until_blocking
 # So that kills land in the work, and not in its imports.
 _PRELOADED = (
     "cryptography.hazmat.primitives.ciphers.aead",
-    "siwc_desktop.core.auth.refresh",
-    "siwc_desktop.core.auth.signin",
-    "siwc_desktop.core.store.locks",
+    "siwc_desktop.core.accounts.refresh",
+    "siwc_desktop.core.accounts.signin",
+    "siwc_desktop.base.locks",
 )
 
 

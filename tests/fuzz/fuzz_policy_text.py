@@ -5,7 +5,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["siwc_desktop"]):
-    from siwc_desktop.core.errors import SiwcError
+    from siwc_desktop.base.errors import SiwcError
     from siwc_desktop.core.policy.declarations import SETTINGS
     from siwc_desktop.core.policy.rules import review, with_fix
     from siwc_desktop.core.policy.text import Format, read_bytes, read_text, write_text

@@ -8,13 +8,13 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["siwc_desktop.core", "siwc_desktop.dsh.compaction"]):
-    from siwc_desktop.core import yaml_text
-    from siwc_desktop.core.errors import SiwcError
+    from siwc_desktop.base import yaml
+    from siwc_desktop.base.errors import SiwcError
     from siwc_desktop.dsh.compaction.bundle import shown
     from siwc_desktop.dsh.compaction.coverage import coverage_of
-    from siwc_desktop.dsh.compaction.names import OUR_BACKEND
     from siwc_desktop.dsh.compaction.prepare import prepare
     from siwc_desktop.dsh.compaction.verdict import judge
+    from siwc_desktop.dsh.contract import OUR_BACKEND
     from tests.support.presets import BACKEND, TUNED, group, preset, survey_of
 
 SEEDS = [preset(), preset(plugins=group(BACKEND)), TUNED, group(preset(), keys=""), preset("a") + preset("b")]
@@ -69,7 +69,7 @@ def check(data):
     text = edited(data)
     try:
         # DSH's dump never has anchors, whatever the user's file has.
-        dump = yaml_text.dump(yaml_text.load(text, "fuzz"))
+        dump = yaml.dump(yaml.load(text, "fuzz"))
         for own in coverage_of(survey_of(dump, text)).presets:
             if own.replacement:
                 assert OUR_BACKEND in own.replacement.text

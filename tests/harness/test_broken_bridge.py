@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from deepseek_harness.errors import JsonRpcError
 
-from siwc_desktop.core.names import PLUGIN_PACKAGE
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.simulator import Pause, Reply, Text
 from tests.support.dsh import DshHome
 from tests.support.hosts import SdkHost, WebHost, change_installed_contract, has_left

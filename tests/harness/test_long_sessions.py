@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.simulator import Failed, Pause, Reply, faults
 from tests.harness.presets import preset_row
 from tests.support.accounts import sign_in_blocking

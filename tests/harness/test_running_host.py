@@ -10,9 +10,8 @@ from functools import partial
 
 import pytest
 
-from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, ROUTE
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, approve, faults
 from tests.support.accounts import sign_in_blocking
 from tests.support.dsh import DshHome

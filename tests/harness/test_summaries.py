@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from siwc_desktop.core.names import ROUTE
+from siwc_desktop.dsh.contract import ROUTE
 from siwc_desktop.simulator import (
     Eof,
     Failed,

@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
-from siwc_desktop.core.auth.grant import Tokens
+from siwc_desktop.core.accounts.grant import Tokens
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import approve
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import psutil
 
-from siwc_desktop.dsh.bridge.contract import CONTRACT
 from siwc_desktop.dsh.bridge.handshake import bridge_environment
-from siwc_desktop.dsh.launcher import bridge_command
+from siwc_desktop.dsh.contract import CONTRACT
+from siwc_desktop.dsh.plugin.launcher import bridge_command
 from tests.support.hosts import MODEL
 
 WINDOW = 16

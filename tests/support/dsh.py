@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from siwc_desktop.dsh.host import find_dsh
-from siwc_desktop.dsh.launcher import current_launcher, plugin_package
-from siwc_desktop.dsh.manifest import set_listed
-from siwc_desktop.dsh.packages import add_package
+from siwc_desktop.dsh.host.manifest import set_listed
+from siwc_desktop.dsh.host.packages import add_package
+from siwc_desktop.dsh.host.profiles import find_dsh
+from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 
 TOOLS = Path(sys.executable).parent
 NOWHERE = "http://127.0.0.1:9"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 
 
 def fails(code, words=""):

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import psutil
 
-from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
+from siwc_desktop import RESOURCES
+from siwc_desktop.base.files import when_unshared
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.resources import RESOURCES
-from siwc_desktop.core.store.files import when_unshared
 from siwc_desktop.core.timing.log import record_files
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE
 from tests.support.waiting import until_blocking
 
 #: In the simulator's catalog: 272,000 tokens, with images and efforts.

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from siwc_desktop.core.names import KEYRING_SERVICE
+from siwc_desktop.core.accounts.keyring import KEYRING_SERVICE
 from tests.support.waiting import until_blocking
 
 _SESSION = """

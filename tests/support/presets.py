@@ -3,12 +3,12 @@
 from pathlib import Path
 from textwrap import indent
 
-from siwc_desktop.core import yaml_text
+from siwc_desktop.base import yaml
 from siwc_desktop.dsh.compaction.composition import Composition
-from siwc_desktop.dsh.compaction.names import PINNED_DSH, STOCK_BACKEND
-from siwc_desktop.dsh.compaction.patch_files import PatchFile
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import Survey
+from siwc_desktop.dsh.contract import PINNED_DSH, STOCK_BACKEND
+from siwc_desktop.dsh.host.patch_files import PatchFile
 
 PROVIDER = "- id: siwc-desktop-dsh\n  name: siwc-desktop-dsh\n"
 BACKEND = f"- id: compaction-basic\n  name: '{STOCK_BACKEND}'\n"
@@ -40,9 +40,7 @@ def inserted(rows):
 def survey_of(dump, user_patch=None, version=PINNED_DSH):
     composition = Composition(f"# == team-bundle\n{PROVIDER}{dump}")
     files = (
-        [PatchFile(Path("mine.yml"), user_patch, yaml_text.parse(user_patch, "mine.yml"))]
-        if user_patch
-        else []
+        [PatchFile(Path("mine.yml"), user_patch, yaml.parse(user_patch, "mine.yml"))] if user_patch else []
     )
     return Survey("web", version, composition, composition, files)
 

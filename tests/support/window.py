@@ -10,11 +10,11 @@ from PySide6.QtGui import QFont
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QMenu, QWidget
 
-from siwc_desktop.ui import theme
-from siwc_desktop.ui.app import create_application, create_loop
-from siwc_desktop.ui.context import Context
-from siwc_desktop.ui.focus import relay
-from siwc_desktop.ui.window import Window
+from siwc_desktop.ui.kit import theme
+from siwc_desktop.ui.kit.focus import relay
+from siwc_desktop.ui.pages.context import Context
+from siwc_desktop.ui.shell.app import create_application, create_loop
+from siwc_desktop.ui.shell.window import Window
 from tests.support.waiting import until
 
 

@@ -11,15 +11,15 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QWidget
 
 import siwc_desktop.ui
-from siwc_desktop.core.resources import RESOURCES
-from siwc_desktop.ui import theme
-from siwc_desktop.ui.theme import Tone
-from siwc_desktop.ui.widgets.buttons import Button, Kind
-from siwc_desktop.ui.widgets.dialogs import ask_text, confirm, pick_file, pick_save_path
-from siwc_desktop.ui.widgets.feedback import Notice
-from siwc_desktop.ui.widgets.inputs import Field, Segmented
-from siwc_desktop.ui.widgets.layout import boxed, vbox
-from siwc_desktop.ui.widgets.text import Label, plain_tooltip
+from siwc_desktop import RESOURCES
+from siwc_desktop.ui.kit import theme
+from siwc_desktop.ui.kit.buttons import Button, Kind
+from siwc_desktop.ui.kit.dialogs import ask_text, confirm, pick_file, pick_save_path
+from siwc_desktop.ui.kit.feedback import Notice
+from siwc_desktop.ui.kit.inputs import Field, Segmented
+from siwc_desktop.ui.kit.layout import boxed, vbox
+from siwc_desktop.ui.kit.text import Label, plain_tooltip
+from siwc_desktop.ui.kit.theme import Tone
 from tests.support.waiting import until
 from tests.support.window import choose_path, dialog, settle, visible
 

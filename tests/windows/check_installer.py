@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from PySide6.QtGui import QGuiApplication
 
-from siwc_desktop import __version__
-from siwc_desktop.core.names import APP_NAME, PLUGIN_PACKAGE
+from siwc_desktop import APP_NAME, __version__
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.simulator import Reply, ToolCall
 from siwc_desktop.ui.pages.registry import PAGES
 from tests.packaging.journey import InstalledApp

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from siwc_desktop.core.names import APP_NAME
+from siwc_desktop import APP_NAME
 from tests.support.waiting import until_blocking
 
 PYTHONW = Path(sys.executable).with_name("pythonw.exe")

@@ -5,7 +5,7 @@ import winreg
 
 import pytest
 
-from siwc_desktop.core.errors import NetworkError
+from siwc_desktop.base.errors import NetworkError
 from siwc_desktop.core.network import routes, system
 from tests.support.proxies import HOST
 from tests.support.routing import *  # noqa: F403 (fixtures)

@@ -7,10 +7,9 @@ import time
 import pytest
 from win32ctypes.pywin32 import win32cred
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.names import KEYRING_SERVICE
-from siwc_desktop.core.store.files import write_atomically
-from siwc_desktop.core.store.keyring import Keyring
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import write_atomically
+from siwc_desktop.core.accounts.keyring import KEYRING_SERVICE, Keyring
 
 
 async def test_keys_saved_at_the_same_moment_are_all_kept():

@@ -16,12 +16,12 @@ from typing import Protocol
 import httpx
 
 from siwc_desktop import __version__
-from siwc_desktop.core.network.failures import UnsentError
+from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.pool import Pool
 from siwc_desktop.core.network.routes import PasswordSource, Route, Router
-from siwc_desktop.core.network.settings import NetworkSettings
 from siwc_desktop.core.network.system import file_stamp
 from siwc_desktop.core.network.trust import build_context
+from siwc_desktop.core.settings import NetworkSettings
 
 _HEADERS = {"user-agent": f"siwc-desktop/{__version__}", "accept-encoding": "gzip"}
 

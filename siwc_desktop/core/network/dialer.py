@@ -11,7 +11,7 @@ from typing import Any
 import anyio._backends._asyncio  # noqa: F401
 import httpcore
 
-from siwc_desktop.core.network import failures
+from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind
 from siwc_desktop.core.network.tunnels import open_tunnel
 
@@ -41,11 +41,11 @@ class Dialer(httpcore.AsyncNetworkBackend):
         try:
             return await _open(host, port)
         except TimeoutError:
-            raise failures.connection_timeout(host) from None
+            raise errors.connection_timeout(host) from None
         except httpcore.ConnectError as error:
             if isinstance(error.__cause__, socket.gaierror):
-                raise failures.dns_failed(host) from None
-            raise failures.connection_failed(host) from None
+                raise errors.dns_failed(host) from None
+            raise errors.connection_failed(host) from None
 
     async def secure(
         self, stream: httpcore.AsyncNetworkStream, host: str, shown_as: str = ""
@@ -56,22 +56,22 @@ class Dialer(httpcore.AsyncNetworkBackend):
             async with _step(stream):
                 return await stream.start_tls(self._context, host)
         except TimeoutError:
-            raise failures.connection_timeout(shown_as or host) from None
+            raise errors.connection_timeout(shown_as or host) from None
         except (httpcore.ConnectError, OSError) as error:
-            raise failures.handshake_failed(shown_as or host, error.__cause__) from None
+            raise errors.handshake_failed(shown_as or host, error.__cause__) from None
 
     async def _through(self, proxy: Proxy, host: str, port: int) -> httpcore.AsyncNetworkStream:
         try:
             stream = await _open(proxy.host, proxy.port)
         except (TimeoutError, httpcore.ConnectError):
-            raise failures.proxy_unreachable(proxy.address) from None
+            raise errors.proxy_unreachable(proxy.address) from None
         if proxy.kind is ProxyKind.HTTPS:
             stream = await self.secure(stream, proxy.host, proxy.address)
         try:
             async with _step(stream):
                 await open_tunnel(stream, proxy, host, port)
         except TimeoutError:
-            raise failures.tunnel_failed(proxy.address, host) from None
+            raise errors.tunnel_failed(proxy.address, host) from None
         return stream
 
 

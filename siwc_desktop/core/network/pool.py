@@ -9,7 +9,7 @@ from contextlib import aclosing, asynccontextmanager
 import httpcore
 import httpx
 
-from siwc_desktop.core.network import failures
+from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.dialer import Dialer
 from siwc_desktop.core.network.proxies import Proxy
 
@@ -41,7 +41,7 @@ class Pool:
                 reply = await connection.handle_async_request(sent)
             except _BROKEN as error:
                 _drop_tracebacks(error)
-                raise failures.connection_lost(url.host) from None
+                raise errors.connection_lost(url.host) from None
             except httpcore.LocalProtocolError:
                 # The library's message quotes the header, which may be a token.
                 raise ValueError("a request header holds characters that HTTP does not allow") from None
@@ -101,7 +101,7 @@ class _Body(httpx.AsyncByteStream):
                 yield data
         except _BROKEN as error:
             _drop_tracebacks(error)
-            raise failures.connection_lost(self._host) from None
+            raise errors.connection_lost(self._host) from None
 
     async def _inflated(self, received: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
@@ -112,11 +112,11 @@ class _Body(httpx.AsyncByteStream):
                         yield piece
                         data = inflater.unconsumed_tail
                     if inflater.unused_data:
-                        raise failures.undecodable(self._host)
+                        raise errors.undecodable(self._host)
         except zlib.error:
-            raise failures.undecodable(self._host) from None
+            raise errors.undecodable(self._host) from None
         if not inflater.eof:
-            raise failures.undecodable(self._host)
+            raise errors.undecodable(self._host)
 
 
 def _drop_tracebacks(error: BaseException | None) -> None:

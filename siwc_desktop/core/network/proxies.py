@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from ipaddress import ip_address, ip_network
 from urllib.parse import unquote, urlsplit
 
-from siwc_desktop.core.network import failures
+from siwc_desktop.core.network import errors
 
 #: The most that SOCKS5 can carry in a user name or a password.
 MAX_CREDENTIAL_BYTES = 255
@@ -56,7 +56,7 @@ def parse_proxy(text: str, source: str, default_scheme: str = "http") -> Proxy:
     scheme, separator, rest = text.strip().strip("\"'").partition("://")
     scheme, rest = (scheme.lower(), rest) if separator else (default_scheme, scheme)
     if scheme not in _SCHEMES:
-        raise failures.proxy_unsupported(source)
+        raise errors.proxy_unsupported(source)
     # Split by hand first: passwords often hold a bare "/", "#" or "@".
     credentials, _, address = rest.rpartition("@")
     user, _, password = credentials.partition(":")
@@ -65,9 +65,9 @@ def parse_proxy(text: str, source: str, default_scheme: str = "http") -> Proxy:
         parts = urlsplit(f"//{address}")
         host, port = parts.hostname or "", default_port if parts.port is None else parts.port
     except ValueError:
-        raise failures.proxy_invalid(source) from None
+        raise errors.proxy_invalid(source) from None
     if not is_host(host) or not port:
-        raise failures.proxy_invalid(source)
+        raise errors.proxy_invalid(source)
     return Proxy(kind, host, port, unquote(user), unquote(password))
 
 

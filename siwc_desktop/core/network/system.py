@@ -14,10 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.network import failures, system_formats
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited
+from siwc_desktop.core.network import errors, system_formats
 from siwc_desktop.core.network.system_formats import SystemProxy
-from siwc_desktop.core.store.files import read_limited
 
 # A VPN or an administrator can change the setting without touching the stamp.
 _RECHECK_SECONDS = 30
@@ -75,10 +75,10 @@ class SystemSetting:
 def _outcome(source: Source) -> SystemProxy | SiwcError:
     try:
         return source.read()
-    except failures.UnsentError as error:
+    except errors.UnsentError as error:
         return error
     except (OSError, subprocess.TimeoutExpired, SiwcError):
-        return failures.system_proxy_unreadable()
+        return errors.system_proxy_unreadable()
 
 
 if sys.platform == "win32":

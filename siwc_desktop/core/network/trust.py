@@ -5,9 +5,9 @@ import ssl
 import sys
 from pathlib import Path
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.network import failures
-from siwc_desktop.core.store.files import read_limited
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited
+from siwc_desktop.core.network import errors
 
 MAX_CA_FILE_BYTES = 4 * 1024 * 1024
 
@@ -36,15 +36,15 @@ def _add_authorities(context: ssl.SSLContext, ca_file: str) -> None:
     try:
         data = read_limited(Path(ca_file), MAX_CA_FILE_BYTES)
         if data is None:
-            raise failures.ca_file_missing(ca_file)
+            raise errors.ca_file_missing(ca_file)
         # Only the blocks are passed on: OpenSSL stumbles over a BOM, indentation or a comment in Chinese.
         blocks = (b"\n".join(body.split()).decode() for body in _PEM.findall(data))
         text = "".join(f"{ssl.PEM_HEADER}\n{block}\n{ssl.PEM_FOOTER}\n" for block in blocks)
         context.load_verify_locations(cadata=text or data or b"\0")
     except SiwcError as error:
-        raise failures.UnsentError(error.code, error.message, error.next_step) from None
+        raise errors.UnsentError(error.code, error.message, error.next_step) from None
     except (ssl.SSLError, ValueError):
-        raise failures.ca_file_invalid(ca_file) from None
+        raise errors.ca_file_invalid(ca_file) from None
 
 
 def _system_context() -> ssl.SSLContext:

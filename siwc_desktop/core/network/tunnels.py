@@ -10,8 +10,8 @@ from base64 import b64encode
 import httpcore
 from socksio import socks5
 
-from siwc_desktop.core.errors import NetworkError
-from siwc_desktop.core.network import failures
+from siwc_desktop.base.errors import NetworkError
+from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.proxies import MAX_CREDENTIAL_BYTES, Proxy, ProxyKind, authority
 
 _MAX_HEAD_BYTES = 64 * 1024
@@ -24,7 +24,7 @@ async def open_tunnel(stream: httpcore.AsyncNetworkStream, proxy: Proxy, host: s
     try:
         await handshake(stream, proxy, host, port)
     except (httpcore.NetworkError, EOFError):
-        raise failures.proxy_protocol(proxy.address) from None
+        raise errors.proxy_protocol(proxy.address) from None
 
 
 async def _connect(stream: httpcore.AsyncNetworkStream, proxy: Proxy, host: str, port: int) -> None:
@@ -39,17 +39,17 @@ async def _connect(stream: httpcore.AsyncNetworkStream, proxy: Proxy, host: str,
     while not (end := re.search(rb"\r?\n\r?\n", head)):
         head += await _read_some(stream, _MAX_HEAD_BYTES)
         if len(head) > _MAX_HEAD_BYTES or not b"HTTP/".startswith(head[:5]):
-            raise failures.proxy_protocol(proxy.address)
+            raise errors.proxy_protocol(proxy.address)
     status_line = re.match(rb"HTTP/\d\.\d (\d{3})", head)
     status = int(status_line[1]) if status_line else 0
     if status == 407:
         raise _authentication_failure(proxy, head[: end.start()])
     if status in (403, 451):
-        raise failures.proxy_forbids(proxy.address, host)
+        raise errors.proxy_forbids(proxy.address, host)
     if status >= 500 and status != 501:
-        raise failures.tunnel_failed(proxy.address, host)
+        raise errors.tunnel_failed(proxy.address, host)
     if status // 100 != 2:
-        raise failures.proxy_protocol(proxy.address)
+        raise errors.proxy_protocol(proxy.address)
 
 
 def _authentication_failure(proxy: Proxy, head: bytes) -> NetworkError:
@@ -57,8 +57,8 @@ def _authentication_failure(proxy: Proxy, head: bytes) -> NetworkError:
     offered = set(re.findall(rb"(?:^|,)\s*(\w+)", re.sub(rb'"[^"]*"', b"", challenges)))
     names = sorted({name for method, name in _METHOD_NAMES.items() if method in offered})
     if names and b"basic" not in offered:
-        return failures.proxy_auth_unsupported(proxy.address, "/".join(names))
-    return failures.proxy_wants_password(proxy.address, offered=bool(proxy.user))
+        return errors.proxy_auth_unsupported(proxy.address, "/".join(names))
+    return errors.proxy_wants_password(proxy.address, offered=bool(proxy.user))
 
 
 async def _socks5(stream: httpcore.AsyncNetworkStream, proxy: Proxy, host: str, port: int) -> None:
@@ -69,11 +69,11 @@ async def _socks5(stream: httpcore.AsyncNetworkStream, proxy: Proxy, host: str, 
     reply = await _read_exactly(stream, 2)
     version, method = reply[0], reply[1:]
     if version != 5:
-        raise failures.proxy_protocol(proxy.address)
+        raise errors.proxy_protocol(proxy.address)
     if method == socks5.SOCKS5AuthMethod.GSSAPI:
-        raise failures.proxy_auth_unsupported(proxy.address, "Kerberos")
+        raise errors.proxy_auth_unsupported(proxy.address, "Kerberos")
     if method not in methods or (method != methods[0] and not await _socks5_log_in(stream, proxy)):
-        raise failures.proxy_wants_password(proxy.address, offered=bool(proxy.user))
+        raise errors.proxy_wants_password(proxy.address, offered=bool(proxy.user))
 
     await stream.write(
         socks5.SOCKS5CommandRequest.from_address(socks5.SOCKS5Command.CONNECT, (host, port)).dumps()
@@ -81,12 +81,12 @@ async def _socks5(stream: httpcore.AsyncNetworkStream, proxy: Proxy, host: str, 
     try:
         reply = await _read_exactly(stream, 4)
     except EOFError:
-        raise failures.tunnel_failed(proxy.address, host) from None
+        raise errors.tunnel_failed(proxy.address, host) from None
     outcome, address_kind = reply[1:2], reply[3:]
     if outcome == socks5.SOCKS5ReplyCode.CONNECTION_NOT_ALLOWED_BY_RULESET:
-        raise failures.proxy_forbids(proxy.address, host)
+        raise errors.proxy_forbids(proxy.address, host)
     if outcome != socks5.SOCKS5ReplyCode.SUCCEEDED:
-        raise failures.tunnel_failed(proxy.address, host)
+        raise errors.tunnel_failed(proxy.address, host)
     address_bytes = _SOCKS_ADDRESS_BYTES.get(address_kind) or (await _read_exactly(stream, 1))[0]
     await _read_exactly(stream, address_bytes + 2)
 

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
-from siwc_desktop.core.i18n import noted
+from siwc_desktop.base.i18n import noted
 
 #: A setting's value. Switches are `bool`.
 Value = int

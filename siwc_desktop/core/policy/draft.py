@@ -1,12 +1,12 @@
 """A policy that is being edited. The form and the text are two views of its entries."""
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import SETTINGS, Setting, Value
 from siwc_desktop.core.policy.rules import Entries, Problem, entries_of, place_of, review, with_fix
 from siwc_desktop.core.policy.text import read_text
 from siwc_desktop.core.policy.values import from_typed, respelled
-from siwc_desktop.core.store.settings import Settings, SettingsFile
+from siwc_desktop.core.settings import Settings, SettingsFile
 
 
 class Draft:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from siwc_desktop.core import yaml_text
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited, write_atomically
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import SETTINGS, Section, Value
 from siwc_desktop.core.policy.rules import Entries, Place, entries_of
-from siwc_desktop.core.store.files import read_limited, write_atomically
-from siwc_desktop.core.store.settings import Settings
+from siwc_desktop.core.settings import Settings
 
 MAX_BYTES = 1 << 20
 VERSION = 1
@@ -81,7 +81,7 @@ def read_file(path: Path) -> Written:
 
 
 def read_bytes(data: bytes, source: str | Path) -> Written:
-    written = read_text(yaml_text.decode(data, source), source)
+    written = read_text(yaml.decode(data, source), source)
     if not written.sections:
         raise _not_a_policy(tr("{file} is empty.", file=source))
     return written
@@ -94,7 +94,7 @@ def write_text(entries: Entries, form: Format, *, versioned: bool = False) -> st
     for section, key in sorted(entries, key=lambda place: order.get(place[1], len(order))):
         (document if section == OUTSIDE else document[section])[key] = entries[section, key]
     if form is Format.YAML:
-        return yaml_text.dump(document)
+        return yaml.dump(document)
     return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
 
 
@@ -102,13 +102,13 @@ def write_file(path: Path, values: dict[str, Value]) -> None:
     write_atomically(path, write_text(entries_of(values), Format.of(path), versioned=True).encode())
 
 
-def _parse(text: str, source: str | Path) -> yaml_text.Node:
+def _parse(text: str, source: str | Path) -> yaml.Node:
     # No valid key or value depends on a tab or a slash, so none of this alters what a policy means.
     plain = re.sub("\r\n?", "\n", text).replace("\t", "    ").replace("\N{NO-BREAK SPACE}", " ")
     if plain.lstrip().startswith(("{", "/")):
         plain = _JSON_COMMENT.sub(_blank_comment, plain)
     try:
-        return yaml_text.parse(plain, source)
+        return yaml.parse(plain, source)
     except SiwcError as error:
         mixed = "\n\t" in text and "\n " in text
         next_step = tr("Indent with tabs or with spaces, not both.") if mixed else _shape()
@@ -119,7 +119,7 @@ def _blank_comment(match: re.Match[str]) -> str:
     return re.sub(".", " ", match[0]) if match["comment"] else match[0]
 
 
-def _mapping(node: yaml_text.Node, source: str | Path) -> dict[str, yaml_text.Node]:
+def _mapping(node: yaml.Node, source: str | Path) -> dict[str, yaml.Node]:
     if node.value is None:
         return {}
     if not isinstance(node.value, dict):
@@ -133,7 +133,7 @@ def _shallow(value: object) -> object:
     """No setting takes a collection, so its content is never needed."""
     if isinstance(value, list | dict):
         return type(value)()
-    return f"!!js {value.source}" if isinstance(value, yaml_text.Js) else value
+    return f"!!js {value.source}" if isinstance(value, yaml.Js) else value
 
 
 def _not_a_policy(reason: str) -> SiwcError:

@@ -4,7 +4,7 @@ import math
 import reprlib
 from typing import NamedTuple
 
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import Kind, Setting, Value
 from siwc_desktop.core.policy.quantities import DURATIONS, NUMBERS, SIZES, Amount
 

@@ -13,20 +13,25 @@ from typing import TYPE_CHECKING, cast
 
 import httpx
 
-from siwc_desktop.core.auth.sessions import Access
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.network.bodies import request_id
-from siwc_desktop.core.responses import affinity, endings, wire
-from siwc_desktop.core.responses.admission import with_access
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.accounts.sessions import Access, with_access
+from siwc_desktop.core.accounts.store import Status
+from siwc_desktop.core.api_errors import Complaint, failure_from
+from siwc_desktop.core.network.replies import request_id
+from siwc_desktop.core.responses import errors, wire
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
-from siwc_desktop.core.responses.failures import failure_from
 from siwc_desktop.core.responses.replay import RefusedStates, Replay, origin_of
 from siwc_desktop.core.responses.reply import ReplyReader
-from siwc_desktop.core.responses.request import build_body, encode_body, refuse_controls, tool_names
-from siwc_desktop.core.responses.service_errors import Complaint
+from siwc_desktop.core.responses.request import (
+    AFFINITY_HEADERS,
+    affinity,
+    build_body,
+    encode_body,
+    refuse_controls,
+    tool_names,
+)
 from siwc_desktop.core.responses.watchdog import Watchdog
-from siwc_desktop.core.store.accounts import Status
 from siwc_desktop.core.timing.record import CANCELLED, OK, AttemptTimer
 
 if TYPE_CHECKING:
@@ -46,7 +51,7 @@ class Attempt:
         self._policy = policy = provider.settings.current().policy
         accounts = provider.accounts.read()
         self._account_id, self._generation = accounts.usable().id, accounts.generation
-        self._affinity = affinity.affinity(self._account_id, request.session_id)
+        self._affinity = affinity(self._account_id, request.session_id)
         origin = origin_of(self._account_id, request.model)
         self._replay = Replay(origin, refused.of(self._affinity))
         self._reader = ReplyReader(
@@ -98,9 +103,9 @@ class Attempt:
             return  # An unreadable file says nothing about the account. The next request reports it.
         account = accounts.find(self._account_id)
         if account is None or account.status is Status.SIGNED_OUT:
-            self.abort(endings.signed_out())
+            self.abort(errors.signed_out())
         elif accounts.generation != self._generation:
-            self.abort(endings.account_changed())
+            self.abort(errors.account_changed())
 
     async def _run(self) -> None:
         try:
@@ -115,18 +120,18 @@ class Attempt:
         except asyncio.CancelledError:
             # Still open only if something that it waited for was shut down. Not raised again, because the
             # task would keep the traceback, and through it the whole history.
-            self._end(endings.disposed())
+            self._end(errors.disposed())
 
     async def _exchange(self, access: Access, body: wire.Body) -> None:
         if (access.account_id, access.generation) != (self._account_id, self._generation):
-            raise endings.account_changed()
+            raise errors.account_changed()
         headers = {
             "authorization": f"Bearer {access.token}",
             "content-type": "application/json",
             "accept": "text/event-stream",
         }
         if self._affinity:
-            headers |= dict.fromkeys(affinity.HEADERS, self._affinity)
+            headers |= dict.fromkeys(AFFINITY_HEADERS, self._affinity)
         self._watchdog.await_headers(self.abort)
         content = encode_body(body, self._policy.max_request_bytes)
         self._timer.request_built(len(content))

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.json_text import UNREADABLE, decode_mended
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 
 
 class Shape(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):

@@ -4,8 +4,8 @@ from typing import Annotated, Any, get_args
 
 import msgspec
 
-from siwc_desktop.core.json_text import UNREADABLE, decode_mended
-from siwc_desktop.core.responses.rejections import malformed_stream
+from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.responses.errors import malformed_stream
 
 # The upper bound keeps sums exact in JavaScript.
 Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 50)]

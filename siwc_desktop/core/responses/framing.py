@@ -8,9 +8,9 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.responses.rejections import malformed_stream
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.responses.errors import malformed_stream
 
 # The form in which the service sends every event. It takes three line feeds.
 _USUAL_FRAME = re.compile(rb"^event:[^\n]*\ndata: ([^\n]*)\n\n", re.MULTILINE)

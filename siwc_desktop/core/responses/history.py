@@ -8,8 +8,8 @@ import re
 from collections import deque
 from hashlib import sha256
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.responses import wire
 from siwc_desktop.core.responses.chunks import ReplayBlock
 from siwc_desktop.core.responses.conversation import (

@@ -1,8 +1,8 @@
 """Images go inline, from bytes that DSH's attachment service supplied. No path or URL is ever followed."""
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.models import Model
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses import wire
 from siwc_desktop.core.responses.conversation import ImageBlock
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from siwc_desktop.core.responses.attempt import Attempt
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
-from siwc_desktop.core.responses.endings import disposed
+from siwc_desktop.core.responses.errors import disposed
 from siwc_desktop.core.responses.replay import RefusedStates
 
 if TYPE_CHECKING:

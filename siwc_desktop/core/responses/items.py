@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import msgspec
 
-from siwc_desktop.core.json_text import UNREADABLE, decode_mended
-from siwc_desktop.core.responses import rejections
+from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.chunks import BlockType, ReplayBlock
 from siwc_desktop.core.responses.conversation import OutputBlock, ReasoningBlock, TextBlock, ToolCallBlock
 from siwc_desktop.core.responses.events import Item, Part
@@ -28,16 +28,16 @@ _arguments = msgspec.json.Decoder(_AnyObject)
 
 def block_type_of(item: Item) -> BlockType:
     if item.type not in _BLOCK_TYPES or item.role != "assistant":
-        raise rejections.unsupported_output()
+        raise errors.unsupported_output()
     return _BLOCK_TYPES[item.type]
 
 
 def call_of(item: Item, tools: Mapping[str, str]) -> tuple[str, str]:
     """The ID of a call, and DSH's name for its tool."""
     if not item.call_id or not item.name:
-        raise rejections.malformed_stream()
+        raise errors.malformed_stream()
     if item.name not in tools:
-        raise rejections.undeclared_tool()
+        raise errors.undeclared_tool()
     return item.call_id, tools[item.name]
 
 
@@ -70,23 +70,23 @@ def _reasoning(item: Item) -> tuple[OutputBlock, ReplayBlock]:
 def _call(item: Item, tools: Mapping[str, str]) -> tuple[OutputBlock, ReplayBlock]:
     call_id, name = call_of(item, tools)
     if item.namespace != NAMESPACE:
-        raise rejections.wrong_namespace()
+        raise errors.wrong_namespace()
     if not isinstance(item.arguments, str):
-        raise rejections.malformed_arguments()
+        raise errors.malformed_arguments()
     try:
         decode_mended(_arguments, item.arguments.encode())
     except UNREADABLE:
-        raise rejections.malformed_arguments() from None
+        raise errors.malformed_arguments() from None
     block = ToolCallBlock(call_id, name, item.arguments)
     return block, ReplayBlock(digest_of(block))
 
 
 def _text_of(part: Part, supported: tuple[str, ...]) -> str:
     if part.type not in supported:
-        raise rejections.unsupported_output()
+        raise errors.unsupported_output()
     text = part.refusal if part.type == "refusal" else part.text
     if text is None:
-        raise rejections.malformed_stream()
+        raise errors.malformed_stream()
     return text
 
 

@@ -9,7 +9,7 @@ from hashlib import sha256
 
 import msgspec
 
-from siwc_desktop.core.json_text import UNREADABLE
+from siwc_desktop.base.json_text import UNREADABLE
 from siwc_desktop.core.responses.chunks import ReplayBlock, ReplayOrigin, ReplayState
 from siwc_desktop.core.responses.conversation import (
     Block,

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.json_text import UNREADABLE
-from siwc_desktop.core.responses import events, rejections
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.json_text import UNREADABLE
+from siwc_desktop.core.api_errors import Complaint
+from siwc_desktop.core.responses import errors, events
 from siwc_desktop.core.responses.chunks import (
     BlockEnd,
     BlockStart,
@@ -33,7 +34,6 @@ from siwc_desktop.core.responses.events import ArgumentsDelta, MessageDelta, Sum
 from siwc_desktop.core.responses.framing import Framer
 from siwc_desktop.core.responses.items import block_of, block_type_of, call_of
 from siwc_desktop.core.responses.replay import SUMMARY_SEPARATOR
-from siwc_desktop.core.responses.service_errors import Complaint
 
 #: Counted towards the output limit for each item, so that endless empty items reach it too.
 ITEM_BYTES = 64
@@ -85,7 +85,7 @@ class ReplyReader:
     def early_end(self) -> SiwcError:
         """What it means if the stream ends here. Only a clean end with no output is safe to send again."""
         began = self._open or self._closed or self._framer.inside_event
-        return rejections.interrupted() if began else rejections.empty_response()
+        return errors.interrupted() if began else errors.empty_response()
 
     def _handle(self, event: events.Event, data: bytes) -> None:
         match event:
@@ -98,7 +98,7 @@ class ReplyReader:
             case events.Incomplete():
                 self.usage = _usage(event.response.usage)
                 details = event.response.incomplete_details
-                raise rejections.incomplete(details.reason if details else None)
+                raise errors.incomplete(details.reason if details else None)
             case events.Failed():
                 self.usage = _usage(event.response.usage)
                 raise Complaint.of(event.response.error).error()
@@ -108,13 +108,13 @@ class ReplyReader:
     def _start(self, index: int, item: events.Item) -> None:
         expected = len(self._open) + len(self._closed)
         if index != expected:
-            raise rejections.item_missing() if index > expected else rejections.malformed_stream()
+            raise errors.item_missing() if index > expected else errors.malformed_stream()
         block_type = block_type_of(item)
         call = ("", "")
         if block_type == "tool-call":
             call = call_of(item, self._tools)
             if call[0] in self._call_ids:
-                raise rejections.malformed_stream()
+                raise errors.malformed_stream()
             self._call_ids.add(call[0])
         self._spend(ITEM_BYTES + len(call[0]))
         self._open[index] = _OpenBlock(block_type, call)
@@ -123,7 +123,7 @@ class ReplyReader:
     def _show(self, index: int, block_type: BlockType, text: str) -> None:
         block = self._open.get(index)
         if block is None or block.type != block_type:
-            raise rejections.malformed_stream()
+            raise errors.malformed_stream()
         if not text:
             return
         encoded = text.encode()
@@ -158,9 +158,9 @@ class ReplyReader:
             else (("", ""), block.text)
         )
         if opened.type != block_type_of(item) or opened.call != call:
-            raise rejections.malformed_stream()
+            raise errors.malformed_stream()
         if opened.type == "reasoning" and not entry.encrypted:
-            raise rejections.reasoning_state_missing()
+            raise errors.reasoning_state_missing()
         whole = text.encode()
         if whole.startswith(opened.shown):
             # With safety buffering the text has no deltas at all.
@@ -176,18 +176,18 @@ class ReplyReader:
         if response.error:
             raise Complaint.of(response.error).error()
         if response.status not in (None, "completed"):
-            raise rejections.incomplete(None)
+            raise errors.incomplete(None)
         # The service usually leaves `output` empty. If it does not, it must agree with what was streamed.
         for index, item in enumerate(response.output or ()):
             if index not in self._closed:
                 self._end(index, item)
             elif block_of(item, self._tools)[0] != self._closed[index][0]:
-                raise rejections.malformed_stream()
+                raise errors.malformed_stream()
         if self._open or (response.output and len(response.output) != len(self._closed)):
-            raise rejections.item_missing()
+            raise errors.item_missing()
         closed = [self._closed[index] for index in range(len(self._closed))]
         if not self._call_ids and not any(isinstance(block, TextBlock) and block.text for block, _ in closed):
-            raise rejections.empty_response()
+            raise errors.empty_response()
         if self.usage:
             self.chunks.append(UsageChunk(self.usage))
         reason = FinishReason("tool-calls" if self._call_ids else "stop")
@@ -197,7 +197,7 @@ class ReplyReader:
     def _spend(self, size: int) -> None:
         self._room -= size
         if self._room < 0:
-            raise rejections.output_too_large(self._limit)
+            raise errors.output_too_large(self._limit)
 
 
 def _usage(reported: msgspec.Raw) -> Usage | None:

@@ -1,10 +1,14 @@
 """Builds the body of a request. What the service cannot honour is refused here, never dropped. No I/O."""
 
+import base64
+import hashlib
+import json
+
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.models import Model
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses import wire
 from siwc_desktop.core.responses.conversation import Request, Tool
 from siwc_desktop.core.responses.history import History, wire_name
@@ -108,3 +112,19 @@ def _namespace(tools: list[Tool]) -> wire.Namespace:
             tr("Disable one of the DSH plugins that declare them."),
         )
     return wire.Namespace(wire.NAMESPACE, "Tools that DeepSeek Harness runs for the user.", functions)
+
+
+AFFINITY_HEADERS = ("session_id", "session-id", "x-client-request-id")
+
+
+def affinity(account_id: str, session_id: str | None) -> str | None:
+    """The opaque value that keeps one conversation on one prompt cache.
+
+    It is `dsh_` and the base64url SHA-256 of JavaScript's `JSON.stringify([account_id, session_id])`.
+    """
+    if not session_id:
+        return None
+    pair = json.dumps([account_id, session_id], ensure_ascii=False, separators=(",", ":"))
+    # JavaScript writes a lone surrogate as a lower-case \u escape, and so does this error handler.
+    digest = hashlib.sha256(pair.encode(errors="backslashreplace")).digest()
+    return "dsh_" + base64.urlsafe_b64encode(digest).rstrip(b"=").decode()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import HEADERS, IDLE, TOTAL, Policy, Setting
 from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
 from siwc_desktop.core.timing.record import Record

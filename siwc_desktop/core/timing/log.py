@@ -13,8 +13,8 @@ from pathlib import Path
 
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.store.files import unreadable, writing
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import unreadable, writing
 from siwc_desktop.core.timing.record import Record
 
 FILE_BYTES = 8 << 20
@@ -61,7 +61,7 @@ class TimingLog:
 
     def clear(self) -> None:
         """Delete every record. It waits for other writers, so the window calls it on a thread."""
-        from siwc_desktop.core.store.locks import locked
+        from siwc_desktop.base.locks import locked
 
         with locked(self.folder / "timing.lock"):
             for path in record_files(self.folder):
@@ -82,7 +82,7 @@ class TimingLog:
             return batch
 
     def _append(self, lines: bytes) -> None:
-        from siwc_desktop.core.store.locks import locked
+        from siwc_desktop.base.locks import locked
 
         with locked(self.folder / "timing.lock"):
             path = self._file_with_room(len(lines))

@@ -7,8 +7,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from siwc_desktop.core.i18n import noted
-from siwc_desktop.core.timing.reading import Reader
+from siwc_desktop.base.i18n import noted
+from siwc_desktop.core.timing.reader import Reader
 from siwc_desktop.core.timing.record import OK, Record
 
 #: How many of the latest attempts are listed, plotted and used for advice.

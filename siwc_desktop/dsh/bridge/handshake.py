@@ -8,12 +8,12 @@ from pathlib import Path
 
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.json_text import UNREADABLE
-from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.json_text import UNREADABLE
 from siwc_desktop.dsh.bridge.protocol import Hello, Ready, encode_line, protocol_error
-from siwc_desktop.dsh.process import NO_WINDOW
+from siwc_desktop.dsh.contract import CONTRACT
+from siwc_desktop.dsh.host.process import NO_WINDOW
 
 
 def bridge_environment(

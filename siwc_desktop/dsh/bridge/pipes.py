@@ -10,7 +10,7 @@ import queue
 import threading
 from contextlib import suppress
 
-from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.dsh.contract import CONTRACT
 
 _READ_BUFFER_BYTES = 1 << 18
 _FLUSH_SECONDS = 5

@@ -8,11 +8,11 @@ from typing import Annotated
 
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.json_text import UNREADABLE, decode_mended
-from siwc_desktop.dsh.bridge.contract import CONTRACT
-from siwc_desktop.dsh.bridge.models import ModelInfo
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.dsh.bridge.shapes import ModelInfo
+from siwc_desktop.dsh.contract import CONTRACT
 
 Credit = Annotated[int, msgspec.Meta(ge=1, le=1024)]
 

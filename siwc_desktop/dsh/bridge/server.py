@@ -8,14 +8,11 @@ from typing import NamedTuple
 import msgspec
 
 from siwc_desktop import __version__
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.models import Model
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import decode_request
-from siwc_desktop.core.responses.reactions import host_failure
-from siwc_desktop.dsh.bridge.contract import CONTRACT
-from siwc_desktop.dsh.bridge.models import ModelInfo, describe
 from siwc_desktop.dsh.bridge.pipes import Pipes
 from siwc_desktop.dsh.bridge.protocol import (
     Call,
@@ -33,6 +30,8 @@ from siwc_desktop.dsh.bridge.protocol import (
     parse_line,
     protocol_error,
 )
+from siwc_desktop.dsh.bridge.shapes import ModelInfo, describe, host_failure
+from siwc_desktop.dsh.contract import CONTRACT
 
 Batches = AsyncGenerator[Sequence[msgspec.Struct], None]
 

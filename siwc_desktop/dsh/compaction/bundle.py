@@ -8,13 +8,13 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.store.files import read_limited, write_atomically, writing
-from siwc_desktop.dsh.names import PATCH as PATCH
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited, write_atomically, writing
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.dsh.contract import PATCH as PATCH
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.host import Profile
+    from siwc_desktop.dsh.host.profiles import Profile
 
 MANIFEST = "package.json"
 ORIGINAL = "original.yml"

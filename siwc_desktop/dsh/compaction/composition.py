@@ -10,16 +10,14 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from siwc_desktop.core import yaml_text
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.names import PLUGIN_PACKAGE
-from siwc_desktop.core.store.files import read_limited, writing
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited, writing
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.manifest import fingerprint
-from siwc_desktop.dsh.compaction.names import PRESET_REGISTRY
-from siwc_desktop.dsh.compaction.rows import Row, Source, items, walk
-from siwc_desktop.dsh.host import Profile
-from siwc_desktop.dsh.names import PATCH
+from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, PRESET_REGISTRY
+from siwc_desktop.dsh.host.profiles import Profile
+from siwc_desktop.dsh.host.rows import Row, Source, items, walk
 
 # DSH saves the model picked last here, by itself, and the provider may be installed after the review.
 _VOLATILE_MODULES = ("@deepseek-ai/dsh-agent-default-model", PLUGIN_PACKAGE)
@@ -31,7 +29,7 @@ class Composition:
 
     def __init__(self, dump: str, real_paths: dict[str, Path] | None = None) -> None:
         self.text = dump
-        self.root = yaml_text.parse(dump, "dsh --dump-config")
+        self.root = yaml.parse(dump, "dsh --dump-config")
         comments = list(_LAYER_COMMENT.finditer(dump))
         self._layer_starts = [comment.start() for comment in comments]
         names = [re.split(", patched by |, ", comment[1])[-1] for comment in comments]
@@ -100,7 +98,7 @@ def _copy_of(profile: Profile, name: str, without: str | None) -> Iterator[Path]
             profile.patch_paths[1]: home,
         }
         for path, destination in files.items():
-            if (data := read_limited(path, yaml_text.MAX_BYTES)) is not None:
+            if (data := read_limited(path, yaml.MAX_BYTES)) is not None:
                 data = _unlist(data, without) if without and path == profile.manifest_path else data
                 (destination / path.name).write_bytes(data)
         # A tree copy would break pnpm's relative links. Ours are removed before the copy is deleted.

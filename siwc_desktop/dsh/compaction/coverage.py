@@ -5,22 +5,21 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 
-from siwc_desktop.core import yaml_text
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import noted, tr, trn
-from siwc_desktop.core.names import PLUGIN_PACKAGE
-from siwc_desktop.core.yaml_text import Node
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import noted, tr, trn
+from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.compaction.bundle import Comparison, shown
 from siwc_desktop.dsh.compaction.hazards import masked
 from siwc_desktop.dsh.compaction.limits import config_refusal
-from siwc_desktop.dsh.compaction.names import PRESET_MODULE, STOCK_BACKEND, TOP_LEVEL, bundle_package
 from siwc_desktop.dsh.compaction.owners import top_level_candidates
 from siwc_desktop.dsh.compaction.prepare import Replacement, obstacle, original_text, replacement_for
-from siwc_desktop.dsh.compaction.rows import items, preset_id
 from siwc_desktop.dsh.compaction.sites import Site
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
-from siwc_desktop.dsh.host import Dsh, Profile
-from siwc_desktop.dsh.packages import installed
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PRESET_MODULE, STOCK_BACKEND, TOP_LEVEL, bundle_package
+from siwc_desktop.dsh.host.packages import installed
+from siwc_desktop.dsh.host.profiles import Dsh, Profile
+from siwc_desktop.dsh.host.rows import items, preset_id
 
 
 class State(StrEnum):
@@ -169,9 +168,7 @@ class _Assessor:
         text = self._frozen_text
         before = text[text.rfind("\n", 0, frozen.start) + 1 : frozen.end].removesuffix("\n") + "\n"
         now = original_text(self._survey, base) if base else ""
-        drift = Comparison(
-            before, masked(now, yaml_text.parse(now, layer)), tr("When repaired"), tr("In DSH now")
-        )
+        drift = Comparison(before, masked(now, yaml.parse(now, layer)), tr("When repaired"), tr("In DSH now"))
         problem = obstacle(base) if base else None
         return PresetCoverage(name, State.STALE, layer, bool(base) and not problem, problem, drift)
 
@@ -198,4 +195,4 @@ def _unchanged(frozen: Node, base: Site) -> bool:
     now = base.row.plain()
     if base.id != TOP_LEVEL:
         now = {key: now.get(key) for key in ("id", "name", "config")}
-    return yaml_text.same(frozen.plain(), now)
+    return yaml.same(frozen.plain(), now)

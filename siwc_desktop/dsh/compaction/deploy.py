@@ -4,28 +4,30 @@ Each step leaves a profile that DSH can boot, and coverage is read from DSH rath
 So a kill at any moment needs no recovery: running the same command again finishes the job.
 """
 
+import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from siwc_desktop.core import yaml_text
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.dsh.archives import Package
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import PATCH, Bundle
 from siwc_desktop.dsh.compaction.composition import compose
 from siwc_desktop.dsh.compaction.coverage import Coverage, State, coverage_of
-from siwc_desktop.dsh.compaction.names import bundle_package
-from siwc_desktop.dsh.compaction.patch_files import read_patch_files
 from siwc_desktop.dsh.compaction.prepare import obstacle
-from siwc_desktop.dsh.compaction.rows import parse_file
 from siwc_desktop.dsh.compaction.survey import Survey, installed_bundle, take_survey
 from siwc_desktop.dsh.compaction.verdict import Verdict, judge
-from siwc_desktop.dsh.host import Profile
-from siwc_desktop.dsh.manifest import read_manifest
-from siwc_desktop.dsh.packages import add_package, exclusively, installed, remove_package, route_for
+from siwc_desktop.dsh.contract import bundle_package
+from siwc_desktop.dsh.host.archives import Package
+from siwc_desktop.dsh.host.manifest import read_manifest
+from siwc_desktop.dsh.host.packages import add_package, exclusively, installed, remove_package, route_for
+from siwc_desktop.dsh.host.patch_files import read_patch_files
+from siwc_desktop.dsh.host.profiles import Profile, find_dsh
+from siwc_desktop.dsh.host.rows import parse_file
 
 
 class InstallPlan(NamedTuple):
@@ -122,7 +124,7 @@ def _check_beforehand(profile: Profile, verdict: Verdict) -> Survey:
     expected = _patched(survey.base.root.plain(), {entry["id"]: entry for entry in entries if "id" in entry})
     expected += [row for entry in entries for row in entry.get("insert", ())]
     with suppress(SiwcError):
-        if yaml_text.same(rehearsal.result().root.plain(), expected):
+        if yaml.same(rehearsal.result().root.plain(), expected):
             return survey
     raise SiwcError(
         "BUNDLE_UNEXPECTED_CHANGE",
@@ -182,3 +184,34 @@ def _undo(data_folder: Path, profile: Profile, previous: Bundle | None) -> None:
                 "Put that right, then run: siwc compaction rollback --profile {profile}", profile=profile.name
             ),
         ) from None
+
+
+class Review(NamedTuple):
+    verdict: Verdict
+    #: None if the profile could not be read, so that the saved original was not compared with it.
+    profile: Profile | None = None
+    plan: InstallPlan | None = None
+    obstacle: SiwcError | None = None
+    #: The profile already runs these very bytes.
+    installed: bool = False
+
+
+def review(verdict: Verdict, environ: Mapping[str, str] = os.environ) -> Review:
+    """Never raises: a bundle can be reviewed on a computer without DSH."""
+    try:
+        profile = find_dsh(environ).profile(verdict.provenance.profile)
+        survey = take_survey(profile)
+    except SiwcError as error:
+        return Review(verdict, obstacle=error)
+    final = verdict.against(survey.base.root)
+    sites = [survey.effective_sites.get(name) for name in verdict.presets]
+    if (
+        survey.frozen
+        and survey.frozen.bundle == verdict.bundle
+        and all(site and site.is_ours for site in sites)
+    ):
+        return Review(final, profile, installed=True)
+    try:
+        return Review(final, profile, plan_install(verdict, survey))
+    except SiwcError as error:
+        return Review(final, profile, obstacle=error)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from siwc_desktop.core.yaml_text import Node, same
-from siwc_desktop.dsh.compaction.rows import Trail
+from siwc_desktop.base.yaml import Node, same
+from siwc_desktop.dsh.host.rows import Trail
 
 
 class Change(Enum):

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.yaml_text import Js, Node
-from siwc_desktop.dsh.compaction.rows import Source, Trail, plugins, walk
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.yaml import Js, Node
+from siwc_desktop.dsh.host.rows import Source, Trail, plugins, walk
 
 _SECRET_NAME = (
     r"(?:(?:api|access|private|secret)[-_]?key|secret|passw(?:or)?d|passphrase|token|authorization|cookie"

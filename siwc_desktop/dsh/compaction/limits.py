@@ -1,10 +1,10 @@
 """What our backend accepts beside `basic`. With anything else it does not load, and nor does its preset."""
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.yaml_text import Js, Node
-from siwc_desktop.dsh.compaction.names import SUMMARY_LIMITS
-from siwc_desktop.dsh.compaction.rows import Source, Trail
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.yaml import Js, Node
+from siwc_desktop.dsh.contract import SUMMARY_LIMITS
+from siwc_desktop.dsh.host.rows import Source, Trail
 
 
 def accepts_limit(key: str, value: object) -> bool:

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import MANIFEST, PATCH
-from siwc_desktop.dsh.compaction.names import PINNED_DSH, bundle_package
+from siwc_desktop.dsh.contract import PINNED_DSH, bundle_package
 
 _FORMAT = 1
 

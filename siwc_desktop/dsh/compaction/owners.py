@@ -1,10 +1,10 @@
 """Finding the one row that owns compaction. Where that is not certain, the answer is a refusal."""
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.yaml_text import Js, Node
-from siwc_desktop.dsh.compaction.names import OUR_BACKEND, STOCK_BACKEND
-from siwc_desktop.dsh.compaction.rows import Row, Source, plugins, preset_id, value_of, walk
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.yaml import Js, Node
+from siwc_desktop.dsh.contract import OUR_BACKEND, STOCK_BACKEND
+from siwc_desktop.dsh.host.rows import Row, Source, plugins, preset_id, value_of, walk
 
 _BACKENDS = (STOCK_BACKEND, OUR_BACKEND)
 _GROUPS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")

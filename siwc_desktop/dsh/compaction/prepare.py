@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from siwc_desktop.core import yaml_text
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.store.files import read_limited
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction import transform
 from siwc_desktop.dsh.compaction.bundle import Bundle, Comparison, shown
 from siwc_desktop.dsh.compaction.hazards import check_portable, masked
 from siwc_desktop.dsh.compaction.manifest import manifest_text, new_provenance
-from siwc_desktop.dsh.compaction.names import TOP_LEVEL
 from siwc_desktop.dsh.compaction.owners import preset_backend
-from siwc_desktop.dsh.compaction.patch_files import PatchFile
-from siwc_desktop.dsh.compaction.rows import Source, items, label
 from siwc_desktop.dsh.compaction.sites import Site
 from siwc_desktop.dsh.compaction.survey import Survey
+from siwc_desktop.dsh.contract import TOP_LEVEL
+from siwc_desktop.dsh.host.patch_files import PatchFile
+from siwc_desktop.dsh.host.rows import Source, items, label
 
 
 class Prepared(NamedTuple):
@@ -40,7 +40,7 @@ class Replacement(NamedTuple):
 
     def is_current(self) -> bool:
         """DSH writes to that file too, and pasting an older version would undo what it saved."""
-        return shown(read_limited(self.path, yaml_text.MAX_BYTES) or b"") == self.before
+        return shown(read_limited(self.path, yaml.MAX_BYTES) or b"") == self.before
 
 
 def prepare(survey: Survey, presets: Sequence[str] = (), limits: transform.Limits | None = None) -> Prepared:
@@ -102,7 +102,7 @@ def obstacle(site: Site) -> SiwcError | None:
 def original_text(survey: Survey, site: Site) -> str:
     """What a bundle made now would save as the original of `site`."""
     if site.id == TOP_LEVEL:
-        return yaml_text.dump([site.row.plain()])
+        return yaml.dump([site.row.plain()])
     return transform.excerpt(survey.base.text, site.row)
 
 
@@ -111,7 +111,7 @@ def replacement_for(survey: Survey, file: PatchFile) -> Replacement:
     sites = (site for site in survey.base_sites.values() if site.file is file and not site.problem)
     backends = [site.backend for site in sites if site.backend and not site.is_ours]
     text = transform.swap_backends(file.text, file.root, backends, {}, file.source)
-    before, after = masked(file.text, file.root), masked(text, yaml_text.parse(text, file.path))
+    before, after = masked(file.text, file.root), masked(text, yaml.parse(text, file.path))
     comparison = Comparison(before, after, str(file.path), str(file.path))
     return Replacement(file.path, file.text, text, comparison, survey.harm_of_repairing(file))
 
@@ -120,7 +120,7 @@ def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bund
     original, patch, rows = [], [], []
     for site in sites:
         text = original_text(survey, site)
-        root = yaml_text.parse(text, site.source.name)
+        root = yaml.parse(text, site.source.name)
         [row], source = items(root), Source(site.source.name)
         if backend := site.id != TOP_LEVEL and preset_backend(row, source):
             patch.append(transform.swap_backends(text, root, [backend], limits, source))

@@ -1,9 +1,9 @@
 """The demo's profile: invented presets, put through the same code as real ones."""
 
-from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop import RESOURCES
 from siwc_desktop.dsh.compaction.composition import Composition
-from siwc_desktop.dsh.compaction.names import PINNED_DSH
 from siwc_desktop.dsh.compaction.survey import Survey
+from siwc_desktop.dsh.contract import PINNED_DSH
 
 
 def sample_survey() -> Survey:

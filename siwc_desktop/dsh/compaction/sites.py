@@ -3,14 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.yaml_text import Node
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.compaction import owners
 from siwc_desktop.dsh.compaction.composition import Composition
-from siwc_desktop.dsh.compaction.names import OUR_BACKEND, OUR_ROW_ID, STOCK_BACKEND, TOP_LEVEL
-from siwc_desktop.dsh.compaction.patch_files import Mention, PatchFile
-from siwc_desktop.dsh.compaction.rows import Row, Source, label, preset_id, presets, value_of, walk
+from siwc_desktop.dsh.contract import OUR_BACKEND, OUR_ROW_ID, STOCK_BACKEND, TOP_LEVEL
+from siwc_desktop.dsh.host.patch_files import Mention, PatchFile
+from siwc_desktop.dsh.host.rows import Row, Source, label, preset_id, presets, value_of, walk
 
 _Mentions = dict[str | None, list[tuple[PatchFile, Mention]]]
 

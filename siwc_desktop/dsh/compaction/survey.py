@@ -7,18 +7,17 @@ from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import listed, tr
-from siwc_desktop.core.names import PLUGIN_PACKAGE
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import listed, tr
 from siwc_desktop.dsh.compaction.bundle import Bundle, read_bundle
 from siwc_desktop.dsh.compaction.composition import Composition, compose
-from siwc_desktop.dsh.compaction.names import PINNED_DSH, TOP_LEVEL, bundle_package
-from siwc_desktop.dsh.compaction.patch_files import PatchFile, read_patch_files
 from siwc_desktop.dsh.compaction.sites import Site, find_sites
 from siwc_desktop.dsh.compaction.verdict import Verdict, judge
-from siwc_desktop.dsh.host import Profile, profile_names
-from siwc_desktop.dsh.manifest import require_loadable
-from siwc_desktop.dsh.packages import installed
+from siwc_desktop.dsh.contract import PINNED_DSH, PLUGIN_PACKAGE, TOP_LEVEL, bundle_package
+from siwc_desktop.dsh.host.manifest import require_loadable
+from siwc_desktop.dsh.host.packages import installed
+from siwc_desktop.dsh.host.patch_files import PatchFile, read_patch_files
+from siwc_desktop.dsh.host.profiles import Profile, profile_names
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from siwc_desktop.core import yaml_text
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.yaml_text import Node
-from siwc_desktop.dsh.compaction.names import OUR_BACKEND, OUR_ROW_ID
-from siwc_desktop.dsh.compaction.rows import Row, Source
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.yaml import Node
+from siwc_desktop.dsh.contract import OUR_BACKEND, OUR_ROW_ID
+from siwc_desktop.dsh.host.rows import Row, Source
 
 Limits = Mapping[str, int]
 #: Put this text in place of that span.
@@ -42,7 +42,7 @@ def top_level_patch(backend: Node, limits: Limits) -> str:
     """Switch a top-level backend off and insert ours, as a patch cannot rename a row."""
     row = backend.plain()
     switch_off = {"id": row["id"], "name": row["name"], "disabled": True}
-    return yaml_text.dump([switch_off, {"insert": [_swapped(row, limits) | {"id": OUR_ROW_ID}]}])
+    return yaml.dump([switch_off, {"insert": [_swapped(row, limits) | {"id": OUR_ROW_ID}]}])
 
 
 def excerpt(dump: str, preset: Node) -> str:
@@ -52,8 +52,8 @@ def excerpt(dump: str, preset: Node) -> str:
     start = _line_start(dump, config.start)
     surplus = config.start - start - 4
     body = re.sub(rf"(?m)^ {{{surplus}}}", "", dump[start : config.end].removesuffix("\n"))
-    kept = yaml_text.dump([{"id": row["id"], "name": row["name"]}]) + f"  config:\n{body}\n"
-    return kept if not config.flow and _reads_as(kept, [row]) else yaml_text.dump([row])
+    kept = yaml.dump([{"id": row["id"], "name": row["name"]}]) + f"  config:\n{body}\n"
+    return kept if not config.flow and _reads_as(kept, [row]) else yaml.dump([row])
 
 
 def _swapped(row: dict[str, Any], limits: Limits) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def _with_swaps(node: Node, backends: set[int], limits: Limits) -> Any:
 
 def _reads_as(text: str, expected: Any) -> bool:
     try:
-        return yaml_text.same(yaml_text.load(text, ""), expected)
+        return yaml.same(yaml.load(text, ""), expected)
     except SiwcError:
         return False
 

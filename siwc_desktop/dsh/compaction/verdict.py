@@ -12,15 +12,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
-from siwc_desktop.core import yaml_text
-from siwc_desktop.core.i18n import noted, tr, trn
-from siwc_desktop.core.yaml_text import Node
-from siwc_desktop.dsh.compaction import names
+from siwc_desktop.base import yaml
+from siwc_desktop.base.i18n import noted, tr, trn
+from siwc_desktop.base.yaml import Node
+from siwc_desktop.dsh import contract
 from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, PATCH, Bundle, shown
 from siwc_desktop.dsh.compaction.differences import Change, Difference, differences
 from siwc_desktop.dsh.compaction.limits import accepts_limit
 from siwc_desktop.dsh.compaction.manifest import Provenance, fingerprint, manifest_text, read_manifest
-from siwc_desktop.dsh.compaction.rows import (
+from siwc_desktop.dsh.host.rows import (
     Trail,
     items,
     label,
@@ -131,14 +131,14 @@ class _Swaps:
             yield Finding(tr("The saved original holds no preset."), ORIGINAL, 1)
         expected, backends = [], []
         for row in items(original):
-            if row.text("name") == names.STOCK_BACKEND and row.text("id"):
+            if row.text("name") == contract.STOCK_BACKEND and row.text("id"):
                 switch_off, insertion, moved = _top_level_form(row)
                 expected += [switch_off, insertion]
-                backends.append((names.TOP_LEVEL, row, [moved]))
-            elif row.text("name") == names.PRESET_MODULE and row.value.keys() == {"id", "name", "config"}:
+                backends.append((contract.TOP_LEVEL, row, [moved]))
+            elif row.text("name") == contract.PRESET_MODULE and row.value.keys() == {"id", "name", "config"}:
                 expected.append(row)
                 live = (each for each in walk(plugins(row)) if not each.switched_off)
-                stock = [each.node for each in live if each.module == names.STOCK_BACKEND]
+                stock = [each.node for each in live if each.module == contract.STOCK_BACKEND]
                 backends.append((preset_id(row), row, stock))
             else:
                 expected.append(row)
@@ -162,7 +162,7 @@ class _Swaps:
 
     def _uneven_limits(self) -> Iterator[Finding]:
         """A bundle has one value for each limit, or none. The commonest is taken for that one."""
-        for key in names.SUMMARY_LIMITS:
+        for key in contract.SUMMARY_LIMITS:
             given = [(trail, config, value_of(config, key)) for trail, config in self._configs]
             valid = [
                 (trail, config, value)
@@ -179,7 +179,7 @@ class _Swaps:
                     yield Finding(message, PATCH, (config.get(key) or config).line)
 
     def _excuse(self, old: Node, new: Node, trail: Trail) -> Iterator[Difference] | None:
-        if id(old) not in self._swappable or new.text("name") != names.OUR_BACKEND:
+        if id(old) not in self._swappable or new.text("name") != contract.OUR_BACKEND:
             return None
         self._swapped.add(id(old))
         return self._beyond_the_swap(old, new, trail)
@@ -212,7 +212,7 @@ def _top_level_form(row: Node) -> tuple[Node, Node, Node]:
         return Node(value, row.line, 0, 0)
 
     switch_off = node({"id": row.get("id"), "name": row.get("name"), "disabled": node(True)})
-    moved = node(row.value | {"id": node(names.OUR_ROW_ID)})
+    moved = node(row.value | {"id": node(contract.OUR_ROW_ID)})
     return switch_off, node({"insert": node([moved])}), moved
 
 
@@ -231,7 +231,7 @@ def _in_manifest(data: bytes, manifest: dict[str, Any], provenance: Provenance) 
             change = Change.REMOVED
         elif key not in expected:
             change = Change.ADDED
-        elif yaml_text.same(expected[key], manifest[key]):
+        elif yaml.same(expected[key], manifest[key]):
             continue
         else:
             change = Change.CHANGED
@@ -243,7 +243,7 @@ def _departures(original: Node, composed: Node) -> Iterator[Finding]:
     live = {row.id: row.node for row in walk(composed)}
     for row in items(original):
         current = live.get(row.text("id"))
-        if current and row.text("name") == names.PRESET_MODULE:
+        if current and row.text("name") == contract.PRESET_MODULE:
             restated = {key: node for key, node in current.value.items() if key in ("id", "name", "config")}
             current = Node(restated, 1, 0, 0)
         for difference in differences(row, current, (label(row),)):

@@ -1,1 +1,1 @@
-"""One module a page."""
+"""One package for each page."""

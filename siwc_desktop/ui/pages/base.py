@@ -12,20 +12,20 @@ from PySide6.QtGui import QGuiApplication, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 from shiboken6 import isValid
 
-from siwc_desktop.core.errors import NetworkError, SiwcError
-from siwc_desktop.core.i18n import tr
-from siwc_desktop.core.names import USAGE_URL
+from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
+from siwc_desktop.ui.kit.feedback import Notice, StateView, announce
+from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
+from siwc_desktop.ui.kit.painting import painting
+from siwc_desktop.ui.kit.tasks import Tasks
+from siwc_desktop.ui.kit.text import Label, Style
+from siwc_desktop.ui.kit.theme import Tone, colors
 from siwc_desktop.ui.pages.registry import PAGES
-from siwc_desktop.ui.tasks import Tasks
-from siwc_desktop.ui.theme import Tone, colors
-from siwc_desktop.ui.widgets.buttons import Button, Handler, Kind
-from siwc_desktop.ui.widgets.feedback import Notice, StateView, announce
-from siwc_desktop.ui.widgets.layout import boxed, clear, hbox, vbox
-from siwc_desktop.ui.widgets.painting import painting
-from siwc_desktop.ui.widgets.text import Label, Style
 
 if TYPE_CHECKING:
-    from siwc_desktop.ui.window import Window
+    from siwc_desktop.ui.shell.window import Window
 
 W = TypeVar("W", bound=QWidget)
 

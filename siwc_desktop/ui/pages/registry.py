@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from siwc_desktop.core.i18n import noted
+from siwc_desktop.base.i18n import noted
 
 
 class Entry(NamedTuple):

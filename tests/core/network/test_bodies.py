@@ -6,9 +6,8 @@ import zlib
 import httpx
 import pytest
 
-from siwc_desktop.core.errors import NetworkError, SiwcError
-from siwc_desktop.core.network.bodies import read_body, request_id
-from siwc_desktop.core.network.refusals import edge_refusal
+from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.core.network.replies import edge_refusal, read_body, request_id
 from siwc_desktop.simulator import Fault
 from tests.support.commands import environment
 from tests.support.routing import fetch

@@ -6,11 +6,11 @@ import threading
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.network import client
-from siwc_desktop.core.network.drafts import Draft, Field, save_draft, try_draft
-from siwc_desktop.core.network.settings import RouteMode
 from siwc_desktop.core.network.trust import MAX_CA_FILE_BYTES
+from siwc_desktop.core.route_draft import Draft, Field, save_draft, try_draft
+from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.simulator import Fault, faults
 from tests.support.proxies import Authority
 from tests.support.routing import change_network, draft_for, fetch, use_proxy

@@ -8,12 +8,12 @@ from contextlib import aclosing
 import pytest
 
 from siwc_desktop import __version__
-from siwc_desktop.core.errors import NetworkError, SiwcError
+from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.core.network import dialer, pool
-from siwc_desktop.core.network.drafts import save_draft
 from siwc_desktop.core.network.routes import Reason
-from siwc_desktop.core.network.settings import RouteMode
-from siwc_desktop.core.probe import probe
+from siwc_desktop.core.route_draft import save_draft
+from siwc_desktop.core.settings import RouteMode
+from siwc_desktop.diagnostics.live import probe
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Simulator, Text, faults
 from tests.support.accounts import sign_in
 from tests.support.proxies import HOST, HttpProxy, SocksProxy, challenge

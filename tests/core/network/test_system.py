@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siwc_desktop.core.errors import NetworkError, SiwcError
+from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.core.network import system
 from siwc_desktop.core.network import system_formats as formats
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind, is_bypassed, parse_proxy, split_bypass

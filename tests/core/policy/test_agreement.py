@@ -9,11 +9,11 @@ import yaml
 from click.testing import CliRunner
 from hypothesis import given, settings
 
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.main import siwc
-from siwc_desktop.core.errors import SiwcError
 from siwc_desktop.core.policy.declarations import SETTINGS
 from siwc_desktop.core.policy.draft import Draft
-from siwc_desktop.core.store.settings import SettingsFile
+from siwc_desktop.core.settings import SettingsFile
 from tests.core.policy.strategies import allowed, policies
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.policy.declarations import HEADERS, IDLE, RETRIES
 from siwc_desktop.core.policy.draft import Draft
-from siwc_desktop.core.store.settings import SettingsFile
+from siwc_desktop.core.settings import SettingsFile
 
 
 @pytest.fixture

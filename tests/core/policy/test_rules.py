@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.policy.declarations import Policy, resolve
 from siwc_desktop.core.policy.rules import cautions, entries_of, review, with_fix
 from tests.core.policy.strategies import allowed, policies

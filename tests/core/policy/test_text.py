@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.policy.rules import entries_of, review
 from siwc_desktop.core.policy.text import Format, read_bytes, read_file, read_text, write_text
 from tests.core.policy.strategies import policies

@@ -6,8 +6,8 @@ from itertools import pairwise
 import msgspec
 import pytest
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.models import Effort, Model
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.catalog.models import Effort, Model
 from siwc_desktop.core.responses.chunks import BlockEnd, Finish
 from siwc_desktop.core.responses.conversation import decode_request
 from siwc_desktop.core.responses.replay import Replay, origin_of

@@ -6,11 +6,11 @@ from email.utils import formatdate
 import msgspec
 import pytest
 
-from siwc_desktop.core.errors import NetworkError, SiwcError
-from siwc_desktop.core.names import USAGE_URL
-from siwc_desktop.core.responses.affinity import affinity
-from siwc_desktop.core.responses.reactions import host_failure
-from siwc_desktop.core.store.accounts import Status
+from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.core.accounts.store import Status
+from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.core.responses.request import affinity
+from siwc_desktop.dsh.bridge.shapes import host_failure
 from siwc_desktop.simulator import Eof, Failed, Fault, Incomplete, Raw, Reply, Text, ToolCall, faults
 from siwc_desktop.simulator.faults import api_error, detail_error
 from tests.core.responses.helpers import (

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.framing import Framer
 from tests.core.responses.helpers import cut
 

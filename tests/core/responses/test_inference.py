@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from siwc_desktop.core.responses.affinity import HEADERS, affinity
 from siwc_desktop.core.responses.chunks import Finish, TextDelta
+from siwc_desktop.core.responses.request import AFFINITY_HEADERS, affinity
 from siwc_desktop.simulator import (
     Completed,
     Drop,
@@ -61,13 +61,13 @@ async def test_a_tool_loop_with_images_stays_on_one_cache_and_one_connection(sig
     assert len({record.peer_port for record in records}) == 1
     expected = affinity(signed_in.accounts.read().active_id, "会话")
     for record in records:
-        assert {record.body["prompt_cache_key"], *(record.headers[name] for name in HEADERS)} == {expected}
+        assert {record.body["prompt_cache_key"], *(record.headers[name] for name in AFFINITY_HEADERS)} == {expected}
 
 
 async def test_there_is_no_affinity_without_a_session(signed_in, simulator):
     await ask(signed_in)
     assert "prompt_cache_key" not in simulator.requests("responses")[0].body
-    assert not any(name in record.headers for record in simulator.requests() for name in HEADERS)
+    assert not any(name in record.headers for record in simulator.requests() for name in AFFINITY_HEADERS)
 
 
 async def test_a_foreign_or_broken_history_and_odd_tool_names_are_accepted(signed_in, simulator):

@@ -7,13 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.models import Model
-from siwc_desktop.core.responses.affinity import affinity
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.conversation import decode_request
 from siwc_desktop.core.responses.images import MAX_IMAGE_BYTES
-from siwc_desktop.core.responses.reactions import host_failure
-from siwc_desktop.core.responses.request import refuse_controls
+from siwc_desktop.core.responses.request import affinity, refuse_controls
+from siwc_desktop.dsh.bridge.shapes import host_failure
 from tests.core.responses.helpers import (
     MODEL,
     READ,

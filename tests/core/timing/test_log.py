@@ -6,11 +6,11 @@ import threading
 import msgspec
 import pytest
 
-from siwc_desktop.core.probe import probe
-from siwc_desktop.core.store.locks import locked
+from siwc_desktop.base.locks import locked
 from siwc_desktop.core.timing.log import FILES_KEPT, TimingLog, record_files
 from siwc_desktop.core.timing.record import AttemptTimer
 from siwc_desktop.core.timing.summary import summarize
+from siwc_desktop.diagnostics.live import probe
 from tests.support.timing import POLICY, completed, store
 from tests.support.waiting import until
 

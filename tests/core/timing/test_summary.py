@@ -3,8 +3,8 @@ import statistics
 
 import msgspec
 
-from siwc_desktop.core.timing.export import export
 from siwc_desktop.core.timing.log import TimingLog
+from siwc_desktop.core.timing.reader import export
 from siwc_desktop.core.timing.summary import RECENT, STAGES, History, summarize
 from tests.support.timing import HEADERS_TIMEOUT, assorted, completed, store, timed_out
 

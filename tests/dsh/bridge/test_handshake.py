@@ -3,10 +3,10 @@ import sys
 import pytest
 
 from siwc_desktop import __version__
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.dsh.bridge.handshake import bridge_environment, shake_hands
-from siwc_desktop.dsh.launcher import bridge_command
+from siwc_desktop.dsh.contract import CONTRACT
+from siwc_desktop.dsh.plugin.launcher import bridge_command
 from tests.support.bridge import BridgeClient
 
 

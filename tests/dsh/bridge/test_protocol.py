@@ -4,13 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siwc_desktop import __version__
-from siwc_desktop.core.errors import SiwcError
-from siwc_desktop.core.names import PLUGIN_PACKAGE, ROUTE
-from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop import RESOURCES, __version__
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.conversation import decode_request
-from siwc_desktop.dsh.bridge.contract import CONTRACT
 from siwc_desktop.dsh.bridge.protocol import Stream, parse_line
+from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, ROUTE
 
 
 def test_the_plugin_and_the_package_agree_on_names_and_versions():

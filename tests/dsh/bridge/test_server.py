@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.dsh.bridge.contract import CONTRACT
+from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
 from tests.support.accounts import sign_in_blocking
 from tests.support.bridge import WINDOW, BridgeClient, last_prompt, prompt

@@ -2,13 +2,13 @@
 
 import pytest
 
-from siwc_desktop.core import yaml_text
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.dsh.compaction.coverage import State, coverage_of
 from siwc_desktop.dsh.compaction.hazards import masked
-from siwc_desktop.dsh.compaction.names import OUR_BACKEND, PRESET_REGISTRY, STOCK_BACKEND, TOP_LEVEL
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.verdict import judge
+from siwc_desktop.dsh.contract import OUR_BACKEND, PRESET_REGISTRY, STOCK_BACKEND, TOP_LEVEL
 from tests.support.presets import BACKEND, TUNED, group, inserted, preset, survey_of, tool
 
 SECRET = "hunter2-0123456789abcdef"
@@ -48,7 +48,7 @@ def test_a_top_level_backend_is_switched_off_and_ours_inserted_with_its_keys():
     bundle = prepare(survey_of(f"{TUNED}  inject: [llm]\n")).bundle
 
     config = {"basic": {"thresholdRatio": 0.7, "auto": True}}
-    assert yaml_text.load(bundle.patch, "") == [
+    assert yaml.load(bundle.patch, "") == [
         {"id": "compaction-basic", "name": STOCK_BACKEND, "disabled": True},
         {"insert": [{"id": "compaction-siwc", "name": OUR_BACKEND, "config": config, "inject": ["llm"]}]},
     ]
@@ -185,12 +185,12 @@ def replacement(user_patch, dump=None):
 )
 def test_the_users_own_file_keeps_its_layout_and_comments(row):
     text = "# 我的设置\n" + preset(plugins=group(row + "\n"))
-    before = backend_of(yaml_text.load(text, "")[0])
+    before = backend_of(yaml.load(text, "")[0])
 
     made = replacement(text).text
 
     expected = before | {"name": OUR_BACKEND, "config": {"basic": before.get("config", {})}}
-    assert backend_of(yaml_text.load(made, "")[0]) == expected
+    assert backend_of(yaml.load(made, "")[0]) == expected
     assert [line.partition("#")[2] for line in made.split("\n") if "#" in line] == [
         line.partition("#")[2] for line in text.split("\n") if "#" in line
     ]
@@ -287,4 +287,4 @@ def test_a_backend_for_the_whole_profile_is_refused_beside_presets():
     ],
 )
 def test_a_credential_outside_any_value_is_blotted_out(text, shown):
-    assert masked(text, yaml_text.parse(text, "")) == shown.replace("*", "••••••••")
+    assert masked(text, yaml.parse(text, "")) == shown.replace("*", "••••••••")

@@ -7,18 +7,18 @@ import sys
 
 import pytest
 
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.diff import unified_patch
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.bundle import write_bundle
 from siwc_desktop.dsh.compaction.composition import compose
 from siwc_desktop.dsh.compaction.coverage import State, coverage_of, read_coverage
-from siwc_desktop.dsh.compaction.names import TOP_LEVEL
-from siwc_desktop.dsh.compaction.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
 from siwc_desktop.dsh.compaction.verdict import judge
-from siwc_desktop.dsh.diff import unified_patch
+from siwc_desktop.dsh.contract import TOP_LEVEL
+from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from tests.support.commands import environment
 from tests.support.dsh import DesktopApp, write_program
 from tests.support.presets import group, inserted, preset, tool

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siwc_desktop.core import yaml_text
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.dsh.compaction.bundle import MANIFEST, PATCH, read_bundle, shown, write_bundle
 from siwc_desktop.dsh.compaction.deploy import plan_install
 from siwc_desktop.dsh.compaction.manifest import fingerprint
-from siwc_desktop.dsh.compaction.names import OUR_BACKEND, STOCK_BACKEND
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.sample import sample_survey
 from siwc_desktop.dsh.compaction.verdict import MAX_FINDINGS, judge
+from siwc_desktop.dsh.contract import OUR_BACKEND, STOCK_BACKEND
 from tests.support.presets import TUNED, large_bundle, preset, survey_of
 
 SURVEY = survey_of(TUNED + preset())
@@ -29,7 +29,7 @@ def edited(data, old, new):
 
 def refingerprinted(bundle):
     manifest = json.loads(bundle.manifest)
-    manifest["siwc"]["originalFingerprint"] = fingerprint(yaml_text.load(bundle.original, ""))
+    manifest["siwc"]["originalFingerprint"] = fingerprint(yaml.load(bundle.original, ""))
     return bundle._replace(manifest=json.dumps(manifest).encode())
 
 
@@ -85,9 +85,9 @@ def test_each_edit_of_the_patch_is_found_at_its_line(old, new, message, line):
 
 
 def test_a_change_of_order_is_found():
-    rows = yaml_text.load(BUNDLE.patch, "")
+    rows = yaml.load(BUNDLE.patch, "")
     rows[-1]["config"]["plugins"].reverse()
-    [finding] = judge(BUNDLE._replace(patch=yaml_text.dump(rows).encode())).findings
+    [finding] = judge(BUNDLE._replace(patch=yaml.dump(rows).encode())).findings
     assert "was moved" in finding.message
 
 
@@ -107,7 +107,7 @@ def test_no_edit_that_changes_the_value_is_clean(data):
         clean = judge(BUNDLE._replace(patch=patch)).clean
     except SiwcError:
         return
-    assert not clean or yaml_text.same(yaml_text.load(patch, ""), yaml_text.load(BUNDLE.patch, ""))
+    assert not clean or yaml.same(yaml.load(patch, ""), yaml.load(BUNDLE.patch, ""))
 
 
 def test_the_same_edit_in_both_files_is_caught_by_the_fingerprint_and_then_by_the_profile():

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siwc_desktop.ui.widgets.diff.cells import Cells, label
-from siwc_desktop.ui.widgets.diff.folds import Folds
-from siwc_desktop.ui.widgets.diff.syntax import Syntax
+from siwc_desktop.ui.diff.cells import Cells, label
+from siwc_desktop.ui.diff.folds import Folds
+from siwc_desktop.ui.diff.syntax import Syntax
 
 
 def coloured(source, line=0):

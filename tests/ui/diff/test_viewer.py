@@ -7,11 +7,11 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
-from siwc_desktop.dsh.diff import Diff, Side, unified_patch
-from siwc_desktop.ui import theme
-from siwc_desktop.ui.widgets.diff.colours import Colours
-from siwc_desktop.ui.widgets.diff.viewer import DiffViewer
-from siwc_desktop.ui.widgets.layout import boxed, vbox
+from siwc_desktop.base.diff import Diff, Side, unified_patch
+from siwc_desktop.ui.diff.colours import Colours
+from siwc_desktop.ui.diff.viewer import DiffViewer
+from siwc_desktop.ui.kit import theme
+from siwc_desktop.ui.kit.layout import boxed, vbox
 from tests.support.waiting import until
 from tests.support.window import choose_path, click, find, sees, settle, type_into, visible
 

@@ -1,0 +1,1 @@
+"""Signing in, storing and renewing tokens, and signing out."""

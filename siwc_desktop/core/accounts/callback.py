@@ -1,0 +1,156 @@
+"""The loopback listener of one sign-in. Only the exact redirect with our state ends the wait."""
+
+import asyncio
+import hmac
+from contextlib import suppress
+from html import escape
+from typing import Self
+from urllib.parse import parse_qsl
+
+import h11
+
+from siwc_desktop import APP_NAME
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+
+PREFERRED_PORT = 1455
+READ_SECONDS = 10.0
+
+_HOST = "127.0.0.1"
+_PATH = "/auth/callback"
+# Browsers send the cookies of every other local server along.
+_MAX_REQUEST_BYTES = 64 << 10
+
+
+def callback_fields(query: str, state: str) -> dict[str, str] | None:
+    """The query's fields, if it is unambiguous and belongs to the attempt with this state."""
+    pairs = parse_qsl(query, keep_blank_values=True)
+    fields = dict(pairs)
+    ours = hmac.compare_digest(fields.get("state", "").encode(), state.encode())
+    return fields if ours and len(fields) == len(pairs) else None
+
+
+class Listener:
+    """The browser is kept waiting until the block ends, so that its last page tells the true outcome."""
+
+    def __init__(self, state: str) -> None:
+        self._state = state
+        self._fields: asyncio.Future[dict[str, str]] = asyncio.get_running_loop().create_future()
+        self._browser: tuple[asyncio.StreamWriter, h11.Connection] | None = None
+        self._connections: dict[asyncio.StreamWriter, asyncio.Task[None]] = {}
+        #: What to tell the browser if the block succeeds.
+        self.success = ("", "")
+
+    async def __aenter__(self) -> Self:
+        try:
+            self._server = await asyncio.start_server(self._accept, _HOST, PREFERRED_PORT)
+        except OSError:  # Taken, or in a range that Windows has reserved.
+            self._server = await self._any_port()
+        self._authority = f"{_HOST}:{self._server.sockets[0].getsockname()[1]}"
+        self.redirect_uri = f"http://{self._authority}{_PATH}"
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._server.close()
+        if self._browser:
+            _answer(*self._browser, 200, self._last_page(error))
+        tasks = list(self._connections.values())
+        for writer, task in list(self._connections.items()):
+            task.cancel()
+            writer.close()
+        if tasks:
+            await asyncio.wait(tasks)
+
+    async def fields(self) -> dict[str, str]:
+        return await self._fields
+
+    async def _any_port(self) -> asyncio.Server:
+        try:
+            return await asyncio.start_server(self._accept, _HOST, 0)
+        except OSError as error:
+            raise SiwcError(
+                "LOOPBACK_UNAVAILABLE",
+                tr("Cannot listen on 127.0.0.1 for the browser's reply: {reason}.", reason=error.strerror),
+                tr("Allow SIWC Desktop in your firewall or security software, then try again."),
+            ) from None
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = self._connections[writer] = asyncio.ensure_future(self._serve(reader, writer))
+        task.add_done_callback(lambda _: self._connections.pop(writer))
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        http = h11.Connection(h11.SERVER, max_incomplete_event_size=_MAX_REQUEST_BYTES)
+        with suppress(OSError, h11.ProtocolError):
+            async with asyncio.timeout(READ_SECONDS):
+                while (request := http.next_event()) is h11.NEED_DATA:
+                    http.receive_data(await reader.read(_MAX_REQUEST_BYTES))
+            if isinstance(request, h11.Request) and self._handle(request, writer, http):
+                return
+        writer.close()
+
+    def _handle(self, request: h11.Request, writer: asyncio.StreamWriter, http: h11.Connection) -> bool:
+        """Whether this was the redirect, whose connection stays open."""
+        path, _, query = request.target.decode("latin-1").partition("?")
+        if (request.method, path, dict(request.headers).get(b"host")) != (
+            b"GET",
+            _PATH,
+            self._authority.encode(),
+        ):
+            _answer(writer, http, 404, b"")
+        elif self._fields.done() or (fields := callback_fields(query, self._state)) is None:
+            page = render(tr("This link is out of date"), tr("Return to SIWC Desktop to see where you are."))
+            _answer(writer, http, 400, page)
+        else:
+            self._browser = (writer, http)
+            self._fields.set_result(fields)
+            return True
+        return False
+
+    def _last_page(self, error: BaseException | None) -> bytes:
+        if error is None:
+            return render(*self.success, succeeded=True)
+        if isinstance(error, SiwcError):
+            return render(tr("Sign-in did not finish"), error.message, error.next_step)
+        return render(tr("Sign-in did not finish"), tr("It was stopped in SIWC Desktop."))
+
+
+def _answer(writer: asyncio.StreamWriter, http: h11.Connection, status: int, page: bytes) -> None:
+    head = h11.Response(status_code=status, headers=[*HEADERS, ("Content-Length", str(len(page)))])
+    writer.write(http.send(head) + page)
+    writer.close()
+
+
+HEADERS = [
+    ("Content-Type", "text/html; charset=utf-8"),
+    ("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"),
+    ("Cache-Control", "no-store"),
+    ("Referrer-Policy", "no-referrer"),
+    ("Connection", "close"),
+]
+
+_STYLE = """
+:root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
+body { margin: 0; min-height: 100vh; display: grid; place-items: center; background: #f5f5f7; color: #1d1d20 }
+main { max-width: 26rem; margin: 1.5rem; padding: 2.5rem; border-radius: 1rem; background: #fff;
+       text-align: center }
+b { display: inline-grid; place-items: center; width: 3rem; height: 3rem; border-radius: 50%;
+    font-size: 1.5rem; color: #fff; background: #b3261e }
+b.good { background: #1a7f4b }
+h1 { margin: 1rem 0 .5rem; font-size: 1.4rem }
+p { margin: .5rem 0; opacity: .8 }
+footer { margin-top: 1.5rem; font-size: .85rem; opacity: .65 }
+@media (prefers-color-scheme: dark) {
+  body { background: #1c1c1f; color: #f2f2f4 }
+  main { background: #2a2a2e }
+}
+"""
+
+
+def render(title: str, *paragraphs: str, succeeded: bool = False) -> bytes:
+    mark = '<b class="good" aria-hidden="true">✓</b>' if succeeded else '<b aria-hidden="true">!</b>'
+    text = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
+    return (
+        '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f"<title>{escape(title)} – {APP_NAME}</title><style>{_STYLE}</style>"
+        f"<main>{mark}<h1>{escape(title)}</h1>{text}<footer>{APP_NAME}</footer></main>"
+    ).encode()

@@ -1,0 +1,202 @@
+"""Every request to the authorization server."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+import httpx
+import jwt
+import msgspec
+
+from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts import identity
+from siwc_desktop.core.accounts.grant import Grant, error_codes, json_object, parse_grant
+from siwc_desktop.core.home import OFFICIAL
+from siwc_desktop.core.network.client import Network
+from siwc_desktop.core.network.replies import edge_refusal, http_time, read_body, request_id
+
+#: The official value in a sandbox too.
+RESOURCE = OFFICIAL.api
+
+# Above the three connection deadlines together, so that a request that never left is known as one.
+REQUEST_SECONDS = 35.0
+REVOCATION_SECONDS = 10.0
+REVOCATION_PAUSES = (0.5, 1.5)
+
+_MAX_REPLY_BYTES = 1 << 20
+_DEAD_GRANT_CODES = {
+    "invalid_grant",
+    "invalid_refresh_token",
+    "token_expired",
+    "refresh_token_expired",
+    "refresh_token_invalidated",
+    "refresh_token_reused",
+}
+
+
+class DeadGrantError(SiwcError):
+    """The code or refresh token will never work again."""
+
+
+class Discovery(msgspec.Struct, frozen=True):
+    issuer: str
+    authorization_endpoint: str
+    token_endpoint: str
+    jwks_uri: str
+    revocation_endpoint: str | None = None
+    id_token_signing_alg_values_supported: tuple[str, ...] = ("RS256",)
+
+
+def parse_discovery(body: bytes, issuer: str) -> Discovery:
+    with suppress(ValueError, RecursionError):
+        found = msgspec.json.decode(body, type=Discovery)
+        endpoints = [found.authorization_endpoint, found.token_endpoint, found.jwks_uri]
+        endpoints += [found.revocation_endpoint] if found.revocation_endpoint is not None else []
+        on_origin = all(
+            url.startswith(f"{issuer}/") and url.isascii() and url.isprintable() for url in endpoints
+        )
+        if found.issuer == issuer and on_origin and "RS256" in found.id_token_signing_alg_values_supported:
+            return found
+    raise NetworkError(
+        "DISCOVERY_INVALID",
+        tr("The sign-in service's description is not the official one."),
+        tr("A proxy or a Wi-Fi login page may be answering in its place. Check your connection."),
+    )
+
+
+class _Reply(NamedTuple):
+    response: httpx.Response
+    body: bytes
+
+
+class Issuer:
+    def __init__(self, url: str, network: Network, clock: Callable[[], float]) -> None:
+        self.url = url
+        self.clock = clock
+        self._network = network
+        self._discovery: Discovery | None = None
+        self._keys: dict[str, jwt.PyJWK] = {}
+
+    async def check_route(self) -> None:
+        """Raise any fault of this machine's that would keep a request from being sent."""
+        await self._network.route(self.url)
+        await self._network.trust()
+
+    async def discover(self, *, fresh: bool = False) -> Discovery:
+        if self._discovery is None or fresh:
+            reply = await self._send(f"{self.url}/.well-known/openid-configuration")
+            self._discovery = parse_discovery(reply.body, self.url)
+        return self._discovery
+
+    async def exchange(self, client_id: str, code: str, verifier: str, redirect_uri: str) -> Grant:
+        return await self._grant(
+            grant_type="authorization_code",
+            client_id=client_id,
+            code=code,
+            code_verifier=verifier,
+            redirect_uri=redirect_uri,
+        )
+
+    async def refresh(self, client_id: str, refresh_token: str) -> Grant:
+        return await self._grant(grant_type="refresh_token", client_id=client_id, refresh_token=refresh_token)
+
+    async def claims(self, id_token: str, client_id: str) -> identity.Claims:
+        key_id = identity.signing_key_id(id_token)
+        if key_id not in self._keys:
+            reply = await self._send((await self.discover()).jwks_uri)
+            self._keys = identity.signing_keys(json_object(reply.body))
+        if key_id not in self._keys:
+            raise SiwcError(
+                "SIGNING_KEY_UNKNOWN",
+                tr("The sign-in service has not published the key that signed its reply."),
+                tr("Try again in a few minutes."),
+            )
+        return identity.verified_claims(id_token, self._keys[key_id], self.url, client_id)
+
+    async def revoke(self, client_id: str, refresh_token: str) -> bool:
+        """Whether the server confirmed it. Only its reply counts."""
+        form = {"token": refresh_token, "token_type_hint": "refresh_token", "client_id": client_id}
+        for pause in (0, *REVOCATION_PAUSES):
+            await asyncio.sleep(pause)
+            try:
+                async with asyncio.timeout(REVOCATION_SECONDS):
+                    endpoint = (await self.discover()).revocation_endpoint
+                    if endpoint:
+                        await self._send(endpoint, form)
+                    return endpoint is not None
+            except TimeoutError:
+                continue
+            except SiwcError as error:
+                if error.status is not None and error.status < 500 and error.status != 429:
+                    break
+        return False
+
+    async def _grant(self, **form: str) -> Grant:
+        response, body = await self._send(
+            (await self.discover()).token_endpoint, {**form, "resource": RESOURCE}
+        )
+        if grant := parse_grant(body, self.clock(), http_time(response.headers.get("date", ""))):
+            return grant
+        raise unusable_reply()
+
+    async def _send(self, url: str, form: Mapping[str, str] | None = None) -> _Reply:
+        method, headers, content = "GET", {"Accept": "application/json"}, None
+        if form:
+            method, content = "POST", urlencode(form).encode()
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
+        try:
+            async with (
+                asyncio.timeout(REQUEST_SECONDS),
+                self._network.request(method, url, headers=headers, content=content) as response,
+            ):
+                body = await read_body(response, _MAX_REPLY_BYTES)
+        except TimeoutError:
+            raise NetworkError(
+                "SIGN_IN_SERVICE_TIMEOUT",
+                tr("The sign-in service did not answer in time."),
+                tr("Check your connection, then try again."),
+            ) from None
+        if response.status_code != 200:
+            raise edge_refusal(response, body) or _refusal(response, error_codes(body))
+        return _Reply(response, body)
+
+
+def unusable_reply() -> NetworkError:
+    return NetworkError(
+        "TOKEN_REPLY_INVALID",
+        tr("The sign-in service's reply lacked the expected tokens."),
+        tr("Try again. If it keeps happening, check your connection."),
+    )
+
+
+def _refusal(response: httpx.Response, codes: set[str]) -> SiwcError:
+    status = response.status_code
+    if status >= 500 or status == 429:
+        error = SiwcError(
+            "SIGN_IN_SERVICE_UNAVAILABLE",
+            tr("The sign-in service is unavailable just now."),
+            tr("Try again in a few minutes. Your accounts are unchanged."),
+        )
+    elif codes & _DEAD_GRANT_CODES:
+        error = DeadGrantError(
+            "GRANT_REFUSED",
+            tr("ChatGPT refused to complete the sign-in. Most likely, this account's plan is not eligible."),
+            tr("Plan use needs Plus or Pro. To try another account, register afresh (“siwc login --new”)."),
+        )
+    elif "invalid_client" in codes:
+        error = SiwcError(
+            "REGISTRATION_REJECTED",
+            tr("ChatGPT no longer knows this registration of SIWC Desktop."),
+            tr("Register afresh with Add account, or with “siwc login --new”."),
+        )
+    else:
+        error = SiwcError(
+            "SIGN_IN_SERVICE_REFUSED",
+            tr("The sign-in service refused the request."),
+            tr("Run the checks on the Network page, or “siwc doctor”."),
+        )
+    error.status, error.request_id = status, request_id(response)
+    return error

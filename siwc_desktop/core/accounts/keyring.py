@@ -1,0 +1,121 @@
+"""The OS keyring, as a holder of one short key. A whole token set would not fit in Windows' one."""
+
+import asyncio
+import base64
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+T = TypeVar("T")
+
+#: Saved keys are found by this name, so it must not change.
+KEYRING_SERVICE = "chatgpt-subscription-login"
+
+#: Long enough to type a password into the unlock prompt.
+UNLOCK_SECONDS = 45.0
+
+
+class KeyHolder(Protocol):
+    async def load(self, key_id: str) -> bytes | None: ...
+    async def save(self, key_id: str, key: bytes) -> None: ...
+    async def delete(self, key_id: str) -> None: ...
+
+
+def platform_backend() -> "KeyringBackend":
+    # Named outright: keyring's own discovery can end at a plain-text store, or at none once frozen.
+    backend: Any
+    if sys.platform == "win32":
+        from keyring.backends.Windows import WinVaultKeyring as Backend
+    elif sys.platform == "darwin":
+        from keyring.backends.macOS import Keyring as Backend
+    else:
+        from keyring.backends.SecretService import Keyring as Backend
+    backend = Backend()  # type: ignore[no-untyped-call]
+    if sys.platform == "win32":
+        backend.persist = "local machine"  # The default roams to machines that lack our file.
+    return backend  # type: ignore[no-any-return]
+
+
+def _service(key_id: str) -> str:
+    # Windows holds one entry for each service. keyring moves the old one aside to make room for the next,
+    # and loses one of two that are saved at the same moment.
+    return f"{KEYRING_SERVICE}/{key_id}" if sys.platform == "win32" else KEYRING_SERVICE
+
+
+class Keyring:
+    def __init__(
+        self, backend: Callable[[], "KeyringBackend"] = platform_backend, patience: float = UNLOCK_SECONDS
+    ) -> None:
+        self._backend = backend
+        self._patience = patience
+        self._loads: dict[str, Future[str | None]] = {}
+
+    async def load(self, key_id: str) -> bytes | None:
+        # A read that still waits at the unlock prompt is joined, so that prompts do not pile up.
+        call = self._loads.get(key_id)
+        if call is None or call.done():
+            call = self._loads[key_id] = self._start(lambda ring: ring.get_password(_service(key_id), key_id))
+        text = await self._await(call)
+        with suppress(ValueError):
+            return base64.b64decode(text) if text else None
+        return None
+
+    async def save(self, key_id: str, key: bytes) -> None:
+        text = base64.b64encode(key).decode()
+        await self._await(self._start(lambda ring: ring.set_password(_service(key_id), key_id, text)))
+
+    async def delete(self, key_id: str) -> None:
+        await self._await(self._start(lambda ring: ring.delete_password(_service(key_id), key_id)))
+
+    def _start(self, operation: Callable[["KeyringBackend"], T]) -> Future[T]:
+        call: Future[T] = Future()
+        call.set_running_or_notify_cancel()
+
+        def perform() -> None:
+            from keyring.errors import KeyringLocked
+
+            try:
+                call.set_result(operation(self._backend()))
+            except KeyringLocked:
+                call.set_exception(_locked())
+            except Exception:  # Each backend lets its own OS library's errors through.
+                call.set_exception(_unavailable())
+
+        # An unanswered prompt blocks for ever, and only a daemon thread lets the process exit.
+        threading.Thread(target=perform, name="keyring", daemon=True).start()
+        return call
+
+    async def _await(self, call: Future[T]) -> T:
+        try:
+            async with asyncio.timeout(self._patience):
+                return await asyncio.wrap_future(call)
+        except TimeoutError:
+            raise _locked() from None
+
+
+def _locked() -> SiwcError:
+    return SiwcError(
+        "KEYRING_LOCKED",
+        tr("The system keyring is locked, or did not answer."),
+        tr("Unlock it, then try again. Your accounts are unchanged."),
+    )
+
+
+def _unavailable() -> SiwcError:
+    return SiwcError(
+        "KEYRING_UNAVAILABLE",
+        tr("No system keyring could be reached."),
+        tr(
+            "Start the keyring (on Linux, GNOME Keyring or KWallet), or keep the key in an owner-only "
+            "file: choose that on the Account page, or run “siwc accounts store file”."
+        ),
+    )

@@ -1,0 +1,170 @@
+"""Hands out access tokens, and sees each rotation and revocation to its end, whatever its caller does."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from siwc_desktop.base.document import Document
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts.grant import Tokens
+from siwc_desktop.core.accounts.store import Account, Accounts
+from siwc_desktop.core.accounts.vault import Key, Vault
+
+if TYPE_CHECKING:
+    from siwc_desktop.core.accounts.issuer import Issuer
+
+T = TypeVar("T")
+
+# Longer than the slowest refresh: discovery, two sends, a failing save and the key set.
+_LOCK_SECONDS = 180.0
+
+
+class Access(NamedTuple):
+    account_id: str
+    generation: int
+    token: str
+
+    def __repr__(self) -> str:
+        return f"Access({self.account_id}, {self.generation}, <secret>)"
+
+
+class Sessions:
+    def __init__(
+        self,
+        accounts: Document[Accounts],
+        vault: Vault,
+        issuer: Callable[[], "Issuer"],
+        clock: Callable[[], float],
+    ) -> None:
+        self._accounts = accounts
+        self._vault = vault
+        self._issuer = issuer
+        self._clock = clock
+        self._unfinished: set[asyncio.Task[Any]] = set()
+        self._renewals: dict[tuple[str, bytes | None, bool], asyncio.Task[None]] = {}
+
+    async def access(self, rejected: Access | None = None) -> Access:
+        """The active account's token, renewed if it is due or is the `rejected` one."""
+        stored, account, tokens = await self._active()
+        refused = rejected is not None and rejected.token == tokens.access_token
+        due = refused or self._clock() >= tokens.refresh_at
+        if due or tokens.unverified_id_token:
+            try:
+                await asyncio.shield(self._renewal(account, tokens if due else None))
+            except SiwcError:
+                if refused or not self._usable(tokens):
+                    raise
+                return self._access(stored, account, tokens)  # The last minute of the old one still counts.
+            stored, renewed, tokens = await self._active()
+            if renewed.id != account.id or tokens.unverified_id_token:
+                return await self.access()
+        return self._access(stored, account, tokens)
+
+    async def peek(self) -> Access | None:
+        """The active account's token if it works as it is. This never rotates it."""
+        stored, account, tokens = await self._active()
+        return self._access(stored, account, tokens) if self._usable(tokens) else None
+
+    async def end_grant(self, access: Access) -> None:
+        """The service called `access` revoked. Tokens that have replaced it since are left alone."""
+
+        def end(stored: Accounts, key: Key) -> Accounts:
+            account = stored.find(access.account_id)
+            current = account and account.tokens and Tokens.of(account, key).access_token == access.token
+            return stored.with_grant_ended(access.account_id) if current else stored
+
+        with suppress(SiwcError):  # The caller reports the revocation itself.
+            async with self.lock(access.account_id):
+                await self._vault.update(end)
+
+    async def note_limit(self, account_id: str, reached: bool) -> None:
+        """Let the window show, or stop showing, a usage limit that this process met."""
+        at = self._clock() if reached else None
+        with suppress(SiwcError):  # A notice must not fail the request that it is about.
+            if (self._accounts.read().get(account_id).limit_reached_at is not None) != reached:
+                await self._accounts.update(
+                    lambda stored: stored.with_account(account_id, limit_reached_at=at)
+                )
+
+    async def sign_out(self, account_id: str, *, forget: bool) -> None:
+        from siwc_desktop.core.accounts.revocation import SignOut
+
+        sign_out = SignOut(self._accounts, self._vault, self._issuer(), account_id)
+        await asyncio.shield(self.start(sign_out.run(lambda: self.lock(account_id), forget=forget)))
+
+    def lock(self, account_id: str) -> AbstractAsyncContextManager[None]:
+        """Whoever spends or replaces an account's tokens holds this, in any process."""
+        from siwc_desktop.base.locks import locked_async
+
+        return locked_async(self._accounts.path.with_name("locks") / f"{account_id}.lock", _LOCK_SECONDS)
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Run `work` apart from its caller. `aclose` waits for it."""
+        task = asyncio.ensure_future(work)
+        self._unfinished.add(task)
+        task.add_done_callback(self._forget)
+        return task
+
+    async def aclose(self) -> None:
+        while self._unfinished:
+            await asyncio.wait(self._unfinished)
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._unfinished.discard(task)
+        if not task.cancelled():
+            task.exception()  # Its caller may be gone; the store holds the outcome.
+
+    def _renewal(self, account: Account, stale: Tokens | None) -> asyncio.Task[None]:
+        from siwc_desktop.core.accounts.refresh import Refresh
+
+        async def renew() -> None:
+            try:
+                async with self.lock(account.id):
+                    await Refresh(self._accounts, self._vault, self._issuer(), account).run(stale)
+            finally:
+                del self._renewals[job]
+
+        job = (account.id, account.tokens, stale is None)
+        if job not in self._renewals:
+            self._renewals[job] = self.start(renew())
+        return self._renewals[job]
+
+    async def _active(self) -> tuple[Accounts, Account, Tokens]:
+        self._accounts.read().usable()  # Says "sign in" without waking the keyring.
+        stored, key = await self._vault.open()
+        account = stored.usable()
+        return stored, account, Tokens.of(account, key)
+
+    def _usable(self, tokens: Tokens) -> bool:
+        return self._clock() < tokens.expires_at and tokens.unverified_id_token is None
+
+    def _access(self, stored: Accounts, account: Account, tokens: Tokens) -> Access:
+        if tokens.access_token is None:
+            raise SiwcError(
+                "TOKEN_REPLY_INVALID",
+                tr("The sign-in service's reply lacked the expected tokens."),
+                tr("Try again. If it keeps happening, sign in again."),
+            )
+        return Access(account.id, stored.generation, tokens.access_token)
+
+
+async def with_access(sessions: Sessions, send: Callable[[Access], Awaitable[T]]) -> T:
+    """Run `send`, and once more with a refreshed token if it gets a 401 for an expired one."""
+
+    async def send_once(access: Access) -> T:
+        try:
+            return await send(access)
+        except SiwcError as error:
+            if error.code == "SIGN_IN_REQUIRED" and error.status == 401:
+                await sessions.end_grant(access)
+            raise
+
+    access = await sessions.access()
+    try:
+        return await send_once(access)
+    except SiwcError as error:
+        if error.code != "TOKEN_EXPIRED" or error.status != 401:
+            raise
+    return await send_once(await sessions.access(rejected=access))

@@ -1,0 +1,186 @@
+"""What accounts.json holds. Tokens are sealed inside it, so that one rename commits any change whole."""
+
+from enum import Enum, StrEnum, auto
+from typing import Annotated, Any, Self
+
+import msgspec
+from msgspec.structs import replace
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+
+_MAX_LABEL_LENGTH = 80
+
+
+def tidy_label(typed: str) -> str:
+    return " ".join(typed.split())
+
+
+class Status(StrEnum):
+    SIGNED_IN = "signed-in"
+    #: The identity is verified, but the grant does not allow use of the plan.
+    PLAN_DISABLED = "plan-disabled"
+    #: The service ended the grant.
+    SIGN_IN_REQUIRED = "sign-in-required"
+    SIGNED_OUT = "signed-out"
+
+
+class RevocationState(StrEnum):
+    REVOKING = "revoking"
+    CONFIRMED = "confirmed"
+    UNCONFIRMED = "unconfirmed"
+
+
+class SecretStore(StrEnum):
+    KEYRING = "keyring"
+    FILE = "file"
+
+
+# IDs become file names.
+_Id = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{1,64}\Z")]
+
+
+class _Record(msgspec.Struct, frozen=True, rename="camel"):
+    pass
+
+
+class KeyName(_Record, frozen=True):
+    store: SecretStore
+    id: _Id
+
+
+class RefreshAttempt(_Record, frozen=True):
+    """The latest refresh that has not succeeded, through which waiting processes share its outcome."""
+
+    at: float
+    #: None while the request is in flight, or if its process died.
+    failure: str | None = None
+    reply_lost: bool = False
+
+    @property
+    def outcome_unknown(self) -> bool:
+        return self.failure is None or self.reply_lost
+
+
+class Account(_Record, frozen=True):
+    id: _Id
+    client_id: str
+    subject: str
+    label: str
+    status: Status
+    email: str | None = None
+    tokens: bytes | None = None
+    refresh: RefreshAttempt | None = None
+    #: When the service last refused a request over a usage limit; the next success clears it.
+    limit_reached_at: float | None = None
+
+
+class Revocation(_Record, frozen=True):
+    """Kept apart from its account, so that an unconfirmed one is still shown after Remove."""
+
+    account_id: str
+    label: str
+    state: RevocationState
+    at: float
+
+
+class Accounts(_Record, frozen=True):
+    version: int = 1
+    host_id: str | None = None
+    key: KeyName | None = None
+    #: A client ID that was issued, but whose sign-in has not succeeded yet.
+    pending_client_id: str | None = None
+    active_id: str | None = None
+    #: Rises with each change of the active account, which ends running streams.
+    generation: int = 0
+    plan_notice_seen: bool = False
+    accounts: tuple[Account, ...] = ()
+    revocations: tuple[Revocation, ...] = ()
+    proxy_password: bytes | None = None
+
+    @property
+    def active(self) -> Account | None:
+        return self.find(self.active_id)
+
+    @property
+    def plan_notice_due(self) -> bool:
+        return not self.plan_notice_seen and any(each.status is Status.SIGNED_IN for each in self.accounts)
+
+    def find(self, account_id: str | None) -> Account | None:
+        return next((each for each in self.accounts if each.id == account_id), None)
+
+    def get(self, account_id: str) -> Account:
+        if account := self.find(account_id):
+            return account
+        raise SiwcError(
+            "ACCOUNT_UNKNOWN",
+            tr("There is no account with the ID {id}.", id=account_id),
+            tr("Choose one on the Account page, or from “siwc accounts”."),
+        )
+
+    def usable(self) -> Account:
+        """The active account, if it may use the plan. Otherwise raise why not."""
+        account = self.active
+        if account is None or account.status is Status.SIGNED_OUT:
+            if any(each.status is Status.SIGNED_IN for each in self.accounts):
+                raise SiwcError(
+                    "SIGN_IN_REQUIRED",
+                    tr("The account that is signed in is not the selected one."),
+                    tr("Select it on SIWC Desktop's Account page, or with “siwc accounts use”."),
+                )
+            raise SiwcError(
+                "SIGN_IN_REQUIRED",
+                tr("No ChatGPT account is signed in."),
+                tr("Sign in on SIWC Desktop's Account page, or run “siwc login”."),
+            )
+        if account.status is Status.SIGN_IN_REQUIRED:
+            raise SiwcError(
+                "SIGN_IN_REQUIRED",
+                tr("This account's sign-in has ended."),
+                tr("Sign in again on SIWC Desktop's Account page, or run “siwc login”."),
+            )
+        if account.status is Status.PLAN_DISABLED:
+            raise SiwcError(
+                "PLAN_PERMISSION_MISSING",
+                tr("This account has not allowed SIWC Desktop to use its ChatGPT plan."),
+                tr("Choose Enable plan use on the Account page, or run “siwc login --enable-plan”."),
+            )
+        return account
+
+    def label_problem(self, account_id: str, typed: str) -> str | None:
+        label = tidy_label(typed)
+        taken = any(each.label == label and each.id != account_id for each in self.accounts)
+        if taken or not 0 < len(label) <= _MAX_LABEL_LENGTH or not label.isprintable():
+            return tr("A label has 1 to {limit} visible characters and is unique.", limit=_MAX_LABEL_LENGTH)
+        return None
+
+    def revocation(self, account_id: str) -> Revocation | None:
+        return next((each for each in self.revocations if each.account_id == account_id), None)
+
+    def with_account(self, account_id: str, **changes: Any) -> Self:
+        changed = replace(self.get(account_id), **changes)
+        return replace(self, accounts=tuple(changed if a.id == account_id else a for a in self.accounts))
+
+    def with_grant_ended(self, account_id: str) -> Self:
+        """Drop tokens that can never work again, and keep the registration."""
+        signed_out = self.get(account_id).status is Status.SIGNED_OUT
+        status = Status.SIGNED_OUT if signed_out else Status.SIGN_IN_REQUIRED
+        return self.with_account(account_id, tokens=None, refresh=None, status=status)
+
+    def with_active(self, account_id: str | None) -> Self:
+        if account_id == self.active_id:
+            return self
+        return replace(self, active_id=account_id, generation=self.generation + 1)
+
+    def with_revocation(self, account_id: str, revocation: Revocation | None) -> Self:
+        others = tuple(each for each in self.revocations if each.account_id != account_id)
+        return replace(self, revocations=(*others, revocation) if revocation else others)
+
+
+class SignInStage(Enum):
+    #: Opening the secret store, reading discovery, binding the callback.
+    PREPARING = auto()
+    #: The user is in the browser.
+    WAITING = auto()
+    #: Exchanging the code and checking the identity.
+    VERIFYING = auto()

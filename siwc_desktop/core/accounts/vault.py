@@ -1,0 +1,215 @@
+"""Seals secrets with AES-GCM, under a key that is never replaced behind the user's back."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+
+from msgspec.structs import replace
+
+from siwc_desktop.base.document import Document
+from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts.key_files import KeyFiles
+from siwc_desktop.core.accounts.keyring import UNLOCK_SECONDS, KeyHolder, Keyring
+from siwc_desktop.core.accounts.store import Accounts, KeyName, SecretStore
+from siwc_desktop.core.home import Home
+
+FILE_STORE_OFFERED = sys.platform != "win32"
+#: Unlike a locked keyring, these may never pass.
+KEY_GONE_CODES = ("KEY_LOST", "KEYRING_UNAVAILABLE")
+
+_KEY_BYTES = 32
+_NONCE_BYTES = 12
+_PROXY = "proxy"
+
+
+class Key:
+    """`owner` is authenticated along with each secret, so none can be swapped into another account."""
+
+    def __init__(self, name: KeyName, material: bytes) -> None:
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+        self.name = name
+        self._cipher = AESGCM(material)
+
+    def seal(self, owner: str, secret: bytes) -> bytes:
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, secret, owner.encode())
+
+    def unseal(self, owner: str, sealed: bytes) -> bytes:
+        from cryptography.exceptions import InvalidTag
+
+        try:
+            return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], owner.encode())
+        except (InvalidTag, ValueError):
+            raise _KeyLostError from None
+
+
+class _KeyLostError(SiwcError):
+    def __init__(self) -> None:
+        super().__init__(
+            "KEY_LOST",
+            tr("The key that unlocks your saved sign-ins is missing, or does not fit them."),
+            tr("Sign in again. Your accounts and their registrations are kept."),
+        )
+
+
+class _KeyChangedError(Exception):
+    """Another process moved the key between our loading it and our saving with it."""
+
+
+class Vault:
+    def __init__(self, home: Home, accounts: Document[Accounts], keyring: KeyHolder | None = None) -> None:
+        self._accounts = accounts
+        self._first_store = SecretStore(home.secret_store)
+        self._holders: dict[SecretStore, KeyHolder] = {
+            SecretStore.KEYRING: keyring or Keyring(),
+            SecretStore.FILE: KeyFiles(home.root, accounts.path),
+        }
+        self._key: Key | None = None
+
+    @property
+    def store(self) -> SecretStore:
+        name = self._accounts.read().key
+        return name.store if name else self._first_store
+
+    @property
+    def is_open(self) -> bool:
+        return self._key is not None and self._key.name == self._accounts.read().key
+
+    async def check(self) -> None:
+        """Ask the store afresh, and raise if saved secrets cannot be opened. It creates nothing."""
+        stored = self._accounts.read()
+        if _secrets(stored):
+            stored, key = await self.open(afresh=True)
+            for owner, sealed in _secrets(stored).items():
+                key.unseal(owner, sealed)
+        else:
+            await self._holders[self.store].load("probe")
+
+    async def open(self, *, afresh: bool = False) -> tuple[Accounts, Key]:
+        """The stored accounts, with the key that fits them."""
+        while True:
+            stored = self._accounts.read()
+            if self._key and self._key.name == stored.key and not afresh:
+                return stored, self._key
+            material = await self._holders[stored.key.store].load(stored.key.id) if stored.key else None
+            if self._accounts.read().key == stored.key:
+                if stored.key is None or material is None or len(material) != _KEY_BYTES:
+                    raise _KeyLostError
+                self._key, afresh = Key(stored.key, material), False
+
+    async def update(self, change: Callable[[Accounts, Key], Accounts]) -> Accounts:
+        """Save a change that seals something."""
+        while True:
+            _, key = await self.open()
+
+            def with_that_key(stored: Accounts, key: Key = key) -> Accounts:
+                if stored.key != key.name:
+                    raise _KeyChangedError
+                return change(stored, key)
+
+            with suppress(_KeyChangedError):
+                return await self._accounts.update(with_that_key)
+
+    async def ensure_key(self, *, replace_lost: bool) -> None:
+        """Create the key if there is none. Replacing a lost one gives up what it sealed."""
+        async with self._key_lock():
+            try:
+                await self.open(afresh=True)
+            except _KeyLostError:
+                self._key = None  # Nothing new may be sealed with a key that only this process still has.
+                if replace_lost or not _secrets(self._accounts.read()):
+                    await self._change_key(self.store, old=None)
+
+    async def move_to(self, store: SecretStore) -> None:
+        """Seal everything under a new key in `store`, so that a copy of the old key opens nothing."""
+        async with self._key_lock():
+            name = self._accounts.read().key
+            if name is None or name.store != store:
+                await self._change_key(store, await self._key_unless_gone())
+
+    async def proxy_password(self, stamp: str) -> str | None:
+        """The password saved with this stamp. One saved with another was meant for another proxy."""
+        if self._accounts.read().proxy_password is None:
+            return None
+        try:
+            stored, key = await self.open()
+            saved = key.unseal(_PROXY, stored.proxy_password).decode() if stored.proxy_password else ""
+        except _KeyLostError:
+            raise NetworkError(
+                "PROXY_PASSWORD_LOST",
+                tr("The key that unlocks the saved proxy password is missing."),
+                tr("Enter the password again on the Network page."),
+            ) from None
+        saved_stamp, _, password = saved.partition("\n")
+        return password if saved_stamp == stamp else None
+
+    async def set_proxy_password(self, password: str | None, stamp: str) -> None:
+        if not password:
+            await self._accounts.update(lambda stored: replace(stored, proxy_password=None))
+            return
+        await self.ensure_key(replace_lost=await self._key_unless_gone() is None)
+        secret = f"{stamp}\n{password}".encode()
+        await self.update(lambda stored, key: replace(stored, proxy_password=key.seal(_PROXY, secret)))
+
+    async def _key_unless_gone(self) -> Key | None:
+        """None if the key is gone and no account's tokens would go with it."""
+        if not _secrets(self._accounts.read()):
+            return None
+        try:
+            return (await self.open(afresh=True))[1]
+        except SiwcError as error:
+            if error.code not in KEY_GONE_CODES:
+                raise
+            if any(account.tokens for account in self._accounts.read().accounts):
+                raise SiwcError(
+                    "TOKENS_STRANDED",
+                    tr("The saved sign-ins cannot be unlocked, and this would discard them."),
+                    tr("Restore the keyring or the key, or sign out of each account first."),
+                ) from None
+            return None
+
+    def _key_lock(self) -> AbstractAsyncContextManager[None]:
+        # Apart from the file's own lock, which an unlock prompt would hold for too long.
+        from siwc_desktop.base.locks import locked_async
+
+        return locked_async(self._accounts.path.with_name("key.lock"), patience=3 * UNLOCK_SECONDS)
+
+    async def _change_key(self, store: SecretStore, old: Key | None) -> None:
+        holder, name, material = (
+            self._holders[store],
+            KeyName(store, os.urandom(16).hex()),
+            os.urandom(_KEY_BYTES),
+        )
+        await holder.save(name.id, material)
+        if await holder.load(name.id) != material:
+            raise SiwcError(
+                "KEYRING_UNAVAILABLE",
+                tr("The system keyring did not keep the key that it was given."),
+                tr("Check that the keyring works, then try again."),
+            )
+        key, retired = Key(name, material), self._accounts.read().key
+        await self._accounts.update(lambda stored: _resealed(stored, old, key))
+        self._key = key
+        if retired:
+            with suppress(SiwcError):  # It opens nothing any more.
+                await self._holders[retired.store].delete(retired.id)
+
+
+def _secrets(stored: Accounts) -> dict[str, bytes]:
+    sealed = {account.id: account.tokens for account in stored.accounts} | {_PROXY: stored.proxy_password}
+    return {owner: secret for owner, secret in sealed.items() if secret}
+
+
+def _resealed(stored: Accounts, old: Key | None, new: Key) -> Accounts:
+    for owner, sealed in _secrets(stored).items():
+        secret = new.seal(owner, old.unseal(owner, sealed)) if old else None
+        if owner == _PROXY:
+            stored = replace(stored, proxy_password=secret)
+        elif secret:
+            stored = stored.with_account(owner, tokens=secret)
+        else:
+            stored = stored.with_grant_ended(owner)
+    return replace(stored, key=new.name)

@@ -1,0 +1,307 @@
+"""What the API's refusals and our deadlines mean. The service's words are matched here, and never kept."""
+
+import asyncio
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+import httpx
+import msgspec
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.core.network.replies import edge_refusal, http_time, read_body, request_id
+from siwc_desktop.core.policy.declarations import Policy
+
+
+class Meaning(NamedTuple):
+    code: str
+    message: str
+    next_step: str
+
+
+_LATER = noted("Try again in a moment.")
+_SIGN_IN_AGAIN = noted("Sign in again on SIWC Desktop's Account page, or run “siwc login”.")
+_UPDATE = noted("Try another model or a new session. If that fails too, update SIWC Desktop.")
+
+_USAGE_LIMIT = Meaning(
+    "USAGE_LIMIT_REACHED",
+    noted("ChatGPT usage limit reached. It may be your plan's limit or the one set for this app."),
+    noted("Manage usage at {usage_url}"),
+)
+_WORKSPACE_LIMIT = Meaning(
+    "USAGE_LIMIT_REACHED",
+    noted("ChatGPT usage limit reached. Your workspace's administrator sets this one."),
+    noted("Manage usage at {usage_url}"),
+)
+_USAGE_UNAVAILABLE = Meaning("USAGE_UNAVAILABLE", noted("ChatGPT cannot check your usage right now."), _LATER)
+_USER_UNAVAILABLE = Meaning(
+    "ACCOUNT_UNAVAILABLE", noted("ChatGPT cannot look up your account right now."), _LATER
+)
+_NOT_ELIGIBLE = Meaning(
+    "PLAN_NOT_ELIGIBLE",
+    noted("This account's plan or workspace cannot be used in other apps."),
+    noted("Choose another account, or ask your workspace's administrator. Signing in again will not help."),
+)
+_CAPABILITY = Meaning(
+    "CAPABILITY_UNSUPPORTED", noted("The request uses something that a ChatGPT plan does not offer."), _UPDATE
+)
+_ROUTE = Meaning(
+    "ROUTE_NOT_SUPPORTED",
+    noted("ChatGPT does not allow this kind of request on a plan."),
+    noted("Update SIWC Desktop."),
+)
+_UNACCEPTED = Meaning(
+    "ACCOUNT_NOT_ACCEPTED",
+    noted("ChatGPT did not accept this account for the request. The sign-in was kept."),
+    noted("Try again later. If this keeps happening, check the account on SIWC Desktop's Account page."),
+)
+_GRANT = Meaning(
+    "GRANT_NOT_AUTHORIZED",
+    noted("This sign-in does not allow the request."),
+    noted("Check that SIWC Desktop may use your plan, in ChatGPT's settings and on the Account page."),
+)
+_CLIENT = Meaning(
+    "CLIENT_NOT_ENABLED",
+    noted("ChatGPT has not enabled plan use for this app's registration."),
+    noted("Check that SIWC Desktop may use your plan, in ChatGPT's settings and on the Account page."),
+)
+_DENIED = Meaning(
+    "ACCESS_DENIED",
+    noted("ChatGPT denied access, which is usually a workspace policy or a blocked region."),
+    noted("Check the route on SIWC Desktop's Network page, or ask your workspace's administrator."),
+)
+_REVOKED = Meaning("SIGN_IN_REQUIRED", noted("ChatGPT has ended this account's sign-in."), _SIGN_IN_AGAIN)
+_EXPIRED = Meaning("TOKEN_EXPIRED", noted("ChatGPT says that the sign-in has expired."), _SIGN_IN_AGAIN)
+_REFUSED = Meaning("REQUEST_REFUSED", noted("ChatGPT refused the request as invalid."), _UPDATE)
+_MODEL = Meaning(
+    "MODEL_NOT_AVAILABLE",
+    noted("ChatGPT does not offer this model to this account."),
+    noted("Choose another model."),
+)
+_CONTEXT = Meaning(
+    "CONTEXT_WINDOW_EXCEEDED",
+    noted("The conversation is too long for this model."),
+    noted("Compact the session, or start a new one."),
+)
+_TOO_LARGE = Meaning(
+    "REQUEST_TOO_LARGE",
+    noted("ChatGPT refused the request because of its size."),
+    noted("Compact the session, or start a new one."),
+)
+_SERVER = Meaning("SERVICE_UNAVAILABLE", noted("ChatGPT is overloaded or has a fault."), _LATER)
+_RATE = Meaning("RATE_LIMIT", noted("ChatGPT is getting requests too quickly."), _LATER)
+_REPLAY = Meaning(
+    "REPLAY_REFUSED",
+    noted("ChatGPT no longer accepts this session's stored reasoning, so it will be left out."),
+    noted("Send the request again."),
+)
+_POLICY = Meaning(
+    "CONTENT_REFUSED",
+    noted("ChatGPT declined the request under its usage policies."),
+    noted("Reword the request, or start a new session."),
+)
+_IMAGE = Meaning(
+    "IMAGE_REFUSED",
+    noted("ChatGPT could not use an image in the conversation."),
+    noted("Start a new session without that image."),
+)
+_FAILED = Meaning(
+    "RESPONSE_FAILED", noted("ChatGPT could not finish the reply."), noted("Send the request again.")
+)
+_UNEXPECTED = Meaning("UNEXPECTED_STATUS", noted("ChatGPT gave an unexpected answer."), _LATER)
+
+_PLAN_PREFIX = re.compile(r"^subscription_sharing_(?:v2_)?")
+_BY_CODE = {
+    "usage_limit_exceeded": _USAGE_LIMIT,
+    "workplace_individual_usage_limit_exceeded": _WORKSPACE_LIMIT,
+    "usage_unavailable": _USAGE_UNAVAILABLE,
+    "user_unavailable": _USER_UNAVAILABLE,
+    "user_not_eligible": _NOT_ELIGIBLE,
+    "unsupported_capability": _CAPABILITY,
+    "route_not_supported": _ROUTE,
+    "invalid_user": _UNACCEPTED,
+    "client_not_enabled": _CLIENT,
+    "chatpass_v2_scope_not_authorized": _GRANT,
+    "chatpass_v2_invalid_authorization_context": _GRANT,
+    "access_denied": _DENIED,
+    "token_revoked": _REVOKED,
+    "invalid_jwt": _REVOKED,
+    "token_expired": _EXPIRED,
+    "model_not_found": _MODEL,
+    "context_length_exceeded": _CONTEXT,
+    "invalid_encrypted_content": _REPLAY,
+    "invalid_prompt": _POLICY,
+}
+# These codes say little, so a telling phrase outranks them.
+_BY_GENERIC_CODE = {
+    "invalid_value": _REFUSED,
+    "unsupported_value": _REFUSED,
+    "invalid_parameter": _REFUSED,
+    "server_is_overloaded": _SERVER,
+    "server_error": _SERVER,
+    "rate_limit_exceeded": _RATE,
+}
+_BY_PHRASES = {
+    ("subscription sharing usage limit",): _USAGE_LIMIT,
+    ("is not supported when using codex",): _MODEL,
+    ("exceeds the context window",): _CONTEXT,
+    ("item with id", "not found"): _REPLAY,
+    ("provided without its required",): _REPLAY,
+}
+_BY_STATUS = {
+    400: _REFUSED,
+    401: _UNACCEPTED,
+    403: _DENIED,
+    408: _SERVER,
+    413: _TOO_LARGE,
+    422: _REFUSED,
+    429: _RATE,
+}
+
+# `param` is the service's text too, so only as much of it is shown as names fields that we send.
+_OWN_FIELD = re.compile(
+    r"(?:model|store|stream|include|instructions|reasoning|prompt_cache_key|tools|input)\b"
+    r"(?:\[[0-9]{1,6}\]|\.(?:tools|name|description|parameters|effort|summary|content|text|image_url"
+    r"|output|arguments|call_id|namespace|phase|id|encrypted_content)\b){0,8}"
+)
+
+_json = msgspec.json.Decoder()
+
+
+@dataclass(frozen=True, repr=False)
+class Complaint:
+    """The common part of every error shape. All three fields are untrusted."""
+
+    code: str = ""
+    text: str = ""
+    param: str = ""
+
+    @classmethod
+    def read(cls, body: bytes) -> Self:
+        try:
+            return cls.of(decode_mended(_json, body))
+        except UNREADABLE:
+            return cls()
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        """From `{"error": ...}`, `{"detail": ...}`, or the fields themselves."""
+        if isinstance(value, dict):
+            value = value.get("error") or value.get("detail") or value
+        if not isinstance(value, dict):
+            return cls(text=_string(value))
+        code = value.get("code") or value.get("error_code") or value.get("type")
+        return cls(_string(code), _string(value.get("message")), _string(value.get("param")))
+
+    def error(self, status: int | None = None) -> SiwcError:
+        """`status` is None for a complaint inside a stream."""
+        meaning = self._meaning(status)
+        message = tr(meaning.message)
+        if meaning in (_REFUSED, _CAPABILITY) and (named := _OWN_FIELD.match(self.param)):
+            message = tr("{message} It names the field {field}.", message=message, field=named[0])
+        return SiwcError(meaning.code, message, tr(meaning.next_step, usage_url=USAGE_URL), status=status)
+
+    def _meaning(self, status: int | None) -> Meaning:
+        code = _PLAN_PREFIX.sub("", self.code)
+        if code in _BY_CODE:
+            return _BY_CODE[code]
+        text = self.text.lower()
+        for phrases, meaning in _BY_PHRASES.items():
+            if all(phrase in text for phrase in phrases):
+                return meaning
+        if code in _BY_GENERIC_CODE:
+            return _BY_GENERIC_CODE[code]
+        words = code.split("_")
+        if "policy" in words:
+            return _POLICY
+        if "image" in words:
+            return _IMAGE
+        if status is None:
+            return _FAILED
+        return _BY_STATUS.get(status, _SERVER if status >= 500 else _UNEXPECTED)
+
+
+def _string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+MAX_ERROR_BODY_BYTES = 64 << 10
+_MAX_RETRY_AFTER_SECONDS = 7 * 24 * 3600
+
+
+class Deadline(StrEnum):
+    """Each value is the whole message of its TIMEOUT, so that logs and tools can match it."""
+
+    HEADERS = "SIWC_RESPONSE_HEADERS_TIMEOUT"
+    STREAM_TOTAL = "SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS"
+    CATALOG = "SIWC_CATALOG_TIMEOUT"
+    ERROR_BODY = "SIWC_ERROR_BODY_TIMEOUT"
+
+
+_EXPLANATIONS = {
+    Deadline.HEADERS: noted(
+        "ChatGPT did not begin to answer in time. If the conversation is long, compact it before you raise "
+        "responseHeadersTimeoutMs on the Request policy page."
+    ),
+    Deadline.STREAM_TOTAL: noted(
+        "The reply did not finish in time. Ask for less at a time, or raise streamTotalTimeoutMs on the "
+        "Request policy page."
+    ),
+    Deadline.CATALOG: noted(
+        "The list of models did not arrive in time. Try again, or raise catalogTimeoutMs on the Request "
+        "policy page."
+    ),
+    Deadline.ERROR_BODY: noted(
+        "ChatGPT refused the request, but its reason did not arrive in time. Try again."
+    ),
+}
+
+
+def timeout_error(deadline: Deadline) -> SiwcError:
+    return SiwcError("TIMEOUT", deadline.value, tr(_EXPLANATIONS[deadline]))
+
+
+def idle_error() -> SiwcError:
+    return SiwcError(
+        "STREAM_IDLE_TIMEOUT",
+        tr("The reply went silent for too long."),
+        tr("Send the request again, or raise streamIdleTimeoutMs on the Request policy page."),
+    )
+
+
+async def failure_from(response: httpx.Response, policy: Policy) -> SiwcError:
+    """Read the body, within a deadline and a size limit of its own, and say what the refusal means."""
+    try:
+        async with asyncio.timeout(policy.catalog_timeout_ms / 1000):
+            body = await _body_if_readable(response)
+    except TimeoutError:
+        error = timeout_error(Deadline.ERROR_BODY)
+    else:
+        error = edge_refusal(response, body) or Complaint.read(body).error(response.status_code)
+    error.status = response.status_code
+    error.request_id = request_id(response)
+    error.retry_after_ms = _retry_after_ms(response.headers.get("retry-after", ""))
+    return error
+
+
+async def _body_if_readable(response: httpx.Response) -> bytes:
+    """A body that is too large or cut off leaves the status, which still says what to do."""
+    with suppress(SiwcError):
+        return await read_body(response, MAX_ERROR_BODY_BYTES)
+    return b""
+
+
+def _retry_after_ms(value: str) -> int | None:
+    try:
+        seconds = float(value)
+    except ValueError:
+        if (moment := http_time(value)) is None:
+            return None
+        seconds = moment - time.time()
+    return round(min(seconds, _MAX_RETRY_AFTER_SECONDS) * 1000) if seconds >= 0.001 else None

@@ -1,0 +1,115 @@
+"""A model as the account's catalog describes it. Nothing in it is guessed."""
+
+from typing import Any
+
+import msgspec
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+
+MAX_CONTEXT_TOKENS = 100_000_000
+
+# Lowest first. Catalogs also list "ultra", which the API refuses.
+_ACCEPTED_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_SENDABLE_INPUTS = ("text", "image")
+
+
+class Effort(msgspec.Struct, frozen=True):
+    id: str
+    description: str | None = None
+
+
+class Model(msgspec.Struct, frozen=True, rename="camel"):
+    slug: str
+    name: str
+    description: str | None = None
+    #: The catalog's size, without the user's override.
+    context_window: int | None = None
+    max_context_window: int | None = None
+    inputs: tuple[str, ...] = ()
+    #: The listed levels that the API accepts, lowest first.
+    efforts: tuple[Effort, ...] = ()
+    default_effort: str | None = None
+    summaries: bool = False
+
+
+class Catalog(msgspec.Struct, frozen=True, rename="camel"):
+    version: int = 1
+    fetched_at: float = 0
+    models: tuple[Model, ...] = ()
+
+    def find(self, slug: str) -> Model | None:
+        return next((model for model in self.models if model.slug == slug), None)
+
+
+class _Entry(msgspec.Struct):
+    """Untyped, as all but three fields are undocumented: an odd one is ignored, not fatal."""
+
+    slug: Any = None
+    display_name: Any = None
+    visibility: Any = None
+    description: Any = None
+    context_window: Any = None
+    max_context_window: Any = None
+    input_modalities: Any = None
+    supported_reasoning_levels: Any = None
+    default_reasoning_level: Any = None
+    supports_reasoning_summary_parameter: Any = None
+    supports_reasoning_summaries: Any = None
+
+
+class _Listing(msgspec.Struct):
+    #: Decoded one by one, because one call for them all would hold the GIL for longer than a frame.
+    models: list[msgspec.Raw]
+
+
+_ENTRY = msgspec.json.Decoder(_Entry | list[Any] | str | float | bool | None)
+
+
+def parse_models(body: bytes) -> tuple[Model, ...]:
+    """The listed models of a catalog reply, in the server's order."""
+    try:
+        listing = decode_mended(msgspec.json.Decoder(_Listing), body)
+        entries = [decode_mended(_ENTRY, bytes(raw)) for raw in listing.models]
+    except UNREADABLE:
+        raise SiwcError(
+            "CATALOG_INVALID",
+            tr("ChatGPT's reply is not this account's model list."),
+            tr("Try again later. Any list saved earlier stays in use."),
+        ) from None
+    models: dict[str, Model] = {}
+    for entry in entries:
+        if isinstance(entry, _Entry) and entry.visibility == "list" and _text(entry.slug):
+            models.setdefault(entry.slug, _model(entry))
+    return tuple(models.values())
+
+
+def _model(entry: _Entry) -> Model:
+    levels = (level for level in _items(entry.supported_reasoning_levels) if isinstance(level, dict))
+    listed = {_text(level.get("effort")): _text(level.get("description")) for level in levels}
+    efforts = tuple(Effort(effort, listed[effort]) for effort in _ACCEPTED_EFFORTS if effort in listed)
+    summaries = (entry.supports_reasoning_summary_parameter, entry.supports_reasoning_summaries)
+    return Model(
+        slug=entry.slug,
+        name=_text(entry.display_name) or entry.slug,
+        description=_text(entry.description),
+        context_window=_size(entry.context_window),
+        max_context_window=_size(entry.max_context_window),
+        inputs=tuple(kind for kind in _SENDABLE_INPUTS if kind in _items(entry.input_modalities)),
+        efforts=efforts,
+        default_effort=next((each.id for each in efforts if each.id == entry.default_reasoning_level), None),
+        summaries=any(flag is True for flag in summaries) and not any(flag is False for flag in summaries),
+    )
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) and value.strip() else None
+
+
+def _items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _size(value: object) -> int | None:
+    return value if type(value) is int and 0 < value <= MAX_CONTEXT_TOKENS else None

@@ -1,0 +1,113 @@
+"""Why a reply is not accepted, or was stopped from this side. No message repeats anything from the reply."""
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+
+
+def malformed_stream() -> SiwcError:
+    return SiwcError(
+        "STREAM_MALFORMED",
+        tr("The reply is not a valid event stream."),
+        tr("Send the request again. If this keeps happening, check whether a proxy alters replies."),
+    )
+
+
+def empty_response() -> SiwcError:
+    return SiwcError(
+        "EMPTY_RESPONSE", tr("The reply ended without any content."), tr("Send the request again.")
+    )
+
+
+def interrupted() -> SiwcError:
+    return SiwcError(
+        "STREAM_INTERRUPTED", tr("The reply stopped before it was complete."), tr("Send the request again.")
+    )
+
+
+def item_missing() -> SiwcError:
+    return SiwcError(
+        "OUTPUT_ITEM_MISSING",
+        tr("A part of the reply is missing or was never finished."),
+        tr("Send the request again."),
+    )
+
+
+def unsupported_output() -> SiwcError:
+    return SiwcError(
+        "UNSUPPORTED_OUTPUT",
+        tr("The model answered with a kind of content that DSH cannot use."),
+        tr("Send the request again, or choose another model."),
+    )
+
+
+def output_too_large(limit: int) -> SiwcError:
+    return SiwcError(
+        "OUTPUT_TOO_LARGE",
+        tr("The reply is larger than {limit} bytes.", limit=f"{limit:,}"),
+        tr("Ask for less, or raise maxOutputBytes on the Request policy page."),
+    )
+
+
+def undeclared_tool() -> SiwcError:
+    return SiwcError(
+        "TOOL_UNDECLARED",
+        tr("The model called a tool that it was not offered. Nothing was run."),
+        tr("Send the request again."),
+    )
+
+
+def wrong_namespace() -> SiwcError:
+    return SiwcError(
+        "TOOL_NAMESPACE_WRONG",
+        tr("The model called a tool outside DSH's namespace. Nothing was run."),
+        tr("Send the request again."),
+    )
+
+
+def malformed_arguments() -> SiwcError:
+    return SiwcError(
+        "TOOL_ARGUMENTS_MALFORMED",
+        tr("The model's arguments for a tool are not a JSON object. Nothing was run."),
+        tr("Send the request again."),
+    )
+
+
+def reasoning_state_missing() -> SiwcError:
+    return SiwcError(
+        "REASONING_STATE_MISSING",
+        tr("The model's reasoning came without the encrypted state that later turns need."),
+        tr("Send the request again, or choose another model."),
+    )
+
+
+def incomplete(reason: str | None) -> SiwcError:
+    message = tr("ChatGPT stopped the reply before it was complete.")
+    if reason == "max_output_tokens":
+        message = tr("The reply reached the model's output limit before it was complete.")
+    elif reason == "content_filter":
+        message = tr("ChatGPT's content filter stopped the reply before it was complete.")
+    return SiwcError("RESPONSE_INCOMPLETE", message, tr("Ask for less at a time, or reword the request."))
+
+
+def account_changed() -> SiwcError:
+    return SiwcError(
+        "ACCOUNT_CHANGED",
+        tr("The reply was stopped because another ChatGPT account was selected."),
+        tr("Send the request again to use that account."),
+    )
+
+
+def signed_out() -> SiwcError:
+    return SiwcError(
+        "SIGNED_OUT",
+        tr("The reply was stopped because its ChatGPT account was signed out."),
+        tr("Sign in on SIWC Desktop's Account page, or run “siwc login”."),
+    )
+
+
+def disposed() -> SiwcError:
+    return SiwcError(
+        "PLUGIN_DISPOSED",
+        tr("The reply was stopped because the provider is shutting down."),
+        tr("Send the request again once it has restarted."),
+    )

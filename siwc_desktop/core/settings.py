@@ -1,0 +1,129 @@
+"""The settings file. An invalid one is never saved, never overwritten, and never replaced by the defaults."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from siwc_desktop.base.document import Document
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.policy.declarations import Policy, Section, Value, by_section, resolve
+from siwc_desktop.core.policy.rules import Review, entries_of, review
+
+
+class RouteMode(StrEnum):
+    SYSTEM = "system"
+    DIRECT = "direct"
+    HTTP = "http"
+    SOCKS5 = "socks5"
+
+    @property
+    def is_manual(self) -> bool:
+        return self in (RouteMode.HTTP, RouteMode.SOCKS5)
+
+
+class NetworkSettings(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
+    route: RouteMode = RouteMode.SYSTEM
+    #: The manual proxy is remembered while another route is chosen.
+    proxy_host: str = ""
+    proxy_port: Annotated[int, Meta(ge=0, le=65535)] = 0
+    proxy_user: str = ""
+    #: The password is in the vault. This random stamp changes with it, so other processes know to reread it.
+    password_stamp: str = ""
+    #: Certificates to trust besides those of the operating system.
+    ca_file: str = ""
+
+
+class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True, dict=True):
+    version: int = 1
+    #: These two hold only the keys that are set, because unset differs from set to the default.
+    request_policy: dict[str, Any] = {}
+    limits: dict[str, Any] = {}
+    context_overrides: dict[str, Annotated[int, msgspec.Meta(gt=0)]] = {}
+    network: NetworkSettings = msgspec.field(default_factory=NetworkSettings)
+    language: Literal["system", "en", "zh_CN"] = "system"
+
+    @cached_property
+    def policy_values(self) -> dict[str, Value]:
+        """What is set in both sections, with durations and sizes as numbers."""
+        return self._review().accepted()
+
+    @cached_property
+    def policy(self) -> Policy:
+        return resolve(self.policy_values)
+
+    def with_policy(self, values: dict[str, Any]) -> "Settings":
+        """These settings with exactly `values` set. Raises POLICY_INVALID."""
+        sections = by_section(review(entries_of(values)).accepted())
+        return replace(self, request_policy=sections[Section.REQUEST_POLICY], limits=sections[Section.LIMITS])
+
+    def _review(self) -> Review:
+        sections = {Section.REQUEST_POLICY: self.request_policy, Section.LIMITS: self.limits}
+        return review(
+            {(name.value, key): raw for name, held in sections.items() for key, raw in held.items()}
+        )
+
+
+class SettingsFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._document = Document(path, Settings(), "SETTINGS_INVALID")
+        self._last_good: Settings | None = None
+
+    def read(self) -> Settings:
+        """What the file holds now: the same object while it is unchanged. Raises SETTINGS_INVALID."""
+        try:
+            stored = self._document.read()
+        except SiwcError as error:
+            raise SiwcError("SETTINGS_INVALID", error.message, error.next_step) from None
+        self._last_good = self._checked(stored)
+        return stored
+
+    def current(self) -> Settings:
+        """Like `read`, but a process that has seen good settings keeps them while the file is broken."""
+        try:
+            return self.read()
+        except SiwcError:
+            if self._last_good is None:
+                raise
+            return self._last_good
+
+    async def update(self, change: Callable[[Settings], Settings]) -> Settings:
+        """Save `change(current)` under the file's lock, if the result is valid."""
+        import asyncio
+
+        return await asyncio.to_thread(self.update_blocking, change)
+
+    def update_blocking(self, change: Callable[[Settings], Settings]) -> Settings:
+        self._last_good = self._document.update_blocking(lambda stored: _valid(change(self._checked(stored))))
+        return self._last_good
+
+    def _checked(self, stored: Settings) -> Settings:
+        try:
+            _ = stored.policy
+        except SiwcError as error:
+            raise SiwcError(
+                "SETTINGS_INVALID",
+                tr("{path} holds an invalid policy.\n{problems}", path=self.path, problems=error.message),
+                tr("The file was left as it is. Correct it, or move it away to start afresh."),
+            ) from None
+        return stored
+
+
+def _valid(settings: Settings) -> Settings:
+    """What the next reader would get, so that nothing is saved which cannot be loaded."""
+    try:
+        loaded = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
+        raise SiwcError(
+            "SETTINGS_INVALID",
+            tr("These settings are invalid: {reason}.", reason=error),
+            tr("Nothing was saved. Correct the value, then try again."),
+        ) from None
+    return loaded.with_policy(loaded.policy_values)

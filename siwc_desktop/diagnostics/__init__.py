@@ -1,0 +1,1 @@
+"""The doctor, which spends no quota, and the live checks, which do."""

@@ -1,0 +1,124 @@
+"""The checks of the way to OpenAI, one for each layer."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable, Sequence
+from ipaddress import ip_address, ip_network
+
+from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts.identity import CLOCK_LEEWAY_SECONDS
+from siwc_desktop.core.hosts import ask_api_host, ask_auth_host
+from siwc_desktop.core.network import errors
+from siwc_desktop.core.network.client import Network, locate
+from siwc_desktop.core.network.dialer import STEP_SECONDS, Dialer
+from siwc_desktop.core.network.proxies import is_loopback
+from siwc_desktop.core.network.replies import http_time
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.diagnostics.findings import Finding, passed, skipped, warning, worst
+
+# Proxies in TUN mode answer every lookup from this range, then carry the connection themselves.
+_FAKE_IP = ip_network("198.18.0.0/15")
+
+
+class ConnectionChecks:
+    def __init__(self, provider: Provider, network: Network) -> None:
+        self._provider = provider
+        self._network = network
+        self._issuer, self._api = provider.endpoints
+
+    async def proxy(self) -> Finding:
+        return await self._for_both_hosts(self._tunnel)
+
+    async def dns(self) -> Finding:
+        return await self._for_both_hosts(self._look_up)
+
+    async def tls(self) -> Finding:
+        await self._network.trust()
+        return await self._for_both_hosts(self._shake_hands)
+
+    async def auth_host(self) -> Finding:
+        response = await ask_auth_host(self._network, self._issuer)
+        return passed(tr("{host} answers.", host=response.url.host))
+
+    async def api_host(self) -> Finding:
+        response = await ask_api_host(self._network, self._api)
+        return passed(tr("{host} answers.", host=response.url.host))
+
+    async def clock(self) -> Finding:
+        try:
+            response = await ask_auth_host(self._network, self._issuer)
+            server_time = http_time(response.headers.get("date", ""))
+        except SiwcError:
+            server_time = None
+        if server_time is None:
+            return skipped(tr("The sign-in host gave no time to compare with."))
+        skew = self._provider.clock() - server_time
+        if abs(skew) <= CLOCK_LEEWAY_SECONDS:
+            return passed(tr("This computer's clock agrees with OpenAI's."))
+        fix = tr("Set the date and time, or let the system set them automatically.")
+        if skew > 0:
+            return warning(
+                "CLOCK_WRONG", tr("This computer's clock is {seconds:,.0f} seconds ahead.", seconds=skew), fix
+            )
+        raise SiwcError(
+            "CLOCK_WRONG", tr("This computer's clock is {seconds:,.0f} seconds behind.", seconds=-skew), fix
+        )
+
+    async def _for_both_hosts(self, check: Callable[[str], Awaitable[Finding]]) -> Finding:
+        async def finding(url: str) -> Finding:
+            try:
+                return await check(url)
+            except SiwcError as error:
+                return Finding.of(error)
+
+        return worst(await asyncio.gather(finding(self._api), finding(self._issuer)))
+
+    async def _tunnel(self, url: str) -> Finding:
+        _, host, port = locate(url)
+        route = await self._network.route(url)
+        if route.proxy:
+            stream = await Dialer(route.proxy, await self._network.trust()).reach(host, port)
+            await stream.aclose()
+        return passed(route.describe())
+
+    async def _look_up(self, url: str) -> Finding:
+        _, host, port = locate(url)
+        if is_loopback(host):
+            return skipped(tr("The sandbox is on this computer, so there is no name to look up."))
+        if (await self._network.route(url)).proxy:
+            return skipped(tr("The proxy looks the names up."))
+        try:
+            async with asyncio.timeout(STEP_SECONDS):
+                found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        except OSError:
+            raise errors.dns_failed(host) from None
+        return judge_addresses(host, [str(entry[4][0]) for entry in found])
+
+    async def _shake_hands(self, url: str) -> Finding:
+        target, host, port = locate(url)
+        if target.scheme != "https":
+            return skipped(tr("The sandbox is on this computer, and uses no TLS."))
+        dialer = Dialer((await self._network.route(url)).proxy, await self._network.trust())
+        try:
+            stream = await dialer.reach(host, port)
+        except NetworkError:
+            return skipped(tr("There was no connection to try it on."))
+        secured = await dialer.secure(stream, host)
+        version = secured.get_extra_info("ssl_object").version()
+        await secured.aclose()
+        return passed(tr("The certificates are trusted ({version}).", version=version))
+
+
+def judge_addresses(host: str, found: Sequence[str]) -> Finding:
+    """Only a hint: what makes a server trusted is its certificate, never its address."""
+    addresses = [ip_address(each) for each in found]
+    if any(each in _FAKE_IP for each in addresses):
+        return passed(tr("Names resolve into 198.18.0.0/15, the sign of a proxy in TUN mode. That is fine."))
+    if all(each.is_loopback or each.is_unspecified for each in addresses):
+        return warning(
+            "DNS_BLOCKED",
+            tr("The name {host} resolves to this computer.", host=host),
+            tr("Look for it in your hosts file or DNS filter, or set a proxy on the Network page."),
+        )
+    return passed(tr("The names of both hosts resolve."))

@@ -1,0 +1,120 @@
+"""Runs every check at once. One cause is reported once, by the first check that meets it."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import aclosing
+from enum import StrEnum
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.core.network.client import Network
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.diagnostics.account import check_account, check_loopback, check_secret_store
+from siwc_desktop.diagnostics.connection import ConnectionChecks
+from siwc_desktop.diagnostics.findings import Finding, Verdict, skipped
+from siwc_desktop.diagnostics.harness import HarnessChecks
+
+
+class Check(StrEnum):
+    SECRET_STORE = "secret-store"
+    LOOPBACK = "loopback"
+    PROXY = "proxy"
+    DNS = "dns"
+    TLS = "tls"
+    AUTH_HOST = "auth-host"
+    API_HOST = "api-host"
+    CLOCK = "clock"
+    ACCOUNT = "account"
+    DSH = "dsh"
+    PLUGIN = "plugin"
+    BRIDGE = "bridge"
+    COMPACTION = "compaction"
+
+    @property
+    def label(self) -> str:
+        return tr(_LABELS[self])
+
+
+_LABELS = {
+    Check.SECRET_STORE: noted("Secret store"),
+    Check.LOOPBACK: noted("Loopback port"),
+    Check.PROXY: noted("Proxy"),
+    Check.DNS: noted("DNS"),
+    Check.TLS: noted("TLS"),
+    Check.AUTH_HOST: noted("Sign-in host"),
+    Check.API_HOST: noted("API host"),
+    Check.CLOCK: noted("Clock"),
+    Check.ACCOUNT: noted("Account"),
+    Check.DSH: noted("DSH version"),
+    Check.PLUGIN: noted("Plugin"),
+    Check.BRIDGE: noted("Bridge"),
+    Check.COMPACTION: noted("Compaction"),
+}
+
+
+_ROUTE = (Check.SECRET_STORE, Check.PROXY, Check.DNS, Check.TLS)
+#: The checks whose failure each check could merely repeat.
+_CAUSES = {
+    Check.PROXY: _ROUTE[:1],
+    Check.DNS: _ROUTE[:2],
+    Check.TLS: _ROUTE[:3],
+    Check.AUTH_HOST: _ROUTE,
+    Check.API_HOST: _ROUTE,
+    Check.ACCOUNT: (*_ROUTE, Check.API_HOST),
+    Check.PLUGIN: (Check.DSH,),
+    Check.BRIDGE: (Check.DSH, Check.PLUGIN),
+    Check.COMPACTION: (Check.DSH, Check.PLUGIN),
+}
+
+
+async def examine(
+    provider: Provider,
+    environ: Mapping[str, str] = os.environ,
+    on_finding: Callable[[Check, Finding], object] = lambda check, finding: None,
+) -> dict[Check, Finding]:
+    """Every check's finding, in order. `on_finding` hears of each as soon as it is known."""
+    tasks: dict[Check, asyncio.Task[Finding]] = {}
+
+    async def run(check: Check, work: Callable[[], Awaitable[Finding]]) -> Finding:
+        try:
+            finding = await work()
+        except SiwcError as error:
+            finding = Finding.of(error)
+        except Exception as error:  # The other checks still count, and its message may not be safe to post.
+            finding = Finding(
+                Verdict.FAILED,
+                tr("This check stopped with an unexpected {kind}.", kind=type(error).__name__),
+                tr("Please report it, with this report."),
+                "CHECK_CRASHED",
+            )
+        if finding.verdict is Verdict.FAILED:
+            for cause in _CAUSES.get(check, ()):
+                if (await tasks[cause]).code == finding.code:
+                    finding = skipped(tr("Held up by the problem under “{check}”.", check=cause.label))
+                    break
+        on_finding(check, finding)
+        return finding
+
+    # A kept connection or a remembered setting could hide a fault that the next new process would meet.
+    async with aclosing(Network(provider.settings, provider.vault.proxy_password)) as network:
+        connection, harness = ConnectionChecks(provider, network), HarnessChecks(provider, network, environ)
+        work: dict[Check, Callable[[], Awaitable[Finding]]] = {
+            Check.SECRET_STORE: lambda: check_secret_store(provider),
+            Check.LOOPBACK: check_loopback,
+            Check.PROXY: connection.proxy,
+            Check.DNS: connection.dns,
+            Check.TLS: connection.tls,
+            Check.AUTH_HOST: connection.auth_host,
+            Check.API_HOST: connection.api_host,
+            Check.CLOCK: connection.clock,
+            Check.ACCOUNT: lambda: check_account(provider),
+            Check.DSH: harness.version,
+            Check.PLUGIN: harness.plugin,
+            Check.BRIDGE: harness.bridge,
+            Check.COMPACTION: harness.compaction,
+        }
+        async with asyncio.TaskGroup() as group:
+            for check in Check:
+                tasks[check] = group.create_task(run(check, work[check]))
+    return {check: task.result() for check, task in tasks.items()}

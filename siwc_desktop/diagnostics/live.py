@@ -1,0 +1,271 @@
+"""Live checks: a few small requests on the real plan, counted beforehand and never retried."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from enum import StrEnum
+from typing import NamedTuple
+
+import msgspec
+
+from siwc_desktop import RESOURCES
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import noted, tr, trn
+from siwc_desktop.core.catalog.models import Model
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.chunks import BlockEnd, Finish, TextDelta, Usage, UsageChunk
+from siwc_desktop.core.responses.conversation import (
+    Block,
+    Message,
+    Request,
+    Source,
+    TextBlock,
+    Tool,
+    ToolCallBlock,
+)
+from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped, warning
+
+_PROMPT = "This is a connection test. Reply with one short, friendly sentence."
+
+
+class ProbeResult(NamedTuple):
+    text: str
+    usage: Usage | None
+
+
+async def chosen_model(provider: Provider, slug: str | None) -> Model:
+    """The model with this slug, or the catalog's first."""
+    if slug is not None:
+        return await provider.catalogs.model(slug)
+    if models := (await provider.catalogs.get()).models:
+        return models[0]
+    raise SiwcError(
+        "MODEL_UNKNOWN",
+        tr("This account's catalog lists no models."),
+        tr("Refresh it, or choose another account."),
+    )
+
+
+def probe_request(model_slug: str) -> Request:
+    return Request(model_slug, [Message("user", [TextBlock(_PROMPT)])])
+
+
+async def probe(
+    provider: Provider, slug: str | None, on_text: Callable[[str], object] = lambda text: None
+) -> ProbeResult:
+    texts, usage = [], None
+    async with aclosing(provider.stream(probe_request((await chosen_model(provider, slug)).slug))) as stream:
+        async for chunks in stream:
+            if delta := "".join(chunk.text for chunk in chunks if isinstance(chunk, TextDelta)):
+                on_text(delta)
+            for chunk in chunks:
+                if isinstance(chunk, BlockEnd) and isinstance(chunk.block, TextBlock):
+                    texts.append(chunk.block.text)
+                elif isinstance(chunk, UsageChunk):
+                    usage = chunk.usage
+    return ProbeResult("\n\n".join(texts), usage)
+
+
+_TOOL = Tool("get_check_code", "Returns the code for this check.", {"type": "object", "properties": {}})
+
+
+class Step(StrEnum):
+    TEXT = "text"
+    TOOL = "tool"
+    CANCELLATION = "cancellation"
+    SUMMARY = "summary"
+    FOLLOW_UP = "follow-up"
+
+    @property
+    def label(self) -> str:
+        return tr(_LABELS[self])
+
+    @property
+    def requests(self) -> int:
+        return 2 if self is Step.TOOL else 1
+
+
+_LABELS = {
+    Step.TEXT: noted("Text"),
+    Step.TOOL: noted("Tool round trip"),
+    Step.CANCELLATION: noted("Cancellation"),
+    Step.SUMMARY: noted("Summary"),
+    Step.FOLLOW_UP: noted("Follow-up"),
+}
+FULL = (Step.TEXT, Step.TOOL, Step.CANCELLATION)
+SUMMARY = (Step.SUMMARY, Step.FOLLOW_UP)
+
+
+class Plan(NamedTuple):
+    """What the user says yes to."""
+
+    steps: Sequence[Step]
+    model: Model
+    account_id: str
+    account_label: str
+
+    @property
+    def requests(self) -> int:
+        return sum(step.requests for step in self.steps)
+
+    def describe(self) -> str:
+        return trn(
+            "This sends {count} small request to {model} on the plan of {account}. It is not retried.",
+            "This sends {count} small requests to {model} on the plan of {account}. None is retried.",
+            self.requests,
+            model=self.model.name,
+            account=self.account_label,
+        )
+
+
+class Outcome(NamedTuple):
+    findings: dict[Step, Finding]
+    requests: int
+    #: Of the requests that finished. A cancelled one reports none.
+    tokens: int
+
+
+async def plan_acceptance(provider: Provider, steps: Sequence[Step], slug: str | None) -> Plan:
+    account = provider.accounts.read().usable()
+    return Plan(steps, await chosen_model(provider, slug), account.id, account.label)
+
+
+async def run_acceptance(
+    provider: Provider, plan: Plan, on_finding: Callable[[Step, Finding], object] = lambda step, finding: None
+) -> Outcome:
+    """The first failure ends the run, so that a broken route or a usage limit costs one request."""
+    run = _Run(provider, plan)
+    work = {
+        Step.TEXT: run.text,
+        Step.TOOL: run.tool,
+        Step.CANCELLATION: run.cancellation,
+        Step.SUMMARY: run.summary,
+        Step.FOLLOW_UP: run.follow_up,
+    }
+    findings: dict[Step, Finding] = {}
+    for step in plan.steps:
+        if any(each.verdict is Verdict.FAILED for each in findings.values()):
+            findings[step] = skipped(tr("Not sent, because an earlier step failed."))
+        else:
+            try:
+                findings[step] = await work[step]()
+            except SiwcError as error:
+                findings[step] = Finding.of(error)
+        on_finding(step, findings[step])
+    return Outcome(findings, run.requests, run.tokens)
+
+
+class _Run:
+    def __init__(self, provider: Provider, plan: Plan) -> None:
+        self.requests = 0
+        self.tokens = 0
+        self._provider = provider
+        self._plan = plan
+        self._session_id = f"acceptance-{os.urandom(8).hex()}"
+        # A model can repeat it only if it really received it.
+        self._code = f"heron{1000 + secrets.randbelow(9000)}"
+        self._checkpoint = ""
+
+    async def text(self) -> Finding:
+        _prose(await self._ask(probe_request(self._plan.model.slug).messages))
+        return passed(tr("The model answered with text."))
+
+    async def tool(self) -> Finding:
+        history = [_user(f"Call the {_TOOL.name} tool once, then reply with only the code that it returns.")]
+        reply = await self._ask(history, tools=[_TOOL])
+        calls = [block for block in reply.content if isinstance(block, ToolCallBlock)]
+        if not calls:
+            raise _unmet(tr("The model answered without calling the tool."))
+        results = [Message("tool", [TextBlock(self._code)], tool_call_id=call.id) for call in calls]
+        if self._code not in _prose(await self._ask([*history, reply, *results], tools=[_TOOL])).lower():
+            return _doubt(tr("The tool's result was accepted, but the answer does not repeat it."))
+        return passed(tr("The model called the tool and used its result."))
+
+    async def cancellation(self) -> Finding:
+        request = self._request([_user("Count from 1 to 400, one number on each line.")])
+
+        async def cancel_at_first_text() -> None:
+            async with aclosing(self._provider.stream(request)) as stream:
+                async for chunks in stream:
+                    if any(isinstance(chunk, Finish) for chunk in chunks):
+                        return
+                    if any(isinstance(chunk, TextDelta) for chunk in chunks):
+                        reading.cancel()
+
+        # Cancelling the task is how DSH's Stop button reaches a stream.
+        reading = asyncio.create_task(cancel_at_first_text())
+        (outcome,) = await asyncio.gather(reading, return_exceptions=True)
+        if isinstance(outcome, Exception):
+            raise outcome
+        if not reading.cancelled():
+            return _doubt(tr("The whole reply arrived at once, before it could be cancelled."))
+        return passed(tr("The reply stopped when it was cancelled."))
+
+    async def summary(self) -> Finding:
+        instruction = (RESOURCES / "dsh-plugin" / "checkpoint.txt").read_text(encoding="utf-8")
+        history = [
+            _user(f"We are renaming a module. My code word is {self._code}. Keep it: I will ask for it."),
+            Message("assistant", [TextBlock("Noted. I renamed parser.py to reader.py; the tests pass.")]),
+            _user("Good. Next, update the imports in main.py."),
+            Message("assistant", [TextBlock("I have opened main.py, but not changed it yet.")]),
+        ]
+        self._checkpoint = _prose(await self._ask([*history, _user(instruction)], purpose="compaction"))
+        return passed(tr("The model wrote a checkpoint with no token cap."))
+
+    async def follow_up(self) -> Finding:
+        question = _user("Reply with only my code word, which the checkpoint above holds.")
+        if self._code not in _prose(await self._ask([_user(self._checkpoint), question])).lower():
+            return _doubt(tr("The conversation went on, but the checkpoint lost a fact that it was to keep."))
+        return passed(tr("The conversation went on from the checkpoint alone."))
+
+    def _request(
+        self, messages: list[Message], tools: list[Tool] | None = None, purpose: str | None = None
+    ) -> Request:
+        if self._provider.accounts.read().active_id != self._plan.account_id:
+            raise SiwcError(
+                "ACCOUNT_CHANGED",
+                tr("The active account is no longer the one that you approved this check for."),
+                tr("Start the check again."),
+            )
+        self.requests += 1
+        return Request(
+            self._plan.model.slug, messages, tools=tools, session_id=self._session_id, purpose=purpose
+        )
+
+    async def _ask(
+        self, messages: list[Message], tools: list[Tool] | None = None, purpose: str | None = None
+    ) -> Message:
+        """The reply as DSH would store it, with the state that the next request replays."""
+        blocks: list[Block] = []
+        source = None
+        async with aclosing(self._provider.stream(self._request(messages, tools, purpose))) as stream:
+            async for chunks in stream:
+                for chunk in chunks:
+                    if isinstance(chunk, BlockEnd):
+                        blocks.append(chunk.block)
+                    elif isinstance(chunk, UsageChunk):
+                        self.tokens += chunk.usage.total_tokens or 0
+                    elif isinstance(chunk, Finish):
+                        source = Source(msgspec.Raw(msgspec.json.encode(chunk.replay_state)))
+        return Message("assistant", blocks, source)
+
+
+def _user(text: str) -> Message:
+    return Message("user", [TextBlock(text)])
+
+
+def _prose(reply: Message) -> str:
+    text = "\n".join(block.text for block in reply.content if isinstance(block, TextBlock))
+    if not text.strip():
+        raise _unmet(tr("The model's reply holds no text."))
+    return text
+
+
+def _unmet(message: str) -> SiwcError:
+    return SiwcError("ACCEPTANCE_FAILED", message, tr("Run the check again, or with another model."))
+
+
+def _doubt(message: str) -> Finding:
+    return warning("ACCEPTANCE_INCONCLUSIVE", message, tr("Run the check again, or with another model."))

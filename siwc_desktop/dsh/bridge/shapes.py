@@ -1,0 +1,87 @@
+"""Models and failures in the shapes that DSH takes from an adapter."""
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.catalog.models import Model
+from siwc_desktop.core.network.errors import TEMPORARY_CODES
+from siwc_desktop.core.responses.conversation import Shape
+from siwc_desktop.core.responses.images import OffloadRequiredError
+from siwc_desktop.dsh.contract import ROUTE
+
+_EFFORT_NAMES = {"xhigh": "Extra high"}
+
+
+class EffortInfo(Shape, frozen=True):
+    id: str
+    name: str
+    description: str | None = None
+
+
+class ReasoningInfo(Shape, frozen=True):
+    efforts: list[EffortInfo]
+    default_effort: str | None = None
+
+
+class ContextInfo(Shape, frozen=True):
+    context_window: int
+
+
+class ModelInfo(Shape, frozen=True):
+    provider: str
+    id: str
+    name: str
+    #: Without `image`, DSH puts a placeholder in each image's place instead of failing the turn.
+    input_modalities: list[str]
+    description: str | None = None
+    context: ContextInfo | None = None
+    reasoning: ReasoningInfo | None = None
+
+
+def describe(model: Model, context_window: int | None) -> ModelInfo:
+    efforts = [
+        EffortInfo(effort.id, _EFFORT_NAMES.get(effort.id, effort.id.capitalize()), effort.description)
+        for effort in model.efforts
+    ]
+    return ModelInfo(
+        provider=ROUTE,
+        id=model.slug,
+        name=model.name,
+        input_modalities=["text", "image"] if "image" in model.inputs else ["text"],
+        description=model.description,
+        context=ContextInfo(context_window) if context_window else None,
+        reasoning=ReasoningInfo(efforts, model.default_effort) if efforts else None,
+    )
+
+
+# DSH also retries our own RATE_LIMIT, TIMEOUT and EMPTY_RESPONSE, and compacts on CONTEXT_WINDOW_EXCEEDED.
+_RETRIED_AS = {
+    "SERVICE_UNAVAILABLE": "SERVER",
+    "USAGE_UNAVAILABLE": "SERVER",
+    "ACCOUNT_UNAVAILABLE": "SERVER",
+    "REPLAY_REFUSED": "SERVER",
+    "SIGN_IN_SERVICE_UNAVAILABLE": "SERVER",
+    "SIGN_IN_SERVICE_TIMEOUT": "TRANSPORT",
+} | dict.fromkeys(TEMPORARY_CODES, "TRANSPORT")
+
+
+class HostFailure(Shape, frozen=True):
+    """The arguments of DSH's `LlmError`."""
+
+    message: str
+    code: str
+    status: int | None = None
+    request_id: str | None = None
+    provider_retry_after_ms: int | None = None
+    offload_images: int | None = None
+
+
+def host_failure(error: SiwcError) -> HostFailure:
+    """DSH often keeps only the message, so that carries our code and the next step too."""
+    return HostFailure(
+        error.message if error.code == "TIMEOUT" else str(error),
+        _RETRIED_AS.get(error.code, error.code),
+        # DSH turns the whole failure into UNKNOWN over a value outside its ranges.
+        status=error.status if error.status in range(100, 600) else None,
+        request_id=error.request_id or None,
+        provider_retry_after_ms=error.retry_after_ms or None,
+        offload_images=error.count if isinstance(error, OffloadRequiredError) else None,
+    )

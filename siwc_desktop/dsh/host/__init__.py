@@ -1,0 +1,1 @@
+"""DSH on this computer: its commands, its profiles and their packages."""

@@ -1,0 +1,262 @@
+"""Adds a package of ours to a profile, or removes it, by either route.
+
+DSH skips a listed bundle that it cannot load, so it boots whichever step a kill interrupts. Running the same
+operation again finishes it.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import when_unshared, write_atomically, writing
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.dsh.host.archives import Archives, Package, read_files
+from siwc_desktop.dsh.host.manifest import (
+    create_profile,
+    read_manifest,
+    require_loadable,
+    run_plugin_command,
+    set_listed,
+)
+from siwc_desktop.dsh.host.profiles import Profile, profile_names
+
+_holding_the_lock = ContextVar("holding_the_lock", default=False)
+
+
+class Route(StrEnum):
+    PLUGIN_MANAGER = "plugin-manager"
+    SHARED_FOLDER = "shared-folder"
+
+
+class Installed(NamedTuple):
+    """What a profile holds of one package. After an interrupted operation, that may be a part of it."""
+
+    route: Route
+    #: Named in `dsh.profile.bundles`, so DSH tries to load it.
+    listed: bool
+    #: The copy that DSH would load.
+    folder: Path | None
+    #: What pnpm installed it from, if that was a file.
+    archive: Path | None
+    linked: bool
+
+    @property
+    def archive_missing(self) -> bool:
+        return self.archive is not None and not self.archive.is_file()
+
+    def files(self) -> dict[str, bytes]:
+        with suppress(OSError):
+            return read_files(self.folder) if self.folder else {}
+        return {}
+
+
+def installed(profile: Profile, name: str) -> Installed | None:
+    manifest = read_manifest(profile.manifest_path)
+    source, listed = manifest.dependencies.get(name), name in manifest.bundles
+    if source is None and not listed:
+        return None
+    folder = package_folder(profile, name)
+    path = profile.folder / source.removeprefix("file:") if source and source.startswith("file:") else None
+    archive = path if path and path.suffix == ".tgz" else None
+    # pnpm installs a `file:` folder as hard links to its files.
+    linked = (source or "").startswith("link:") or path != archive or bool(folder and _is_link(folder))
+    route = Route.SHARED_FOLDER if source is None else Route.PLUGIN_MANAGER
+    return Installed(route, listed, folder, archive, linked)
+
+
+def package_folder(profile: Profile, name: str) -> Path | None:
+    """Where DSH finds the package `name`: in the profile, or else in the shared folder."""
+    folders = (profile.folder / "node_modules" / name, profile.shared_modules / name)
+    return next((folder for folder in folders if (folder / "package.json").is_file()), None)
+
+
+def sharers(profile: Profile, name: str) -> list[str]:
+    """The other profiles that load the shared copy of `name`. An unreadable one may, so it counts."""
+    found = []
+    for other in profile_names(profile.home):
+        with suppress(SiwcError):
+            manifest = read_manifest(profile.home / "profiles" / other / "package.json")
+            if other == profile.name or name not in manifest.bundles or name in manifest.dependencies:
+                continue
+        found.append(other)
+    return found
+
+
+@contextmanager
+def exclusively(data_folder: Path) -> Iterator[None]:
+    """Keep our other processes and threads from changing DSH. It nests, so that steps can be joined."""
+    from siwc_desktop.base.locks import locked
+
+    if _holding_the_lock.get():
+        yield
+        return
+    with locked(data_folder / "dsh" / "packages.lock", patience=120):
+        token = _holding_the_lock.set(True)
+        try:
+            yield
+        finally:
+            _holding_the_lock.reset(token)
+
+
+def route_for(profile: Profile, name: str, *, trial: bool = True) -> Route:
+    """How `name` would be changed now. Raises whatever stands in the way, and changes nothing.
+
+    Without `trial`, a pnpm on PATH is taken to work.
+    """
+    profile.require_changeable()
+    require_loadable(profile)
+    found = installed(profile, name)
+    own_copy, shared_copy = profile.folder / "node_modules" / name, profile.shared_modules / name
+    if profile.is_desktop:
+        route = Route.PLUGIN_MANAGER
+    elif found and (found.route is Route.PLUGIN_MANAGER or found.folder == shared_copy):
+        route = found.route
+    else:
+        route = Route.PLUGIN_MANAGER if profile.cli.has_pnpm(trial=trial) else Route.SHARED_FOLDER
+    if (
+        (found and found.linked)
+        or _is_link(own_copy)
+        or (route is Route.SHARED_FOLDER and _is_link(shared_copy))
+    ):
+        raise SiwcError(
+            "INSTALL_LINKED",
+            tr("Profile {profile} has {name} as a link to another folder.", profile=profile.name, name=name),
+            tr("Replacing a link can delete its source. Back that folder up, then remove the link."),
+        )
+    # The profile's own copy would hide a shared one.
+    if (route is Route.PLUGIN_MANAGER or own_copy.exists()) and not profile.cli.has_pnpm(trial=trial):
+        raise SiwcError(
+            "PNPM_MISSING",
+            tr("{name} was installed with pnpm, which is no longer on PATH or cannot run.", name=name),
+            tr("Make “pnpm --version” work in a terminal, then try again."),
+        )
+    return route
+
+
+def add_package(
+    data_folder: Path, profile: Profile, package: Package, repack: Sequence[Package] = ()
+) -> Route:
+    """Install or replace `package`, then check that the profile holds exactly its bytes.
+
+    `repack` are installed ones that have lost their archives, any of which could make pnpm fail.
+    """
+    with exclusively(data_folder):
+        route = route_for(profile, package.name)
+        archived = [package, *repack] if route is Route.PLUGIN_MANAGER else repack
+        if archived:
+            _add_archives(Archives(data_folder, profile.home), profile, archived)
+        if route is Route.SHARED_FOLDER:
+            create_profile(profile)
+            _replace_folder(profile.shared_modules / package.name, package)
+        # DSH lists only a new dependency, so it never finishes an interrupted add by itself.
+        set_listed(profile, package.name, True)
+        if not _holds(profile, package):
+            raise SiwcError(
+                "INSTALL_UNVERIFIED",
+                tr("Profile {profile} does not hold the files that were installed.", profile=profile.name),
+                tr("Uninstall {name} from that profile, then install it again.", name=package.name),
+            )
+        return route
+
+
+def remove_package(data_folder: Path, profile: Profile, name: str) -> None:
+    """Remove `name` from this profile. A shared copy stays while another profile lists it."""
+    with exclusively(data_folder):
+        if found := installed(profile, name):
+            route_for(profile, name)
+            if found.route is Route.PLUGIN_MANAGER:
+                _plugin_manager(profile, "remove", name)
+            set_listed(profile, name, False)
+        shared_copy = profile.shared_modules / name
+        if not _is_link(shared_copy) and not sharers(profile, name):
+            with writing(shared_copy):
+                _delete_folder(shared_copy)
+        Archives(data_folder, profile.home).prune()
+
+
+def _holds(profile: Profile, package: Package) -> bool:
+    found = installed(profile, package.name)
+    return found is not None and found.files() == package.files
+
+
+def _add_archives(archives: Archives, profile: Profile, packages: Sequence[Package]) -> None:
+    if "#" in str(archives.folder):
+        raise SiwcError(
+            "DATA_FOLDER_UNSUPPORTED",
+            tr("pnpm cannot install from {path}, because of the # in it.", path=archives.folder),
+            tr("Set SIWC_HOME to a folder without that character."),
+        )
+    try:
+        paths = [str(archives.keep(package)) for package in packages]
+        _plugin_manager(profile, "add", *paths)
+        for package, path in zip(packages, paths, strict=True):
+            if not _holds(profile, package):
+                # pnpm trusts its own records, and so leaves a damaged copy as it is.
+                _plugin_manager(profile, "remove", package.name)
+                _plugin_manager(profile, "add", path)
+    finally:
+        archives.prune()
+
+
+def _plugin_manager(profile: Profile, *arguments: str) -> None:
+    # Killed while it writes this record, pnpm refuses everything but an install from its lock file.
+    record = profile.folder / "node_modules" / ".modules.yaml"
+    if record.is_file() and not record.stat().st_size:
+        _run_pnpm(profile, "install", "--force")
+    _run_pnpm(profile, *arguments)
+
+
+def _run_pnpm(profile: Profile, *arguments: str) -> None:
+    finished = run_plugin_command(profile, *arguments)
+    if finished.code:
+        # The rest of pnpm's output can hold a registry's address with its password.
+        named = re.search(r"ERR_PNPM_\w+|installation rejected", finished.stderr + finished.stdout)
+        raise SiwcError(
+            "PLUGIN_MANAGER_FAILED",
+            tr("DSH's plugin manager failed ({reason}).", reason=named[0] if named else finished.code),
+            tr("For its full report, run: dsh plugin --profile {profile} install", profile=profile.name),
+        )
+
+
+def _replace_folder(folder: Path, package: Package) -> None:
+    """DSH sees the old copy, none or the new one, but never a mixture."""
+    draft = folder.with_name(f".{folder.name}.new")
+    with writing(folder):
+        shutil.rmtree(draft, ignore_errors=True)
+        for name, data in package.files.items():
+            write_atomically(draft / name, data, 0o644)
+        with _set_aside(folder):
+            when_unshared(lambda: draft.rename(folder))
+
+
+def _delete_folder(folder: Path) -> None:
+    with _set_aside(folder):
+        shutil.rmtree(folder.with_name(f".{folder.name}.new"), ignore_errors=True)
+
+
+@contextmanager
+def _set_aside(folder: Path) -> Iterator[None]:
+    """Hide `folder` from DSH in one step. Delete it after the block, or put it back on failure."""
+    aside = folder.with_name(f".{folder.name}.old")
+    shutil.rmtree(aside, ignore_errors=True)
+    with suppress(FileNotFoundError):
+        when_unshared(lambda: folder.rename(aside))
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            aside.rename(folder)
+        raise
+    shutil.rmtree(aside, ignore_errors=True)
+
+
+def _is_link(path: Path) -> bool:
+    """A symbolic link or a Windows junction that leaves its node_modules. pnpm's own links stay inside."""
+    return os.path.lexists(path) and not path.resolve().is_relative_to(path.parent.resolve())

@@ -1,0 +1,97 @@
+"""The user's own patch files. They outrank every bundle, and we only ever read them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.yaml import Node
+from siwc_desktop.dsh.compaction.bundle import shown
+from siwc_desktop.dsh.contract import OUR_BACKEND, ROUTE, TOP_LEVEL
+from siwc_desktop.dsh.host.profiles import Profile
+from siwc_desktop.dsh.host.rows import Row, Source, items, parse_file, plugins, preset_id, walk
+
+
+class Mention(NamedTuple):
+    """Where a patch file has a say in one row."""
+
+    node: Node
+    #: It writes the row out, rather than changing keys of one from a lower layer.
+    defines: bool
+    #: The groups around it in that file.
+    groups: tuple[Node, ...] = ()
+
+
+class PatchFile(NamedTuple):
+    path: Path
+    text: str
+    root: Node
+
+    @property
+    def source(self) -> Source:
+        return Source(str(self.path), has_lines=True)
+
+    def mentions(self) -> Iterator[Mention]:
+        for entry in items(self.root):
+            if entry.get("insert") is None:
+                yield Mention(entry, defines=False)
+            # A patch that gives a group a new `config` restates every row in it.
+            for row in walk(entry.get("insert") or entry.get("config")):
+                yield Mention(row.node, defines=True, groups=row.groups)
+
+
+class BackendUse(NamedTuple):
+    preset: str
+    path: Path
+    line: int
+
+
+def read_patch_file(path: Path) -> PatchFile | None:
+    """None if there is no such file. Raises for one that would stop DSH from starting."""
+    data = read_limited(path, yaml.MAX_BYTES)
+    if data is None:
+        return None
+    root = parse_file(data, path)
+    if not isinstance(root.value, list) or not all(isinstance(entry.value, dict) for entry in root.value):
+        raise SiwcError(
+            "PATCH_NOT_A_LIST",
+            tr("{path} does not hold a list of patches, so DSH cannot start.", path=path),
+            tr("Write each entry as a dash and its keys. A file with no entry must hold []."),
+        )
+    return PatchFile(path, shown(data), root)
+
+
+def read_patch_files(profile: Profile) -> list[PatchFile]:
+    """The weaker first."""
+    return [file for path in profile.patch_paths if (file := read_patch_file(path))]
+
+
+def own_uses_of_backend(profile: Profile) -> list[BackendUse]:
+    """Where the user's files name our backend. Those presets cannot start once the provider is gone."""
+    uses = []
+    for file in read_patch_files(profile):
+        for node, _, groups in file.mentions():
+            if Row(node, groups).switched_off:
+                continue
+            alone = Node([node], node.line, 0, 0)
+            name, rows = (preset_id(node), plugins(node)) if plugins(node) else (TOP_LEVEL, alone)
+            ours = (row for row in walk(rows) if row.module == OUR_BACKEND and not row.switched_off)
+            uses += [BackendUse(name, file.path, row.node.line) for row in ours]
+    return list(dict.fromkeys(uses))
+
+
+def own_uses_of_route(profile: Profile) -> list[tuple[Path, int]]:
+    """The lines of the user's files that choose our provider. DSH saves the default model there."""
+    uses = ((file.path, line) for file in read_patch_files(profile) for line in _choices_of_route(file.root))
+    return list(dict.fromkeys(uses))
+
+
+def _choices_of_route(node: Node) -> Iterator[int]:
+    for key in ("provider", "summarizationProvider"):
+        if node.text(key) == ROUTE:
+            yield node.value[key].line
+    for child in node.value.values() if isinstance(node.value, dict) else items(node):
+        yield from _choices_of_route(child)

@@ -1,0 +1,1 @@
+"""Our plugin in a profile: its state, and installing or removing it."""

@@ -1,0 +1,244 @@
+"""Installing, updating and uninstalling the plugin: first a plan to show, then exactly that plan."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.core.home import Home
+from siwc_desktop.dsh.compaction.deploy import rollback
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE, bundle_package
+from siwc_desktop.dsh.host.archives import Archives
+from siwc_desktop.dsh.host.manifest import read_manifest, set_listed
+from siwc_desktop.dsh.host.packages import (
+    Route,
+    add_package,
+    exclusively,
+    installed,
+    remove_package,
+    route_for,
+    sharers,
+)
+from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_route
+from siwc_desktop.dsh.host.profiles import Profile, dsh_home, find_dsh, profile_names
+from siwc_desktop.dsh.plugin.conflicts import Rival, find_conflicts
+from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package
+from siwc_desktop.dsh.plugin.state import PluginState, plugin_status, require_supported, to_repack
+
+
+class Action(StrEnum):
+    INSTALL = "install"
+    UPDATE = "update"
+    UNINSTALL = "uninstall"
+
+
+_OUTCOMES = {
+    Action.INSTALL: noted("The plugin is installed in profile {profile}."),
+    Action.UPDATE: noted("The plugin is up to date in profile {profile}."),
+    Action.UNINSTALL: noted("The plugin is removed from profile {profile}."),
+}
+
+
+class Step(NamedTuple):
+    text: str
+    #: The path or command that it concerns.
+    detail: str = ""
+
+
+class Plan(NamedTuple):
+    action: Action
+    profile: Profile
+    #: Empty where there is nothing to do.
+    steps: tuple[Step, ...]
+    warnings: tuple[str, ...] = ()
+    #: Other people's bundles to take off the profile's list.
+    switch_off: tuple[str, ...] = ()
+
+    @property
+    def outcome(self) -> str:
+        return tr(_OUTCOMES[self.action], profile=self.profile.name)
+
+    @property
+    def afterwards(self) -> str:
+        """We never stop or restart DSH, so the user has to know when to."""
+        if self.profile.is_desktop:
+            return tr("The change applies when you next open DSH Desktop.")
+        if self.action is Action.INSTALL and not self.switch_off:
+            return tr("If DSH is running and does not list your ChatGPT models, restart it.")
+        return tr("If DSH is running, restart it for the change to apply.")
+
+
+def plan_install(home: Home, profile: Profile, *, replace: bool = False, trial: bool = True) -> Plan:
+    """Install or bring up to date. With `replace`, a rival bundle is switched off rather than an obstacle.
+
+    Without `trial`, a pnpm on PATH is taken to work.
+    """
+    route = route_for(profile, PLUGIN_PACKAGE, trial=trial)
+    launcher = current_launcher(home)
+    _require_lasting(launcher)
+    require_supported(plugin_package(launcher), profile.cli.version)
+    status, conflicts = plugin_status(home, profile), find_conflicts(profile)
+    action = Action.INSTALL if status.state is PluginState.NOT_INSTALLED else Action.UPDATE
+    replaced = [rival for rival in conflicts.rivals if replace and _can_switch_off(profile, rival)]
+    obstacles = [route_taken(profile, rival) for rival in conflicts.rivals if rival not in replaced]
+    if obstacles and action is Action.INSTALL:
+        raise obstacles[0]
+    switch_off = tuple(dict.fromkeys(rival.name for rival in replaced))
+    steps = [Step(tr("Switch off {name}. Its files and its sign-in stay.", name=name)) for name in switch_off]
+    if status.state is not PluginState.INSTALLED:
+        steps += [*_install_steps(home, profile, route), *_launcher_steps(launcher, status.launcher)]
+        steps += [
+            Step(tr("Pack the installed compaction repair again, unchanged."), each.name)
+            for each in to_repack(profile)
+        ]
+    warnings = [error.in_full for error in (*obstacles, *conflicts.patch_problems)]
+    return Plan(action, profile, tuple(steps), tuple(warnings), switch_off)
+
+
+def plan_uninstall(profile: Profile) -> Plan:
+    steps, bundle = [], bundle_package(profile.name)
+    if installed(profile, bundle):
+        route_for(profile, bundle)
+        steps.append(Step(tr("Remove the compaction repair, so that DSH's own presets return."), bundle))
+    if installed(profile, PLUGIN_PACKAGE):
+        steps += _uninstall_steps(profile, route_for(profile, PLUGIN_PACKAGE))
+    return Plan(Action.UNINSTALL, profile, tuple(steps), _uninstall_warnings(profile) if steps else ())
+
+
+def plan_uninstall_everywhere() -> tuple[list[Plan], list[SiwcError]]:
+    """A plan for each profile that holds anything of ours, and what stands in the way of the rest."""
+    home, plans, failures = dsh_home(), [], []
+    # By the manifests, so that a profile whose DSH cannot be found is a failure, and not passed over.
+    for name in profile_names(home):
+        try:
+            manifest = read_manifest(home / "profiles" / name / "package.json")
+            if {PLUGIN_PACKAGE, bundle_package(name)} & {*manifest.bundles, *manifest.dependencies}:
+                plans.append(plan_uninstall(find_dsh().profile(name)))
+        except SiwcError as error:
+            failures.append(error)
+    return plans, failures
+
+
+def carry_out(home: Home, plan: Plan) -> None:
+    """Do what was shown. If the profile has changed since, do nothing else."""
+    profile, uninstall = plan.profile, plan.action is Action.UNINSTALL
+    with exclusively(home.root):
+        now = (
+            plan_uninstall(profile)
+            if uninstall
+            else plan_install(home, profile, replace=bool(plan.switch_off))
+        )
+        if not now.steps:
+            return
+        if now.steps != plan.steps:
+            raise SiwcError(
+                "PLAN_OUTDATED",
+                tr("Profile {profile} changed in the meantime, so nothing was done.", profile=profile.name),
+                tr("Try again to see what would change now."),
+            )
+        if uninstall:
+            # The other order would leave presets that name a missing backend and cannot start a session.
+            rollback(home.root, profile)
+            remove_package(home.root, profile, PLUGIN_PACKAGE)
+            return
+        if plugin_status(home, profile).state is not PluginState.INSTALLED:
+            add_package(home.root, profile, plugin_package(current_launcher(home)), to_repack(profile))
+        # Last, so that a failed install leaves the user with the plugin that they had.
+        for name in plan.switch_off:
+            set_listed(profile, name, False)
+
+
+def _can_switch_off(profile: Profile, rival: Rival) -> bool:
+    return rival.bundle is not None and not profile.is_desktop
+
+
+def route_taken(profile: Profile, rival: Rival) -> SiwcError:
+    return SiwcError(
+        "ROUTE_TAKEN",
+        tr("Another plugin, {name}, serves the route {route}.", name=rival.name, route=ROUTE),
+        tr("DSH can use only one of the two. Switch that one off in profile {profile}.", profile=profile.name)
+        if rival.bundle
+        else tr("Disable or delete its entry in {path}, line {line}.", path=rival.path, line=rival.line),
+    )
+
+
+def _require_lasting(launcher: Launcher) -> None:
+    # macOS runs a downloaded app from a random, temporary path until the user moves it.
+    if "/AppTranslocation/" in launcher.command[0]:
+        raise SiwcError(
+            "APP_NOT_MOVED",
+            tr("SIWC Desktop is running from a temporary place, where DSH could not find it again."),
+            tr("Drag it to the Applications folder, then open it from there."),
+        )
+
+
+def _install_steps(home: Home, profile: Profile, route: Route) -> Iterator[Step]:
+    if not profile.exists:
+        yield Step(tr("Have DSH create the profile."), str(profile.folder))
+    if route is Route.PLUGIN_MANAGER:
+        yield Step(tr("Install this app's plugin with DSH's plugin manager."), str(profile.manifest_path))
+        yield Step(tr("Keep the plugin's archive for DSH."), str(Archives(home.root, profile.home).folder))
+    else:
+        others = ", ".join(sharers(profile, PLUGIN_PACKAGE))
+        yield Step(
+            tr(
+                "Copy the plugin to DSH's shared folder, where these profiles use it too: {names}.",
+                names=others,
+            )
+            if others
+            else tr("Copy the plugin to DSH's shared folder."),
+            str(profile.shared_modules / PLUGIN_PACKAGE),
+        )
+        yield Step(tr("List it among the profile's bundles."), str(profile.manifest_path))
+
+
+def _launcher_steps(new: Launcher, old: Launcher | None) -> Iterator[Step]:
+    if old is None or old.command != new.command:
+        yield Step(tr("Let DSH start this app in the background."), " ".join(new.command))
+    if old is None or old.home != new.home:
+        yield Step(tr("Use the accounts and settings in this folder."), new.home)
+    if new.sandbox_url != (old.sandbox_url if old else None):
+        yield (
+            Step(tr("Send DSH's requests to the sandbox instead of OpenAI."), new.sandbox_url)
+            if new.sandbox_url
+            else Step(tr("Send DSH's requests to OpenAI instead of the sandbox."))
+        )
+
+
+def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
+    try:
+        uses, choices = own_uses_of_backend(profile), own_uses_of_route(profile)
+    except SiwcError as error:
+        return (error.in_full,)
+    backends = (
+        tr(
+            "{path}, line {line}, uses this plugin's compaction backend. "
+            "Put DSH's own back there, or sessions that use it will not work.",
+            path=use.path,
+            line=use.line,
+        )
+        for use in uses
+    )
+    routes = (
+        tr(
+            "{path}, line {line}, chooses this plugin's models. "
+            "Choose another provider there, or sessions that rely on it will not work.",
+            path=path,
+            line=line,
+        )
+        for path, line in choices
+    )
+    return (*backends, *routes)
+
+
+def _uninstall_steps(profile: Profile, route: Route) -> Iterator[Step]:
+    if route is Route.PLUGIN_MANAGER:
+        yield Step(tr("Remove the plugin with DSH's plugin manager."), str(profile.manifest_path))
+        return
+    yield Step(tr("Take the plugin off the profile's list of bundles."), str(profile.manifest_path))
+    # One text for both cases, as removing it from every profile turns one into the other.
+    yield Step(
+        tr("Delete the shared copy, unless another profile lists it."),
+        str(profile.shared_modules / PLUGIN_PACKAGE),
+    )

@@ -1,0 +1,156 @@
+"""What else in a profile stands in the plugin's way. Only files are read: no plugin's code runs."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.dsh.host.manifest import read_manifest
+from siwc_desktop.dsh.host.packages import package_folder
+from siwc_desktop.dsh.host.patch_files import read_patch_file
+from siwc_desktop.dsh.host.profiles import Profile
+from siwc_desktop.dsh.host.rows import Row
+from siwc_desktop.dsh.plugin.launcher import ROW_ID
+
+_MAX_SCRIPTS = 1000
+_MAX_SCRIPT_BYTES = 16 << 20
+_ROUTE_LITERAL = re.compile(rb"""["'`]%s["'`]""" % ROUTE.encode())
+
+
+class Rival(NamedTuple):
+    """Another plugin that serves our route. DSH gives a route to whichever registers it first."""
+
+    name: str
+    #: The listed bundle that brings it, or None where one of the user's own patch files does.
+    bundle: str | None
+    path: Path
+    line: int
+
+
+class Conflicts(NamedTuple):
+    rivals: list[Rival]
+    #: Each is something that only the user can put right, in a patch file of their own.
+    patch_problems: list[SiwcError]
+
+
+class _Row(NamedTuple):
+    node: yaml.Node
+    inserted: bool
+    groups: tuple[yaml.Node, ...]
+    path: Path
+    bundle: str | None
+
+
+class _BundleKeys(msgspec.Struct):
+    patch: str | list[str]
+
+
+class _DshKeys(msgspec.Struct):
+    bundle: _BundleKeys
+
+
+class _BundleManifest(msgspec.Struct):
+    dsh: _DshKeys
+
+
+def find_conflicts(profile: Profile) -> Conflicts:
+    rows: list[_Row] = []
+    problems = []
+    for bundle in read_manifest(profile.manifest_path).bundles:
+        # DSH skips a bundle that it cannot read, so that one competes with nobody.
+        with suppress(SiwcError, ValueError, msgspec.DecodeError):
+            rows += [row for path in _patch_paths(profile, bundle) for row in _rows(path, bundle)]
+    for path in profile.patch_paths:
+        try:
+            rows += _rows(path, None)
+        except SiwcError as error:
+            problems.append(error)
+    problems += [problem for row in rows if row.bundle is None and (problem := _override(row))]
+    return Conflicts(list(_rivals(profile, rows)), problems)
+
+
+def _patch_paths(profile: Profile, bundle: str) -> list[Path]:
+    folder = None if bundle.startswith(PLUGIN_PACKAGE) else package_folder(profile, bundle)
+    if folder is None:
+        return []
+    manifest = read_limited(folder / "package.json", yaml.MAX_BYTES) or b""
+    patch = msgspec.json.decode(manifest, type=_BundleManifest).dsh.bundle.patch
+    return [folder / name for name in ([patch] if isinstance(patch, str) else patch)]
+
+
+def _rows(path: Path, bundle: str | None) -> list[_Row]:
+    file = read_patch_file(path)
+    return [_Row(*mention, path, bundle) for mention in file.mentions()] if file else []
+
+
+def _override(row: _Row) -> SiwcError | None:
+    place = {"path": row.path, "line": row.node.line}
+    if row.inserted and PLUGIN_PACKAGE in (row.node.text("id"), row.node.text("name")):
+        message = tr("{path}, line {line}, inserts this plugin a second time.", **place)
+    elif row.node.text("id") != ROW_ID:
+        return None
+    elif Row(row.node).switched_off:
+        message = tr("{path}, line {line}, switches this plugin off.", **place)
+    elif row.node.get("config"):
+        message = tr("{path}, line {line}, replaces this plugin's whole config, with its command.", **place)
+    else:
+        return None
+    return SiwcError(
+        "PLUGIN_OVERRIDDEN", message, tr("Delete that entry. If it is the last one, write [] instead.")
+    )
+
+
+def _rivals(profile: Profile, rows: list[_Row]) -> Iterator[Rival]:
+    # The last layer to set a key wins.
+    disabled = {row.node.text("id"): Row(row.node).switched_off for row in rows if row.node.get("disabled")}
+    configs = {row.node.text("id"): row for row in rows if row.node.get("config")}
+
+    def is_off(node: yaml.Node) -> bool:
+        return disabled.get(node.text("id"), False) if node.text("id") else Row(node).switched_off
+
+    for row in rows:
+        row_id, name = row.node.text("id"), row.node.text("name") or ""
+        if any(map(is_off, (*row.groups, row.node))):
+            continue
+        configured = configs.get(row_id) is row and _configures_route(row.node)
+        if configured or (row.inserted and _registers_route(_scripts(profile, name, row.path.parent))):
+            yield Rival(row.bundle or name or row_id or "", row.bundle, row.path, row.node.line)
+
+
+def _configures_route(node: yaml.Node) -> bool:
+    """DSH's generic adapter serves each key of its `providers`."""
+    config = node.get("config")
+    providers = config.get("providers") if config else None
+    return bool(providers and providers.get(ROUTE))
+
+
+def _scripts(profile: Profile, module: str, base: Path) -> Iterator[Path]:
+    if module.startswith(".") or Path(module).is_absolute():
+        yield base / module
+        return
+    package = "/".join(module.split("/")[: 2 if module.startswith("@") else 1])
+    folder = package_folder(profile, package) if package and package != PLUGIN_PACKAGE else None
+    for parent, folders, names in os.walk(folder) if folder else ():
+        folders[:] = [name for name in folders if name != "node_modules" and not name.startswith(".")]
+        yield from (Path(parent, name) for name in names if name.endswith((".js", ".mjs", ".cjs", ".ts")))
+
+
+def _registers_route(scripts: Iterator[Path]) -> bool:
+    """A plugin that only sends requests to the route names it too, but registers no adapter."""
+    names_route = registers = False
+    for script in islice(scripts, _MAX_SCRIPTS):
+        with suppress(SiwcError, ValueError):
+            code = read_limited(script, _MAX_SCRIPT_BYTES) or b""
+            names_route = names_route or _ROUTE_LITERAL.search(code) is not None
+            registers = registers or b"registerAdapter" in code
+    return names_route and registers

@@ -1,0 +1,143 @@
+"""Whether a profile holds the provider plugin, and whether that copy still fits this app."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.core.home import Home
+from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, bundle_package
+from siwc_desktop.dsh.host.archives import Package
+from siwc_desktop.dsh.host.packages import Installed, installed
+from siwc_desktop.dsh.host.profiles import Profile
+from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package, recorded_launcher
+
+
+class PluginState(StrEnum):
+    NOT_INSTALLED = "not-installed"
+    INSTALLED = "installed"
+    #: Installing again puts it right.
+    STALE = "stale"
+    LINKED = "linked"
+
+
+class Staleness(StrEnum):
+    INCOMPLETE = "incomplete"
+    COMMAND_MISSING = "command-missing"
+    COMMAND_DIFFERS = "command-differs"
+    DATA_FOLDER_DIFFERS = "data-folder-differs"
+    SANDBOX_DIFFERS = "sandbox-differs"
+    PLUGIN_DIFFERS = "plugin-differs"
+    ARCHIVE_MISSING = "archive-missing"
+
+
+_EXPLANATIONS = {
+    Staleness.INCOMPLETE: noted("The plugin is switched off or incomplete, so DSH does not load it."),
+    Staleness.COMMAND_MISSING: noted("DSH is set to start {command}, which no longer exists."),
+    Staleness.COMMAND_DIFFERS: noted("DSH starts another copy of SIWC Desktop: {command}."),
+    Staleness.DATA_FOLDER_DIFFERS: noted("DSH takes its accounts and settings from another folder: {home}."),
+    Staleness.SANDBOX_DIFFERS: noted("DSH sends its requests to {destination}, and this app does not."),
+    Staleness.PLUGIN_DIFFERS: noted("The plugin is not the one that came with this version of SIWC Desktop."),
+    Staleness.ARCHIVE_MISSING: noted(
+        "The archive of the plugin or of the repair is gone, which can make DSH's plugin manager fail."
+    ),
+}
+
+
+class PluginStatus(NamedTuple):
+    state: PluginState
+    installed: Installed | None = None
+    #: What DSH starts.
+    launcher: Launcher | None = None
+    staleness: tuple[Staleness, ...] = ()
+
+    def explain(self, staleness: Staleness) -> str:
+        if self.launcher is None:
+            return tr(_EXPLANATIONS[staleness])
+        command, home, sandbox_url = msgspec.structs.astuple(self.launcher)
+        return tr(
+            _EXPLANATIONS[staleness], command=command[0], home=home, destination=sandbox_url or "OpenAI"
+        )
+
+
+class _Engines(msgspec.Struct):
+    dsh: str
+
+
+class _PluginManifest(msgspec.Struct):
+    engines: _Engines
+
+
+def plugin_status(home: Home, profile: Profile) -> PluginStatus:
+    """Reads files only."""
+    found = installed(profile, PLUGIN_PACKAGE)
+    if found is None:
+        return PluginStatus(PluginState.NOT_INSTALLED)
+    if found.linked:
+        return PluginStatus(PluginState.LINKED, found)
+    files = found.files()
+    recorded, wanted = recorded_launcher(files), current_launcher(home)
+    faults = {
+        Staleness.INCOMPLETE: not found.listed or recorded is None,
+        Staleness.ARCHIVE_MISSING: found.archive_missing or bool(to_repack(profile)),
+    }
+    if recorded:
+        command_exists = Path(recorded.command[0]).is_file()
+        faults |= {
+            Staleness.COMMAND_MISSING: not command_exists,
+            Staleness.COMMAND_DIFFERS: command_exists and recorded.command != wanted.command,
+            Staleness.DATA_FOLDER_DIFFERS: Path(recorded.home).resolve() != home.root.resolve(),
+            Staleness.SANDBOX_DIFFERS: recorded.sandbox_url != wanted.sandbox_url,
+            Staleness.PLUGIN_DIFFERS: files != {**plugin_package(wanted).files, PATCH: files[PATCH]},
+        }
+    staleness = tuple(each for each in Staleness if faults.get(each))
+    return PluginStatus(PluginState.STALE if staleness else PluginState.INSTALLED, found, recorded, staleness)
+
+
+def to_repack(profile: Profile) -> list[Package]:
+    """The compaction bundle as it is installed, if its archive is gone."""
+    name = bundle_package(profile.name)
+    found = installed(profile, name)
+    files = found.files() if found and found.archive_missing and not found.linked else None
+    return [Package(name, files)] if files else []
+
+
+def require_supported(package: Package, dsh_version: str) -> None:
+    """The check that DSH makes at boot, where it would skip the plugin without a word."""
+    oldest = msgspec.json.decode(
+        package.files["package.json"], type=_PluginManifest
+    ).engines.dsh.removeprefix("~")
+    first, actual = _precedence(oldest), _precedence(dsh_version)
+    if actual < first or actual.numbers[:2] != first.numbers[:2]:
+        raise SiwcError(
+            "DSH_VERSION_UNSUPPORTED",
+            tr(
+                "This is DSH {version}. The plugin needs {oldest} or a later {series}.",
+                version=dsh_version,
+                oldest=oldest,
+                series="{}.{}.x".format(*first.numbers),
+            ),
+            tr("Update DSH, then try again.")
+            if actual < first
+            else tr("Update SIWC Desktop, then try again."),
+        )
+
+
+class _Precedence(NamedTuple):
+    """Sorts as semantic versions do."""
+
+    numbers: tuple[int, ...]
+    is_release: bool
+    prerelease: tuple[tuple[bool, int | str], ...]
+
+
+def _precedence(version: str) -> _Precedence:
+    numbers, _, prerelease = version.partition("+")[0].partition("-")
+    labels = tuple(
+        (False, int(label)) if label.isdigit() else (True, label) for label in prerelease.split(".")
+    )
+    return _Precedence(tuple(map(int, re.findall(r"\d+", numbers))), not prerelease, labels)

@@ -1,0 +1,1 @@
+"""The Account page and its own widgets."""

@@ -1,0 +1,221 @@
+"""Signing in and out, the accounts, and the way through a first launch."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts.store import Account, Accounts, SecretStore, SignInStage, Status
+from siwc_desktop.core.accounts.vault import FILE_STORE_OFFERED
+from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
+from siwc_desktop.ui.kit.groups import Card, Group
+from siwc_desktop.ui.kit.layout import boxed, clear, vbox
+from siwc_desktop.ui.pages.account.notices import limit_notice, revocation_notice
+from siwc_desktop.ui.pages.account.plan import plan_view, sign_in_view
+from siwc_desktop.ui.pages.account.rows import account_row
+from siwc_desktop.ui.pages.account.steps import Steps
+from siwc_desktop.ui.pages.account.storage import Storage
+from siwc_desktop.ui.pages.base import Page
+
+
+class AccountPage(Page):
+    def build(self) -> None:
+        self.subtitle.setText(tr("The ChatGPT account whose plan DeepSeek Harness (DSH) uses."))
+        self._attempt: asyncio.Task[None] | None = None
+        self._stage: SignInStage | None = None
+        self._link = ""
+        self._store_problem: SiwcError | None = None
+        self._drawn: object = None
+        self._secrets: object = None
+        self._explaining_plan = False
+        self._notices = vbox(spacing=12)
+        self._notice_area = self.add(boxed(self._notices))
+        self._plan = self.add(Card())
+        self._add = Button(tr("Add account"), lambda: self.sign_in(new=True), icon="plus")
+        self._accounts = self.add(Group(tr("Accounts"), "", self._add))
+        self._steps = self.add(Steps(self))
+        self._storage = self.add(Storage(self))
+
+    def refresh(self) -> None:
+        stored = self.provider.accounts.read()
+        seen, self._secrets = self._secrets, (stored.key, [each.tokens for each in stored.accounts])
+        if self._store_problem and seen != self._secrets:
+            self.run(self._check_store())
+        self._storage.refresh()
+        self._steps.set_signed_in(bool(stored.active and stored.active.status is Status.SIGNED_IN))
+        # A token refresh changes the file but nothing on the page, and must not close an open menu.
+        accounts = [(each.id, each.label, each.status, each.limit_reached_at) for each in stored.accounts]
+        state = (accounts, stored.active_id, stored.revocations, self._stage, self._store_problem)
+        if state != self._drawn:
+            self._drawn = state
+            self._draw(stored)
+        if stored.plan_notice_due and not self._explaining_plan:
+            self._explaining_plan = True
+            self.run(self._explain_plan())
+        self.provider.settings.read()  # Raises for a broken file, which would fail any sign-in.
+
+    def shown(self) -> None:
+        self._steps.check_dsh()
+        self.run(self._check_store())
+
+    def hidden(self) -> None:
+        if self._notices.count():
+            self._drawn = None  # They say how long ago, so they are drawn afresh next time.
+
+    def reload(self) -> None:
+        self.redraw()
+        self.shown()
+
+    def sign_in(
+        self,
+        account_id: str | None = None,
+        *,
+        new: bool = False,
+        enable_plan: bool = False,
+        browser: bool = True,
+    ) -> None:
+        def failed(error: SiwcError) -> None:
+            pending = account_id is None and self.provider.accounts.read().pending_client_id is not None
+            again = partial(self.sign_in, account_id, new=new and not pending, enable_plan=enable_plan)
+            extra = self._ways_round(error, again)
+            if pending or error.code == "REGISTRATION_REJECTED":
+                extra.append(Button(tr("Register afresh"), lambda: self.sign_in(new=True)))
+            self.show_error(error, again, *extra)
+
+        previous = self._attempt
+        self.clear_error()
+        self._attempt = self.run(
+            self._sign_in(previous, account_id, new, enable_plan, browser), on_error=failed
+        )
+
+    def select(self, account: Account) -> None:
+        self.run(self.provider.select_account(account.id))
+
+    def rename(self, account: Account) -> None:
+        from siwc_desktop.ui.pages.account.questions import rename
+
+        self.clear_error()
+        self.run(rename(self, account), retry=lambda: self.rename(account))
+
+    def sign_out(self, account: Account) -> None:
+        from siwc_desktop.ui.pages.account.questions import sign_out
+
+        self.run(
+            sign_out(self, account), on_error=partial(self._sign_out_failed, lambda: self.sign_out(account))
+        )
+
+    def remove(self, account: Account) -> None:
+        from siwc_desktop.ui.pages.account.questions import remove
+
+        self.run(remove(self, account), on_error=partial(self._sign_out_failed, lambda: self.remove(account)))
+
+    def _sign_out_failed(self, retry: Handler, error: SiwcError) -> None:
+        if error.code != "REMOTE_REVOCATION_UNCONFIRMED":  # That one is stored, and has its own notice.
+            self.show_error(error, retry)
+
+    def _draw(self, stored: Accounts) -> None:
+        clear(self._notices)
+        if problem := self._store_problem:
+            lost = problem.code == "KEY_LOST"
+            steps = [Button(tr("Sign in again"), self.sign_in, Kind.PRIMARY)] if lost else []
+            self._notices.addWidget(self.error_notice(problem, self.reload, *steps))
+        if stored.active and stored.active.limit_reached_at:
+            self._notices.addWidget(limit_notice(self, stored.active, stored.active.limit_reached_at))
+        for revocation in stored.revocations:
+            self._notices.addWidget(revocation_notice(self, revocation, stored.find(revocation.account_id)))
+        self._notice_area.setVisible(self._notices.count() > 0)
+
+        clear(self._plan.rows)
+        if self._stage:
+            self._plan.add(sign_in_view(self._stage, *self._waiting_actions()))
+        else:
+            skip = (
+                [Button(tr("Skip the browser"), partial(self.sign_in, browser=False), Kind.LINK)]
+                if self.demo and not stored.accounts
+                else []
+            )
+            self._plan.add(plan_view(self, stored, self, *skip))
+
+        self._accounts.clear()
+        for account in stored.accounts:
+            self._accounts.add(account_row(account, stored, self))
+        self._accounts.setVisible(bool(stored.accounts))
+        self._add.setEnabled(self._stage is None)
+
+    def _waiting_actions(self) -> list[Button]:
+        actions = [Button(tr("Cancel"), lambda: self._attempt and self._attempt.cancel())]
+        if self._stage is SignInStage.WAITING:
+            actions.insert(0, Button(tr("Copy link"), lambda: self.copy(self._link), icon="copy"))
+            if self.demo:
+                actions.append(Button(tr("Skip the browser"), self._skip_browser, Kind.LINK))
+        return actions
+
+    def _ways_round(self, error: SiwcError, again: Handler) -> list[Button]:
+        no_keyring = error.code == "KEYRING_UNAVAILABLE" and self.provider.vault.store is SecretStore.KEYRING
+        if no_keyring and FILE_STORE_OFFERED:
+            return [Button(tr("Use a file…"), lambda: self._storage.change(again))]
+        return []
+
+    def _skip_browser(self) -> None:
+        from siwc_desktop.ui.shell.demo import approve_without_browser
+
+        self.run(approve_without_browser(self._link))
+
+    async def _sign_in(
+        self,
+        previous: asyncio.Task[None] | None,
+        account_id: str | None,
+        new: bool,
+        enable_plan: bool,
+        browser: bool,
+    ) -> None:
+        def open_link(link: str) -> None:
+            self._link = link
+            if browser:
+                self.open_url(link)
+            else:
+                self._skip_browser()
+
+        if previous and previous.cancel():
+            await asyncio.wait([previous])
+        try:
+            self._set_stage(SignInStage.PREPARING)
+            await self.shell.warmed.wait()
+            account = await self.provider.sign_in(
+                open_link, account_id=account_id, new=new, enable_plan=enable_plan, on_stage=self._set_stage
+            )
+            self._store_problem = None
+        finally:
+            self._set_stage(None)
+        if account.id == self.provider.accounts.read().active_id:
+            self.toast(tr("Signed in as {account}", account=account.label))
+        else:
+            self.toast(
+                tr("{account} is signed in. The active account has not changed.", account=account.label)
+            )
+        with suppress(SiwcError):  # The Models page fetches again, and says why if it cannot.
+            await self.provider.catalogs.get()
+
+    def _set_stage(self, stage: SignInStage | None) -> None:
+        self._stage = stage
+        self.redraw()
+        self.scroll_to_top()
+
+    async def _explain_plan(self) -> None:
+        await self.shell.painted.wait()
+        from siwc_desktop.ui.pages.account.questions import explain_plan
+
+        await explain_plan(self)
+
+    async def _check_store(self) -> None:
+        await self.shell.warmed.wait()
+        self._store_problem = None
+        # With nothing saved yet, an unlock prompt would come out of the blue.
+        with suppress(SiwcError):
+            if any(account.tokens for account in self.provider.accounts.read().accounts):
+                try:
+                    await self.provider.vault.check()
+                except SiwcError as error:
+                    self._store_problem = error
+        self.redraw()

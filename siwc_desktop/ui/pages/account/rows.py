@@ -1,0 +1,86 @@
+"""One account, with its state and what can be done about it."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, Status
+from siwc_desktop.ui.kit.buttons import Button, Handler, MenuButton
+from siwc_desktop.ui.kit.groups import Row
+from siwc_desktop.ui.kit.indicators import Pill
+from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, painting
+from siwc_desktop.ui.kit.theme import Tone, colors, font
+
+_STATES = {
+    Status.SIGNED_IN: (noted("Signed in"), Tone.SUCCESS),
+    Status.PLAN_DISABLED: (noted("Plan use off"), Tone.WARNING),
+    Status.SIGN_IN_REQUIRED: (noted("Sign-in ended"), Tone.WARNING),
+    Status.SIGNED_OUT: (noted("Signed out"), Tone.NEUTRAL),
+}
+
+
+class AccountActions(Protocol):
+    def sign_in(self, account_id: str | None = None, *, enable_plan: bool = False) -> None: ...
+    def select(self, account: Account) -> None: ...
+    def rename(self, account: Account) -> None: ...
+    def sign_out(self, account: Account) -> None: ...
+    def remove(self, account: Account) -> None: ...
+
+
+class _Avatar(QWidget):
+    def __init__(self, label: str, active: bool) -> None:
+        super().__init__()
+        self._initial, self._active = label[:1].upper(), active
+        self.setFont(font(1.1, bold=True))
+        self.setFixedSize(36, 36)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        scheme = colors()
+        fill, ink = (scheme.accent, scheme.on_accent) if self._active else (scheme.control, scheme.muted)
+        with painting(self) as painter:
+            fill_rounded(painter, self.rect(), 18, fill)
+            draw_text(painter, self.rect(), self._initial, ink, Qt.AlignmentFlag.AlignHCenter)
+
+
+def account_row(account: Account, stored: Accounts, actions: AccountActions) -> Row:
+    active = account.id == stored.active_id
+    revocation = stored.revocation(account.id)
+    revoking = revocation is not None and revocation.state is RevocationState.REVOKING
+
+    def entries() -> Iterator[tuple[str, Handler] | None]:
+        if not active:
+            yield tr("Use this account"), lambda: actions.select(account)
+        yield tr("Rename…"), lambda: actions.rename(account)
+        yield tr("Sign in again"), lambda: actions.sign_in(account.id)
+        yield None
+        if account.status is not Status.SIGNED_OUT:
+            yield tr("Sign out…"), lambda: actions.sign_out(account)
+        yield tr("Remove…"), lambda: actions.remove(account)
+
+    state, tone = _STATES[account.status]
+    controls: list[QWidget] = [Pill(tr("Signing out") if revoking else tr(state), tone)]
+    # The active account's next step is on the card above the list.
+    if not active and not revoking:
+        controls.insert(0, _next_step(account, actions))
+    controls.append(MenuButton(tr("More for {account}", account=account.label), entries))
+    facts = (
+        tr("Active account") if active else None,
+        None if account.email == account.label else account.email,
+    )
+    row = Row(
+        account.label, " · ".join(filter(None, facts)), *controls, leading=_Avatar(account.label, active)
+    )
+    row.setAccessibleName(account.label)
+    return row
+
+
+def _next_step(account: Account, actions: AccountActions) -> Button:
+    if account.status is Status.SIGNED_IN:
+        return Button(tr("Use"), lambda: actions.select(account))
+    if account.status is Status.PLAN_DISABLED:
+        return Button(tr("Enable plan use"), lambda: actions.sign_in(account.id, enable_plan=True))
+    return Button(tr("Sign in again"), lambda: actions.sign_in(account.id))

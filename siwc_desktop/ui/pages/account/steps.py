@@ -1,0 +1,96 @@
+"""The three steps from a first launch to a working DSH."""
+
+import asyncio
+
+from PySide6.QtWidgets import QWidget
+
+from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.dsh.first_steps import StepState, connection_step, repair_step
+from siwc_desktop.ui.kit.buttons import Button, Kind
+from siwc_desktop.ui.kit.groups import Group, Row
+from siwc_desktop.ui.kit.indicators import Icon, Pill, Spinner
+from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.base import Page
+
+#: By the page on which each is done: its title, its reason, and its button.
+_STEPS = {
+    "account": (noted("Sign in"), noted("Allow this app to use your ChatGPT plan."), ""),
+    "harness": (
+        noted("Connect DSH"),
+        noted("Add your ChatGPT models to DeepSeek Harness."),
+        noted("Connect…"),
+    ),
+    "compaction": (
+        noted("Review the compaction repair"),
+        noted("Let long sessions be summarized on the plan."),
+        noted("Review…"),
+    ),
+}
+
+
+class Steps(Group):
+    def __init__(self, page: Page) -> None:
+        super().__init__(tr("Get started"))
+        self._page = page
+        self._states = dict.fromkeys(_STEPS, StepState.UNKNOWN)
+        self._unrepaired: str | None = None
+        self._checking: asyncio.Task[None] | None = None
+
+    def set_signed_in(self, signed_in: bool) -> None:
+        self._set(account=StepState.DONE if signed_in else StepState.TO_DO)
+
+    def check_dsh(self) -> None:
+        if self._checking:
+            self._checking.cancel()  # Its older answer must not arrive last.
+        self._checking = self._page.run(self._check_dsh())
+
+    async def _check_dsh(self) -> None:
+        page = self._page
+        if page.demo:  # Both pages have a sample to show.
+            self._set(harness=StepState.TO_DO, compaction=StepState.TO_DO)
+            return
+        await page.shell.warmed.wait()
+        connection, profiles = await asyncio.to_thread(connection_step, page.provider.home, page.environ)
+        self._set(harness=connection)
+        if profiles and self._states["compaction"] is StepState.BLOCKED:
+            self._set(compaction=StepState.UNKNOWN)
+        repair, self._unrepaired = await asyncio.to_thread(repair_step, profiles)
+        self._set(compaction=repair)
+
+    def _set(self, **changes: StepState) -> None:
+        if changes.items() <= self._states.items():
+            return
+        self._states |= changes
+        upcoming = next((name for name, state in self._states.items() if state is not StepState.DONE), None)
+        self.title.setText(tr("Get started") if upcoming else tr("Everything is set up"))
+        self.description.setText("" if upcoming else how_to_use())
+        self.clear()
+        for name, state in self._states.items():
+            self.add(self._row(name, state, is_next=name == upcoming))
+
+    def _row(self, name: str, state: StepState, *, is_next: bool) -> Row:
+        title, reason, action = _STEPS[name]
+        tone = Tone.INFO if is_next else Tone.NEUTRAL
+        controls: list[QWidget] = []
+        if state is StepState.DONE:
+            tone = Tone.SUCCESS
+            controls.append(Pill(tr("Done"), tone))
+        elif state is StepState.LAPSED:
+            tone, action = Tone.WARNING, noted("Review…")
+            controls.append(Pill(tr("Needs attention"), tone))
+        elif state is StepState.UNKNOWN and is_next and name == "compaction":
+            controls.append(Spinner())
+        if action and state in (StepState.TO_DO, StepState.LAPSED):
+            kind = Kind.PRIMARY if is_next else Kind.SECONDARY
+            controls.append(Button(tr(action), lambda: self._take(name), kind))
+        row = Row(tr(title), tr(reason), *controls, leading=Icon(name, tone, 36, disc=True))
+        row.setAccessibleName(tr(title))
+        return row
+
+    def _take(self, name: str) -> None:
+        profile = self._unrepaired if name == "compaction" else None
+        self._page.go(name, lambda page: profile and page.show_profile(profile))
+
+
+def how_to_use() -> str:
+    return tr("In DSH, choose a model under “ChatGPT plan”. This window need not stay open.")

@@ -1,0 +1,1 @@
+"""The Compaction page and its own widgets."""

@@ -1,0 +1,192 @@
+"""A profile's coverage: where each preset stands, and the one step that comes next."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QWidget
+
+from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
+from siwc_desktop.dsh.compaction.bundle import Bundle
+from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage, State
+from siwc_desktop.dsh.contract import SUMMARY_LIMITS, TOP_LEVEL, bundle_package, spell_presets
+from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
+from siwc_desktop.ui.kit.groups import Card, Group, Row, padded
+from siwc_desktop.ui.kit.indicators import Icon, Pill
+from siwc_desktop.ui.kit.inputs import CheckBox, Combo
+from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
+from siwc_desktop.ui.kit.text import Label, Style
+from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.account.steps import how_to_use
+
+_TONES = {
+    State.REPAIRED: Tone.SUCCESS,
+    State.NOT_REPAIRED: Tone.WARNING,
+    State.OVERRIDDEN: Tone.WARNING,
+    State.STALE: Tone.INFO,
+    State.UNUSED: Tone.NEUTRAL,
+}
+_LIMIT_ROWS = {
+    "summaryTimeoutMs": (noted("Deadline"), DURATIONS, (120_000, 300_000, 600_000, 1_200_000)),
+    "maxSummaryBytes": (noted("Largest summary"), SIZES, (1 << 17, 1 << 18, 1 << 19, 1 << 20)),
+}
+
+
+class Intents(NamedTuple):
+    review_repair: Callable[[Sequence[str], Mapping[str, int]], object]
+    show_preset: Callable[[PresetCoverage], object]
+    show_installed: Callable[[Bundle], object]
+    roll_back: Handler
+    go_to_harness: Handler
+
+
+class Overview(QWidget):
+    """Drawn once, for one reading of the coverage. `news` is what the user's last step brought about."""
+
+    def __init__(self, coverage: Coverage, intents: Intents, news: str = "") -> None:
+        super().__init__()
+        self._coverage, self._intents = coverage, intents
+        self._boxes: dict[str, CheckBox] = {}
+        self._limits: dict[str, tuple[Combo[int], int]] = {}
+        self._review = Button(tr("Review repair"), self._review_repair, Kind.PRIMARY)
+        self._review_limits = Button(tr("Review change"), self._review_repair, Kind.LINK)
+        sections = [self._status(news)]
+        if coverage.presets:
+            sections.append(self._presets())
+        if coverage.survey.has_bundle:
+            sections.append(self._bundle())
+        if coverage.survey.frozen and not coverage.survey.unsupported:
+            sections.append(self._summary_limits(coverage.survey.frozen.limits))
+        self.setLayout(vbox(*sections, STRETCH, spacing=22))
+        self._choice_changed()
+
+    def _status(self, news: str) -> QWidget:
+        tone, title, text, action = self._next_step()
+        words = vbox(Label(title, Style.HEADLINE), Label(text, Style.MUTED), spacing=4)
+        if action:
+            words.addLayout(hbox(action, STRETCH, margins=(0, 8, 0, 0)))
+        icon = Icon("check" if tone is Tone.SUCCESS else "compaction", tone, 48, disc=True)
+        line = hbox(vbox(icon, STRETCH), spacing=16, margins=(2, 4, 2, 4))
+        line.addLayout(words, 1)
+        card = Card(padded(line))
+        if news:
+            advice = how_to_use() if tone is Tone.SUCCESS else ""
+            card.add(Row(news, advice, leading=Icon("info", Tone.INFO)))
+        return card
+
+    def _next_step(self) -> tuple[Tone, str, str, Button | None]:
+        coverage, survey = self._coverage, self._coverage.survey
+        if not coverage.pending:
+            if any(preset.state is State.REPAIRED for preset in coverage.presets):
+                text = tr("Long sessions are summarized as they grow.")
+                return Tone.SUCCESS, tr("Compaction works on your plan"), text, None
+            return Tone.NEUTRAL, tr("Nothing to repair"), coverage.summary, None
+        if error := survey.unsupported:
+            text = error.in_full
+            return Tone.WARNING, tr("This DSH cannot be repaired yet"), text, None
+        if survey.provider_missing:
+            harness = Button(tr("Go to Harness"), self._intents.go_to_harness, Kind.PRIMARY)
+            text = tr("The repair needs our plugin, which this profile does not have yet.")
+            return Tone.INFO, tr("Connect DSH first"), text, harness
+        if all(preset.state is State.STALE for preset in coverage.pending):
+            self._review.setText(tr("Review new bundle"))
+            text = tr(
+                "Compaction still works, but the bundle holds on to an older version of DSH's settings."
+            )
+            return (
+                Tone.INFO,
+                tr("The repair is out of date"),
+                text,
+                self._review if coverage.repairable else None,
+            )
+        if coverage.repairable:
+            text = tr(
+                "DSH caps the length of its summaries, which your plan does not allow, so long sessions "
+                "never compact and then time out. You see the change before anything is installed."
+            )
+            return Tone.WARNING, tr("Compaction needs a repair"), text, self._review
+        own = next((preset for preset in coverage.pending if preset.replacement), None)
+        show = (
+            Button(tr("Review change"), partial(self._intents.show_preset, own), Kind.PRIMARY)
+            if own
+            else None
+        )
+        return Tone.WARNING, tr("This needs a change from you"), coverage.summary, show
+
+    def _presets(self) -> QWidget:
+        group = Group(tr("Presets"))
+        # What the installed bundle covers is always carried over, so only the rest is a choice.
+        kept = self._coverage.survey.frozen_presets
+        optional = {each.id for each in self._coverage.presets if each.repairable and each.id not in kept}
+        choosable = len(optional) > 1 and not self._coverage.survey.provider_missing
+        for preset in sorted(self._coverage.presets, key=lambda preset: not preset.needs_attention):
+            name = tr("Whole profile") if preset.id == TOP_LEVEL else preset.id
+            box = None
+            if choosable:
+                box = CheckBox(tr("Repair {preset}", preset=name), lambda _: self._choice_changed())
+                box.setChecked(preset.id in optional or preset.id in kept)
+                box.setEnabled(preset.id in optional)
+                self._boxes[preset.id] = box
+            group.add(self._preset_row(preset, name, box))
+        return group
+
+    def _preset_row(self, preset: PresetCoverage, name: str, box: CheckBox | None) -> Row:
+        controls: list[QWidget] = [Pill(preset.label, _TONES[preset.state])]
+        if preset.drift or preset.replacement:
+            text = tr("What changed") if preset.drift else tr("Show change")
+            link = Button(text, partial(self._intents.show_preset, preset), Kind.LINK)
+            link.setAccessibleDescription(name)
+            controls.insert(0, link)
+        row = Row(name, tr("Set by {layer}", layer=preset.layer), *controls, leading=box)
+        survey, problem = self._coverage.survey, preset.problem
+        shown_above = {error.code for error in (survey.unsupported, survey.provider_missing) if error}
+        if problem and not preset.replacement and problem.code not in shown_above:
+            row.set_problem(problem.in_full, tone=Tone.WARNING)
+        return row
+
+    def _bundle(self) -> QWidget:
+        survey, group = self._coverage.survey, Group(tr("Installed bundle"))
+        roll_back = Button(tr("Roll back…"), self._intents.roll_back, Kind.DESTRUCTIVE)
+        if survey.frozen:
+            covers = tr("For {presets}", presets=spell_presets(survey.frozen_presets))
+            view = Button(tr("View"), partial(self._intents.show_installed, survey.frozen.bundle))
+            group.add(Row(tr("Compaction repair"), covers, view, roll_back))
+        else:
+            group.add(Row(tr("Compaction repair"), tr("It is switched off or incomplete."), roll_back))
+        return group
+
+    def _summary_limits(self, installed: Mapping[str, int]) -> QWidget:
+        group = Group(
+            tr("Limits for one summary"),
+            tr("A summary that passes either one fails, and is never cut short."),
+            self._review_limits,
+        )
+        for key, (title, quantity, usual) in _LIMIT_ROWS.items():
+            current = installed.get(key, SUMMARY_LIMITS[key].default)
+            choices = [(value, quantity.write(value)) for value in sorted({*usual, current})]
+            combo = Combo(tr(title), choices, lambda _: self._choice_changed())
+            combo.set_value(current)
+            self._limits[key] = combo, current
+            group.add(Row(tr(title), "", combo))
+        return group
+
+    def _chosen_presets(self) -> list[str]:
+        repairable = (preset.id for preset in self._coverage.presets if preset.repairable)
+        return [name for name in repairable if name not in self._boxes or self._boxes[name].isChecked()]
+
+    def _changed_limits(self) -> dict[str, int]:
+        chosen = {key: (combo.value(), current) for key, (combo, current) in self._limits.items()}
+        return {key: value for key, (value, current) in chosen.items() if value and value != current}
+
+    def _choice_changed(self) -> None:
+        self._review.setEnabled(bool(self._chosen_presets()))
+        if self._limits:
+            self._review_limits.setVisible(bool(self._changed_limits()))
+
+    def _review_repair(self) -> None:
+        ours = bundle_package(self._coverage.survey.profile)
+        kept = [
+            each.id for each in self._coverage.presets if each.state is State.REPAIRED and each.layer == ours
+        ]
+        self._intents.review_repair([*kept, *self._chosen_presets()], self._changed_limits())

@@ -1,0 +1,339 @@
+"""Compaction: a profile's coverage first, then the review of one change, then Install."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from siwc_desktop.base.diff import Diff
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.dsh.compaction.bundle import Bundle, write_bundle
+from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
+from siwc_desktop.ui.kit.dialogs import pick_folder, pick_save_path
+from siwc_desktop.ui.kit.feedback import StateView
+from siwc_desktop.ui.kit.focus import relay
+from siwc_desktop.ui.kit.inputs import Combo
+from siwc_desktop.ui.kit.layout import boxed, clear, hbox
+from siwc_desktop.ui.kit.text import set_tooltip
+from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.compaction import jobs
+from siwc_desktop.ui.pages.compaction.review import ReviewPane
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage
+    from siwc_desktop.dsh.compaction.deploy import Review
+    from siwc_desktop.dsh.compaction.prepare import Replacement
+    from siwc_desktop.dsh.host.profiles import Profile
+
+
+class CompactionPage(Page):
+    def build(self) -> None:
+        self.pane: ReviewPane | None = None
+        self._view: QWidget | None = None
+        self._profile: Profile | None = None
+        self._profile_name: str | None = None
+        self._profile_names: list[str] = []
+        self._bundle: Bundle | None = None
+        #: What will fill the page next. Starting anything else cancels it, so a late result never shows.
+        self._loading: asyncio.Task[None] | None = None
+        self._obstructed = False
+        self._painted = asyncio.Event()
+        self._controls = hbox()
+        self.add_action(boxed(self._controls))
+        self.add_action(MenuButton(tr("Bundle menu"), self._menu))
+
+    def shown(self) -> None:
+        if not self._reviewing:
+            self._load(self._check_once_painted())
+        elif self._obstructed:
+            self.reload()  # The user may have left to remove the obstacle.
+
+    def reload(self) -> None:
+        if self._reviewing and self._bundle:
+            self._review_bundle(self._bundle)
+        else:
+            self.check()
+
+    def focus_search(self) -> None:
+        if self.pane and self._reviewing:
+            self.pane.viewer.focus_search()
+
+    def open_path(self, path: Path) -> None:
+        self.ready.clear()
+        self._load(self._review(partial(jobs.open_saved, path)), self._show_unopened)
+        if self._loading:
+            self._loading.add_done_callback(lambda _: self.ready.set())
+
+    def show_profile(self, name: str) -> None:
+        self._profile_name = name
+        self.check()
+
+    def check(self) -> None:
+        """Show the coverage, read afresh."""
+        self._load(self._check())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self._painted.set()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self._reviewing:
+            self.check()
+        else:
+            super().keyPressEvent(event)
+
+    @property
+    def _reviewing(self) -> bool:
+        return self._view is not None and self._view is self.pane
+
+    def _load(
+        self, work: Coroutine[Any, Any, None], on_error: Callable[[SiwcError], None] | None = None
+    ) -> None:
+        if self.changing:
+            work.close()
+            return
+        if self._loading:
+            self._loading.cancel()
+        self.clear_error()
+        self._loading = self.run(work, on_error=on_error or self._show_failure)
+
+    async def _next_paint(self) -> None:
+        """Heavy imports wait for it, as they would hold up the thread that paints."""
+        self._painted.clear()
+        self.update()
+        await self._painted.wait()
+
+    def _present(self, view: QWidget, subtitle: str, *controls: QWidget) -> None:
+        """Make `view` the page's content, and `controls` its header's."""
+        if self._view and self._view is not view:
+            relay.release(self._view)
+            self._view.hide()
+            if self._view is not self.pane:
+                self._view.deleteLater()
+        self._view = self.add(view, 1)
+        view.show()
+        self.scroll_to_top()
+        self._bundle, self._obstructed = None, False
+        self.max_width = None if self._reviewing else Page.max_width
+        self._center()
+        self.subtitle.setText(subtitle)
+        clear(self._controls)
+        for control in controls:
+            self._controls.addWidget(control)
+        if self.pane and self._reviewing:
+            self.pane.viewer.setFocus()
+
+    def _wait(self, title: str, *actions: QWidget) -> None:
+        state = StateView()
+        state.show_loading(title, "", *actions)
+        self._present(state, _tagline())
+
+    def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
+        state = StateView()
+        if error.code == "DSH_NOT_FOUND":
+            again = Button(tr("Try again"), self.check, Kind.PRIMARY)
+            saved = Button(tr("Open a bundle…"), self._open_by_dialog)
+            state.show_empty(
+                "compaction", tr("DeepSeek Harness was not found"), error.next_step, again, saved
+            )
+        else:
+            self.show_failure(state, error, None, *actions, Button(tr("Check again"), self.check))
+        self._present(state, _tagline(), *self._profile_choice())
+
+    def _show_unopened(self, error: SiwcError) -> None:
+        state = StateView()
+        another = Button(tr("Open a bundle…"), self._open_by_dialog, Kind.PRIMARY)
+        self.show_failure(state, error, None, another, Button(tr("Back"), self.check))
+        self._present(state, _tagline())
+
+    def _profile_choice(self) -> list[QWidget]:
+        if self._profile is None or len(self._profile_names) < 2:
+            return []
+        combo = Combo(
+            tr("Profile"),
+            [(name, tr("Profile {name}", name=name)) for name in self._profile_names],
+            self.show_profile,
+        )
+        combo.set_value(self._profile.name)
+        return [combo]
+
+    def _menu(self) -> Iterator[tuple[str, Handler] | None]:
+        yield tr("Open a bundle…"), self._open_by_dialog
+        if bundle := self._bundle:
+            yield tr("Save this bundle…"), lambda: self.run(self._save(bundle))
+
+    async def _check_once_painted(self) -> None:
+        await self._next_paint()
+        await self._check(quietly=self._view is not None)
+
+    async def _check(self, *, quietly: bool = False) -> None:
+        if not quietly:
+            self._wait(tr("Reading DSH's presets…"))
+        await self._find_profile()
+        self._show_coverage(await asyncio.to_thread(jobs.read_coverage, self._profile))
+
+    async def _find_profile(self) -> None:
+        if not self.demo:
+            found = await asyncio.to_thread(jobs.find_profile, self.environ, self._profile_name)
+            self._profile, self._profile_names = found
+
+    def _show_coverage(self, coverage: Coverage, news: str = "") -> None:
+        from siwc_desktop.ui.pages.compaction.overview import Intents, Overview
+
+        intents = Intents(
+            review_repair=self._review_repair,
+            show_preset=lambda preset: self._load(self._show_preset(preset)),
+            show_installed=self._review_bundle,
+            roll_back=lambda: self.run(self._roll_back()),
+            go_to_harness=partial(self.go, "harness"),
+        )
+        again = Button(tr("Refresh"), self.check, icon="refresh")
+        self._present(Overview(coverage, intents, news), _tagline(), *self._profile_choice(), again)
+
+    def _review_repair(self, presets: Sequence[str] = (), limits: Mapping[str, int] | None = None) -> None:
+        async def prepare() -> None:
+            self._wait(tr("Preparing the repair…"), Button(tr("Cancel"), self.check))
+            await self._find_profile()
+            await self._review(partial(jobs.prepare, self._profile, presets, limits or {}))
+
+        self._load(prepare())
+
+    def _review_bundle(self, bundle: Bundle) -> None:
+        self._load(self._review(partial(jobs.compare, bundle)))
+
+    def _present_pane(self, subtitle: str, *controls: QWidget) -> ReviewPane:
+        self.pane = self.pane or ReviewPane(self.run)
+        back = Button(tr("Back"), self.check, Kind.FLAT, icon="chevron-left")
+        self._present(self.pane, subtitle, back, *controls)
+        return self.pane
+
+    async def _review(self, obtain: Callable[[], jobs.Opened]) -> None:
+        bundle, diff = await asyncio.to_thread(obtain)
+        install = Button(tr("Install…"), kind=Kind.PRIMARY)
+        install.setEnabled(False)
+        install.setShortcut("Ctrl+Return")
+        set_tooltip(install, install.shortcut().toString(QKeySequence.SequenceFormat.NativeText))
+        pane = self._present_pane(tr("Review the bundle"), install)
+        pane.show_bundle(diff)
+        self._bundle = bundle
+        await self._next_paint()
+        self.ready.set()
+        try:
+            verdict = await asyncio.to_thread(jobs.judge, bundle)
+        except SiwcError as error:
+            pane.show_unreadable(error)
+            return
+        self.subtitle.setText(
+            tr("Review the bundle for profile {profile}", profile=verdict.provenance.profile[:40])
+        )
+        pane.show_progress(verdict)
+        review = await asyncio.to_thread(jobs.review, verdict, None if self.demo else self.environ)
+        pane.show_review(review, *self._way_on(review))
+        self._obstructed = review.obstacle is not None
+        if review.profile:
+            self._profile, self._profile_name = review.profile, review.profile.name
+        install.clicked.connect(lambda: self.run(self._install(review)))
+        install.setEnabled(review.plan is not None)
+
+    def _way_on(self, review: Review) -> list[Button]:
+        if review.obstacle and review.obstacle.code == "COMPACTION_PROVIDER_MISSING":
+            return [Button(tr("Go to Harness"), partial(self.go, "harness"))]
+        if review.profile and (review.obstacle or not review.verdict.clean):
+            return [Button(tr("Prepare a new bundle"), self._review_repair)]
+        return []
+
+    async def _show_preset(self, preset: PresetCoverage) -> None:
+        if replacement := preset.replacement:
+            diff = await asyncio.to_thread(Diff, replacement.comparison.old, replacement.comparison.new)
+            copy = Button(tr("Copy replacement"), lambda: self.run(self._copy(replacement)), Kind.PRIMARY)
+            copy.setEnabled(replacement.too_early is None)
+            pane = self._present_pane(str(replacement.path), copy)
+            pane.show_other(diff, tr("Your file"), tr("Replacement"))
+            pane.banner.set(
+                Tone.WARNING,
+                tr("Your own file outranks any bundle"),
+                replacement.too_early.in_full
+                if replacement.too_early
+                else tr("SIWC Desktop never edits it. Paste the replacement over all of it, and save."),
+                Button(
+                    tr("Open file"), partial(self.open_url, QUrl.fromLocalFile(replacement.path).toString())
+                ),
+                Button(tr("Check again"), self.check),
+            )
+        elif drift := preset.drift:
+            diff = await asyncio.to_thread(Diff, drift.old, drift.new)
+            renew = Button(tr("Review new bundle"), lambda: self._review_repair([preset.id]), Kind.PRIMARY)
+            renew.setEnabled(preset.repairable)
+            pane = self._present_pane(tr("Preset {preset}", preset=preset.id), renew)
+            pane.show_other(diff, drift.old_name, drift.new_name)
+            pane.banner.set(
+                Tone.INFO,
+                tr("This preset has changed since it was repaired"),
+                tr("The installed bundle hides these changes from DSH. A new bundle takes them in."),
+            )
+
+    async def _copy(self, replacement: Replacement) -> None:
+        if await asyncio.to_thread(replacement.is_current):
+            self.copy(replacement.text)
+        else:
+            self.toast(tr("The file has changed, so nothing was copied"))
+            self.check()
+
+    async def _install(self, review: Review) -> None:
+        from siwc_desktop.dsh.compaction import deploy
+        from siwc_desktop.ui.pages.compaction.questions import confirm_install
+
+        profile, bundle = review.profile, review.verdict.bundle
+        if profile and review.plan and await confirm_install(self, review.plan):
+            change = partial(deploy.install, self.provider.home.root, profile, bundle)
+            await self._change(profile, change, tr("Installing the repair…"), tr("The repair is installed."))
+
+    async def _roll_back(self) -> None:
+        from siwc_desktop.ui.pages.compaction.questions import confirm_rollback
+
+        if (profile := self._profile) and await confirm_rollback(self, profile.name):
+            change = partial(jobs.roll_back, self.provider.home.root, profile)
+            await self._change(profile, change, tr("Rolling back…"), tr("The repair was removed."))
+
+    async def _change(self, profile: Profile, change: Callable[[], Coverage], doing: str, done: str) -> None:
+        """It cannot be cancelled, as half a change would be worse than either outcome."""
+        from siwc_desktop.dsh.compaction.deploy import restart_notice
+
+        if self._loading:
+            self._loading.cancel()
+        self.clear_error()
+        self._wait(doing)
+        self.changing, self._profile_name = True, profile.name
+        try:
+            await self._find_profile()
+            self._show_coverage(await asyncio.to_thread(change), f"{done} {restart_notice(profile)}")
+        except SiwcError as error:
+            # The same bytes can be tried again once the obstacle is gone, but never on a changed profile.
+            again = Button(tr("Try again"), lambda: self.run(self._change(profile, change, doing, done)))
+            self._show_failure(error, *([] if error.code == "PROFILE_CHANGED" else [again]))
+        finally:
+            self.changing = False
+
+    def _open_by_dialog(self) -> None:
+        async def choose() -> None:
+            if folder := await pick_folder(self, tr("Open a bundle")):
+                self.open_path(folder)
+
+        self.run(choose())
+
+    async def _save(self, bundle: Bundle) -> None:
+        if path := await pick_save_path(self, tr("Save the bundle as a new folder"), "compaction-bundle"):
+            await asyncio.to_thread(write_bundle, bundle, path, self._profile)
+            self.toast(tr("Saved"))
+
+
+def _tagline() -> str:
+    return tr("Keep long sessions going on your plan.")

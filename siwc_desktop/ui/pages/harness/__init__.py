@@ -1,0 +1,1 @@
+"""The Harness page and its own widgets."""

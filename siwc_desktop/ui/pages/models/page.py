@@ -1,0 +1,204 @@
+"""The active account's catalog. The saved copy shows at once, and stays when a refresh fails."""
+
+import asyncio
+
+from PySide6.QtCore import QTimer
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr, trn
+from siwc_desktop.core.catalog.models import Catalog, Model
+from siwc_desktop.ui.kit.buttons import Button, Kind
+from siwc_desktop.ui.kit.feedback import StateView
+from siwc_desktop.ui.kit.groups import Card
+from siwc_desktop.ui.kit.indicators import Pill, Spinner
+from siwc_desktop.ui.kit.inputs import Field
+from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
+from siwc_desktop.ui.kit.text import ago
+from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.account.notices import limit_notice
+from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.models.detail import Detail
+from siwc_desktop.ui.pages.models.listing import ModelList
+
+
+class ModelsPage(Page):
+    max_width = 980
+    scrolls = False
+
+    def build(self) -> None:
+        self._account_id: str | None = None
+        self._catalog: Catalog | None = None
+        self._overrides: dict[str, int] = {}
+        self._fetch: asyncio.Task[None] | None = None
+        self._failure: SiwcError | None = None
+        self._limit_shown: float | None = None
+        self._spinner = self.add_action(Spinner())
+        self._refresh = self.add_action(Button(tr("Refresh"), self._refresh_or_cancel, icon="refresh"))
+
+        self._search = Field(tr("Search models"), tr("Search"), icon="search")
+        self._search.textChanged.connect(self._filter)
+        self._detail = Detail(self)
+        self._list = ModelList(self._size_of, self._detail.show_model)
+        self._no_match = StateView()
+        self._no_match.show_empty(
+            "search", tr("No model matches"), "", Button(tr("Clear the search"), self._search.clear)
+        )
+        listing = Card(boxed(vbox(self._list, margins=(4, 4, 4, 4))))
+        picker = vbox(self._search)
+        picker.addWidget(listing, 1)
+        panes = hbox(spacing=18)
+        panes.addLayout(picker, 5)
+        panes.addWidget(self._detail, 9)
+        panes.addWidget(self._no_match, 9)
+        self._limit = vbox()
+        browser = vbox(self._limit, spacing=12)
+        browser.addLayout(panes, 1)
+        browser.addLayout(
+            hbox(Pill(tr("Using ChatGPT plan"), Tone.SUCCESS), self.manage_usage_button(), STRETCH)
+        )
+        self._browser = self.add(boxed(browser), 1)
+        self._state = self.add(StateView(), 1)
+
+        self._clock = QTimer(self, interval=30_000)
+        self._clock.timeout.connect(self.redraw)
+
+    def refresh(self) -> None:
+        stored = self.provider.accounts.read()
+        self._overrides = self.provider.settings.read().context_overrides
+        try:
+            account = stored.usable()
+        except SiwcError as why:
+            self._forget(None)
+            self._show_signed_out(why)
+            return
+        if account.id != self._account_id:
+            self._forget(account.id)
+            self._start_fetch(afresh=False)
+        catalog = self.provider.catalogs.cached()
+        self._show_content(catalog)
+        if catalog is None:
+            self._show_no_catalog()
+            return
+        self.subtitle.setText(
+            trn(
+                "{count} model for {account}, updated {age}",
+                "{count} models for {account}, updated {age}",
+                len(catalog.models),
+                account=account.label,
+                age=ago(self.provider.clock() - catalog.fetched_at),
+            )
+        )
+        if account.limit_reached_at != self._limit_shown:
+            self._limit_shown = account.limit_reached_at
+            clear(self._limit)
+            if account.limit_reached_at:
+                self._limit.addWidget(limit_notice(self, account, account.limit_reached_at))
+        if not catalog.models:
+            text = tr("ChatGPT lists no models for this account. Refresh, or choose another account.")
+            self._state.show_empty("models", tr("No models"), text)
+        elif catalog is not self._catalog:
+            self._catalog = catalog
+            self._filter()
+        elif self._detail.model:
+            self._detail.show_model(self._detail.model)
+            self._list.viewport().update()
+
+    def shown(self) -> None:
+        self._clock.start()
+        if self._account_id:
+            self._start_fetch(afresh=False)
+
+    def hidden(self) -> None:
+        self._clock.stop()
+
+    async def may_leave(self) -> bool:
+        await self._detail.context.finish_editing()
+        return True
+
+    def reload(self) -> None:
+        if self._account_id:
+            self._start_fetch(afresh=True)
+
+    def focus_search(self) -> None:
+        self._search.setFocus()
+        self._search.selectAll()
+
+    def _size_of(self, model: Model) -> int | None:
+        return self._overrides.get(model.slug, model.context_window)
+
+    def _forget(self, account_id: str | None) -> None:
+        if self._fetch:
+            self._fetch.cancel()
+        self._account_id, self._fetch, self._failure = account_id, None, None
+        self._detail.trial.show_model("")
+        self.clear_error()
+
+    def _show_content(self, catalog: Catalog | None) -> None:
+        listed = bool(catalog and catalog.models)
+        self._browser.setVisible(listed)
+        self._state.setVisible(not listed)
+        self._refresh.setVisible(catalog is not None)
+        self._refresh.setText(tr("Cancel") if self._fetch else tr("Refresh"))
+        self._refresh.set_icon("close" if self._fetch else "refresh")
+        self._spinner.setVisible(catalog is not None and self._fetch is not None)
+        if catalog is None:
+            self.subtitle.setText(tr("What your plan offers in DSH."))
+
+    def _show_signed_out(self, why: SiwcError) -> None:
+        self._show_content(None)
+        account = Button(tr("Go to Account"), lambda: self.go("account"), Kind.PRIMARY)
+        self._state.show_empty("models", tr("Your plan's models appear here"), why.message, account)
+
+    def _show_no_catalog(self) -> None:
+        if self._fetch:
+            cancel = Button(tr("Cancel"), self._refresh_or_cancel)
+            self._state.show_loading(tr("Fetching your models…"), "", cancel)
+        elif self._failure:
+            self.show_failure(self._state, self._failure, self.reload)
+        else:
+            fetch = Button(tr("Fetch models"), self.reload, Kind.PRIMARY)
+            self._state.show_empty("models", tr("No models have been fetched yet"), "", fetch)
+
+    def _filter(self) -> None:
+        words = self._search.text().casefold().split()
+        models = self._catalog.models if self._catalog else ()
+        for word in words:
+            models = tuple(
+                each for each in models if word in each.slug.casefold() or word in each.name.casefold()
+            )
+        self._list.set_models(models, self._detail.model.slug if self._detail.model else None)
+        self._detail.setVisible(bool(models))
+        self._no_match.setVisible(not models)
+
+    def _refresh_or_cancel(self) -> None:
+        if self._fetch:
+            self._fetch.cancel()
+        else:
+            self.reload()
+
+    def _start_fetch(self, *, afresh: bool) -> None:
+        async def fetch() -> None:
+            await self.shell.warmed.wait()
+            await (self.provider.catalogs.refresh() if afresh else self.provider.catalogs.get())
+
+        def failed(error: SiwcError) -> None:
+            if self.provider.catalogs.cached():
+                self.show_error(error, self.reload)
+            else:
+                self._failure = error
+
+        def finished(task: asyncio.Task[None]) -> None:
+            if task is self._fetch:
+                self._fetch = None
+                self.redraw()
+
+        if self._fetch:
+            return
+        if not afresh and self.provider.catalogs.cached():
+            self.run(fetch(), on_error=failed)  # It only starts a quiet refresh, if the copy is old.
+            return
+        self._failure = None
+        self.clear_error()
+        self._fetch = self.run(fetch(), on_error=failed)
+        self._fetch.add_done_callback(finished)
+        self.redraw()

@@ -1,0 +1,89 @@
+"""Test this model: one small request on the plan, with its reply shown as it streams."""
+
+import asyncio
+import time
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.ui.kit.buttons import Button, Kind
+from siwc_desktop.ui.kit.groups import PADDING, Card, Problem
+from siwc_desktop.ui.kit.indicators import Spinner
+from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
+from siwc_desktop.ui.kit.text import Label, Style, shortened
+from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.base import Page
+
+
+class Trial(Card):
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page = page
+        self._slug = ""
+        self._task: asyncio.Task[None] | None = None
+        self._button = Button(tr("Test this model"), self._toggle, Kind.PRIMARY)
+        self._spinner = Spinner()
+        self.reply = Label(optional=True)
+        self._outcome = Problem()
+        self._failure = vbox()
+        note = Label(tr("One short request, on your ChatGPT plan."), Style.CAPTION)
+        line = hbox(note, self._spinner, self._button)
+        line.setStretch(0, 1)
+        self.add(
+            boxed(vbox(line, self.reply, self._outcome, self._failure, margins=(PADDING, 12, PADDING, 12)))
+        )
+        self._spinner.hide()
+
+    def show_model(self, slug: str) -> None:
+        if slug != self._slug:
+            self._slug = slug
+            if self._task:
+                self._task.cancel()
+            self._reset()
+
+    def _reset(self) -> None:
+        self.reply.setText("")
+        self._outcome.set(None)
+        clear(self._failure)
+
+    def _toggle(self) -> None:
+        if self._task and self._task.cancel():
+            self._outcome.set(tr("Stopped."), tone=Tone.NEUTRAL)
+        else:
+            self._task = self._page.run(self._test(), on_error=self._failed)
+
+    async def _test(self) -> None:
+        self._reset()
+        self._set_running(True)
+        try:
+            await self._page.shell.warmed.wait()
+            from siwc_desktop.diagnostics.live import probe
+
+            started = time.monotonic()
+            usage = (await probe(self._page.provider, self._slug, self._append)).usage
+        finally:
+            self._set_running(False)
+        seconds = time.monotonic() - started
+        if usage:
+            text = tr(
+                "Answered in {seconds:.1f} s. Tokens: {sent:,} in, {received:,} out.",
+                seconds=seconds,
+                sent=usage.all_input_tokens,
+                received=usage.output_tokens,
+            )
+        else:
+            text = tr("Answered in {seconds:.1f} s.", seconds=seconds)
+        self._outcome.set(text, tone=Tone.SUCCESS)
+
+    def _set_running(self, running: bool) -> None:
+        self._button.setText(tr("Stop") if running else tr("Test this model"))
+        self._button.set_kind(Kind.SECONDARY if running else Kind.PRIMARY)
+        self._spinner.setVisible(running)
+
+    def _append(self, text: str) -> None:
+        self.reply.setText(shortened(self.reply.text() + text))
+
+    def _failed(self, error: SiwcError) -> None:
+        if error.code == "USAGE_LIMIT_REACHED":  # The page has a card for it.
+            self._outcome.set(tr("Not answered: a usage limit is reached."), tone=Tone.WARNING)
+        else:
+            self._failure.addWidget(self._page.error_notice(error))

@@ -1,0 +1,1 @@
+"""The Request policy page and its own widgets."""

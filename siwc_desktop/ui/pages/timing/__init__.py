@@ -1,0 +1,1 @@
+"""The Timing page and its own widgets."""

@@ -1,0 +1,154 @@
+"""The headline figures, and the tables of stages and outcomes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.policy.quantities import DURATIONS
+from siwc_desktop.core.timing.record import CANCELLED, OK
+from siwc_desktop.core.timing.summary import FIRST_CONTENT, Summary
+from siwc_desktop.ui.kit.groups import PADDING, Card, padded
+from siwc_desktop.ui.kit.layout import hbox, vbox
+from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, painting
+from siwc_desktop.ui.kit.text import Label, Style
+from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
+from siwc_desktop.ui.pages.timing.stages import stage_color
+
+_NOTHING = "–"
+_MOST_OUTCOMES = 12
+_TOP = 9
+_GAP = 18
+_SHORTEST_LANE = 50
+
+
+def outcome_name(code: str) -> str:
+    return tr("Completed") if code == OK else tr("Cancelled") if code == CANCELLED else code
+
+
+def outcome_tone(code: str) -> Tone:
+    return Tone.SUCCESS if code == OK else Tone.NEUTRAL if code == CANCELLED else Tone.DANGER
+
+
+def _percent(share: float) -> str:
+    """Never 100% while something failed, nor 0% while something happened."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+class Headlines(Card):
+    def __init__(self) -> None:
+        names = (tr("Attempts"), tr("Completed"), tr("Median first content"), tr("Cache hit rate"))
+        self._values = [Label("", Style.TITLE, wrap=False) for _ in names]
+        line = hbox()
+        for name, value in zip(names, self._values, strict=True):
+            line.addLayout(vbox(value, Label(name, Style.CAPTION, wrap=False), spacing=0))
+            line.addStretch(1)
+        super().__init__(padded(line))
+
+    def draw(self, summary: Summary) -> None:
+        content, cached = summary.stages.get(FIRST_CONTENT), summary.cache_hit_rate
+        texts = (
+            f"{summary.attempts:,}",
+            _percent(summary.completed / summary.attempts),
+            DURATIONS.about(content.median) if content else _NOTHING,
+            _NOTHING if cached is None else _percent(cached),
+        )
+        for value, text in zip(self._values, texts, strict=True):
+            value.setText(text)
+
+
+class _Entry(NamedTuple):
+    name: str
+    color: Callable[[], QColor]
+    #: The lengths of the pale bar and of the solid one over it, from 0 to 1.
+    shares: tuple[float, float]
+    cells: Sequence[str]
+
+
+class _BarTable(QWidget):
+    """Rows of a name, a bar and some figures. It is painted whole: a label for each cell costs a frame."""
+
+    def __init__(self, name: str, *headings: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self._headings = headings
+        self._entries: Sequence[_Entry] = ()
+        self._row_height = self.fontMetrics().height() + 8
+
+    def _fill(self, entries: Sequence[_Entry]) -> None:
+        self._entries = entries
+        self.setFixedHeight((len(entries) + 1) * self._row_height + 2 * _TOP)
+        self.setAccessibleDescription("\n".join(map(self._spoken, entries)))
+        self.update()
+
+    def _spoken(self, entry: _Entry) -> str:
+        cells = (f"{heading} {cell}" for heading, cell in zip(self._headings[1:], entry.cells, strict=True))
+        return f"{entry.name}: {', '.join(cells)}"
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        scheme, rows = colors(), [self._headings, *((each.name, *each.cells) for each in self._entries)]
+        names, lane, *figures = self._columns(rows)
+        with painting(self) as painter:
+            for index, (name, *cells) in enumerate(rows):
+                drop, ink = index * self._row_height, scheme.text if index else scheme.muted
+                painter.setFont(font(1 if index else 0.92))
+                draw_text(painter, names.translated(0, drop), name, ink)
+                for box, cell in zip(figures, cells, strict=True):
+                    draw_text(painter, box.translated(0, drop), cell, ink, Qt.AlignmentFlag.AlignRight)
+            for index, entry in enumerate(self._entries, 1):
+                top, ink = lane.center().y() - 3 + index * self._row_height, entry.color()
+                for share, color in zip(entry.shares, (mix(scheme.card, ink, 0.28), ink), strict=True):
+                    bar = QRectF(lane.left(), top, max(3, share * lane.width()), 8)
+                    fill_rounded(painter, bar, min(4, bar.width() / 2), color)
+
+    def _columns(self, rows: Sequence[Sequence[str]]) -> list[QRect]:
+        """The heading row's boxes: the name, the bar, then each figure."""
+        measure = self.fontMetrics().horizontalAdvance
+        name, *figures = (max(map(measure, column)) + 2 for column in zip(*rows, strict=True))
+        room = self.width() - 2 * PADDING - sum(figures) - _GAP * (len(figures) + 1)
+        name = min(name, room - _SHORTEST_LANE)
+        boxes, left = [], PADDING
+        for width in (name, room - name, *figures):
+            boxes.append(QRect(left, _TOP, width, self._row_height))
+            left += width + _GAP
+        return boxes
+
+
+class StageTable(_BarTable):
+    def __init__(self) -> None:
+        super().__init__(tr("Stages"), tr("From the start to"), tr("Median"), tr("p95"), tr("Attempts"))
+
+    def draw(self, summary: Summary) -> None:
+        longest = max(spread.p95 for spread in summary.stages.values()) or 1
+        entries = [
+            _Entry(
+                tr(stage.title),
+                partial(stage_color, stage),
+                (spread.p95 / longest, spread.median / longest),
+                (DURATIONS.about(spread.median), DURATIONS.about(spread.p95), f"{spread.attempts:,}"),
+            )
+            for stage, spread in summary.stages.items()
+        ]
+        self._fill(entries)
+
+
+class OutcomeTable(_BarTable):
+    def __init__(self) -> None:
+        super().__init__(tr("Outcomes"), tr("Code"), tr("Share"), tr("Attempts"))
+
+    def draw(self, summary: Summary) -> None:
+        def entry(name: str, tone: Tone, count: int) -> _Entry:
+            share = count / summary.attempts
+            return _Entry(name, lambda: colors().ink(tone), (0, share), (_percent(share), f"{count:,}"))
+
+        counts = list(summary.outcomes.items())
+        entries = [
+            entry(outcome_name(code), outcome_tone(code), count) for code, count in counts[:_MOST_OUTCOMES]
+        ]
+        if rest := sum(count for _, count in counts[_MOST_OUTCOMES:]):
+            entries.append(entry(tr("All others"), Tone.NEUTRAL, rest))
+        self._fill(entries)

@@ -1,0 +1,1 @@
+"""The app and its window, around the pages."""

@@ -1,0 +1,100 @@
+"""The demo: the real app on the simulator, in a folder that is deleted afterwards."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from pathlib import Path
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.accounts.vault import FILE_STORE_OFFERED
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
+from siwc_desktop.simulator import Drop, Pause, Reply, Simulator, approve, faults
+from siwc_desktop.ui.pages.context import Context
+
+#: Two conversations, as the kilobytes that each turn adds.
+_CONVERSATIONS = ((12, 9, 25, 40, 18, 64, 90, 35, 120, 70, 150, 110), (20, 14, 45, 30, 80, 55, 130, 95))
+_SECONDS_PER_KILOBYTE = 0.001
+
+
+class MemoryKeyring:
+    def __init__(self) -> None:
+        self._keys: dict[str, bytes] = {}
+
+    async def load(self, key_id: str) -> bytes | None:
+        return self._keys.get(key_id)
+
+    async def save(self, key_id: str, key: bytes) -> None:
+        self._keys[key_id] = key
+
+    async def delete(self, key_id: str) -> None:
+        self._keys.pop(key_id, None)
+
+
+@asynccontextmanager
+async def demo_context() -> AsyncIterator[Context]:
+    with (
+        tempfile.TemporaryDirectory(prefix="siwc-demo-", ignore_cleanup_errors=True) as name,
+        Simulator(pace=0.03, record=False) as simulator,
+    ):
+        folder = Path(name)
+        async with aclosing(await _provider(folder / "data", simulator)) as provider:
+            traffic = asyncio.ensure_future(_make_traffic(folder / "traffic", provider))
+            try:
+                yield Context(provider, _environment(folder), demo=True)
+            finally:
+                traffic.cancel()
+                with suppress(asyncio.CancelledError):
+                    await traffic
+
+
+async def approve_without_browser(url: str) -> None:
+    await asyncio.to_thread(approve, url)
+
+
+async def _provider(folder: Path, simulator: Simulator) -> Provider:
+    # With a key file, a bridge that the demo starts can sign its requests too.
+    home = Home(folder, simulator.url, "file" if FILE_STORE_OFFERED else "keyring")
+    provider = Provider(home, keyring=MemoryKeyring())
+    await provider.settings.update(lambda settings: settings.with_policy({"timing": True}))
+    return provider
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    """A DSH that is installed can be tried, but only on a home and a package store of the demo's own."""
+    stores = {
+        f"{tool}_config_{kind}_dir": str(folder / "pnpm" / kind)
+        for tool in ("npm", "pnpm")
+        for kind in ("store", "cache", "state")
+    }
+    return {**os.environ, **stores, "DSH_HOME": str(folder / "dsh")}
+
+
+async def _make_traffic(folder: Path, shown: Provider) -> None:
+    """Fill the Timing page with real attempts, on an account and a simulator that the user never meets."""
+    with Simulator(record=False) as simulator:
+        async with aclosing(await _provider(folder, simulator)) as provider:
+            provider.timing = shown.timing
+            async with asyncio.TaskGroup() as visits:
+                await provider.sign_in(lambda url: visits.create_task(approve_without_browser(url)))
+            model = (await provider.catalogs.get()).models[0].slug
+            for number, turns in enumerate(_CONVERSATIONS):
+                await _converse(provider, simulator, Request(model, [], session_id=f"demo-{number}"), turns)
+
+
+async def _converse(
+    provider: Provider, simulator: Simulator, request: Request, turns: tuple[int, ...]
+) -> None:
+    for turn, kilobytes in enumerate(turns, 1):
+        request.messages.append(Message("user", [TextBlock("Sample. " * 128 * kilobytes)]))
+        wait = sum(turns[:turn]) * _SECONDS_PER_KILOBYTE
+        simulator.fail("responses", faults.Fault(delay=0.04 + wait))
+        ending = [Drop()] if turn == 9 else []
+        simulator.script(Reply(Pause(0.03 + wait / 3), "Here is a simulated answer.", *ending, pace=0.01))
+        with suppress(SiwcError):  # The dropped stream is there to be recorded.
+            async with aclosing(provider.stream(request)) as stream:
+                async for _ in stream:
+                    pass

@@ -1,0 +1,41 @@
+"""Chooses the language: the user's own choice, or else the system's."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import QCoreApplication, QLibraryInfo, QLocale, QTranslator
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import LANGUAGES, use_language
+from siwc_desktop.core.settings import SettingsFile
+
+_qt_translators: list[QTranslator] = []
+
+
+def chosen_language(settings: SettingsFile) -> str:
+    try:
+        return settings.current().language
+    except SiwcError:  # The pages report it, and need some language to do so.
+        return "system"
+
+
+def best_language(preferred: Iterable[str]) -> str:
+    """The first of the system's languages, such as `zh-Hans-CN`, that the app speaks."""
+    spoken = {language[:2]: language for language in LANGUAGES}
+    return next((spoken[tag] for each in preferred if (tag := each.split("-")[0]) in spoken), "en")
+
+
+def apply_language(settings: SettingsFile) -> None:
+    """It governs text made from now on, Qt's own dialogs and menus included."""
+    language = chosen_language(settings)
+    if language == "system":
+        language = best_language(QLocale.system().uiLanguages())
+    use_language(language)
+    while _qt_translators:
+        QCoreApplication.removeTranslator(_qt_translators.pop())
+    if language != "en":
+        translator = QTranslator()
+        if translator.load(
+            f"qtbase_{language}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+        ):
+            QCoreApplication.installTranslator(translator)
+            _qt_translators.append(translator)

@@ -1,0 +1,258 @@
+"""The window: a sidebar, one page at a time, and a close that asks that page first."""
+
+import asyncio
+import importlib
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QPaintEvent,
+)
+from PySide6.QtWidgets import QApplication, QWidget
+
+from siwc_desktop import APP_NAME
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.ui.kit.buttons import Handler, MenuButton
+from siwc_desktop.ui.kit.feedback import Banner, Toast
+from siwc_desktop.ui.kit.focus import order_tabs
+from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
+from siwc_desktop.ui.kit.painting import icon_pixmap
+from siwc_desktop.ui.kit.tasks import Tasks
+from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.context import Context
+from siwc_desktop.ui.shell.language import apply_language
+from siwc_desktop.ui.shell.sidebar import Sidebar
+from siwc_desktop.ui.shell.warming import collect_here, warm_core, warm_pages
+
+_CONTENT_PATIENCE_SECONDS = 2
+_BREATH_SECONDS = 0.001
+
+
+class Window(QWidget):
+    def __init__(self, context: Context, page: str = "account") -> None:
+        super().__init__()
+        self.context = context
+        self.pages: dict[str, Page] = {}
+        #: The page in view, or the one that is about to be.
+        self.destination = page
+        self.painted = asyncio.Event()
+        #: Set once the network and keyring code is imported. Work that nobody asked for waits for it.
+        self.warmed = asyncio.Event()
+        #: Set when the window may close. Whoever opened it then awaits `aclose`.
+        self.closed = asyncio.Event()
+        self._tasks = Tasks()
+        self._leaving = asyncio.Lock()
+        self._closing = False
+        self.setWindowTitle(APP_NAME)
+        self.setMinimumSize(800, 560)
+        self.setAcceptDrops(True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._frame = hbox(spacing=0)
+        self.setLayout(self._frame)
+        self._unsubscribe = context.provider.watch.subscribe(lambda: self.page.redraw())
+        self._build(page)
+        self.run(self._finish_starting())
+
+    def go(self, name: str, then: Callable[[Any], object] | None = None) -> None:
+        """Show a page, if the current one may be left, and `then` call this with it."""
+        if self._leaving.locked() or (name != self.page.name and QApplication.activeModalWidget()):
+            self.sidebar.select(self.page.name)
+        else:
+            self.run(self._go(name, then))
+
+    def open_bundle(self, path: Path) -> None:
+        if not self._must_wait():
+            self.go("compaction", lambda page: page.open_path(path))
+
+    def present(self, page: str | None, bundle: Path | None) -> None:
+        """Come to the front, for a second launch."""
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.raise_()
+        self.activateWindow()
+        if bundle:
+            self.open_bundle(bundle)
+        elif page:
+            self.go(page)
+
+    def toast(self, text: str) -> None:
+        self.toasts.say(text)
+
+    def show_error(self, error: SiwcError) -> None:
+        self.page.show_error(error)
+
+    def notice_changes(self) -> None:
+        """Redraw now for what this process saved, without waiting for the next poll."""
+        if not self._closing:
+            self.context.provider.watch.check()
+
+    def open_data_folder(self) -> None:
+        self.page.open_url(self.context.provider.home.root.as_uri())
+
+    async def content_shown(self) -> None:
+        """Returns once the user has what they launched the app for."""
+        await self.painted.wait()
+        await asyncio.sleep(0)  # Lets the painted frame reach the screen.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CONTENT_PATIENCE_SECONDS):
+                await self.page.ready.wait()
+
+    def run(self, work: Coroutine[Any, Any, object]) -> None:
+        self._tasks.start(work, self.show_error)
+
+    async def change_language(self, language: Any) -> None:
+        """Save the choice, and build everything again in that language."""
+        settings = self.context.provider.settings
+        async with self._leaving:
+            if await self._may_close_pages():
+                await settings.update(lambda stored: replace(stored, language=language))
+                await self._close_pages()
+                apply_language(settings)
+                self.pages.clear()
+                self.setFocus()
+                clear(self._frame)
+                self._build(self.page.name)
+
+    async def aclose(self) -> None:
+        self._closing = True
+        self._unsubscribe()
+        self.hide()
+        await self._tasks.aclose()
+        await self._close_pages()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.painted.set()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        async def close_if_allowed() -> None:
+            async with self._leaving:
+                if await self._may_close_pages():
+                    self.closed.set()
+
+        event.ignore()
+        # A page that is only being prepared is waited for. An open question is not asked twice.
+        if not self._leaving.locked() or self.destination != self.page.name:
+            self.run(close_if_allowed())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _dropped_path(event):
+            event.setDropAction(Qt.DropAction.CopyAction)  # After a move, the source would delete it.
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if path := _dropped_path(event):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.open_bundle(path)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        order_tabs(self)
+        return super().focusNextPrevChild(forward)
+
+    def _build(self, page: str) -> None:
+        self.menu = MenuButton(tr("Main menu"), self._menu_entries, "menu")
+        self.sidebar = Sidebar(self.go, self.menu)
+        self._stack = vbox(spacing=0)
+        if self.context.demo:
+            self._stack.addWidget(
+                Banner(tr("Demo: ChatGPT is simulated, and nothing is kept when you quit."))
+            )
+        elif url := self.context.provider.home.sandbox_url:
+            self._stack.addWidget(Banner(tr("Sandbox: requests go to {url}, not to OpenAI.", url=url)))
+        self.stage = boxed(self._stack)
+        self._frame.addWidget(self.sidebar)
+        self._frame.addWidget(self.stage, 1)
+        self.toasts = Toast(self.stage)
+        self.setFocus()
+        self._show(self._page(page))
+
+    def _page(self, name: str) -> Page:
+        if name not in self.pages:
+            module = importlib.import_module(f"siwc_desktop.ui.pages.{name}.page")
+            page = self.pages[name] = getattr(module, f"{name.title()}Page")(self, name)
+            self._stack.addWidget(page, 1)
+        return self.pages[name]
+
+    def _show(self, page: Page) -> None:
+        self.page = page
+        self.sidebar.select(page.name)
+        page.redraw()
+        page.show()
+        page.shown()
+
+    async def _go(self, name: str, then: Callable[[Any], object] | None) -> None:
+        try:
+            async with self._leaving:
+                if name != self.page.name and await self.page.may_leave():
+                    self.destination = name
+                    if name not in self.pages:
+                        await self._prepare(name)
+                    if self.page.isAncestorOf(self.focusWidget()):
+                        self.setFocus()
+                    self.page.hide()
+                    self.page.hidden()
+                    self._show(self.pages[name])
+        finally:
+            self.destination = self.page.name
+            self.sidebar.select(self.page.name)
+        if then and name == self.page.name:
+            then(self.page)
+
+    async def _prepare(self, name: str) -> None:
+        """Building, styling and laying out a page get a frame each, as together they would overrun one."""
+        page = self._page(name)
+        await asyncio.sleep(_BREATH_SECONDS)
+        page.ensurePolished()
+        page.redraw()
+        await asyncio.sleep(_BREATH_SECONDS)
+        page.resize(self.page.size())
+        page.sizeHint()
+        await asyncio.sleep(_BREATH_SECONDS)
+
+    def _must_wait(self) -> bool:
+        if changing := any(page.changing for page in self.pages.values()):
+            self.toast(tr("DSH is being changed. Try again when that has finished."))
+        return changing
+
+    async def _may_close_pages(self) -> bool:
+        return not self._must_wait() and await self.page.may_leave()
+
+    async def _close_pages(self) -> None:
+        self.page.hidden()
+        await asyncio.gather(*(page.aclose() for page in self.pages.values()))
+
+    async def _finish_starting(self) -> None:
+        await self.content_shown()
+        try:
+            from siwc_desktop.ui.shell.commands import add_shortcuts
+
+            add_shortcuts(self)
+            self.setWindowIcon(icon_pixmap("app", 128))
+            await warm_core()
+        finally:
+            self.warmed.set()
+        self.run(collect_here())
+        self.run(self._resume_sign_outs())
+        await warm_pages()
+
+    async def _resume_sign_outs(self) -> None:
+        with suppress(SiwcError):  # The Account page shows what is stored, which is the outcome.
+            await self.context.provider.resume_sign_outs()
+        self.notice_changes()
+
+    def _menu_entries(self) -> Iterator[tuple[str, Handler] | None]:
+        from siwc_desktop.ui.shell.commands import menu_entries
+
+        return menu_entries(self)
+
+
+def _dropped_path(event: QDropEvent) -> Path | None:
+    urls = event.mimeData().urls()
+    return Path(urls[0].toLocalFile()) if len(urls) == 1 and urls[0].isLocalFile() else None

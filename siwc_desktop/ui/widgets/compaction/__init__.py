@@ -1,1 +1,0 @@
-"""The Compaction page's two views: the coverage, and the review of one change."""

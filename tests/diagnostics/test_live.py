@@ -1,0 +1,96 @@
+import asyncio
+import json
+import re
+
+import pytest
+
+from siwc_desktop import RESOURCES
+from siwc_desktop.diagnostics.findings import Verdict
+from siwc_desktop.diagnostics.live import FULL, SUMMARY, Step, plan_acceptance, run_acceptance
+from siwc_desktop.simulator import Eof, Pause, Reasoning, Reply, Text, ToolCall, approve, faults
+from tests.support.accounts import sign_in
+from tests.support.waiting import until
+
+
+def attentive_model(record):
+    said = json.dumps(record.body["input"])
+    if code := re.search(r"heron\d+", said):
+        return f"It is {code[0]}."
+    if "Call the" in said:
+        return Reply(Reasoning("The tool has it."), ToolCall("get_check_code"))
+    return Reply(Text(["1\n", Pause()])) if "Count from" in said else "Hello."
+
+
+async def accept(provider, steps):
+    return await run_acceptance(provider, await plan_acceptance(provider, steps, None))
+
+
+def verdicts(outcome):
+    return [finding.verdict for finding in outcome.findings.values()]
+
+
+async def test_the_full_check_makes_exactly_the_requests_that_it_states(signed_in, simulator):
+    simulator.respond_with(attentive_model)
+    plan = await plan_acceptance(signed_in, FULL, None)
+    assert "4 small requests" in plan.describe()
+    assert simulator.requests("responses") == []
+
+    outcome = await run_acceptance(signed_in, plan)
+    assert verdicts(outcome) == [Verdict.PASSED] * 3
+    _, _, with_result, cancelled = simulator.requests("responses")
+    assert outcome.requests == 4
+    assert outcome.tokens > 0
+    kinds = [item.get("type") for item in with_result.body["input"]]
+    assert kinds[-3:] == ["reasoning", "function_call", "function_call_output"]
+    await until(lambda: cancelled.disconnected)
+
+
+async def test_the_summary_uses_the_plugins_instruction_and_replaces_the_history(signed_in, simulator):
+    simulator.respond_with(attentive_model)
+    assert verdicts(await accept(signed_in, SUMMARY)) == [Verdict.PASSED] * 2
+    summary, follow_up = simulator.requests("responses")
+    instruction = (RESOURCES / "dsh-plugin" / "checkpoint.txt").read_text(encoding="utf-8")
+    assert json.dumps(instruction) in json.dumps(summary.body["input"][-1])
+    assert "parser.py" not in json.dumps(follow_up.body)
+
+
+@pytest.mark.parametrize(
+    ("trouble", "code"),
+    [
+        (lambda sim: sim.fail("responses", faults.usage_limit()), "USAGE_LIMIT_REACHED"),
+        (lambda sim: sim.script(Reply(Eof())), "EMPTY_RESPONSE"),
+    ],
+)
+async def test_the_first_failure_ends_it_and_is_not_retried(signed_in, simulator, trouble, code):
+    trouble(simulator)
+    outcome = await accept(signed_in, FULL + SUMMARY)
+    assert outcome.findings[Step.TEXT].code == code
+    assert verdicts(outcome) == [Verdict.FAILED, *[Verdict.SKIPPED] * 4]
+    assert len(simulator.requests("responses")) == outcome.requests == 1
+
+
+async def test_what_was_not_shown_does_not_pass(signed_in, simulator):
+    simulator.script("Hello.", "I would rather not.")
+    assert (await accept(signed_in, FULL)).findings[Step.TOOL].code == "ACCEPTANCE_FAILED"
+    simulator.script(Reply(ToolCall("get_check_code")), "No idea.", "A checkpoint.", "No idea.")
+    outcome = await accept(signed_in, (Step.TOOL, *SUMMARY))
+    assert verdicts(outcome) == [Verdict.WARNING, Verdict.PASSED, Verdict.WARNING]
+
+
+async def test_a_yes_holds_for_one_account_only(signed_in, simulator):
+    plan = await plan_acceptance(signed_in, FULL, None)
+    other = await sign_in(signed_in, lambda url: approve(url, "pro"), new=True)
+    await signed_in.select_account(other.id)
+    assert (await run_acceptance(signed_in, plan)).findings[Step.TEXT].code == "ACCOUNT_CHANGED"
+    assert simulator.requests("responses") == []
+
+
+async def test_stopping_the_run_is_not_taken_for_the_cancellation_step(signed_in, simulator):
+    simulator.script(Reply(Pause()))
+    running = asyncio.ensure_future(accept(signed_in, (Step.CANCELLATION, Step.TEXT)))
+    (record,) = await until(lambda: simulator.requests("responses"))
+    running.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await running
+    await until(lambda: record.disconnected)
+    assert len(simulator.requests("responses")) == 1

@@ -1,0 +1,144 @@
+import json
+import sys
+
+import pytest
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.home import Home
+from siwc_desktop.dsh.compaction import deploy
+from siwc_desktop.dsh.compaction.coverage import read_coverage
+from siwc_desktop.dsh.compaction.prepare import prepare
+from siwc_desktop.dsh.compaction.survey import take_survey
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE, bundle_package
+from siwc_desktop.dsh.host import packages
+from siwc_desktop.dsh.host.packages import installed, remove_package
+from siwc_desktop.dsh.plugin.changes import Action, carry_out, plan_install, plan_uninstall
+from siwc_desktop.dsh.plugin.state import PluginState
+from siwc_desktop.dsh.status import report_on
+from tests.support.dsh import DesktopApp, write_program
+from tests.support.presets import preset
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "data", "http://127.0.0.1:9")
+
+
+def repair_compaction(home, profile):
+    deploy.install(home.root, profile, prepare(take_survey(profile)).bundle)
+
+
+def test_uninstall_removes_the_bundle_first_and_restores_the_profile(dsh_home, home, monkeypatch):
+    profile, before = dsh_home.profile("web"), dsh_home.dump("web").stdout
+    carry_out(home, plan_install(home, profile))
+    gap = report_on(home, profile).compaction
+    assert (gap.code, "4 presets" in gap.message) == ("COMPACTION_NOT_REPAIRED", True)
+    repair_compaction(home, profile)
+    report = report_on(home, profile)
+    assert (report.compaction, report.compaction_repaired, report.plan) == (None, True, None)
+
+    unlisted, set_listed = [], packages.set_listed
+    monkeypatch.setattr(
+        packages, "set_listed", lambda *given: (unlisted.append(given[1]), set_listed(*given))
+    )
+    carry_out(home, plan_uninstall(profile))
+    assert unlisted == [bundle_package("web"), PLUGIN_PACKAGE]
+    assert dsh_home.dump("web").stdout == before
+
+
+def test_a_bundle_left_without_the_plugin_is_reported_and_removable(dsh_home, home):
+    profile = dsh_home.profile("sdk")
+    dsh_home.install(home)
+    repair_compaction(home, profile)
+    remove_package(home.root, profile, PLUGIN_PACKAGE)
+    report = report_on(home, profile)
+    assert ([problem.code for problem in report.problems], report.removable) == (["PLUGIN_MISSING"], True)
+    carry_out(home, plan_uninstall(profile))
+    assert installed(profile, bundle_package("sdk")) is None
+
+
+def test_only_the_plan_that_was_shown_is_carried_out(dsh_home, home):
+    profile = dsh_home.profile("sdk")
+    shown = plan_install(home, profile)
+    assert (shown.action, dsh_home.snapshot()) == (Action.INSTALL, {})
+    dsh_home.install(home._replace(sandbox_url=None))
+    before = dsh_home.snapshot()
+    with pytest.raises(SiwcError, match="PLAN_OUTDATED"):
+        carry_out(home, shown)
+    assert dsh_home.snapshot() == before
+
+    update = plan_install(home, profile)
+    assert (update.action, update.steps[-1].detail) == (Action.UPDATE, home.sandbox_url)
+    carry_out(home, update)
+    carry_out(home, update)  # As when another process got there first.
+    assert plan_install(home, profile).steps == ()
+
+
+@pytest.mark.parametrize(("version", "obstacle"), [("0.2.2", None), ("0.3.0", "DSH_VERSION_UNSUPPORTED")])
+def test_another_dsh_version_is_explained(dsh_home, home, tmp_path, version, obstacle):
+    dsh_home.install(home)
+    script = f'[ "$1" = --version ] && echo {version} || exec "{dsh_home.command}" "$@"'
+    dsh_home.variables["SIWC_DSH"] = str(write_program(tmp_path / "dsh", script))
+    report = report_on(home, dsh_home.profile("sdk"))
+    assert (report.obstacle and report.obstacle.code) == obstacle
+    if obstacle:
+        assert report.compaction is None
+    else:
+        assert f"this is DSH {version}" in report.compaction.message
+        assert not report.compaction_reviewable
+    assert plan_uninstall(report.profile).steps
+
+
+def test_a_running_desktop_is_an_obstacle_only_to_a_change(dsh_home, home):
+    app = DesktopApp(dsh_home)
+    app.open_once()
+    dsh_home.install(home, "desktop")
+    profile = dsh_home.profile("desktop")
+    with app.running():
+        report = report_on(home, profile)
+        assert (report.plugin.state, report.obstacle, report.problems) == (PluginState.INSTALLED, None, [])
+        with pytest.raises(SiwcError, match="DESKTOP_RUNNING"):
+            plan_uninstall(profile)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs the slashes of a macOS path")
+def test_a_temporary_place_on_macos_is_not_recorded(dsh_home, home, monkeypatch):
+    monkeypatch.setattr(
+        sys, "executable", "/private/var/T/AppTranslocation/1/d/SIWC Desktop.app/siwc-desktop"
+    )
+    with pytest.raises(SiwcError, match="APP_NOT_MOVED"):
+        plan_install(home, dsh_home.profile("sdk"))
+
+
+def write_profile(dsh_home, name, *bundles):
+    folder = dsh_home.path / "profiles" / name
+    folder.mkdir(parents=True)
+    (folder / "package.json").write_text(json.dumps({"dsh": {"profile": {"bundles": bundles}}}))
+    return dsh_home.profile(name)
+
+
+def test_uninstall_names_each_line_that_chooses_our_route(dsh_home):
+    profile = write_profile(dsh_home, "sdk", PLUGIN_PACKAGE)
+    own, shared = profile.patch_paths
+    own.write_text(f"- id: agent-default-model\n  config:\n    provider: {ROUTE}\n    model: m\n")
+    shared.write_text(
+        f"- id: compaction-basic\n  config:\n    note: {ROUTE}\n    modelPolicies:\n"
+        f"      - provider: other\n        summarizationProvider: {ROUTE}\n"
+    )
+    places = [warning.partition(", chooses")[0] for warning in plan_uninstall(profile).warnings]
+    assert places == [f"{own}, line 3", f"{shared}, line 6"]
+
+
+def test_the_homes_patch_is_not_repaired_at_another_profiles_cost(dsh_home, home):
+    dsh_home.install(home, "web")
+    web, bare = dsh_home.profile("web"), write_profile(dsh_home, "bare", "@deepseek-ai/dsh-base")
+    work = write_profile(dsh_home, "work", "@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app")
+    shared = web.patch_paths[1]
+    shared.write_text(preset("standard"))
+    [replacement] = [each.replacement for each in read_coverage(web).presets if each.replacement]
+    assert replacement.too_early.message.endswith("starting: work.")
+
+    shared.write_text(replacement.text)
+    [problem] = report_on(home, work).problems
+    assert (problem.code, problem.message.startswith(f"{shared}, line 22,")) == ("PLUGIN_MISSING", True)
+    assert report_on(home, bare).problems == []

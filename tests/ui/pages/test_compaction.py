@@ -1,0 +1,138 @@
+import asyncio
+import json
+import subprocess
+import sys
+import threading
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from siwc_desktop.dsh.compaction.bundle import PATCH, read_bundle, write_bundle
+from siwc_desktop.dsh.compaction.deploy import install
+from siwc_desktop.dsh.compaction.prepare import prepare
+from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
+from siwc_desktop.ui.pages.compaction import jobs
+from tests.support.presets import group, inserted, large_bundle, preset, tool
+from tests.support.waiting import until
+from tests.support.window import choose_path, click, dialog, find, open_window, pick, sees, text_of
+
+NO_DSH = {"PATH": ""}
+
+
+def selected(window):
+    window.page.pane.viewer.view.copy()
+    return QApplication.clipboard().text().strip()
+
+
+async def test_the_demo_reviews_a_sample_by_keyboard_in_the_smallest_window(provider, tmp_path):
+    async with open_window(provider, "compaction", size=(800, 560), environ=NO_DSH, demo=True) as window:
+        await sees(window, "Compaction needs a repair")
+        QTest.keyClick(find(window, "Repair writing"), Qt.Key.Key_Space)
+        QTest.keyClick(find(window, "Review repair"), Qt.Key.Key_Return)
+        await sees(window, "Install is switched off in the demo.")
+
+        assert "One backend replaced; its config moved under “basic”; nothing else changed" in text_of(window)
+        assert not find(window, "Install…").isEnabled()
+        viewer = window.page.pane.viewer
+        assert (window.width(), window.height()) == (800, 560)
+        assert viewer.height() > window.height() / 2
+        assert window.focusWidget() is viewer.view
+
+        await pick(window, "Bundle menu", "Save this bundle…")
+        await choose_path(window, tmp_path / "saved")
+        await until((tmp_path / "saved").exists)
+        assert b"preset-coding" in read_bundle(tmp_path / "saved").patch
+
+        QTest.keyClick(viewer.view, Qt.Key.Key_Escape)
+        await sees(window, "Compaction needs a repair")
+
+
+async def test_without_dsh_an_edited_bundle_opens_and_each_finding_leads_to_its_line(provider, tmp_path):
+    bundle = large_bundle(400)
+    manifest = json.dumps(json.loads(bundle.manifest) | {"scripts": {}}, indent=2).encode()
+    patch = bundle.patch.replace(b"maxBytes: 1007", b"maxBytes: <b>7</b>")
+    write_bundle(bundle._replace(manifest=manifest, patch=patch), tmp_path / "edited", None)
+
+    async with open_window(provider, "compaction", environ=NO_DSH) as window:
+        await sees(window, "DeepSeek Harness was not found")
+        await click(window, "Open a bundle…")
+        await choose_path(window, tmp_path / "edited")
+        await sees(window, "2 unexpected changes")
+        await until(window.page._loading.done)
+
+        findings = find(window, "Unexpected changes")
+        for row, line in enumerate(['"scripts": {}', "maxBytes: <b>7</b>"]):
+            findings.setCurrentItem(findings.topLevelItem(row))
+            QTest.keyClick(findings, Qt.Key.Key_Return)
+            await until(lambda line=line: selected(window) == line)
+        assert not find(window, "Install…").isEnabled()
+
+        (tmp_path / "edited" / PATCH).write_text("- a: 1\n  a: 2\n")
+        window.page.open_path(tmp_path / "edited" / PATCH)
+        await sees(window, "cordis.patch.yml, line 2, is not valid YAML")
+        window.page.open_path(tmp_path)
+        await sees(window, "is not a compaction bundle")
+
+
+async def test_install_waits_for_the_verdict_and_takes_the_bytes_on_screen(
+    provider, dsh_home, tmp_path, monkeypatch
+):
+    dsh_home.install(provider.home, "sdk-minimal")
+    profile = dsh_home.profile("sdk-minimal")
+    write_bundle(bundle := prepare(take_survey(profile)).bundle, tmp_path / "saved", profile)
+    release, judge = threading.Event(), jobs.judge
+    monkeypatch.setattr(jobs, "judge", lambda bundle: release.wait(60) and judge(bundle))
+
+    async with open_window(provider, "account", environ=dsh_home.env) as window:
+        window.open_bundle(tmp_path / "saved")
+        await sees(window, "Install waits for the verdict.")
+        assert window.page.pane.viewer.view.document.diff.changes
+        assert not find(window, "Install…").isEnabled()
+        (tmp_path / "saved" / PATCH).write_text("- {id: swapped-after-review, disabled: true}\n")
+        release.set()
+
+        await click(window, "Install…")
+        await click(await dialog(window), "Install")
+        await sees(window, "Compaction works on your plan")
+        assert installed_bundle(profile) == bundle
+
+        deadline = find(window, "Deadline")
+        QTest.keyClick(deadline, Qt.Key.Key_Down)
+        await click(window, "Review change")
+        await sees(window, "summaryTimeoutMs: 600,000")
+        profile.patch_paths[0].write_text("- {id: image-offload, disabled: true}\n")
+        await click(window, "Install…")
+        await click(await dialog(window), "Install")
+        await sees(window, "has changed since this bundle was prepared")
+        assert installed_bundle(profile) == bundle
+
+
+async def test_a_stale_preset_shows_what_changed_and_the_users_own_is_copied(provider, dsh_home):
+    dsh_home.install(provider.home, "sdk-minimal")
+    dsh_home.add_bundle("sdk-minimal", "team", inserted(preset("team")))
+    profile = dsh_home.profile("sdk-minimal")
+    await asyncio.to_thread(install, provider.home.root, profile, prepare(take_survey(profile)).bundle)
+    (profile.shared_modules / "team" / "p.yml").write_text(inserted(preset("team", tool(9) + group())))
+    own = profile.patch_paths[0]
+    own.write_text(inserted(preset()))
+
+    async with open_window(provider, "compaction", environ=dsh_home.env) as window:
+        await click(window, "Show change")
+        await click(window, "Copy replacement")
+        await until(lambda: window.toasts.text == "Copied")
+        own.write_text(QApplication.clipboard().text())
+        await click(window, "Check again")
+        await sees(window, "The repair is out of date")
+
+        await click(window, "What changed")
+        await sees(window, "This preset has changed since it was repaired")
+        assert "tool-9" in window.page.pane.viewer.view.document.diff.patch("a", "b")
+        await click(window, "Review new bundle")
+        await sees(window, "Nothing is installed yet.")
+
+
+def test_the_page_can_paint_a_diff_before_it_imports_a_parser_or_looks_for_dsh():
+    script = "import sys, siwc_desktop.ui.pages.compaction; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"yaml", "siwc_desktop.dsh.host.profiles"} & set(loaded)

@@ -1,0 +1,158 @@
+from contextlib import aclosing
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QListView
+
+from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
+from siwc_desktop.ui.kit.inputs import Field
+from siwc_desktop.ui.pages.models.context import read_size
+from tests.support.waiting import until
+from tests.support.window import click, find, go, open_window, sees, text_of, type_into
+
+
+@pytest.fixture
+async def window(signed_in):
+    await signed_in.catalogs.refresh()
+    await signed_in.acknowledge_plan_notice()
+    async with open_window(signed_in, "models") as opened:
+        yield opened
+
+
+def listed(window):
+    return find(window, "Models", QListView).model().stringList()
+
+
+def enter_size(window, text):
+    field = find(window, "Context size", Field)
+    type_into(field, text)
+    QTest.keyClick(field, Qt.Key.Key_Return)
+
+
+async def test_signed_out_it_leads_to_the_account_page(provider):
+    async with open_window(provider, "models") as window:
+        await click(window, "Go to Account")
+        await until(lambda: window.page.name == "account")
+
+
+async def test_the_first_fetch_can_be_cancelled_can_fail_and_can_be_repeated(signed_in, simulator):
+    simulator.fail("models", Fault(hold=(gate := Gate()), drop=True), times=None)
+    async with open_window(signed_in, "models") as window:
+        await sees(window, "Fetching your models…")
+        await click(window, "Cancel")
+        await click(window, "Fetch models")
+        gate.release()
+        await sees(window, "No connection")
+        assert find(window, "Check the network")
+        simulator.clear_faults()
+        await click(window, "Try again")
+        await sees(window, "Sample-2.1-Orion")
+
+
+async def test_it_lists_in_server_order_with_details_and_the_plan_label(window, signed_in):
+    assert listed(window) == [model.name for model in signed_in.catalogs.cached().models]
+    for expected in (
+        "sample-2.1-orion",
+        "Text, Images",
+        "low, medium, high, xhigh, max\n",
+        "Using ChatGPT plan",
+    ):
+        assert expected in text_of(window)
+    assert find(window, "Context size", Field).placeholderText() == "500,000"
+
+
+async def test_the_saved_copy_shows_at_once_with_its_age_and_survives_a_failed_refresh(signed_in, simulator):
+    fetched = (await signed_in.catalogs.refresh()).fetched_at
+    simulator.fail("models", Fault(500), times=None)
+    async with (
+        aclosing(Provider(signed_in.home, clock=lambda: fetched + 601)) as later,
+        open_window(later, "models") as window,
+    ):
+        assert "updated 10 minutes ago" in text_of(window)
+        await click(window, "Refresh")
+        await sees(window, "HTTP 500")
+        assert "Sample-2.1-Orion" in listed(window)
+
+
+async def test_refresh_shows_server_text_as_it_is(window, simulator):
+    simulator.catalog = {"models": [{"slug": "x", "display_name": "<h1>Big</h1>", "visibility": "list"}]}
+    await click(window, "Refresh")
+    await sees(window, "<h1>Big</h1>")
+
+
+async def test_an_account_with_no_models(signed_in, simulator):
+    simulator.catalog = {"models": []}
+    async with open_window(signed_in, "models") as window:
+        await sees(window, "no models")
+
+
+async def test_search(window):
+    search = find(window, "Search models")
+    type_into(search, " VEGA 1.5")
+    assert listed(window) == ["Sample-1.5-Vega"]
+    await sees(window, "sample-1.5-vega")
+    type_into(search, "nothing")
+    await click(window, "Clear the search")
+    assert len(listed(window)) > 1
+
+
+async def test_the_context_override_warns_saves_and_resets(window, signed_in):
+    def overrides():
+        return signed_in.settings.read().context_overrides
+
+    type_into(find(window, "Search models"), "bare")
+    await sees(window, "gives no context size")
+    enter_size(window, "lots")
+    await sees(window, "Type a whole number")
+    enter_size(window, "0")
+    await sees(window, "from 1 to")
+    assert overrides() == {}
+    enter_size(window, "32k")
+    await sees(window, "cannot compact a context this small")
+    assert overrides() == {"sample-bare": 32_000}
+    await click(window, "Use the catalog's size")
+    await until(lambda: overrides() == {})
+
+    type_into(find(window, "Context size", Field), "200,000")
+    await go(window, "account")
+    assert overrides() == {"sample-bare": 200_000}
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [("200000", 200_000), (" 1 000 000", 10**6), ("1.1M", 1_100_000), ("１２８Ｋ", 128_000)]
+    + [(text, None) for text in ("200.000", "1,5", "-1", "1.0005k", "1e6", "k")],
+)
+def test_sizes_as_people_type_them(text, size):
+    assert read_size(text) == size
+
+
+async def test_the_reply_streams(window, simulator):
+    simulator.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo <i>you</i>"])))
+    await click(window, "Test this model")
+    await sees(window, "Hel\n")
+    gate.release()
+    await sees(window, "Answered in")
+    assert "Hello <i>you</i>" in text_of(window)
+    assert [each.body["model"] for each in simulator.requests("responses")] == ["sample-2.1-orion"]
+
+
+async def test_stop_closes_the_connection(window, simulator):
+    simulator.script(Reply(Text(["Hel", Pause()])))
+    await click(window, "Test this model")
+    await sees(window, "Hel\n")
+    await click(window, "Stop")
+    await until(lambda: simulator.requests("responses")[0].disconnected)
+    await sees(window, "Test this model")
+
+
+async def test_a_usage_limit_offers_manage_usage(window, simulator):
+    simulator.fail("responses", faults.usage_limit())
+    await click(window, "Test this model")
+    await sees(window, "Usage limit reached")
+    await click(find(window, "Usage limit reached"), "Manage usage")
+    assert window.opened == [USAGE_URL]
+    assert len(simulator.requests("responses")) == 1

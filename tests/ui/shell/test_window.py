@@ -1,0 +1,225 @@
+import asyncio
+import threading
+
+import pytest
+from PySide6.QtCore import QCoreApplication, QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
+
+from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.ui.kit.inputs import Combo
+from siwc_desktop.ui.pages.registry import PAGES
+from siwc_desktop.ui.shell.crashes import MAX_LOG_BYTES, Crashes
+from siwc_desktop.ui.shell.language import apply_language, best_language
+from tests.support.waiting import until
+from tests.support.window import click, dialog, find, go, open_window, pick, sees, settle, text_of, visible
+
+
+@pytest.fixture
+async def window(provider):
+    async with open_window(provider, size=(800, 560)) as opened:
+        await opened.warmed.wait()
+        await until(opened.isActiveWindow)
+        yield opened
+
+
+async def test_every_page_fits_the_smallest_window_and_names_its_controls(signed_in):
+    await signed_in.acknowledge_plan_notice()
+    await signed_in.catalogs.refresh()
+    async with open_window(signed_in, size=(800, 560)) as window:
+        for name in PAGES:
+            page = await go(window, name)
+            assert window.layout().minimumSize().width() <= 800, name
+            for area in visible(page, QScrollArea):
+                assert area.widget().width() <= area.viewport().width(), name
+            for control in visible(window):
+                if control.focusPolicy() & Qt.FocusPolicy.TabFocus and not control.focusProxy():
+                    words = isinstance(control, QAbstractButton) and control.text()
+                    assert words or control.accessibleName(), (name, control)
+
+
+async def test_the_keyboard_reaches_everything_in_reading_order(window):
+    def press(key, modifier=Qt.KeyboardModifier.NoModifier):
+        QTest.keyClick(QApplication.focusWidget(), key, modifier)
+
+    await sees(window, "Connect…")
+    window.page.show_error(SiwcError("ANY", "Added last."))
+    await settle()
+    stops = []
+    for _ in range(5):
+        press(Qt.Key.Key_Tab)
+        stops.append(window.focusWidget().text() or window.focusWidget().accessibleName())
+    assert stops == ["Main menu", "Account", "Dismiss", "Continue with ChatGPT", "Connect…"]
+
+    window.sidebar.items["account"].setFocus()
+    press(Qt.Key.Key_Down)
+    await until(lambda: window.page.name == "models")
+    press(Qt.Key.Key_1, Qt.KeyboardModifier.ControlModifier)
+    await until(lambda: window.page.name == "account")
+    press(Qt.Key.Key_Q, Qt.KeyboardModifier.ControlModifier)
+    await until(window.closed.is_set)
+
+
+async def test_focus_can_be_seen(window):
+    await sees(window, "Connect…")
+    for name in ("Continue with ChatGPT", "Connect…", "Account"):
+        button = find(window, name, QAbstractButton)
+        plain = button.grab().toImage()
+        button.setFocus()
+        assert button.grab().toImage() != plain
+
+
+async def test_garbage_is_collected_but_only_on_the_ui_thread(window):
+    collectors = []
+
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+        def __del__(self):
+            collectors.append(threading.current_thread())
+
+    def litter():
+        for _ in range(5000):
+            Cycle()
+
+    await asyncio.to_thread(litter)
+    await until(lambda: collectors)
+    assert set(collectors) == {threading.main_thread()}
+
+
+async def test_a_page_can_refuse_to_be_left_or_closed(window):
+    answers = asyncio.Queue()
+    window.page.may_leave = answers.get
+    for leave in (lambda: window.sidebar.items["models"].click(), window.close):
+        leave()
+        answers.put_nowait(False)
+        await until(answers.empty)
+        await settle()
+        assert window.sidebar.items["account"].isChecked()
+        assert window.isVisible()
+        assert not window.closed.is_set()
+    window.close()
+    answers.put_nowait(True)
+    await until(window.closed.is_set)
+
+
+@pytest.mark.parametrize(
+    ("error", "step"),
+    [
+        (NetworkError("DNS_FAILED", "What.", "Next."), "Check the network"),
+        (SiwcError("TIMEOUT", "What.", "Next."), "Check the network"),
+        (SiwcError("USAGE_LIMIT_REACHED", "What.", "Next."), "Manage usage"),
+        (SiwcError("SIGN_IN_REQUIRED", "What.", "Next."), "Go to Account"),
+    ],
+)
+async def test_an_error_offers_its_next_step(window, error, step):
+    async def fail():
+        raise error
+
+    page = await go(window, "models")
+    await page.run(fail())
+    await settle()
+    assert {"What.", "Next.", error.code, step} <= set(text_of(find(page, "What.")).splitlines())
+
+
+@pytest.mark.parametrize("file", ["settings", "accounts"])
+async def test_a_broken_file_is_explained_on_every_page_and_left_alone(provider, file):
+    path = getattr(provider, file).path
+    path.parent.mkdir(parents=True)
+    path.write_text("{broken")
+    async with open_window(provider) as window:
+        for name in reversed(PAGES):
+            await go(window, name)
+        await sees(window, f"{file}.json cannot be understood")
+        assert path.read_text() == "{broken"
+        path.unlink()
+        await sees(window, "Continue with ChatGPT")
+
+
+async def test_a_dropped_bundle_opens_for_review(window, tmp_path):
+    def drop(url):
+        data = QMimeData()
+        data.setUrls([url])
+        keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+        actions = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
+        for kind in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(window, event := kind(QPointF(400, 300), actions, data, *keys))
+        return event.isAccepted() and event.dropAction()
+
+    opened = []
+    (await go(window, "compaction")).open_path = opened.append
+    await go(window, "account")
+    assert not drop(QUrl("https://example.com/bundle"))
+    assert drop(QUrl.fromLocalFile(tmp_path / "审查 #1")) == Qt.DropAction.CopyAction
+    assert await until(lambda: opened) == [tmp_path / "审查 #1"]
+    assert window.page.name == "compaction"
+
+
+async def test_the_sandbox_has_a_banner_and_the_about_box_has_licences(window, simulator):
+    assert f"Sandbox: requests go to {simulator.url}" in text_of(window)
+    await pick(window, "Main menu", "About SIWC Desktop")
+    assert "LGPL-3.0" in text_of(await dialog(window))
+
+
+async def test_choosing_a_language_rebuilds_the_window_and_translates_qt(window, provider):
+    before = window.page
+    await pick(window, "Main menu", "Language…")
+    asking = await dialog(window)
+    find(asking, "Language", Combo).set_value("zh_CN")
+    try:
+        await click(asking, "Apply")
+        await until(lambda: window.page is not before)
+        assert provider.settings.read().language == "zh_CN"
+        assert QCoreApplication.translate("QPlatformTheme", "Cancel") == "取消"
+    finally:
+        provider.settings.path.write_text('{"version": 1, "language": "en"}')
+        apply_language(provider.settings)
+    assert QCoreApplication.translate("QPlatformTheme", "Cancel") == "Cancel"
+
+
+def test_the_system_language_is_the_first_that_the_app_speaks():
+    assert best_language(["fr-FR", "zh-Hans-CN", "en"]) == "zh_CN"
+    assert best_language(["en-GB", "zh"]) == best_language(["C"]) == "en"
+
+
+async def test_an_unexpected_exception_is_shown_and_logged_without_its_message(window, tmp_path):
+    async def fail():
+        try:
+            raise KeyError("canary-token")
+        except KeyError as error:
+            raise ValueError("canary-prompt") from error
+
+    crashes = Crashes(tmp_path, window.show_error)
+    crashes.path.write_bytes(b"x" * (MAX_LOG_BYTES + 1))
+    with crashes:
+        window.page.run(fail())
+        await sees(window, "UNEXPECTED_ERROR")
+    log = crashes.path.read_text("utf-8")
+    assert all(word in log for word in ("ValueError", "KeyError", ".fail"))
+    assert "canary" not in log + text_of(window)
+    assert len(log) < MAX_LOG_BYTES
+
+
+async def test_the_window_stays_while_any_page_is_changing_dsh(window):
+    window.page.changing = True
+    await go(window, "timing")
+    window.close()
+    await until(lambda: "DSH is being changed" in window.toasts.text)
+    await window.change_language("zh_CN")
+    assert not window.closed.is_set()
+    assert window.context.provider.settings.read().language == "system"
+
+    window.pages["account"].changing = False
+    window.close()
+    await until(window.closed.is_set)
+
+
+async def test_a_close_is_not_lost_while_a_page_is_prepared(window):
+    window.go("policy")
+    while window.destination != "policy":
+        await asyncio.sleep(0)
+    assert window.page.name == "account"
+    window.close()
+    await until(window.closed.is_set)
