@@ -12,7 +12,7 @@ from notices import write_notices
 
 from siwc_desktop import __version__
 from siwc_desktop.core.names import APP_NAME
-from siwc_desktop.core.resources import RESOURCES
+from siwc_desktop import RESOURCES
 
 HERE, WORK = Path(SPECPATH), Path(workpath)
 

@@ -16,7 +16,7 @@ from siwc_desktop.base.i18n import LANGUAGES
 PACKAGE = Path(siwc_desktop.__file__).parent
 
 #: How many of each function's first arguments are texts.
-MARKERS = {"tr": 1, "trn": 2, "noted": 1}
+MARKERS = {"tr": 1, "trn": 2, "N_": 1}
 
 #: The window never shows these modules' errors. The preflight speaks when no window can open.
 ENGLISH_ONLY = ("cli/", "simulator/", "dsh/bridge/server.py", "ui/preflight.py")
@@ -165,7 +165,7 @@ def test_errors_that_the_window_can_show_go_through_the_catalog():
     [
         ('tr(f"Hello {name}")', 1),
         ('tr("Hello " + name)', 1),
-        ('noted("Hello {}".format(name))', 1),
+        ('N_("Hello {}".format(name))', 1),
         ('trn("One", "Many %s" % kind, count)', 1),
         ('tr("Yes" if agreed else "No")', 1),
         ('SiwcError("CODE", "It broke.", next_step=f"Mend {it}.")', 2),

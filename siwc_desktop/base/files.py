@@ -63,6 +63,11 @@ def read_limited(path: Path, limit: int) -> bytes | None:
     return data
 
 
+def normalized_text(data: bytes) -> str:
+    """A file's text, with its lines broken exactly where YAML breaks them."""
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
     """A link stays a link, and its target gets the bytes."""
     with writing(path):

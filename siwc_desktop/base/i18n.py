@@ -36,6 +36,6 @@ def listed(names: Iterable[str]) -> str:
     return tr(", ").join(names)
 
 
-def noted(text: str) -> str:
+def N_(text: str) -> str:  # noqa: N802 (gettext's name for it)
     """Mark a text in a table for the catalog. Pass it to `tr` where it is shown."""
     return text

@@ -1,7 +1,7 @@
 """JSON that another language wrote, whose strings may hold half of a surrogate pair."""
 
 import re
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -27,3 +27,11 @@ def decode_mended(decoder: msgspec.json.Decoder[T], data: bytes) -> T:
         raise
     except msgspec.DecodeError:
         return decoder.decode(_ESCAPES.sub(lambda found: rb"\ufffd" if found[1] else found[0], data))
+
+
+def json_object(body: bytes) -> dict[str, Any]:
+    """The body's fields, or none if it is not a JSON object."""
+    try:
+        return msgspec.json.decode(body, type=dict[str, Any])
+    except (ValueError, RecursionError):
+        return {}

@@ -16,9 +16,9 @@ _POLL_SECONDS = 0.01
 
 
 @contextmanager
-def locked(path: Path, patience: float = 15) -> Iterator[None]:
+def locked(path: Path, timeout: float = 15) -> Iterator[None]:
     """Hold the lock file `path`, blocking this thread while waiting for it."""
-    lock, give_up = _new_lock(path), time.monotonic() + patience
+    lock, give_up = _new_lock(path), time.monotonic() + timeout
     while not _try_to_take(lock, give_up):
         time.sleep(_POLL_SECONDS)
     try:
@@ -28,9 +28,9 @@ def locked(path: Path, patience: float = 15) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def locked_async(path: Path, patience: float) -> AsyncIterator[None]:
+async def locked_async(path: Path, timeout: float) -> AsyncIterator[None]:
     """Hold the lock file `path` across awaits. It excludes other tasks as well as other processes."""
-    lock, give_up = _new_lock(path), time.monotonic() + patience
+    lock, give_up = _new_lock(path), time.monotonic() + timeout
     while not _try_to_take(lock, give_up):  # noqa: ASYNC110 (another process cannot set an event)
         await asyncio.sleep(_POLL_SECONDS)
     try:

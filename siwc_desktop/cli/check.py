@@ -12,7 +12,7 @@ from siwc_desktop.cli.running import run
 from siwc_desktop.diagnostics.findings import Finding
 
 if TYPE_CHECKING:
-    from siwc_desktop.diagnostics.live import Step
+    from siwc_desktop.diagnostics.live import LiveStep
 
 
 @click.command("check")
@@ -44,7 +44,7 @@ def _probe(slug: str | None, as_json: bool) -> None:
 def _accept(slug: str | None, full: bool, summary: bool, yes: bool, as_json: bool) -> None:
     from siwc_desktop.diagnostics import live
 
-    def show(step: Step, finding: Finding) -> None:
+    def show(step: LiveStep, finding: Finding) -> None:
         if not as_json:
             say(finding.as_text(step.label))
 

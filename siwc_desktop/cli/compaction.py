@@ -15,7 +15,7 @@ from siwc_desktop.dsh.compaction.coverage import PresetCoverage, coverage_of, li
 from siwc_desktop.dsh.compaction.deploy import review
 from siwc_desktop.dsh.compaction.prepare import prepare as prepare_bundle
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
-from siwc_desktop.dsh.compaction.verdict import Verdict, judge
+from siwc_desktop.dsh.compaction.verdict import BundleVerdict, judge
 from siwc_desktop.dsh.contract import SUMMARY_LIMITS, bundle_package, spell_presets
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.profiles import find_dsh
@@ -219,7 +219,7 @@ def _warning(preset: PresetCoverage) -> str | None:
     return f"Before you make the change below: {early.in_full}" if early else None
 
 
-def _show_review(verdict: Verdict, *, err: bool = False) -> None:
+def _show_review(verdict: BundleVerdict, *, err: bool = False) -> None:
     lines = [_patch(verdict.bundle.comparison), f"{verdict.headline}."]
     lines += [f"  {each.file}:{each.line or 1}: {each.message}" for each in verdict.findings]
     lines += [f"  {key} is set to {value}." for key, value in verdict.limits.items()]

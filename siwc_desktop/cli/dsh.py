@@ -23,7 +23,7 @@ from siwc_desktop.dsh.plugin.changes import (
     plan_uninstall,
     plan_uninstall_everywhere,
 )
-from siwc_desktop.dsh.status import Report, report_on, reports_on
+from siwc_desktop.dsh.status import ProfileStatus, profile_status, reports_on
 
 
 def complete_profile(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -74,10 +74,10 @@ def install(name: str, replace: bool, yes: bool, as_json: bool) -> None:
             click.confirm("Go ahead?", abort=True, err=as_json)
         carry_out(home, plan)
     if as_json:
-        print_json(_as_json(report_on(home, plan.profile)))
+        print_json(_as_json(profile_status(home, plan.profile)))
     elif plan.steps:
         _say_done(plan)
-        for note in _compaction_notes(report_on(home, plan.profile)):
+        for note in _compaction_notes(profile_status(home, plan.profile)):
             say(note)
     else:
         say(plan.outcome)
@@ -117,7 +117,7 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_jso
     if failures:
         raise click.exceptions.Exit(1)
     if as_json:
-        print_json([_as_json(report_on(home, plan.profile)) for plan in plans])
+        print_json([_as_json(profile_status(home, plan.profile)) for plan in plans])
     elif not plans and not quiet:
         say("There is nothing to remove.")
 
@@ -135,13 +135,13 @@ def _say_done(plan: Plan) -> None:
     say(f"{plan.outcome} {plan.afterwards}")
 
 
-def _as_row(report: Report) -> tuple[str, ...]:
+def _as_row(report: ProfileStatus) -> tuple[str, ...]:
     state = report.plugin.state.replace("-", " ") if report.plugin else "unknown"
     compaction = "not repaired" if report.compaction else "repaired" if report.compaction_repaired else "-"
     return report.profile.name, report.version or "unknown", state, compaction
 
 
-def _notes(report: Report) -> list[str]:
+def _notes(report: ProfileStatus) -> list[str]:
     notes = [str(error) for error in (report.obstacle, *report.problems) if error]
     if report.plugin:
         notes += map(report.plugin.explain, report.plugin.staleness)
@@ -151,7 +151,7 @@ def _notes(report: Report) -> list[str]:
     return notes + _compaction_notes(report)
 
 
-def _compaction_notes(report: Report) -> list[str]:
+def _compaction_notes(report: ProfileStatus) -> list[str]:
     notes = [str(report.compaction)] if report.compaction else []
     if report.compaction_reviewable:
         notes.append(
@@ -160,7 +160,7 @@ def _compaction_notes(report: Report) -> list[str]:
     return notes
 
 
-def _as_json(report: Report) -> dict[str, object]:
+def _as_json(report: ProfileStatus) -> dict[str, object]:
     plugin = report.plugin
     return {
         "name": report.profile.name,

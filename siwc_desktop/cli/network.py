@@ -11,7 +11,7 @@ from siwc_desktop.cli.output import json_option, print_json, say
 from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.network.proxies import authority
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.route_draft import Draft, save_draft, try_draft
+from siwc_desktop.core.route_draft import RouteDraft, save_draft, try_draft
 from siwc_desktop.core.settings import RouteMode
 
 _MAX_LINE = 4096
@@ -112,10 +112,10 @@ async def _in_use(provider: Provider) -> str:
 
 def _draft(
     route: str | None, user: str | None, password_stdin: bool, ca_file: str | None, no_ca_file: bool
-) -> Draft:
+) -> RouteDraft:
     if ca_file and no_ca_file:
         raise click.UsageError("Give --ca-file or --no-ca-file, not both.")
-    draft = saved = Draft.of(open_provider().settings.read().network)
+    draft = saved = RouteDraft.of(open_provider().settings.read().network)
     if route is not None:
         draft = _with_route(saved, route)
     if user is not None or password_stdin:
@@ -129,7 +129,7 @@ def _draft(
     return draft
 
 
-def _with_route(saved: Draft, route: str) -> Draft:
+def _with_route(saved: RouteDraft, route: str) -> RouteDraft:
     if route in list(RouteMode):
         return replace(saved, route=RouteMode(route))
     if "@" in route:
@@ -137,7 +137,7 @@ def _with_route(saved: Draft, route: str) -> Draft:
     if ":" not in route:
         raise click.UsageError("ROUTE is system, direct, http://HOST:PORT or socks5://HOST:PORT.")
     try:
-        draft = Draft.from_address(route, "ROUTE")
+        draft = RouteDraft.from_address(route, "ROUTE")
     except SiwcError as error:
         raise click.UsageError(error.message) from None
     return replace(draft, user=saved.user) if draft.host == saved.host else draft

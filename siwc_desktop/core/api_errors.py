@@ -12,109 +12,109 @@ import httpx
 import msgspec
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.network.replies import edge_refusal, http_time, read_body, request_id
 from siwc_desktop.core.policy.declarations import Policy
 
 
-class Meaning(NamedTuple):
+class ErrorSpec(NamedTuple):
     code: str
     message: str
     next_step: str
 
 
-_LATER = noted("Try again in a moment.")
-_SIGN_IN_AGAIN = noted("Sign in again on SIWC Desktop's Account page, or run “siwc login”.")
-_UPDATE = noted("Try another model or a new session. If that fails too, update SIWC Desktop.")
+_LATER = N_("Try again in a moment.")
+_SIGN_IN_AGAIN = N_("Sign in again on SIWC Desktop's Account page, or run “siwc login”.")
+_UPDATE = N_("Try another model or a new session. If that fails too, update SIWC Desktop.")
 
-_USAGE_LIMIT = Meaning(
+_USAGE_LIMIT = ErrorSpec(
     "USAGE_LIMIT_REACHED",
-    noted("ChatGPT usage limit reached. It may be your plan's limit or the one set for this app."),
-    noted("Manage usage at {usage_url}"),
+    N_("ChatGPT usage limit reached. It may be your plan's limit or the one set for this app."),
+    N_("Manage usage at {usage_url}"),
 )
-_WORKSPACE_LIMIT = Meaning(
+_WORKSPACE_LIMIT = ErrorSpec(
     "USAGE_LIMIT_REACHED",
-    noted("ChatGPT usage limit reached. Your workspace's administrator sets this one."),
-    noted("Manage usage at {usage_url}"),
+    N_("ChatGPT usage limit reached. Your workspace's administrator sets this one."),
+    N_("Manage usage at {usage_url}"),
 )
-_USAGE_UNAVAILABLE = Meaning("USAGE_UNAVAILABLE", noted("ChatGPT cannot check your usage right now."), _LATER)
-_USER_UNAVAILABLE = Meaning(
-    "ACCOUNT_UNAVAILABLE", noted("ChatGPT cannot look up your account right now."), _LATER
+_USAGE_UNAVAILABLE = ErrorSpec("USAGE_UNAVAILABLE", N_("ChatGPT cannot check your usage right now."), _LATER)
+_USER_UNAVAILABLE = ErrorSpec(
+    "ACCOUNT_UNAVAILABLE", N_("ChatGPT cannot look up your account right now."), _LATER
 )
-_NOT_ELIGIBLE = Meaning(
+_NOT_ELIGIBLE = ErrorSpec(
     "PLAN_NOT_ELIGIBLE",
-    noted("This account's plan or workspace cannot be used in other apps."),
-    noted("Choose another account, or ask your workspace's administrator. Signing in again will not help."),
+    N_("This account's plan or workspace cannot be used in other apps."),
+    N_("Choose another account, or ask your workspace's administrator. Signing in again will not help."),
 )
-_CAPABILITY = Meaning(
-    "CAPABILITY_UNSUPPORTED", noted("The request uses something that a ChatGPT plan does not offer."), _UPDATE
+_CAPABILITY = ErrorSpec(
+    "CAPABILITY_UNSUPPORTED", N_("The request uses something that a ChatGPT plan does not offer."), _UPDATE
 )
-_ROUTE = Meaning(
+_ROUTE = ErrorSpec(
     "ROUTE_NOT_SUPPORTED",
-    noted("ChatGPT does not allow this kind of request on a plan."),
-    noted("Update SIWC Desktop."),
+    N_("ChatGPT does not allow this kind of request on a plan."),
+    N_("Update SIWC Desktop."),
 )
-_UNACCEPTED = Meaning(
+_UNACCEPTED = ErrorSpec(
     "ACCOUNT_NOT_ACCEPTED",
-    noted("ChatGPT did not accept this account for the request. The sign-in was kept."),
-    noted("Try again later. If this keeps happening, check the account on SIWC Desktop's Account page."),
+    N_("ChatGPT did not accept this account for the request. The sign-in was kept."),
+    N_("Try again later. If this keeps happening, check the account on SIWC Desktop's Account page."),
 )
-_GRANT = Meaning(
+_GRANT = ErrorSpec(
     "GRANT_NOT_AUTHORIZED",
-    noted("This sign-in does not allow the request."),
-    noted("Check that SIWC Desktop may use your plan, in ChatGPT's settings and on the Account page."),
+    N_("This sign-in does not allow the request."),
+    N_("Check that SIWC Desktop may use your plan, in ChatGPT's settings and on the Account page."),
 )
-_CLIENT = Meaning(
+_CLIENT = ErrorSpec(
     "CLIENT_NOT_ENABLED",
-    noted("ChatGPT has not enabled plan use for this app's registration."),
-    noted("Check that SIWC Desktop may use your plan, in ChatGPT's settings and on the Account page."),
+    N_("ChatGPT has not enabled plan use for this app's registration."),
+    N_("Check that SIWC Desktop may use your plan, in ChatGPT's settings and on the Account page."),
 )
-_DENIED = Meaning(
+_DENIED = ErrorSpec(
     "ACCESS_DENIED",
-    noted("ChatGPT denied access, which is usually a workspace policy or a blocked region."),
-    noted("Check the route on SIWC Desktop's Network page, or ask your workspace's administrator."),
+    N_("ChatGPT denied access, which is usually a workspace policy or a blocked region."),
+    N_("Check the route on SIWC Desktop's Network page, or ask your workspace's administrator."),
 )
-_REVOKED = Meaning("SIGN_IN_REQUIRED", noted("ChatGPT has ended this account's sign-in."), _SIGN_IN_AGAIN)
-_EXPIRED = Meaning("TOKEN_EXPIRED", noted("ChatGPT says that the sign-in has expired."), _SIGN_IN_AGAIN)
-_REFUSED = Meaning("REQUEST_REFUSED", noted("ChatGPT refused the request as invalid."), _UPDATE)
-_MODEL = Meaning(
+_REVOKED = ErrorSpec("SIGN_IN_REQUIRED", N_("ChatGPT has ended this account's sign-in."), _SIGN_IN_AGAIN)
+_EXPIRED = ErrorSpec("TOKEN_EXPIRED", N_("ChatGPT says that the sign-in has expired."), _SIGN_IN_AGAIN)
+_REFUSED = ErrorSpec("REQUEST_REFUSED", N_("ChatGPT refused the request as invalid."), _UPDATE)
+_MODEL = ErrorSpec(
     "MODEL_NOT_AVAILABLE",
-    noted("ChatGPT does not offer this model to this account."),
-    noted("Choose another model."),
+    N_("ChatGPT does not offer this model to this account."),
+    N_("Choose another model."),
 )
-_CONTEXT = Meaning(
+_CONTEXT = ErrorSpec(
     "CONTEXT_WINDOW_EXCEEDED",
-    noted("The conversation is too long for this model."),
-    noted("Compact the session, or start a new one."),
+    N_("The conversation is too long for this model."),
+    N_("Compact the session, or start a new one."),
 )
-_TOO_LARGE = Meaning(
+_TOO_LARGE = ErrorSpec(
     "REQUEST_TOO_LARGE",
-    noted("ChatGPT refused the request because of its size."),
-    noted("Compact the session, or start a new one."),
+    N_("ChatGPT refused the request because of its size."),
+    N_("Compact the session, or start a new one."),
 )
-_SERVER = Meaning("SERVICE_UNAVAILABLE", noted("ChatGPT is overloaded or has a fault."), _LATER)
-_RATE = Meaning("RATE_LIMIT", noted("ChatGPT is getting requests too quickly."), _LATER)
-_REPLAY = Meaning(
+_SERVER = ErrorSpec("SERVICE_UNAVAILABLE", N_("ChatGPT is overloaded or has a fault."), _LATER)
+_RATE = ErrorSpec("RATE_LIMIT", N_("ChatGPT is getting requests too quickly."), _LATER)
+_REPLAY = ErrorSpec(
     "REPLAY_REFUSED",
-    noted("ChatGPT no longer accepts this session's stored reasoning, so it will be left out."),
-    noted("Send the request again."),
+    N_("ChatGPT no longer accepts this session's stored reasoning, so it will be left out."),
+    N_("Send the request again."),
 )
-_POLICY = Meaning(
+_POLICY = ErrorSpec(
     "CONTENT_REFUSED",
-    noted("ChatGPT declined the request under its usage policies."),
-    noted("Reword the request, or start a new session."),
+    N_("ChatGPT declined the request under its usage policies."),
+    N_("Reword the request, or start a new session."),
 )
-_IMAGE = Meaning(
+_IMAGE = ErrorSpec(
     "IMAGE_REFUSED",
-    noted("ChatGPT could not use an image in the conversation."),
-    noted("Start a new session without that image."),
+    N_("ChatGPT could not use an image in the conversation."),
+    N_("Start a new session without that image."),
 )
-_FAILED = Meaning(
-    "RESPONSE_FAILED", noted("ChatGPT could not finish the reply."), noted("Send the request again.")
+_FAILED = ErrorSpec(
+    "RESPONSE_FAILED", N_("ChatGPT could not finish the reply."), N_("Send the request again.")
 )
-_UNEXPECTED = Meaning("UNEXPECTED_STATUS", noted("ChatGPT gave an unexpected answer."), _LATER)
+_UNEXPECTED = ErrorSpec("UNEXPECTED_STATUS", N_("ChatGPT gave an unexpected answer."), _LATER)
 
 _PLAN_PREFIX = re.compile(r"^subscription_sharing_(?:v2_)?")
 _BY_CODE = {
@@ -175,7 +175,7 @@ _json = msgspec.json.Decoder()
 
 
 @dataclass(frozen=True, repr=False)
-class Complaint:
+class ApiErrorBody:
     """The common part of every error shape. All three fields are untrusted."""
 
     code: str = ""
@@ -207,7 +207,7 @@ class Complaint:
             message = tr("{message} It names the field {field}.", message=message, field=named[0])
         return SiwcError(meaning.code, message, tr(meaning.next_step, usage_url=USAGE_URL), status=status)
 
-    def _meaning(self, status: int | None) -> Meaning:
+    def _meaning(self, status: int | None) -> ErrorSpec:
         code = _PLAN_PREFIX.sub("", self.code)
         if code in _BY_CODE:
             return _BY_CODE[code]
@@ -245,21 +245,19 @@ class Deadline(StrEnum):
 
 
 _EXPLANATIONS = {
-    Deadline.HEADERS: noted(
+    Deadline.HEADERS: N_(
         "ChatGPT did not begin to answer in time. If the conversation is long, compact it before you raise "
         "responseHeadersTimeoutMs on the Request policy page."
     ),
-    Deadline.STREAM_TOTAL: noted(
+    Deadline.STREAM_TOTAL: N_(
         "The reply did not finish in time. Ask for less at a time, or raise streamTotalTimeoutMs on the "
         "Request policy page."
     ),
-    Deadline.CATALOG: noted(
+    Deadline.CATALOG: N_(
         "The list of models did not arrive in time. Try again, or raise catalogTimeoutMs on the Request "
         "policy page."
     ),
-    Deadline.ERROR_BODY: noted(
-        "ChatGPT refused the request, but its reason did not arrive in time. Try again."
-    ),
+    Deadline.ERROR_BODY: N_("ChatGPT refused the request, but its reason did not arrive in time. Try again."),
 }
 
 
@@ -283,7 +281,7 @@ async def failure_from(response: httpx.Response, policy: Policy) -> SiwcError:
     except TimeoutError:
         error = timeout_error(Deadline.ERROR_BODY)
     else:
-        error = edge_refusal(response, body) or Complaint.read(body).error(response.status_code)
+        error = edge_refusal(response, body) or ApiErrorBody.read(body).error(response.status_code)
     error.status = response.status_code
     error.request_id = request_id(response)
     error.retry_after_ms = _retry_after_ms(response.headers.get("retry-after", ""))

@@ -6,7 +6,7 @@ import httpx
 
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.accounts.grant import json_object
+from siwc_desktop.base.json_text import json_object
 from siwc_desktop.core.accounts.issuer import parse_discovery
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import edge_refusal, read_body, request_id

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from siwc_desktop.core.provider import Provider
 
 
-class Field(StrEnum):
+class RouteField(StrEnum):
     HOST = "host"
     PORT = "port"
     USER = "user"
@@ -29,7 +29,7 @@ class Field(StrEnum):
 
 
 @dataclass(frozen=True)
-class Draft:
+class RouteDraft:
     """The form's fields, as typed."""
 
     route: RouteMode = RouteMode.SYSTEM
@@ -41,12 +41,12 @@ class Draft:
     ca_file: str = ""
 
     @classmethod
-    def of(cls, saved: NetworkSettings) -> Draft:
+    def of(cls, saved: NetworkSettings) -> RouteDraft:
         port = str(saved.proxy_port or "")
         return cls(saved.route, saved.proxy_host, port, saved.proxy_user, None, saved.ca_file)
 
     @classmethod
-    def from_address(cls, text: str, source: str, route: RouteMode = RouteMode.HTTP) -> Draft:
+    def from_address(cls, text: str, source: str, route: RouteMode = RouteMode.HTTP) -> RouteDraft:
         """The fields that a whole address, such as `socks5://127.0.0.1:7890`, fills in."""
         proxy = parse_proxy(text, source, route)
         if proxy.kind is ProxyKind.HTTPS:
@@ -57,16 +57,16 @@ class Draft:
             )
         return cls(RouteMode(proxy.kind), proxy.host, str(proxy.port), proxy.user, proxy.password or None)
 
-    def with_address_split(self) -> Draft:
+    def with_address_split(self) -> RouteDraft:
         """If the host field holds a whole address, move each part to its own field."""
         if is_host(self._host):
             return self
         try:
-            parts = Draft.from_address(self.host, "", self.route)
+            parts = RouteDraft.from_address(self.host, "", self.route)
         except SiwcError:
             return self
         login = parts if parts.user else self
-        return Draft(parts.route, parts.host, parts.port, login.user, login.password, self.ca_file)
+        return RouteDraft(parts.route, parts.host, parts.port, login.user, login.password, self.ca_file)
 
     def keeps_password(self, saved: NetworkSettings) -> bool:
         """A saved password is never offered to another host, or under another name."""
@@ -74,12 +74,12 @@ class Draft:
         return unchanged and self.password is None and bool(saved.password_stamp)
 
     def differs_from(self, saved: NetworkSettings) -> bool:
-        stored = Draft.of(saved)
+        stored = RouteDraft.of(saved)
         if self.route.is_manual:
             return self != stored
         return (self.route, self.ca_file) != (stored.route, stored.ca_file)
 
-    def problems(self) -> dict[Field, str]:
+    def problems(self) -> dict[RouteField, str]:
         """Every problem at once, each with its field."""
         return self._proxy_problems() if self.route.is_manual else {}
 
@@ -117,17 +117,17 @@ class Draft:
     def _user(self) -> str:
         return self.user.strip()
 
-    def _proxy_problems(self) -> dict[Field, str]:
+    def _proxy_problems(self) -> dict[RouteField, str]:
         problems = {}
         if not is_host(self._host):
-            problems[Field.HOST] = tr("Enter the proxy's name or IP address, such as 127.0.0.1.")
+            problems[RouteField.HOST] = tr("Enter the proxy's name or IP address, such as 127.0.0.1.")
         if not 0 < self._port <= 65535:
-            problems[Field.PORT] = tr("Enter a port from 1 to 65535.")
+            problems[RouteField.PORT] = tr("Enter a port from 1 to 65535.")
         if self.password and not self._user:
-            problems[Field.USER] = tr("A password needs a user name.")
+            problems[RouteField.USER] = tr("A password needs a user name.")
         if self.route is RouteMode.HTTP and ":" in self._user:
-            problems[Field.USER] = tr("An HTTP proxy's user name cannot hold a colon.")
-        for name, text in ((Field.USER, self._user), (Field.PASSWORD, self.password or "")):
+            problems[RouteField.USER] = tr("An HTTP proxy's user name cannot hold a colon.")
+        for name, text in ((RouteField.USER, self._user), (RouteField.PASSWORD, self.password or "")):
             if not text.isprintable() or len(text.encode()) > MAX_CREDENTIAL_BYTES:
                 problems[name] = tr(
                     "Use visible characters, {limit} bytes at most.", limit=MAX_CREDENTIAL_BYTES
@@ -150,7 +150,7 @@ async def system_route(provider: Provider) -> Route:
     return await provider.network.router.system_route(host, port)
 
 
-async def try_draft(provider: Provider, draft: Draft) -> Route:
+async def try_draft(provider: Provider, draft: RouteDraft) -> Route:
     """Reach both of OpenAI's hosts along the draft's route, or raise why not. Nothing is saved."""
     import asyncio
 
@@ -171,7 +171,7 @@ async def try_draft(provider: Provider, draft: Draft) -> Route:
         return await network.route(api)
 
 
-async def save_draft(provider: Provider, draft: Draft) -> None:
+async def save_draft(provider: Provider, draft: RouteDraft) -> None:
     import asyncio
 
     from siwc_desktop.core.network.trust import build_context

@@ -14,7 +14,7 @@ from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import Policy, Section, Value, by_section, resolve
-from siwc_desktop.core.policy.rules import Review, entries_of, review
+from siwc_desktop.core.policy.rules import Validation, entries_of, review
 
 
 class RouteMode(StrEnum):
@@ -63,7 +63,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
         sections = by_section(review(entries_of(values)).accepted())
         return replace(self, request_policy=sections[Section.REQUEST_POLICY], limits=sections[Section.LIMITS])
 
-    def _review(self) -> Review:
+    def _review(self) -> Validation:
         sections = {Section.REQUEST_POLICY: self.request_policy, Section.LIMITS: self.limits}
         return review(
             {(name.value, key): raw for name, held in sections.items() for key, raw in held.items()}

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from enum import StrEnum
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.diagnostics.account import check_account, check_loopback, check_secret_store
@@ -37,19 +37,19 @@ class Check(StrEnum):
 
 
 _LABELS = {
-    Check.SECRET_STORE: noted("Secret store"),
-    Check.LOOPBACK: noted("Loopback port"),
-    Check.PROXY: noted("Proxy"),
-    Check.DNS: noted("DNS"),
-    Check.TLS: noted("TLS"),
-    Check.AUTH_HOST: noted("Sign-in host"),
-    Check.API_HOST: noted("API host"),
-    Check.CLOCK: noted("Clock"),
-    Check.ACCOUNT: noted("Account"),
-    Check.DSH: noted("DSH version"),
-    Check.PLUGIN: noted("Plugin"),
-    Check.BRIDGE: noted("Bridge"),
-    Check.COMPACTION: noted("Compaction"),
+    Check.SECRET_STORE: N_("Secret store"),
+    Check.LOOPBACK: N_("Loopback port"),
+    Check.PROXY: N_("Proxy"),
+    Check.DNS: N_("DNS"),
+    Check.TLS: N_("TLS"),
+    Check.AUTH_HOST: N_("Sign-in host"),
+    Check.API_HOST: N_("API host"),
+    Check.CLOCK: N_("Clock"),
+    Check.ACCOUNT: N_("Account"),
+    Check.DSH: N_("DSH version"),
+    Check.PLUGIN: N_("Plugin"),
+    Check.BRIDGE: N_("Bridge"),
+    Check.COMPACTION: N_("Compaction"),
 }
 
 

@@ -12,7 +12,7 @@ import msgspec
 
 from siwc_desktop import RESOURCES
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import noted, tr, trn
+from siwc_desktop.base.i18n import N_, tr, trn
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.chunks import BlockEnd, Finish, TextDelta, Usage, UsageChunk
@@ -71,7 +71,7 @@ async def probe(
 _TOOL = Tool("get_check_code", "Returns the code for this check.", {"type": "object", "properties": {}})
 
 
-class Step(StrEnum):
+class LiveStep(StrEnum):
     TEXT = "text"
     TOOL = "tool"
     CANCELLATION = "cancellation"
@@ -84,24 +84,24 @@ class Step(StrEnum):
 
     @property
     def requests(self) -> int:
-        return 2 if self is Step.TOOL else 1
+        return 2 if self is LiveStep.TOOL else 1
 
 
 _LABELS = {
-    Step.TEXT: noted("Text"),
-    Step.TOOL: noted("Tool round trip"),
-    Step.CANCELLATION: noted("Cancellation"),
-    Step.SUMMARY: noted("Summary"),
-    Step.FOLLOW_UP: noted("Follow-up"),
+    LiveStep.TEXT: N_("Text"),
+    LiveStep.TOOL: N_("Tool round trip"),
+    LiveStep.CANCELLATION: N_("Cancellation"),
+    LiveStep.SUMMARY: N_("Summary"),
+    LiveStep.FOLLOW_UP: N_("Follow-up"),
 }
-FULL = (Step.TEXT, Step.TOOL, Step.CANCELLATION)
-SUMMARY = (Step.SUMMARY, Step.FOLLOW_UP)
+FULL = (LiveStep.TEXT, LiveStep.TOOL, LiveStep.CANCELLATION)
+SUMMARY = (LiveStep.SUMMARY, LiveStep.FOLLOW_UP)
 
 
-class Plan(NamedTuple):
+class LivePlan(NamedTuple):
     """What the user says yes to."""
 
-    steps: Sequence[Step]
+    steps: Sequence[LiveStep]
     model: Model
     account_id: str
     account_label: str
@@ -121,30 +121,32 @@ class Plan(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    findings: dict[Step, Finding]
+    findings: dict[LiveStep, Finding]
     requests: int
     #: Of the requests that finished. A cancelled one reports none.
     tokens: int
 
 
-async def plan_acceptance(provider: Provider, steps: Sequence[Step], slug: str | None) -> Plan:
+async def plan_acceptance(provider: Provider, steps: Sequence[LiveStep], slug: str | None) -> LivePlan:
     account = provider.accounts.read().usable()
-    return Plan(steps, await chosen_model(provider, slug), account.id, account.label)
+    return LivePlan(steps, await chosen_model(provider, slug), account.id, account.label)
 
 
 async def run_acceptance(
-    provider: Provider, plan: Plan, on_finding: Callable[[Step, Finding], object] = lambda step, finding: None
+    provider: Provider,
+    plan: LivePlan,
+    on_finding: Callable[[LiveStep, Finding], object] = lambda step, finding: None,
 ) -> Outcome:
     """The first failure ends the run, so that a broken route or a usage limit costs one request."""
     run = _Run(provider, plan)
     work = {
-        Step.TEXT: run.text,
-        Step.TOOL: run.tool,
-        Step.CANCELLATION: run.cancellation,
-        Step.SUMMARY: run.summary,
-        Step.FOLLOW_UP: run.follow_up,
+        LiveStep.TEXT: run.text,
+        LiveStep.TOOL: run.tool,
+        LiveStep.CANCELLATION: run.cancellation,
+        LiveStep.SUMMARY: run.summary,
+        LiveStep.FOLLOW_UP: run.follow_up,
     }
-    findings: dict[Step, Finding] = {}
+    findings: dict[LiveStep, Finding] = {}
     for step in plan.steps:
         if any(each.verdict is Verdict.FAILED for each in findings.values()):
             findings[step] = skipped(tr("Not sent, because an earlier step failed."))
@@ -158,7 +160,7 @@ async def run_acceptance(
 
 
 class _Run:
-    def __init__(self, provider: Provider, plan: Plan) -> None:
+    def __init__(self, provider: Provider, plan: LivePlan) -> None:
         self.requests = 0
         self.tokens = 0
         self._provider = provider

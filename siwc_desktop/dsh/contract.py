@@ -31,7 +31,7 @@ CONTRACT = msgspec.json.decode((RESOURCES / "dsh-plugin" / "contract.json").read
 
 
 #: DSH records both in its profiles and sessions, so they must not change.
-ROUTE = CONTRACT.route
+PROVIDER_ID = CONTRACT.route
 PLUGIN_PACKAGE = "siwc-desktop-dsh"
 
 #: A layer of patches: the user's own in a profile or the home, or a bundle's.

@@ -8,7 +8,7 @@ from pathlib import Path
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.compaction.coverage import State, read_coverage
+from siwc_desktop.dsh.compaction.coverage import PresetState, read_coverage
 from siwc_desktop.dsh.compaction.survey import running_sites
 from siwc_desktop.dsh.contract import bundle_package
 from siwc_desktop.dsh.host.packages import installed
@@ -27,7 +27,7 @@ from siwc_desktop.dsh.plugin.state import (
 
 
 @dataclass
-class Report:
+class ProfileStatus:
     profile: Profile
     version: str | None = None
     #: None where the profile cannot be read.
@@ -54,15 +54,15 @@ class Report:
         return self.plugin is not None and self.plugin.state is not PluginState.NOT_INSTALLED
 
 
-def reports_on(home: Home, profiles: list[Profile]) -> list[Report]:
+def reports_on(home: Home, profiles: list[Profile]) -> list[ProfileStatus]:
     """Each may run DSH, so they are made side by side."""
     with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(lambda profile: report_on(home, profile), profiles))
+        return list(pool.map(lambda profile: profile_status(home, profile), profiles))
 
 
-def report_on(home: Home, profile: Profile) -> Report:
+def profile_status(home: Home, profile: Profile) -> ProfileStatus:
     """One profile's failure is part of its report, so that it cannot hide the others."""
-    report = Report(profile)
+    report = ProfileStatus(profile)
     try:
         report.plugin = plugin_status(home, profile)
         report.removable = report.in_use or installed(profile, bundle_package(profile.name)) is not None
@@ -85,7 +85,7 @@ def report_on(home: Home, profile: Profile) -> Report:
     return report
 
 
-def _problems(report: Report) -> list[SiwcError]:
+def _problems(report: ProfileStatus) -> list[SiwcError]:
     conflicts = find_conflicts(report.profile)
     problems = [route_taken(report.profile, rival) for rival in conflicts.rivals]
     if report.removable and not report.in_use:
@@ -124,7 +124,7 @@ def _orphaned_uses(profile: Profile) -> list[SiwcError]:
     ]
 
 
-def _add_compaction(report: Report) -> None:
+def _add_compaction(report: ProfileStatus) -> None:
     try:
         coverage = read_coverage(report.profile)
     except SiwcError as error:
@@ -135,14 +135,18 @@ def _add_compaction(report: Report) -> None:
             "COMPACTION_NOT_REPAIRED", coverage.summary, tr("Review the repair on the Compaction page.")
         )
     else:
-        report.compaction_repaired = any(preset.state is State.REPAIRED for preset in coverage.presets)
+        report.compaction_repaired = any(preset.state is PresetState.REPAIRED for preset in coverage.presets)
 
 
-def sample_reports() -> list[Report]:
+def sample_reports() -> list[ProfileStatus]:
     """For the demo, which never looks for DSH."""
     cli = Cli(Path("dsh"), Path(".dsh"), {}, brings_pnpm=True)
     desktop, web = Profile(DESKTOP_PROFILE, cli), Profile("web", cli)
     return [
-        Report(desktop, plugin=PluginStatus(PluginState.INSTALLED), removable=True, compaction_repaired=True),
-        Report(web, plugin=PluginStatus(PluginState.NOT_INSTALLED), plan=Plan(Action.INSTALL, web, ())),
+        ProfileStatus(
+            desktop, plugin=PluginStatus(PluginState.INSTALLED), removable=True, compaction_repaired=True
+        ),
+        ProfileStatus(
+            web, plugin=PluginStatus(PluginState.NOT_INSTALLED), plan=Plan(Action.INSTALL, web, ())
+        ),
     ]

@@ -105,7 +105,7 @@ def test_a_link_is_written_through_and_a_pipe_is_refused(path):
 
 async def test_a_held_lock_is_reported_and_then_free(path):
     with locked(path), fails("STORE_BUSY"):
-        async with locked_async(path, patience=0.02):
+        async with locked_async(path, timeout=0.02):
             pass
-    async with locked_async(path, patience=0):
+    async with locked_async(path, timeout=0):
         pass

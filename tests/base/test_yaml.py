@@ -133,7 +133,7 @@ def as_dsh_reads(dsh_home, rows):
           console.log(JSON.stringify(rows, keep));
           process.exit(0);
         }""")
-    finished = dsh_home.find().cli.run("--profile", "empty", patience=60)
+    finished = dsh_home.find().cli.run("--profile", "empty", timeout=60)
 
     def restore(value):
         if "number" in value:

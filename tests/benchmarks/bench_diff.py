@@ -17,11 +17,11 @@ import psutil
 
 from siwc_desktop import RESOURCES
 from siwc_desktop.base.diff import Side
-from siwc_desktop.dsh.compaction.bundle import ORIGINAL, PATCH
+from siwc_desktop.dsh.compaction.bundle import ORIGINAL
 from siwc_desktop.dsh.compaction.composition import Composition
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import Survey
-from siwc_desktop.dsh.contract import PINNED_DSH
+from siwc_desktop.dsh.contract import PATCH, PINNED_DSH
 from siwc_desktop.ui.diff.colours import Colours
 from tests.benchmarks.display import pixels
 from tests.benchmarks.measure import Row, interleaved, resident_mib

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.dsh.host.manifest import create_profile
 from tests.support.commands import Siwc
 from tests.support.dsh import DshHome
@@ -48,7 +48,9 @@ def test_two_installs_at_once_both_succeed(home, tmp_path):
 
 def test_a_rival_is_switched_off_only_on_request(siwc, dsh_home):
     create_profile(dsh_home.profile("sdk"))
-    dsh_home.add_bundle("sdk", "rival", "- insert: [{id: r, name: rival}]", f"registerAdapter(['{ROUTE}'])")
+    dsh_home.add_bundle(
+        "sdk", "rival", "- insert: [{id: r, name: rival}]", f"registerAdapter(['{PROVIDER_ID}'])"
+    )
     assert "--profile sdk --replace" in siwc("dsh", "status").stdout
     assert "ROUTE_TAKEN" in siwc("dsh", "install", "--profile", "sdk", "--yes", expect=1).stderr
     siwc("dsh", "install", "--profile", "sdk", "--yes", "--replace")

@@ -6,7 +6,7 @@ import pytest
 
 from siwc_desktop import RESOURCES
 from siwc_desktop.diagnostics.findings import Verdict
-from siwc_desktop.diagnostics.live import FULL, SUMMARY, Step, plan_acceptance, run_acceptance
+from siwc_desktop.diagnostics.live import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.simulator import Eof, Pause, Reasoning, Reply, Text, ToolCall, approve, faults
 from tests.support.accounts import sign_in
 from tests.support.waiting import until
@@ -64,16 +64,16 @@ async def test_the_summary_uses_the_plugins_instruction_and_replaces_the_history
 async def test_the_first_failure_ends_it_and_is_not_retried(signed_in, simulator, trouble, code):
     trouble(simulator)
     outcome = await accept(signed_in, FULL + SUMMARY)
-    assert outcome.findings[Step.TEXT].code == code
+    assert outcome.findings[LiveStep.TEXT].code == code
     assert verdicts(outcome) == [Verdict.FAILED, *[Verdict.SKIPPED] * 4]
     assert len(simulator.requests("responses")) == outcome.requests == 1
 
 
 async def test_what_was_not_shown_does_not_pass(signed_in, simulator):
     simulator.script("Hello.", "I would rather not.")
-    assert (await accept(signed_in, FULL)).findings[Step.TOOL].code == "ACCEPTANCE_FAILED"
+    assert (await accept(signed_in, FULL)).findings[LiveStep.TOOL].code == "ACCEPTANCE_FAILED"
     simulator.script(Reply(ToolCall("get_check_code")), "No idea.", "A checkpoint.", "No idea.")
-    outcome = await accept(signed_in, (Step.TOOL, *SUMMARY))
+    outcome = await accept(signed_in, (LiveStep.TOOL, *SUMMARY))
     assert verdicts(outcome) == [Verdict.WARNING, Verdict.PASSED, Verdict.WARNING]
 
 
@@ -81,13 +81,13 @@ async def test_a_yes_holds_for_one_account_only(signed_in, simulator):
     plan = await plan_acceptance(signed_in, FULL, None)
     other = await sign_in(signed_in, lambda url: approve(url, "pro"), new=True)
     await signed_in.select_account(other.id)
-    assert (await run_acceptance(signed_in, plan)).findings[Step.TEXT].code == "ACCOUNT_CHANGED"
+    assert (await run_acceptance(signed_in, plan)).findings[LiveStep.TEXT].code == "ACCOUNT_CHANGED"
     assert simulator.requests("responses") == []
 
 
 async def test_stopping_the_run_is_not_taken_for_the_cancellation_step(signed_in, simulator):
     simulator.script(Reply(Pause()))
-    running = asyncio.ensure_future(accept(signed_in, (Step.CANCELLATION, Step.TEXT)))
+    running = asyncio.ensure_future(accept(signed_in, (LiveStep.CANCELLATION, LiveStep.TEXT)))
     (record,) = await until(lambda: simulator.requests("responses"))
     running.cancel()
     with pytest.raises(asyncio.CancelledError):

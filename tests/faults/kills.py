@@ -210,7 +210,7 @@ def _run(scenario, kill_after=None, children_too=False):
             with suppress(psutil.NoSuchProcess):
                 child.kill()
         victim.join()
-        until_blocking(lambda: all(map(has_left, children)), patience=60)
+        until_blocking(lambda: all(map(has_left, children)), timeout=60)
         reports = []
         with suppress(EOFError):
             while True:

@@ -6,14 +6,14 @@ import atheris
 
 with atheris.instrument_imports(include=["siwc_desktop"]):
     from siwc_desktop.core.policy.declarations import SETTINGS
-    from siwc_desktop.core.policy.values import Refusal, from_typed, read_value, to_typed
+    from siwc_desktop.core.policy.values import InvalidValue, from_typed, read_value, to_typed
 
 
 def fuzz(data):
     typed = from_typed(data.decode(errors="replace"))
     for setting in SETTINGS.values():
         outcome = read_value(setting, typed)
-        value = outcome.nearest if isinstance(outcome, Refusal) else outcome
+        value = outcome.nearest if isinstance(outcome, InvalidValue) else outcome
         if value is not None:
             assert setting.kind.least <= value <= setting.kind.most
             assert read_value(setting, from_typed(to_typed(setting, value))) == value

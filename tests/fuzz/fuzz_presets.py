@@ -10,7 +10,7 @@ import atheris
 with atheris.instrument_imports(include=["siwc_desktop.core", "siwc_desktop.dsh.compaction"]):
     from siwc_desktop.base import yaml
     from siwc_desktop.base.errors import SiwcError
-    from siwc_desktop.dsh.compaction.bundle import shown
+    from siwc_desktop.base.files import normalized_text
     from siwc_desktop.dsh.compaction.coverage import coverage_of
     from siwc_desktop.dsh.compaction.prepare import prepare
     from siwc_desktop.dsh.compaction.verdict import judge
@@ -78,7 +78,7 @@ def check(data):
     except SiwcError:
         return
     verdict = judge(bundle).against(survey.base.root)
-    assert verdict.clean, (verdict.findings, text, shown(bundle.patch))
+    assert verdict.clean, (verdict.findings, text, normalized_text(bundle.patch))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, approve, faults
 from tests.support.accounts import sign_in_blocking
 from tests.support.dsh import DshHome
@@ -166,7 +166,7 @@ def test_a_headless_run_retries_its_very_first_request_and_exits(dsh, home, simu
     dsh.install(home, "headless")
     choice = dsh.project / "model.yml"
     choice.write_text(
-        json.dumps([{"id": "agent-default-model", "config": {"provider": ROUTE, "model": MODEL}}])
+        json.dumps([{"id": "agent-default-model", "config": {"provider": PROVIDER_ID, "model": MODEL}}])
     )
     simulator.fail("responses", faults.api_error(503, None, headers={"Retry-After": "0.001"}))
     simulator.script("All done.")

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from siwc_desktop.dsh.contract import ROUTE
+from siwc_desktop.dsh.contract import PROVIDER_ID
 from siwc_desktop.simulator import (
     Eof,
     Failed,
@@ -45,7 +45,7 @@ CONFIGS = {
     "roomless": {"basic": {"headroomTokens": 272_000}},
     "tail-too-long-for-the-model": {"basic": {"headroomTokens": 271_000}},
     "misconfigured": {"basic": {"retainTokens": 250_000}},
-    "by-plan": {"basic": {**EAGER, **summaries_by(ROUTE, "sample-1-text")}},
+    "by-plan": {"basic": {**EAGER, **summaries_by(PROVIDER_ID, "sample-1-text")}},
     "by-other": {"basic": {**EAGER, "maxTokens": 1234, **summaries_by("other", "fine")}},
     "by-refuser": {"basic": {**EAGER, **summaries_by("other", "no-summaries")}},
     "by-policy": {
@@ -53,8 +53,8 @@ CONFIGS = {
             **EAGER,
             **summaries_by("other", "fine"),
             "modelPolicies": [
-                {"provider": ROUTE, "model": MODEL, **summaries_by("", "")},
-                {"provider": "other", "model": "no-summaries", **summaries_by(ROUTE, "sample-1-text")},
+                {"provider": PROVIDER_ID, "model": MODEL, **summaries_by("", "")},
+                {"provider": "other", "model": "no-summaries", **summaries_by(PROVIDER_ID, "sample-1-text")},
             ],
         }
     },
@@ -118,7 +118,11 @@ def test_a_summary_has_the_same_prefix_tools_and_affinity_and_no_cap(host, servi
     (record,) = turn.data("compaction/summary")
     assert "maxTokens" not in record
     assert record["summary"] == [{"type": "text", "text": SUMMARY}]
-    assert (record["provider"], record["model"], record["usage"]["outputTokens"] > 0) == (ROUTE, MODEL, True)
+    assert (record["provider"], record["model"], record["usage"]["outputTokens"] > 0) == (
+        PROVIDER_ID,
+        MODEL,
+        True,
+    )
     history = json.dumps(after.body["input"])
     assert after.size < before.size - 30_000
     assert ("A short checkpoint." in history, MEDIUM in history, "Private" in history) == (True, True, False)
@@ -302,11 +306,11 @@ def test_a_preset_with_the_stock_backend_is_not_guarded(host, service):
     ("preset", "conversation", "summariser", "cap"),
     [
         ("eager", ("other", "fine"), ("other", "fine"), 65_536),
-        ("by-other", (ROUTE, MODEL), ("other", "fine"), 1234),
-        ("by-plan", ("other", "fine"), (ROUTE, "sample-1-text"), None),
-        ("by-policy", (ROUTE, MODEL), (ROUTE, MODEL), None),
-        ("by-policy", (ROUTE, "sample-1-text"), ("other", "fine"), 65_536),
-        ("by-policy", ("other", "no-summaries"), (ROUTE, "sample-1-text"), None),
+        ("by-other", (PROVIDER_ID, MODEL), ("other", "fine"), 1234),
+        ("by-plan", ("other", "fine"), (PROVIDER_ID, "sample-1-text"), None),
+        ("by-policy", (PROVIDER_ID, MODEL), (PROVIDER_ID, MODEL), None),
+        ("by-policy", (PROVIDER_ID, "sample-1-text"), ("other", "fine"), 65_536),
+        ("by-policy", ("other", "no-summaries"), (PROVIDER_ID, "sample-1-text"), None),
     ],
 )
 def test_only_the_finally_resolved_target_loses_its_cap(host, service, preset, conversation, summariser, cap):

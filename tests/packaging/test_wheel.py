@@ -53,7 +53,7 @@ def test_an_installed_copy_runs_the_demo_signs_in_and_serves_dsh(source, tmp_pat
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed", "--no-compile"]
     run(prefix / "bin" / "python", "-I", "-m", "pip", "install", *offline, source(sources))
     shutil.rmtree(sources)
-    where = "from siwc_desktop.core.resources import RESOURCES; print(RESOURCES)"
+    where = "from siwc_desktop import RESOURCES; print(RESOURCES)"
     assert Path(run(prefix / "bin" / "python", "-I", "-c", where)).is_relative_to(packages)
 
     app = InstalledApp(prefix / "bin", home, dsh_home, QT_QPA_PLATFORM="offscreen")

@@ -20,7 +20,7 @@ from siwc_desktop import RESOURCES
 from siwc_desktop.base.files import when_unshared
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.timing.log import record_files
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from tests.support.waiting import until_blocking
 
 #: In the simulator's catalog: 272,000 tokens, with images and efforts.
@@ -137,7 +137,9 @@ class _Host:
 
 
 class SdkHost(_Host):
-    def __init__(self, dsh_home, rows=(), *, env=None, profile="sdk", provider=ROUTE, model=MODEL, **options):
+    def __init__(
+        self, dsh_home, rows=(), *, env=None, profile="sdk", provider=PROVIDER_ID, model=MODEL, **options
+    ):
         from deepseek_harness import DeepSeekHarness
 
         super().__init__(dsh_home, rows, env)
@@ -258,9 +260,9 @@ class WebHost(_Host):
     def models(self):
         """Our route's entries in the model picker."""
         groups = self.call("session/modelCatalog")["groups"]
-        return [model for group in groups if group["id"] == ROUTE for model in group["models"]]
+        return [model for group in groups if group["id"] == PROVIDER_ID for model in group["models"]]
 
-    def session(self, preset="standard", model=MODEL, provider=ROUTE):
+    def session(self, preset="standard", model=MODEL, provider=PROVIDER_ID):
         """DSH also saves the chosen model as the default, in the profile's patch file."""
         request = {"cwd": str(self.dsh_home.project), "agentPreset": preset}
         session = WebSession(self, self.call("session/create", request=request)["sessionId"])
@@ -283,7 +285,7 @@ class WebSession:
         # The first line is a header, and the last may be unfinished.
         return [json.loads(line) for log in logs for line in when_unshared(log.read_bytes).split(b"\n")[1:-1]]
 
-    def select(self, model, provider=ROUTE):
+    def select(self, model, provider=PROVIDER_ID):
         request = {"sessionId": self.id, "provider": provider, "model": model}
         self._host.call("session/selectModel", request=request)
 
@@ -314,4 +316,4 @@ class WebSession:
             turn = Turn(self.events[start:])
             return turn if turn.data(kind) else None
 
-        return lambda: until_blocking(finished, patience=60)
+        return lambda: until_blocking(finished, timeout=60)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from siwc_desktop.core.home import Endpoints
 from siwc_desktop.core.network.replies import read_body
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.route_draft import Draft
+from siwc_desktop.core.route_draft import RouteDraft
 from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.simulator import Simulator
 from tests.support.proxies import HOST, Authority, HttpProxy, SocksProxy
@@ -82,7 +82,9 @@ async def use_proxy(provider, proxy):
 
 
 def draft_for(proxy, authority, **fields):
-    return Draft(RouteMode(proxy.scheme), "127.0.0.1", str(proxy.port), ca_file=str(authority.path), **fields)
+    return RouteDraft(
+        RouteMode(proxy.scheme), "127.0.0.1", str(proxy.port), ca_file=str(authority.path), **fields
+    )
 
 
 async def fetch(provider, limit=1 << 20, url=None):

@@ -4,16 +4,16 @@ import asyncio
 import time
 
 
-async def until(condition, patience=30):
-    give_up = time.monotonic() + patience
+async def until(condition, timeout=30):
+    give_up = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < give_up, "the condition never held"
         await asyncio.sleep(0.005)
     return result
 
 
-def until_blocking(condition, patience=30):
-    give_up = time.monotonic() + patience
+def until_blocking(condition, timeout=30):
+    give_up = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < give_up, "the condition never held"
         time.sleep(0.005)

@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 import msgspec
 
+from siwc_desktop.base.json_text import json_object
 from siwc_desktop.core.accounts.store import Account
 from siwc_desktop.core.accounts.vault import Key
 
@@ -48,14 +48,6 @@ class Grant(msgspec.Struct, frozen=True):
 
     def __repr__(self) -> str:
         return "Grant(<secret>)"
-
-
-def json_object(body: bytes) -> dict[str, Any]:
-    """The body's fields, or none if it is not a JSON object."""
-    try:
-        return msgspec.json.decode(body, type=dict[str, Any])
-    except (ValueError, RecursionError):
-        return {}
 
 
 def parse_grant(body: bytes, now: float, server_time: float | None) -> Grant | None:

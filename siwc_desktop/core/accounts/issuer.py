@@ -12,8 +12,9 @@ import msgspec
 
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.json_text import json_object
 from siwc_desktop.core.accounts import identity
-from siwc_desktop.core.accounts.grant import Grant, error_codes, json_object, parse_grant
+from siwc_desktop.core.accounts.grant import Grant, error_codes, parse_grant
 from siwc_desktop.core.home import OFFICIAL
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import edge_refusal, http_time, read_body, request_id

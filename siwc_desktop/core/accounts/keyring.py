@@ -53,10 +53,10 @@ def _service(key_id: str) -> str:
 
 class Keyring:
     def __init__(
-        self, backend: Callable[[], "KeyringBackend"] = platform_backend, patience: float = UNLOCK_SECONDS
+        self, backend: Callable[[], "KeyringBackend"] = platform_backend, timeout: float = UNLOCK_SECONDS
     ) -> None:
         self._backend = backend
-        self._patience = patience
+        self._timeout = timeout
         self._loads: dict[str, Future[str | None]] = {}
 
     async def load(self, key_id: str) -> bytes | None:
@@ -96,7 +96,7 @@ class Keyring:
 
     async def _await(self, call: Future[T]) -> T:
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._timeout):
                 return await asyncio.wrap_future(call)
         except TimeoutError:
             raise _locked() from None

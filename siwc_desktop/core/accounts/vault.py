@@ -175,7 +175,7 @@ class Vault:
         # Apart from the file's own lock, which an unlock prompt would hold for too long.
         from siwc_desktop.base.locks import locked_async
 
-        return locked_async(self._accounts.path.with_name("key.lock"), patience=3 * UNLOCK_SECONDS)
+        return locked_async(self._accounts.path.with_name("key.lock"), timeout=3 * UNLOCK_SECONDS)
 
     async def _change_key(self, store: SecretStore, old: Key | None) -> None:
         holder, name, material = (

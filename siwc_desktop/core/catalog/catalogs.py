@@ -65,9 +65,11 @@ class Catalogs:
     async def get(self) -> Catalog:
         account = self._provider.accounts.read().usable()
         catalog = self.cached()
-        if catalog is None or (not catalog.models and self._rested(account.id)):
+        if catalog is None or (not catalog.models and self._may_refetch(account.id)):
             return await self.refresh()
-        if abs(self._provider.clock() - catalog.fetched_at) > _STALE_SECONDS and self._rested(account.id):
+        if abs(self._provider.clock() - catalog.fetched_at) > _STALE_SECONDS and self._may_refetch(
+            account.id
+        ):
             self._fetching(account.id)
         return catalog
 
@@ -76,7 +78,7 @@ class Catalogs:
 
     async def model(self, slug: str) -> Model:
         model = (await self.get()).find(slug)
-        if model is None and self._rested(self._provider.accounts.read().usable().id):
+        if model is None and self._may_refetch(self._provider.accounts.read().usable().id):
             model = (await self.refresh()).find(slug)
         if model is None:
             raise SiwcError(
@@ -119,7 +121,7 @@ class Catalogs:
             self._files[account_id] = Document(path, Catalog())
         return self._files[account_id]
 
-    def _rested(self, account_id: str) -> bool:
+    def _may_refetch(self, account_id: str) -> bool:
         started = self._fetch_started.get(account_id)
         return started is None or time.monotonic() - started > _UNASKED_SECONDS
 

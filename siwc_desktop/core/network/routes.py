@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from typing import NamedTuple
 
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind, is_bypassed, is_host, is_loopback
 from siwc_desktop.core.network.system import SystemSetting, platform_source
@@ -24,10 +24,10 @@ class Reason(StrEnum):
 
 
 _DIRECT = {
-    Reason.LOOPBACK: noted("Direct, because the destination is this computer"),
-    Reason.CHOSEN: noted("Direct, with no proxy"),
-    Reason.SYSTEM: noted("Direct, because the system has no proxy"),
-    Reason.BYPASSED: noted("Direct, because the host is on the system's bypass list"),
+    Reason.LOOPBACK: N_("Direct, because the destination is this computer"),
+    Reason.CHOSEN: N_("Direct, with no proxy"),
+    Reason.SYSTEM: N_("Direct, because the system has no proxy"),
+    Reason.BYPASSED: N_("Direct, because the host is on the system's bypass list"),
 }
 
 

@@ -26,14 +26,14 @@ _MAX_FILE_BYTES = 1024 * 1024
 _GNOME_FAMILY = ("gnome", "unity", "cinnamon", "budgie", "pantheon", "mate", "deepin", "dde", "ukui")
 
 
-class Source(NamedTuple):
+class ProxySource(NamedTuple):
     stamp: Callable[[], object]
     #: May block.
     read: Callable[[], SystemProxy]
 
 
 class SystemSetting:
-    def __init__(self, source: Source | None, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, source: ProxySource | None, clock: Callable[[], float] = time.monotonic) -> None:
         self._source = source
         self._clock = clock
         self._stamp: object = None
@@ -66,13 +66,13 @@ class SystemSetting:
         if self._latest:
             await self._latest
 
-    def _start_reading(self, source: Source) -> asyncio.Task[SystemProxy | SiwcError]:
+    def _start_reading(self, source: ProxySource) -> asyncio.Task[SystemProxy | SiwcError]:
         self._read_at = self._clock()
         self._latest = asyncio.create_task(asyncio.to_thread(_outcome, source))
         return self._latest
 
 
-def _outcome(source: Source) -> SystemProxy | SiwcError:
+def _outcome(source: ProxySource) -> SystemProxy | SiwcError:
     try:
         return source.read()
     except errors.UnsentError as error:
@@ -86,8 +86,8 @@ if sys.platform == "win32":
 
     _KEY = r"Software\Microsoft\Windows\CurrentVersion\Internet Settings"
 
-    def platform_source() -> Source | None:
-        return Source(_key_written_at, _read_key)
+    def platform_source() -> ProxySource | None:
+        return ProxySource(_key_written_at, _read_key)
 
     def _key_written_at() -> int | None:
         with suppress(OSError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, _KEY) as key:
@@ -102,9 +102,9 @@ if sys.platform == "win32":
 
 elif sys.platform == "darwin":
 
-    def platform_source() -> Source | None:
+    def platform_source() -> ProxySource | None:
         preferences = Path("/Library/Preferences/SystemConfiguration/preferences.plist")
-        return Source(
+        return ProxySource(
             # The resolver's file changes whenever the Mac joins another network.
             lambda: (file_stamp(preferences), file_stamp(Path("/var/run/resolv.conf"))),
             lambda: system_formats.from_macos(_output("/usr/sbin/scutil", "--proxy")),
@@ -112,14 +112,16 @@ elif sys.platform == "darwin":
 
 else:
 
-    def platform_source() -> Source | None:
+    def platform_source() -> ProxySource | None:
         desktop = os.environ.get("XDG_CURRENT_DESKTOP", "").lower()
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         if "kde" in desktop:
-            return Source(lambda: file_stamp(config / "kioslaverc"), lambda: _read_kde(config / "kioslaverc"))
+            return ProxySource(
+                lambda: file_stamp(config / "kioslaverc"), lambda: _read_kde(config / "kioslaverc")
+            )
         if any(name in desktop for name in _GNOME_FAMILY):
             stores = (config / "dconf" / "user", config / "glib-2.0" / "settings" / "keyfile")
-            return Source(lambda: [file_stamp(store) for store in stores], _read_gnome)
+            return ProxySource(lambda: [file_stamp(store) for store in stores], _read_gnome)
         return None
 
 

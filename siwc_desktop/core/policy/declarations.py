@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
-from siwc_desktop.base.i18n import noted
+from siwc_desktop.base.i18n import N_
 
 #: A setting's value. Switches are `bool`.
 Value = int
@@ -20,7 +20,7 @@ class Section(StrEnum):
     LIMITS = "limits"
 
 
-class Kind(Enum):
+class ValueKind(Enum):
     DURATION = (1, TIMER_CEILING_MS)
     RETRIES = (0, 5)
     SWITCH = (False, True)
@@ -34,14 +34,14 @@ class Kind(Enum):
 class Topic(StrEnum):
     """The form's headings, in its order."""
 
-    WAITING = noted("Waiting for a reply")
-    STREAMING = noted("While the reply streams")
-    OTHER = noted("Other")
-    SIZES = noted("Size limits")
+    WAITING = N_("Waiting for a reply")
+    STREAMING = N_("While the reply streams")
+    OTHER = N_("Other")
+    SIZES = N_("Size limits")
 
 
 class About(NamedTuple):
-    kind: Kind
+    kind: ValueKind
     topic: Topic
     title: str
     help: str
@@ -53,82 +53,82 @@ class Policy(msgspec.Struct, frozen=True, rename="camel"):
     response_headers_timeout_ms: Annotated[
         int,
         About(
-            Kind.DURATION,
+            ValueKind.DURATION,
             Topic.WAITING,
-            noted("Headers timeout"),
-            noted("From sending a request until the reply begins."),
+            N_("Headers timeout"),
+            N_("From sending a request until the reply begins."),
         ),
     ] = 60_000
     stream_idle_timeout_ms: Annotated[
         int,
         About(
-            Kind.DURATION,
+            ValueKind.DURATION,
             Topic.STREAMING,
-            noted("Idle timeout"),
-            noted("The longest silence in a reply. Any byte restarts it."),
+            N_("Idle timeout"),
+            N_("The longest silence in a reply. Any byte restarts it."),
         ),
     ] = 120_000
     stream_total_timeout_ms: Annotated[
         int,
         About(
-            Kind.DURATION,
+            ValueKind.DURATION,
             Topic.STREAMING,
-            noted("Total timeout"),
-            noted("The whole reply, counted from its headers."),
+            N_("Total timeout"),
+            N_("The whole reply, counted from its headers."),
         ),
     ] = 1_800_000
     catalog_timeout_ms: Annotated[
         int,
         About(
-            Kind.DURATION,
+            ValueKind.DURATION,
             Topic.OTHER,
-            noted("Model list timeout"),
-            noted("Fetching the model list, or reading an error reply."),
+            N_("Model list timeout"),
+            N_("Fetching the model list, or reading an error reply."),
         ),
     ] = 15_000
     max_retries: Annotated[
         int,
         About(
-            Kind.RETRIES,
+            ValueKind.RETRIES,
             Topic.WAITING,
-            noted("Retries"),
-            noted("Extra attempts that DSH makes after a temporary failure."),
+            N_("Retries"),
+            N_("Extra attempts that DSH makes after a temporary failure."),
         ),
     ] = 5
     timing: Annotated[
         bool,
         About(
-            Kind.SWITCH,
+            ValueKind.SWITCH,
             Topic.OTHER,
-            noted("Record timing"),
-            noted("Keeps each attempt’s times and sizes on this computer, never its content."),
+            N_("Record timing"),
+            N_("Keeps each attempt’s times and sizes on this computer, never its content."),
         ),
     ] = False
     max_request_bytes: Annotated[
         int,
         About(
-            Kind.SIZE,
+            ValueKind.SIZE,
             Topic.SIZES,
-            noted("Request size"),
-            noted("The largest request that is sent, images included."),
+            N_("Request size"),
+            N_("The largest request that is sent, images included."),
         ),
     ] = 64 * MIB
     max_event_bytes: Annotated[
         int,
         About(
-            Kind.SIZE,
+            ValueKind.SIZE,
             Topic.SIZES,
-            noted("Event size"),
-            noted("The largest single event in a reply’s stream."),
+            N_("Event size"),
+            N_("The largest single event in a reply’s stream."),
         ),
     ] = 16 * MIB
     max_output_bytes: Annotated[
         int,
         About(
-            Kind.SIZE,
+            ValueKind.SIZE,
             Topic.SIZES,
-            noted("Output size"),
-            noted("The most output that one reply may hold."),
+            N_("Output size"),
+            N_("The most output that one reply may hold."),
         ),
     ] = 64 * MIB
 
@@ -137,7 +137,7 @@ class Setting(NamedTuple):
     key: str
     attribute: str
     default: Value
-    kind: Kind
+    kind: ValueKind
     topic: Topic
     title: str
     help: str

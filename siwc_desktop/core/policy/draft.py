@@ -9,7 +9,7 @@ from siwc_desktop.core.policy.values import from_typed, respelled
 from siwc_desktop.core.settings import Settings, SettingsFile
 
 
-class Draft:
+class PolicyDraft:
     def __init__(self, saved: dict[str, Value]) -> None:
         #: The saved policy that editing began from.
         self.base = saved

@@ -9,14 +9,14 @@ from siwc_desktop.core.policy.declarations import (
     HEADERS,
     RETRIES,
     SETTINGS,
-    Kind,
     Policy,
     Section,
     Setting,
     Value,
+    ValueKind,
 )
 from siwc_desktop.core.policy.quantities import DURATIONS
-from siwc_desktop.core.policy.values import Refusal, quoted, read_value, to_typed
+from siwc_desktop.core.policy.values import InvalidValue, quoted, read_value, to_typed
 
 #: Above this headers timeout, the retries must be chosen on purpose.
 LONG_HEADERS_MS = 60_000
@@ -76,7 +76,7 @@ class Problem(NamedTuple):
         return f"{self.key if self.key in SETTINGS else quoted(self.key)}: {self.rule}"
 
 
-class Review(NamedTuple):
+class Validation(NamedTuple):
     #: The settings whose own value is valid.
     values: dict[str, Value]
     problems: list[Problem]
@@ -116,7 +116,7 @@ def with_fix(entries: Entries, problem: Problem) -> dict[Place, object]:
     return kept | entries_of(problem.fix.values)
 
 
-def review(entries: Entries) -> Review:
+def review(entries: Entries) -> Validation:
     """Every problem at once. Each one's fix removes it, and never brings a new one."""
     if len(entries) > MAX_ENTRIES:
         raise SiwcError(
@@ -133,15 +133,15 @@ def review(entries: Entries) -> Review:
         for (section, key), raw in entries.items()
         if key in SETTINGS and SETTINGS[key].section == section
     }
-    values = {key: outcome for key, outcome in outcomes.items() if not isinstance(outcome, Refusal)}
+    values = {key: outcome for key, outcome in outcomes.items() if not isinstance(outcome, InvalidValue)}
     problems = []
     for place, raw in entries.items():
         if place[1] not in outcomes or place != place_of(place[1]):
             problems.append(_stray(place, raw, outcomes, values))
-        elif isinstance(refusal := outcomes[place[1]], Refusal):
+        elif isinstance(refusal := outcomes[place[1]], InvalidValue):
             fix = _fix(SETTINGS[place[1]], refusal.nearest, values)
             problems.append(Problem(place, refusal.rule, fix))
-    return Review(values, problems + _combinations(values, retries_written=RETRIES.key in outcomes))
+    return Validation(values, problems + _combinations(values, retries_written=RETRIES.key in outcomes))
 
 
 def cautions(values: dict[str, Value]) -> list[Problem]:
@@ -156,7 +156,7 @@ def cautions(values: dict[str, Value]) -> list[Problem]:
             _fix(SETTINGS[key], value * 1000, values),
         )
         for key, value in values.items()
-        if SETTINGS[key].kind is Kind.DURATION and value < 1000
+        if SETTINGS[key].kind is ValueKind.DURATION and value < 1000
     ]
 
 
@@ -184,7 +184,7 @@ def _stray(place: Place, raw: object, written: Mapping[str, object], values: dic
     if meant in written:
         return Problem(place, rule, remove)
     outcome = read_value(setting, raw)
-    fix = _fix(setting, outcome.nearest if isinstance(outcome, Refusal) else outcome, values)
+    fix = _fix(setting, outcome.nearest if isinstance(outcome, InvalidValue) else outcome, values)
     if not fix.values:
         return Problem(place, rule, remove)
     if fix.values != {meant: outcome}:

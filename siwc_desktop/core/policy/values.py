@@ -5,15 +5,15 @@ import reprlib
 from typing import NamedTuple
 
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.policy.declarations import Kind, Setting, Value
+from siwc_desktop.core.policy.declarations import Setting, Value, ValueKind
 from siwc_desktop.core.policy.quantities import DURATIONS, NUMBERS, SIZES, Amount
 
-_SCALES = {Kind.DURATION: DURATIONS, Kind.SIZE: SIZES, Kind.RETRIES: NUMBERS}
+_SCALES = {ValueKind.DURATION: DURATIONS, ValueKind.SIZE: SIZES, ValueKind.RETRIES: NUMBERS}
 _SWITCH_WORDS = {"true": True, "false": False}
 _MEANS_ON = ("true", "on", "yes", "y", "1", "enabled")
 
 
-class Refusal(NamedTuple):
+class InvalidValue(NamedTuple):
     rule: str
     #: The valid value nearest to what was meant, if that can be told.
     nearest: Value | None = None
@@ -26,14 +26,14 @@ def from_typed(text: str) -> object:
 
 
 def to_typed(setting: Setting, value: Value) -> str:
-    if setting.kind is Kind.SWITCH:
+    if setting.kind is ValueKind.SWITCH:
         return "true" if value else "false"
-    return str(value) if setting.kind is Kind.RETRIES else _SCALES[setting.kind].write(value)
+    return str(value) if setting.kind is ValueKind.RETRIES else _SCALES[setting.kind].write(value)
 
 
 def respelled(setting: Setting, raw: object) -> str:
     """The text for a field: a valid value in its usual spelling, and anything else as it was written."""
-    if not isinstance(value := read_value(setting, raw), Refusal):
+    if not isinstance(value := read_value(setting, raw), InvalidValue):
         return to_typed(setting, value)
     return raw if isinstance(raw, str) else quoted(raw)
 
@@ -47,31 +47,31 @@ def quoted(raw: object) -> str:
     return reprlib.repr(raw)
 
 
-def read_value(setting: Setting, raw: object) -> Value | Refusal:
+def read_value(setting: Setting, raw: object) -> Value | InvalidValue:
     kind = setting.kind
-    if kind is Kind.SWITCH:
+    if kind is ValueKind.SWITCH:
         if isinstance(raw, bool):
             return raw
         rule = tr("Must be true or false, not {value}.", value=quoted(raw))
-        return Refusal(rule, quoted(raw).strip("'").lower() in _MEANS_ON)
-    if kind is Kind.RETRIES and isinstance(raw, str) and raw.strip().lower() == "always":
-        return Refusal(tr("Retries are never unlimited: the most is {most}.", most=kind.most), kind.most)
+        return InvalidValue(rule, quoted(raw).strip("'").lower() in _MEANS_ON)
+    if kind is ValueKind.RETRIES and isinstance(raw, str) and raw.strip().lower() == "always":
+        return InvalidValue(tr("Retries are never unlimited: the most is {most}.", most=kind.most), kind.most)
     amount = _amount(kind, raw)
     if amount is None:
-        return Refusal(_wanted(kind, quoted(raw)))
+        return InvalidValue(_wanted(kind, quoted(raw)))
     nearest = min(max(amount.value, kind.least), kind.most)
     if not amount.whole:
-        return Refusal(_no_fractions(kind), nearest)
+        return InvalidValue(_no_fractions(kind), nearest)
     if amount.value == nearest:
         return nearest
-    if kind is Kind.RETRIES:
-        return Refusal(tr("Must be from {least} to {most}.", least=kind.least, most=kind.most), nearest)
+    if kind is ValueKind.RETRIES:
+        return InvalidValue(tr("Must be from {least} to {most}.", least=kind.least, most=kind.most), nearest)
     if amount.value < kind.least:
-        return Refusal(tr("Must be more than zero. It cannot be turned off."))
-    return Refusal(tr("Must be at most {most}.", most=to_typed(setting, kind.most)), nearest)
+        return InvalidValue(tr("Must be more than zero. It cannot be turned off."))
+    return InvalidValue(tr("Must be at most {most}.", most=to_typed(setting, kind.most)), nearest)
 
 
-def _amount(kind: Kind, raw: object) -> Amount | None:
+def _amount(kind: ValueKind, raw: object) -> Amount | None:
     if isinstance(raw, str):
         return _SCALES[kind].read(raw)
     if isinstance(raw, int) and not isinstance(raw, bool):
@@ -81,17 +81,17 @@ def _amount(kind: Kind, raw: object) -> Amount | None:
     return None
 
 
-def _wanted(kind: Kind, value: str) -> str:
-    if kind is Kind.DURATION:
+def _wanted(kind: ValueKind, value: str) -> str:
+    if kind is ValueKind.DURATION:
         return tr("Must be a duration such as 90s, 2 min or 1500ms, not {value}.", value=value)
-    if kind is Kind.SIZE:
+    if kind is ValueKind.SIZE:
         return tr("Must be a size such as 16 MiB or 500 kB, not {value}.", value=value)
     return tr(
         "Must be a number from {least} to {most}, not {value}.", least=kind.least, most=kind.most, value=value
     )
 
 
-def _no_fractions(kind: Kind) -> str:
-    if kind is Kind.DURATION:
+def _no_fractions(kind: ValueKind) -> str:
+    if kind is ValueKind.DURATION:
         return tr("Must be a whole number of milliseconds.")
-    return tr("Must be a whole number of bytes.") if kind is Kind.SIZE else tr("Must be a whole number.")
+    return tr("Must be a whole number of bytes.") if kind is ValueKind.SIZE else tr("Must be a whole number.")

@@ -16,7 +16,7 @@ import httpx
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.sessions import Access, with_access
 from siwc_desktop.core.accounts.store import Status
-from siwc_desktop.core.api_errors import Complaint, failure_from
+from siwc_desktop.core.api_errors import ApiErrorBody, failure_from
 from siwc_desktop.core.network.replies import request_id
 from siwc_desktop.core.responses import errors, wire
 from siwc_desktop.core.responses.chunks import Chunk
@@ -182,7 +182,7 @@ class Attempt:
                 self._refused.add(self._affinity, self._replay.sent)
             else:
                 # With nothing to leave out, sending again would only be refused again.
-                plain = Complaint().error(400)
+                plain = ApiErrorBody().error(400)
                 error.code, error.message, error.next_step = plain.code, plain.message, plain.next_step
         self._end(error)
         if error.code == "MODEL_NOT_AVAILABLE":

@@ -11,7 +11,7 @@ import msgspec
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.json_text import UNREADABLE
-from siwc_desktop.core.api_errors import Complaint
+from siwc_desktop.core.api_errors import ApiErrorBody
 from siwc_desktop.core.responses import errors, events
 from siwc_desktop.core.responses.chunks import (
     BlockEnd,
@@ -101,9 +101,9 @@ class ReplyReader:
                 raise errors.incomplete(details.reason if details else None)
             case events.Failed():
                 self.usage = _usage(event.response.usage)
-                raise Complaint.of(event.response.error).error()
+                raise ApiErrorBody.of(event.response.error).error()
             case events.ErrorEvent():
-                raise Complaint.read(data).error()
+                raise ApiErrorBody.read(data).error()
 
     def _start(self, index: int, item: events.Item) -> None:
         expected = len(self._open) + len(self._closed)
@@ -174,7 +174,7 @@ class ReplyReader:
     def _complete(self, response: events.Response) -> None:
         self.usage = _usage(response.usage)
         if response.error:
-            raise Complaint.of(response.error).error()
+            raise ApiErrorBody.of(response.error).error()
         if response.status not in (None, "completed"):
             raise errors.incomplete(None)
         # The service usually leaves `output` empty. If it does not, it must agree with what was streamed.

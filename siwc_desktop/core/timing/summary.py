@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from siwc_desktop.base.i18n import noted
+from siwc_desktop.base.i18n import N_
 from siwc_desktop.core.timing.reader import Reader
 from siwc_desktop.core.timing.record import OK, Record
 
@@ -23,13 +23,13 @@ class Stage(NamedTuple):
     title: str
 
 
-FIRST_CONTENT = Stage("firstContent", "first_content", noted("First content"))
+FIRST_CONTENT = Stage("firstContent", "first_content", N_("First content"))
 STAGES = (
-    Stage("requestBuilt", "request_built", noted("Request built")),
-    Stage("headers", "headers", noted("Headers")),
-    Stage("firstEvent", "first_event", noted("First event")),
+    Stage("requestBuilt", "request_built", N_("Request built")),
+    Stage("headers", "headers", N_("Headers")),
+    Stage("firstEvent", "first_event", N_("First event")),
     FIRST_CONTENT,
-    Stage("end", "end", noted("End")),
+    Stage("end", "end", N_("End")),
 )
 
 
@@ -72,7 +72,7 @@ class Summary(NamedTuple):
         return self.cached_tokens / self.input_tokens if self.input_tokens else None
 
 
-class History:
+class TimingHistory:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._start_afresh()
@@ -130,6 +130,6 @@ class History:
 
 
 def summarize(folder: Path) -> Summary:
-    history = History(folder)
+    history = TimingHistory(folder)
     deque(history.catch_up(), maxlen=0)
     return history.summary

@@ -5,7 +5,7 @@ from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.network.errors import TEMPORARY_CODES
 from siwc_desktop.core.responses.conversation import Shape
 from siwc_desktop.core.responses.images import OffloadRequiredError
-from siwc_desktop.dsh.contract import ROUTE
+from siwc_desktop.dsh.contract import PROVIDER_ID
 
 _EFFORT_NAMES = {"xhigh": "Extra high"}
 
@@ -42,7 +42,7 @@ def describe(model: Model, context_window: int | None) -> ModelInfo:
         for effort in model.efforts
     ]
     return ModelInfo(
-        provider=ROUTE,
+        provider=PROVIDER_ID,
         id=model.slug,
         name=model.name,
         input_modalities=["text", "image"] if "image" in model.inputs else ["text"],

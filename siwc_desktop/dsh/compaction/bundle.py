@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.files import read_limited, write_atomically, writing
+from siwc_desktop.base.files import normalized_text, read_limited, write_atomically, writing
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.contract import PATCH as PATCH
+from siwc_desktop.dsh.contract import PATCH
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.host.profiles import Profile
@@ -45,12 +45,7 @@ class Bundle(NamedTuple):
 
     @property
     def comparison(self) -> Comparison:
-        return Comparison(shown(self.original), shown(self.patch), ORIGINAL, PATCH)
-
-
-def shown(data: bytes) -> str:
-    """A file's text, with its lines broken exactly where YAML breaks them."""
-    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+        return Comparison(normalized_text(self.original), normalized_text(self.patch), ORIGINAL, PATCH)
 
 
 def read_bundle(path: Path) -> Bundle:

@@ -17,7 +17,7 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.manifest import fingerprint
 from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, PRESET_REGISTRY
 from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.host.rows import Row, Source, items, walk
+from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, walk
 
 # DSH saves the model picked last here, by itself, and the provider may be installed after the review.
 _VOLATILE_MODULES = ("@deepseek-ai/dsh-agent-default-model", PLUGIN_PACKAGE)
@@ -35,10 +35,10 @@ class Composition:
         names = [re.split(", patched by |, ", comment[1])[-1] for comment in comments]
         self._layers = [str((real_paths or {}).get(name, name)) for name in names]
 
-    def source(self, row: Row) -> Source:
+    def source(self, row: ConfigRow) -> Layer:
         """The last layer that changed `row`, and so the one that wins."""
         index = bisect.bisect(self._layer_starts, row.node.start) - 1
-        return Source(self._layers[index] if index >= 0 else "DSH")
+        return Layer(self._layers[index] if index >= 0 else "DSH")
 
     @cached_property
     def fingerprint(self) -> str:

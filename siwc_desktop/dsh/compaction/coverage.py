@@ -7,9 +7,10 @@ from functools import cache
 
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import noted, tr, trn
+from siwc_desktop.base.files import normalized_text
+from siwc_desktop.base.i18n import N_, tr, trn
 from siwc_desktop.base.yaml import Node
-from siwc_desktop.dsh.compaction.bundle import Comparison, shown
+from siwc_desktop.dsh.compaction.bundle import Comparison
 from siwc_desktop.dsh.compaction.hazards import masked
 from siwc_desktop.dsh.compaction.limits import config_refusal
 from siwc_desktop.dsh.compaction.owners import top_level_candidates
@@ -22,7 +23,7 @@ from siwc_desktop.dsh.host.profiles import Dsh, Profile
 from siwc_desktop.dsh.host.rows import items, preset_id
 
 
-class State(StrEnum):
+class PresetState(StrEnum):
     REPAIRED = "repaired"
     NOT_REPAIRED = "not-repaired"
     #: A layer above our bundle has the last word.
@@ -34,18 +35,18 @@ class State(StrEnum):
 
 
 _LABELS = {
-    State.REPAIRED: noted("Repaired"),
-    State.NOT_REPAIRED: noted("Not repaired"),
-    State.OVERRIDDEN: noted("Overridden"),
-    State.STALE: noted("Stale"),
-    State.UNUSED: noted("No compaction"),
+    PresetState.REPAIRED: N_("Repaired"),
+    PresetState.NOT_REPAIRED: N_("Not repaired"),
+    PresetState.OVERRIDDEN: N_("Overridden"),
+    PresetState.STALE: N_("Stale"),
+    PresetState.UNUSED: N_("No compaction"),
 }
 
 
 @dataclass(frozen=True)
 class PresetCoverage:
     id: str
-    state: State
+    state: PresetState
     #: The layer whose version of the preset DSH runs.
     layer: str
     #: A new bundle would put it right.
@@ -63,7 +64,7 @@ class PresetCoverage:
 
     @property
     def needs_attention(self) -> bool:
-        return self.state not in (State.REPAIRED, State.UNUSED)
+        return self.state not in (PresetState.REPAIRED, PresetState.UNUSED)
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Coverage:
         for preset in self.pending:
             if preset.problem and preset.problem.code == "COMPACTION_GLOBAL_BACKEND":
                 return preset.problem.message
-        if broken := [preset for preset in self.pending if preset.state is not State.STALE]:
+        if broken := [preset for preset in self.pending if preset.state is not PresetState.STALE]:
             if [preset.id for preset in broken] == [TOP_LEVEL]:
                 return tr("Compaction is not repaired, so long sessions will fail.")
             return trn(
@@ -97,7 +98,7 @@ class Coverage:
             )
         if self.pending:
             return tr("DSH's own settings have changed since the repair was made.")
-        if any(preset.state is State.REPAIRED for preset in self.presets):
+        if any(preset.state is PresetState.REPAIRED for preset in self.presets):
             return tr("Compaction works on your plan.")
         return tr("This profile does not use compaction.")
 
@@ -129,7 +130,7 @@ class _Assessor:
         self._frozen = {
             preset_id(row) if row.text("name") == PRESET_MODULE else TOP_LEVEL: row for row in rows
         }
-        self._frozen_text = shown(survey.frozen.bundle.original) if survey.frozen else ""
+        self._frozen_text = normalized_text(survey.frozen.bundle.original) if survey.frozen else ""
         self._replacement = cache(lambda index: replacement_for(survey, survey.files[index]))
 
     def assess(self, name: str) -> PresetCoverage:
@@ -138,10 +139,10 @@ class _Assessor:
         live = survey.effective_sites.get(name) or survey.base_sites[name]
         layer = live.source.name
         if not live.backend and not live.problem:
-            return PresetCoverage(name, State.UNUSED, layer)
+            return PresetCoverage(name, PresetState.UNUSED, layer)
         if problem := survey.unsupported:
             problem = _unloadable(live, survey.dsh_version) if live.is_ours else problem
-            return PresetCoverage(name, State.NOT_REPAIRED, layer, problem=problem)
+            return PresetCoverage(name, PresetState.NOT_REPAIRED, layer, problem=problem)
         if live.is_ours and not live.problem:
             return self._with_our_backend(live, base)
         problem = obstacle(base or live)
@@ -149,28 +150,30 @@ class _Assessor:
             try:
                 replacement = self._replacement([file.path for file in survey.files].index(live.file.path))
             except SiwcError as refusal:
-                return PresetCoverage(name, State.OVERRIDDEN, layer, problem=refusal)
-            return PresetCoverage(name, State.OVERRIDDEN, layer, problem=problem, replacement=replacement)
+                return PresetCoverage(name, PresetState.OVERRIDDEN, layer, problem=refusal)
+            return PresetCoverage(
+                name, PresetState.OVERRIDDEN, layer, problem=problem, replacement=replacement
+            )
         outranked = live.file or name in self._frozen or (problem and problem.code == "COMPACTION_OVERRIDDEN")
-        state = State.OVERRIDDEN if outranked else State.NOT_REPAIRED
+        state = PresetState.OVERRIDDEN if outranked else PresetState.NOT_REPAIRED
         return PresetCoverage(name, state, layer, repairable=problem is None, problem=problem)
 
     def _with_our_backend(self, live: Site, base: Site | None) -> PresetCoverage:
         name, layer, frozen = live.id, live.source.name, self._frozen.get(live.id)
         if missing := self._survey.provider_missing:
-            return PresetCoverage(name, State.NOT_REPAIRED, layer, problem=missing)
+            return PresetCoverage(name, PresetState.NOT_REPAIRED, layer, problem=missing)
         if refusal := self._config_refusal(live):
             from_bundle = not live.file and layer == bundle_package(self._survey.profile)
             repairable = from_bundle and base is not None and obstacle(base) is None
-            return PresetCoverage(name, State.NOT_REPAIRED, layer, repairable, refusal)
+            return PresetCoverage(name, PresetState.NOT_REPAIRED, layer, repairable, refusal)
         if live.file or frozen is None or (base and _unchanged(frozen, base)):
-            return PresetCoverage(name, State.REPAIRED, layer)
+            return PresetCoverage(name, PresetState.REPAIRED, layer)
         text = self._frozen_text
         before = text[text.rfind("\n", 0, frozen.start) + 1 : frozen.end].removesuffix("\n") + "\n"
         now = original_text(self._survey, base) if base else ""
         drift = Comparison(before, masked(now, yaml.parse(now, layer)), tr("When repaired"), tr("In DSH now"))
         problem = obstacle(base) if base else None
-        return PresetCoverage(name, State.STALE, layer, bool(base) and not problem, problem, drift)
+        return PresetCoverage(name, PresetState.STALE, layer, bool(base) and not problem, problem, drift)
 
     def _config_refusal(self, live: Site) -> SiwcError | None:
         if live.id != TOP_LEVEL and live.backend:

@@ -15,16 +15,16 @@ from typing import Any, NamedTuple
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.compaction.bundle import PATCH, Bundle
+from siwc_desktop.dsh.compaction.bundle import Bundle
 from siwc_desktop.dsh.compaction.composition import compose
-from siwc_desktop.dsh.compaction.coverage import Coverage, State, coverage_of
+from siwc_desktop.dsh.compaction.coverage import Coverage, PresetState, coverage_of
 from siwc_desktop.dsh.compaction.prepare import obstacle
 from siwc_desktop.dsh.compaction.survey import Survey, installed_bundle, take_survey
-from siwc_desktop.dsh.compaction.verdict import Verdict, judge
-from siwc_desktop.dsh.contract import bundle_package
+from siwc_desktop.dsh.compaction.verdict import BundleVerdict, judge
+from siwc_desktop.dsh.contract import PATCH, bundle_package
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.manifest import read_manifest
-from siwc_desktop.dsh.host.packages import add_package, exclusively, installed, remove_package, route_for
+from siwc_desktop.dsh.host.packages import add_package, exclusively, install_method, installed, remove_package
 from siwc_desktop.dsh.host.patch_files import read_patch_files
 from siwc_desktop.dsh.host.profiles import Profile, find_dsh
 from siwc_desktop.dsh.host.rows import parse_file
@@ -37,7 +37,7 @@ class InstallPlan(NamedTuple):
     dropped: tuple[str, ...]
 
 
-def plan_install(verdict: Verdict, survey: Survey) -> InstallPlan:
+def plan_install(verdict: BundleVerdict, survey: Survey) -> InstallPlan:
     """Raises whatever stands between this bundle and that profile."""
     made_for = verdict.provenance.profile
     if made_for != survey.profile:
@@ -76,7 +76,7 @@ def install(data_folder: Path, profile: Profile, bundle: Bundle) -> Coverage:
     name = bundle_package(profile.name)
     verdict = judge(bundle)
     with exclusively(data_folder):
-        route_for(profile, name)
+        install_method(profile, name)
         before = _check_beforehand(profile, verdict)
         previous = installed_bundle(profile)
         try:
@@ -104,7 +104,7 @@ def restart_notice(profile: Profile) -> str:
     )
 
 
-def require_clean(verdict: Verdict) -> None:
+def require_clean(verdict: BundleVerdict) -> None:
     if not verdict.clean:
         raise SiwcError(
             "BUNDLE_UNEXPECTED_CHANGE",
@@ -113,7 +113,7 @@ def require_clean(verdict: Verdict) -> None:
         )
 
 
-def _check_beforehand(profile: Profile, verdict: Verdict) -> Survey:
+def _check_beforehand(profile: Profile, verdict: BundleVerdict) -> Survey:
     """A running DSH loads a new bundle within seconds, so its own parser reads the patch on a copy first."""
     with ThreadPoolExecutor() as pool:
         name = bundle_package(profile.name)
@@ -151,12 +151,12 @@ def _put_last(data_folder: Path, profile: Profile, package: Package) -> None:
     add_package(data_folder, profile, package)
 
 
-def _check_afterwards(profile: Profile, verdict: Verdict, before: Survey) -> Coverage:
+def _check_afterwards(profile: Profile, verdict: BundleVerdict, before: Survey) -> Coverage:
     now = compose(profile)
     coverage = coverage_of(
         replace(before, effective=now, files=read_patch_files(profile), has_bundle=True, frozen=verdict)
     )
-    repaired = {preset.id for preset in coverage.presets if preset.state is State.REPAIRED}
+    repaired = {preset.id for preset in coverage.presets if preset.state is PresetState.REPAIRED}
     if missing := [name for name in verdict.presets if name not in repaired]:
         raise SiwcError(
             "COMPACTION_NOT_EFFECTIVE",
@@ -187,7 +187,7 @@ def _undo(data_folder: Path, profile: Profile, previous: Bundle | None) -> None:
 
 
 class Review(NamedTuple):
-    verdict: Verdict
+    verdict: BundleVerdict
     #: None if the profile could not be read, so that the saved original was not compared with it.
     profile: Profile | None = None
     plan: InstallPlan | None = None
@@ -196,7 +196,7 @@ class Review(NamedTuple):
     installed: bool = False
 
 
-def review(verdict: Verdict, environ: Mapping[str, str] = os.environ) -> Review:
+def review(verdict: BundleVerdict, environ: Mapping[str, str] = os.environ) -> Review:
     """Never raises: a bundle can be reviewed on a computer without DSH."""
     try:
         profile = find_dsh(environ).profile(verdict.provenance.profile)

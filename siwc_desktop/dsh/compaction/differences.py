@@ -9,7 +9,7 @@ from siwc_desktop.base.yaml import Node, same
 from siwc_desktop.dsh.host.rows import Trail
 
 
-class Change(Enum):
+class ChangeKind(Enum):
     ADDED = auto()
     REMOVED = auto()
     CHANGED = auto()
@@ -17,7 +17,7 @@ class Change(Enum):
 
 
 class Difference(NamedTuple):
-    change: Change
+    change: ChangeKind
     trail: Trail
     old: Node | None
     new: Node | None
@@ -32,7 +32,7 @@ def differences(
 ) -> Iterator[Difference]:
     if old is None or new is None:
         if old is not new:
-            yield Difference(Change.ADDED if old is None else Change.REMOVED, trail, old, new)
+            yield Difference(ChangeKind.ADDED if old is None else ChangeKind.REMOVED, trail, old, new)
     elif isinstance(old.value, dict) and isinstance(new.value, dict):
         if exempt and (own := exempt(old, new, trail)) is not None:
             yield from own
@@ -42,7 +42,7 @@ def differences(
     elif isinstance(old.value, list) and isinstance(new.value, list):
         yield from _in_lists(old.value, new.value, trail, exempt)
     elif not same(old.value, new.value):
-        yield Difference(Change.CHANGED, trail, old, new)
+        yield Difference(ChangeKind.CHANGED, trail, old, new)
 
 
 def _in_lists(
@@ -55,15 +55,15 @@ def _in_lists(
     for position, node in enumerate(new):
         here = (*trail, _step(node, position))
         if not (candidates := waiting[node.text("id")]):
-            yield Difference(Change.ADDED, here, None, node)
+            yield Difference(ChangeKind.ADDED, here, None, node)
             continue
         index = candidates.popleft()
         if index < previous:
-            yield Difference(Change.MOVED, here, old[index], node)
+            yield Difference(ChangeKind.MOVED, here, old[index], node)
         previous = index
         yield from differences(old[index], node, here, exempt)
     for index in sorted(index for left in waiting.values() for index in left):
-        yield Difference(Change.REMOVED, (*trail, _step(old[index], index)), old[index], None)
+        yield Difference(ChangeKind.REMOVED, (*trail, _step(old[index], index)), old[index], None)
 
 
 def _step(node: Node, position: int) -> str:

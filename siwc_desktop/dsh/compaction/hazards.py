@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
-from siwc_desktop.dsh.host.rows import Source, Trail, plugins, walk
+from siwc_desktop.dsh.host.rows import Layer, Trail, plugins, walk
 
 _SECRET_NAME = (
     r"(?:(?:api|access|private|secret)[-_]?key|secret|passw(?:or)?d|passphrase|token|authorization|cookie"
@@ -33,7 +33,7 @@ _STRING_LITERAL = re.compile(r"""\s*(['"])[^'"]+\1\s*""")
 _RELATIVE = re.compile(r"\.\.?(?:[/\\]|$)")
 
 
-def check_portable(row: Node, name: str, source: Source) -> None:
+def check_portable(row: Node, name: str, source: Layer) -> None:
     """Refuse to copy `row`, the preset or backend called `name`, into a bundle."""
     for plugin in walk(plugins(row)):
         if _RELATIVE.match(plugin.module or ""):

@@ -4,7 +4,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
 from siwc_desktop.dsh.contract import SUMMARY_LIMITS
-from siwc_desktop.dsh.host.rows import Source, Trail
+from siwc_desktop.dsh.host.rows import Layer, Trail
 
 
 def accepts_limit(key: str, value: object) -> bool:
@@ -14,7 +14,7 @@ def accepts_limit(key: str, value: object) -> bool:
     return 1 <= value <= limit.maximum and value == int(value)
 
 
-def config_refusal(backend: Node, trail: Trail, source: Source) -> SiwcError | None:
+def config_refusal(backend: Node, trail: Trail, source: Layer) -> SiwcError | None:
     """Why a row of our backend would not load. A `!!js` value could be right, so it passes."""
     config, trail = backend.get("config"), (*trail, "config")
     if config is None:

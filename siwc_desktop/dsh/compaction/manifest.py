@@ -8,8 +8,8 @@ import msgspec
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.compaction.bundle import MANIFEST, PATCH
-from siwc_desktop.dsh.contract import PINNED_DSH, bundle_package
+from siwc_desktop.dsh.compaction.bundle import MANIFEST
+from siwc_desktop.dsh.contract import PATCH, PINNED_DSH, bundle_package
 
 _FORMAT = 1
 

@@ -4,18 +4,18 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
 from siwc_desktop.dsh.contract import OUR_BACKEND, STOCK_BACKEND
-from siwc_desktop.dsh.host.rows import Row, Source, plugins, preset_id, value_of, walk
+from siwc_desktop.dsh.host.rows import ConfigRow, Layer, plugins, preset_id, value_of, walk
 
 _BACKENDS = (STOCK_BACKEND, OUR_BACKEND)
 _GROUPS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
 _INCLUDES = ("cordis:include", "@deepseek-ai/cordis-plugin-include")
 
 
-def preset_backend(preset: Node, source: Source) -> Row | None:
+def preset_backend(preset: Node, source: Layer) -> ConfigRow | None:
     """The preset's backend, DSH's or ours; None if the preset does not compact at all."""
     name, listed = preset_id(preset), plugins(preset)
 
-    def place(row: Row) -> str:
+    def place(row: ConfigRow) -> str:
         return source.place(row.node, (name, *row.trail))
 
     if listed is None or not isinstance(listed.value, list):
@@ -46,7 +46,7 @@ def preset_backend(preset: Node, source: Source) -> Row | None:
     return backend
 
 
-def top_level_candidates(rows: Node) -> list[Row]:
+def top_level_candidates(rows: Node) -> list[ConfigRow]:
     """The rows of the profile itself that may own compaction."""
     return [
         row
@@ -55,7 +55,7 @@ def top_level_candidates(rows: Node) -> list[Row]:
     ]
 
 
-def top_level_backend(candidates: list[tuple[Row, str]]) -> Row:
+def top_level_backend(candidates: list[tuple[ConfigRow, str]]) -> ConfigRow:
     """The only one of these rows, each given with its place."""
     for row, place in candidates:
         if row.module not in _BACKENDS:
@@ -97,7 +97,7 @@ def global_backend(place: str) -> SiwcError:
     )
 
 
-def _is_written_out(row: Row) -> bool:
+def _is_written_out(row: ConfigRow) -> bool:
     if row.module is None or row.module in _INCLUDES:
         return False
     group = value_of(row.node, "group")
@@ -106,7 +106,7 @@ def _is_written_out(row: Row) -> bool:
     return True
 
 
-def _is_conditional(row: Row) -> bool:
+def _is_conditional(row: ConfigRow) -> bool:
     nodes = (*row.groups, row.node)
     return any(isinstance(value_of(node, key), Js) for node in nodes for key in ("disabled", "isolate"))
 
@@ -115,7 +115,7 @@ def _isolates_compaction(group: Node) -> bool:
     return bool(value_of(group.get("isolate"), "compaction"))
 
 
-def _looks_like_another_backend(row: Row) -> bool:
+def _looks_like_another_backend(row: ConfigRow) -> bool:
     # Only a module's code says what it provides. DSH's own helpers, such as the pruner, are known.
     module = row.module or ""
     name = module.rpartition("/")[2] if module.startswith("file:") else module

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.files import read_limited
+from siwc_desktop.base.files import normalized_text, read_limited
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction import transform
-from siwc_desktop.dsh.compaction.bundle import Bundle, Comparison, shown
+from siwc_desktop.dsh.compaction.bundle import Bundle, Comparison
 from siwc_desktop.dsh.compaction.hazards import check_portable, masked
 from siwc_desktop.dsh.compaction.manifest import manifest_text, new_provenance
 from siwc_desktop.dsh.compaction.owners import preset_backend
@@ -17,7 +17,7 @@ from siwc_desktop.dsh.compaction.sites import Site
 from siwc_desktop.dsh.compaction.survey import Survey
 from siwc_desktop.dsh.contract import TOP_LEVEL
 from siwc_desktop.dsh.host.patch_files import PatchFile
-from siwc_desktop.dsh.host.rows import Source, items, label
+from siwc_desktop.dsh.host.rows import Layer, items, label
 
 
 class Prepared(NamedTuple):
@@ -40,7 +40,7 @@ class Replacement(NamedTuple):
 
     def is_current(self) -> bool:
         """DSH writes to that file too, and pasting an older version would undo what it saved."""
-        return shown(read_limited(self.path, yaml.MAX_BYTES) or b"") == self.before
+        return normalized_text(read_limited(self.path, yaml.MAX_BYTES) or b"") == self.before
 
 
 def prepare(survey: Survey, presets: Sequence[str] = (), limits: transform.Limits | None = None) -> Prepared:
@@ -121,7 +121,7 @@ def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bund
     for site in sites:
         text = original_text(survey, site)
         root = yaml.parse(text, site.source.name)
-        [row], source = items(root), Source(site.source.name)
+        [row], source = items(root), Layer(site.source.name)
         if backend := site.id != TOP_LEVEL and preset_backend(row, source):
             patch.append(transform.swap_backends(text, root, [backend], limits, source))
         else:

@@ -10,7 +10,7 @@ from siwc_desktop.dsh.compaction import owners
 from siwc_desktop.dsh.compaction.composition import Composition
 from siwc_desktop.dsh.contract import OUR_BACKEND, OUR_ROW_ID, STOCK_BACKEND, TOP_LEVEL
 from siwc_desktop.dsh.host.patch_files import Mention, PatchFile
-from siwc_desktop.dsh.host.rows import Row, Source, label, preset_id, presets, value_of, walk
+from siwc_desktop.dsh.host.rows import ConfigRow, Layer, label, preset_id, presets, value_of, walk
 
 _Mentions = dict[str | None, list[tuple[PatchFile, Mention]]]
 
@@ -22,9 +22,9 @@ class Site:
     id: str
     #: In the user's file if that file has the last word, and otherwise in the dump.
     row: Node
-    source: Source
+    source: Layer
     file: PatchFile | None = None
-    backend: Row | None = None
+    backend: ConfigRow | None = None
     #: Why its backend cannot be swapped.
     problem: SiwcError | None = None
 
@@ -42,7 +42,7 @@ def find_sites(composition: Composition, files: list[PatchFile]) -> dict[str, Si
     if top_level := _top_level(composition, mentions):
         sites[TOP_LEVEL] = top_level
 
-    rows_by_id: dict[str | None, list[Row]] = defaultdict(list)
+    rows_by_id: dict[str | None, list[ConfigRow]] = defaultdict(list)
     for row in walk(composition.root):
         rows_by_id[row.id].append(row)
     for row in presets(composition.root):
@@ -64,14 +64,14 @@ def _place(site: Site) -> str:
     return site.source.place(site.row, (label(site.row),))
 
 
-def _say_in(row: Row, mentions: _Mentions) -> list[tuple[PatchFile, Mention]]:
+def _patches_for(row: ConfigRow, mentions: _Mentions) -> list[tuple[PatchFile, Mention]]:
     """DSH skips a patch whose `name` is not the row's."""
     return [each for each in mentions[row.id] if each[1].node.text("name") in (None, "", row.module)]
 
 
-def _preset(row: Row, composition: Composition, mentions: _Mentions) -> Site:
+def _preset(row: ConfigRow, composition: Composition, mentions: _Mentions) -> Site:
     site = Site(preset_id(row.node), row.node, composition.source(row))
-    for file, mention in _say_in(row, mentions):
+    for file, mention in _patches_for(row, mentions):
         if mention.node.get("config") and (row.id or preset_id(mention.node) == site.id):
             site = Site(site.id, mention.node, file.source, file)
     try:
@@ -94,9 +94,9 @@ def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
         site.problem = problem
         return site
     site.backend = backend
-    for file, (node, defines, _) in _say_in(backend, mentions):
+    for file, (node, defines, _) in _patches_for(backend, mentions):
         if defines:
-            site = Site(TOP_LEVEL, node, file.source, file, Row(node))
+            site = Site(TOP_LEVEL, node, file.source, file, ConfigRow(node))
         # A bundle carries the user's `config` over. It cannot outrank `disabled`, or follow their own row.
         elif backend.module == STOCK_BACKEND and node.get("config" if site.file else "disabled"):
             site.problem = _outranked(file, node)
@@ -106,10 +106,10 @@ def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
     return site
 
 
-def _written_at(row: Row, composition: Composition, mentions: _Mentions) -> str:
+def _written_at(row: ConfigRow, composition: Composition, mentions: _Mentions) -> str:
     """The layer that wins for `row`, with the line if it is one of the user's files."""
     source = composition.source(row)
-    for file, mention in reversed(_say_in(row, mentions)):
+    for file, mention in reversed(_patches_for(row, mentions)):
         if file.source.name == source.name:
             return file.source.place(mention.node, row.trail)
     return source.place(row.node, row.trail)

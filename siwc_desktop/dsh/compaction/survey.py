@@ -12,7 +12,7 @@ from siwc_desktop.base.i18n import listed, tr
 from siwc_desktop.dsh.compaction.bundle import Bundle, read_bundle
 from siwc_desktop.dsh.compaction.composition import Composition, compose
 from siwc_desktop.dsh.compaction.sites import Site, find_sites
-from siwc_desktop.dsh.compaction.verdict import Verdict, judge
+from siwc_desktop.dsh.compaction.verdict import BundleVerdict, judge
 from siwc_desktop.dsh.contract import PINNED_DSH, PLUGIN_PACKAGE, TOP_LEVEL, bundle_package
 from siwc_desktop.dsh.host.manifest import require_loadable
 from siwc_desktop.dsh.host.packages import installed
@@ -31,7 +31,7 @@ class Survey:
     files: list[PatchFile]
     has_bundle: bool = False
     #: The installed bundle, if it can still be read.
-    frozen: Verdict | None = None
+    frozen: BundleVerdict | None = None
     #: Other profiles, without the provider, that would stop working if the home's patch named our backend.
     bystanders: tuple[str, ...] = ()
     home_patch: Path | None = None

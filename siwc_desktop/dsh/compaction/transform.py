@@ -9,14 +9,14 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.contract import OUR_BACKEND, OUR_ROW_ID
-from siwc_desktop.dsh.host.rows import Row, Source
+from siwc_desktop.dsh.host.rows import ConfigRow, Layer
 
 Limits = Mapping[str, int]
 #: Put this text in place of that span.
 _Edit = tuple[int, int, str]
 
 
-def swap_backends(text: str, root: Node, backends: Sequence[Row], limits: Limits, source: Source) -> str:
+def swap_backends(text: str, root: Node, backends: Sequence[ConfigRow], limits: Limits, source: Layer) -> str:
     """`text`, whose tree is `root`, with each of `backends` replaced by ours and its config under `basic`."""
     pieces, done = [], 0
     for start, end, replacement in sorted(

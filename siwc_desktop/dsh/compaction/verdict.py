@@ -13,13 +13,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from siwc_desktop.base import yaml
-from siwc_desktop.base.i18n import noted, tr, trn
+from siwc_desktop.base.files import normalized_text
+from siwc_desktop.base.i18n import N_, tr, trn
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh import contract
-from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, PATCH, Bundle, shown
-from siwc_desktop.dsh.compaction.differences import Change, Difference, differences
+from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, Bundle
+from siwc_desktop.dsh.compaction.differences import ChangeKind, Difference, differences
 from siwc_desktop.dsh.compaction.limits import accepts_limit
 from siwc_desktop.dsh.compaction.manifest import Provenance, fingerprint, manifest_text, read_manifest
+from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.dsh.host.rows import (
     Trail,
     items,
@@ -35,14 +37,14 @@ from siwc_desktop.dsh.host.rows import (
 MAX_FINDINGS = 500
 
 _CHANGES = {
-    Change.ADDED: noted("{path} was added."),
-    Change.REMOVED: noted("{path} was removed."),
-    Change.CHANGED: noted("{path} was changed."),
-    Change.MOVED: noted("{path} was moved."),
+    ChangeKind.ADDED: N_("{path} was added."),
+    ChangeKind.REMOVED: N_("{path} was removed."),
+    ChangeKind.CHANGED: N_("{path} was changed."),
+    ChangeKind.MOVED: N_("{path} was moved."),
 }
 
 
-class Finding(NamedTuple):
+class UnexpectedChange(NamedTuple):
     """An unexpected change. It names a place and never a value, which could be a secret."""
 
     message: str
@@ -51,7 +53,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class BundleVerdict:
     bundle: Bundle
     provenance: Provenance
     original: Node
@@ -59,7 +61,7 @@ class Verdict:
     presets: tuple[str, ...]
     #: The backend's own settings, where the bundle gives any.
     limits: dict[str, int]
-    findings: tuple[Finding, ...]
+    findings: tuple[UnexpectedChange, ...]
 
     @property
     def clean(self) -> bool:
@@ -79,33 +81,35 @@ class Verdict:
             len(self.presets),
         )
 
-    def against(self, composed: Node) -> "Verdict":
+    def against(self, composed: Node) -> "BundleVerdict":
         """Also hold the saved original to the profile: an editor can redo a fingerprint, but not this."""
         found = islice(_departures(self.original, composed), MAX_FINDINGS - len(self.findings))
         return replace(self, findings=(*self.findings, *found))
 
 
-def judge(bundle: Bundle) -> Verdict:
+def judge(bundle: Bundle) -> BundleVerdict:
     """Raises only if a file cannot be parsed at all."""
     manifest, provenance = read_manifest(bundle.manifest)
     original, patch = parse_file(bundle.original, ORIGINAL), parse_file(bundle.patch, PATCH)
     swaps = _Swaps()
 
-    def findings() -> Iterator[Finding]:
+    def findings() -> Iterator[UnexpectedChange]:
         yield from _in_manifest(bundle.manifest, manifest, provenance)
         for name in bundle.strays:
-            yield Finding(tr("{name} is not part of a bundle.", name=name), name)
+            yield UnexpectedChange(tr("{name} is not part of a bundle.", name=name), name)
         if fingerprint(original.plain()) != provenance.original_fingerprint:
-            yield Finding(
+            yield UnexpectedChange(
                 tr("The saved original was edited: it does not match its fingerprint."), ORIGINAL, 1
             )
         yield from swaps.compare(original, patch)
         for name, root in ((ORIGINAL, original), (PATCH, patch)):
             for node in _anchors_and_aliases(root):
-                yield Finding(tr("An anchor or alias lets this text stand for another."), name, node.line)
+                yield UnexpectedChange(
+                    tr("An anchor or alias lets this text stand for another."), name, node.line
+                )
 
     found = tuple(islice(findings(), MAX_FINDINGS))
-    return Verdict(bundle, provenance, original, tuple(swaps.presets), swaps.limits, found)
+    return BundleVerdict(bundle, provenance, original, tuple(swaps.presets), swaps.limits, found)
 
 
 def _anchors_and_aliases(node: Node) -> Iterator[Node]:
@@ -126,9 +130,9 @@ class _Swaps:
         self._swapped: set[int] = set()
         self._configs: list[tuple[Trail, Node]] = []
 
-    def compare(self, original: Node, patch: Node) -> Iterator[Finding]:
+    def compare(self, original: Node, patch: Node) -> Iterator[UnexpectedChange]:
         if not items(original):
-            yield Finding(tr("The saved original holds no preset."), ORIGINAL, 1)
+            yield UnexpectedChange(tr("The saved original holds no preset."), ORIGINAL, 1)
         expected, backends = [], []
         for row in items(original):
             if row.text("name") == contract.STOCK_BACKEND and row.text("id"):
@@ -143,7 +147,7 @@ class _Swaps:
             else:
                 expected.append(row)
                 message = tr("{path} is neither a preset nor a compaction backend.", path=label(row))
-                yield Finding(message, ORIGINAL, row.line)
+                yield UnexpectedChange(message, ORIGINAL, row.line)
 
         self._swappable = {id(stock[0]) for _, _, stock in backends if len(stock) == 1}
         for difference in differences(Node(expected, 1, 0, 0), patch, (), self._excuse):
@@ -151,16 +155,16 @@ class _Swaps:
         seen: set[str] = set()
         for name, row, stock in backends:
             if seen & (keys := {f"preset {name}", f"row {label(row)}"}):
-                yield Finding(tr("{path} appears twice.", path=name), ORIGINAL, row.line)
+                yield UnexpectedChange(tr("{path} appears twice.", path=name), ORIGINAL, row.line)
             elif len(stock) == 1 and id(stock[0]) in self._swapped:
                 self.presets.append(name)
             else:
                 message = tr("{path} does not have exactly one backend replaced.", path=name)
-                yield Finding(message, ORIGINAL, (stock[0] if stock else row).line)
+                yield UnexpectedChange(message, ORIGINAL, (stock[0] if stock else row).line)
             seen |= keys
         yield from self._uneven_limits()
 
-    def _uneven_limits(self) -> Iterator[Finding]:
+    def _uneven_limits(self) -> Iterator[UnexpectedChange]:
         """A bundle has one value for each limit, or none. The commonest is taken for that one."""
         for key in contract.SUMMARY_LIMITS:
             given = [(trail, config, value_of(config, key)) for trail, config in self._configs]
@@ -176,7 +180,7 @@ class _Swaps:
             for trail, config, value in valid:
                 if value != usual:
                     message = tr("{path} is not the same in every preset.", path=spell((*trail, key)))
-                    yield Finding(message, PATCH, (config.get(key) or config).line)
+                    yield UnexpectedChange(message, PATCH, (config.get(key) or config).line)
 
     def _excuse(self, old: Node, new: Node, trail: Trail) -> Iterator[Difference] | None:
         if id(old) not in self._swappable or new.text("name") != contract.OUR_BACKEND:
@@ -190,12 +194,12 @@ class _Swaps:
                 yield from differences(old.get(key), new.get(key), (*trail, key))
         config = new.get("config") or Node({}, new.line, 0, 0)
         if not isinstance(config.value, dict):
-            yield Difference(Change.CHANGED, (*trail, "config"), old, config)
+            yield Difference(ChangeKind.CHANGED, (*trail, "config"), old, config)
             return
         self._configs.append((trail, config))
         for key, node in config.value.items():
             if key != "basic" and not accepts_limit(key, node.value):
-                yield Difference(Change.ADDED, (*trail, "config", key), None, node)
+                yield Difference(ChangeKind.ADDED, (*trail, "config", key), None, node)
         before, after = _settings(old.get("config"), old), _settings(config.get("basic"), config)
         yield from differences(before, after, (*trail, "config", "basic"))
 
@@ -216,30 +220,36 @@ def _top_level_form(row: Node) -> tuple[Node, Node, Node]:
     return switch_off, node({"insert": node([moved])}), moved
 
 
-def _finding(difference: Difference) -> Finding:
+def _finding(difference: Difference) -> UnexpectedChange:
     change, trail, old, new = difference
     message = tr(_CHANGES[change], path=spell(trail) or PATCH)
-    return Finding(message, PATCH, new.line) if new else Finding(message, ORIGINAL, old.line if old else 1)
+    return (
+        UnexpectedChange(message, PATCH, new.line)
+        if new
+        else UnexpectedChange(message, ORIGINAL, old.line if old else 1)
+    )
 
 
-def _in_manifest(data: bytes, manifest: dict[str, Any], provenance: Provenance) -> Iterator[Finding]:
+def _in_manifest(data: bytes, manifest: dict[str, Any], provenance: Provenance) -> Iterator[UnexpectedChange]:
     if data.startswith(codecs.BOM_UTF8):
-        yield Finding(tr("package.json starts with a byte order mark, which DSH cannot read."), MANIFEST, 1)
-    expected, text = json.loads(manifest_text(provenance)), shown(data)
+        yield UnexpectedChange(
+            tr("package.json starts with a byte order mark, which DSH cannot read."), MANIFEST, 1
+        )
+    expected, text = json.loads(manifest_text(provenance)), normalized_text(data)
     for key in expected | manifest:
         if key not in manifest:
-            change = Change.REMOVED
+            change = ChangeKind.REMOVED
         elif key not in expected:
-            change = Change.ADDED
+            change = ChangeKind.ADDED
         elif yaml.same(expected[key], manifest[key]):
             continue
         else:
-            change = Change.CHANGED
+            change = ChangeKind.CHANGED
         line = text.count("\n", 0, max(text.find(f'\n  "{key}"'), text.find(f'"{key}"'), 0) + 1) + 1
-        yield Finding(tr(_CHANGES[change], path=spell((MANIFEST, key))), MANIFEST, line)
+        yield UnexpectedChange(tr(_CHANGES[change], path=spell((MANIFEST, key))), MANIFEST, line)
 
 
-def _departures(original: Node, composed: Node) -> Iterator[Finding]:
+def _departures(original: Node, composed: Node) -> Iterator[UnexpectedChange]:
     live = {row.id: row.node for row in walk(composed)}
     for row in items(original):
         current = live.get(row.text("id"))
@@ -250,4 +260,4 @@ def _departures(original: Node, composed: Node) -> Iterator[Finding]:
             message = tr(
                 "The saved original differs from the profile at {path}.", path=spell(difference.trail)
             )
-            yield Finding(message, ORIGINAL, (difference.old or row).line)
+            yield UnexpectedChange(message, ORIGINAL, (difference.old or row).line)

@@ -30,7 +30,7 @@ from siwc_desktop.dsh.host.profiles import Profile, profile_names
 _holding_the_lock = ContextVar("holding_the_lock", default=False)
 
 
-class Route(StrEnum):
+class InstallMethod(StrEnum):
     PLUGIN_MANAGER = "plugin-manager"
     SHARED_FOLDER = "shared-folder"
 
@@ -38,7 +38,7 @@ class Route(StrEnum):
 class Installed(NamedTuple):
     """What a profile holds of one package. After an interrupted operation, that may be a part of it."""
 
-    route: Route
+    route: InstallMethod
     #: Named in `dsh.profile.bundles`, so DSH tries to load it.
     listed: bool
     #: The copy that DSH would load.
@@ -67,7 +67,7 @@ def installed(profile: Profile, name: str) -> Installed | None:
     archive = path if path and path.suffix == ".tgz" else None
     # pnpm installs a `file:` folder as hard links to its files.
     linked = (source or "").startswith("link:") or path != archive or bool(folder and _is_link(folder))
-    route = Route.SHARED_FOLDER if source is None else Route.PLUGIN_MANAGER
+    route = InstallMethod.SHARED_FOLDER if source is None else InstallMethod.PLUGIN_MANAGER
     return Installed(route, listed, folder, archive, linked)
 
 
@@ -97,7 +97,7 @@ def exclusively(data_folder: Path) -> Iterator[None]:
     if _holding_the_lock.get():
         yield
         return
-    with locked(data_folder / "dsh" / "packages.lock", patience=120):
+    with locked(data_folder / "dsh" / "packages.lock", timeout=120):
         token = _holding_the_lock.set(True)
         try:
             yield
@@ -105,7 +105,7 @@ def exclusively(data_folder: Path) -> Iterator[None]:
             _holding_the_lock.reset(token)
 
 
-def route_for(profile: Profile, name: str, *, trial: bool = True) -> Route:
+def install_method(profile: Profile, name: str, *, trial: bool = True) -> InstallMethod:
     """How `name` would be changed now. Raises whatever stands in the way, and changes nothing.
 
     Without `trial`, a pnpm on PATH is taken to work.
@@ -115,15 +115,17 @@ def route_for(profile: Profile, name: str, *, trial: bool = True) -> Route:
     found = installed(profile, name)
     own_copy, shared_copy = profile.folder / "node_modules" / name, profile.shared_modules / name
     if profile.is_desktop:
-        route = Route.PLUGIN_MANAGER
-    elif found and (found.route is Route.PLUGIN_MANAGER or found.folder == shared_copy):
+        route = InstallMethod.PLUGIN_MANAGER
+    elif found and (found.route is InstallMethod.PLUGIN_MANAGER or found.folder == shared_copy):
         route = found.route
     else:
-        route = Route.PLUGIN_MANAGER if profile.cli.has_pnpm(trial=trial) else Route.SHARED_FOLDER
+        route = (
+            InstallMethod.PLUGIN_MANAGER if profile.cli.has_pnpm(trial=trial) else InstallMethod.SHARED_FOLDER
+        )
     if (
         (found and found.linked)
         or _is_link(own_copy)
-        or (route is Route.SHARED_FOLDER and _is_link(shared_copy))
+        or (route is InstallMethod.SHARED_FOLDER and _is_link(shared_copy))
     ):
         raise SiwcError(
             "INSTALL_LINKED",
@@ -131,7 +133,7 @@ def route_for(profile: Profile, name: str, *, trial: bool = True) -> Route:
             tr("Replacing a link can delete its source. Back that folder up, then remove the link."),
         )
     # The profile's own copy would hide a shared one.
-    if (route is Route.PLUGIN_MANAGER or own_copy.exists()) and not profile.cli.has_pnpm(trial=trial):
+    if (route is InstallMethod.PLUGIN_MANAGER or own_copy.exists()) and not profile.cli.has_pnpm(trial=trial):
         raise SiwcError(
             "PNPM_MISSING",
             tr("{name} was installed with pnpm, which is no longer on PATH or cannot run.", name=name),
@@ -142,17 +144,17 @@ def route_for(profile: Profile, name: str, *, trial: bool = True) -> Route:
 
 def add_package(
     data_folder: Path, profile: Profile, package: Package, repack: Sequence[Package] = ()
-) -> Route:
+) -> InstallMethod:
     """Install or replace `package`, then check that the profile holds exactly its bytes.
 
     `repack` are installed ones that have lost their archives, any of which could make pnpm fail.
     """
     with exclusively(data_folder):
-        route = route_for(profile, package.name)
-        archived = [package, *repack] if route is Route.PLUGIN_MANAGER else repack
+        route = install_method(profile, package.name)
+        archived = [package, *repack] if route is InstallMethod.PLUGIN_MANAGER else repack
         if archived:
             _add_archives(Archives(data_folder, profile.home), profile, archived)
-        if route is Route.SHARED_FOLDER:
+        if route is InstallMethod.SHARED_FOLDER:
             create_profile(profile)
             _replace_folder(profile.shared_modules / package.name, package)
         # DSH lists only a new dependency, so it never finishes an interrupted add by itself.
@@ -170,8 +172,8 @@ def remove_package(data_folder: Path, profile: Profile, name: str) -> None:
     """Remove `name` from this profile. A shared copy stays while another profile lists it."""
     with exclusively(data_folder):
         if found := installed(profile, name):
-            route_for(profile, name)
-            if found.route is Route.PLUGIN_MANAGER:
+            install_method(profile, name)
+            if found.route is InstallMethod.PLUGIN_MANAGER:
                 _plugin_manager(profile, "remove", name)
             set_listed(profile, name, False)
         shared_copy = profile.shared_modules / name

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.files import read_limited
+from siwc_desktop.base.files import normalized_text, read_limited
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
-from siwc_desktop.dsh.compaction.bundle import shown
-from siwc_desktop.dsh.contract import OUR_BACKEND, ROUTE, TOP_LEVEL
+from siwc_desktop.dsh.contract import OUR_BACKEND, PROVIDER_ID, TOP_LEVEL
 from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.host.rows import Row, Source, items, parse_file, plugins, preset_id, walk
+from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, parse_file, plugins, preset_id, walk
 
 
 class Mention(NamedTuple):
@@ -31,8 +30,8 @@ class PatchFile(NamedTuple):
     root: Node
 
     @property
-    def source(self) -> Source:
-        return Source(str(self.path), has_lines=True)
+    def source(self) -> Layer:
+        return Layer(str(self.path), has_lines=True)
 
     def mentions(self) -> Iterator[Mention]:
         for entry in items(self.root):
@@ -61,7 +60,7 @@ def read_patch_file(path: Path) -> PatchFile | None:
             tr("{path} does not hold a list of patches, so DSH cannot start.", path=path),
             tr("Write each entry as a dash and its keys. A file with no entry must hold []."),
         )
-    return PatchFile(path, shown(data), root)
+    return PatchFile(path, normalized_text(data), root)
 
 
 def read_patch_files(profile: Profile) -> list[PatchFile]:
@@ -74,7 +73,7 @@ def own_uses_of_backend(profile: Profile) -> list[BackendUse]:
     uses = []
     for file in read_patch_files(profile):
         for node, _, groups in file.mentions():
-            if Row(node, groups).switched_off:
+            if ConfigRow(node, groups).switched_off:
                 continue
             alone = Node([node], node.line, 0, 0)
             name, rows = (preset_id(node), plugins(node)) if plugins(node) else (TOP_LEVEL, alone)
@@ -91,7 +90,7 @@ def own_uses_of_route(profile: Profile) -> list[tuple[Path, int]]:
 
 def _choices_of_route(node: Node) -> Iterator[int]:
     for key in ("provider", "summarizationProvider"):
-        if node.text(key) == ROUTE:
+        if node.text(key) == PROVIDER_ID:
             yield node.value[key].line
     for child in node.value.values() if isinstance(node.value, dict) else items(node):
         yield from _choices_of_route(child)

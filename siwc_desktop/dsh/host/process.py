@@ -23,7 +23,7 @@ class Finished(NamedTuple):
 
 
 def run_program(
-    program: Path, arguments: Sequence[str], environ: Mapping[str, str], patience: float
+    program: Path, arguments: Sequence[str], environ: Mapping[str, str], timeout: float
 ) -> Finished:
     command: str | list[str] = [str(program), *arguments]
     if program.suffix.lower() in (".cmd", ".bat"):
@@ -44,7 +44,7 @@ def run_program(
                 stdout=stdout,
                 stderr=stderr,
                 creationflags=NO_WINDOW,
-                timeout=patience,
+                timeout=timeout,
             )
             stdout.seek(0)
             stderr.seek(0)
@@ -54,7 +54,7 @@ def run_program(
     except subprocess.TimeoutExpired:
         raise SiwcError(
             "DSH_TIMEOUT",
-            tr("{program} did not finish within {seconds:g} seconds.", program=program, seconds=patience),
+            tr("{program} did not finish within {seconds:g} seconds.", program=program, seconds=timeout),
             tr("Let any other DSH plugin operation finish, then try again."),
         ) from None
     except OSError as error:

@@ -23,7 +23,7 @@ DESKTOP_PROFILE = "desktop"
 SHIPPED_PROFILES = ("web", "headless", "sdk", "sdk-minimal", "acp")
 
 # DSH itself waits two minutes for a profile's lock.
-_PATIENCE_SECONDS = 180
+_TIMEOUT_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -46,18 +46,18 @@ class Cli:
         # Only a success is remembered, as the user may mend pnpm and try again.
         if trial and self.pnpm not in self._working:
             with suppress(SiwcError):
-                if not run_program(self.pnpm, ["--version"], self.environ, patience=60).code:
+                if not run_program(self.pnpm, ["--version"], self.environ, timeout=60).code:
                     self._working.add(self.pnpm)
         return not trial or self.pnpm in self._working
 
-    def run(self, *arguments: str, home: Path | None = None, patience: float = _PATIENCE_SECONDS) -> Finished:
+    def run(self, *arguments: str, home: Path | None = None, timeout: float = _TIMEOUT_SECONDS) -> Finished:
         """Run it on its own home, or on `home`. The exit code is the caller's to judge."""
         environ = {**self.environ, "DSH_HOME": str(home or self.home), "NO_COLOR": "1"}
-        return run_program(self.path, arguments, environ, patience)
+        return run_program(self.path, arguments, environ, timeout)
 
     @cached_property
     def version(self) -> str:
-        finished = self.run("--version", patience=60)
+        finished = self.run("--version", timeout=60)
         found = re.search(r"^(\d+\.\d+\.\d+[\w.+-]*)\s*$", finished.stdout, re.MULTILINE | re.ASCII)
         if finished.code or not found:
             raise SiwcError(

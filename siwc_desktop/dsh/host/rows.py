@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.files import normalized_text
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
-from siwc_desktop.dsh.compaction.bundle import shown
 from siwc_desktop.dsh.contract import PRESET_MODULE
 
 Trail = tuple[str, ...]
 
 
-class Source(NamedTuple):
+class Layer(NamedTuple):
     """A user's file, or a layer of DSH's dump, whose line numbers would mean nothing to the user."""
 
     name: str
@@ -25,7 +25,7 @@ class Source(NamedTuple):
         return tr("{file} ({path})", file=self.name, path=spell(trail))
 
 
-class Row(NamedTuple):
+class ConfigRow(NamedTuple):
     node: Node
     #: The groups around it, outermost first.
     groups: tuple[Node, ...] = ()
@@ -52,7 +52,7 @@ class Row(NamedTuple):
 def parse_file(data: bytes, name: str | Path) -> Node:
     """The tree of the text that `shown` gives, so that its lines and offsets fit that text."""
     yaml.decode(data, name)  # refuses what `shown` would only mark as unreadable
-    return yaml.parse(shown(data), name)
+    return yaml.parse(normalized_text(data), name)
 
 
 def spell(trail: Trail) -> str:
@@ -74,15 +74,15 @@ def items(node: Node | None) -> list[Node]:
     return node.value if node and isinstance(node.value, list) else []
 
 
-def walk(rows: Node | None, groups: tuple[Node, ...] = ()) -> Iterator[Row]:
+def walk(rows: Node | None, groups: tuple[Node, ...] = ()) -> Iterator[ConfigRow]:
     """Every row of a list, and of the groups in it. A preset's plugins are a list of their own."""
     for node in items(rows):
-        yield Row(node, groups)
+        yield ConfigRow(node, groups)
         if value_of(node, "group"):
             yield from walk(node.get("config"), (*groups, node))
 
 
-def presets(rows: Node) -> Iterator[Row]:
+def presets(rows: Node) -> Iterator[ConfigRow]:
     return (row for row in walk(rows) if row.module == PRESET_MODULE and not row.switched_off)
 
 

@@ -5,19 +5,19 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction.deploy import rollback
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE, bundle_package
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, bundle_package
 from siwc_desktop.dsh.host.archives import Archives
 from siwc_desktop.dsh.host.manifest import read_manifest, set_listed
 from siwc_desktop.dsh.host.packages import (
-    Route,
+    InstallMethod,
     add_package,
     exclusively,
+    install_method,
     installed,
     remove_package,
-    route_for,
     sharers,
 )
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_route
@@ -34,9 +34,9 @@ class Action(StrEnum):
 
 
 _OUTCOMES = {
-    Action.INSTALL: noted("The plugin is installed in profile {profile}."),
-    Action.UPDATE: noted("The plugin is up to date in profile {profile}."),
-    Action.UNINSTALL: noted("The plugin is removed from profile {profile}."),
+    Action.INSTALL: N_("The plugin is installed in profile {profile}."),
+    Action.UPDATE: N_("The plugin is up to date in profile {profile}."),
+    Action.UNINSTALL: N_("The plugin is removed from profile {profile}."),
 }
 
 
@@ -74,7 +74,7 @@ def plan_install(home: Home, profile: Profile, *, replace: bool = False, trial: 
 
     Without `trial`, a pnpm on PATH is taken to work.
     """
-    route = route_for(profile, PLUGIN_PACKAGE, trial=trial)
+    route = install_method(profile, PLUGIN_PACKAGE, trial=trial)
     launcher = current_launcher(home)
     _require_lasting(launcher)
     require_supported(plugin_package(launcher), profile.cli.version)
@@ -99,10 +99,10 @@ def plan_install(home: Home, profile: Profile, *, replace: bool = False, trial: 
 def plan_uninstall(profile: Profile) -> Plan:
     steps, bundle = [], bundle_package(profile.name)
     if installed(profile, bundle):
-        route_for(profile, bundle)
+        install_method(profile, bundle)
         steps.append(Step(tr("Remove the compaction repair, so that DSH's own presets return."), bundle))
     if installed(profile, PLUGIN_PACKAGE):
-        steps += _uninstall_steps(profile, route_for(profile, PLUGIN_PACKAGE))
+        steps += _uninstall_steps(profile, install_method(profile, PLUGIN_PACKAGE))
     return Plan(Action.UNINSTALL, profile, tuple(steps), _uninstall_warnings(profile) if steps else ())
 
 
@@ -156,7 +156,7 @@ def _can_switch_off(profile: Profile, rival: Rival) -> bool:
 def route_taken(profile: Profile, rival: Rival) -> SiwcError:
     return SiwcError(
         "ROUTE_TAKEN",
-        tr("Another plugin, {name}, serves the route {route}.", name=rival.name, route=ROUTE),
+        tr("Another plugin, {name}, serves the route {route}.", name=rival.name, route=PROVIDER_ID),
         tr("DSH can use only one of the two. Switch that one off in profile {profile}.", profile=profile.name)
         if rival.bundle
         else tr("Disable or delete its entry in {path}, line {line}.", path=rival.path, line=rival.line),
@@ -173,10 +173,10 @@ def _require_lasting(launcher: Launcher) -> None:
         )
 
 
-def _install_steps(home: Home, profile: Profile, route: Route) -> Iterator[Step]:
+def _install_steps(home: Home, profile: Profile, route: InstallMethod) -> Iterator[Step]:
     if not profile.exists:
         yield Step(tr("Have DSH create the profile."), str(profile.folder))
-    if route is Route.PLUGIN_MANAGER:
+    if route is InstallMethod.PLUGIN_MANAGER:
         yield Step(tr("Install this app's plugin with DSH's plugin manager."), str(profile.manifest_path))
         yield Step(tr("Keep the plugin's archive for DSH."), str(Archives(home.root, profile.home).folder))
     else:
@@ -232,8 +232,8 @@ def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
     return (*backends, *routes)
 
 
-def _uninstall_steps(profile: Profile, route: Route) -> Iterator[Step]:
-    if route is Route.PLUGIN_MANAGER:
+def _uninstall_steps(profile: Profile, route: InstallMethod) -> Iterator[Step]:
+    if route is InstallMethod.PLUGIN_MANAGER:
         yield Step(tr("Remove the plugin with DSH's plugin manager."), str(profile.manifest_path))
         return
     yield Step(tr("Take the plugin off the profile's list of bundles."), str(profile.manifest_path))

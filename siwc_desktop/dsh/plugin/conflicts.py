@@ -14,17 +14,17 @@ from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import package_folder
 from siwc_desktop.dsh.host.patch_files import read_patch_file
 from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.host.rows import Row
+from siwc_desktop.dsh.host.rows import ConfigRow
 from siwc_desktop.dsh.plugin.launcher import ROW_ID
 
 _MAX_SCRIPTS = 1000
 _MAX_SCRIPT_BYTES = 16 << 20
-_ROUTE_LITERAL = re.compile(rb"""["'`]%s["'`]""" % ROUTE.encode())
+_ROUTE_LITERAL = re.compile(rb"""["'`]%s["'`]""" % PROVIDER_ID.encode())
 
 
 class Rival(NamedTuple):
@@ -99,7 +99,7 @@ def _override(row: _Row) -> SiwcError | None:
         message = tr("{path}, line {line}, inserts this plugin a second time.", **place)
     elif row.node.text("id") != ROW_ID:
         return None
-    elif Row(row.node).switched_off:
+    elif ConfigRow(row.node).switched_off:
         message = tr("{path}, line {line}, switches this plugin off.", **place)
     elif row.node.get("config"):
         message = tr("{path}, line {line}, replaces this plugin's whole config, with its command.", **place)
@@ -112,11 +112,13 @@ def _override(row: _Row) -> SiwcError | None:
 
 def _rivals(profile: Profile, rows: list[_Row]) -> Iterator[Rival]:
     # The last layer to set a key wins.
-    disabled = {row.node.text("id"): Row(row.node).switched_off for row in rows if row.node.get("disabled")}
+    disabled = {
+        row.node.text("id"): ConfigRow(row.node).switched_off for row in rows if row.node.get("disabled")
+    }
     configs = {row.node.text("id"): row for row in rows if row.node.get("config")}
 
     def is_off(node: yaml.Node) -> bool:
-        return disabled.get(node.text("id"), False) if node.text("id") else Row(node).switched_off
+        return disabled.get(node.text("id"), False) if node.text("id") else ConfigRow(node).switched_off
 
     for row in rows:
         row_id, name = row.node.text("id"), row.node.text("name") or ""
@@ -131,7 +133,7 @@ def _configures_route(node: yaml.Node) -> bool:
     """DSH's generic adapter serves each key of its `providers`."""
     config = node.get("config")
     providers = config.get("providers") if config else None
-    return bool(providers and providers.get(ROUTE))
+    return bool(providers and providers.get(PROVIDER_ID))
 
 
 def _scripts(profile: Profile, module: str, base: Path) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, bundle_package
 from siwc_desktop.dsh.host.archives import Package
@@ -36,13 +36,13 @@ class Staleness(StrEnum):
 
 
 _EXPLANATIONS = {
-    Staleness.INCOMPLETE: noted("The plugin is switched off or incomplete, so DSH does not load it."),
-    Staleness.COMMAND_MISSING: noted("DSH is set to start {command}, which no longer exists."),
-    Staleness.COMMAND_DIFFERS: noted("DSH starts another copy of SIWC Desktop: {command}."),
-    Staleness.DATA_FOLDER_DIFFERS: noted("DSH takes its accounts and settings from another folder: {home}."),
-    Staleness.SANDBOX_DIFFERS: noted("DSH sends its requests to {destination}, and this app does not."),
-    Staleness.PLUGIN_DIFFERS: noted("The plugin is not the one that came with this version of SIWC Desktop."),
-    Staleness.ARCHIVE_MISSING: noted(
+    Staleness.INCOMPLETE: N_("The plugin is switched off or incomplete, so DSH does not load it."),
+    Staleness.COMMAND_MISSING: N_("DSH is set to start {command}, which no longer exists."),
+    Staleness.COMMAND_DIFFERS: N_("DSH starts another copy of SIWC Desktop: {command}."),
+    Staleness.DATA_FOLDER_DIFFERS: N_("DSH takes its accounts and settings from another folder: {home}."),
+    Staleness.SANDBOX_DIFFERS: N_("DSH sends its requests to {destination}, and this app does not."),
+    Staleness.PLUGIN_DIFFERS: N_("The plugin is not the one that came with this version of SIWC Desktop."),
+    Staleness.ARCHIVE_MISSING: N_(
         "The archive of the plugin or of the repair is gone, which can make DSH's plugin manager fail."
     ),
 }

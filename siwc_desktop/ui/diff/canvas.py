@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 from siwc_desktop.base.diff import Diff, Side
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.diff.colours import Colours
-from siwc_desktop.ui.diff.document import Document
+from siwc_desktop.ui.diff.document import DiffDocument
 from siwc_desktop.ui.diff.grid import Grid
-from siwc_desktop.ui.diff.overview import Overview
+from siwc_desktop.ui.diff.minimap import Minimap
 from siwc_desktop.ui.diff.painting import Frame, fold_title
 from siwc_desktop.ui.kit.theme import font
 
@@ -32,11 +32,11 @@ class Canvas(QAbstractScrollArea):
 
     def __init__(self) -> None:
         super().__init__()
-        self.document = Document(Diff("", ""), ("", ""), unified=False)
+        self.document = DiffDocument(Diff("", ""), ("", ""), unified=False)
         self._code = font(0.92, mono=True)
         self._code.setKerning(False)
         self._widest = 0
-        self._overview = Overview()
+        self._overview = Minimap()
         self.setVerticalScrollBar(self._overview)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.horizontalScrollBar().setAccessibleName(tr("Scroll sideways"))
@@ -46,7 +46,7 @@ class Canvas(QAbstractScrollArea):
         viewport.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setViewport(viewport)
 
-    def set_document(self, document: Document) -> None:
+    def set_document(self, document: DiffDocument) -> None:
         self.document = document
         self._widest = 0
         self.setAccessibleName(

@@ -31,7 +31,7 @@ class Line:
     spans: list[range]
 
 
-class Document:
+class DiffDocument:
     """A pane is named by the side that it shows. The unified layout has only the NEW pane."""
 
     def __init__(self, diff: Diff, titles: tuple[str, str], unified: bool) -> None:

@@ -9,7 +9,7 @@ from siwc_desktop.base.diff import ABSENT, Side
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.ui.diff.cells import WIDE_RUN, label
 from siwc_desktop.ui.diff.colours import Colours
-from siwc_desktop.ui.diff.document import Document, Line
+from siwc_desktop.ui.diff.document import DiffDocument, Line
 from siwc_desktop.ui.diff.grid import SIGN_CELLS, Grid
 from siwc_desktop.ui.kit.painting import draw_icon
 
@@ -26,7 +26,7 @@ def fold_title(fold: range) -> str:
 
 class Frame:
     def __init__(
-        self, painter: QPainter, document: Document, grid: Grid, colours: Colours, code: QFont
+        self, painter: QPainter, document: DiffDocument, grid: Grid, colours: Colours, code: QFont
     ) -> None:
         self._painter = painter
         self._document = document

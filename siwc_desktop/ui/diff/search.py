@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from siwc_desktop.base.diff import Side
-from siwc_desktop.ui.diff.document import Document, Place
+from siwc_desktop.ui.diff.document import DiffDocument, Place
 
 _OFFSETS = 2**32
 
@@ -20,7 +20,7 @@ def _key(place: Place, pane: Side) -> int:
 class Search:
     """Ignores case. A match in an unchanged line counts once, although both panes show it."""
 
-    def __init__(self, document: Document, text: str) -> None:
+    def __init__(self, document: DiffDocument, text: str) -> None:
         self.pattern = re.compile(re.escape(text), re.IGNORECASE)
         self.length = len(text)
         self.finished = False
@@ -42,7 +42,7 @@ class Search:
     def matches_before(self, place: Place, pane: Side) -> int:
         return bisect_left(self._keys, _key(place, pane))
 
-    def _scanning(self, document: Document) -> Iterator[None]:
+    def _scanning(self, document: DiffDocument) -> Iterator[None]:
         lines, find = document.diff.lines, self.pattern.finditer
         for row, changed in enumerate(document.rows.changed):
             for pane in document.panes if changed else (Side.NEW,):

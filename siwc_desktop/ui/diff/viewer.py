@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from siwc_desktop.base.diff import Diff, Side
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.ui.diff.document import Document, Place
+from siwc_desktop.ui.diff.document import DiffDocument, Place
 from siwc_desktop.ui.diff.findbar import FindBar
 from siwc_desktop.ui.diff.view import DiffView
 from siwc_desktop.ui.kit.buttons import Handler, IconButton
@@ -66,7 +66,7 @@ class DiffViewer(QWidget):
     ) -> None:
         """`file_name` is the file that a saved patch applies to."""
         self._file_name = file_name
-        self.view.set_document(Document(diff, (old_title, new_title), self._unified.value()))
+        self.view.set_document(DiffDocument(diff, (old_title, new_title), self._unified.value()))
         self._fit_layout()
         self.find_bar.restart(seek=False)
 

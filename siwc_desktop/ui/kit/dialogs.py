@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Button, Kind
-from siwc_desktop.ui.kit.groups import Problem
+from siwc_desktop.ui.kit.groups import ProblemLabel
 from siwc_desktop.ui.kit.inputs import Field
 from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.kit.text import Label, Style
@@ -104,7 +104,7 @@ async def ask_text(
 ) -> str | None:
     """One line of text, or None for Cancel. It cannot be accepted while `problem` objects to it."""
     dialog = Dialog(parent, title, text)
-    field, note = Field(title), Problem()
+    field, note = Field(title), ProblemLabel()
     dialog.body.addWidget(field)
     dialog.body.addWidget(note)
     dialog.add_button(tr("Cancel"), 0)

@@ -86,7 +86,7 @@ class Row(QWidget):
         self.title = Label(title, style)
         self.subtitle = Label(subtitle, Style.CAPTION, optional=True)
         self.controls = hbox(*controls)
-        self._problem: Problem | None = None
+        self._problem: ProblemLabel | None = None
         words = vbox(None, self.title, self.subtitle, None, spacing=2)
         line = self._line = hbox(*([leading] if leading else []), spacing=12)
         line.addLayout(words, 1)
@@ -100,7 +100,7 @@ class Row(QWidget):
     ) -> None:
         """Say under the row what is wrong, with a one-click `fix`; None clears it."""
         if text and not self._problem:
-            self._problem = Problem()
+            self._problem = ProblemLabel()
             self.below.addWidget(self._problem)
         if self._problem:
             self._problem.set(text, fix, tone)
@@ -122,7 +122,7 @@ class ValueRow(Row):
         self.below.setContentsMargins(PADDING, 6, PADDING, 6)
 
 
-class Problem(QWidget):
+class ProblemLabel(QWidget):
     """One line about a field, with an optional fix. It is hidden while there is nothing to say."""
 
     def __init__(self) -> None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from siwc_desktop.base.i18n import noted
+from siwc_desktop.base.i18n import N_
 
 
 class Entry(NamedTuple):
@@ -12,11 +12,11 @@ class Entry(NamedTuple):
 
 
 PAGES = {
-    "account": Entry(noted("Account"), "#2f74ec"),
-    "models": Entry(noted("Models"), "#8558e6"),
-    "policy": Entry(noted("Request policy"), "#6c7484"),
-    "timing": Entry(noted("Timing"), "#e67e17"),
-    "harness": Entry(noted("Harness"), "#22a05a"),
-    "compaction": Entry(noted("Compaction"), "#de4f7c"),
-    "network": Entry(noted("Network"), "#149bb8"),
+    "account": Entry(N_("Account"), "#2f74ec"),
+    "models": Entry(N_("Models"), "#8558e6"),
+    "policy": Entry(N_("Request policy"), "#6c7484"),
+    "timing": Entry(N_("Timing"), "#e67e17"),
+    "harness": Entry(N_("Harness"), "#22a05a"),
+    "compaction": Entry(N_("Compaction"), "#de4f7c"),
+    "network": Entry(N_("Network"), "#149bb8"),
 }

@@ -18,7 +18,7 @@ from siwc_desktop.ui.pages.registry import PAGES
 if TYPE_CHECKING:
     from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 _MAX_MESSAGE_BYTES = 64 << 10
 
 Receiver = Callable[[str | None, Path | None], object]
@@ -76,7 +76,7 @@ class Instance:
             ctypes.windll.user32.AllowSetForegroundWindow(-1)  # Or the other window could only flash.
         socket = QLocalSocket()
         with suppress(TimeoutError, SiwcError):
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 while not socket.bytesAvailable():
                     if socket.state() == QLocalSocket.LocalSocketState.UnconnectedState:
                         if self.claim():

@@ -32,7 +32,7 @@ from siwc_desktop.ui.shell.language import apply_language
 from siwc_desktop.ui.shell.sidebar import Sidebar
 from siwc_desktop.ui.shell.warming import collect_here, warm_core, warm_pages
 
-_CONTENT_PATIENCE_SECONDS = 2
+_CONTENT_TIMEOUT_SECONDS = 2
 _BREATH_SECONDS = 0.001
 
 
@@ -101,7 +101,7 @@ class Window(QWidget):
         await self.painted.wait()
         await asyncio.sleep(0)  # Lets the painted frame reach the screen.
         with suppress(TimeoutError):
-            async with asyncio.timeout(_CONTENT_PATIENCE_SECONDS):
+            async with asyncio.timeout(_CONTENT_TIMEOUT_SECONDS):
                 await self.page.ready.wait()
 
     def run(self, work: Coroutine[Any, Any, object]) -> None:

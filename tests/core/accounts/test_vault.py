@@ -61,12 +61,12 @@ async def test_a_keyring_that_never_answers_ends_at_the_deadline(secret_service,
     await sign_in(provider)
     daemon = secret_service.daemon_pid()
     os.kill(daemon, signal.SIGSTOP)
-    keyring = Keyring(patience=0.2)
+    keyring = Keyring(timeout=0.2)
     async with restarted(provider, keyring=keyring) as later:
         with fails("KEYRING_LOCKED"):
             await later.sessions.access()
         os.kill(daemon, signal.SIGCONT)
-        keyring._patience = 30
+        keyring._timeout = 30
         assert await later.sessions.access()
 
 

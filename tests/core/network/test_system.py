@@ -15,7 +15,7 @@ from siwc_desktop.core.network import system
 from siwc_desktop.core.network import system_formats as formats
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind, is_bypassed, parse_proxy, split_bypass
 from siwc_desktop.core.network.routes import Reason
-from siwc_desktop.core.network.system import Source, SystemSetting
+from siwc_desktop.core.network.system import ProxySource, SystemSetting
 from tests.support.proxies import SocksProxy
 from tests.support.routing import fetch
 
@@ -221,7 +221,7 @@ async def test_the_setting_is_read_off_the_loop_and_not_for_each_request():
         readers.append(threading.current_thread())
         return formats.SystemProxy(str(len(readers)))
 
-    setting = SystemSetting(Source(lambda: stamp[0], read), clock=lambda: now[0])
+    setting = SystemSetting(ProxySource(lambda: stamp[0], read), clock=lambda: now[0])
     assert {(await setting.current()).source for _ in range(50)} == {"1"}
     stamp[0] += 1
     assert (await setting.current()).source == "2"
@@ -238,4 +238,4 @@ async def test_an_unreadable_setting_is_not_taken_for_no_proxy():
         raise PermissionError
 
     with pytest.raises(NetworkError, match="PROXY_SETTING_UNREADABLE"):
-        await SystemSetting(Source(lambda: 0, read)).current()
+        await SystemSetting(ProxySource(lambda: 0, read)).current()

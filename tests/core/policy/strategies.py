@@ -2,14 +2,14 @@
 
 from hypothesis import strategies as st
 
-from siwc_desktop.core.policy.declarations import SETTINGS, Kind
+from siwc_desktop.core.policy.declarations import SETTINGS, ValueKind
 
 _EDGES = [1, 999, 59_999, 60_000, 60_001, 120_000, 180_000, 180_001, 360_000, 360_001, 2**31 - 1]
 _GOOD = {
-    Kind.DURATION: st.sampled_from(_EDGES) | st.integers(1, 400_000),
-    Kind.RETRIES: st.integers(0, 5) | st.integers(0, 1),
-    Kind.SWITCH: st.booleans(),
-    Kind.SIZE: st.integers(1, 2**30),
+    ValueKind.DURATION: st.sampled_from(_EDGES) | st.integers(1, 400_000),
+    ValueKind.RETRIES: st.integers(0, 5) | st.integers(0, 1),
+    ValueKind.SWITCH: st.booleans(),
+    ValueKind.SIZE: st.integers(1, 2**30),
 }
 _ANY = st.sampled_from(
     [0, -1, 1, 6, 2**30 + 1, 2**31, 2**70, 1.5, 0.4, 70_000.5, True, False, None, "always", "soon"]

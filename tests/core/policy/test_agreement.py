@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.main import siwc
 from siwc_desktop.core.policy.declarations import SETTINGS
-from siwc_desktop.core.policy.draft import Draft
+from siwc_desktop.core.policy.draft import PolicyDraft
 from siwc_desktop.core.settings import SettingsFile
 from tests.core.policy.strategies import allowed, policies
 
@@ -77,13 +77,13 @@ def saved(draft, folder):
 
 
 def by_text_view(policy, folder):
-    draft = Draft({})
+    draft = PolicyDraft({})
     draft.type_text(yaml.safe_dump(sections(policy)))
     return saved(draft, folder)
 
 
 def by_form(policy, folder):
-    draft = Draft({})
+    draft = PolicyDraft({})
     draft.type_text(json.dumps({key: policy[key] for key in policy if key not in SETTINGS}))
     for key in policy.keys() & SETTINGS.keys():
         draft.type(SETTINGS[key], typed(policy[key]))

@@ -2,7 +2,7 @@ import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.policy.declarations import HEADERS, IDLE, RETRIES
-from siwc_desktop.core.policy.draft import Draft
+from siwc_desktop.core.policy.draft import PolicyDraft
 from siwc_desktop.core.settings import SettingsFile
 
 
@@ -12,7 +12,7 @@ def file(tmp_path):
 
 
 def test_set_to_the_default_is_a_change_and_another_spelling_is_not():
-    draft = Draft({IDLE.key: 90_000})
+    draft = PolicyDraft({IDLE.key: 90_000})
     draft.type(IDLE, "1.5 min")
     assert (draft.changed, draft.typed(IDLE)) == (False, "90 s")
     draft.type(RETRIES, "5")
@@ -22,7 +22,7 @@ def test_set_to_the_default_is_a_change_and_another_spelling_is_not():
 
 
 async def test_unreadable_text_keeps_the_form_and_cannot_be_saved(file):
-    draft = Draft({})
+    draft = PolicyDraft({})
     draft.type_text("maxRetries: 2")
     draft.type_text("maxRetries: [")
     assert draft.typed(RETRIES) == "2"
@@ -32,13 +32,13 @@ async def test_unreadable_text_keeps_the_form_and_cannot_be_saved(file):
 
 
 def test_a_draft_without_edits_follows_the_file():
-    draft = Draft({})
+    draft = PolicyDraft({})
     assert draft.notice({RETRIES.key: 3})
     assert (draft.typed(RETRIES), draft.changed, draft.changed_elsewhere) == ("3", False, [])
 
 
 async def test_a_change_made_elsewhere_is_never_overwritten(file):
-    draft = Draft({})
+    draft = PolicyDraft({})
     draft.type(HEADERS, "30s")
     theirs = {RETRIES.key: 2, HEADERS.key: 10_000}
     SettingsFile(file.path).update_blocking(lambda stored: stored.with_policy(theirs))
@@ -55,7 +55,7 @@ async def test_a_change_made_elsewhere_is_never_overwritten(file):
 
 
 def test_merging_keeps_an_unfinished_edit_and_a_removal():
-    draft = Draft({RETRIES.key: 1})
+    draft = PolicyDraft({RETRIES.key: 1})
     draft.type(IDLE, "soon")
     draft.type(RETRIES, "")
     draft.notice({IDLE.key: 5000, RETRIES.key: 2})

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from siwc_desktop.core.policy.declarations import SETTINGS, Kind
+from siwc_desktop.core.policy.declarations import SETTINGS, ValueKind
 from siwc_desktop.core.policy.rules import review
 from siwc_desktop.core.policy.text import read_text
 from siwc_desktop.core.policy.values import to_typed
@@ -13,7 +13,7 @@ PAGE = Path(__file__).parents[3] / "docs" / "policy.md"
 
 def row(setting):
     least, most, default = (to_typed(setting, each) for each in (*setting.kind.value, setting.default))
-    allowed = f"{least} {'or' if setting.kind is Kind.SWITCH else 'to'} {most}"
+    allowed = f"{least} {'or' if setting.kind is ValueKind.SWITCH else 'to'} {most}"
     cells = (f"`{setting.key}`", f"`{setting.section}`", setting.title, default, allowed, setting.help)
     return f"| {' | '.join(cells)} |\n"
 

@@ -61,7 +61,9 @@ async def test_a_tool_loop_with_images_stays_on_one_cache_and_one_connection(sig
     assert len({record.peer_port for record in records}) == 1
     expected = affinity(signed_in.accounts.read().active_id, "会话")
     for record in records:
-        assert {record.body["prompt_cache_key"], *(record.headers[name] for name in AFFINITY_HEADERS)} == {expected}
+        assert {record.body["prompt_cache_key"], *(record.headers[name] for name in AFFINITY_HEADERS)} == {
+            expected
+        }
 
 
 async def test_there_is_no_affinity_without_a_session(signed_in, simulator):

@@ -5,7 +5,7 @@ import msgspec
 
 from siwc_desktop.core.timing.log import TimingLog
 from siwc_desktop.core.timing.reader import export
-from siwc_desktop.core.timing.summary import RECENT, STAGES, History, summarize
+from siwc_desktop.core.timing.summary import RECENT, STAGES, TimingHistory, summarize
 from tests.support.timing import HEADERS_TIMEOUT, assorted, completed, store, timed_out
 
 BUILT, HEADERS, *_, END = STAGES
@@ -35,7 +35,7 @@ def test_many_records_in_several_files(tmp_path):
 
 def test_following_a_file_as_it_grows_and_is_cleared(tmp_path):
     path, line = store(tmp_path, [completed()]), msgspec.json.encode(timed_out()) + b"\n"
-    history = History(tmp_path)
+    history = TimingHistory(tmp_path)
     first = caught_up(history)
     with path.open("ab", buffering=0) as file:
         file.write(line[:100])

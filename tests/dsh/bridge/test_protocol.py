@@ -8,12 +8,16 @@ from siwc_desktop import RESOURCES, __version__
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.conversation import decode_request
 from siwc_desktop.dsh.bridge.protocol import Stream, parse_line
-from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, PROVIDER_ID
 
 
 def test_the_plugin_and_the_package_agree_on_names_and_versions():
     manifest = json.loads((RESOURCES / "dsh-plugin" / "package.json").read_bytes())
-    assert (manifest["name"], manifest["version"], CONTRACT.route) == (PLUGIN_PACKAGE, __version__, ROUTE)
+    assert (manifest["name"], manifest["version"], CONTRACT.route) == (
+        PLUGIN_PACKAGE,
+        __version__,
+        PROVIDER_ID,
+    )
     assert manifest["engines"]["dsh"] == f"~{CONTRACT.compaction_dsh}"
     assert "dependencies" not in manifest
 

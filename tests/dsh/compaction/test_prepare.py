@@ -4,7 +4,7 @@ import pytest
 
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.dsh.compaction.coverage import State, coverage_of
+from siwc_desktop.dsh.compaction.coverage import PresetState, coverage_of
 from siwc_desktop.dsh.compaction.hazards import masked
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.verdict import judge
@@ -71,9 +71,9 @@ def test_presets_that_cannot_be_repaired_are_left_out_and_reported():
     }
     states = {each.id: (each.state, each.repairable) for each in coverage_of(survey_of(dump)).presets}
     assert states == {
-        "good": (State.NOT_REPAIRED, True),
-        "twice": (State.NOT_REPAIRED, False),
-        "plain": (State.UNUSED, False),
+        "good": (PresetState.NOT_REPAIRED, True),
+        "twice": (PresetState.NOT_REPAIRED, False),
+        "plain": (PresetState.UNUSED, False),
     }
 
 
@@ -163,7 +163,7 @@ def test_an_unknown_preset_another_version_and_nothing_to_do():
 
 def replacement(user_patch, dump=None):
     [coverage] = coverage_of(survey_of(dump or preset(), user_patch)).presets
-    assert (coverage.state, coverage.repairable) == (State.OVERRIDDEN, False)
+    assert (coverage.state, coverage.repairable) == (PresetState.OVERRIDDEN, False)
     return coverage.replacement or coverage.problem
 
 
@@ -250,7 +250,10 @@ def test_our_backend_is_not_repaired_with_a_config_that_it_refuses(config, refus
     own = preset(plugins=group(ours))
     for survey in (survey_of(ours), survey_of(own, inserted(own))):
         [found] = coverage_of(survey).presets
-        assert (found.state, found.repairable) == (State.NOT_REPAIRED if refused else State.REPAIRED, False)
+        assert (found.state, found.repairable) == (
+            PresetState.NOT_REPAIRED if refused else PresetState.REPAIRED,
+            False,
+        )
         assert not refused or found.problem.message.endswith(f"› {refused}).")
 
 

@@ -13,7 +13,7 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.bundle import write_bundle
 from siwc_desktop.dsh.compaction.composition import compose
-from siwc_desktop.dsh.compaction.coverage import State, coverage_of, read_coverage
+from siwc_desktop.dsh.compaction.coverage import PresetState, coverage_of, read_coverage
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
 from siwc_desktop.dsh.compaction.verdict import judge
@@ -87,7 +87,7 @@ def test_after_rollback_the_profile_is_as_before_with_later_edits_kept(dsh_home,
     before, manifest = dsh_home.dump(name).stdout, dsh_home.manifest(name)
     profile.patch_paths[0].write_text(original)
 
-    assert set(states(repair(home, profile)).values()) == {State.REPAIRED}
+    assert set(states(repair(home, profile)).values()) == {PresetState.REPAIRED}
     profile.patch_paths[0].write_text(edit)
     assert deploy.rollback(home.root, profile)
 
@@ -99,7 +99,7 @@ def test_after_rollback_the_profile_is_as_before_with_later_edits_kept(dsh_home,
 def test_a_changed_preset_is_stale_and_a_later_bundle_overrides_until_a_new_one_is_installed(dsh_home, home):
     profile = connected(dsh_home, home, "web")
     dsh_home.add_bundle("web", "team", inserted(preset("team")))
-    assert states(repair(home, profile, "team", "ptc"))["standard"] is State.NOT_REPAIRED
+    assert states(repair(home, profile, "team", "ptc"))["standard"] is PresetState.NOT_REPAIRED
 
     (profile.shared_modules / "team" / "p.yml").write_text(
         inserted(preset("team", tool(0) + tool(1) + group()))
@@ -109,8 +109,8 @@ def test_a_changed_preset_is_stale_and_a_later_bundle_overrides_until_a_new_one_
 
     by_id = {each.id: each for each in coverage.presets}
     assert (by_id["team"].state, by_id["ptc"].state, by_id["ptc"].layer) == (
-        State.STALE,
-        State.OVERRIDDEN,
+        PresetState.STALE,
+        PresetState.OVERRIDDEN,
         "later",
     )
     changed = [
@@ -120,7 +120,11 @@ def test_a_changed_preset_is_stale_and_a_later_bundle_overrides_until_a_new_one_
     assert all(line.startswith("+") for line in changed)
 
     after = states(deploy.install(home.root, profile, prepare(coverage.survey, ["minimal"]).bundle))
-    assert {name for name, state in after.items() if state is State.REPAIRED} == {"team", "ptc", "minimal"}
+    assert {name for name, state in after.items() if state is PresetState.REPAIRED} == {
+        "team",
+        "ptc",
+        "minimal",
+    }
 
 
 def test_the_users_own_preset_is_repaired_by_pasting_the_replacement(dsh_home, home):
@@ -129,7 +133,7 @@ def test_the_users_own_preset_is_repaired_by_pasting_the_replacement(dsh_home, h
     path.write_bytes(
         b"\xef\xbb\xbf" + (preset("standard") + inserted(preset())).replace("\n", "\r\n").encode()
     )
-    own = [each for each in read_coverage(profile).presets if each.state is State.OVERRIDDEN]
+    own = [each for each in read_coverage(profile).presets if each.state is PresetState.OVERRIDDEN]
     assert [(each.id, each.layer) for each in own] == [("standard", str(path)), ("mine", str(path))]
     assert own_uses_of_backend(profile) == []
 
@@ -137,9 +141,9 @@ def test_the_users_own_preset_is_repaired_by_pasting_the_replacement(dsh_home, h
 
     after = states(read_coverage(profile))
     assert (after["standard"], after["mine"], after["ptc"]) == (
-        State.REPAIRED,
-        State.REPAIRED,
-        State.NOT_REPAIRED,
+        PresetState.REPAIRED,
+        PresetState.REPAIRED,
+        PresetState.NOT_REPAIRED,
     )
     assert [(use.preset, use.path) for use in own_uses_of_backend(profile)] == [
         ("standard", path),
@@ -244,7 +248,7 @@ def test_a_kill_half_way_leaves_a_working_profile_and_running_again_finishes(dsh
         assert compose(profile).text == before
 
     killed("sdk-minimal/package.json", "install", tmp_path / "saved")
-    assert states(deploy.install(home.root, profile, bundle)) == {TOP_LEVEL: State.REPAIRED}
+    assert states(deploy.install(home.root, profile, bundle)) == {TOP_LEVEL: PresetState.REPAIRED}
     killed(".old", "rollback")
     deploy.rollback(home.root, profile)
     assert not copy.exists()
@@ -278,9 +282,9 @@ def test_the_users_settings_for_a_top_level_backend_are_carried_and_watched(dsh_
     assert b"thresholdRatio: 0.5" in repair(home, profile).survey.frozen.bundle.patch
 
     profile.patch_paths[0].write_text("- {id: compaction-basic, config: {thresholdRatio: 0.6}}\n")
-    assert states(read_coverage(profile)) == {TOP_LEVEL: State.STALE}
+    assert states(read_coverage(profile)) == {TOP_LEVEL: PresetState.STALE}
     profile.patch_paths[0].write_text("- {id: compaction-basic, disabled: false}\n")
-    assert states(read_coverage(profile)) == {TOP_LEVEL: State.OVERRIDDEN}
+    assert states(read_coverage(profile)) == {TOP_LEVEL: PresetState.OVERRIDDEN}
 
 
 @posix_only

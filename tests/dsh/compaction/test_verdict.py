@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.dsh.compaction.bundle import MANIFEST, PATCH, read_bundle, shown, write_bundle
+from siwc_desktop.base.files import normalized_text
+from siwc_desktop.dsh.compaction.bundle import MANIFEST, read_bundle, write_bundle
 from siwc_desktop.dsh.compaction.deploy import plan_install
 from siwc_desktop.dsh.compaction.manifest import fingerprint
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.sample import sample_survey
 from siwc_desktop.dsh.compaction.verdict import MAX_FINDINGS, judge
-from siwc_desktop.dsh.contract import OUR_BACKEND, STOCK_BACKEND
+from siwc_desktop.dsh.contract import OUR_BACKEND, PATCH, STOCK_BACKEND
 from tests.support.presets import TUNED, large_bundle, preset, survey_of
 
 SURVEY = survey_of(TUNED + preset())
@@ -34,7 +35,7 @@ def refingerprinted(bundle):
 
 
 def line_of(bundle, finding):
-    return shown(bundle.files[finding.file]).split("\n")[finding.line - 1]
+    return normalized_text(bundle.files[finding.file]).split("\n")[finding.line - 1]
 
 
 def test_the_clean_verdict():

@@ -13,7 +13,7 @@ import pytest
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.manifest import create_profile, set_listed
-from siwc_desktop.dsh.host.packages import Route, add_package, installed, remove_package
+from siwc_desktop.dsh.host.packages import InstallMethod, add_package, installed, remove_package
 from tests.support.dsh import TOOLS, DesktopApp, link_folder, write_program
 from tests.support.waiting import until_blocking
 from tests.support.wine import not_under_wine
@@ -43,7 +43,7 @@ def refusal(action, *arguments):
 def test_the_plugin_manager_route_keeps_an_archive_while_a_profile_names_it(dsh_home, data):
     dsh_home.use_pnpm(True)
     sdk, web = dsh_home.profile("sdk"), dsh_home.profile("web")
-    assert add_package(data, sdk, sample(1)) is Route.PLUGIN_MANAGER
+    assert add_package(data, sdk, sample(1)) is InstallMethod.PLUGIN_MANAGER
     add_package(data, web, sample(1))
     [first] = archives(data)
     assert dsh_home.manifest("sdk")["dependencies"] == {"sample": f"file:{first.as_posix()}"}
@@ -66,12 +66,12 @@ def test_the_shared_route_changes_only_the_list_and_keeps_a_copy_while_it_is_lis
     sdk.manifest_path.write_text(json.dumps(before, indent="\t"), newline="\r\n")
     sdk.manifest_path.chmod(0o640)
     mode = sdk.manifest_path.stat().st_mode
-    assert add_package(data, sdk, sample(1)) is Route.SHARED_FOLDER
+    assert add_package(data, sdk, sample(1)) is InstallMethod.SHARED_FOLDER
     assert "edition: 1" in dsh_home.dump("sdk").stdout
     add_package(data, web, sample(1))
 
     dsh_home.use_pnpm(True)
-    assert add_package(data, dsh_home.profile("sdk"), sample(2)) is Route.SHARED_FOLDER
+    assert add_package(data, dsh_home.profile("sdk"), sample(2)) is InstallMethod.SHARED_FOLDER
     remove_package(data, sdk, "sample")
     assert list(dsh_home.manifest("sdk").items()) == list(before.items())
     assert sdk.manifest_path.stat().st_mode == mode
@@ -87,7 +87,7 @@ def test_desktop_is_changed_through_its_own_command_and_only_while_closed(dsh_ho
     with app.running():
         assert refusal(add_package, data, profile, sample(1)).code == "DESKTOP_RUNNING"
     assert dsh_home.snapshot() == before
-    assert add_package(data, profile, sample(1)) is Route.PLUGIN_MANAGER
+    assert add_package(data, profile, sample(1)) is InstallMethod.PLUGIN_MANAGER
     assert not profile.shared_modules.exists()
 
 
@@ -174,7 +174,7 @@ KILLED_AT_STEP = """
 import os, pathlib, signal, sys
 from siwc_desktop.dsh.host import find_dsh
 from siwc_desktop.dsh.packages import add_package, remove_package
-import siwc_desktop.core.store.locks
+import siwc_desktop.base.locks
 from siwc_desktop.dsh.archives import Package
 
 data, profile = pathlib.Path(sys.argv[1]), find_dsh().profile("sdk")

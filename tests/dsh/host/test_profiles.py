@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.dsh.host.packages import Route, route_for
+from siwc_desktop.dsh.host.packages import InstallMethod, install_method
 from siwc_desktop.dsh.host.process import batch_command, run_program
 from siwc_desktop.dsh.host.profiles import find_dsh
 from tests.support.dsh import DesktopApp, write_program
@@ -146,10 +146,12 @@ def test_a_pnpm_that_cannot_run_counts_as_none_until_it_is_mended(user):
     write_program(user / "dsh", "")
     pnpm = write_program(user / "pnpm", 'echo >> "$0.runs"; exit 1')
     profile = find_dsh({"PATH": str(user), "DSH_HOME": str(user / ".dsh")}).profile("web")
-    assert route_for(profile, "sample", trial=False) is Route.PLUGIN_MANAGER
+    assert install_method(profile, "sample", trial=False) is InstallMethod.PLUGIN_MANAGER
     assert not (user / "pnpm.runs").exists()
-    assert route_for(profile, "sample") is Route.SHARED_FOLDER
+    assert install_method(profile, "sample") is InstallMethod.SHARED_FOLDER
 
     write_program(pnpm, 'echo >> "$0.runs"')
-    assert route_for(profile, "sample") is route_for(profile, "sample") is Route.PLUGIN_MANAGER
+    assert (
+        install_method(profile, "sample") is install_method(profile, "sample") is InstallMethod.PLUGIN_MANAGER
+    )
     assert (user / "pnpm.runs").read_text() == "\n\n"

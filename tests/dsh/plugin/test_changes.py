@@ -9,12 +9,12 @@ from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.coverage import read_coverage
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE, bundle_package
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, bundle_package
 from siwc_desktop.dsh.host import packages
 from siwc_desktop.dsh.host.packages import installed, remove_package
 from siwc_desktop.dsh.plugin.changes import Action, carry_out, plan_install, plan_uninstall
 from siwc_desktop.dsh.plugin.state import PluginState
-from siwc_desktop.dsh.status import report_on
+from siwc_desktop.dsh.status import profile_status
 from tests.support.dsh import DesktopApp, write_program
 from tests.support.presets import preset
 
@@ -31,10 +31,10 @@ def repair_compaction(home, profile):
 def test_uninstall_removes_the_bundle_first_and_restores_the_profile(dsh_home, home, monkeypatch):
     profile, before = dsh_home.profile("web"), dsh_home.dump("web").stdout
     carry_out(home, plan_install(home, profile))
-    gap = report_on(home, profile).compaction
+    gap = profile_status(home, profile).compaction
     assert (gap.code, "4 presets" in gap.message) == ("COMPACTION_NOT_REPAIRED", True)
     repair_compaction(home, profile)
-    report = report_on(home, profile)
+    report = profile_status(home, profile)
     assert (report.compaction, report.compaction_repaired, report.plan) == (None, True, None)
 
     unlisted, set_listed = [], packages.set_listed
@@ -51,7 +51,7 @@ def test_a_bundle_left_without_the_plugin_is_reported_and_removable(dsh_home, ho
     dsh_home.install(home)
     repair_compaction(home, profile)
     remove_package(home.root, profile, PLUGIN_PACKAGE)
-    report = report_on(home, profile)
+    report = profile_status(home, profile)
     assert ([problem.code for problem in report.problems], report.removable) == (["PLUGIN_MISSING"], True)
     carry_out(home, plan_uninstall(profile))
     assert installed(profile, bundle_package("sdk")) is None
@@ -79,7 +79,7 @@ def test_another_dsh_version_is_explained(dsh_home, home, tmp_path, version, obs
     dsh_home.install(home)
     script = f'[ "$1" = --version ] && echo {version} || exec "{dsh_home.command}" "$@"'
     dsh_home.variables["SIWC_DSH"] = str(write_program(tmp_path / "dsh", script))
-    report = report_on(home, dsh_home.profile("sdk"))
+    report = profile_status(home, dsh_home.profile("sdk"))
     assert (report.obstacle and report.obstacle.code) == obstacle
     if obstacle:
         assert report.compaction is None
@@ -95,7 +95,7 @@ def test_a_running_desktop_is_an_obstacle_only_to_a_change(dsh_home, home):
     dsh_home.install(home, "desktop")
     profile = dsh_home.profile("desktop")
     with app.running():
-        report = report_on(home, profile)
+        report = profile_status(home, profile)
         assert (report.plugin.state, report.obstacle, report.problems) == (PluginState.INSTALLED, None, [])
         with pytest.raises(SiwcError, match="DESKTOP_RUNNING"):
             plan_uninstall(profile)
@@ -120,10 +120,10 @@ def write_profile(dsh_home, name, *bundles):
 def test_uninstall_names_each_line_that_chooses_our_route(dsh_home):
     profile = write_profile(dsh_home, "sdk", PLUGIN_PACKAGE)
     own, shared = profile.patch_paths
-    own.write_text(f"- id: agent-default-model\n  config:\n    provider: {ROUTE}\n    model: m\n")
+    own.write_text(f"- id: agent-default-model\n  config:\n    provider: {PROVIDER_ID}\n    model: m\n")
     shared.write_text(
-        f"- id: compaction-basic\n  config:\n    note: {ROUTE}\n    modelPolicies:\n"
-        f"      - provider: other\n        summarizationProvider: {ROUTE}\n"
+        f"- id: compaction-basic\n  config:\n    note: {PROVIDER_ID}\n    modelPolicies:\n"
+        f"      - provider: other\n        summarizationProvider: {PROVIDER_ID}\n"
     )
     places = [warning.partition(", chooses")[0] for warning in plan_uninstall(profile).warnings]
     assert places == [f"{own}, line 3", f"{shared}, line 6"]
@@ -139,6 +139,6 @@ def test_the_homes_patch_is_not_repaired_at_another_profiles_cost(dsh_home, home
     assert replacement.too_early.message.endswith("starting: work.")
 
     shared.write_text(replacement.text)
-    [problem] = report_on(home, work).problems
+    [problem] = profile_status(home, work).problems
     assert (problem.code, problem.message.startswith(f"{shared}, line 22,")) == ("PLUGIN_MISSING", True)
-    assert report_on(home, bare).problems == []
+    assert profile_status(home, bare).problems == []

@@ -9,7 +9,7 @@ from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction.prepare import prepare
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE, bundle_package
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, bundle_package
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.packages import add_package, installed
 from siwc_desktop.dsh.plugin import launcher
@@ -20,7 +20,7 @@ from siwc_desktop.dsh.plugin.state import PluginState, Staleness, plugin_status,
 from tests.support.dsh import write_program
 from tests.support.presets import preset, survey_of
 
-ADAPTER = f"export const apply = (ctx) => ctx.llm.registerAdapter(['{ROUTE}'], {{}});"
+ADAPTER = f"export const apply = (ctx) => ctx.llm.registerAdapter(['{PROVIDER_ID}'], {{}});"
 
 
 @pytest.fixture
@@ -132,9 +132,9 @@ def test_the_supported_versions_are_those_of_the_declared_range(home):
 
 def test_only_an_active_plugin_that_registers_the_route_is_a_rival(dsh_home, home, profile):
     dsh_home.install(home)
-    dsh_home.add_bundle("sdk", "caller", "- insert: [{id: a, name: caller}]", f"llm.stream('{ROUTE}')")
+    dsh_home.add_bundle("sdk", "caller", "- insert: [{id: a, name: caller}]", f"llm.stream('{PROVIDER_ID}')")
     dsh_home.add_bundle(
-        "sdk", "other", "- insert: [{id: b, name: other}]", ADAPTER.replace(ROUTE, f"{ROUTE}-2")
+        "sdk", "other", "- insert: [{id: b, name: other}]", ADAPTER.replace(PROVIDER_ID, f"{PROVIDER_ID}-2")
     )
     dsh_home.add_bundle("sdk", "broken", "- [", ADAPTER)
     assert find_conflicts(profile) == ([], [])
@@ -149,7 +149,7 @@ def test_a_rival_in_the_users_own_patch_is_placed(profile):
     (profile.folder / "mine.mjs").write_text(ADAPTER)
     text = "# mine\n- insert:\n  - {name: ./mine.mjs, config: !!js a()}\n"
     own.write_text(text, "utf-8-sig", newline="\r\n")
-    shared.write_text(f"- id: llm-pi-ai\n  config: {{providers: {{{ROUTE}: {{}}}}}}\n")
+    shared.write_text(f"- id: llm-pi-ai\n  config: {{providers: {{{PROVIDER_ID}: {{}}}}}}\n")
     assert find_conflicts(profile) == ([("./mine.mjs", None, own, 3), ("llm-pi-ai", None, shared, 1)], [])
 
 

@@ -8,10 +8,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from siwc_desktop.dsh.compaction.bundle import PATCH, read_bundle, write_bundle
+from siwc_desktop.dsh.compaction.bundle import read_bundle, write_bundle
 from siwc_desktop.dsh.compaction.deploy import install
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
+from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.ui.pages.compaction import jobs
 from tests.support.presets import group, inserted, large_bundle, preset, tool
 from tests.support.waiting import until
@@ -133,6 +134,6 @@ async def test_a_stale_preset_shows_what_changed_and_the_users_own_is_copied(pro
 
 
 def test_the_page_can_paint_a_diff_before_it_imports_a_parser_or_looks_for_dsh():
-    script = "import sys, siwc_desktop.ui.pages.compaction; print(*sys.modules)"
+    script = "import sys, siwc_desktop.ui.pages.compaction.page; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"yaml", "siwc_desktop.dsh.host.profiles"} & set(loaded)

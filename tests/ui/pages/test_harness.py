@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, ROUTE
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.dsh.host.manifest import create_profile
 from siwc_desktop.dsh.host.packages import add_package, installed
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
@@ -43,7 +43,9 @@ async def test_a_moved_app_and_a_rival_are_each_put_right_in_one_click(provider,
         await sees(window, "Installed")
         assert plugin_status(home, profile).launcher == current_launcher(home)
 
-        dsh_home.add_bundle("sdk", "rival", "- insert: [{name: rival}]", f"registerAdapter(['{ROUTE}'])")
+        dsh_home.add_bundle(
+            "sdk", "rival", "- insert: [{name: rival}]", f"registerAdapter(['{PROVIDER_ID}'])"
+        )
         await click(window, "Refresh")
         await click(window, "Switch it off")
         await sees(window, "Installed")

@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QScrollArea
 
 from siwc_desktop.core.accounts.vault import FILE_STORE_OFFERED
-from siwc_desktop.core.network.system import Source, SystemSetting
+from siwc_desktop.core.network.system import ProxySource, SystemSetting
 from siwc_desktop.core.network.system_formats import SystemProxy
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.settings import RouteMode
@@ -90,7 +90,7 @@ async def test_a_ca_file_mends_a_certificate_error(far_provider, http_proxy, aut
 
 async def test_a_pac_script_is_named_and_leads_to_the_fields(far_provider):
     far_provider.network.router.system = SystemSetting(
-        Source(lambda: 0, lambda: SystemProxy("Windows", pac=True))
+        ProxySource(lambda: 0, lambda: SystemProxy("Windows", pac=True))
     )
     async with open_page(far_provider) as window:
         await sees(window, "PAC script")

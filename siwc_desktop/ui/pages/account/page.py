@@ -78,7 +78,7 @@ class AccountPage(Page):
         def failed(error: SiwcError) -> None:
             pending = account_id is None and self.provider.accounts.read().pending_client_id is not None
             again = partial(self.sign_in, account_id, new=new and not pending, enable_plan=enable_plan)
-            extra = self._ways_round(error, again)
+            extra = self._recovery_buttons(error, again)
             if pending or error.code == "REGISTRATION_REJECTED":
                 extra.append(Button(tr("Register afresh"), lambda: self.sign_in(new=True)))
             self.show_error(error, again, *extra)
@@ -151,7 +151,7 @@ class AccountPage(Page):
                 actions.append(Button(tr("Skip the browser"), self._skip_browser, Kind.LINK))
         return actions
 
-    def _ways_round(self, error: SiwcError, again: Handler) -> list[Button]:
+    def _recovery_buttons(self, error: SiwcError, again: Handler) -> list[Button]:
         no_keyring = error.code == "KEYRING_UNAVAILABLE" and self.provider.vault.store is SecretStore.KEYRING
         if no_keyring and FILE_STORE_OFFERED:
             return [Button(tr("Use a file…"), lambda: self._storage.change(again))]

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, Status
 from siwc_desktop.ui.kit.buttons import Button, Handler, MenuButton
 from siwc_desktop.ui.kit.groups import Row
@@ -16,10 +16,10 @@ from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, painting
 from siwc_desktop.ui.kit.theme import Tone, colors, font
 
 _STATES = {
-    Status.SIGNED_IN: (noted("Signed in"), Tone.SUCCESS),
-    Status.PLAN_DISABLED: (noted("Plan use off"), Tone.WARNING),
-    Status.SIGN_IN_REQUIRED: (noted("Sign-in ended"), Tone.WARNING),
-    Status.SIGNED_OUT: (noted("Signed out"), Tone.NEUTRAL),
+    Status.SIGNED_IN: (N_("Signed in"), Tone.SUCCESS),
+    Status.PLAN_DISABLED: (N_("Plan use off"), Tone.WARNING),
+    Status.SIGN_IN_REQUIRED: (N_("Sign-in ended"), Tone.WARNING),
+    Status.SIGNED_OUT: (N_("Signed out"), Tone.NEUTRAL),
 }
 
 

@@ -4,7 +4,7 @@ import asyncio
 
 from PySide6.QtWidgets import QWidget
 
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.dsh.first_steps import StepState, connection_step, repair_step
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import Group, Row
@@ -14,16 +14,16 @@ from siwc_desktop.ui.pages.base import Page
 
 #: By the page on which each is done: its title, its reason, and its button.
 _STEPS = {
-    "account": (noted("Sign in"), noted("Allow this app to use your ChatGPT plan."), ""),
+    "account": (N_("Sign in"), N_("Allow this app to use your ChatGPT plan."), ""),
     "harness": (
-        noted("Connect DSH"),
-        noted("Add your ChatGPT models to DeepSeek Harness."),
-        noted("Connect…"),
+        N_("Connect DSH"),
+        N_("Add your ChatGPT models to DeepSeek Harness."),
+        N_("Connect…"),
     ),
     "compaction": (
-        noted("Review the compaction repair"),
-        noted("Let long sessions be summarized on the plan."),
-        noted("Review…"),
+        N_("Review the compaction repair"),
+        N_("Let long sessions be summarized on the plan."),
+        N_("Review…"),
     ),
 }
 
@@ -76,7 +76,7 @@ class Steps(Group):
             tone = Tone.SUCCESS
             controls.append(Pill(tr("Done"), tone))
         elif state is StepState.LAPSED:
-            tone, action = Tone.WARNING, noted("Review…")
+            tone, action = Tone.WARNING, N_("Review…")
             controls.append(Pill(tr("Needs attention"), tone))
         elif state is StepState.UNKNOWN and is_next and name == "compaction":
             controls.append(Spinner())

@@ -1,6 +1,6 @@
 """Where the key to the tokens is kept, and moving it."""
 
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.accounts.store import SecretStore
 from siwc_desktop.core.accounts.vault import FILE_STORE_OFFERED
 from siwc_desktop.ui.kit.buttons import Button, Handler
@@ -10,12 +10,12 @@ from siwc_desktop.ui.pages.base import Page
 
 _STORES = {
     SecretStore.KEYRING: (
-        noted("System keyring"),
-        noted("Tokens are encrypted, and the keyring holds their key."),
+        N_("System keyring"),
+        N_("Tokens are encrypted, and the keyring holds their key."),
     ),
     SecretStore.FILE: (
-        noted("Owner-only file"),
-        noted("Tokens are encrypted, but their key is in a file that any program of yours can read."),
+        N_("Owner-only file"),
+        N_("Tokens are encrypted, but their key is in a file that any program of yours can read."),
     ),
 }
 
@@ -33,7 +33,7 @@ class Storage(Group):
         store = self._page.provider.vault.store
         title, text = _STORES[store]
         if self._page.demo and store is SecretStore.KEYRING:
-            text = noted("The demo keeps its key in memory, and leaves your keyring alone.")
+            text = N_("The demo keeps its key in memory, and leaves your keyring alone.")
         self._row.title.setText(tr(title))
         self._row.subtitle.setText(tr(text))
         self._change.setText(tr("Use a file…") if store is SecretStore.KEYRING else tr("Use the keyring…"))

@@ -10,7 +10,7 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.compaction.bundle import PATCH
+from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.ui.kit.feedback import announce
 from siwc_desktop.ui.kit.indicators import Icon, Spinner
 from siwc_desktop.ui.kit.layout import clear, hbox, vbox
@@ -19,7 +19,7 @@ from siwc_desktop.ui.kit.text import Label, Style, plain_tooltip
 from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.compaction.verdict import Finding
+    from siwc_desktop.dsh.compaction.verdict import UnexpectedChange
 
 # Half a row shows that there are more.
 _VISIBLE_FINDINGS = 3.5
@@ -28,7 +28,7 @@ _VISIBLE_FINDINGS = 3.5
 class ReviewBanner(QWidget):
     """Lower than a Notice, with its actions at the side, so that the diff keeps the room."""
 
-    def __init__(self, on_finding: Callable[[Finding], object]) -> None:
+    def __init__(self, on_finding: Callable[[UnexpectedChange], object]) -> None:
         super().__init__()
         self.tone = Tone.NEUTRAL
         self._on_finding = on_finding
@@ -60,7 +60,7 @@ class ReviewBanner(QWidget):
             announce(self, title)
         self.update()
 
-    def list_findings(self, findings: Sequence[Finding]) -> None:
+    def list_findings(self, findings: Sequence[UnexpectedChange]) -> None:
         self.findings = listed = QTreeWidget()
         listed.setAccessibleName(tr("Unexpected changes"))
         listed.setProperty("bare", True)
@@ -88,7 +88,7 @@ class ReviewBanner(QWidget):
             stroke_rounded(painter, self.rect(), CARD_RADIUS, mix(wash, colors().ink(self.tone), 0.16))
 
 
-def _entry(finding: Finding, height: int) -> QTreeWidgetItem:
+def _entry(finding: UnexpectedChange, height: int) -> QTreeWidgetItem:
     item = QTreeWidgetItem([finding.message, f"{finding.file}:{finding.line}" if finding.line else ""])
     item.setSizeHint(0, QSize(0, height))
     link = font()

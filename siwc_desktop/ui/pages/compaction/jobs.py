@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from siwc_desktop.base.diff import Diff
-from siwc_desktop.dsh.compaction.bundle import Bundle, read_bundle, shown
+from siwc_desktop.base.files import normalized_text
+from siwc_desktop.dsh.compaction.bundle import Bundle, read_bundle
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.compaction.coverage import Coverage
     from siwc_desktop.dsh.compaction.deploy import Review
-    from siwc_desktop.dsh.compaction.verdict import Verdict
+    from siwc_desktop.dsh.compaction.verdict import BundleVerdict
     from siwc_desktop.dsh.host.profiles import Profile
 
 
@@ -56,23 +57,23 @@ def open_saved(path: Path) -> Opened:
 
 
 def compare(bundle: Bundle) -> Opened:
-    return Opened(bundle, Diff(shown(bundle.original), shown(bundle.patch)))
+    return Opened(bundle, Diff(normalized_text(bundle.original), normalized_text(bundle.patch)))
 
 
-def judge(bundle: Bundle) -> Verdict:
+def judge(bundle: Bundle) -> BundleVerdict:
     from siwc_desktop.dsh.compaction.verdict import judge
 
     return judge(bundle)
 
 
-def review(verdict: Verdict, environ: Mapping[str, str] | None) -> Review:
+def review(verdict: BundleVerdict, environ: Mapping[str, str] | None) -> Review:
     """With no environment, as in the demo, DSH is not looked for."""
     from siwc_desktop.dsh.compaction.deploy import Review, review
 
     return Review(verdict) if environ is None else review(verdict, environ)
 
 
-def compare_manifest(verdict: Verdict) -> Diff:
+def compare_manifest(verdict: BundleVerdict) -> Diff:
     from siwc_desktop.dsh.compaction.manifest import manifest_text
 
-    return Diff(manifest_text(verdict.provenance), shown(verdict.bundle.manifest))
+    return Diff(manifest_text(verdict.provenance), normalized_text(verdict.bundle.manifest))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
 from siwc_desktop.dsh.compaction.bundle import Bundle
-from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage, State
+from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage, PresetState
 from siwc_desktop.dsh.contract import SUMMARY_LIMITS, TOP_LEVEL, bundle_package, spell_presets
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.groups import Card, Group, Row, padded
@@ -21,19 +21,19 @@ from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.steps import how_to_use
 
 _TONES = {
-    State.REPAIRED: Tone.SUCCESS,
-    State.NOT_REPAIRED: Tone.WARNING,
-    State.OVERRIDDEN: Tone.WARNING,
-    State.STALE: Tone.INFO,
-    State.UNUSED: Tone.NEUTRAL,
+    PresetState.REPAIRED: Tone.SUCCESS,
+    PresetState.NOT_REPAIRED: Tone.WARNING,
+    PresetState.OVERRIDDEN: Tone.WARNING,
+    PresetState.STALE: Tone.INFO,
+    PresetState.UNUSED: Tone.NEUTRAL,
 }
 _LIMIT_ROWS = {
-    "summaryTimeoutMs": (noted("Deadline"), DURATIONS, (120_000, 300_000, 600_000, 1_200_000)),
-    "maxSummaryBytes": (noted("Largest summary"), SIZES, (1 << 17, 1 << 18, 1 << 19, 1 << 20)),
+    "summaryTimeoutMs": (N_("Deadline"), DURATIONS, (120_000, 300_000, 600_000, 1_200_000)),
+    "maxSummaryBytes": (N_("Largest summary"), SIZES, (1 << 17, 1 << 18, 1 << 19, 1 << 20)),
 }
 
 
-class Intents(NamedTuple):
+class CoverageActions(NamedTuple):
     review_repair: Callable[[Sequence[str], Mapping[str, int]], object]
     show_preset: Callable[[PresetCoverage], object]
     show_installed: Callable[[Bundle], object]
@@ -41,10 +41,10 @@ class Intents(NamedTuple):
     go_to_harness: Handler
 
 
-class Overview(QWidget):
+class CoverageView(QWidget):
     """Drawn once, for one reading of the coverage. `news` is what the user's last step brought about."""
 
-    def __init__(self, coverage: Coverage, intents: Intents, news: str = "") -> None:
+    def __init__(self, coverage: Coverage, intents: CoverageActions, news: str = "") -> None:
         super().__init__()
         self._coverage, self._intents = coverage, intents
         self._boxes: dict[str, CheckBox] = {}
@@ -78,7 +78,7 @@ class Overview(QWidget):
     def _next_step(self) -> tuple[Tone, str, str, Button | None]:
         coverage, survey = self._coverage, self._coverage.survey
         if not coverage.pending:
-            if any(preset.state is State.REPAIRED for preset in coverage.presets):
+            if any(preset.state is PresetState.REPAIRED for preset in coverage.presets):
                 text = tr("Long sessions are summarized as they grow.")
                 return Tone.SUCCESS, tr("Compaction works on your plan"), text, None
             return Tone.NEUTRAL, tr("Nothing to repair"), coverage.summary, None
@@ -89,7 +89,7 @@ class Overview(QWidget):
             harness = Button(tr("Go to Harness"), self._intents.go_to_harness, Kind.PRIMARY)
             text = tr("The repair needs our plugin, which this profile does not have yet.")
             return Tone.INFO, tr("Connect DSH first"), text, harness
-        if all(preset.state is State.STALE for preset in coverage.pending):
+        if all(preset.state is PresetState.STALE for preset in coverage.pending):
             self._review.setText(tr("Review new bundle"))
             text = tr(
                 "Compaction still works, but the bundle holds on to an older version of DSH's settings."
@@ -187,6 +187,8 @@ class Overview(QWidget):
     def _review_repair(self) -> None:
         ours = bundle_package(self._coverage.survey.profile)
         kept = [
-            each.id for each in self._coverage.presets if each.state is State.REPAIRED and each.layer == ours
+            each.id
+            for each in self._coverage.presets
+            if each.state is PresetState.REPAIRED and each.layer == ours
         ]
         self._intents.review_repair([*kept, *self._chosen_presets()], self._changed_limits())

@@ -186,9 +186,9 @@ class CompactionPage(Page):
             self._profile, self._profile_names = found
 
     def _show_coverage(self, coverage: Coverage, news: str = "") -> None:
-        from siwc_desktop.ui.pages.compaction.overview import Intents, Overview
+        from siwc_desktop.ui.pages.compaction.overview import CoverageActions, CoverageView
 
-        intents = Intents(
+        intents = CoverageActions(
             review_repair=self._review_repair,
             show_preset=lambda preset: self._load(self._show_preset(preset)),
             show_installed=self._review_bundle,
@@ -196,7 +196,7 @@ class CompactionPage(Page):
             go_to_harness=partial(self.go, "harness"),
         )
         again = Button(tr("Refresh"), self.check, icon="refresh")
-        self._present(Overview(coverage, intents, news), _tagline(), *self._profile_choice(), again)
+        self._present(CoverageView(coverage, intents, news), _tagline(), *self._profile_choice(), again)
 
     def _review_repair(self, presets: Sequence[str] = (), limits: Mapping[str, int] | None = None) -> None:
         async def prepare() -> None:

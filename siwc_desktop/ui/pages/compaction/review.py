@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from siwc_desktop.base.diff import Diff, Side
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, PATCH
+from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL
+from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.ui.diff.viewer import DiffViewer
 from siwc_desktop.ui.kit.layout import vbox
 from siwc_desktop.ui.kit.theme import Tone
@@ -20,14 +21,14 @@ from siwc_desktop.ui.pages.compaction.banner import ReviewBanner
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.compaction.deploy import Review
-    from siwc_desktop.dsh.compaction.verdict import Finding, Verdict
+    from siwc_desktop.dsh.compaction.verdict import BundleVerdict, UnexpectedChange
 
 
 class ReviewPane(QWidget):
     def __init__(self, run: Callable[[Coroutine[Any, Any, object]], object]) -> None:
         super().__init__()
         self._bundle_diff: Diff | None = None
-        self._verdict: Verdict | None = None
+        self._verdict: BundleVerdict | None = None
         self.banner = ReviewBanner(lambda finding: run(self._reveal(finding)))
         self.viewer = DiffViewer(run)
         # It takes the room that there is, so that the page around it never scrolls.
@@ -46,7 +47,7 @@ class ReviewPane(QWidget):
         self._bundle_diff = self._verdict = None
         self.viewer.set_diff(diff, old_title, new_title)
 
-    def show_progress(self, verdict: Verdict) -> None:
+    def show_progress(self, verdict: BundleVerdict) -> None:
         """Not yet in green: a forged original shows only against the profile."""
         if verdict.clean:
             self.banner.set(Tone.NEUTRAL, verdict.headline, tr("Comparing with DSH…"), busy=True)
@@ -68,7 +69,7 @@ class ReviewPane(QWidget):
     def show_unreadable(self, error: SiwcError) -> None:
         self.banner.set(Tone.DANGER, tr("This bundle cannot be checked or installed"), error.in_full)
 
-    def _show_findings(self, verdict: Verdict, *actions: QWidget) -> None:
+    def _show_findings(self, verdict: BundleVerdict, *actions: QWidget) -> None:
         self._verdict = verdict
         self.banner.set(Tone.DANGER, verdict.headline, tr("This bundle cannot be installed."), *actions)
         self.banner.list_findings(verdict.findings)
@@ -76,7 +77,7 @@ class ReviewPane(QWidget):
     def _show_patch(self, diff: Diff) -> None:
         self.viewer.set_diff(diff, tr("Before · {file}", file=ORIGINAL), tr("After · {file}", file=PATCH))
 
-    async def _reveal(self, finding: Finding) -> None:
+    async def _reveal(self, finding: UnexpectedChange) -> None:
         verdict, diff = self._verdict, self._bundle_diff
         if finding.line is None or verdict is None or diff is None:
             return

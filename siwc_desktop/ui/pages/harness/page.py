@@ -20,8 +20,8 @@ from siwc_desktop.ui.pages.base import Page
 if TYPE_CHECKING:
     from siwc_desktop.dsh.host.profiles import Dsh
     from siwc_desktop.dsh.plugin.changes import Plan
-    from siwc_desktop.dsh.status import Report
-    from siwc_desktop.ui.pages.harness.profile import Intents
+    from siwc_desktop.dsh.status import ProfileStatus
+    from siwc_desktop.ui.pages.harness.profile import ProfileActions
 
 
 class HarnessPage(Page):
@@ -62,7 +62,7 @@ class HarnessPage(Page):
         await asyncio.sleep(0)  # Each group is laid out in a frame of its own.
         self._show_facts(dsh, reports)
 
-    def _survey(self) -> tuple[Dsh, list[Report]]:
+    def _survey(self) -> tuple[Dsh, list[ProfileStatus]]:
         from siwc_desktop.dsh.host.profiles import find_dsh
         from siwc_desktop.dsh.status import reports_on
 
@@ -70,7 +70,7 @@ class HarnessPage(Page):
         return dsh, reports_on(self.provider.home, dsh.profiles())
 
     async def _show_sample(self) -> None:
-        def sample() -> list[Report]:
+        def sample() -> list[ProfileStatus]:
             from siwc_desktop.dsh.status import sample_reports
 
             return sample_reports()
@@ -96,7 +96,7 @@ class HarnessPage(Page):
         else:
             self.show_failure(self._state, error, self.reload)
 
-    def _show_profiles(self, reports: list[Report]) -> None:
+    def _show_profiles(self, reports: list[ProfileStatus]) -> None:
         from siwc_desktop.ui.pages.harness.profile import ProfileRow
 
         self._state.hide()
@@ -109,7 +109,7 @@ class HarnessPage(Page):
             led = led or (leads and row.has_next_step)
         self._profiles.show()
 
-    def _show_facts(self, dsh: Dsh, reports: list[Report]) -> None:
+    def _show_facts(self, dsh: Dsh, reports: list[ProfileStatus]) -> None:
         self._facts.clear()
         for cli, version in {report.profile.cli: report.version for report in reports}.items():
             desktop = cli is dsh.desktop_cli
@@ -120,12 +120,12 @@ class HarnessPage(Page):
         self._facts.add(ValueRow(tr("Home folder"), str(dsh.home)))
         self._facts.show()
 
-    def _intents(self, report: Report) -> Intents:
+    def _intents(self, report: ProfileStatus) -> ProfileActions:
         from siwc_desktop.dsh.plugin.changes import plan_install, plan_uninstall
-        from siwc_desktop.ui.pages.harness.profile import Intents
+        from siwc_desktop.ui.pages.harness.profile import ProfileActions
 
         home, profile, shown = self.provider.home, report.profile, report.plan
-        return Intents(
+        return ProfileActions(
             install=lambda: self._change(lambda: plan_install(home, profile, replace=True)),
             repair=lambda: self._change(lambda: shown, ask=False) if shown else None,
             uninstall=lambda: self._change(lambda: plan_uninstall(profile)),

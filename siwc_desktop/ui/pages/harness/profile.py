@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.dsh.plugin.state import PluginState
-from siwc_desktop.dsh.status import Report
+from siwc_desktop.dsh.status import ProfileStatus
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.groups import PADDING, Row
@@ -16,16 +16,16 @@ from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.harness.steps import step_view
 
 _PURPOSES = {
-    "desktop": noted("The DSH Desktop app"),
-    "web": noted("DSH in the browser"),
-    "headless": noted("Single tasks from the command line"),
-    "sdk": noted("Programs that use DSH's SDK"),
-    "sdk-minimal": noted("Programs that use DSH's SDK, with few tools"),
-    "acp": noted("Editors that speak the Agent Client Protocol"),
+    "desktop": N_("The DSH Desktop app"),
+    "web": N_("DSH in the browser"),
+    "headless": N_("Single tasks from the command line"),
+    "sdk": N_("Programs that use DSH's SDK"),
+    "sdk-minimal": N_("Programs that use DSH's SDK, with few tools"),
+    "acp": N_("Editors that speak the Agent Client Protocol"),
 }
 
 
-class Intents(NamedTuple):
+class ProfileActions(NamedTuple):
     install: Handler
     repair: Handler
     uninstall: Handler
@@ -36,9 +36,9 @@ class Intents(NamedTuple):
 class ProfileRow(Row):
     """If it `leads`, its first next step is the page's one primary action."""
 
-    def __init__(self, report: Report, intents: Intents, *, leads: bool) -> None:
+    def __init__(self, report: ProfileStatus, intents: ProfileActions, *, leads: bool) -> None:
         name = report.profile.name
-        super().__init__(name, tr(_PURPOSES.get(name, noted("A profile of your own"))), _pill(report))
+        super().__init__(name, tr(_PURPOSES.get(name, N_("A profile of your own"))), _pill(report))
         self.setAccessibleName(name)
         self.has_next_step = False
         self._report, self._intents, self._leads = report, intents, leads
@@ -98,7 +98,7 @@ class ProfileRow(Row):
         return [self._next_step(tr("Switch it off"), self._intents.repair)] if working else []
 
 
-def _pill(report: Report) -> Pill:
+def _pill(report: ProfileStatus) -> Pill:
     if report.plugin is None:
         return Pill(tr("Unreadable"), Tone.DANGER)
     match report.plugin.state:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.groups import Card, ValueRow
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, vbox
@@ -13,7 +13,7 @@ from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.models.context import ContextRow
 from siwc_desktop.ui.pages.models.trial import Trial
 
-_INPUTS = {"text": noted("Text"), "image": noted("Images")}
+_INPUTS = {"text": N_("Text"), "image": N_("Images")}
 
 
 class Detail(QScrollArea):

@@ -6,7 +6,7 @@ import time
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Button, Kind
-from siwc_desktop.ui.kit.groups import PADDING, Card, Problem
+from siwc_desktop.ui.kit.groups import PADDING, Card, ProblemLabel
 from siwc_desktop.ui.kit.indicators import Spinner
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.text import Label, Style, shortened
@@ -23,7 +23,7 @@ class Trial(Card):
         self._button = Button(tr("Test this model"), self._toggle, Kind.PRIMARY)
         self._spinner = Spinner()
         self.reply = Label(optional=True)
-        self._outcome = Problem()
+        self._outcome = ProblemLabel()
         self._failure = vbox()
         note = Label(tr("One short request, on your ChatGPT plan."), Style.CAPTION)
         line = hbox(note, self._spinner, self._button)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.diagnostics.findings import Finding
-from siwc_desktop.diagnostics.live import FULL, SUMMARY, Step, plan_acceptance, run_acceptance
+from siwc_desktop.diagnostics.live import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.feedback import announce
@@ -27,11 +27,11 @@ class AcceptanceGroup(Group):
     def __init__(self, page: NetworkPage) -> None:
         self._model: Combo[str] = Combo(tr("Model for the live checks"))
         super().__init__(tr("Live checks"), "", self._model)
-        self.rows: dict[Step, FindingRow] = {}
+        self.rows: dict[LiveStep, FindingRow] = {}
         self._page = page
         self._task: asyncio.Task[None] | None = None
         self._models: list[tuple[str, str]] = []
-        self._offers: dict[Sequence[Step], tuple[Row, Button]] = {}
+        self._offers: dict[Sequence[LiveStep], tuple[Row, Button]] = {}
         self._offer(FULL, tr("Full check"), tr("Text, a tool round trip and cancellation"))
         self._offer(SUMMARY, tr("Summary check"), tr("One small compaction summary, and a follow-up"))
 
@@ -55,12 +55,12 @@ class AcceptanceGroup(Group):
                 button.setText(tr("Run…"))
                 button.setEnabled(usable)
 
-    def _offer(self, steps: Sequence[Step], title: str, subtitle: str) -> None:
+    def _offer(self, steps: Sequence[LiveStep], title: str, subtitle: str) -> None:
         button = Button(tr("Run…"), partial(self._toggle, steps))
         button.setAccessibleName(title)
         self._offers[steps] = self.add(Row(title, subtitle, button)), button
 
-    def _toggle(self, steps: Sequence[Step]) -> None:
+    def _toggle(self, steps: Sequence[LiveStep]) -> None:
         if self._task:
             self._task.cancel()
             return
@@ -70,7 +70,7 @@ class AcceptanceGroup(Group):
             button.setEnabled(each is steps)
         self._offers[steps][1].setText(tr("Stop"))
 
-    async def _accept(self, steps: Sequence[Step]) -> None:
+    async def _accept(self, steps: Sequence[LiveStep]) -> None:
         provider = self._page.provider
         await asyncio.to_thread(import_module, "siwc_desktop.core.responses.inference")
         plan = await plan_acceptance(provider, steps, self._model.value())
@@ -78,7 +78,7 @@ class AcceptanceGroup(Group):
         if not await confirm(self, tr("Run a live check?"), plan.describe(), action):
             return
 
-        def show(step: Step, finding: Finding) -> None:
+        def show(step: LiveStep, finding: Finding) -> None:
             limited = finding.code == "USAGE_LIMIT_REACHED"
             fixes = [self._page.manage_usage_button(Kind.SECONDARY)] if limited else []
             self.rows[step].show_finding(finding, *fixes)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from siwc_desktop.base.i18n import listed, noted, tr
+from siwc_desktop.base.i18n import N_, listed, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.network.errors import MANUAL_PROXY_CODES
 from siwc_desktop.diagnostics.doctor import Check
@@ -22,8 +22,8 @@ from siwc_desktop.ui.pages.network.findings import FindingRow
 if TYPE_CHECKING:
     from siwc_desktop.ui.pages.network.page import NetworkPage
 
-_ACCOUNT = ("account", noted("Go to Account"))
-_HARNESS = ("harness", noted("Go to Harness"))
+_ACCOUNT = ("account", N_("Go to Account"))
+_HARNESS = ("harness", N_("Go to Harness"))
 #: Where each check's problems are put right.
 _PAGES = {
     Check.SECRET_STORE: _ACCOUNT,
@@ -31,7 +31,7 @@ _PAGES = {
     Check.DSH: _HARNESS,
     Check.PLUGIN: _HARNESS,
     Check.BRIDGE: _HARNESS,
-    Check.COMPACTION: ("compaction", noted("Go to Compaction")),
+    Check.COMPACTION: ("compaction", N_("Go to Compaction")),
 }
 
 

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.diagnostics.findings import Finding, Verdict
 from siwc_desktop.ui.kit.groups import PADDING
 from siwc_desktop.ui.kit.indicators import Icon, Spinner
@@ -12,10 +12,10 @@ from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 
 _LOOKS = {
-    Verdict.SKIPPED: (Tone.NEUTRAL, noted("Skipped")),
-    Verdict.PASSED: (Tone.SUCCESS, noted("Passed")),
-    Verdict.WARNING: (Tone.WARNING, noted("Warning")),
-    Verdict.FAILED: (Tone.DANGER, noted("Failed")),
+    Verdict.SKIPPED: (Tone.NEUTRAL, N_("Skipped")),
+    Verdict.PASSED: (Tone.SUCCESS, N_("Passed")),
+    Verdict.WARNING: (Tone.WARNING, N_("Warning")),
+    Verdict.FAILED: (Tone.DANGER, N_("Failed")),
 }
 _LABEL_CHARACTERS = 14
 

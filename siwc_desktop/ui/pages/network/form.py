@@ -5,9 +5,9 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import noted, tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core import route_draft
-from siwc_desktop.core.route_draft import Draft
+from siwc_desktop.core.route_draft import RouteDraft
 from siwc_desktop.core.settings import NetworkSettings, RouteMode
 from siwc_desktop.ui.kit.buttons import Button, Handler, IconButton
 from siwc_desktop.ui.kit.groups import Group, Row
@@ -16,10 +16,10 @@ from siwc_desktop.ui.kit.text import set_tooltip
 from siwc_desktop.ui.kit.theme import Tone
 
 _ROUTES = {
-    RouteMode.SYSTEM: (noted("System"), noted("Follows the system's proxy setting")),
-    RouteMode.DIRECT: (noted("Direct"), noted("Uses no proxy, whatever the system says")),
-    RouteMode.HTTP: (noted("HTTP"), noted("Uses the HTTP proxy below")),
-    RouteMode.SOCKS5: (noted("SOCKS5"), noted("Uses the SOCKS5 proxy below")),
+    RouteMode.SYSTEM: (N_("System"), N_("Follows the system's proxy setting")),
+    RouteMode.DIRECT: (N_("Direct"), N_("Uses no proxy, whatever the system says")),
+    RouteMode.HTTP: (N_("HTTP"), N_("Uses the HTTP proxy below")),
+    RouteMode.SOCKS5: (N_("SOCKS5"), N_("Uses the SOCKS5 proxy below")),
 }
 
 
@@ -50,7 +50,7 @@ class RouteForm(Group):
         self._ca_row = self.add(Row(tr("Extra CA file"), "", self._remove_ca, self._choose_ca))
 
         self._fields = dict(
-            zip(route_draft.Field, (self._host, self._port, self._user, self._password), strict=True)
+            zip(route_draft.RouteField, (self._host, self._port, self._user, self._password), strict=True)
         )
         self._host.textEdited.connect(self._split_if_pasted)
         self._host.editingFinished.connect(self._split_address)
@@ -59,16 +59,16 @@ class RouteForm(Group):
             field.returnPressed.connect(on_submit)
         self._draw()
 
-    def draft(self) -> Draft:
+    def draft(self) -> RouteDraft:
         texts = self._host.text(), self._port.text(), self._user.text()
-        return Draft(self._route.value(), *texts, self._password.text() or None, self._ca_file)
+        return RouteDraft(self._route.value(), *texts, self._password.text() or None, self._ca_file)
 
     def load(self, saved: NetworkSettings) -> None:
         self.saved = saved
         self._submitted = False
-        self._fill(Draft.of(saved))
+        self._fill(RouteDraft.of(saved))
 
-    def submit(self) -> Draft | None:
+    def submit(self) -> RouteDraft | None:
         """The draft if it is valid. If not, every problem is shown and the first one gets the focus."""
         self._split_address()
         draft = self.draft()
@@ -115,7 +115,7 @@ class RouteForm(Group):
         if draft.route.is_manual and (split := draft.with_address_split()) != draft:
             self._fill(split)
 
-    def _fill(self, draft: Draft) -> None:
+    def _fill(self, draft: RouteDraft) -> None:
         self._route.set_value(draft.route)
         texts = draft.host, draft.port, draft.user, draft.password or ""
         for field, text in zip(self._fields.values(), texts, strict=True):
@@ -141,8 +141,8 @@ class RouteForm(Group):
         for name, field in self._fields.items():
             field.set_invalid(name in problems)
         rows = {
-            self._address: (route_draft.Field.HOST, route_draft.Field.PORT),
-            self._login: (route_draft.Field.USER, route_draft.Field.PASSWORD),
+            self._address: (route_draft.RouteField.HOST, route_draft.RouteField.PORT),
+            self._login: (route_draft.RouteField.USER, route_draft.RouteField.PASSWORD),
         }
         for row, names in rows.items():
             row.setVisible(draft.route.is_manual)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.network.errors import MANUAL_PROXY_CODES
-from siwc_desktop.core.route_draft import Draft, save_draft, system_route, try_draft
+from siwc_desktop.core.route_draft import RouteDraft, save_draft, system_route, try_draft
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import choose, pick_file
 from siwc_desktop.ui.kit.feedback import Notice, Progress, announce
@@ -118,7 +118,7 @@ class NetworkPage(Page):
             self._show_outcome(Card(Progress(tr("Trying the route…"), self._stop_trial)))
             self._trial = self.run(self._test(draft, then_save), on_error=self._show_failure)
 
-    async def _test(self, draft: Draft, then_save: bool) -> None:
+    async def _test(self, draft: RouteDraft, then_save: bool) -> None:
         await asyncio.to_thread(import_module, "siwc_desktop.core.hosts")
         try:
             route = await try_draft(self.provider, draft)
@@ -136,7 +136,7 @@ class NetworkPage(Page):
     def _save_untested(self) -> None:
         self.run(self._store(self.form.draft()), on_error=self._show_failure)
 
-    async def _store(self, draft: Draft) -> None:
+    async def _store(self, draft: RouteDraft) -> None:
         # From here an edit must not cancel it between saving the password and saving the route.
         self._trial = None
         await save_draft(self.provider, draft)

@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.policy.declarations import SETTINGS, Kind, Setting, Topic
-from siwc_desktop.core.policy.draft import Draft
+from siwc_desktop.core.policy.declarations import SETTINGS, Setting, Topic, ValueKind
+from siwc_desktop.core.policy.draft import PolicyDraft
 from siwc_desktop.core.policy.rules import Problem, cautions, place_of
 from siwc_desktop.core.policy.values import from_typed, respelled, to_typed
 from siwc_desktop.ui.kit.buttons import Button, IconButton
@@ -32,7 +32,7 @@ class Form(QWidget):
         }
         self.setLayout(vbox(*groups.values(), spacing=22))
 
-    def draw(self, draft: Draft) -> None:
+    def draw(self, draft: PolicyDraft) -> None:
         notes = {each.place: (each, Tone.WARNING) for each in cautions(draft.review.values)}
         notes |= {each.place: (each, Tone.DANGER) for each in draft.review.problems}
         for place, row in self.rows.items():
@@ -50,7 +50,7 @@ class SettingRow(Row):
         self._noted: Problem | None = None
         title = tr(setting.title)
         self.control: Switch | Field
-        if setting.kind is Kind.SWITCH:
+        if setting.kind is ValueKind.SWITCH:
             self.control = Switch(title, self._flip)
         else:
             self.control = Field(title, tr("Default: {value}", value=to_typed(setting, setting.default)))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.policy.declarations import Setting, resolve
-from siwc_desktop.core.policy.draft import Draft
+from siwc_desktop.core.policy.draft import PolicyDraft
 from siwc_desktop.core.policy.rules import Problem, cautions
 from siwc_desktop.core.policy.text import Format, read_file, write_file, write_text
 from siwc_desktop.core.policy.values import to_typed
@@ -24,13 +24,13 @@ from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.policy.form import Form
 from siwc_desktop.ui.pages.policy.picture import Picture
-from siwc_desktop.ui.pages.policy.source import KeyReference, ProblemList, Source
+from siwc_desktop.ui.pages.policy.source import KeyReference, ProblemList, SourceEditor
 
 
 class PolicyPage(Page):
     def build(self) -> None:
         self.subtitle.setText(tr("How long DSH waits for a reply, and how often it tries again."))
-        self.draft = Draft({})
+        self.draft = PolicyDraft({})
         views = [(None, tr("Form")), (Format.JSON, "JSON"), (Format.YAML, "YAML")]
         self.view: Segmented[Format | None] = self.add_action(Segmented(tr("View"), views, self._switch_view))
         self._shown_view: Format | None = None
@@ -41,7 +41,7 @@ class PolicyPage(Page):
         self.conflict = self.add(
             Notice(Tone.WARNING, tr("The policy was changed elsewhere"), "", self._keep, load)
         )
-        self.source = Source(self._type_text)
+        self.source = SourceEditor(self._type_text)
         self.problems = ProblemList(self._fix, after=self.source)
         self._text_block = self.add(boxed(vbox(self.source, self.problems)))
         self.picture = self.add(Picture())

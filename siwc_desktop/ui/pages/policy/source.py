@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTextEdit, QWidget
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import SETTINGS
-from siwc_desktop.core.policy.draft import Draft
+from siwc_desktop.core.policy.draft import PolicyDraft
 from siwc_desktop.core.policy.rules import Problem, entries_of
 from siwc_desktop.core.policy.text import Format, write_text
 from siwc_desktop.ui.kit import groups
@@ -20,7 +20,7 @@ from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.policy.form import OnFix
 
 
-class Source(TextArea):
+class SourceEditor(TextArea):
     def __init__(self, on_type: Callable[[str], object]) -> None:
         super().__init__(tr("Policy text"))
         self.set_height_in_lines(15)
@@ -67,11 +67,11 @@ class ProblemList(QWidget):
         super().__init__()
         self._last_stop = after
         self._on_fix = on_fix
-        self._lines: list[groups.Problem] = []
+        self._lines: list[groups.ProblemLabel] = []
         self._column = vbox(spacing=4, margins=(4, 0, 0, 0))
         self.setLayout(self._column)
 
-    def draw(self, draft: Draft, problems: Sequence[Problem], cautions: Sequence[Problem] = ()) -> None:
+    def draw(self, draft: PolicyDraft, problems: Sequence[Problem], cautions: Sequence[Problem] = ()) -> None:
         if draft.unreadable:
             self._line(0).set(draft.unreadable.in_full)
             used = 1
@@ -90,9 +90,9 @@ class ProblemList(QWidget):
     def first_fix(self) -> QWidget:
         return self._line(0).fix
 
-    def _line(self, index: int) -> groups.Problem:
+    def _line(self, index: int) -> groups.ProblemLabel:
         if index == len(self._lines):
-            self._lines.append(groups.Problem())
+            self._lines.append(groups.ProblemLabel())
             self._column.addWidget(self._lines[index])
             QWidget.setTabOrder(self._last_stop, self._lines[index].fix)
             self._last_stop = self._lines[index].fix

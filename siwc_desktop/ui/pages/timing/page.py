@@ -9,7 +9,7 @@ from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.policy.declarations import TIMING, Policy
 from siwc_desktop.core.settings import Settings
 from siwc_desktop.core.timing.reader import export
-from siwc_desktop.core.timing.summary import History, Summary
+from siwc_desktop.core.timing.summary import Summary, TimingHistory
 from siwc_desktop.ui.kit import dialogs
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.feedback import StateView
@@ -17,7 +17,7 @@ from siwc_desktop.ui.kit.inputs import Switch
 from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.timing.report import Report, go_button
+from siwc_desktop.ui.pages.timing.report import ReportView, go_button
 
 _POLL_SECONDS = 0.5
 
@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.5
 class TimingPage(Page):
     def build(self) -> None:
         self.subtitle.setText(tr("Where each request to ChatGPT spends its time."))
-        self._history = History(self.provider.timing.folder)
+        self._history = TimingHistory(self.provider.timing.folder)
         #: What is on show: None until the files have been read.
         self.summary: Summary | None = None
         self._policy = Policy()
@@ -39,7 +39,7 @@ class TimingPage(Page):
         self.add_action(MenuButton(tr("More timing actions"), self._menu))
         self.state = self.add(StateView(), 1)
         self.state.show_loading(tr("Reading the records…"))
-        self.report = self.add(Report(self.go))
+        self.report = self.add(ReportView(self.go))
         self._skipped = self.add(Label("", Style.CAPTION, optional=True))
 
     def refresh(self) -> None:

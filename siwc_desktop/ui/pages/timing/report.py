@@ -25,7 +25,7 @@ def go_button(page: str, go: Callable[[str], object]) -> Button:
     return Button(tr("Go to {page}", page=tr(PAGES[page].title)), partial(go, page))
 
 
-class Report(QWidget):
+class ReportView(QWidget):
     """It is built on first use. Building and drawing give the window a turn between the parts."""
 
     def __init__(self, go: Callable[[str], object]) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QScrollBar
 from siwc_desktop.base.diff import Side
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.diff.colours import Colours
-from siwc_desktop.ui.diff.document import Document
+from siwc_desktop.ui.diff.document import DiffDocument
 
 _WIDTH = 20
 _LANE = 5
@@ -17,19 +17,19 @@ _MARK_HEIGHT = 3
 _MIN_THUMB = 16
 
 
-class Overview(QScrollBar):
+class Minimap(QScrollBar):
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Vertical)
         self.setAccessibleName(tr("Overview of the changes"))
         self._marks: dict[Side, list[QRect]] = {}
-        self._subject: tuple[Document, int] | None = None
+        self._subject: tuple[DiffDocument, int] | None = None
         self._charted: object = None
         self._grip = 0.0
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH, _MIN_THUMB)
 
-    def chart(self, document: Document, row_height: int) -> None:
+    def chart(self, document: DiffDocument, row_height: int) -> None:
         """The marks wait for the next paint, because a layout changes the size many times before it."""
         self._subject = document, row_height
         self.update()
@@ -38,7 +38,7 @@ class Overview(QScrollBar):
         # The style clears this on scroll bars, and then whatever lies behind is painted at every step.
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
-    def _place_marks(self, document: Document, row_height: int) -> None:
+    def _place_marks(self, document: DiffDocument, row_height: int) -> None:
         """Asks each step of the bar what it covers, so the cost does not grow with the number of changes."""
         folds, changes = document.folds, document.rows.changes
         if self._charted == (shape := (folds, self.height(), self._extent(), row_height)):
