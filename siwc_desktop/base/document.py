@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import discard_drafts, read_limited, write_atomically, writing
 from siwc_desktop.base.i18n import tr
@@ -23,7 +24,7 @@ class _Versioned(msgspec.Struct):
 class Document(Generic[T]):
     """`empty` stands for a missing file. Its type is the format, and its `version` the newest one known."""
 
-    def __init__(self, path: Path, empty: T, invalid_code: str = "STORE_INVALID") -> None:
+    def __init__(self, path: Path, empty: T, invalid_code: Code = Code.STORE_INVALID) -> None:
         self.path = path
         self._empty = empty
         self._version: int = msgspec.structs.asdict(empty)["version"]

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -22,7 +23,7 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise SiwcError(
-            "STORE_UNWRITABLE",
+            Code.STORE_UNWRITABLE,
             tr("Cannot write {path}: {reason}.", path=path, reason=error.strerror),
             tr("Free some disk space or make the folder writable, then try again."),
         ) from None
@@ -30,7 +31,7 @@ def writing(path: Path) -> Iterator[None]:
 
 def unreadable(path: Path, error: OSError) -> SiwcError:
     return SiwcError(
-        "FILE_UNREADABLE",
+        Code.FILE_UNREADABLE,
         tr("Cannot read {path}: {reason}.", path=path, reason=error.strerror),
         tr("Check the file and its permissions, then try again."),
     )
@@ -56,7 +57,7 @@ def read_limited(path: Path, limit: int) -> bytes | None:
         raise unreadable(path, error) from None
     if len(data) > limit:
         raise SiwcError(
-            "FILE_TOO_LARGE",
+            Code.FILE_TOO_LARGE,
             tr("{path} is larger than the limit of {limit:,} bytes.", path=path, limit=limit),
             tr("Check that it is the right file."),
         )

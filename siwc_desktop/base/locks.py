@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import make_private_folder, writing
 from siwc_desktop.base.i18n import tr
@@ -54,7 +55,7 @@ def _try_to_take(lock: BaseFileLock, give_up: float) -> bool:
             if time.monotonic() < give_up:
                 return False
             raise SiwcError(
-                "STORE_BUSY",
+                Code.STORE_BUSY,
                 tr("Another SIWC Desktop process is still holding {path}.", path=lock.lock_file),
                 tr("Let it finish, then try again."),
             ) from None

@@ -64,8 +64,8 @@ def remove(account_id: str, as_json: bool) -> None:
 def store(place: str | None, as_json: bool) -> None:
     """Show, or change, where the key to the tokens is kept."""
     if place:
-        run(lambda provider: provider.vault.move_to(SecretStore(place)))
-    current = open_provider().vault.store
+        run(lambda provider: provider.move_key(SecretStore(place)))
+    current = open_provider().secret_store
     if as_json:
         print_json({"store": current})
     else:

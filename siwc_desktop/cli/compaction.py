@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.diff import unified_patch
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.dsh import complete_profile
@@ -100,7 +101,7 @@ def prepare(
     """Write a bundle to review. Nothing is installed."""
     if runtime_overlays != "none":
         raise SiwcError(
-            "OVERLAYS_UNCONFIRMED",
+            Code.OVERLAYS_UNCONFIRMED,
             "A --patch file given when DSH starts would outrank the bundle, and cannot be seen from here.",
             "If none changes a preset or compaction, say so with --runtime-overlays none.",
         )

@@ -18,7 +18,7 @@ def command(cached: bool, as_json: bool) -> None:
     """List the active account's models, in ChatGPT's order."""
 
     async def list_models(provider: Provider) -> None:
-        catalog = (provider.catalogs.cached() if cached else None) or await _fresh_or_saved(provider)
+        catalog = (provider.cached_catalog() if cached else None) or await _fresh_or_saved(provider)
         reports = [_report(provider, model) for model in catalog.models]
         if as_json:
             print_json(reports)
@@ -30,9 +30,9 @@ def command(cached: bool, as_json: bool) -> None:
 
 async def _fresh_or_saved(provider: Provider) -> Catalog:
     try:
-        return await provider.catalogs.refresh()
+        return await provider.catalog(refresh=True)
     except SiwcError as error:
-        saved = provider.catalogs.cached()
+        saved = provider.cached_catalog()
         if saved is None:
             raise
         minutes = max(0, provider.clock() - saved.fetched_at) / 60
@@ -47,7 +47,7 @@ def _report(provider: Provider, model: Model) -> dict[str, Any]:
         "description": model.description,
         "efforts": [effort.id for effort in model.efforts],
         "defaultEffort": model.default_effort,
-        "contextWindow": provider.catalogs.context_window(model),
+        "contextWindow": provider.context_size(model),
         "catalogContextWindow": model.context_window,
         "inputs": model.inputs,
     }

@@ -9,9 +9,9 @@ import click
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, say
 from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.core.network.draft import RouteDraft, RouteTestError
 from siwc_desktop.core.network.proxies import authority
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.route_draft import RouteDraft, save_draft, try_draft
 from siwc_desktop.core.settings import RouteMode
 
 _MAX_LINE = 4096
@@ -73,16 +73,11 @@ def set_route(context: click.Context, /, no_test: bool, as_json: bool, **options
     if not any(value not in (None, False) for value in options.values()):
         raise click.UsageError("Give a ROUTE or an option to change.")
     draft = _draft(**options)
-    if not no_test:
-        try:
-            run(lambda provider: try_draft(provider, draft))
-        except SiwcError as error:
-            is_about_a_file = "FILE" in error.code  # which saving would refuse too
-            error.next_step += " Nothing was saved." + (
-                "" if is_about_a_file else " --no-test saves it anyway."
-            )
-            raise
-    run(lambda provider: save_draft(provider, draft))
+    try:
+        run(lambda provider: provider.save_route(draft, test=not no_test))
+    except RouteTestError as error:
+        hint = "Nothing was saved. --no-test saves it anyway."
+        raise error.replace(next_step=f"{error.next_step} {hint}") from None
     context.invoke(show, as_json=as_json)
 
 
@@ -96,7 +91,7 @@ def set_route(context: click.Context, /, no_test: bool, as_json: bool, **options
 def try_route(as_json: bool, **options: Any) -> None:
     """Try ROUTE, or the saved one, without saving. No token is sent."""
     draft = _draft(**options)
-    route = run(lambda provider: try_draft(provider, draft)).describe()
+    route = run(lambda provider: provider.test_route(draft)).describe()
     if as_json:
         print_json({"ok": True, "route": route})
     else:
@@ -105,7 +100,7 @@ def try_route(as_json: bool, **options: Any) -> None:
 
 async def _in_use(provider: Provider) -> str:
     try:
-        return (await provider.network.route(provider.endpoints.api)).describe()
+        return (await provider.route()).describe()
     except SiwcError as error:
         return str(error)
 

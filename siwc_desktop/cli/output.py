@@ -46,7 +46,7 @@ def report_failure(error: SiwcError) -> None:
     say(f"{error.code}: {error.message}", err=True)
     if error.next_step:
         say(error.next_step, err=True)
-    facts = {"HTTP status": error.status, "request ID": error.request_id}
+    facts = {"deadline": error.deadline, "HTTP status": error.status, "request ID": error.request_id}
     if known := [f"{name} {value}" for name, value in facts.items() if value]:
         say(f"({', '.join(known)})", err=True)
 

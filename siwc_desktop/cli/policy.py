@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
-from siwc_desktop.cli.running import open_provider
+from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.policy.declarations import SETTINGS, Value, by_section, resolve
 from siwc_desktop.core.policy.rules import BUDGET_MS, Budget, Entries, cautions, entries_of, review
 from siwc_desktop.core.policy.values import from_typed, to_typed
-from siwc_desktop.core.settings import Settings
 
 if TYPE_CHECKING:
     from siwc_desktop.core.policy.text import Written
@@ -130,10 +129,7 @@ def _read(file: Path) -> "Written":
 
 
 def _save(change: Callable[[Entries], Entries], as_json: bool) -> None:
-    def changed(stored: Settings) -> Settings:
-        return stored.with_policy(review(change(entries_of(stored.policy_values))).accepted())
-
-    _report(open_provider().settings.update_blocking(changed).policy_values, as_json)
+    _report(run(lambda provider: provider.edit_policy(lambda saved: change(entries_of(saved)))), as_json)
 
 
 def _described(values: dict[str, Value]) -> dict[str, object]:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 import click
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option
 
@@ -25,7 +26,7 @@ def command(port: int, as_json: bool) -> None:
             url = running.enter_context(Simulator(port=port, pace=_READING_PACE, record=False)).url
         except OSError as error:
             raise SiwcError(
-                "SIMULATOR_PORT_UNAVAILABLE",
+                Code.SIMULATOR_PORT_UNAVAILABLE,
                 f"Port {port} cannot be used: {os.strerror(error.errno or 0)}.",
                 "Choose another with --port, or leave the option out.",
             ) from error

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
-from siwc_desktop.cli.running import open_provider
+from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.policy.quantities import DURATIONS
+from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.timing.advice import Advice, advise
 from siwc_desktop.core.timing.summary import Summary, summarize
 
@@ -23,7 +24,7 @@ def command(context: click.Context, as_json: bool) -> None:
         return
     provider = open_provider()
     policy = provider.settings.read().policy
-    summary = summarize(provider.timing.folder)
+    summary = summarize(provider.home.timing_folder)
     advice = advise(summary.recent, policy)
     if as_json:
         print_json({"enabled": policy.timing, **_described(summary, advice)})
@@ -47,7 +48,7 @@ def export_records(file: Path, as_json: bool) -> None:
 
     if str(file) == "-":
         raise click.UsageError("Name a file. For the summary as JSON, run: siwc timing --json")
-    count = export(open_provider().timing.folder, file)
+    count = export(open_provider().home.timing_folder, file)
     if as_json:
         print_json({"file": file, "records": count})
     else:
@@ -58,7 +59,7 @@ def export_records(file: Path, as_json: bool) -> None:
 @click.confirmation_option(prompt="Delete every timing record?")
 def clear() -> None:
     """Delete every record."""
-    open_provider().timing.clear()
+    run(Provider.clear_timing)
     say("The timing records are deleted.")
 
 

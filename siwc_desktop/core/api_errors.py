@@ -5,12 +5,12 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import NamedTuple, Self
 
 import httpx
 import msgspec
 
+from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
@@ -20,7 +20,7 @@ from siwc_desktop.core.policy.declarations import Policy
 
 
 class ErrorSpec(NamedTuple):
-    code: str
+    code: Code
     message: str
     next_step: str
 
@@ -30,91 +30,93 @@ _SIGN_IN_AGAIN = N_("Sign in again on SIWC Desktop's Account page, or run “siw
 _UPDATE = N_("Try another model or a new session. If that fails too, update SIWC Desktop.")
 
 _USAGE_LIMIT = ErrorSpec(
-    "USAGE_LIMIT_REACHED",
+    Code.USAGE_LIMIT_REACHED,
     N_("ChatGPT usage limit reached. It may be your plan's limit or the one set for this app."),
     N_("Manage usage at {usage_url}"),
 )
 _WORKSPACE_LIMIT = ErrorSpec(
-    "USAGE_LIMIT_REACHED",
+    Code.USAGE_LIMIT_REACHED,
     N_("ChatGPT usage limit reached. Your workspace's administrator sets this one."),
     N_("Manage usage at {usage_url}"),
 )
-_USAGE_UNAVAILABLE = ErrorSpec("USAGE_UNAVAILABLE", N_("ChatGPT cannot check your usage right now."), _LATER)
+_USAGE_UNAVAILABLE = ErrorSpec(
+    Code.USAGE_UNAVAILABLE, N_("ChatGPT cannot check your usage right now."), _LATER
+)
 _USER_UNAVAILABLE = ErrorSpec(
-    "ACCOUNT_UNAVAILABLE", N_("ChatGPT cannot look up your account right now."), _LATER
+    Code.ACCOUNT_UNAVAILABLE, N_("ChatGPT cannot look up your account right now."), _LATER
 )
 _NOT_ELIGIBLE = ErrorSpec(
-    "PLAN_NOT_ELIGIBLE",
+    Code.PLAN_NOT_ELIGIBLE,
     N_("This account's plan or workspace cannot be used in other apps."),
     N_("Choose another account, or ask your workspace's administrator. Signing in again will not help."),
 )
 _CAPABILITY = ErrorSpec(
-    "CAPABILITY_UNSUPPORTED", N_("The request uses something that a ChatGPT plan does not offer."), _UPDATE
+    Code.CAPABILITY_UNSUPPORTED, N_("The request uses something that a ChatGPT plan does not offer."), _UPDATE
 )
 _ROUTE = ErrorSpec(
-    "ROUTE_NOT_SUPPORTED",
+    Code.ROUTE_NOT_SUPPORTED,
     N_("ChatGPT does not allow this kind of request on a plan."),
     N_("Update SIWC Desktop."),
 )
 _UNACCEPTED = ErrorSpec(
-    "ACCOUNT_NOT_ACCEPTED",
+    Code.ACCOUNT_NOT_ACCEPTED,
     N_("ChatGPT did not accept this account for the request. The sign-in was kept."),
     N_("Try again later. If this keeps happening, check the account on SIWC Desktop's Account page."),
 )
 _GRANT = ErrorSpec(
-    "GRANT_NOT_AUTHORIZED",
+    Code.GRANT_NOT_AUTHORIZED,
     N_("This sign-in does not allow the request."),
     N_("Check that SIWC Desktop may use your plan, in ChatGPT's settings and on the Account page."),
 )
 _CLIENT = ErrorSpec(
-    "CLIENT_NOT_ENABLED",
+    Code.CLIENT_NOT_ENABLED,
     N_("ChatGPT has not enabled plan use for this app's registration."),
     N_("Check that SIWC Desktop may use your plan, in ChatGPT's settings and on the Account page."),
 )
 _DENIED = ErrorSpec(
-    "ACCESS_DENIED",
+    Code.ACCESS_DENIED,
     N_("ChatGPT denied access, which is usually a workspace policy or a blocked region."),
     N_("Check the route on SIWC Desktop's Network page, or ask your workspace's administrator."),
 )
-_REVOKED = ErrorSpec("SIGN_IN_REQUIRED", N_("ChatGPT has ended this account's sign-in."), _SIGN_IN_AGAIN)
-_EXPIRED = ErrorSpec("TOKEN_EXPIRED", N_("ChatGPT says that the sign-in has expired."), _SIGN_IN_AGAIN)
-_REFUSED = ErrorSpec("REQUEST_REFUSED", N_("ChatGPT refused the request as invalid."), _UPDATE)
+_REVOKED = ErrorSpec(Code.SIGN_IN_REQUIRED, N_("ChatGPT has ended this account's sign-in."), _SIGN_IN_AGAIN)
+_EXPIRED = ErrorSpec(Code.TOKEN_EXPIRED, N_("ChatGPT says that the sign-in has expired."), _SIGN_IN_AGAIN)
+_REFUSED = ErrorSpec(Code.REQUEST_REFUSED, N_("ChatGPT refused the request as invalid."), _UPDATE)
 _MODEL = ErrorSpec(
-    "MODEL_NOT_AVAILABLE",
+    Code.MODEL_NOT_AVAILABLE,
     N_("ChatGPT does not offer this model to this account."),
     N_("Choose another model."),
 )
 _CONTEXT = ErrorSpec(
-    "CONTEXT_WINDOW_EXCEEDED",
+    Code.CONTEXT_WINDOW_EXCEEDED,
     N_("The conversation is too long for this model."),
     N_("Compact the session, or start a new one."),
 )
 _TOO_LARGE = ErrorSpec(
-    "REQUEST_TOO_LARGE",
+    Code.REQUEST_TOO_LARGE,
     N_("ChatGPT refused the request because of its size."),
     N_("Compact the session, or start a new one."),
 )
-_SERVER = ErrorSpec("SERVICE_UNAVAILABLE", N_("ChatGPT is overloaded or has a fault."), _LATER)
-_RATE = ErrorSpec("RATE_LIMIT", N_("ChatGPT is getting requests too quickly."), _LATER)
+_SERVER = ErrorSpec(Code.SERVICE_UNAVAILABLE, N_("ChatGPT is overloaded or has a fault."), _LATER)
+_RATE = ErrorSpec(Code.RATE_LIMIT, N_("ChatGPT is getting requests too quickly."), _LATER)
 _REPLAY = ErrorSpec(
-    "REPLAY_REFUSED",
+    Code.REPLAY_REFUSED,
     N_("ChatGPT no longer accepts this session's stored reasoning, so it will be left out."),
     N_("Send the request again."),
 )
 _POLICY = ErrorSpec(
-    "CONTENT_REFUSED",
+    Code.CONTENT_REFUSED,
     N_("ChatGPT declined the request under its usage policies."),
     N_("Reword the request, or start a new session."),
 )
 _IMAGE = ErrorSpec(
-    "IMAGE_REFUSED",
+    Code.IMAGE_REFUSED,
     N_("ChatGPT could not use an image in the conversation."),
     N_("Start a new session without that image."),
 )
 _FAILED = ErrorSpec(
-    "RESPONSE_FAILED", N_("ChatGPT could not finish the reply."), N_("Send the request again.")
+    Code.RESPONSE_FAILED, N_("ChatGPT could not finish the reply."), N_("Send the request again.")
 )
-_UNEXPECTED = ErrorSpec("UNEXPECTED_STATUS", N_("ChatGPT gave an unexpected answer."), _LATER)
+_UNEXPECTED = ErrorSpec(Code.UNEXPECTED_STATUS, N_("ChatGPT gave an unexpected answer."), _LATER)
 
 _PLAN_PREFIX = re.compile(r"^subscription_sharing_(?:v2_)?")
 _BY_CODE = {
@@ -138,7 +140,7 @@ _BY_CODE = {
     "invalid_encrypted_content": _REPLAY,
     "invalid_prompt": _POLICY,
 }
-# These codes say little, so a telling phrase outranks them.
+# These codes say little, so a known phrase in the message wins over them.
 _BY_GENERIC_CODE = {
     "invalid_value": _REFUSED,
     "unsupported_value": _REFUSED,
@@ -200,21 +202,21 @@ class ApiErrorBody:
         return cls(_string(code), _string(value.get("message")), _string(value.get("param")))
 
     def error(self, status: int | None = None) -> SiwcError:
-        """`status` is None for a complaint inside a stream."""
-        meaning = self._meaning(status)
-        message = tr(meaning.message)
-        if meaning in (_REFUSED, _CAPABILITY) and (named := _OWN_FIELD.match(self.param)):
+        """`status` is None for an error inside a stream."""
+        spec = self._spec(status)
+        message = tr(spec.message)
+        if spec in (_REFUSED, _CAPABILITY) and (named := _OWN_FIELD.match(self.param)):
             message = tr("{message} It names the field {field}.", message=message, field=named[0])
-        return SiwcError(meaning.code, message, tr(meaning.next_step, usage_url=USAGE_URL), status=status)
+        return SiwcError(spec.code, message, tr(spec.next_step, usage_url=USAGE_URL), status=status)
 
-    def _meaning(self, status: int | None) -> ErrorSpec:
+    def _spec(self, status: int | None) -> ErrorSpec:
         code = _PLAN_PREFIX.sub("", self.code)
         if code in _BY_CODE:
             return _BY_CODE[code]
         text = self.text.lower()
-        for phrases, meaning in _BY_PHRASES.items():
+        for phrases, spec in _BY_PHRASES.items():
             if all(phrase in text for phrase in phrases):
-                return meaning
+                return spec
         if code in _BY_GENERIC_CODE:
             return _BY_GENERIC_CODE[code]
         words = code.split("_")
@@ -235,42 +237,29 @@ MAX_ERROR_BODY_BYTES = 64 << 10
 _MAX_RETRY_AFTER_SECONDS = 7 * 24 * 3600
 
 
-class Deadline(StrEnum):
-    """Each value is the whole message of its TIMEOUT, so that logs and tools can match it."""
-
-    HEADERS = "SIWC_RESPONSE_HEADERS_TIMEOUT"
-    STREAM_TOTAL = "SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS"
-    CATALOG = "SIWC_CATALOG_TIMEOUT"
-    ERROR_BODY = "SIWC_ERROR_BODY_TIMEOUT"
-
-
-_EXPLANATIONS = {
-    Deadline.HEADERS: N_(
-        "ChatGPT did not begin to answer in time. If the conversation is long, compact it before you raise "
-        "responseHeadersTimeoutMs on the Request policy page."
+_TIMEOUTS = {
+    Deadline.HEADERS: (
+        N_("ChatGPT did not begin to answer in time."),
+        N_(
+            "If the conversation is long, compact it before you raise responseHeadersTimeoutMs on the "
+            "Request policy page."
+        ),
     ),
-    Deadline.STREAM_TOTAL: N_(
-        "The reply did not finish in time. Ask for less at a time, or raise streamTotalTimeoutMs on the "
-        "Request policy page."
+    Deadline.STREAM_TOTAL: (
+        N_("The reply did not finish in time."),
+        N_("Ask for less at a time, or raise streamTotalTimeoutMs on the Request policy page."),
     ),
-    Deadline.CATALOG: N_(
-        "The list of models did not arrive in time. Try again, or raise catalogTimeoutMs on the Request "
-        "policy page."
+    Deadline.CATALOG: (
+        N_("The list of models did not arrive in time."),
+        N_("Try again, or raise catalogTimeoutMs on the Request policy page."),
     ),
-    Deadline.ERROR_BODY: N_("ChatGPT refused the request, but its reason did not arrive in time. Try again."),
+    Deadline.ERROR_BODY: (N_("ChatGPT refused the request, but its reason did not arrive in time."), _LATER),
 }
 
 
 def timeout_error(deadline: Deadline) -> SiwcError:
-    return SiwcError("TIMEOUT", deadline.value, tr(_EXPLANATIONS[deadline]))
-
-
-def idle_error() -> SiwcError:
-    return SiwcError(
-        "STREAM_IDLE_TIMEOUT",
-        tr("The reply went silent for too long."),
-        tr("Send the request again, or raise streamIdleTimeoutMs on the Request policy page."),
-    )
+    message, next_step = _TIMEOUTS[deadline]
+    return SiwcError(Code.TIMEOUT, tr(message), tr(next_step), deadline=deadline)
 
 
 async def failure_from(response: httpx.Response, policy: Policy) -> SiwcError:
@@ -282,10 +271,11 @@ async def failure_from(response: httpx.Response, policy: Policy) -> SiwcError:
         error = timeout_error(Deadline.ERROR_BODY)
     else:
         error = edge_refusal(response, body) or ApiErrorBody.read(body).error(response.status_code)
-    error.status = response.status_code
-    error.request_id = request_id(response)
-    error.retry_after_ms = _retry_after_ms(response.headers.get("retry-after", ""))
-    return error
+    return error.replace(
+        status=response.status_code,
+        request_id=request_id(response),
+        retry_after_ms=_retry_after_ms(response.headers.get("retry-after", "")),
+    )
 
 
 async def _body_if_readable(response: httpx.Response) -> bytes:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -38,6 +39,10 @@ class Home(NamedTuple):
         return Endpoints(self.sandbox_url, f"{self.sandbox_url}/v1") if self.sandbox_url else OFFICIAL
 
     @property
+    def timing_folder(self) -> Path:
+        return self.root / "timing"
+
+    @property
     def accounts_folder(self) -> Path:
         """Accounts, keys and catalogs. A sandbox has its own, so it never sees a real token."""
         return self.root / "sandbox" if self.sandbox_url else self.root
@@ -56,7 +61,7 @@ def _sandbox_url(environ: Mapping[str, str]) -> str | None:
     match = re.fullmatch(r"(http://127\.0\.0\.1:([1-9][0-9]{0,4}))/?", url)
     if not match or int(match[2]) > 65535:
         raise SiwcError(
-            "ENVIRONMENT_INVALID",
+            Code.ENVIRONMENT_INVALID,
             tr("SIWC_SANDBOX_URL must have the form http://127.0.0.1:PORT."),
             tr("Correct the variable, or unset it."),
         )
@@ -67,7 +72,7 @@ def _secret_store(environ: Mapping[str, str]) -> str:
     kind = environ.get("SIWC_SECRET_STORE") or "keyring"
     if kind not in ("keyring", "file"):
         raise SiwcError(
-            "ENVIRONMENT_INVALID",
+            Code.ENVIRONMENT_INVALID,
             tr("SIWC_SECRET_STORE must be keyring or file."),
             tr("Correct the variable, or unset it."),
         )

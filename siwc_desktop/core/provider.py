@@ -1,7 +1,7 @@
-"""The one door for the window, the command line and the bridge.
+"""The door to the core. The window, the command line and the bridge read its two files and call its methods.
 
-Creating a Provider and reading its files is instant. Each part that needs the network, the keyring or
-cryptography is imported on first use, so that first paint and short commands do not pay for it.
+Each part that needs the network, the keyring or cryptography is imported on first use, so that first paint
+and short commands do not wait for it. Only the doctor looks at the parts themselves.
 """
 
 from __future__ import annotations
@@ -15,22 +15,31 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, tidy_label
+from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore, tidy_label
+from siwc_desktop.core.catalog import context
+from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.home import Endpoints, Home
-from siwc_desktop.core.settings import SettingsFile
+from siwc_desktop.core.policy.declarations import TIMING, Value
+from siwc_desktop.core.policy.rules import Entries, PolicyEdit, entries_of
+from siwc_desktop.core.settings import Language, SettingsFile
 
 if TYPE_CHECKING:
     from siwc_desktop.base.watch import Watch
+    from siwc_desktop.core.accounts.grant import Tokens
     from siwc_desktop.core.accounts.issuer import Issuer
     from siwc_desktop.core.accounts.keyring import KeyHolder
-    from siwc_desktop.core.accounts.sessions import Sessions
+    from siwc_desktop.core.accounts.sessions import Access, Sessions
     from siwc_desktop.core.accounts.store import SignInStage
     from siwc_desktop.core.accounts.vault import Vault
     from siwc_desktop.core.catalog.catalogs import Catalogs
+    from siwc_desktop.core.connectivity import RouteEditor
     from siwc_desktop.core.network.client import Network
+    from siwc_desktop.core.network.draft import RouteDraft
+    from siwc_desktop.core.network.routes import Route
     from siwc_desktop.core.responses.chunks import Chunk
     from siwc_desktop.core.responses.conversation import Request
     from siwc_desktop.core.responses.inference import Inference
@@ -60,7 +69,6 @@ class Provider:
 
     @cached_property
     def watch(self) -> Watch:
-        """Tells its subscribers when any process changes the accounts, settings or active catalog."""
         from siwc_desktop.base.watch import Watch
 
         return Watch(self.accounts.read, self.settings.read, self.catalogs.cached)
@@ -73,9 +81,7 @@ class Provider:
 
     @cached_property
     def network(self) -> Network:
-        from siwc_desktop.core.network.client import Network
-
-        return Network(self.settings, lambda stamp: self.vault.proxy_password(stamp))
+        return self.new_network()
 
     @cached_property
     def issuer(self) -> Issuer:
@@ -87,29 +93,136 @@ class Provider:
     def sessions(self) -> Sessions:
         from siwc_desktop.core.accounts.sessions import Sessions
 
-        return Sessions(self.accounts, self.vault, lambda: self.issuer, self.clock)
+        return Sessions(self.accounts, self.vault, self._refresh, self.clock)
 
     @cached_property
     def catalogs(self) -> Catalogs:
         from siwc_desktop.core.catalog.catalogs import Catalogs
 
-        return Catalogs(self)
+        async def download(access: Access) -> tuple[str, bytes]:
+            return access.account_id, await self.download_catalog(access)
+
+        return Catalogs(self.accounts, lambda: self.sessions.with_access(download), self.clock)
 
     @cached_property
     def timing(self) -> TimingLog:
         from siwc_desktop.core.timing.log import TimingLog
 
-        return TimingLog(self.home.root / "timing")
+        return TimingLog(self.home.timing_folder)
 
     @cached_property
     def inference(self) -> Inference:
+        from siwc_desktop.core.responses.attempt import Services
         from siwc_desktop.core.responses.inference import Inference
 
-        return Inference(self)
+        parts = self.settings, self.accounts, self.sessions, self.catalogs, self.network, self.timing
+        return Inference(Services(self.endpoints.api, *parts), self.watch)
+
+    @cached_property
+    def _route_editor(self) -> RouteEditor:
+        from siwc_desktop.core.connectivity import RouteEditor
+
+        return RouteEditor(self.settings, self.vault, self.endpoints)
+
+    def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:
+        """Call `listener` when any process changes the accounts, settings or catalog. Gives an undo."""
+        return self.watch.subscribe(listener)
+
+    def check_for_changes(self) -> None:
+        """Tell the listeners now, without waiting for the next poll."""
+        self.watch.check()
+
+    # Requests
 
     def stream(self, request: Request) -> AsyncGenerator[list[Chunk], None]:
         """One attempt on the active account: a list of chunks for each network read."""
         return self.inference.stream(request)
+
+    async def stop_streams(self) -> None:
+        """End every running stream as PLUGIN_DISPOSED, and start no new one."""
+        await self.inference.aclose()
+
+    # Models
+
+    def cached_catalog(self) -> Catalog | None:
+        """The active account's saved list. This uses neither the network nor the keyring."""
+        return self.catalogs.cached()
+
+    async def catalog(self, *, refresh: bool = False) -> Catalog:
+        return await (self.catalogs.refresh() if refresh else self.catalogs.get())
+
+    async def model(self, slug: str) -> Model:
+        return await self.catalogs.model(slug)
+
+    async def download_catalog(self, access: Access) -> bytes:
+        """The raw list, fetched with exactly this token. Nothing is saved."""
+        from siwc_desktop.core.catalog.download import download_catalog
+
+        policy = self.settings.current().policy
+        return await download_catalog(self.network, self.endpoints.api, access.token, policy)
+
+    def context_size(self, model: Model) -> int | None:
+        return context.context_size(model, self.settings.current())
+
+    async def set_context_size(self, slug: str, tokens: int | None) -> None:
+        """None goes back to the catalog's size."""
+        await self.settings.update(lambda stored: context.with_override(stored, slug, tokens))
+
+    # Settings
+
+    async def edit_policy(self, edit: PolicyEdit) -> dict[str, Value]:
+        return await self.settings.edit_policy(edit)
+
+    async def set_timing(self, on: bool) -> None:
+        def edit(saved: dict[str, Value]) -> Entries:
+            others = {key: value for key, value in saved.items() if key != TIMING.key}
+            return entries_of(others | {TIMING.key: True} if on else others)
+
+        await self.edit_policy(edit)
+
+    async def clear_timing(self) -> None:
+        await self.timing.clear()
+
+    async def set_language(self, language: Language) -> None:
+        await self.settings.update(lambda stored: replace(stored, language=language))
+
+    # The network route
+
+    def new_network(self) -> Network:
+        """A client on the saved route, with no connection kept from earlier requests."""
+        from siwc_desktop.core.network.client import Network
+
+        return Network(
+            lambda: self.settings.current().network, lambda stamp: self.vault.proxy_password(stamp)
+        )
+
+    async def route(self) -> Route:
+        """The way that a request would go now."""
+        return await self.network.route(self.endpoints.api)
+
+    async def system_route(self) -> Route:
+        """The way that it would go with the system's proxy setting."""
+        return await self.network.system_route(self.endpoints.api)
+
+    async def test_route(self, draft: RouteDraft) -> Route:
+        return await self._route_editor.test(draft)
+
+    async def save_route(self, draft: RouteDraft, *, test: bool = True) -> Route | None:
+        """Gives the tested route. If the test fails, it raises RouteTestError and saves nothing."""
+        return await self._route_editor.save(draft, test=test)
+
+    # Accounts
+
+    @property
+    def secret_store(self) -> SecretStore:
+        return self.accounts.read().secret_store(self.home.secret_store)
+
+    async def check_secret_store(self) -> None:
+        """Raise if the saved tokens cannot be opened."""
+        await self.vault.check()
+
+    async def move_key(self, store: SecretStore) -> None:
+        await self.vault.move_to(store)
 
     async def sign_in(
         self,
@@ -128,12 +241,12 @@ class Provider:
 
     async def sign_out(self, account_id: str) -> None:
         """Revoke, then clear the tokens, even if that ends in REMOTE_REVOCATION_UNCONFIRMED."""
-        await self.sessions.sign_out(account_id, forget=False)
+        await self._sign_out(account_id, forget=False)
 
     async def remove_account(self, account_id: str) -> None:
         account = self.accounts.read().get(account_id)
         try:
-            await self.sessions.sign_out(account.id, forget=True)
+            await self._sign_out(account.id, forget=True)
         finally:
             if self.accounts.read().find(account.id) is None:
                 self.catalogs.discard(account.id)
@@ -151,13 +264,16 @@ class Provider:
     async def label_account(self, account_id: str, label: str) -> None:
         def relabel(stored: Accounts) -> Accounts:
             if problem := stored.label_problem(account_id, label):
-                raise SiwcError("LABEL_INVALID", problem, tr("Choose another label."))
+                raise SiwcError(Code.LABEL_INVALID, problem, tr("Choose another label."))
             return stored.with_account(account_id, label=tidy_label(label))
 
         await self.accounts.update(relabel)
 
     async def acknowledge_plan_notice(self) -> None:
         await self.accounts.update(lambda stored: replace(stored, plan_notice_seen=True))
+
+    async def dismiss_limit(self, account_id: str) -> None:
+        await self.sessions.note_limit(account_id, False)
 
     async def dismiss_revocation(self, account_id: str) -> None:
         def dismiss(stored: Accounts) -> Accounts:
@@ -166,6 +282,16 @@ class Provider:
             return stored.with_revocation(account_id, None) if finished else stored
 
         await self.accounts.update(dismiss)
+
+    async def _sign_out(self, account_id: str, *, forget: bool) -> None:
+        from siwc_desktop.core.accounts.revocation import SignOut
+
+        await SignOut(self.accounts, self.vault, self.issuer, self.sessions, account_id).run(forget=forget)
+
+    async def _refresh(self, account: Account, stale: Tokens | None) -> None:
+        from siwc_desktop.core.accounts.refresh import Refresh
+
+        await Refresh(self.accounts, self.vault, self.issuer, account).run(stale)
 
     async def aclose(self) -> None:
         """End running streams, and wait until any token rotation or revocation in flight is saved."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,11 +10,14 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import Policy, Section, Value, by_section, resolve
-from siwc_desktop.core.policy.rules import Validation, entries_of, review
+from siwc_desktop.core.policy.rules import PolicyEdit, Validation, entries_of, review
+
+Language = Literal["system", "en", "zh_CN"]
 
 
 class RouteMode(StrEnum):
@@ -47,7 +50,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     limits: dict[str, Any] = {}
     context_overrides: dict[str, Annotated[int, msgspec.Meta(gt=0)]] = {}
     network: NetworkSettings = msgspec.field(default_factory=NetworkSettings)
-    language: Literal["system", "en", "zh_CN"] = "system"
+    language: Language = "system"
 
     @cached_property
     def policy_values(self) -> dict[str, Value]:
@@ -73,7 +76,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
 class SettingsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._document = Document(path, Settings(), "SETTINGS_INVALID")
+        self._document = Document(path, Settings(), Code.SETTINGS_INVALID)
         self._last_good: Settings | None = None
 
     def read(self) -> Settings:
@@ -81,7 +84,7 @@ class SettingsFile:
         try:
             stored = self._document.read()
         except SiwcError as error:
-            raise SiwcError("SETTINGS_INVALID", error.message, error.next_step) from None
+            raise SiwcError(Code.SETTINGS_INVALID, error.message, error.next_step) from None
         self._last_good = self._checked(stored)
         return stored
 
@@ -96,20 +99,29 @@ class SettingsFile:
 
     async def update(self, change: Callable[[Settings], Settings]) -> Settings:
         """Save `change(current)` under the file's lock, if the result is valid."""
-        import asyncio
-
-        return await asyncio.to_thread(self.update_blocking, change)
+        self._last_good = await self._document.update(partial(self._changed, change))
+        return self._last_good
 
     def update_blocking(self, change: Callable[[Settings], Settings]) -> Settings:
-        self._last_good = self._document.update_blocking(lambda stored: _valid(change(self._checked(stored))))
+        self._last_good = self._document.update_blocking(partial(self._changed, change))
         return self._last_good
+
+    async def edit_policy(self, edit: PolicyEdit) -> dict[str, Value]:
+        """Save `edit(the saved values)` as the policy, and return it. Raises POLICY_INVALID."""
+        saved = await self.update(
+            lambda stored: stored.with_policy(review(edit(stored.policy_values)).accepted())
+        )
+        return saved.policy_values
+
+    def _changed(self, change: Callable[[Settings], Settings], stored: Settings) -> Settings:
+        return _valid(change(self._checked(stored)))
 
     def _checked(self, stored: Settings) -> Settings:
         try:
             _ = stored.policy
         except SiwcError as error:
             raise SiwcError(
-                "SETTINGS_INVALID",
+                Code.SETTINGS_INVALID,
                 tr("{path} holds an invalid policy.\n{problems}", path=self.path, problems=error.message),
                 tr("The file was left as it is. Correct it, or move it away to start afresh."),
             ) from None
@@ -122,7 +134,7 @@ def _valid(settings: Settings) -> Settings:
         loaded = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise SiwcError(
-            "SETTINGS_INVALID",
+            Code.SETTINGS_INVALID,
             tr("These settings are invalid: {reason}.", reason=error),
             tr("Nothing was saved. Correct the value, then try again."),
         ) from None

@@ -6,6 +6,7 @@ import time
 from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.callback import PREFERRED_PORT, Listener
@@ -18,9 +19,9 @@ _LOOPBACK_SECONDS = 5
 
 
 async def check_secret_store(provider: Provider) -> Finding:
-    await provider.vault.check()
+    await provider.check_secret_store()
     await asyncio.to_thread(provider.accounts.prove_writable)
-    if provider.vault.store is SecretStore.KEYRING:
+    if provider.secret_store is SecretStore.KEYRING:
         return passed(tr("The system keyring answers."))
     return passed(tr("The key is kept in a file that only you can read."))
 
@@ -31,7 +32,7 @@ async def check_loopback() -> Finding:
         address = urlsplit(listener.redirect_uri)
         if not await _answers(address.hostname, address.port):
             raise SiwcError(
-                "LOOPBACK_BLOCKED",
+                Code.LOOPBACK_BLOCKED,
                 tr("Programs on this computer cannot reach port {port} on 127.0.0.1.", port=address.port),
                 tr("Allow SIWC Desktop in your firewall or security software, then try again."),
             )
@@ -55,7 +56,7 @@ async def check_account(provider: Provider) -> Finding:
     stored = provider.accounts.read()
     if stored.pending_client_id and not stored.accounts:
         raise SiwcError(
-            "SIGN_IN_REQUIRED",
+            Code.SIGN_IN_REQUIRED,
             tr("The browser approved a sign-in, but it was never completed."),
             tr("Sign in again. If it stops at the same point, this ChatGPT plan may not be eligible."),
         )
@@ -63,15 +64,15 @@ async def check_account(provider: Provider) -> Finding:
     access = await provider.sessions.peek()
     if access:
         try:
-            await provider.catalogs.download(access)
+            await provider.download_catalog(access)
         except SiwcError as error:
-            if error.code != "TOKEN_EXPIRED":
+            if error.code is not Code.TOKEN_EXPIRED:
                 raise
             access = None
     if account.limit_reached_at is not None:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(account.limit_reached_at))
         return warning(
-            "USAGE_LIMIT_REACHED",
+            Code.USAGE_LIMIT_REACHED,
             tr(
                 "ChatGPT refused a request over a usage limit at {when}, and none has succeeded since.",
                 when=when,

@@ -5,10 +5,11 @@ import socket
 from collections.abc import Awaitable, Callable, Sequence
 from ipaddress import ip_address, ip_network
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.identity import CLOCK_LEEWAY_SECONDS
-from siwc_desktop.core.hosts import ask_api_host, ask_auth_host
+from siwc_desktop.core.connectivity import ask_api_host, ask_auth_host
 from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.client import Network, locate
 from siwc_desktop.core.network.dialer import STEP_SECONDS, Dialer
@@ -59,10 +60,14 @@ class ConnectionChecks:
         fix = tr("Set the date and time, or let the system set them automatically.")
         if skew > 0:
             return warning(
-                "CLOCK_WRONG", tr("This computer's clock is {seconds:,.0f} seconds ahead.", seconds=skew), fix
+                Code.CLOCK_WRONG,
+                tr("This computer's clock is {seconds:,.0f} seconds ahead.", seconds=skew),
+                fix,
             )
         raise SiwcError(
-            "CLOCK_WRONG", tr("This computer's clock is {seconds:,.0f} seconds behind.", seconds=-skew), fix
+            Code.CLOCK_WRONG,
+            tr("This computer's clock is {seconds:,.0f} seconds behind.", seconds=-skew),
+            fix,
         )
 
     async def _for_both_hosts(self, check: Callable[[str], Awaitable[Finding]]) -> Finding:
@@ -117,7 +122,7 @@ def judge_addresses(host: str, found: Sequence[str]) -> Finding:
         return passed(tr("Names resolve into 198.18.0.0/15, the sign of a proxy in TUN mode. That is fine."))
     if all(each.is_loopback or each.is_unspecified for each in addresses):
         return warning(
-            "DNS_BLOCKED",
+            Code.DNS_BLOCKED,
             tr("The name {host} resolves to this computer.", host=host),
             tr("Look for it in your hosts file or DNS filter, or set a proxy on the Network page."),
         )

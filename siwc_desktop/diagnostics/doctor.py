@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing
 from enum import StrEnum
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.diagnostics.account import check_account, check_loopback, check_secret_store
 from siwc_desktop.diagnostics.connection import ConnectionChecks
@@ -86,7 +86,7 @@ async def examine(
                 Verdict.FAILED,
                 tr("This check stopped with an unexpected {kind}.", kind=type(error).__name__),
                 tr("Please report it, with this report."),
-                "CHECK_CRASHED",
+                Code.CHECK_CRASHED,
             )
         if finding.verdict is Verdict.FAILED:
             for cause in _CAUSES.get(check, ()):
@@ -97,7 +97,7 @@ async def examine(
         return finding
 
     # A kept connection or a remembered setting could hide a fault that the next new process would meet.
-    async with aclosing(Network(provider.settings, provider.vault.proxy_password)) as network:
+    async with aclosing(provider.new_network()) as network:
         connection, harness = ConnectionChecks(provider, network), HarnessChecks(provider, network, environ)
         work: dict[Check, Callable[[], Awaitable[Finding]]] = {
             Check.SECRET_STORE: lambda: check_secret_store(provider),

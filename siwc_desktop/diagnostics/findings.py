@@ -6,6 +6,7 @@ from typing import Self
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 
 
@@ -25,7 +26,7 @@ class Finding(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     verdict: Verdict
     message: str
     next_step: str = ""
-    code: str | None = None
+    code: Code | None = None
     status: int | None = None
     request_id: str | None = None
 
@@ -57,5 +58,5 @@ def skipped(message: str) -> Finding:
     return Finding(Verdict.SKIPPED, message)
 
 
-def warning(code: str, message: str, next_step: str) -> Finding:
+def warning(code: Code, message: str, next_step: str) -> Finding:
     return Finding(Verdict.WARNING, message, next_step, code)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import make_private_folder, writing
 from siwc_desktop.base.i18n import tr
@@ -42,7 +43,7 @@ class HarnessChecks:
         connected = (await self._installation).connected
         if not connected:
             raise SiwcError(
-                "PLUGIN_NOT_INSTALLED",
+                Code.PLUGIN_NOT_INSTALLED,
                 tr("No DSH profile has the plugin, so DSH cannot use your plan yet."),
                 tr("Connect DSH on the Harness page, or run “siwc dsh install”."),
             )
@@ -89,7 +90,7 @@ class HarnessChecks:
             require_supported(package, version)
         if others := [version for version in versions if version != CONTRACT.compaction_dsh]:
             return warning(
-                "DSH_VERSION_UNTESTED",
+                Code.DSH_VERSION_UNTESTED,
                 tr(
                     "Chat works on DSH {version}, but the compaction repair needs exactly {exact}.",
                     version=others[0],
@@ -110,7 +111,7 @@ class HarnessChecks:
             return skipped(tr("The bridge starts, but there is no working route to compare its own with."))
         if theirs != ours.way:
             return warning(
-                "BRIDGE_ROUTE_DIFFERS",
+                Code.BRIDGE_ROUTE_DIFFERS,
                 tr(
                     "The bridge's route is {theirs}, but this app's is {ours}.",
                     theirs=shown_way(theirs) if theirs else tr("Unknown"),
@@ -138,7 +139,7 @@ def _judge_coverage(profile: Profile) -> Finding:
     coverage = read_coverage(profile)
     summary = _about(profile, coverage.summary)
     if coverage.pending:
-        return warning("COMPACTION_NOT_COVERED", summary, tr("Review the repair on the Compaction page."))
+        return warning(Code.COMPACTION_NOT_REPAIRED, summary, tr("Review the repair on the Compaction page."))
     return passed(summary)
 
 
@@ -152,11 +153,11 @@ def _plugin_problem(profile: Profile, status: PluginStatus) -> Finding | None:
             Verdict.FAILED,
             _about(profile, tr("Another plugin, {name}, serves the same route.", name=rivals[0].name)),
             tr("The Harness page shows how to remove it."),
-            "ROUTE_CONFLICT",
+            Code.ROUTE_TAKEN,
         )
     if status.state is PluginState.LINKED:
         return warning(
-            "INSTALL_LINKED",
+            Code.INSTALL_LINKED,
             _about(profile, tr("The plugin is a link to a folder, so its files cannot be checked.")),
             tr("The Harness page shows how to replace it."),
         )
@@ -165,6 +166,6 @@ def _plugin_problem(profile: Profile, status: PluginStatus) -> Finding | None:
             Verdict.FAILED,
             _about(profile, " ".join(map(status.explain, status.staleness))),
             tr("Update the plugin on the Harness page."),
-            "PLUGIN_STALE",
+            Code.PLUGIN_STALE,
         )
     return None

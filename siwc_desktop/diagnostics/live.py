@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from siwc_desktop import RESOURCES
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr, trn
 from siwc_desktop.core.catalog.models import Model
@@ -38,11 +39,11 @@ class ProbeResult(NamedTuple):
 async def chosen_model(provider: Provider, slug: str | None) -> Model:
     """The model with this slug, or the catalog's first."""
     if slug is not None:
-        return await provider.catalogs.model(slug)
-    if models := (await provider.catalogs.get()).models:
+        return await provider.model(slug)
+    if models := (await provider.catalog()).models:
         return models[0]
     raise SiwcError(
-        "MODEL_UNKNOWN",
+        Code.MODEL_UNKNOWN,
         tr("This account's catalog lists no models."),
         tr("Refresh it, or choose another account."),
     )
@@ -227,7 +228,7 @@ class _Run:
     ) -> Request:
         if self._provider.accounts.read().active_id != self._plan.account_id:
             raise SiwcError(
-                "ACCOUNT_CHANGED",
+                Code.ACCOUNT_CHANGED,
                 tr("The active account is no longer the one that you approved this check for."),
                 tr("Start the check again."),
             )
@@ -266,8 +267,8 @@ def _prose(reply: Message) -> str:
 
 
 def _unmet(message: str) -> SiwcError:
-    return SiwcError("ACCEPTANCE_FAILED", message, tr("Run the check again, or with another model."))
+    return SiwcError(Code.ACCEPTANCE_FAILED, message, tr("Run the check again, or with another model."))
 
 
 def _doubt(message: str) -> Finding:
-    return warning("ACCEPTANCE_INCONCLUSIVE", message, tr("Run the check again, or with another model."))
+    return warning(Code.ACCEPTANCE_INCONCLUSIVE, message, tr("Run the check again, or with another model."))

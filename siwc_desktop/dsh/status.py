@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import Home
@@ -14,7 +15,7 @@ from siwc_desktop.dsh.contract import bundle_package
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.host.profiles import DESKTOP_PROFILE, Cli, Profile
-from siwc_desktop.dsh.plugin.changes import Action, Plan, plan_install, route_taken
+from siwc_desktop.dsh.plugin.changes import Operation, Plan, plan_install, route_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.state import (
@@ -47,7 +48,7 @@ class ProfileStatus:
     @property
     def compaction_reviewable(self) -> bool:
         """False on a DSH version for which there is no repair."""
-        return self.compaction is not None and self.compaction.code == "COMPACTION_NOT_REPAIRED"
+        return self.compaction is not None and self.compaction.code is Code.COMPACTION_NOT_REPAIRED
 
     @property
     def in_use(self) -> bool:
@@ -77,7 +78,7 @@ def profile_status(home: Home, profile: Profile) -> ProfileStatus:
     except SiwcError as error:
         # A working plugin is meant to be used while Desktop is open.
         working = report.plugin is not None and report.plugin.state is PluginState.INSTALLED
-        if not (working and error.code == "DESKTOP_RUNNING"):
+        if not (working and error.code is Code.DESKTOP_RUNNING):
             report.obstacle = error
     # One fault, such as a broken patch file, can stop several of the steps above.
     distinct = {str(problem): problem for problem in report.problems}
@@ -91,7 +92,7 @@ def _problems(report: ProfileStatus) -> list[SiwcError]:
     if report.removable and not report.in_use:
         problems.append(
             SiwcError(
-                "PLUGIN_MISSING",
+                Code.PLUGIN_MISSING,
                 tr("The compaction repair is installed without the plugin, so its presets cannot start."),
                 tr("Install the plugin, or uninstall what is left."),
             )
@@ -110,7 +111,7 @@ def _orphaned_uses(profile: Profile) -> list[SiwcError]:
     running = {(site.id, site.file.path) for site in sites if site.is_ours and site.file}
     return [
         SiwcError(
-            "PLUGIN_MISSING",
+            Code.PLUGIN_MISSING,
             tr(
                 "{path}, line {line}, uses the plugin's compaction backend, "
                 "so sessions cannot start without the plugin.",
@@ -132,7 +133,7 @@ def _add_compaction(report: ProfileStatus) -> None:
         return
     if coverage.pending:
         report.compaction = coverage.survey.unsupported or SiwcError(
-            "COMPACTION_NOT_REPAIRED", coverage.summary, tr("Review the repair on the Compaction page.")
+            Code.COMPACTION_NOT_REPAIRED, coverage.summary, tr("Review the repair on the Compaction page.")
         )
     else:
         report.compaction_repaired = any(preset.state is PresetState.REPAIRED for preset in coverage.presets)
@@ -147,6 +148,6 @@ def sample_reports() -> list[ProfileStatus]:
             desktop, plugin=PluginStatus(PluginState.INSTALLED), removable=True, compaction_repaired=True
         ),
         ProfileStatus(
-            web, plugin=PluginStatus(PluginState.NOT_INSTALLED), plan=Plan(Action.INSTALL, web, ())
+            web, plugin=PluginStatus(PluginState.NOT_INSTALLED), plan=Plan(Operation.INSTALL, web, ())
         ),
     ]

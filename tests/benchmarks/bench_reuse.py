@@ -9,7 +9,6 @@ from unittest import mock
 
 from siwc_desktop.core.accounts.keyring import Keyring
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.route_draft import save_draft
 from siwc_desktop.diagnostics.live import probe
 from siwc_desktop.simulator import Simulator
 from tests.benchmarks.measure import Row
@@ -29,7 +28,7 @@ async def timed_turn(provider):
 
 async def measure(home, service, proxy, authority):
     async with aclosing(provider_for(home, service)) as window:
-        await save_draft(window, draft_for(proxy, authority, user="me", password="password"))
+        await window.save_route(test=False, draft=draft_for(proxy, authority, user="me", password="password"))
         await sign_in(window)
         await probe(window, None)
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import create_profile
 from tests.support.commands import Siwc
 from tests.support.dsh import DshHome

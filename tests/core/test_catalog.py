@@ -5,7 +5,8 @@ from functools import partial
 
 import pytest
 
-from siwc_desktop.core.catalog.catalogs import MAX_CATALOG_BYTES, context_problem
+from siwc_desktop.core.catalog.context import compaction_problem
+from siwc_desktop.core.catalog.download import MAX_CATALOG_BYTES
 from siwc_desktop.core.catalog.models import Model, parse_models
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Fault, approve, faults
@@ -57,7 +58,7 @@ def test_a_standard_api_list_is_not_a_catalog():
 
 
 def test_a_context_that_cannot_compact_is_warned_of():
-    assert [bool(context_problem(size)) for size in (None, 65_536, 78_000, 78_020)] == [
+    assert [bool(compaction_problem(size)) for size in (None, 65_536, 78_000, 78_020)] == [
         True,
         True,
         True,
@@ -101,7 +102,7 @@ async def test_the_deadline_covers_headers_and_body(signed_in, simulator, fault)
     simulator.fail("models", fault)
     with fails("TIMEOUT") as failure:
         await signed_in.catalogs.refresh()
-    assert failure.value.message == "SIWC_CATALOG_TIMEOUT"
+    assert failure.value.deadline == "SIWC_CATALOG_TIMEOUT"
 
 
 async def test_an_old_copy_is_served_at_once_and_renewed_behind(signed_in):
@@ -128,9 +129,9 @@ async def test_a_damaged_copy_is_fetched_again(signed_in):
 
 async def test_an_override_replaces_the_context_size_until_removed(signed_in):
     model = await signed_in.catalogs.model("sample-2.1-orion")
-    await signed_in.catalogs.override_context(model.slug, 123_456)
-    assert Provider(signed_in.home).catalogs.context_window(model) == 123_456
+    await signed_in.set_context_size(model.slug, 123_456)
+    assert Provider(signed_in.home).context_size(model) == 123_456
     with fails("CONTEXT_SIZE_INVALID"):
-        await signed_in.catalogs.override_context(model.slug, 0)
-    await signed_in.catalogs.override_context(model.slug, None)
-    assert signed_in.catalogs.context_window(model) == 500_000
+        await signed_in.set_context_size(model.slug, 0)
+    await signed_in.set_context_size(model.slug, None)
+    assert signed_in.context_size(model) == 500_000

@@ -8,6 +8,7 @@ from contextlib import aclosing
 import pytest
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.settings import RouteMode
@@ -28,7 +29,7 @@ OF_DSH = (Check.DSH, Check.PLUGIN, Check.BRIDGE, Check.COMPACTION)
 @pytest.fixture(autouse=True)
 def _without_a_bridge_process(monkeypatch):
     async def refuse(*_):
-        raise SiwcError("BRIDGE_MISSING", "Not started.")
+        raise SiwcError(Code.BRIDGE_MISSING, "Not started.")
 
     monkeypatch.setattr(harness, "shake_hands", refuse)
 

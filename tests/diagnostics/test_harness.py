@@ -25,7 +25,7 @@ async def test_each_step_of_setting_up_is_seen_and_nothing_is_changed(provider, 
     dsh = DshHome(tmp_path)
     assert await codes(provider, dsh) == ["passed", "PLUGIN_NOT_INSTALLED", "passed", "skipped"]
     dsh.install(home, "web")
-    assert await codes(provider, dsh) == ["passed", "passed", "passed", "COMPACTION_NOT_COVERED"]
+    assert await codes(provider, dsh) == ["passed", "passed", "passed", "COMPACTION_NOT_REPAIRED"]
     profile = dsh.profile("web")
     install(home.root, profile, prepare(take_survey(profile)).bundle)
     before = dsh.snapshot()

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.route_draft import save_draft
 from siwc_desktop.diagnostics.doctor import examine
 from siwc_desktop.diagnostics.report import anonymous, write_report
 from tests.support.accounts import sign_in
@@ -42,8 +41,8 @@ async def test_a_real_report_holds_no_secret_and_no_name(
     far_provider, far_service, http_proxy, authority, home
 ):
     http_proxy.login = ("canary-user", "canary-password")
-    await save_draft(
-        far_provider, draft_for(http_proxy, authority, user="canary-user", password="canary-password")
+    await far_provider.save_route(
+        test=False, draft=draft_for(http_proxy, authority, user="canary-user", password="canary-password")
     )
     account = await sign_in(far_provider)
     await far_provider.label_account(account.id, "canary label")

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from siwc_desktop.core.home import Endpoints
+from siwc_desktop.core.network.draft import RouteDraft
 from siwc_desktop.core.network.replies import read_body
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.route_draft import RouteDraft
 from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.simulator import Simulator
 from tests.support.proxies import HOST, Authority, HttpProxy, SocksProxy

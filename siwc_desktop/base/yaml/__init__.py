@@ -15,6 +15,7 @@ from typing import Any
 import msgspec
 import yaml
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml.errors import likely_slip, unsupported_form
@@ -287,7 +288,7 @@ def _refusal_of(error: yaml.MarkedYAMLError, text: str, source: str | Path) -> S
     line, offset = (mark.line + 1, mark.index) if (mark := error.problem_mark) else (1, 0)
     if remedy := unsupported_form(error, text, offset):
         return SiwcError(
-            "YAML_UNSUPPORTED",
+            Code.YAML_UNSUPPORTED,
             tr(
                 "{file}, line {line}, uses a form of YAML that SIWC Desktop cannot read.",
                 file=source,
@@ -302,7 +303,7 @@ def _refusal_of(error: yaml.MarkedYAMLError, text: str, source: str | Path) -> S
 
 def _invalid(source: str | Path, line: int, reason: str) -> SiwcError:
     return SiwcError(
-        "YAML_INVALID",
+        Code.YAML_INVALID,
         tr("{file}, line {line}, is not valid YAML: {reason}.", file=source, line=line, reason=reason),
         tr("Correct it, save the file as UTF-8, then try again."),
     )
@@ -310,7 +311,7 @@ def _invalid(source: str | Path, line: int, reason: str) -> SiwcError:
 
 def _too_large(source: str | Path) -> SiwcError:
     return SiwcError(
-        "YAML_TOO_LARGE",
+        Code.YAML_TOO_LARGE,
         tr("{file} exceeds 16 MiB, 2 million values or 100 levels once aliases are expanded.", file=source),
         tr("Check that it is the right file, and simplify it."),
     )

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 import h11
 
 from siwc_desktop import APP_NAME
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -69,7 +70,7 @@ class Listener:
             return await asyncio.start_server(self._accept, _HOST, 0)
         except OSError as error:
             raise SiwcError(
-                "LOOPBACK_UNAVAILABLE",
+                Code.LOOPBACK_UNAVAILABLE,
                 tr("Cannot listen on 127.0.0.1 for the browser's reply: {reason}.", reason=error.strerror),
                 tr("Allow SIWC Desktop in your firewall or security software, then try again."),
             ) from None

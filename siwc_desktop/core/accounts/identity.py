@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import jwt
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -16,7 +17,7 @@ class IdTokenError(SiwcError):
     """The token is wrong for good, unlike one whose signing key cannot be fetched just now."""
 
     def __init__(self, message: str) -> None:
-        super().__init__("ID_TOKEN_INVALID", message, tr("No identity was saved. Sign in again."))
+        super().__init__(Code.ID_TOKEN_INVALID, message, tr("No identity was saved. Sign in again."))
 
 
 class Claims(NamedTuple):
@@ -111,4 +112,4 @@ def _for_another_app() -> IdTokenError:
 
 
 def _clock_wrong(message: str) -> SiwcError:
-    return SiwcError("CLOCK_WRONG", message, tr("Set the date and time, then sign in again."))
+    return SiwcError(Code.CLOCK_WRONG, message, tr("Set the date and time, then sign in again."))

@@ -10,6 +10,7 @@ import httpx
 import jwt
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import json_object
@@ -62,7 +63,7 @@ def parse_discovery(body: bytes, issuer: str) -> Discovery:
         if found.issuer == issuer and on_origin and "RS256" in found.id_token_signing_alg_values_supported:
             return found
     raise NetworkError(
-        "DISCOVERY_INVALID",
+        Code.DISCOVERY_INVALID,
         tr("The sign-in service's description is not the official one."),
         tr("A proxy or a Wi-Fi login page may be answering in its place. Check your connection."),
     )
@@ -111,7 +112,7 @@ class Issuer:
             self._keys = identity.signing_keys(json_object(reply.body))
         if key_id not in self._keys:
             raise SiwcError(
-                "SIGNING_KEY_UNKNOWN",
+                Code.SIGNING_KEY_UNKNOWN,
                 tr("The sign-in service has not published the key that signed its reply."),
                 tr("Try again in a few minutes."),
             )
@@ -156,7 +157,7 @@ class Issuer:
                 body = await read_body(response, _MAX_REPLY_BYTES)
         except TimeoutError:
             raise NetworkError(
-                "SIGN_IN_SERVICE_TIMEOUT",
+                Code.SIGN_IN_SERVICE_TIMEOUT,
                 tr("The sign-in service did not answer in time."),
                 tr("Check your connection, then try again."),
             ) from None
@@ -167,7 +168,7 @@ class Issuer:
 
 def unusable_reply() -> NetworkError:
     return NetworkError(
-        "TOKEN_REPLY_INVALID",
+        Code.TOKEN_REPLY_INVALID,
         tr("The sign-in service's reply lacked the expected tokens."),
         tr("Try again. If it keeps happening, check your connection."),
     )
@@ -177,27 +178,26 @@ def _refusal(response: httpx.Response, codes: set[str]) -> SiwcError:
     status = response.status_code
     if status >= 500 or status == 429:
         error = SiwcError(
-            "SIGN_IN_SERVICE_UNAVAILABLE",
+            Code.SIGN_IN_SERVICE_UNAVAILABLE,
             tr("The sign-in service is unavailable just now."),
             tr("Try again in a few minutes. Your accounts are unchanged."),
         )
     elif codes & _DEAD_GRANT_CODES:
         error = DeadGrantError(
-            "GRANT_REFUSED",
+            Code.GRANT_REFUSED,
             tr("ChatGPT refused to complete the sign-in. Most likely, this account's plan is not eligible."),
             tr("Plan use needs Plus or Pro. To try another account, register afresh (“siwc login --new”)."),
         )
     elif "invalid_client" in codes:
         error = SiwcError(
-            "REGISTRATION_REJECTED",
+            Code.REGISTRATION_REJECTED,
             tr("ChatGPT no longer knows this registration of SIWC Desktop."),
             tr("Register afresh with Add account, or with “siwc login --new”."),
         )
     else:
         error = SiwcError(
-            "SIGN_IN_SERVICE_REFUSED",
+            Code.SIGN_IN_SERVICE_REFUSED,
             tr("The sign-in service refused the request."),
             tr("Run the checks on the Network page, or “siwc doctor”."),
         )
-    error.status, error.request_id = status, request_id(response)
-    return error
+    return error.replace(status=status, request_id=request_id(response))

@@ -6,6 +6,7 @@ import stat
 import sys
 from pathlib import Path
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import make_private_folder, read_limited, unreadable, write_atomically, writing
 from siwc_desktop.base.i18n import tr
@@ -40,7 +41,7 @@ class KeyFiles:
         for each in sorted({path, *path.parents, self._accounts_file, *above}):
             if problem := _problem(each, ours=each not in above, secret=each in (path, self._folder)):
                 raise SiwcError(
-                    "FILE_STORE_UNSAFE",
+                    Code.FILE_STORE_UNSAFE,
                     problem,
                     tr("Correct that, choose another data folder, or use the system keyring."),
                 )

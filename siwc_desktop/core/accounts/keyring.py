@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -104,7 +105,7 @@ class Keyring:
 
 def _locked() -> SiwcError:
     return SiwcError(
-        "KEYRING_LOCKED",
+        Code.KEYRING_LOCKED,
         tr("The system keyring is locked, or did not answer."),
         tr("Unlock it, then try again. Your accounts are unchanged."),
     )
@@ -112,7 +113,7 @@ def _locked() -> SiwcError:
 
 def _unavailable() -> SiwcError:
     return SiwcError(
-        "KEYRING_UNAVAILABLE",
+        Code.KEYRING_UNAVAILABLE,
         tr("No system keyring could be reached."),
         tr(
             "Start the keyring (on Linux, GNOME Keyring or KWallet), or keep the key in an owner-only "

@@ -5,6 +5,7 @@ import time
 
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
@@ -63,7 +64,8 @@ class Refresh:
         quiet = attempt.reply_lost and 0 <= self._issuer.clock() - attempt.at < LOST_REPLY_QUIET_SECONDS
         if failed_while_we_waited or quiet:
             raise SiwcError(
-                attempt.failure,
+                # A newer version may have stored a code that this one does not know.
+                Code.__members__.get(attempt.failure, Code.SIGN_IN_SERVICE_UNAVAILABLE),
                 tr("Renewing the sign-in failed a moment ago."),
                 tr("You are still signed in. Try again in half a minute."),
             )

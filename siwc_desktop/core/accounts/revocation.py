@@ -1,33 +1,42 @@
 """Signing out. Deleting tokens here is never reported as revoking them there."""
 
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+import asyncio
 
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.grant import Tokens
 from siwc_desktop.core.accounts.issuer import Issuer
+from siwc_desktop.core.accounts.sessions import Sessions
 from siwc_desktop.core.accounts.store import Account, Accounts, Revocation, RevocationState, Status
 from siwc_desktop.core.accounts.vault import KEY_GONE_CODES, Vault
 
 
 class SignOut:
-    def __init__(self, accounts: Document[Accounts], vault: Vault, issuer: Issuer, account_id: str) -> None:
+    def __init__(
+        self, accounts: Document[Accounts], vault: Vault, issuer: Issuer, sessions: Sessions, account_id: str
+    ) -> None:
         self._accounts = accounts
         self._vault = vault
         self._issuer = issuer
+        self._sessions = sessions
         self._id = account_id
 
-    async def run(self, lock: Callable[[], AbstractAsyncContextManager[None]], *, forget: bool) -> None:
+    async def run(self, *, forget: bool) -> None:
+        """It goes on to its end even if the caller is cancelled."""
+        await asyncio.shield(self._sessions.start(self._run(forget)))
+
+    async def _run(self, forget: bool) -> None:
         # A locked keyring or broken settings stop it here, while mending them can still lead to a revocation.
         if await self._refresh_token():
             await self._issuer.check_route()
         # Saved first, so that streams end at once and a restart can finish the job.
         revoking = self._revoking(await self._accounts.update(self._begin))
-        async with lock():  # Waits for a rotation in flight, whose new token is the one to revoke.
+        # The lock waits for a rotation in flight, whose new token is the one to revoke.
+        async with self._sessions.lock(self._id):
             if self._revoking(stored := self._accounts.read()):
                 state = await self._revoke(stored.get(self._id))
                 stored = await self._accounts.update(lambda stored: self._finish(stored, state))
@@ -36,7 +45,7 @@ class SignOut:
         outcome = stored.revocation(self._id)
         if revoking and outcome and outcome.state is RevocationState.UNCONFIRMED:
             raise SiwcError(
-                "REMOTE_REVOCATION_UNCONFIRMED",
+                Code.REMOTE_REVOCATION_UNCONFIRMED,
                 tr("The tokens are deleted here, but ChatGPT did not confirm their revocation."),
                 tr("Disconnect the app in ChatGPT: Settings > Security and login > Sign in with ChatGPT."),
             )

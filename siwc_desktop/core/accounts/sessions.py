@@ -3,17 +3,16 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.locks import locked_async
 from siwc_desktop.core.accounts.grant import Tokens
 from siwc_desktop.core.accounts.store import Account, Accounts
 from siwc_desktop.core.accounts.vault import Key, Vault
-
-if TYPE_CHECKING:
-    from siwc_desktop.core.accounts.issuer import Issuer
 
 T = TypeVar("T")
 
@@ -35,12 +34,12 @@ class Sessions:
         self,
         accounts: Document[Accounts],
         vault: Vault,
-        issuer: Callable[[], "Issuer"],
+        refresh: Callable[[Account, Tokens | None], Awaitable[None]],
         clock: Callable[[], float],
     ) -> None:
         self._accounts = accounts
         self._vault = vault
-        self._issuer = issuer
+        self._refresh = refresh
         self._clock = clock
         self._unfinished: set[asyncio.Task[Any]] = set()
         self._renewals: dict[tuple[str, bytes | None, bool], asyncio.Task[None]] = {}
@@ -61,6 +60,25 @@ class Sessions:
             if renewed.id != account.id or tokens.unverified_id_token:
                 return await self.access()
         return self._access(stored, account, tokens)
+
+    async def with_access(self, send: Callable[[Access], Awaitable[T]]) -> T:
+        """Run `send`, and once more with a refreshed token if it gets a 401 for an expired one."""
+
+        async def send_once(access: Access) -> T:
+            try:
+                return await send(access)
+            except SiwcError as error:
+                if error.code is Code.SIGN_IN_REQUIRED and error.status == 401:
+                    await self.end_grant(access)
+                raise
+
+        access = await self.access()
+        try:
+            return await send_once(access)
+        except SiwcError as error:
+            if error.code is not Code.TOKEN_EXPIRED or error.status != 401:
+                raise
+        return await send_once(await self.access(rejected=access))
 
     async def peek(self) -> Access | None:
         """The active account's token if it works as it is. This never rotates it."""
@@ -88,16 +106,8 @@ class Sessions:
                     lambda stored: stored.with_account(account_id, limit_reached_at=at)
                 )
 
-    async def sign_out(self, account_id: str, *, forget: bool) -> None:
-        from siwc_desktop.core.accounts.revocation import SignOut
-
-        sign_out = SignOut(self._accounts, self._vault, self._issuer(), account_id)
-        await asyncio.shield(self.start(sign_out.run(lambda: self.lock(account_id), forget=forget)))
-
     def lock(self, account_id: str) -> AbstractAsyncContextManager[None]:
         """Whoever spends or replaces an account's tokens holds this, in any process."""
-        from siwc_desktop.base.locks import locked_async
-
         return locked_async(self._accounts.path.with_name("locks") / f"{account_id}.lock", _LOCK_SECONDS)
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -117,12 +127,10 @@ class Sessions:
             task.exception()  # Its caller may be gone; the store holds the outcome.
 
     def _renewal(self, account: Account, stale: Tokens | None) -> asyncio.Task[None]:
-        from siwc_desktop.core.accounts.refresh import Refresh
-
         async def renew() -> None:
             try:
                 async with self.lock(account.id):
-                    await Refresh(self._accounts, self._vault, self._issuer(), account).run(stale)
+                    await self._refresh(account, stale)
             finally:
                 del self._renewals[job]
 
@@ -143,28 +151,8 @@ class Sessions:
     def _access(self, stored: Accounts, account: Account, tokens: Tokens) -> Access:
         if tokens.access_token is None:
             raise SiwcError(
-                "TOKEN_REPLY_INVALID",
+                Code.TOKEN_REPLY_INVALID,
                 tr("The sign-in service's reply lacked the expected tokens."),
                 tr("Try again. If it keeps happening, sign in again."),
             )
         return Access(account.id, stored.generation, tokens.access_token)
-
-
-async def with_access(sessions: Sessions, send: Callable[[Access], Awaitable[T]]) -> T:
-    """Run `send`, and once more with a refreshed token if it gets a 401 for an expired one."""
-
-    async def send_once(access: Access) -> T:
-        try:
-            return await send(access)
-        except SiwcError as error:
-            if error.code == "SIGN_IN_REQUIRED" and error.status == 401:
-                await sessions.end_grant(access)
-            raise
-
-    access = await sessions.access()
-    try:
-        return await send_once(access)
-    except SiwcError as error:
-        if error.code != "TOKEN_EXPIRED" or error.status != 401:
-            raise
-    return await send_once(await sessions.access(rejected=access))

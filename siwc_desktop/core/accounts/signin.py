@@ -14,6 +14,7 @@ from urllib.parse import quote, urlencode
 from msgspec.structs import replace
 
 from siwc_desktop import APP_NAME
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
@@ -178,7 +179,7 @@ async def _wait_for_browser(listener: Listener) -> dict[str, str]:
             return await listener.fields()
     except TimeoutError:
         raise SiwcError(
-            "SIGN_IN_TIMEOUT",
+            Code.SIGN_IN_TIMEOUT,
             tr("The browser did not return from ChatGPT."),
             tr(
                 "Try again, or register afresh (“siwc login --new”) to use another account. "
@@ -190,7 +191,7 @@ async def _wait_for_browser(listener: Listener) -> dict[str, str]:
 def _code_and_client(fields: dict[str, str], sent_id: str | None) -> tuple[str, str]:
     if fields.get("error") == "access_denied":
         raise SiwcError(
-            "SIGN_IN_DECLINED",
+            Code.SIGN_IN_DECLINED,
             tr("The sign-in was declined in the browser."),
             tr("Try again when you are ready."),
         )
@@ -198,7 +199,7 @@ def _code_and_client(fields: dict[str, str], sent_id: str | None) -> tuple[str, 
     issued = _CLIENT_ID.fullmatch(client_id) and client_id != UNREGISTERED_CLIENT
     if "error" in fields or not fields.get("code") or not issued or sent_id not in (None, client_id):
         raise SiwcError(
-            "CALLBACK_INVALID",
+            Code.CALLBACK_INVALID,
             tr("ChatGPT's reply was an error, was incomplete, or named another registration."),
             tr("Try again. If it keeps happening, register afresh with Add account."),
         )

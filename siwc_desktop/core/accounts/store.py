@@ -1,13 +1,18 @@
 """What accounts.json holds. Tokens are sealed inside it, so that one rename commits any change whole."""
 
+import sys
 from enum import Enum, StrEnum, auto
 from typing import Annotated, Any, Self
 
 import msgspec
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+
+#: Windows has no owner-only permissions for a key file.
+FILE_STORE_OFFERED = sys.platform != "win32"
 
 _MAX_LABEL_LENGTH = 80
 
@@ -106,6 +111,10 @@ class Accounts(_Record, frozen=True):
     def plan_notice_due(self) -> bool:
         return not self.plan_notice_seen and any(each.status is Status.SIGNED_IN for each in self.accounts)
 
+    def secret_store(self, first_choice: str) -> SecretStore:
+        """Where the key is. `first_choice` counts only until there is one."""
+        return self.key.store if self.key else SecretStore(first_choice)
+
     def find(self, account_id: str | None) -> Account | None:
         return next((each for each in self.accounts if each.id == account_id), None)
 
@@ -113,7 +122,7 @@ class Accounts(_Record, frozen=True):
         if account := self.find(account_id):
             return account
         raise SiwcError(
-            "ACCOUNT_UNKNOWN",
+            Code.ACCOUNT_UNKNOWN,
             tr("There is no account with the ID {id}.", id=account_id),
             tr("Choose one on the Account page, or from “siwc accounts”."),
         )
@@ -124,24 +133,24 @@ class Accounts(_Record, frozen=True):
         if account is None or account.status is Status.SIGNED_OUT:
             if any(each.status is Status.SIGNED_IN for each in self.accounts):
                 raise SiwcError(
-                    "SIGN_IN_REQUIRED",
+                    Code.SIGN_IN_REQUIRED,
                     tr("The account that is signed in is not the selected one."),
                     tr("Select it on SIWC Desktop's Account page, or with “siwc accounts use”."),
                 )
             raise SiwcError(
-                "SIGN_IN_REQUIRED",
+                Code.SIGN_IN_REQUIRED,
                 tr("No ChatGPT account is signed in."),
                 tr("Sign in on SIWC Desktop's Account page, or run “siwc login”."),
             )
         if account.status is Status.SIGN_IN_REQUIRED:
             raise SiwcError(
-                "SIGN_IN_REQUIRED",
+                Code.SIGN_IN_REQUIRED,
                 tr("This account's sign-in has ended."),
                 tr("Sign in again on SIWC Desktop's Account page, or run “siwc login”."),
             )
         if account.status is Status.PLAN_DISABLED:
             raise SiwcError(
-                "PLAN_PERMISSION_MISSING",
+                Code.PLAN_PERMISSION_MISSING,
                 tr("This account has not allowed SIWC Desktop to use its ChatGPT plan."),
                 tr("Choose Enable plan use on the Account page, or run “siwc login --enable-plan”."),
             )

@@ -1,23 +1,25 @@
 """Seals secrets with AES-GCM, under a key that is never replaced behind the user's back."""
 
 import os
-import sys
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.locks import locked_async
 from siwc_desktop.core.accounts.key_files import KeyFiles
 from siwc_desktop.core.accounts.keyring import UNLOCK_SECONDS, KeyHolder, Keyring
 from siwc_desktop.core.accounts.store import Accounts, KeyName, SecretStore
 from siwc_desktop.core.home import Home
 
-FILE_STORE_OFFERED = sys.platform != "win32"
 #: Unlike a locked keyring, these may never pass.
-KEY_GONE_CODES = ("KEY_LOST", "KEYRING_UNAVAILABLE")
+KEY_GONE_CODES = (Code.KEY_LOST, Code.KEYRING_UNAVAILABLE)
 
 _KEY_BYTES = 32
 _NONCE_BYTES = 12
@@ -28,8 +30,6 @@ class Key:
     """`owner` is authenticated along with each secret, so none can be swapped into another account."""
 
     def __init__(self, name: KeyName, material: bytes) -> None:
-        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
         self.name = name
         self._cipher = AESGCM(material)
 
@@ -38,8 +38,6 @@ class Key:
         return nonce + self._cipher.encrypt(nonce, secret, owner.encode())
 
     def unseal(self, owner: str, sealed: bytes) -> bytes:
-        from cryptography.exceptions import InvalidTag
-
         try:
             return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], owner.encode())
         except (InvalidTag, ValueError):
@@ -49,7 +47,7 @@ class Key:
 class _KeyLostError(SiwcError):
     def __init__(self) -> None:
         super().__init__(
-            "KEY_LOST",
+            Code.KEY_LOST,
             tr("The key that unlocks your saved sign-ins is missing, or does not fit them."),
             tr("Sign in again. Your accounts and their registrations are kept."),
         )
@@ -70,11 +68,6 @@ class Vault:
         self._key: Key | None = None
 
     @property
-    def store(self) -> SecretStore:
-        name = self._accounts.read().key
-        return name.store if name else self._first_store
-
-    @property
     def is_open(self) -> bool:
         return self._key is not None and self._key.name == self._accounts.read().key
 
@@ -86,7 +79,7 @@ class Vault:
             for owner, sealed in _secrets(stored).items():
                 key.unseal(owner, sealed)
         else:
-            await self._holders[self.store].load("probe")
+            await self._holders[self._store].load("probe")
 
     async def open(self, *, afresh: bool = False) -> tuple[Accounts, Key]:
         """The stored accounts, with the key that fits them."""
@@ -121,7 +114,7 @@ class Vault:
             except _KeyLostError:
                 self._key = None  # Nothing new may be sealed with a key that only this process still has.
                 if replace_lost or not _secrets(self._accounts.read()):
-                    await self._change_key(self.store, old=None)
+                    await self._change_key(self._store, old=None)
 
     async def move_to(self, store: SecretStore) -> None:
         """Seal everything under a new key in `store`, so that a copy of the old key opens nothing."""
@@ -139,7 +132,7 @@ class Vault:
             saved = key.unseal(_PROXY, stored.proxy_password).decode() if stored.proxy_password else ""
         except _KeyLostError:
             raise NetworkError(
-                "PROXY_PASSWORD_LOST",
+                Code.PROXY_PASSWORD_LOST,
                 tr("The key that unlocks the saved proxy password is missing."),
                 tr("Enter the password again on the Network page."),
             ) from None
@@ -154,6 +147,10 @@ class Vault:
         secret = f"{stamp}\n{password}".encode()
         await self.update(lambda stored, key: replace(stored, proxy_password=key.seal(_PROXY, secret)))
 
+    @property
+    def _store(self) -> SecretStore:
+        return self._accounts.read().secret_store(self._first_store)
+
     async def _key_unless_gone(self) -> Key | None:
         """None if the key is gone and no account's tokens would go with it."""
         if not _secrets(self._accounts.read()):
@@ -165,7 +162,7 @@ class Vault:
                 raise
             if any(account.tokens for account in self._accounts.read().accounts):
                 raise SiwcError(
-                    "TOKENS_STRANDED",
+                    Code.TOKENS_STRANDED,
                     tr("The saved sign-ins cannot be unlocked, and this would discard them."),
                     tr("Restore the keyring or the key, or sign out of each account first."),
                 ) from None
@@ -173,8 +170,6 @@ class Vault:
 
     def _key_lock(self) -> AbstractAsyncContextManager[None]:
         # Apart from the file's own lock, which an unlock prompt would hold for too long.
-        from siwc_desktop.base.locks import locked_async
-
         return locked_async(self._accounts.path.with_name("key.lock"), timeout=3 * UNLOCK_SECONDS)
 
     async def _change_key(self, store: SecretStore, old: Key | None) -> None:
@@ -186,7 +181,7 @@ class Vault:
         await holder.save(name.id, material)
         if await holder.load(name.id) != material:
             raise SiwcError(
-                "KEYRING_UNAVAILABLE",
+                Code.KEYRING_UNAVAILABLE,
                 tr("The system keyring did not keep the key that it was given."),
                 tr("Check that the keyring works, then try again."),
             )

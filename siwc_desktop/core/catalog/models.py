@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
@@ -74,7 +75,7 @@ def parse_models(body: bytes) -> tuple[Model, ...]:
         entries = [decode_mended(_ENTRY, bytes(raw)) for raw in listing.models]
     except UNREADABLE:
         raise SiwcError(
-            "CATALOG_INVALID",
+            Code.CATALOG_INVALID,
             tr("ChatGPT's reply is not this account's model list."),
             tr("Try again later. Any list saved earlier stays in use."),
         ) from None

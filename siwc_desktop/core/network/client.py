@@ -7,15 +7,15 @@ follow a redirect, keep a cookie, read a proxy variable or log a URL.
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
 
 import httpx
 
 from siwc_desktop import __version__
+from siwc_desktop.base.codes import Code
 from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.pool import Pool
 from siwc_desktop.core.network.routes import PasswordSource, Route, Router
@@ -29,17 +29,8 @@ _HEADERS = {"user-agent": f"siwc-desktop/{__version__}", "accept-encoding": "gzi
 logging.getLogger("httpcore").setLevel(logging.WARNING)
 
 
-class _Settings(Protocol):
-    @property
-    def network(self) -> NetworkSettings: ...
-
-
-class SettingsSource(Protocol):
-    def current(self) -> _Settings: ...
-
-
 class Network:
-    def __init__(self, settings: SettingsSource, proxy_password: PasswordSource) -> None:
+    def __init__(self, settings: Callable[[], NetworkSettings], proxy_password: PasswordSource) -> None:
         self.router = Router(proxy_password)
         self._settings = settings
         self._pools: dict[tuple[str, int], Pool] = {}
@@ -49,10 +40,14 @@ class Network:
     async def route(self, url: str) -> Route:
         """The way that a request for `url` would go now."""
         _, host, port = locate(url)
-        return await self.router.route(self._settings.current().network, host, port)
+        return await self.router.route(self._settings(), host, port)
+
+    async def system_route(self, url: str) -> Route:
+        _, host, port = locate(url)
+        return await self.router.system_route(host, port)
 
     async def trust(self) -> ssl.SSLContext:
-        ca_file = self._settings.current().network.ca_file
+        ca_file = self._settings().ca_file
         stamp = ca_file and (ca_file, file_stamp(Path(ca_file)))
         async with self._building_trust:
             if self._trust is None or self._trust[0] != stamp:
@@ -86,7 +81,7 @@ class Network:
         except UnsentError as error:
             # The system's proxy may have moved, or the user may be about to install a missing authority.
             self.router.system.forget()
-            if error.code == "CERTIFICATE_UNTRUSTED":
+            if error.code is Code.CERTIFICATE_UNTRUSTED:
                 self._trust = None
             raise
         finally:

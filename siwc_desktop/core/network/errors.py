@@ -5,31 +5,9 @@ Callers pass addresses without credentials, and never a library's or a server's 
 
 import ssl
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError
 from siwc_desktop.base.i18n import tr
-
-#: Failures that may pass by themselves, so that trying again later makes sense.
-TEMPORARY_CODES = frozenset(
-    {
-        "CONNECTION_FAILED",
-        "CONNECTION_LOST",
-        "CONNECTION_TIMEOUT",
-        "DNS_FAILED",
-        "PROXY_TUNNEL_FAILED",
-        "PROXY_UNREACHABLE",
-        "TLS_FAILED",
-    }
-)
-#: Failures that entering a proxy by hand can mend.
-MANUAL_PROXY_CODES = frozenset(
-    {
-        "PROXY_AUTH_REQUIRED",
-        "PROXY_AUTH_UNSUPPORTED",
-        "PROXY_INVALID",
-        "PROXY_PAC_UNSUPPORTED",
-        "PROXY_UNSUPPORTED",
-    }
-)
 
 # OpenSSL's verification results, then those of Windows and macOS.
 _OUT_OF_DATE = {9, 10, 0x800B0101, -67818, -67819}
@@ -44,7 +22,7 @@ class UnsentError(NetworkError):
 
 def proxy_invalid(source: str) -> NetworkError:
     return UnsentError(
-        "PROXY_INVALID",
+        Code.PROXY_INVALID,
         tr("The proxy address in {source} is not of the form host:port.", source=source),
         tr("Correct it, or enter a proxy on the Network page."),
     )
@@ -52,7 +30,7 @@ def proxy_invalid(source: str) -> NetworkError:
 
 def proxy_unsupported(source: str) -> NetworkError:
     return UnsentError(
-        "PROXY_UNSUPPORTED",
+        Code.PROXY_UNSUPPORTED,
         tr("The proxy in {source} is neither an HTTP nor a SOCKS5 proxy.", source=source),
         tr("Enter an HTTP or SOCKS5 proxy on the Network page."),
     )
@@ -60,7 +38,7 @@ def proxy_unsupported(source: str) -> NetworkError:
 
 def pac_script() -> NetworkError:
     return UnsentError(
-        "PROXY_PAC_UNSUPPORTED",
+        Code.PROXY_PAC_UNSUPPORTED,
         tr("The system picks its proxy with a PAC script, which SIWC Desktop does not run."),
         tr("Enter the proxy's host and port on the Network page, or choose Direct there."),
     )
@@ -68,7 +46,7 @@ def pac_script() -> NetworkError:
 
 def system_proxy_unreadable() -> NetworkError:
     return UnsentError(
-        "PROXY_SETTING_UNREADABLE",
+        Code.PROXY_SETTING_UNREADABLE,
         tr("The system's proxy setting could not be read."),
         tr("Enter the proxy's host and port on the Network page, or choose Direct there."),
     )
@@ -76,7 +54,7 @@ def system_proxy_unreadable() -> NetworkError:
 
 def proxy_unreachable(proxy: str) -> NetworkError:
     return UnsentError(
-        "PROXY_UNREACHABLE",
+        Code.PROXY_UNREACHABLE,
         tr("The proxy at {proxy} does not answer.", proxy=proxy),
         tr("Start the proxy, or correct its address on the Network page."),
     )
@@ -84,7 +62,7 @@ def proxy_unreachable(proxy: str) -> NetworkError:
 
 def proxy_protocol(proxy: str) -> NetworkError:
     return UnsentError(
-        "PROXY_PROTOCOL",
+        Code.PROXY_PROTOCOL,
         tr("Something listens at {proxy}, but does not answer like that kind of proxy.", proxy=proxy),
         tr("Check the port, and whether it is an HTTP or a SOCKS5 proxy, on the Network page."),
     )
@@ -93,12 +71,12 @@ def proxy_protocol(proxy: str) -> NetworkError:
 def proxy_wants_password(proxy: str, *, offered: bool) -> NetworkError:
     if offered:
         return UnsentError(
-            "PROXY_AUTH_FAILED",
+            Code.PROXY_AUTH_FAILED,
             tr("The proxy at {proxy} refused the user name or password.", proxy=proxy),
             tr("Enter them again on the Network page."),
         )
     return UnsentError(
-        "PROXY_AUTH_REQUIRED",
+        Code.PROXY_AUTH_REQUIRED,
         tr("The proxy at {proxy} wants a user name and password.", proxy=proxy),
         tr("Enter the proxy with both on the Network page."),
     )
@@ -106,7 +84,7 @@ def proxy_wants_password(proxy: str, *, offered: bool) -> NetworkError:
 
 def proxy_auth_unsupported(proxy: str, method: str) -> NetworkError:
     return UnsentError(
-        "PROXY_AUTH_UNSUPPORTED",
+        Code.PROXY_AUTH_UNSUPPORTED,
         tr(
             "The proxy at {proxy} wants {method} authentication, which SIWC Desktop does not offer.",
             proxy=proxy,
@@ -118,7 +96,7 @@ def proxy_auth_unsupported(proxy: str, method: str) -> NetworkError:
 
 def proxy_forbids(proxy: str, host: str) -> NetworkError:
     return UnsentError(
-        "PROXY_FORBIDDEN",
+        Code.PROXY_FORBIDDEN,
         tr("The proxy at {proxy} does not allow connections to {host}.", proxy=proxy, host=host),
         tr("Allow that host in the proxy's rules, or choose another route on the Network page."),
     )
@@ -126,7 +104,7 @@ def proxy_forbids(proxy: str, host: str) -> NetworkError:
 
 def tunnel_failed(proxy: str, host: str) -> NetworkError:
     return UnsentError(
-        "PROXY_TUNNEL_FAILED",
+        Code.PROXY_TUNNEL_FAILED,
         tr("The proxy at {proxy} could not reach {host}.", proxy=proxy, host=host),
         tr("Check the proxy's own connection, or choose another route on the Network page."),
     )
@@ -134,7 +112,7 @@ def tunnel_failed(proxy: str, host: str) -> NetworkError:
 
 def dns_failed(host: str) -> NetworkError:
     return UnsentError(
-        "DNS_FAILED",
+        Code.DNS_FAILED,
         tr("The name {host} could not be looked up.", host=host),
         tr("Check that this computer is online, or set a proxy on the Network page."),
     )
@@ -142,7 +120,7 @@ def dns_failed(host: str) -> NetworkError:
 
 def connection_failed(host: str) -> NetworkError:
     return UnsentError(
-        "CONNECTION_FAILED",
+        Code.CONNECTION_FAILED,
         tr("No connection to {host} could be made.", host=host),
         tr("Check that this computer is online, or set a proxy on the Network page."),
     )
@@ -150,7 +128,7 @@ def connection_failed(host: str) -> NetworkError:
 
 def connection_timeout(host: str) -> NetworkError:
     return UnsentError(
-        "CONNECTION_TIMEOUT",
+        Code.CONNECTION_TIMEOUT,
         tr("Connecting to {host} took too long.", host=host),
         tr("Check that this computer is online, or set a proxy on the Network page."),
     )
@@ -158,7 +136,7 @@ def connection_timeout(host: str) -> NetworkError:
 
 def connection_lost(host: str) -> NetworkError:
     return NetworkError(
-        "CONNECTION_LOST",
+        Code.CONNECTION_LOST,
         tr("The connection to {host} broke before the reply was complete.", host=host),
         tr("Try again. If it keeps happening, run the checks on the Network page."),
     )
@@ -166,7 +144,7 @@ def connection_lost(host: str) -> NetworkError:
 
 def undecodable(host: str) -> NetworkError:
     return NetworkError(
-        "RESPONSE_UNDECODABLE",
+        Code.RESPONSE_UNDECODABLE,
         tr("The reply from {host} is compressed in a way that cannot be read.", host=host),
         tr("A proxy may be changing it. Run the checks on the Network page."),
     )
@@ -175,25 +153,25 @@ def undecodable(host: str) -> NetworkError:
 def handshake_failed(host: str, cause: BaseException | None) -> NetworkError:
     if not isinstance(cause, ssl.SSLCertVerificationError):
         return UnsentError(
-            "TLS_FAILED",
+            Code.TLS_FAILED,
             tr("The secure connection to {host} was cut off while it was being set up.", host=host),
             tr("A firewall or proxy may be blocking that host. Try another route on the Network page."),
         )
     result = getattr(cause, "verify_code", None)
     if result in _OUT_OF_DATE:
         return UnsentError(
-            "CERTIFICATE_EXPIRED",
+            Code.CERTIFICATE_EXPIRED,
             tr("The certificate of {host} has expired, or is not valid yet.", host=host),
             tr("Check this computer's date and time, then run the checks on the Network page."),
         )
     if result in _WRONG_NAME:
         return UnsentError(
-            "CERTIFICATE_MISMATCH",
+            Code.CERTIFICATE_MISMATCH,
             tr("The server that answered for {host} has a certificate for another name.", host=host),
             tr("Sign in to this network if it has a portal, or choose another route on the Network page."),
         )
     return UnsentError(
-        "CERTIFICATE_UNTRUSTED",
+        Code.CERTIFICATE_UNTRUSTED,
         tr("The certificate of {host} comes from an authority that this computer does not trust.", host=host),
         tr("If your network inspects secure traffic, add its CA file on the Network page."),
     )
@@ -201,7 +179,7 @@ def handshake_failed(host: str, cause: BaseException | None) -> NetworkError:
 
 def ca_file_invalid(path: str) -> NetworkError:
     return UnsentError(
-        "CA_FILE_INVALID",
+        Code.CA_FILE_INVALID,
         tr("{path} holds no readable certificate in PEM or DER form.", path=path),
         tr("Choose another CA file on the Network page, or remove it there."),
     )
@@ -209,7 +187,7 @@ def ca_file_invalid(path: str) -> NetworkError:
 
 def ca_file_missing(path: str) -> NetworkError:
     return UnsentError(
-        "CA_FILE_MISSING",
+        Code.CA_FILE_MISSING,
         tr("The CA file {path} does not exist.", path=path),
         tr("Choose another CA file on the Network page, or remove it there."),
     )

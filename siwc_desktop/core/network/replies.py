@@ -5,6 +5,7 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -19,7 +20,7 @@ async def read_body(response: httpx.Response, limit: int) -> bytes:
         body += piece
         if len(body) > limit:
             raise SiwcError(
-                "RESPONSE_TOO_LARGE",
+                Code.RESPONSE_TOO_LARGE,
                 tr("A reply is larger than the limit of {limit:,} bytes.", limit=limit),
                 tr("Try again. If it keeps happening, run the checks on the Network page."),
                 status=response.status_code,
@@ -51,25 +52,25 @@ _CLOUDFLARE_PAGE = re.compile(rb"challenge-platform|cf-error-details|^error code
 def edge_refusal(response: httpx.Response, body: bytes) -> SiwcError | None:
     status = response.status_code
 
-    def refusal(code: str, message: str, next_step: str) -> NetworkError:
+    def refusal(code: Code, message: str, next_step: str) -> NetworkError:
         return NetworkError(code, message, next_step, status=status, request_id=request_id(response))
 
     if 300 <= status < 400 and status != 304:
         return refusal(
-            "UNEXPECTED_REDIRECT",
+            Code.UNEXPECTED_REDIRECT,
             tr("The request was redirected, and SIWC Desktop follows no redirects."),
             tr("Sign in to this network if it has a portal, or choose another route on the Network page."),
         )
     if status == 403 and _REGION.search(body):
         return refusal(
-            "REGION_UNSUPPORTED",
+            Code.REGION_UNSUPPORTED,
             tr("OpenAI does not serve the country or region that this connection comes from."),
             tr("Check the route on the Network page: it may differ from your browser's."),
         )
     challenged = response.headers.get("cf-mitigated") == "challenge"
     if challenged or (status == 403 and _CLOUDFLARE_PAGE.search(body)):
         return refusal(
-            "CLOUDFLARE_CHALLENGE",
+            Code.CLOUDFLARE_CHALLENGE,
             tr("Cloudflare stopped the request with a check that only a browser can pass."),
             tr("It distrusts this network's address. Wait, or choose another route on the Network page."),
         )

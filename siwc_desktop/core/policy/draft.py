@@ -1,12 +1,22 @@
 """A policy that is being edited. The form and the text are two views of its entries."""
 
+from collections.abc import Awaitable, Callable
+
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import SETTINGS, Setting, Value
-from siwc_desktop.core.policy.rules import Entries, Problem, entries_of, place_of, review, with_fix
+from siwc_desktop.core.policy.rules import (
+    Entries,
+    PolicyEdit,
+    Problem,
+    entries_of,
+    place_of,
+    review,
+    with_fix,
+)
 from siwc_desktop.core.policy.text import read_text
 from siwc_desktop.core.policy.values import from_typed, respelled
-from siwc_desktop.core.settings import Settings, SettingsFile
 
 
 class PolicyDraft:
@@ -95,20 +105,20 @@ class PolicyDraft:
         self.base = self.saved
         self.replace(entries)
 
-    async def save(self, file: SettingsFile) -> None:
+    async def save(self, edit_policy: Callable[[PolicyEdit], Awaitable[object]]) -> None:
         """Raises POLICY_INVALID, or POLICY_CONFLICT rather than overwrite a change made elsewhere."""
         base, values = self.base, self.accepted()
 
-        def unless_changed(stored: Settings) -> Settings:
-            if stored.policy_values not in (base, values):
+        def unless_changed(saved: dict[str, Value]) -> Entries:
+            if saved not in (base, values):
                 raise SiwcError(
-                    "POLICY_CONFLICT",
+                    Code.POLICY_CONFLICT,
                     tr("The saved policy changed while you were editing."),
                     tr("Nothing was saved. Keep your edits or load the saved policy, then save again."),
                 )
-            return stored.with_policy(values)
+            return entries_of(values)
 
-        await file.update(unless_changed)
+        await edit_policy(unless_changed)
         self.base = self.saved = values
 
     def _amounts_to(self, values: dict[str, Value]) -> bool:

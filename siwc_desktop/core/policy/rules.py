@@ -1,8 +1,9 @@
 """The rules of a policy. The editor, the commands and the settings loader all ask `review`, so they agree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import (
@@ -53,6 +54,9 @@ Place = tuple[str, str]
 #: A policy as it was written, valid or not.
 Entries = Mapping[Place, object]
 
+#: Makes a new policy from the saved values.
+PolicyEdit = Callable[[dict[str, Value]], Entries]
+
 MAX_ENTRIES = 64
 
 
@@ -89,7 +93,7 @@ class Validation(NamedTuple):
 
 def invalid_policy(problems: Sequence[Problem]) -> SiwcError:
     return SiwcError(
-        "POLICY_INVALID",
+        Code.POLICY_INVALID,
         "\n".join(map(str, problems)),
         tr("Nothing was saved. To correct it: {fixes}.", fixes="; ".join(map(_spelled_out, problems))),
     )
@@ -120,7 +124,7 @@ def review(entries: Entries) -> Validation:
     """Every problem at once. Each one's fix removes it, and never brings a new one."""
     if len(entries) > MAX_ENTRIES:
         raise SiwcError(
-            "POLICY_INVALID",
+            Code.POLICY_INVALID,
             tr(
                 "There are {count:,} keys, and a policy has at most {most}.",
                 count=len(entries),

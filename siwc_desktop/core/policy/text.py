@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import msgspec
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, write_atomically
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import SETTINGS, Section, Value
 from siwc_desktop.core.policy.rules import Entries, Place, entries_of
-from siwc_desktop.core.settings import Settings
 
 MAX_BYTES = 1 << 20
 VERSION = 1
@@ -21,7 +21,8 @@ VERSION = 1
 OUTSIDE = ""
 
 _SECTIONS = [section.value for section in Section]
-_OTHER_SETTINGS = set(Settings.__struct_encode_fields__) - set(_SECTIONS)
+#: The other keys of settings.json, which are skipped so that the whole file can be checked or imported.
+OTHER_SETTINGS = {"version", "contextOverrides", "network", "language"}
 # Strings and YAML comments are matched only so that a slash inside them is left alone.
 _JSON_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|#.*|(?P<comment>//.*|/\*(?s:.*?)\*/)|/\*(?s:.*)')
 
@@ -58,7 +59,7 @@ def read_text(text: str, source: str | Path) -> Written:
     if version := top.get("version"):
         if version.value != VERSION:
             raise _not_a_policy(tr("{file} has a version that this SIWC Desktop cannot read.", file=source))
-        top = {key: node for key, node in top.items() if key not in _OTHER_SETTINGS}
+        top = {key: node for key, node in top.items() if key not in OTHER_SETTINGS}
     bare = {key: node for key, node in top.items() if key not in _SECTIONS}
     sections = {name: _mapping(top[name], source) for name in _SECTIONS if name in top}
     if Section.REQUEST_POLICY in sections:
@@ -112,7 +113,7 @@ def _parse(text: str, source: str | Path) -> yaml.Node:
     except SiwcError as error:
         mixed = "\n\t" in text and "\n " in text
         next_step = tr("Indent with tabs or with spaces, not both.") if mixed else _shape()
-        raise SiwcError(error.code, error.message, next_step) from None
+        raise error.replace(next_step=next_step) from None
 
 
 def _blank_comment(match: re.Match[str]) -> str:
@@ -137,7 +138,7 @@ def _shallow(value: object) -> object:
 
 
 def _not_a_policy(reason: str) -> SiwcError:
-    return SiwcError("POLICY_UNREADABLE", reason, _shape())
+    return SiwcError(Code.POLICY_UNREADABLE, reason, _shape())
 
 
 def _shape() -> str:

@@ -4,19 +4,21 @@ A task of its own holds the connection. So a deadline, an account change or disp
 the caller is not reading, and the connection can finish and return to the pool after the caller has left.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import NamedTuple, cast
 
 import httpx
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.accounts.sessions import Access, with_access
-from siwc_desktop.core.accounts.store import Status
+from siwc_desktop.core.accounts.sessions import Access, Sessions
+from siwc_desktop.core.accounts.store import Accounts, Status
 from siwc_desktop.core.api_errors import ApiErrorBody, failure_from
+from siwc_desktop.core.catalog.catalogs import Catalogs
+from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import request_id
 from siwc_desktop.core.responses import errors, wire
 from siwc_desktop.core.responses.chunks import Chunk
@@ -32,10 +34,9 @@ from siwc_desktop.core.responses.request import (
     tool_names,
 )
 from siwc_desktop.core.responses.watchdog import Watchdog
+from siwc_desktop.core.settings import SettingsFile
+from siwc_desktop.core.timing.log import TimingLog
 from siwc_desktop.core.timing.record import CANCELLED, OK, AttemptTimer
-
-if TYPE_CHECKING:
-    from siwc_desktop.core.provider import Provider
 
 #: Reading stops once this much has arrived since the caller last took its chunks.
 _READ_AHEAD_BYTES = 64 << 10
@@ -43,13 +44,25 @@ _READ_AHEAD_BYTES = 64 << 10
 _DRAIN_SECONDS = 2
 
 
+class Services(NamedTuple):
+    """What an attempt uses."""
+
+    api: str
+    settings: SettingsFile
+    accounts: Document[Accounts]
+    sessions: Sessions
+    catalogs: Catalogs
+    network: Network
+    timing: TimingLog
+
+
 class Attempt:
-    def __init__(self, provider: Provider, request: Request, refused: RefusedStates) -> None:
-        self._provider = provider
+    def __init__(self, services: Services, request: Request, refused: RefusedStates) -> None:
+        self._services = services
         self._request = request
         self._refused = refused
-        self._policy = policy = provider.settings.current().policy
-        accounts = provider.accounts.read()
+        self._policy = policy = services.settings.current().policy
+        accounts = services.accounts.read()
         self._account_id, self._generation = accounts.usable().id, accounts.generation
         self._affinity = affinity(self._account_id, request.session_id)
         origin = origin_of(self._account_id, request.model)
@@ -98,7 +111,7 @@ class Attempt:
 
     def check_account(self) -> None:
         try:
-            accounts = self._provider.accounts.read()
+            accounts = self._services.accounts.read()
         except SiwcError:
             return  # An unreadable file says nothing about the account. The next request reports it.
         account = accounts.find(self._account_id)
@@ -110,9 +123,9 @@ class Attempt:
     async def _run(self) -> None:
         try:
             refuse_controls(self._request)
-            model = await self._provider.catalogs.model(self._request.model)
+            model = await self._services.catalogs.model(self._request.model)
             body = build_body(self._request, model, self._affinity, self._replay)
-            await with_access(self._provider.sessions, lambda access: self._exchange(access, body))
+            await self._services.sessions.with_access(lambda access: self._exchange(access, body))
         except SiwcError as error:
             await self._fail(error)
         except Exception as bug:
@@ -135,8 +148,8 @@ class Attempt:
         self._watchdog.await_headers(self.abort)
         content = encode_body(body, self._policy.max_request_bytes)
         self._timer.request_built(len(content))
-        url = f"{self._provider.endpoints.api}/responses"
-        async with self._provider.network.request("POST", url, headers=headers, content=content) as response:
+        url = f"{self._services.api}/responses"
+        async with self._services.network.request("POST", url, headers=headers, content=content) as response:
             self._watchdog.stop()
             self._timer.headers()
             if not response.is_success:
@@ -147,7 +160,7 @@ class Attempt:
             stream = aiter(cast(httpx.AsyncByteStream, response.stream))
             await self._read(stream)
             self._watchdog.stop()
-            await self._provider.sessions.note_limit(self._account_id, False)
+            await self._services.sessions.note_limit(self._account_id, False)
             self._end(None)
             await _drain(stream)
 
@@ -175,28 +188,27 @@ class Attempt:
         if self._ended:
             return
         self._watchdog.stop()
-        if error.code == "USAGE_LIMIT_REACHED":
-            await self._provider.sessions.note_limit(self._account_id, True)
-        elif error.code == "REPLAY_REFUSED":
+        if error.code is Code.USAGE_LIMIT_REACHED:
+            await self._services.sessions.note_limit(self._account_id, True)
+        elif error.code is Code.REPLAY_REFUSED:
             if self._replay.sent:
                 self._refused.add(self._affinity, self._replay.sent)
             else:
                 # With nothing to leave out, sending again would only be refused again.
-                plain = ApiErrorBody().error(400)
-                error.code, error.message, error.next_step = plain.code, plain.message, plain.next_step
+                error = ApiErrorBody().error(400).replace(status=error.status, request_id=error.request_id)
         self._end(error)
-        if error.code == "MODEL_NOT_AVAILABLE":
+        if error.code is Code.MODEL_NOT_AVAILABLE:
             with suppress(SiwcError):
-                await self._provider.catalogs.refresh()
+                await self._services.catalogs.refresh()
 
     def _end(self, failure: Exception | None, *, cancelled: bool = False) -> None:
         if self._ended:
             return
+        if isinstance(failure, SiwcError) and self._request_id:
+            failure = failure.replace(request_id=self._request_id)
         self._ended, self._failure = True, failure
         self._watchdog.stop()
         self._ready.set()
-        if isinstance(failure, SiwcError) and self._request_id:
-            failure.request_id = self._request_id
         if self._policy.timing:
             self._record(CANCELLED if cancelled else _timing_code(failure))
 
@@ -215,7 +227,7 @@ class Attempt:
                 output_tokens=usage.output_tokens,
                 reasoning_tokens=usage.reasoning_tokens or 0,
             )
-        self._provider.timing.write(self._timer.finish(code))
+        self._services.timing.write(self._timer.finish(code))
 
 
 async def _drain(stream: AsyncIterator[bytes]) -> None:
@@ -228,5 +240,5 @@ async def _drain(stream: AsyncIterator[bytes]) -> None:
 
 def _timing_code(failure: Exception | None) -> str:
     if isinstance(failure, SiwcError):
-        return failure.message if failure.code == "TIMEOUT" else failure.code
+        return failure.deadline or failure.code
     return OK if failure is None else "INTERNAL_ERROR"

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
@@ -92,7 +93,7 @@ def decode_request(data: bytes) -> Request:
         # Only the path is kept: the rest of msgspec's message can quote the conversation.
         _, found, path = str(error).rpartition(" - at ")
         raise SiwcError(
-            "REQUEST_INVALID",
+            Code.REQUEST_INVALID,
             tr("The request holds something that this provider cannot read, at {path}.", path=path)
             if found
             else tr("The request could not be read."),

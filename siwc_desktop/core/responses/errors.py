@@ -1,12 +1,13 @@
 """Why a reply is not accepted, or was stopped from this side. No message repeats anything from the reply."""
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
 
 def malformed_stream() -> SiwcError:
     return SiwcError(
-        "STREAM_MALFORMED",
+        Code.STREAM_MALFORMED,
         tr("The reply is not a valid event stream."),
         tr("Send the request again. If this keeps happening, check whether a proxy alters replies."),
     )
@@ -14,19 +15,21 @@ def malformed_stream() -> SiwcError:
 
 def empty_response() -> SiwcError:
     return SiwcError(
-        "EMPTY_RESPONSE", tr("The reply ended without any content."), tr("Send the request again.")
+        Code.EMPTY_RESPONSE, tr("The reply ended without any content."), tr("Send the request again.")
     )
 
 
 def interrupted() -> SiwcError:
     return SiwcError(
-        "STREAM_INTERRUPTED", tr("The reply stopped before it was complete."), tr("Send the request again.")
+        Code.STREAM_INTERRUPTED,
+        tr("The reply stopped before it was complete."),
+        tr("Send the request again."),
     )
 
 
 def item_missing() -> SiwcError:
     return SiwcError(
-        "OUTPUT_ITEM_MISSING",
+        Code.OUTPUT_ITEM_MISSING,
         tr("A part of the reply is missing or was never finished."),
         tr("Send the request again."),
     )
@@ -34,7 +37,7 @@ def item_missing() -> SiwcError:
 
 def unsupported_output() -> SiwcError:
     return SiwcError(
-        "UNSUPPORTED_OUTPUT",
+        Code.UNSUPPORTED_OUTPUT,
         tr("The model answered with a kind of content that DSH cannot use."),
         tr("Send the request again, or choose another model."),
     )
@@ -42,7 +45,7 @@ def unsupported_output() -> SiwcError:
 
 def output_too_large(limit: int) -> SiwcError:
     return SiwcError(
-        "OUTPUT_TOO_LARGE",
+        Code.OUTPUT_TOO_LARGE,
         tr("The reply is larger than {limit} bytes.", limit=f"{limit:,}"),
         tr("Ask for less, or raise maxOutputBytes on the Request policy page."),
     )
@@ -50,7 +53,7 @@ def output_too_large(limit: int) -> SiwcError:
 
 def undeclared_tool() -> SiwcError:
     return SiwcError(
-        "TOOL_UNDECLARED",
+        Code.TOOL_UNDECLARED,
         tr("The model called a tool that it was not offered. Nothing was run."),
         tr("Send the request again."),
     )
@@ -58,7 +61,7 @@ def undeclared_tool() -> SiwcError:
 
 def wrong_namespace() -> SiwcError:
     return SiwcError(
-        "TOOL_NAMESPACE_WRONG",
+        Code.TOOL_NAMESPACE_WRONG,
         tr("The model called a tool outside DSH's namespace. Nothing was run."),
         tr("Send the request again."),
     )
@@ -66,7 +69,7 @@ def wrong_namespace() -> SiwcError:
 
 def malformed_arguments() -> SiwcError:
     return SiwcError(
-        "TOOL_ARGUMENTS_MALFORMED",
+        Code.TOOL_ARGUMENTS_MALFORMED,
         tr("The model's arguments for a tool are not a JSON object. Nothing was run."),
         tr("Send the request again."),
     )
@@ -74,7 +77,7 @@ def malformed_arguments() -> SiwcError:
 
 def reasoning_state_missing() -> SiwcError:
     return SiwcError(
-        "REASONING_STATE_MISSING",
+        Code.REASONING_STATE_MISSING,
         tr("The model's reasoning came without the encrypted state that later turns need."),
         tr("Send the request again, or choose another model."),
     )
@@ -86,12 +89,12 @@ def incomplete(reason: str | None) -> SiwcError:
         message = tr("The reply reached the model's output limit before it was complete.")
     elif reason == "content_filter":
         message = tr("ChatGPT's content filter stopped the reply before it was complete.")
-    return SiwcError("RESPONSE_INCOMPLETE", message, tr("Ask for less at a time, or reword the request."))
+    return SiwcError(Code.RESPONSE_INCOMPLETE, message, tr("Ask for less at a time, or reword the request."))
 
 
 def account_changed() -> SiwcError:
     return SiwcError(
-        "ACCOUNT_CHANGED",
+        Code.ACCOUNT_CHANGED,
         tr("The reply was stopped because another ChatGPT account was selected."),
         tr("Send the request again to use that account."),
     )
@@ -99,7 +102,7 @@ def account_changed() -> SiwcError:
 
 def signed_out() -> SiwcError:
     return SiwcError(
-        "SIGNED_OUT",
+        Code.SIGNED_OUT,
         tr("The reply was stopped because its ChatGPT account was signed out."),
         tr("Sign in on SIWC Desktop's Account page, or run “siwc login”."),
     )
@@ -107,7 +110,15 @@ def signed_out() -> SiwcError:
 
 def disposed() -> SiwcError:
     return SiwcError(
-        "PLUGIN_DISPOSED",
+        Code.PLUGIN_DISPOSED,
         tr("The reply was stopped because the provider is shutting down."),
         tr("Send the request again once it has restarted."),
+    )
+
+
+def idle_error() -> SiwcError:
+    return SiwcError(
+        Code.STREAM_IDLE_TIMEOUT,
+        tr("The reply went silent for too long."),
+        tr("Send the request again, or raise streamIdleTimeoutMs on the Request policy page."),
     )

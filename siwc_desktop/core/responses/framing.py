@@ -8,6 +8,7 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.responses.errors import malformed_stream
@@ -101,7 +102,7 @@ class Framer:
         self._frame_bytes += size
         if self._frame_bytes > self._limit:
             raise SiwcError(
-                "EVENT_TOO_LARGE",
+                Code.EVENT_TOO_LARGE,
                 tr("One event in the reply is larger than {limit} bytes.", limit=f"{self._limit:,}"),
                 tr("If this keeps happening, raise maxEventBytes on the Request policy page."),
             )

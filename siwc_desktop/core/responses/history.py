@@ -8,6 +8,7 @@ import re
 from collections import deque
 from hashlib import sha256
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.responses import wire
@@ -136,7 +137,7 @@ def _text_of(block: Block) -> str:
     if isinstance(block, TextBlock):
         return block.text
     raise SiwcError(
-        "UNSUPPORTED_CONTENT",
+        Code.UNSUPPORTED_CONTENT,
         tr("A message holds a kind of content that ChatGPT does not take from its sender."),
         tr("Start a new session, or continue this one with another provider."),
     )

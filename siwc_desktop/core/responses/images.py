@@ -1,5 +1,6 @@
 """Images go inline, from bytes that DSH's attachment service supplied. No path or URL is ever followed."""
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Model
@@ -16,7 +17,7 @@ class OffloadRequiredError(SiwcError):
 
     def __init__(self, count: int) -> None:
         super().__init__(
-            "IMAGE_OFFLOAD_REQUIRED",
+            Code.IMAGE_OFFLOAD_REQUIRED,
             tr("The conversation's images add up to more than {limit} MiB.", limit=MAX_IMAGE_BYTES >> 20),
             tr("Attach fewer or smaller images, or start a new session."),
         )
@@ -36,13 +37,13 @@ class Images:
             return wire.InputText(f"[The image {name} was left out to keep the request within its limits.]")
         if not self._accepted:
             raise SiwcError(
-                "UNSUPPORTED_IMAGE_INPUT",
+                Code.UNSUPPORTED_IMAGE_INPUT,
                 tr("This model does not take images."),
                 tr("Choose a model that lists images among its inputs."),
             )
         if not block.data or block.media_type not in _MEDIA_TYPES:
             raise SiwcError(
-                "IMAGE_UNAVAILABLE",
+                Code.IMAGE_UNAVAILABLE,
                 tr("DSH supplied no PNG, JPEG, WebP or GIF data for an attached image."),
                 tr("Attach the image again in a new session."),
             )

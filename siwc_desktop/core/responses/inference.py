@@ -1,24 +1,20 @@
 """Streams replies on the active account. Each call is one attempt: retrying belongs to DSH."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncGenerator
-from typing import TYPE_CHECKING
 
-from siwc_desktop.core.responses.attempt import Attempt
+from siwc_desktop.base.watch import Watch
+from siwc_desktop.core.responses.attempt import Attempt, Services
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.errors import disposed
 from siwc_desktop.core.responses.replay import RefusedStates
 
-if TYPE_CHECKING:
-    from siwc_desktop.core.provider import Provider
-
 
 class Inference:
-    def __init__(self, provider: Provider) -> None:
-        self._provider = provider
+    def __init__(self, services: Services, watch: Watch) -> None:
+        self._services = services
+        self._watch = watch
         self._refused = RefusedStates()
         self._attempts: set[Attempt] = set()
         self._closed = False
@@ -30,10 +26,10 @@ class Inference:
         """
         if self._closed:
             raise disposed()
-        attempt = Attempt(self._provider, request, self._refused)
+        attempt = Attempt(self._services, request, self._refused)
         self._attempts.add(attempt)
         attempt.task.add_done_callback(lambda _: self._attempts.discard(attempt))
-        unsubscribe = self._provider.watch.subscribe(attempt.check_account)
+        unsubscribe = self._watch.subscribe(attempt.check_account)
         try:
             while chunks := await attempt.take():
                 yield chunks

@@ -6,6 +6,7 @@ import json
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Model
@@ -22,7 +23,7 @@ def refuse_controls(request: Request) -> None:
     """This holds for every purpose, because a cap that is not enforced would be a false promise."""
     if request.max_tokens is not None:
         raise SiwcError(
-            "UNSUPPORTED_MAX_TOKENS",
+            Code.UNSUPPORTED_MAX_TOKENS,
             tr("A ChatGPT plan cannot cap the length of a reply, so maxTokens is refused."),
             tr("Install the repair on SIWC Desktop's Compaction page.")
             if request.purpose == "compaction"
@@ -30,13 +31,13 @@ def refuse_controls(request: Request) -> None:
         )
     if request.temperature is not None:
         raise SiwcError(
-            "UNSUPPORTED_TEMPERATURE",
+            Code.UNSUPPORTED_TEMPERATURE,
             tr("A ChatGPT plan takes no temperature."),
             tr("Remove {name} from the settings for this provider in DSH.", name="temperature"),
         )
     if request.stop:
         raise SiwcError(
-            "UNSUPPORTED_STOP",
+            Code.UNSUPPORTED_STOP,
             tr("A ChatGPT plan takes no stop sequences."),
             tr("Remove {name} from the settings for this provider in DSH.", name="stop"),
         )
@@ -48,7 +49,7 @@ def build_body(request: Request, model: Model, affinity: str | None, replay: Rep
     instructions, items = History(replay, images).project(request.system, request.messages)
     images.check_total()
     if not items:
-        raise SiwcError("REQUEST_EMPTY", tr("There is no message to send."), tr("Write a prompt first."))
+        raise SiwcError(Code.REQUEST_EMPTY, tr("There is no message to send."), tr("Write a prompt first."))
     return wire.Body(
         model=model.slug,
         store=False,
@@ -66,7 +67,7 @@ def encode_body(body: wire.Body, limit: int) -> bytes:
     content = msgspec.json.encode(body)
     if len(content) > limit:
         raise SiwcError(
-            "REQUEST_TOO_LARGE",
+            Code.REQUEST_TOO_LARGE,
             tr(
                 "The request is {size} bytes, and the limit is {limit}.",
                 size=f"{len(content):,}",
@@ -86,7 +87,7 @@ def _reasoning(chosen: str | None, model: Model) -> wire.ReasoningOptions | None
     offered = [effort.id for effort in model.efforts]
     if chosen is not None and chosen not in offered:
         raise SiwcError(
-            "UNSUPPORTED_REASONING_EFFORT",
+            Code.UNSUPPORTED_REASONING_EFFORT,
             tr("This model does not offer the chosen reasoning effort."),
             tr("Choose one of these: {efforts}.", efforts=", ".join(offered))
             if offered
@@ -107,7 +108,7 @@ def _namespace(tools: list[Tool]) -> wire.Namespace:
     ]
     if len({function.name for function in functions}) < len(functions):
         raise SiwcError(
-            "TOOL_DUPLICATED",
+            Code.TOOL_DUPLICATED,
             tr("Two tools in the request have the same name."),
             tr("Disable one of the DSH plugins that declare them."),
         )

@@ -4,9 +4,11 @@ import asyncio
 import math
 from collections.abc import Callable
 
+from siwc_desktop.base.codes import Deadline
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.api_errors import Deadline, idle_error, timeout_error
+from siwc_desktop.core.api_errors import timeout_error
 from siwc_desktop.core.policy.declarations import Policy
+from siwc_desktop.core.responses.errors import idle_error
 
 Expire = Callable[[SiwcError], object]
 

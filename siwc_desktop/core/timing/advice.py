@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import HEADERS, IDLE, TOTAL, Policy, Setting
 from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
@@ -89,7 +90,7 @@ def _headers_timeouts(recent: Sequence[Record], policy: Policy) -> Advice | None
 
 def _silent_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
     records = _under_current(IDLE, recent, policy)
-    count = sum(record.code == "STREAM_IDLE_TIMEOUT" for record in records)
+    count = sum(record.code == Code.STREAM_IDLE_TIMEOUT for record in records)
     if not _is_pattern(count, len(records)):
         return None
     sentence = tr(
@@ -103,7 +104,7 @@ def _silent_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
 
 def _long_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
     records = _under_current(TOTAL, recent, policy)
-    count = sum(record.code == "SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS" for record in records)
+    count = sum(record.code == Deadline.STREAM_TOTAL for record in records)
     if not _is_pattern(count, len(records)):
         return None
     sentence = tr(

@@ -4,6 +4,7 @@ All processes append to the newest of a few numbered files, under one lock. No f
 reader needs no lock and can go on from where it stopped.
 """
 
+import asyncio
 import os
 import re
 import threading
@@ -15,6 +16,7 @@ import msgspec
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import unreadable, writing
+from siwc_desktop.base.locks import locked
 from siwc_desktop.core.timing.record import Record
 
 FILE_BYTES = 8 << 20
@@ -54,15 +56,13 @@ class TimingLog:
 
     async def aclose(self) -> None:
         """Give queued records a moment to reach the disk."""
-        import asyncio
-
         if writer := self._writer:
             await asyncio.to_thread(writer.join, _CLOSE_SECONDS)
 
-    def clear(self) -> None:
-        """Delete every record. It waits for other writers, so the window calls it on a thread."""
-        from siwc_desktop.base.locks import locked
+    async def clear(self) -> None:
+        await asyncio.to_thread(self._delete_all)
 
+    def _delete_all(self) -> None:
         with locked(self.folder / "timing.lock"):
             for path in record_files(self.folder):
                 with writing(path):
@@ -82,8 +82,6 @@ class TimingLog:
             return batch
 
     def _append(self, lines: bytes) -> None:
-        from siwc_desktop.base.locks import locked
-
         with locked(self.folder / "timing.lock"):
             path = self._file_with_room(len(lines))
             with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

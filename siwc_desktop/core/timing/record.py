@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from siwc_desktop.base.codes import Deadline
 from siwc_desktop.core.policy.declarations import Policy
 
 EVENT = "SIWC_TIMING"
@@ -51,7 +52,7 @@ class Record(msgspec.Struct, frozen=True, rename="camel", gc=False, tag_field="e
 
     @property
     def timed_out_on_headers(self) -> bool:
-        return self.code == "SIWC_RESPONSE_HEADERS_TIMEOUT"
+        return self.code == Deadline.HEADERS
 
     @property
     def headers_wait_ms(self) -> float | None:

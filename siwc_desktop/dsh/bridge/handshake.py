@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE
@@ -39,19 +40,19 @@ async def shake_hands(command: Sequence[str], home: Path, sandbox_url: str | Non
         )
     except OSError:
         raise SiwcError(
-            "BRIDGE_MISSING",
+            Code.BRIDGE_MISSING,
             tr("The plugin's command {program} cannot be started in {home}.", program=command[0], home=home),
             tr("Update the plugin on the Harness page."),
         ) from None
     except subprocess.TimeoutExpired:
         raise SiwcError(
-            "BRIDGE_UNRESPONSIVE",
+            Code.BRIDGE_UNRESPONSIVE,
             tr("The bridge did not answer when it was started."),
             tr("Check whether security software holds it back, then try again."),
         ) from None
     if not process.stdout:
         raise SiwcError(
-            "BRIDGE_CRASHED",
+            Code.BRIDGE_CRASHED,
             tr("The bridge stopped with exit code {code} before it answered.", code=process.returncode),
             tr("Reinstall SIWC Desktop, then update the plugin on the Harness page."),
         )
@@ -71,7 +72,7 @@ def _read_ready(line: bytes) -> Ready:
     except UNREADABLE:
         raise protocol_error() from None
     raise SiwcError(
-        "BRIDGE_VERSION_MISMATCH",
+        Code.BRIDGE_VERSION_MISMATCH,
         tr("The plugin starts another SIWC Desktop, version {version}.", version=greeting.version),
         tr("Update the plugin on the Harness page."),
     )

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
@@ -99,7 +100,7 @@ def encode_line(message: _Message) -> bytes:
 
 def protocol_error() -> SiwcError:
     return SiwcError(
-        "BRIDGE_PROTOCOL_ERROR",
+        Code.BRIDGE_PROTOCOL_ERROR,
         tr("The bridge and the DSH plugin could not understand each other."),
         tr("Update the plugin on the Harness page."),
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from siwc_desktop import __version__
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Model
@@ -67,7 +68,7 @@ class Server:
             self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__)))
             return False
         route = await self._describe_route() if hello.describe_route else None
-        self._provider.watch.subscribe(self._announce_change)
+        self._provider.subscribe(self._announce_change)
         _, state = self._announced = self._observe()
         self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, state, route)))
         return True
@@ -90,7 +91,7 @@ class Server:
     async def aclose(self) -> None:
         if self._calls:
             # First, so that its streams end as disposed of and not as cancelled by the user.
-            await self._provider.inference.aclose()
+            await self._provider.stop_streams()
         tasks = [running.task for running in self._calls.values()]
         for task in tasks:
             task.cancel()
@@ -126,12 +127,12 @@ class Server:
 
     async def _models(self, call: ListModels | ResolveModel) -> Batches:
         if isinstance(call, ResolveModel):
-            yield self._describe([await self._provider.catalogs.model(call.slug)])
+            yield self._describe([await self._provider.model(call.slug)])
         else:
-            yield self._describe((await self._provider.catalogs.get()).models)
+            yield self._describe((await self._provider.catalog()).models)
 
     def _describe(self, models: Sequence[Model]) -> list[ModelInfo]:
-        return [describe(model, self._provider.catalogs.context_window(model)) for model in models]
+        return [describe(model, self._provider.context_size(model)) for model in models]
 
     def _announce_change(self) -> None:
         before = self._announced
@@ -146,20 +147,20 @@ class Server:
         with suppress(SiwcError):
             max_retries = self._provider.settings.current().policy.max_retries
             account_id = self._provider.accounts.read().usable().id
-            if catalog := self._provider.catalogs.cached():
+            if catalog := self._provider.cached_catalog():
                 models = self._describe(catalog.models)
         return account_id, State(max_retries, models)
 
     async def _describe_route(self) -> str:
         try:
-            return (await self._provider.network.route(self._provider.endpoints.api)).way
+            return (await self._provider.route()).way
         except SiwcError as error:
             return error.code
 
 
 def _too_large() -> SiwcError:
     return SiwcError(
-        "OUTPUT_TOO_LARGE",
+        Code.OUTPUT_TOO_LARGE,
         tr("The reply is too large to pass to DSH."),
         tr("Ask for a shorter reply."),
     )
@@ -168,7 +169,7 @@ def _too_large() -> SiwcError:
 def _unexpected(error: Exception) -> SiwcError:
     # Only the type: an exception's text can quote a prompt or a token.
     return SiwcError(
-        "BRIDGE_INTERNAL_ERROR",
+        Code.BRIDGE_INTERNAL_ERROR,
         tr("The bridge met an unexpected {kind}.", kind=type(error).__name__),
         tr("Send the request again. If this happens again, run “siwc doctor”."),
     )

@@ -2,7 +2,6 @@
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.network.errors import TEMPORARY_CODES
 from siwc_desktop.core.responses.conversation import Shape
 from siwc_desktop.core.responses.images import OffloadRequiredError
 from siwc_desktop.dsh.contract import PROVIDER_ID
@@ -52,17 +51,6 @@ def describe(model: Model, context_window: int | None) -> ModelInfo:
     )
 
 
-# DSH also retries our own RATE_LIMIT, TIMEOUT and EMPTY_RESPONSE, and compacts on CONTEXT_WINDOW_EXCEEDED.
-_RETRIED_AS = {
-    "SERVICE_UNAVAILABLE": "SERVER",
-    "USAGE_UNAVAILABLE": "SERVER",
-    "ACCOUNT_UNAVAILABLE": "SERVER",
-    "REPLAY_REFUSED": "SERVER",
-    "SIGN_IN_SERVICE_UNAVAILABLE": "SERVER",
-    "SIGN_IN_SERVICE_TIMEOUT": "TRANSPORT",
-} | dict.fromkeys(TEMPORARY_CODES, "TRANSPORT")
-
-
 class HostFailure(Shape, frozen=True):
     """The arguments of DSH's `LlmError`."""
 
@@ -77,8 +65,8 @@ class HostFailure(Shape, frozen=True):
 def host_failure(error: SiwcError) -> HostFailure:
     """DSH often keeps only the message, so that carries our code and the next step too."""
     return HostFailure(
-        error.message if error.code == "TIMEOUT" else str(error),
-        _RETRIED_AS.get(error.code, error.code),
+        error.deadline or str(error),
+        error.code.reaction.value or error.code,
         # DSH turns the whole failure into UNKNOWN over a value outside its ranges.
         status=error.status if error.status in range(100, 600) else None,
         request_id=error.request_id or None,

@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text, read_limited, write_atomically, writing
 from siwc_desktop.base.i18n import tr
@@ -55,7 +56,7 @@ def read_bundle(path: Path) -> Bundle:
         entries = {entry.name: entry.is_file() for entry in folder.iterdir()}
     except OSError as error:
         raise SiwcError(
-            "BUNDLE_INVALID",
+            Code.BUNDLE_INVALID,
             tr("Cannot open the bundle {path}: {reason}.", path=path, reason=error.strerror),
             tr("Choose the folder that holds package.json, original.yml and cordis.patch.yml."),
         ) from None
@@ -64,7 +65,7 @@ def read_bundle(path: Path) -> Bundle:
         data = read_limited(folder / name, _MAX_FILE_BYTES) if entries.pop(name, False) else None
         if data is None:
             raise SiwcError(
-                "BUNDLE_INVALID",
+                Code.BUNDLE_INVALID,
                 tr("{path} is not a compaction bundle: it has no {name}.", path=folder, name=name),
                 tr("Choose the folder that holds package.json, original.yml and cordis.patch.yml."),
             )
@@ -78,7 +79,7 @@ def check_output(output: Path, profile: "Profile | None") -> None:
     """Refuse a folder that exists, or that lies among DSH's profiles by any spelling or link."""
     if os.path.lexists(output):
         raise SiwcError(
-            "OUTPUT_EXISTS",
+            Code.OUTPUT_EXISTS,
             tr("{path} already exists, and a bundle never replaces anything.", path=output),
             tr("Name a folder that does not exist yet."),
         )
@@ -87,7 +88,7 @@ def check_output(output: Path, profile: "Profile | None") -> None:
         real = Path(os.path.realpath(folder))
         if any(_same_folder(parent, real) for parent in (target, *target.parents)):
             raise SiwcError(
-                "OUTPUT_INSIDE_PROFILE",
+                Code.OUTPUT_INSIDE_PROFILE,
                 tr("{path} is inside {folder}, which belongs to DSH.", path=output, folder=folder),
                 tr("Name a folder elsewhere, so that nothing reaches DSH before it is reviewed."),
             )

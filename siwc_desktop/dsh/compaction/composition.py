@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, writing
 from siwc_desktop.base.i18n import tr
@@ -72,7 +73,7 @@ def compose(profile: Profile, *, without: str | None = None, overlay: bytes | No
     if finished.code or not finished.stdout.strip():
         # DSH's own words can quote the user's file, credentials included.
         raise SiwcError(
-            "PROFILE_UNCOMPOSABLE",
+            Code.PROFILE_UNCOMPOSABLE,
             tr("DSH cannot compose the profile {profile}.", profile=profile.name),
             tr("For the cause, run: dsh --profile {profile} --dump-config", profile=profile.name),
         )

@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import cache
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text
 from siwc_desktop.base.i18n import N_, tr, trn
@@ -86,7 +87,7 @@ class Coverage:
         if self.pending and self.survey.unsupported:
             return self.survey.unsupported.message
         for preset in self.pending:
-            if preset.problem and preset.problem.code == "COMPACTION_GLOBAL_BACKEND":
+            if preset.problem and preset.problem.code is Code.COMPACTION_GLOBAL_BACKEND:
                 return preset.problem.message
         if broken := [preset for preset in self.pending if preset.state is not PresetState.STALE]:
             if [preset.id for preset in broken] == [TOP_LEVEL]:
@@ -154,7 +155,9 @@ class _Assessor:
             return PresetCoverage(
                 name, PresetState.OVERRIDDEN, layer, problem=problem, replacement=replacement
             )
-        outranked = live.file or name in self._frozen or (problem and problem.code == "COMPACTION_OVERRIDDEN")
+        outranked = (
+            live.file or name in self._frozen or (problem and problem.code is Code.COMPACTION_OVERRIDDEN)
+        )
         state = PresetState.OVERRIDDEN if outranked else PresetState.NOT_REPAIRED
         return PresetCoverage(name, state, layer, repairable=problem is None, problem=problem)
 
@@ -188,7 +191,7 @@ def _unloadable(site: Site, version: str) -> SiwcError:
     """DSH skips our bundle on another version, but not a user's own row."""
     place = site.source.place(site.backend.node if site.backend else site.row, (site.id,))
     return SiwcError(
-        "COMPACTION_BACKEND_UNLOADABLE",
+        Code.COMPACTION_BACKEND_UNLOADABLE,
         tr("Our backend at {place} does not load on DSH {version}.", place=place, version=version),
         tr("Put {module} back there, with what is under “basic” as its config.", module=STOCK_BACKEND),
     )

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import Bundle
@@ -42,7 +43,7 @@ def plan_install(verdict: BundleVerdict, survey: Survey) -> InstallPlan:
     made_for = verdict.provenance.profile
     if made_for != survey.profile:
         raise SiwcError(
-            "BUNDLE_FOR_OTHER_PROFILE",
+            Code.BUNDLE_FOR_OTHER_PROFILE,
             tr(
                 "This bundle is for profile {made_for}, not {profile}.",
                 made_for=made_for,
@@ -55,7 +56,7 @@ def plan_install(verdict: BundleVerdict, survey: Survey) -> InstallPlan:
         raise survey.unsupported
     if verdict.provenance.profile_fingerprint != survey.base.fingerprint:
         raise SiwcError(
-            "PROFILE_CHANGED",
+            Code.PROFILE_CHANGED,
             tr("Profile {profile} has changed since this bundle was prepared.", profile=survey.profile),
             tr("Nothing was installed. Prepare a new bundle and review it."),
         )
@@ -107,7 +108,7 @@ def restart_notice(profile: Profile) -> str:
 def require_clean(verdict: BundleVerdict) -> None:
     if not verdict.clean:
         raise SiwcError(
-            "BUNDLE_UNEXPECTED_CHANGE",
+            Code.BUNDLE_UNEXPECTED_CHANGE,
             tr("The bundle is not the expected repair. {first}", first=verdict.findings[0].message),
             tr("It cannot be installed. Prepare a new bundle."),
         )
@@ -127,7 +128,7 @@ def _check_beforehand(profile: Profile, verdict: BundleVerdict) -> Survey:
         if yaml.same(rehearsal.result().root.plain(), expected):
             return survey
     raise SiwcError(
-        "BUNDLE_UNEXPECTED_CHANGE",
+        Code.BUNDLE_UNEXPECTED_CHANGE,
         tr("DSH reads this bundle differently from the way it was reviewed."),
         tr("Nothing was installed. Prepare a new bundle."),
     )
@@ -159,7 +160,7 @@ def _check_afterwards(profile: Profile, verdict: BundleVerdict, before: Survey) 
     repaired = {preset.id for preset in coverage.presets if preset.state is PresetState.REPAIRED}
     if missing := [name for name in verdict.presets if name not in repaired]:
         raise SiwcError(
-            "COMPACTION_NOT_EFFECTIVE",
+            Code.COMPACTION_NOT_EFFECTIVE,
             tr(
                 "After the install, {names} did not have our backend as its only one.",
                 names=", ".join(missing),
@@ -178,7 +179,7 @@ def _undo(data_folder: Path, profile: Profile, previous: Bundle | None) -> None:
             add_package(data_folder, profile, Package(name, previous.files))
     except SiwcError as error:
         raise SiwcError(
-            "COMPACTION_UNDO_FAILED",
+            Code.COMPACTION_UNDO_FAILED,
             tr("The install failed, and could not be undone. {cause}", cause=error.message),
             tr(
                 "Put that right, then run: siwc compaction rollback --profile {profile}", profile=profile.name

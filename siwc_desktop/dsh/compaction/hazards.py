@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
@@ -38,7 +39,7 @@ def check_portable(row: Node, name: str, source: Layer) -> None:
     for plugin in walk(plugins(row)):
         if _RELATIVE.match(plugin.module or ""):
             raise SiwcError(
-                "COMPACTION_MODULE_RELATIVE",
+                Code.COMPACTION_MODULE_RELATIVE,
                 tr(
                     "The module at {place} is a relative path, which a bundle cannot carry.",
                     place=source.place(plugin.node, (name, *plugin.trail)),
@@ -47,7 +48,7 @@ def check_portable(row: Node, name: str, source: Layer) -> None:
             )
     for node, trail in _credentials(row, (name,)):
         raise SiwcError(
-            "COMPACTION_CREDENTIAL_EMBEDDED",
+            Code.COMPACTION_CREDENTIAL_EMBEDDED,
             tr(
                 "The value at {place} looks like a credential, which a bundle would copy.",
                 place=source.place(node, trail),

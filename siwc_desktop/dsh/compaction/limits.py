@@ -1,5 +1,6 @@
 """What our backend accepts beside `basic`. With anything else it does not load, and nor does its preset."""
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
@@ -44,7 +45,7 @@ def _not_a_mapping(place: str) -> SiwcError:
 
 def _invalid(place: str, remedy: str) -> SiwcError:
     return SiwcError(
-        "SIWC_COMPACTION_CONFIG_INVALID",
+        Code.SIWC_COMPACTION_CONFIG_INVALID,
         tr("Our backend does not load, because it refuses the setting at {place}.", place=place),
         remedy,
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import MANIFEST
@@ -60,20 +61,20 @@ def read_manifest(data: bytes) -> tuple[dict[str, Any], Provenance]:
         manifest = msgspec.json.decode(data.decode("utf-8-sig"), type=dict[str, Any])
         if "siwc" not in manifest:
             raise SiwcError(
-                "BUNDLE_INVALID",
+                Code.BUNDLE_INVALID,
                 tr("This package.json does not belong to a compaction bundle."),
                 tr("Prepare a new bundle."),
             )
         if (found := msgspec.convert(manifest["siwc"], _Format).format) > _FORMAT:
             raise SiwcError(
-                "BUNDLE_INVALID",
+                Code.BUNDLE_INVALID,
                 tr("The bundle has format {format}, from a newer SIWC Desktop.", format=found),
                 tr("Update SIWC Desktop, or prepare a new bundle."),
             )
         return manifest, msgspec.convert(manifest["siwc"], Provenance)
     except (UnicodeDecodeError, msgspec.DecodeError, RecursionError) as error:
         raise SiwcError(
-            "BUNDLE_INVALID",
+            Code.BUNDLE_INVALID,
             tr("The bundle's {name} cannot be understood: {reason}.", name=MANIFEST, reason=error),
             tr("Prepare a new bundle."),
         ) from None

@@ -1,5 +1,6 @@
 """Finding the one row that owns compaction. Where that is not certain, the answer is a refusal."""
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
@@ -39,7 +40,7 @@ def preset_backend(preset: Node, source: Layer) -> ConfigRow | None:
         raise _dynamic(place(backend))
     if not any(map(_isolates_compaction, backend.groups)):
         raise SiwcError(
-            "COMPACTION_GROUP_UNSUPPORTED",
+            Code.COMPACTION_GROUP_UNSUPPORTED,
             tr("The backend at {place} is not in a group that isolates compaction.", place=place(backend)),
             tr("Move it into a cordis:group with “compaction: true” under isolate, then check again."),
         )
@@ -72,7 +73,7 @@ def top_level_backend(candidates: list[tuple[ConfigRow, str]]) -> ConfigRow:
 
 def unaddressable(place: str) -> SiwcError:
     return SiwcError(
-        "COMPACTION_GROUP_UNSUPPORTED",
+        Code.COMPACTION_GROUP_UNSUPPORTED,
         tr("The row at {place} has no id, or is a backend in a group outside any preset.", place=place),
         tr("Make it a top-level row with an id, so that a bundle can patch it, then check again."),
     )
@@ -80,7 +81,7 @@ def unaddressable(place: str) -> SiwcError:
 
 def duplicate_owner(first: str, second: str) -> SiwcError:
     return SiwcError(
-        "COMPACTION_OWNER_DUPLICATE",
+        Code.COMPACTION_OWNER_DUPLICATE,
         tr("Compaction is defined twice: at {first} and at {second}.", first=first, second=second),
         tr("Keep one of them. To change a row from another layer, patch it by id instead of inserting it."),
     )
@@ -88,7 +89,7 @@ def duplicate_owner(first: str, second: str) -> SiwcError:
 
 def global_backend(place: str) -> SiwcError:
     return SiwcError(
-        "COMPACTION_GLOBAL_BACKEND",
+        Code.COMPACTION_GLOBAL_BACKEND,
         tr(
             "The backend at {place} compacts the whole profile, beside the presets' own backends.",
             place=place,
@@ -124,7 +125,7 @@ def _looks_like_another_backend(row: ConfigRow) -> bool:
 
 def _dynamic(place: str) -> SiwcError:
     return SiwcError(
-        "COMPACTION_GROUP_UNSUPPORTED",
+        Code.COMPACTION_GROUP_UNSUPPORTED,
         tr("The rows at {place} are computed or included, so their backend cannot be known.", place=place),
         tr("Write them out as a plain list in a cordis:group, without !!js, then check again."),
     )
@@ -132,7 +133,7 @@ def _dynamic(place: str) -> SiwcError:
 
 def _unknown_owner(place: str) -> SiwcError:
     return SiwcError(
-        "COMPACTION_OWNER_UNKNOWN",
+        Code.COMPACTION_OWNER_UNKNOWN,
         tr("Compaction at {place} is not run by DSH's basic backend.", place=place),
         tr("Remove the other backend and restore {module}, then check again.", module=STOCK_BACKEND),
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text, read_limited
 from siwc_desktop.base.i18n import tr
@@ -54,7 +55,7 @@ def prepare(survey: Survey, presets: Sequence[str] = (), limits: transform.Limit
     for name in presets:
         if name not in sites:
             raise SiwcError(
-                "PRESET_UNKNOWN",
+                Code.PRESET_UNKNOWN,
                 tr("Profile {profile} has no preset named {name}.", profile=survey.profile, name=name),
                 tr(
                     "Leave the preset out to repair them all, or choose from: {names}.",
@@ -85,7 +86,7 @@ def obstacle(site: Site) -> SiwcError | None:
         return _nothing_to_repair(site.id)
     if site.file:
         return SiwcError(
-            "COMPACTION_OVERRIDDEN",
+            Code.COMPACTION_OVERRIDDEN,
             tr(
                 "Your own patch at {place} outranks any bundle.",
                 place=site.source.place(site.row, (label(site.row),)),
@@ -134,7 +135,7 @@ def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bund
 
 def _nothing_to_repair(name: str) -> SiwcError:
     return SiwcError(
-        "COMPACTION_NOTHING_TO_REPAIR",
+        Code.COMPACTION_NOTHING_TO_REPAIR,
         tr("{name} does not use DSH's basic compaction backend, so there is nothing to replace.", name=name),
         tr("To see what each preset uses, run: siwc compaction status"),
     )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
@@ -117,7 +118,7 @@ def _written_at(row: ConfigRow, composition: Composition, mentions: _Mentions) -
 
 def _outranked(file: PatchFile, entry: Node) -> SiwcError:
     return SiwcError(
-        "COMPACTION_OVERRIDDEN",
+        Code.COMPACTION_OVERRIDDEN,
         tr("The patch at {place} would outrank the repair.", place=file.source.place(entry, (label(entry),))),
         tr("Delete that entry, or merge it into the row that it changes, then check again."),
     )

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import listed, tr
 from siwc_desktop.dsh.compaction.bundle import Bundle, read_bundle
@@ -53,7 +54,7 @@ class Survey:
         if self.dsh_version == PINNED_DSH:
             return None
         return SiwcError(
-            "COMPACTION_DSH_UNSUPPORTED",
+            Code.COMPACTION_DSH_UNSUPPORTED,
             tr(
                 "The compaction repair is for DSH {pinned} only, and this is DSH {version}.",
                 pinned=PINNED_DSH,
@@ -67,7 +68,7 @@ class Survey:
         if self.effective.has_provider:
             return None
         return SiwcError(
-            "COMPACTION_PROVIDER_MISSING",
+            Code.COMPACTION_PROVIDER_MISSING,
             tr("The repair needs the provider plugin, which {profile} does not load.", profile=self.profile),
             tr(
                 "Install it on the Harness page, or run: siwc dsh install --profile {profile}",
@@ -80,7 +81,7 @@ class Survey:
         if self.provider_missing or file.path != self.home_patch or not self.bystanders:
             return self.provider_missing
         return SiwcError(
-            "COMPACTION_PROVIDER_MISSING",
+            Code.COMPACTION_PROVIDER_MISSING,
             tr(
                 "This file also applies to profiles without the plugin, "
                 "where the change would stop sessions from starting: {names}.",

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
@@ -28,7 +29,7 @@ def swap_backends(text: str, root: Node, backends: Sequence[ConfigRow], limits: 
     expected = _with_swaps(root, {id(row.node.value) for row in backends}, limits)
     if not _reads_as(swapped, expected):
         raise SiwcError(
-            "COMPACTION_GROUP_UNSUPPORTED",
+            Code.COMPACTION_GROUP_UNSUPPORTED,
             tr(
                 "The backend at {place} is written in a form that cannot be edited safely.",
                 place=source.place(backends[0].node, backends[0].trail),

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import discard_drafts, read_limited, write_atomically, writing
 from siwc_desktop.base.i18n import tr
@@ -54,7 +55,7 @@ def read_manifest(path: Path) -> Manifest:
         keys = msgspec.json.decode(data.decode("utf-8-sig"), type=_Keys)
     except (UnicodeDecodeError, msgspec.DecodeError, RecursionError) as error:
         raise SiwcError(
-            "PROFILE_INVALID",
+            Code.PROFILE_INVALID,
             tr("{path} cannot be understood: {reason}.", path=path, reason=error),
             tr("The file was left as it is. DSH needs it to be JSON in UTF-8; correct it, then try again."),
         ) from None
@@ -64,7 +65,7 @@ def read_manifest(path: Path) -> Manifest:
 def require_loadable(profile: Profile) -> None:
     if read_manifest(profile.manifest_path).has_bom:
         raise SiwcError(
-            "PROFILE_HAS_BOM",
+            Code.PROFILE_HAS_BOM,
             tr("{path} starts with a byte order mark, which DSH cannot read.", path=profile.manifest_path),
             tr("Save it as UTF-8 without a BOM, then try again."),
         )
@@ -141,7 +142,7 @@ def _let_dsh_take_its_lock(profile: Profile) -> None:
     """For this query, which needs no pnpm, DSH outwaits or clears the lock and creates the profile."""
     if run_plugin_command(profile, "version-exemptions").code:
         raise SiwcError(
-            "PROFILE_BUSY",
+            Code.PROFILE_BUSY,
             tr("DSH could not open {path} for a change.", path=profile.manifest_path),
             tr(
                 "Check that the folder is writable and let any other plugin operation finish, then try again."

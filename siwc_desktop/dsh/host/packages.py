@@ -14,6 +14,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import when_unshared, write_atomically, writing
 from siwc_desktop.base.i18n import tr
@@ -128,14 +129,14 @@ def install_method(profile: Profile, name: str, *, trial: bool = True) -> Instal
         or (route is InstallMethod.SHARED_FOLDER and _is_link(shared_copy))
     ):
         raise SiwcError(
-            "INSTALL_LINKED",
+            Code.INSTALL_LINKED,
             tr("Profile {profile} has {name} as a link to another folder.", profile=profile.name, name=name),
             tr("Replacing a link can delete its source. Back that folder up, then remove the link."),
         )
     # The profile's own copy would hide a shared one.
     if (route is InstallMethod.PLUGIN_MANAGER or own_copy.exists()) and not profile.cli.has_pnpm(trial=trial):
         raise SiwcError(
-            "PNPM_MISSING",
+            Code.PNPM_MISSING,
             tr("{name} was installed with pnpm, which is no longer on PATH or cannot run.", name=name),
             tr("Make “pnpm --version” work in a terminal, then try again."),
         )
@@ -161,7 +162,7 @@ def add_package(
         set_listed(profile, package.name, True)
         if not _holds(profile, package):
             raise SiwcError(
-                "INSTALL_UNVERIFIED",
+                Code.INSTALL_UNVERIFIED,
                 tr("Profile {profile} does not hold the files that were installed.", profile=profile.name),
                 tr("Uninstall {name} from that profile, then install it again.", name=package.name),
             )
@@ -191,7 +192,7 @@ def _holds(profile: Profile, package: Package) -> bool:
 def _add_archives(archives: Archives, profile: Profile, packages: Sequence[Package]) -> None:
     if "#" in str(archives.folder):
         raise SiwcError(
-            "DATA_FOLDER_UNSUPPORTED",
+            Code.DATA_FOLDER_UNSUPPORTED,
             tr("pnpm cannot install from {path}, because of the # in it.", path=archives.folder),
             tr("Set SIWC_HOME to a folder without that character."),
         )
@@ -221,7 +222,7 @@ def _run_pnpm(profile: Profile, *arguments: str) -> None:
         # The rest of pnpm's output can hold a registry's address with its password.
         named = re.search(r"ERR_PNPM_\w+|installation rejected", finished.stderr + finished.stdout)
         raise SiwcError(
-            "PLUGIN_MANAGER_FAILED",
+            Code.PLUGIN_MANAGER_FAILED,
             tr("DSH's plugin manager failed ({reason}).", reason=named[0] if named else finished.code),
             tr("For its full report, run: dsh plugin --profile {profile} install", profile=profile.name),
         )

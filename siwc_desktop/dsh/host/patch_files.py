@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text, read_limited
 from siwc_desktop.base.i18n import tr
@@ -56,7 +57,7 @@ def read_patch_file(path: Path) -> PatchFile | None:
     root = parse_file(data, path)
     if not isinstance(root.value, list) or not all(isinstance(entry.value, dict) for entry in root.value):
         raise SiwcError(
-            "PATCH_NOT_A_LIST",
+            Code.PATCH_NOT_A_LIST,
             tr("{path} does not hold a list of patches, so DSH cannot start.", path=path),
             tr("Write each entry as a dash and its keys. A file with no entry must hold []."),
         )

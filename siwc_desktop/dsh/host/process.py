@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -53,13 +54,13 @@ def run_program(
             )
     except subprocess.TimeoutExpired:
         raise SiwcError(
-            "DSH_TIMEOUT",
+            Code.DSH_TIMEOUT,
             tr("{program} did not finish within {seconds:g} seconds.", program=program, seconds=timeout),
             tr("Let any other DSH plugin operation finish, then try again."),
         ) from None
     except OSError as error:
         raise SiwcError(
-            "DSH_UNUSABLE",
+            Code.DSH_UNUSABLE,
             tr("Cannot start {program}: {reason}.", program=program, reason=error.strerror),
             tr("Reinstall DSH, or set SIWC_DSH to its command."),
         ) from None

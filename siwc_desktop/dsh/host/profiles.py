@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.contract import PATCH
@@ -61,7 +62,7 @@ class Cli:
         found = re.search(r"^(\d+\.\d+\.\d+[\w.+-]*)\s*$", finished.stdout, re.MULTILINE | re.ASCII)
         if finished.code or not found:
             raise SiwcError(
-                "DSH_UNUSABLE",
+                Code.DSH_UNUSABLE,
                 tr("{program} did not report a DSH version.", program=self.path),
                 tr("Reinstall DSH, or set SIWC_DSH to its command."),
             )
@@ -110,13 +111,13 @@ class Profile:
             return
         if not self.exists:
             raise SiwcError(
-                "DESKTOP_NEVER_OPENED",
+                Code.DESKTOP_NEVER_OPENED,
                 tr("DSH Desktop has not been opened yet."),
                 tr("Open it once so that it creates its profile, quit it, then try again."),
             )
         if desktop.is_running(self.cli.path, self.cli.environ):
             raise SiwcError(
-                "DESKTOP_RUNNING",
+                Code.DESKTOP_RUNNING,
                 tr("DSH Desktop is running."),
                 tr("Quit it fully, from its tray or menu bar icon too, then try again."),
             )
@@ -145,7 +146,7 @@ class Dsh:
         if name.lower() == DESKTOP_PROFILE:
             if not self.desktop_cli:
                 raise SiwcError(
-                    "DESKTOP_NOT_FOUND",
+                    Code.DESKTOP_NOT_FOUND,
                     tr("Only DSH Desktop's own command can manage its profile, and it was not found."),
                     tr("Install DSH Desktop, or set SIWC_DSH to the dsh command inside it."),
                 )
@@ -153,7 +154,7 @@ class Dsh:
         if name not in SHIPPED_PROFILES and name not in profile_names(self.home):
             known = ", ".join(dict.fromkeys([*(each.name for each in self.profiles()), *SHIPPED_PROFILES]))
             raise SiwcError(
-                "PROFILE_UNKNOWN",
+                Code.PROFILE_UNKNOWN,
                 tr("{home} has no profile named {name}.", home=self.home, name=name),
                 tr("Choose one of these: {names}.", names=known),
             )
@@ -180,7 +181,7 @@ def find_dsh(environ: Mapping[str, str] = os.environ, platform: str = sys.platfo
     paths = [*_chosen_command(environ, platform), *_on_path("dsh", environ, platform), *usual]
     if not paths:
         raise SiwcError(
-            "DSH_NOT_FOUND",
+            Code.DSH_NOT_FOUND,
             tr("DeepSeek Harness was not found on this computer."),
             tr("Install DSH Desktop or the dsh command. If it is in an unusual place, set SIWC_DSH to it."),
         )
@@ -201,7 +202,7 @@ def _chosen_command(environ: Mapping[str, str], platform: str) -> list[Path]:
     found = _on_path(chosen, environ, platform) if path.name == chosen else [path.absolute()]
     if not found or not found[0].is_file():
         raise SiwcError(
-            "DSH_UNUSABLE",
+            Code.DSH_UNUSABLE,
             tr("SIWC_DSH names {path}, which is not a program.", path=chosen),
             tr("Correct the variable, or unset it."),
         )

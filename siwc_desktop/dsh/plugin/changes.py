@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
@@ -27,16 +28,16 @@ from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_
 from siwc_desktop.dsh.plugin.state import PluginState, plugin_status, require_supported, to_repack
 
 
-class Action(StrEnum):
+class Operation(StrEnum):
     INSTALL = "install"
     UPDATE = "update"
     UNINSTALL = "uninstall"
 
 
 _OUTCOMES = {
-    Action.INSTALL: N_("The plugin is installed in profile {profile}."),
-    Action.UPDATE: N_("The plugin is up to date in profile {profile}."),
-    Action.UNINSTALL: N_("The plugin is removed from profile {profile}."),
+    Operation.INSTALL: N_("The plugin is installed in profile {profile}."),
+    Operation.UPDATE: N_("The plugin is up to date in profile {profile}."),
+    Operation.UNINSTALL: N_("The plugin is removed from profile {profile}."),
 }
 
 
@@ -47,7 +48,7 @@ class Step(NamedTuple):
 
 
 class Plan(NamedTuple):
-    action: Action
+    action: Operation
     profile: Profile
     #: Empty where there is nothing to do.
     steps: tuple[Step, ...]
@@ -64,7 +65,7 @@ class Plan(NamedTuple):
         """We never stop or restart DSH, so the user has to know when to."""
         if self.profile.is_desktop:
             return tr("The change applies when you next open DSH Desktop.")
-        if self.action is Action.INSTALL and not self.switch_off:
+        if self.action is Operation.INSTALL and not self.switch_off:
             return tr("If DSH is running and does not list your ChatGPT models, restart it.")
         return tr("If DSH is running, restart it for the change to apply.")
 
@@ -79,10 +80,10 @@ def plan_install(home: Home, profile: Profile, *, replace: bool = False, trial: 
     _require_lasting(launcher)
     require_supported(plugin_package(launcher), profile.cli.version)
     status, conflicts = plugin_status(home, profile), find_conflicts(profile)
-    action = Action.INSTALL if status.state is PluginState.NOT_INSTALLED else Action.UPDATE
+    action = Operation.INSTALL if status.state is PluginState.NOT_INSTALLED else Operation.UPDATE
     replaced = [rival for rival in conflicts.rivals if replace and _can_switch_off(profile, rival)]
     obstacles = [route_taken(profile, rival) for rival in conflicts.rivals if rival not in replaced]
-    if obstacles and action is Action.INSTALL:
+    if obstacles and action is Operation.INSTALL:
         raise obstacles[0]
     switch_off = tuple(dict.fromkeys(rival.name for rival in replaced))
     steps = [Step(tr("Switch off {name}. Its files and its sign-in stay.", name=name)) for name in switch_off]
@@ -103,7 +104,7 @@ def plan_uninstall(profile: Profile) -> Plan:
         steps.append(Step(tr("Remove the compaction repair, so that DSH's own presets return."), bundle))
     if installed(profile, PLUGIN_PACKAGE):
         steps += _uninstall_steps(profile, install_method(profile, PLUGIN_PACKAGE))
-    return Plan(Action.UNINSTALL, profile, tuple(steps), _uninstall_warnings(profile) if steps else ())
+    return Plan(Operation.UNINSTALL, profile, tuple(steps), _uninstall_warnings(profile) if steps else ())
 
 
 def plan_uninstall_everywhere() -> tuple[list[Plan], list[SiwcError]]:
@@ -122,7 +123,7 @@ def plan_uninstall_everywhere() -> tuple[list[Plan], list[SiwcError]]:
 
 def carry_out(home: Home, plan: Plan) -> None:
     """Do what was shown. If the profile has changed since, do nothing else."""
-    profile, uninstall = plan.profile, plan.action is Action.UNINSTALL
+    profile, uninstall = plan.profile, plan.action is Operation.UNINSTALL
     with exclusively(home.root):
         now = (
             plan_uninstall(profile)
@@ -133,7 +134,7 @@ def carry_out(home: Home, plan: Plan) -> None:
             return
         if now.steps != plan.steps:
             raise SiwcError(
-                "PLAN_OUTDATED",
+                Code.PLAN_OUTDATED,
                 tr("Profile {profile} changed in the meantime, so nothing was done.", profile=profile.name),
                 tr("Try again to see what would change now."),
             )
@@ -155,7 +156,7 @@ def _can_switch_off(profile: Profile, rival: Rival) -> bool:
 
 def route_taken(profile: Profile, rival: Rival) -> SiwcError:
     return SiwcError(
-        "ROUTE_TAKEN",
+        Code.ROUTE_TAKEN,
         tr("Another plugin, {name}, serves the route {route}.", name=rival.name, route=PROVIDER_ID),
         tr("DSH can use only one of the two. Switch that one off in profile {profile}.", profile=profile.name)
         if rival.bundle
@@ -167,7 +168,7 @@ def _require_lasting(launcher: Launcher) -> None:
     # macOS runs a downloaded app from a random, temporary path until the user moves it.
     if "/AppTranslocation/" in launcher.command[0]:
         raise SiwcError(
-            "APP_NOT_MOVED",
+            Code.APP_NOT_MOVED,
             tr("SIWC Desktop is running from a temporary place, where DSH could not find it again."),
             tr("Drag it to the Applications folder, then open it from there."),
         )

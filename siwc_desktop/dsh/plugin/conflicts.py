@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import tr
@@ -106,7 +107,7 @@ def _override(row: _Row) -> SiwcError | None:
     else:
         return None
     return SiwcError(
-        "PLUGIN_OVERRIDDEN", message, tr("Delete that entry. If it is the last one, write [] instead.")
+        Code.PLUGIN_OVERRIDDEN, message, tr("Delete that entry. If it is the last one, write [] instead.")
     )
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
@@ -114,7 +115,7 @@ def require_supported(package: Package, dsh_version: str) -> None:
     first, actual = _precedence(oldest), _precedence(dsh_version)
     if actual < first or actual.numbers[:2] != first.numbers[:2]:
         raise SiwcError(
-            "DSH_VERSION_UNSUPPORTED",
+            Code.DSH_VERSION_UNSUPPORTED,
             tr(
                 "This is DSH {version}. The plugin needs {oldest} or a later {series}.",
                 version=dsh_version,

@@ -36,3 +36,43 @@ class Tasks:
             for task in self._running:
                 task.cancel()
             await asyncio.wait(self._running)
+
+
+class TaskSlot:
+    """Holds at most one task. `on_change` is called when it gets a task, and when it is empty again."""
+
+    def __init__(self, on_change: Callable[[], object] = lambda: None) -> None:
+        self._task: asyncio.Task[None] | None = None
+        self._on_change = on_change
+
+    @property
+    def running(self) -> bool:
+        return self._task is not None
+
+    def replace(self, task: asyncio.Task[None]) -> None:
+        """Cancel the task that is here, so that its result never shows, and hold `task` instead."""
+        self.cancel()
+        self._task = task
+        task.add_done_callback(self._finish)
+        self._on_change()
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    def toggle(self, start: Callable[[], asyncio.Task[None]]) -> None:
+        """For a button that starts the task, and stops it while it runs."""
+        if self.running:
+            self.cancel()
+        else:
+            self.replace(start())
+
+    async def wait(self) -> None:
+        """Wait until the task has ended, in any way."""
+        if self._task:
+            await asyncio.wait([self._task])
+
+    def _finish(self, task: asyncio.Task[None]) -> None:
+        if task is self._task:
+            self._task = None
+            self._on_change()

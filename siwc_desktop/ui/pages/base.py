@@ -12,8 +12,9 @@ from PySide6.QtGui import QGuiApplication, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 from shiboken6 import isValid
 
+from siwc_desktop.base.codes import Action, Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView, announce
@@ -31,7 +32,15 @@ W = TypeVar("W", bound=QWidget)
 
 _MARGIN = 28
 _FILL = 1000  # Outweighs the space at the foot of a scrolling page.
-_ACCOUNT_CODES = ("SIGN_IN_", "PLAN_", "KEYRING_", "KEY_LOST", "FILE_STORE_", "ACCOUNT_", "TOKENS_STRANDED")
+#: For each action: the page that it leads to, and its button there from any other page.
+_DESTINATIONS = {
+    Action.ACCOUNT: ("account", N_("Go to Account")),
+    Action.HARNESS: ("harness", N_("Go to Harness")),
+    Action.COMPACTION: ("compaction", N_("Go to Compaction")),
+    **dict.fromkeys(
+        (Action.NETWORK, Action.ENTER_PROXY, Action.ENTER_PASSWORD), ("network", N_("Check the network"))
+    ),
+}
 
 
 class Page(QWidget):
@@ -219,15 +228,18 @@ class Page(QWidget):
         steps = (*self._next_steps(error, retry), *actions)
         view.show_empty(icon, title, text, *steps, tone=Tone.WARNING, detail=_reference(error))
 
+    def action_buttons(self, action: Action, kind: Kind = Kind.SECONDARY) -> list[Button]:
+        """What this page offers for an error with this action. It offers no way to itself."""
+        if action is Action.MANAGE_USAGE:
+            return [self.manage_usage_button(kind)]
+        page, text = _DESTINATIONS.get(action, (self.name, ""))
+        return [] if page == self.name else [Button(tr(text), lambda: self.go(page), kind)]
+
     def _next_steps(self, error: SiwcError, retry: Handler | None) -> list[Button]:
-        steps = [Button(tr("Try again"), retry)] if retry else []
-        if "USAGE_LIMIT" in error.code:
-            steps.insert(0, self.manage_usage_button(Kind.PRIMARY))
-        elif (_is_offline(error) or error.code == "PROXY_PASSWORD_LOST") and self.name != "network":
-            steps.append(Button(tr("Check the network"), lambda: self.go("network")))
-        elif error.code.startswith(_ACCOUNT_CODES) and self.name != "account":
-            steps.append(Button(tr("Go to Account"), lambda: self.go("account")))
-        return steps
+        again = [Button(tr("Try again"), retry)] if retry else []
+        if error.code.action is Action.MANAGE_USAGE:
+            return [*self.action_buttons(error.code.action, Kind.PRIMARY), *again]
+        return [*again, *self.action_buttons(error.code.action)]
 
     def _lay_out(self) -> None:
         title = tr(PAGES[self.name].title)
@@ -281,10 +293,8 @@ class Page(QWidget):
 
 
 def _is_offline(error: SiwcError) -> bool:
-    return isinstance(error, NetworkError) or error.code == "TIMEOUT"
+    return isinstance(error, NetworkError) or error.code is Code.TIMEOUT
 
 
 def _reference(error: SiwcError) -> str:
-    return " · ".join(
-        filter(None, (error.code, f"HTTP {error.status}" if error.status else None, error.request_id))
-    )
+    return " · ".join(error.references)

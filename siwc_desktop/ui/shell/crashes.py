@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from siwc_desktop import __version__
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -48,7 +49,7 @@ class Crashes:
                 return
             self._log(outline)
             error = SiwcError(
-                "UNEXPECTED_ERROR",
+                Code.UNEXPECTED_ERROR,
                 tr("Something went wrong inside SIWC Desktop."),
                 tr("Try again. If it keeps happening, report it with {path}.", path=self.path),
             )

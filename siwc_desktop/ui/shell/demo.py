@@ -8,7 +8,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.accounts.vault import FILE_STORE_OFFERED
+from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
@@ -80,7 +80,7 @@ async def _make_traffic(folder: Path, shown: Provider) -> None:
             provider.timing = shown.timing
             async with asyncio.TaskGroup() as visits:
                 await provider.sign_in(lambda url: visits.create_task(approve_without_browser(url)))
-            model = (await provider.catalogs.get()).models[0].slug
+            model = (await provider.catalog()).models[0].slug
             for number, turns in enumerate(_CONVERSATIONS):
                 await _converse(provider, simulator, Request(model, [], session_id=f"demo-{number}"), turns)
 

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Mapping
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 
 #: Each library with its Debian package, which brings the others that Qt links.
@@ -32,13 +33,13 @@ def check_qt(environ: Mapping[str, str] = os.environ, platform: str = sys.platfo
     needed = QT_LIBRARIES | X11_LIBRARIES if plugin == "xcb" else QT_LIBRARIES
     if missing := " ".join(package for library, package in needed.items() if not _loads(library)):
         raise SiwcError(
-            "QT_LIBRARIES_MISSING",
+            Code.QT_LIBRARIES_MISSING,
             "The window needs system libraries that are not installed.",
             f"On Debian or Ubuntu, run: sudo apt install {missing}",
         )
     if plugin == "xcb" and not environ.get("DISPLAY"):
         raise SiwcError(
-            "DISPLAY_MISSING",
+            Code.DISPLAY_MISSING,
             "There is no display to open the window on.",
             "Run it in a desktop session, or use the siwc command.",
         )

@@ -12,7 +12,7 @@ from siwc_desktop.ui.pages.registry import PAGES
 
 _WITHOUT_QT = (
     "siwc_desktop.base.locks",
-    "siwc_desktop.core.network.client",
+    "siwc_desktop.core.connectivity",
     "siwc_desktop.core.accounts.signin",
     "siwc_desktop.core.accounts.refresh",
     "siwc_desktop.core.accounts.revocation",

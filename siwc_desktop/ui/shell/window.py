@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import (
     QCloseEvent,
@@ -57,7 +56,7 @@ class Window(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._frame = hbox(spacing=0)
         self.setLayout(self._frame)
-        self._unsubscribe = context.provider.watch.subscribe(lambda: self.page.redraw())
+        self._unsubscribe = context.provider.subscribe(lambda: self.page.redraw())
         self._build(page)
         self.run(self._finish_starting())
 
@@ -91,7 +90,7 @@ class Window(QWidget):
     def notice_changes(self) -> None:
         """Redraw now for what this process saved, without waiting for the next poll."""
         if not self._closing:
-            self.context.provider.watch.check()
+            self.context.provider.check_for_changes()
 
     def open_data_folder(self) -> None:
         self.page.open_url(self.context.provider.home.root.as_uri())
@@ -112,7 +111,7 @@ class Window(QWidget):
         settings = self.context.provider.settings
         async with self._leaving:
             if await self._may_close_pages():
-                await settings.update(lambda stored: replace(stored, language=language))
+                await self.context.provider.set_language(language)
                 await self._close_pages()
                 apply_language(settings)
                 self.pages.clear()

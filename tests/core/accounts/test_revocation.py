@@ -33,7 +33,7 @@ async def test_signing_out_revokes_only_that_account_and_keeps_its_registration(
     assert (stored.active.client_id, stored.get(other.id)) == (account.client_id, other)
     assert state_after_restart(provider) == [RevocationState.CONFIRMED]
     with fails("SIGN_IN_REQUIRED"):
-        await provider.catalogs.download(access)
+        await provider.download_catalog(access)
 
     await provider.sign_out(account.id)
     assert len(simulator.requests("revoke")) == 1

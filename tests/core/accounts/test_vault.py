@@ -79,7 +79,7 @@ async def test_with_no_keyring_the_file_is_a_choice_and_never_a_fallback(provide
     await provider.vault.move_to(SecretStore.FILE)
     await sign_in(provider)
     async with restarted(provider) as later:
-        assert later.vault.store is SecretStore.FILE
+        assert later.secret_store is SecretStore.FILE
         assert (await later.sessions.access()).token in simulator.issued_tokens
 
 

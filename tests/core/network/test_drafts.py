@@ -8,8 +8,8 @@ from cryptography.hazmat.primitives.serialization import Encoding
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.network import client
+from siwc_desktop.core.network.draft import RouteDraft, RouteField
 from siwc_desktop.core.network.trust import MAX_CA_FILE_BYTES
-from siwc_desktop.core.route_draft import RouteDraft, RouteField, save_draft, try_draft
 from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.simulator import Fault, faults
 from tests.support.proxies import Authority
@@ -28,7 +28,7 @@ async def test_a_draft_is_tried_with_its_own_password_and_nothing_is_saved(
 ):
     before = far_provider.settings.read()
     proxy.login = ("me", "pw")
-    route = await try_draft(far_provider, draft_for(proxy, authority, user="me", password="pw"))
+    route = await far_provider.test_route(draft_for(proxy, authority, user="me", password="pw"))
     assert route.describe() == f"Through {proxy.url}"
     assert far_provider.settings.read() is before
     assert far_provider.accounts.read().proxy_password is None
@@ -48,12 +48,12 @@ async def test_a_draft_is_tried_with_its_own_password_and_nothing_is_saved(
 async def test_a_route_passes_only_if_both_hosts_really_answer(provider, simulator, endpoint, fault, code):
     simulator.fail(endpoint, fault)
     with pytest.raises(SiwcError, match=code):
-        await try_draft(provider, RouteDraft())
+        await provider.test_route(RouteDraft())
 
 
 async def test_the_password_stays_until_it_is_replaced_or_its_user_goes(provider):
     async def save(*fields):
-        await save_draft(provider, RouteDraft(*fields))
+        await provider.save_route(test=False, draft=RouteDraft(*fields))
         return await provider.vault.proxy_password(provider.settings.read().network.password_stamp)
 
     assert await save(RouteMode.HTTP, "proxy.test", "8080", "me", "pw") == "pw"
@@ -98,7 +98,7 @@ async def test_a_bad_ca_file_is_not_saved(provider, tmp_path, content, code):
     if content is not None:
         path.write_bytes(content)
     with pytest.raises(SiwcError, match=code):
-        await save_draft(provider, RouteDraft(ca_file=f'"{path}"'))
+        await provider.save_route(test=False, draft=RouteDraft(ca_file=f'"{path}"'))
     assert not provider.settings.path.exists()
 
 

@@ -11,7 +11,6 @@ from siwc_desktop import __version__
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.core.network import dialer, pool
 from siwc_desktop.core.network.routes import Reason
-from siwc_desktop.core.route_draft import save_draft
 from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.diagnostics.live import probe
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Simulator, Text, faults
@@ -122,11 +121,15 @@ async def test_a_password_is_read_once_and_again_when_another_process_changes_it
     assert (await failure(far_provider)).code == "PROXY_AUTH_REQUIRED"
 
     async with aclosing(provider_for(home, far_service)) as window:
-        await save_draft(window, draft_for(proxy, authority, user="用户", password="mistyped"))
+        await window.save_route(
+            test=False, draft=draft_for(proxy, authority, user="用户", password="mistyped")
+        )
         error = await failure(far_provider)
         assert error.code == "PROXY_AUTH_FAILED"
         assert "mistyped" not in str(error)
-        await save_draft(window, draft_for(proxy, authority, user="用户", password="p@ss:word/密"))
+        await window.save_route(
+            test=False, draft=draft_for(proxy, authority, user="用户", password="p@ss:word/密")
+        )
     await asyncio.gather(*(fetch(far_provider) for _ in range(3)))
     assert len(reads) == 2
     assert not any(b"p@ss" in path.read_bytes() for path in home.root.rglob("*") if path.is_file())

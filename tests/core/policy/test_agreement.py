@@ -68,7 +68,7 @@ def by_check(policy, folder):
 
 def saved(draft, folder):
     try:
-        asyncio.run(draft.save(SettingsFile(folder / "settings.json")))
+        asyncio.run(draft.save(SettingsFile(folder / "settings.json").edit_policy))
     except SiwcError:
         assert (draft.valid, stored(folder)) == (False, {})
         return None

@@ -27,7 +27,7 @@ async def test_unreadable_text_keeps_the_form_and_cannot_be_saved(file):
     draft.type_text("maxRetries: [")
     assert draft.typed(RETRIES) == "2"
     with pytest.raises(SiwcError, match="YAML_INVALID"):
-        await draft.save(file)
+        await draft.save(file.edit_policy)
     assert not file.path.exists()
 
 
@@ -43,13 +43,13 @@ async def test_a_change_made_elsewhere_is_never_overwritten(file):
     theirs = {RETRIES.key: 2, HEADERS.key: 10_000}
     SettingsFile(file.path).update_blocking(lambda stored: stored.with_policy(theirs))
     with pytest.raises(SiwcError, match="POLICY_CONFLICT"):
-        await draft.save(file)
+        await draft.save(file.edit_policy)
     assert file.read().policy_values == theirs
 
     assert not draft.notice(theirs)
     assert draft.changed_elsewhere == [HEADERS, RETRIES]
     draft.merge()
-    await draft.save(file)
+    await draft.save(file.edit_policy)
     assert file.read().policy_values == {RETRIES.key: 2, HEADERS.key: 30_000}
     assert not draft.changed
 

@@ -6,6 +6,7 @@ from email.utils import formatdate
 import msgspec
 import pytest
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.core.accounts.store import Status
 from siwc_desktop.core.home import USAGE_URL
@@ -123,7 +124,7 @@ async def test_an_empty_stream_and_a_lost_connection_are_left_for_the_host_to_re
 
 
 def test_a_route_that_needs_mending_is_not_retried_and_nothing_is_null():
-    reaction = host_failure(NetworkError("CERTIFICATE_UNTRUSTED", "Cause.", "Step.", status=999))
+    reaction = host_failure(NetworkError(Code.CERTIFICATE_UNTRUSTED, "Cause.", "Step.", status=999))
     assert msgspec.to_builtins(reaction) == {
         "code": "CERTIFICATE_UNTRUSTED",
         "message": "CERTIFICATE_UNTRUSTED: Cause. Step.",

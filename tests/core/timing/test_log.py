@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -132,5 +133,5 @@ async def test_a_stuck_disk_neither_blocks_nor_piles_up(tmp_path):
 def test_clearing_deletes_only_records(tmp_path):
     store(tmp_path, [completed()])
     (tmp_path / "timing-export.jsonl").touch()
-    TimingLog(tmp_path).clear()
+    asyncio.run(TimingLog(tmp_path).clear())
     assert [path.name for path in tmp_path.glob("*.jsonl")] == ["timing-export.jsonl"]

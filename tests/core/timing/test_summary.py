@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import statistics
 
@@ -42,7 +43,7 @@ def test_following_a_file_as_it_grows_and_is_cleared(tmp_path):
         assert caught_up(history) is first
         file.write(line[100:])
     assert caught_up(history).outcomes == {"OK": 1, HEADERS_TIMEOUT: 1}
-    TimingLog(tmp_path).clear()
+    asyncio.run(TimingLog(tmp_path).clear())
     assert (caught_up(history).attempts, history.summary.cache_hit_rate) == (0, None)
 
 

@@ -9,10 +9,10 @@ from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.coverage import read_coverage
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, bundle_package
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, bundle_package
 from siwc_desktop.dsh.host import packages
 from siwc_desktop.dsh.host.packages import installed, remove_package
-from siwc_desktop.dsh.plugin.changes import Action, carry_out, plan_install, plan_uninstall
+from siwc_desktop.dsh.plugin.changes import Operation, carry_out, plan_install, plan_uninstall
 from siwc_desktop.dsh.plugin.state import PluginState
 from siwc_desktop.dsh.status import profile_status
 from tests.support.dsh import DesktopApp, write_program
@@ -60,7 +60,7 @@ def test_a_bundle_left_without_the_plugin_is_reported_and_removable(dsh_home, ho
 def test_only_the_plan_that_was_shown_is_carried_out(dsh_home, home):
     profile = dsh_home.profile("sdk")
     shown = plan_install(home, profile)
-    assert (shown.action, dsh_home.snapshot()) == (Action.INSTALL, {})
+    assert (shown.action, dsh_home.snapshot()) == (Operation.INSTALL, {})
     dsh_home.install(home._replace(sandbox_url=None))
     before = dsh_home.snapshot()
     with pytest.raises(SiwcError, match="PLAN_OUTDATED"):
@@ -68,7 +68,7 @@ def test_only_the_plan_that_was_shown_is_carried_out(dsh_home, home):
     assert dsh_home.snapshot() == before
 
     update = plan_install(home, profile)
-    assert (update.action, update.steps[-1].detail) == (Action.UPDATE, home.sandbox_url)
+    assert (update.action, update.steps[-1].detail) == (Operation.UPDATE, home.sandbox_url)
     carry_out(home, update)
     carry_out(home, update)  # As when another process got there first.
     assert plan_install(home, profile).steps == ()

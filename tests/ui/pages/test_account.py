@@ -242,7 +242,7 @@ async def test_moving_the_key_then_losing_it_then_locking_the_keyring(returning,
         await click(window, "Use the keyring…")
         await click(await dialog(window), "Use the keyring")
         await sees(window, "System keyring")
-        assert returning.vault.store is SecretStore.KEYRING
+        assert returning.secret_store is SecretStore.KEYRING
 
         await returning.vault.check()  # Joins the page's own check, which must not meet half a deletion.
         secret_service.lose_keys()

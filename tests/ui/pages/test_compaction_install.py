@@ -101,7 +101,7 @@ def on_sdk(world, check, *triggers):
 )
 async def test_clicks_in_the_window_repair_compaction_and_roll_it_back(world, name, drive, triggers):
     provider, profile = Provider(world.home), world.dsh.profile(name)
-    await provider.catalogs.override_context(MODEL, CONTEXT)
+    await provider.set_context_size(MODEL, CONTEXT)
     await asyncio.to_thread(drive, world, assert_stock_backend_fails)
     before = compose(profile).root.plain()
 

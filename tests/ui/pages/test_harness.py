@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import create_profile
 from siwc_desktop.dsh.host.packages import add_package, installed
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package

@@ -5,11 +5,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QListView
 
+from siwc_desktop.core.catalog.context import read_size
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
 from siwc_desktop.ui.kit.inputs import Field
-from siwc_desktop.ui.pages.models.context import read_size
 from tests.support.waiting import until
 from tests.support.window import click, find, go, open_window, sees, text_of, type_into
 

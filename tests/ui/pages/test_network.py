@@ -6,7 +6,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QScrollArea
 
-from siwc_desktop.core.accounts.vault import FILE_STORE_OFFERED
+from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED
 from siwc_desktop.core.network.system import ProxySource, SystemSetting
 from siwc_desktop.core.network.system_formats import SystemProxy
 from siwc_desktop.core.provider import Provider

@@ -22,7 +22,7 @@ async def test_the_demo_needs_no_browser_or_keyring_and_leaves_nothing(monkeypat
             await click(await dialog(window), "Got it")
             await go(window, "models")
             await sees(window, "Sample-2.1-Orion")
-            assert context.provider.vault.store is store
+            assert context.provider.secret_store is store
             assert window.opened == []
             await until(lambda: any(b"SIWC_TIMING" in each.read_bytes() for each in root.glob("timing/*")))
     assert not root.parent.exists()

@@ -7,6 +7,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.pages.registry import PAGES
@@ -44,7 +45,7 @@ async def test_the_keyboard_reaches_everything_in_reading_order(window):
         QTest.keyClick(QApplication.focusWidget(), key, modifier)
 
     await sees(window, "Connect…")
-    window.page.show_error(SiwcError("ANY", "Added last."))
+    window.page.show_error(SiwcError(Code.STORE_BUSY, "Added last."))
     await settle()
     stops = []
     for _ in range(5):
@@ -108,10 +109,10 @@ async def test_a_page_can_refuse_to_be_left_or_closed(window):
 @pytest.mark.parametrize(
     ("error", "step"),
     [
-        (NetworkError("DNS_FAILED", "What.", "Next."), "Check the network"),
-        (SiwcError("TIMEOUT", "What.", "Next."), "Check the network"),
-        (SiwcError("USAGE_LIMIT_REACHED", "What.", "Next."), "Manage usage"),
-        (SiwcError("SIGN_IN_REQUIRED", "What.", "Next."), "Go to Account"),
+        (NetworkError(Code.DNS_FAILED, "What.", "Next."), "Check the network"),
+        (SiwcError(Code.TIMEOUT, "What.", "Next."), "Check the network"),
+        (SiwcError(Code.USAGE_LIMIT_REACHED, "What.", "Next."), "Manage usage"),
+        (SiwcError(Code.SIGN_IN_REQUIRED, "What.", "Next."), "Go to Account"),
     ],
 )
 async def test_an_error_offers_its_next_step(window, error, step):

@@ -19,7 +19,7 @@ def limit_notice(page: Page, account: Account, reached_at: float) -> Notice:
         tr("ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app."),
         page.manage_usage_button(Kind.PRIMARY),
         detail=f"{account.label} · {ago(page.provider.clock() - reached_at)}",
-        on_dismiss=lambda: page.run(page.provider.sessions.note_limit(account.id, False)),
+        on_dismiss=lambda: page.run(page.provider.dismiss_limit(account.id)),
     )
 
 

@@ -4,10 +4,17 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.accounts.store import Account, Accounts, SecretStore, SignInStage, Status
-from siwc_desktop.core.accounts.vault import FILE_STORE_OFFERED
+from siwc_desktop.core.accounts.store import (
+    FILE_STORE_OFFERED,
+    Account,
+    Accounts,
+    SecretStore,
+    SignInStage,
+    Status,
+)
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.groups import Card, Group
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
@@ -79,7 +86,7 @@ class AccountPage(Page):
             pending = account_id is None and self.provider.accounts.read().pending_client_id is not None
             again = partial(self.sign_in, account_id, new=new and not pending, enable_plan=enable_plan)
             extra = self._recovery_buttons(error, again)
-            if pending or error.code == "REGISTRATION_REJECTED":
+            if pending or error.code is Code.REGISTRATION_REJECTED:
                 extra.append(Button(tr("Register afresh"), lambda: self.sign_in(new=True)))
             self.show_error(error, again, *extra)
 
@@ -111,13 +118,15 @@ class AccountPage(Page):
         self.run(remove(self, account), on_error=partial(self._sign_out_failed, lambda: self.remove(account)))
 
     def _sign_out_failed(self, retry: Handler, error: SiwcError) -> None:
-        if error.code != "REMOTE_REVOCATION_UNCONFIRMED":  # That one is stored, and has its own notice.
+        if (
+            error.code is not Code.REMOTE_REVOCATION_UNCONFIRMED
+        ):  # That one is stored, and has its own notice.
             self.show_error(error, retry)
 
     def _draw(self, stored: Accounts) -> None:
         clear(self._notices)
         if problem := self._store_problem:
-            lost = problem.code == "KEY_LOST"
+            lost = problem.code is Code.KEY_LOST
             steps = [Button(tr("Sign in again"), self.sign_in, Kind.PRIMARY)] if lost else []
             self._notices.addWidget(self.error_notice(problem, self.reload, *steps))
         if stored.active and stored.active.limit_reached_at:
@@ -152,7 +161,9 @@ class AccountPage(Page):
         return actions
 
     def _recovery_buttons(self, error: SiwcError, again: Handler) -> list[Button]:
-        no_keyring = error.code == "KEYRING_UNAVAILABLE" and self.provider.vault.store is SecretStore.KEYRING
+        no_keyring = (
+            error.code is Code.KEYRING_UNAVAILABLE and self.provider.secret_store is SecretStore.KEYRING
+        )
         if no_keyring and FILE_STORE_OFFERED:
             return [Button(tr("Use a file…"), lambda: self._storage.change(again))]
         return []
@@ -195,7 +206,7 @@ class AccountPage(Page):
                 tr("{account} is signed in. The active account has not changed.", account=account.label)
             )
         with suppress(SiwcError):  # The Models page fetches again, and says why if it cannot.
-            await self.provider.catalogs.get()
+            await self.provider.catalog()
 
     def _set_stage(self, stage: SignInStage | None) -> None:
         self._stage = stage
@@ -215,7 +226,7 @@ class AccountPage(Page):
         with suppress(SiwcError):
             if any(account.tokens for account in self.provider.accounts.read().accounts):
                 try:
-                    await self.provider.vault.check()
+                    await self.provider.check_secret_store()
                 except SiwcError as error:
                     self._store_problem = error
         self.redraw()

@@ -47,8 +47,8 @@ async def remove(page: Page, account: Account) -> None:
 
 
 async def move_key(page: Page, then: Handler | None) -> None:
-    vault = page.provider.vault
-    if vault.store is SecretStore.KEYRING:
+    provider = page.provider
+    if provider.secret_store is SecretStore.KEYRING:
         store, title, action = SecretStore.FILE, tr("Keep the key in a file?"), tr("Use a file")
         text = tr(
             "Only your user can open the file, but any program that you run, and any backup, could then "
@@ -58,7 +58,7 @@ async def move_key(page: Page, then: Handler | None) -> None:
         store, title, action = SecretStore.KEYRING, tr("Move the key to the keyring?"), tr("Use the keyring")
         text = tr("Your tokens get a new key in the system keyring, and the key file is deleted.")
     if await confirm(page, title, text, action):
-        await vault.move_to(store)
+        await provider.move_key(store)
         page.clear_error()
         page.reload()
         if then:

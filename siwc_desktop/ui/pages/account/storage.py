@@ -1,8 +1,7 @@
 """Where the key to the tokens is kept, and moving it."""
 
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.core.accounts.store import SecretStore
-from siwc_desktop.core.accounts.vault import FILE_STORE_OFFERED
+from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, SecretStore
 from siwc_desktop.ui.kit.buttons import Button, Handler
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon
@@ -30,7 +29,7 @@ class Storage(Group):
             self._change.hide()
 
     def refresh(self) -> None:
-        store = self._page.provider.vault.store
+        store = self._page.provider.secret_store
         title, text = _STORES[store]
         if self._page.demo and store is SecretStore.KEYRING:
             text = N_("The demo keeps its key in memory, and leaves your keyring alone.")

@@ -12,6 +12,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.diff import Diff
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
@@ -138,7 +139,7 @@ class CompactionPage(Page):
 
     def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
         state = StateView()
-        if error.code == "DSH_NOT_FOUND":
+        if error.code is Code.DSH_NOT_FOUND:
             again = Button(tr("Try again"), self.check, Kind.PRIMARY)
             saved = Button(tr("Open a bundle…"), self._open_by_dialog)
             state.show_empty(
@@ -244,7 +245,7 @@ class CompactionPage(Page):
         install.setEnabled(review.plan is not None)
 
     def _way_on(self, review: Review) -> list[Button]:
-        if review.obstacle and review.obstacle.code == "COMPACTION_PROVIDER_MISSING":
+        if review.obstacle and review.obstacle.code is Code.COMPACTION_PROVIDER_MISSING:
             return [Button(tr("Go to Harness"), partial(self.go, "harness"))]
         if review.profile and (review.obstacle or not review.verdict.clean):
             return [Button(tr("Prepare a new bundle"), self._review_repair)]
@@ -318,7 +319,7 @@ class CompactionPage(Page):
         except SiwcError as error:
             # The same bytes can be tried again once the obstacle is gone, but never on a changed profile.
             again = Button(tr("Try again"), lambda: self.run(self._change(profile, change, doing, done)))
-            self._show_failure(error, *([] if error.code == "PROFILE_CHANGED" else [again]))
+            self._show_failure(error, *([] if error.code is Code.PROFILE_CHANGED else [again]))
         finally:
             self.changing = False
 

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Button, Kind
@@ -90,7 +91,7 @@ class HarnessPage(Page):
     def _show_no_dsh(self, error: SiwcError) -> None:
         self._profiles.hide()
         self._facts.hide()
-        if error.code == "DSH_NOT_FOUND":
+        if error.code is Code.DSH_NOT_FOUND:
             again = Button(tr("Try again"), self.reload, Kind.PRIMARY)
             self._state.show_empty("harness", tr("DeepSeek Harness was not found"), error.next_step, again)
         else:
@@ -162,11 +163,11 @@ class HarnessPage(Page):
         task.add_done_callback(lambda _: None if task.cancelled() else self.reload())
 
     async def _confirm(self, plan: Plan) -> bool:
-        from siwc_desktop.dsh.plugin.changes import Action
+        from siwc_desktop.dsh.plugin.changes import Operation
         from siwc_desktop.ui.pages.harness.steps import plan_view
 
         name, body = plan.profile.name, plan_view(plan)
-        if plan.action is Action.UNINSTALL:
+        if plan.action is Operation.UNINSTALL:
             title = tr("Uninstall the plugin from profile {profile}?", profile=name)
             text = tr("DSH will no longer offer your ChatGPT models there. Your accounts and settings stay.")
             return await confirm(self, title, text, tr("Uninstall"), destructive=True, body=body)

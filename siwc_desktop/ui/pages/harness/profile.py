@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.dsh.plugin.state import PluginState
 from siwc_desktop.dsh.status import ProfileStatus
@@ -61,7 +62,9 @@ class ProfileRow(Row):
         if report.plugin and report.plugin.staleness:
             yield self._repair_notice(map(report.plugin.explain, report.plugin.staleness))
         if error := report.obstacle:
-            tone = Tone.INFO if error.code.startswith("DESKTOP_") else Tone.DANGER
+            tone = (
+                Tone.INFO if error.code in (Code.DESKTOP_RUNNING, Code.DESKTOP_NEVER_OPENED) else Tone.DANGER
+            )
             again = self._next_step(tr("Try again"), intents.check_again)
             yield Notice(
                 tone, error.message, error.next_step, again, detail="" if tone is Tone.INFO else error.code
@@ -89,9 +92,9 @@ class ProfileRow(Row):
             notice.add(step_view(step, (12, 3, 0, 0)))
         return notice
 
-    def _remedies(self, code: str) -> list[Button]:
+    def _remedies(self, code: Code) -> list[Button]:
         report = self._report
-        if code != "ROUTE_TAKEN" or not (report.plan and report.plan.switch_off):
+        if code is not Code.ROUTE_TAKEN or not (report.plan and report.plan.switch_off):
             return [Button(tr("Check again"), self._intents.check_again)]
         # Otherwise Install or Repair does it.
         working = report.plugin is not None and report.plugin.state is PluginState.INSTALLED

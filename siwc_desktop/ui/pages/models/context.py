@@ -1,31 +1,14 @@
 """A model's context size, and the user's own figure in its place."""
 
-import re
-import unicodedata
-from decimal import Decimal
-
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.catalog.catalogs import context_problem
+from siwc_desktop.core.catalog.context import context_warning, parse_override
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import IconButton
 from siwc_desktop.ui.kit.groups import Row
 from siwc_desktop.ui.kit.inputs import Field
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-
-_SIZE = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+)|(\d+(?:\.\d+)?) ?([km])", re.ASCII)
-
-
-def read_size(text: str) -> int | None:
-    """`200000`, `200,000` or `200k` as a number; None for anything else."""
-    match = _SIZE.fullmatch(unicodedata.normalize("NFKC", text).strip().lower())
-    if match is None:
-        return None
-    if match[1]:
-        return int(re.sub(r"\D", "", match[1]))
-    tokens = Decimal(match[2]) * (1000 if match[3] == "k" else 1_000_000)
-    return int(tokens) if tokens == int(tokens) else None
 
 
 class ContextRow(Row):
@@ -43,7 +26,8 @@ class ContextRow(Row):
             return  # The user is typing.
         self.commit()
         self._model = model
-        own = self._page.provider.settings.current().context_overrides.get(model.slug)
+        settings = self._page.provider.settings.current()
+        own = settings.context_overrides.get(model.slug)
         listed = model.context_window
         self.field.setText(f"{own:,}" if own else "")
         self.field.setPlaceholderText(f"{listed:,}" if listed else tr("Not set"))
@@ -55,13 +39,7 @@ class ContextRow(Row):
             self.subtitle.setText(
                 tr("Yours. The catalog says {tokens:,}.", tokens=listed) if listed else tr("Yours.")
             )
-        warning = context_problem(own or listed)
-        if own and model.max_context_window and own > model.max_context_window:
-            warning = tr(
-                "The catalog allows at most {tokens:,} tokens, so longer requests may be refused.",
-                tokens=model.max_context_window,
-            )
-        self.set_problem(warning, tone=Tone.WARNING)
+        self.set_problem(context_warning(model, settings), tone=Tone.WARNING)
 
     def commit(self) -> None:
         if self._model and self.field.isModified():
@@ -79,12 +57,8 @@ class ContextRow(Row):
         self.commit()
 
     async def _save(self, model: Model, text: str) -> None:
-        tokens = read_size(text)
-        if tokens is None and text.strip():
-            self._refuse(model, tr("Type a whole number of tokens, such as 200,000 or 200k."))
-            return
         try:
-            await self._page.provider.catalogs.override_context(model.slug, tokens)
+            await self._page.provider.set_context_size(model.slug, parse_override(text))
         except SiwcError as error:
             self._refuse(model, error.message)
             return

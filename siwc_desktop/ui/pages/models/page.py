@@ -6,7 +6,9 @@ from PySide6.QtCore import QTimer
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.core.catalog.models import Catalog, Model
+from siwc_desktop.core.catalog.context import context_size
+from siwc_desktop.core.catalog.models import Catalog
+from siwc_desktop.core.settings import Settings
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.feedback import StateView
 from siwc_desktop.ui.kit.groups import Card
@@ -28,7 +30,7 @@ class ModelsPage(Page):
     def build(self) -> None:
         self._account_id: str | None = None
         self._catalog: Catalog | None = None
-        self._overrides: dict[str, int] = {}
+        self._settings = Settings()
         self._fetch: asyncio.Task[None] | None = None
         self._failure: SiwcError | None = None
         self._limit_shown: float | None = None
@@ -38,7 +40,7 @@ class ModelsPage(Page):
         self._search = Field(tr("Search models"), tr("Search"), icon="search")
         self._search.textChanged.connect(self._filter)
         self._detail = Detail(self)
-        self._list = ModelList(self._size_of, self._detail.show_model)
+        self._list = ModelList(lambda model: context_size(model, self._settings), self._detail.show_model)
         self._no_match = StateView()
         self._no_match.show_empty(
             "search", tr("No model matches"), "", Button(tr("Clear the search"), self._search.clear)
@@ -64,7 +66,7 @@ class ModelsPage(Page):
 
     def refresh(self) -> None:
         stored = self.provider.accounts.read()
-        self._overrides = self.provider.settings.read().context_overrides
+        self._settings = self.provider.settings.read()
         try:
             account = stored.usable()
         except SiwcError as why:
@@ -74,7 +76,7 @@ class ModelsPage(Page):
         if account.id != self._account_id:
             self._forget(account.id)
             self._start_fetch(afresh=False)
-        catalog = self.provider.catalogs.cached()
+        catalog = self.provider.cached_catalog()
         self._show_content(catalog)
         if catalog is None:
             self._show_no_catalog()
@@ -122,9 +124,6 @@ class ModelsPage(Page):
     def focus_search(self) -> None:
         self._search.setFocus()
         self._search.selectAll()
-
-    def _size_of(self, model: Model) -> int | None:
-        return self._overrides.get(model.slug, model.context_window)
 
     def _forget(self, account_id: str | None) -> None:
         if self._fetch:
@@ -179,10 +178,10 @@ class ModelsPage(Page):
     def _start_fetch(self, *, afresh: bool) -> None:
         async def fetch() -> None:
             await self.shell.warmed.wait()
-            await (self.provider.catalogs.refresh() if afresh else self.provider.catalogs.get())
+            await self.provider.catalog(refresh=afresh)
 
         def failed(error: SiwcError) -> None:
-            if self.provider.catalogs.cached():
+            if self.provider.cached_catalog():
                 self.show_error(error, self.reload)
             else:
                 self._failure = error
@@ -194,7 +193,7 @@ class ModelsPage(Page):
 
         if self._fetch:
             return
-        if not afresh and self.provider.catalogs.cached():
+        if not afresh and self.provider.cached_catalog():
             self.run(fetch(), on_error=failed)  # It only starts a quiet refresh, if the copy is old.
             return
         self._failure = None

@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Button, Kind
@@ -83,7 +84,7 @@ class Trial(Card):
         self.reply.setText(shortened(self.reply.text() + text))
 
     def _failed(self, error: SiwcError) -> None:
-        if error.code == "USAGE_LIMIT_REACHED":  # The page has a card for it.
+        if error.code is Code.USAGE_LIMIT_REACHED:  # The page has a card for it.
             self._outcome.set(tr("Not answered: a usage limit is reached."), tone=Tone.WARNING)
         else:
             self._failure.addWidget(self._page.error_notice(error))

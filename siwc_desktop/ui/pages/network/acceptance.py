@@ -8,6 +8,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.diagnostics.findings import Finding
@@ -39,7 +40,7 @@ class AcceptanceGroup(Group):
         provider = self._page.provider
         try:
             provider.accounts.read().usable()
-            catalog = provider.catalogs.cached()
+            catalog = provider.cached_catalog()
         except SiwcError as error:
             catalog, usable, description = None, False, error.message
         else:
@@ -79,7 +80,7 @@ class AcceptanceGroup(Group):
             return
 
         def show(step: LiveStep, finding: Finding) -> None:
-            limited = finding.code == "USAGE_LIMIT_REACHED"
+            limited = finding.code is Code.USAGE_LIMIT_REACHED
             fixes = [self._page.manage_usage_button(Kind.SECONDARY)] if limited else []
             self.rows[step].show_finding(finding, *fixes)
             announce(self, finding.message)

@@ -6,11 +6,9 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QWidget
-
-from siwc_desktop.base.i18n import N_, listed, tr
+from siwc_desktop.base.codes import Action
+from siwc_desktop.base.i18n import listed, tr
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.network.errors import MANUAL_PROXY_CODES
 from siwc_desktop.diagnostics.doctor import Check
 from siwc_desktop.diagnostics.findings import Finding
 from siwc_desktop.ui.kit.buttons import Button, Kind
@@ -21,18 +19,6 @@ from siwc_desktop.ui.pages.network.findings import FindingRow
 
 if TYPE_CHECKING:
     from siwc_desktop.ui.pages.network.page import NetworkPage
-
-_ACCOUNT = ("account", N_("Go to Account"))
-_HARNESS = ("harness", N_("Go to Harness"))
-#: Where each check's problems are put right.
-_PAGES = {
-    Check.SECRET_STORE: _ACCOUNT,
-    Check.ACCOUNT: _ACCOUNT,
-    Check.DSH: _HARNESS,
-    Check.PLUGIN: _HARNESS,
-    Check.BRIDGE: _HARNESS,
-    Check.COMPACTION: ("compaction", N_("Go to Compaction")),
-}
 
 
 class DoctorGroup(Group):
@@ -99,19 +85,15 @@ class DoctorGroup(Group):
                 row.show_stopped()
 
     def _show(self, check: Check, finding: Finding) -> None:
-        self.rows[check].show_finding(finding, *self._fixes(check, finding))
+        self.rows[check].show_finding(finding, *self._fixes(finding))
 
-    def _fixes(self, check: Check, finding: Finding) -> list[QWidget]:
-        if finding.code in MANUAL_PROXY_CODES:
+    def _fixes(self, finding: Finding) -> list[Button]:
+        action = finding.code.action if finding.code else Action.NONE
+        if action is Action.ENTER_PROXY:
             return [Button(tr("Enter a proxy"), self._page.enter_proxy)]
-        if finding.code == "PROXY_PASSWORD_LOST":
+        if action is Action.ENTER_PASSWORD:
             return [Button(tr("Enter the password"), self._page.enter_password)]
-        if finding.code == "USAGE_LIMIT_REACHED":
-            return [self._page.manage_usage_button(Kind.SECONDARY)]
-        if finding.code and check in _PAGES:
-            name, text = _PAGES[check]
-            return [Button(tr(text), lambda: self._page.go(name))]
-        return []
+        return self._page.action_buttons(action)
 
     def _copy_report(self) -> None:
         self._page.copy(self._report)

@@ -6,8 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.core import route_draft
-from siwc_desktop.core.route_draft import RouteDraft
+from siwc_desktop.core.network.draft import RouteDraft, RouteField
 from siwc_desktop.core.settings import NetworkSettings, RouteMode
 from siwc_desktop.ui.kit.buttons import Button, Handler, IconButton
 from siwc_desktop.ui.kit.groups import Group, Row
@@ -50,7 +49,7 @@ class RouteForm(Group):
         self._ca_row = self.add(Row(tr("Extra CA file"), "", self._remove_ca, self._choose_ca))
 
         self._fields = dict(
-            zip(route_draft.RouteField, (self._host, self._port, self._user, self._password), strict=True)
+            zip(RouteField, (self._host, self._port, self._user, self._password), strict=True)
         )
         self._host.textEdited.connect(self._split_if_pasted)
         self._host.editingFinished.connect(self._split_address)
@@ -141,8 +140,8 @@ class RouteForm(Group):
         for name, field in self._fields.items():
             field.set_invalid(name in problems)
         rows = {
-            self._address: (route_draft.RouteField.HOST, route_draft.RouteField.PORT),
-            self._login: (route_draft.RouteField.USER, route_draft.RouteField.PASSWORD),
+            self._address: (RouteField.HOST, RouteField.PORT),
+            self._login: (RouteField.USER, RouteField.PASSWORD),
         }
         for row, names in rows.items():
             row.setVisible(draft.route.is_manual)

@@ -1,15 +1,15 @@
 """The route to OpenAI, and the checks that say why it does not work."""
 
 import asyncio
-from importlib import import_module
 
 from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from siwc_desktop.base.codes import Action
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.network.errors import MANUAL_PROXY_CODES
-from siwc_desktop.core.route_draft import RouteDraft, save_draft, system_route, try_draft
+from siwc_desktop.core.network.draft import RouteDraft, RouteTestError
+from siwc_desktop.core.network.routes import Route
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import choose, pick_file
 from siwc_desktop.ui.kit.feedback import Notice, Progress, announce
@@ -119,31 +119,29 @@ class NetworkPage(Page):
             self._trial = self.run(self._test(draft, then_save), on_error=self._show_failure)
 
     async def _test(self, draft: RouteDraft, then_save: bool) -> None:
-        await asyncio.to_thread(import_module, "siwc_desktop.core.hosts")
+        await self.shell.warmed.wait()
         try:
-            route = await try_draft(self.provider, draft)
-        except SiwcError as error:
+            route = await (self._store(draft, test=True) if then_save else self.provider.test_route(draft))
+        except RouteTestError as error:
             anyway = [Button(tr("Save anyway"), self._save_untested)] if then_save else []
             self._show_failure(error, *anyway)
             return
-        if then_save:
-            await self._store(draft)
         sandboxed = self.provider.home.sandbox_url is not None
         title = tr("The simulator answers") if sandboxed else tr("Both of OpenAI's hosts answer")
-        self._show_outcome(Notice(Tone.SUCCESS, title, route.describe(), on_dismiss=self._stop_trial))
+        text = route.describe() if route else ""
+        self._show_outcome(Notice(Tone.SUCCESS, title, text, on_dismiss=self._stop_trial))
         announce(self, title)
 
     def _save_untested(self) -> None:
-        self.run(self._store(self.form.draft()), on_error=self._show_failure)
+        self.run(self._store(self.form.draft(), test=False), on_error=self._show_failure)
 
-    async def _store(self, draft: RouteDraft) -> None:
-        # From here an edit must not cancel it between saving the password and saving the route.
-        self._trial = None
-        await save_draft(self.provider, draft)
-        saved = self.provider.settings.read().network
+    async def _store(self, draft: RouteDraft, *, test: bool) -> Route | None:
+        route = await self.provider.save_route(draft, test=test)
+        self._trial = None  # Loading the form counts as an edit, which would cancel this task.
         if self.form.draft() == draft:
-            self.form.load(saved)
+            self.form.load(self.provider.settings.read().network)
         self.toast(tr("Saved. DSH's next request takes this route."))
+        return route
 
     def _stop_trial(self) -> None:
         if self._trial:
@@ -152,9 +150,9 @@ class NetworkPage(Page):
         self._show_outcome(None)
 
     def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
-        if error.code in MANUAL_PROXY_CODES and not self.form.draft().route.is_manual:
+        if error.code.action is Action.ENTER_PROXY and not self.form.draft().route.is_manual:
             actions = Button(tr("Enter a proxy"), self.enter_proxy), *actions
-        elif error.code == "PROXY_PASSWORD_LOST":
+        elif error.code.action is Action.ENTER_PASSWORD:
             actions = (Button(tr("Enter the password"), self.enter_password),)
         self._show_outcome(self.error_notice(error, None, *actions, on_dismiss=self._stop_trial))
         announce(self, error.message)
@@ -172,10 +170,10 @@ class NetworkPage(Page):
             self.form.set_ca_file(str(path))
 
     async def _follow_system(self) -> None:
-        await asyncio.to_thread(import_module, "siwc_desktop.core.network.client")
+        await self.shell.warmed.wait()
         while True:
             try:
-                self.form.show_system((await system_route(self.provider)).describe())
+                self.form.show_system((await self.provider.system_route()).describe())
             except SiwcError as error:
                 self.form.show_system(error)
             await asyncio.sleep(_SYSTEM_POLL_SECONDS)

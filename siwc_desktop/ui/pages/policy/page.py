@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.policy.declarations import Setting, resolve
@@ -197,10 +198,10 @@ class PolicyPage(Page):
         self._saving = True
         self._draw_state()
         try:
-            await self.draft.save(self.provider.settings)
+            await self.draft.save(self.provider.edit_policy)
             self.toast(tr("Saved. DSH uses it from its next request."))
         except SiwcError as error:
-            if error.code not in ("POLICY_CONFLICT", "SETTINGS_INVALID"):  # Redrawing shows these two.
+            if error.code not in (Code.POLICY_CONFLICT, Code.SETTINGS_INVALID):  # Redrawing shows these two.
                 self.show_error(error)
         finally:
             self._saving = False

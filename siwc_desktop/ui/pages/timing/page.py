@@ -7,7 +7,6 @@ from contextlib import suppress
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.policy.declarations import TIMING, Policy
-from siwc_desktop.core.settings import Settings
 from siwc_desktop.core.timing.reader import export
 from siwc_desktop.core.timing.summary import Summary, TimingHistory
 from siwc_desktop.ui.kit import dialogs
@@ -25,7 +24,7 @@ _POLL_SECONDS = 0.5
 class TimingPage(Page):
     def build(self) -> None:
         self.subtitle.setText(tr("Where each request to ChatGPT spends its time."))
-        self._history = TimingHistory(self.provider.timing.folder)
+        self._history = TimingHistory(self.provider.home.timing_folder)
         #: What is on show: None until the files have been read.
         self.summary: Summary | None = None
         self._policy = Policy()
@@ -109,14 +108,10 @@ class TimingPage(Page):
         yield tr("Clear…"), lambda: self.run(self._clear())
 
     def _record(self, on: bool) -> None:
-        def change(stored: Settings) -> Settings:
-            others = {key: value for key, value in stored.policy_values.items() if key != TIMING.key}
-            return stored.with_policy(others | {TIMING.key: True} if on else others)
-
         async def save() -> None:
             self.clear_error()
             try:
-                await self.provider.settings.update(change)
+                await self.provider.set_timing(on)
             finally:
                 self.redraw()
 
@@ -126,13 +121,13 @@ class TimingPage(Page):
         kinds = tr("Spreadsheet or JSON Lines (*.csv *.jsonl)")
         if path := await dialogs.pick_save_path(self, tr("Export the timing records"), "timing.csv", kinds):
             self.toast(tr("Exporting…"))
-            count = await asyncio.to_thread(export, self.provider.timing.folder, path)
+            count = await asyncio.to_thread(export, self.provider.home.timing_folder, path)
             self.toast(trn("Exported {count} record", "Exported {count} records", count))
 
     async def _clear(self) -> None:
         title, text = tr("Clear the timing records?"), tr("Every record is deleted. This cannot be undone.")
         if await dialogs.confirm(self, title, text, tr("Clear"), destructive=True):
-            await asyncio.to_thread(self.provider.timing.clear)
+            await self.provider.clear_timing()
             self.reload()
 
 

@@ -1,24 +1,23 @@
-"""A route that the user is editing: what is wrong with it, whether it works, and saving it."""
+"""A route that the user is editing, and what is wrong with it. No I/O."""
 
 from __future__ import annotations
 
 import os
-from contextlib import aclosing
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.network.proxies import MAX_CREDENTIAL_BYTES, ProxyKind, is_host, parse_proxy
 from siwc_desktop.core.settings import NetworkSettings, RouteMode
 
-if TYPE_CHECKING:
-    from siwc_desktop.core.network.routes import Route
-    from siwc_desktop.core.provider import Provider
+
+class RouteTestError(SiwcError):
+    """The route is valid but did not work. It can be saved without a test."""
 
 
 class RouteField(StrEnum):
@@ -51,7 +50,7 @@ class RouteDraft:
         proxy = parse_proxy(text, source, route)
         if proxy.kind is ProxyKind.HTTPS:
             raise SiwcError(
-                "PROXY_UNSUPPORTED",
+                Code.PROXY_UNSUPPORTED,
                 tr("A proxy that is entered by hand starts with http:// or socks5://."),
                 tr("Use http:// even though the traffic inside is HTTPS."),
             )
@@ -86,7 +85,9 @@ class RouteDraft:
     def applied_to(self, saved: NetworkSettings) -> NetworkSettings:
         """Raises NETWORK_SETTINGS_INVALID."""
         if problems := self.problems():
-            raise SiwcError("NETWORK_SETTINGS_INVALID", " ".join(problems.values()), tr("Nothing was saved."))
+            raise SiwcError(
+                Code.NETWORK_SETTINGS_INVALID, " ".join(problems.values()), tr("Nothing was saved.")
+            )
         # Explorer's Copy as path adds quotes. The path is made absolute because the bridge runs elsewhere.
         ca_file = self.ca_file.strip().strip('"')
         ca_file = ca_file and str(Path(os.path.expanduser(ca_file)).absolute())  # noqa: PTH111
@@ -133,54 +134,3 @@ class RouteDraft:
                     "Use visible characters, {limit} bytes at most.", limit=MAX_CREDENTIAL_BYTES
                 )
         return problems
-
-
-class _Unsaved(NamedTuple):
-    network: NetworkSettings
-
-    def current(self) -> _Unsaved:
-        return self
-
-
-async def system_route(provider: Provider) -> Route:
-    """What choosing the system route would mean now."""
-    from siwc_desktop.core.network.client import locate
-
-    _, host, port = locate(provider.endpoints.api)
-    return await provider.network.router.system_route(host, port)
-
-
-async def try_draft(provider: Provider, draft: RouteDraft) -> Route:
-    """Reach both of OpenAI's hosts along the draft's route, or raise why not. Nothing is saved."""
-    import asyncio
-
-    from siwc_desktop.core.hosts import ask_api_host, ask_auth_host
-    from siwc_desktop.core.network.client import Network
-
-    async def password(stamp: str) -> str | None:
-        return draft.password or await provider.vault.proxy_password(stamp)
-
-    settings = draft.applied_to(provider.settings.current().network)
-    async with aclosing(Network(_Unsaved(settings), password)) as network:
-        await network.trust()
-        issuer, api = provider.endpoints
-        asked = ask_auth_host(network, issuer), ask_api_host(network, api)
-        for outcome in await asyncio.gather(*asked, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
-        return await network.route(api)
-
-
-async def save_draft(provider: Provider, draft: RouteDraft) -> None:
-    import asyncio
-
-    from siwc_desktop.core.network.trust import build_context
-
-    saved = provider.settings.read().network
-    settings = draft.applied_to(saved)
-    if settings.ca_file:
-        await asyncio.to_thread(build_context, settings.ca_file)
-    # The password goes first: a process that sees the new stamp must find the new password.
-    if settings.password_stamp != saved.password_stamp:
-        await provider.vault.set_proxy_password(draft.password, settings.password_stamp)
-    await provider.settings.update(lambda stored: replace(stored, network=settings))

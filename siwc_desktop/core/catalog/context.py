@@ -1,0 +1,80 @@
+"""The rules for a model's context size, and for the user's own size in its place."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.catalog.models import MAX_CONTEXT_TOKENS, Model
+from siwc_desktop.core.settings import Settings
+
+# By default DSH keeps this many tokens free, and the most recent share of the context must fit beside them.
+COMPACTION_HEADROOM = 65_536
+_RETAINED_SHARE = 0.16
+
+_SIZE = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+)|(\d+(?:\.\d+)?) ?([km])", re.ASCII)
+
+
+def context_size(model: Model, settings: Settings) -> int | None:
+    return settings.context_overrides.get(model.slug, model.context_window)
+
+
+def context_warning(model: Model, settings: Settings) -> str | None:
+    """Why the size in force may not work, if it may not."""
+    own = settings.context_overrides.get(model.slug)
+    if own and model.max_context_window and own > model.max_context_window:
+        return tr(
+            "The catalog allows at most {tokens:,} tokens, so longer requests may be refused.",
+            tokens=model.max_context_window,
+        )
+    return compaction_problem(context_size(model, settings))
+
+
+def compaction_problem(tokens: int | None) -> str | None:
+    """Why DSH cannot compact with this context size, if it cannot."""
+    if tokens is None:
+        return tr("The catalog gives no context size, so DSH cannot compact automatically. Set one yourself.")
+    if tokens - COMPACTION_HEADROOM <= int(tokens * _RETAINED_SHARE):
+        return tr(
+            "DSH keeps {headroom:,} tokens free, so it cannot compact a context this small automatically.",
+            headroom=COMPACTION_HEADROOM,
+        )
+    return None
+
+
+def read_size(text: str) -> int | None:
+    """`200000`, `200,000` or `200k` as a number; None for anything else."""
+    match = _SIZE.fullmatch(unicodedata.normalize("NFKC", text).strip().lower())
+    if match is None:
+        return None
+    if match[1]:
+        return int(re.sub(r"\D", "", match[1]))
+    tokens = Decimal(match[2]) * (1000 if match[3] == "k" else 1_000_000)
+    return int(tokens) if tokens == int(tokens) else None
+
+
+def parse_override(text: str) -> int | None:
+    """The size that the user typed. Empty text gives None, which means the catalog's size."""
+    tokens = read_size(text)
+    if tokens is None and text.strip():
+        raise _invalid(tr("Type a whole number of tokens, such as 200,000 or 200k."))
+    return tokens
+
+
+def with_override(settings: Settings, slug: str, tokens: int | None) -> Settings:
+    if tokens is not None and not 0 < tokens <= MAX_CONTEXT_TOKENS:
+        raise _invalid(
+            tr("A context size is a whole number of tokens from 1 to {most:,}.", most=MAX_CONTEXT_TOKENS)
+        )
+    others = {name: size for name, size in settings.context_overrides.items() if name != slug}
+    return replace(settings, context_overrides=others | ({slug: tokens} if tokens else {}))
+
+
+def _invalid(message: str) -> SiwcError:
+    return SiwcError(
+        Code.CONTEXT_SIZE_INVALID, message, tr("Enter such a number, or go back to the catalog's size.")
+    )

@@ -1,0 +1,25 @@
+"""Asks the API for an account's catalog."""
+
+import asyncio
+
+from siwc_desktop.base.codes import Deadline
+from siwc_desktop.core.api_errors import failure_from, timeout_error
+from siwc_desktop.core.network.client import Network
+from siwc_desktop.core.network.replies import read_body
+from siwc_desktop.core.policy.declarations import Policy
+
+MAX_CATALOG_BYTES = 8 << 20
+
+
+async def download_catalog(network: Network, api: str, token: str, policy: Policy) -> bytes:
+    headers = {"Authorization": f"Bearer {token}", "Accept": "application/json"}
+    try:
+        async with (
+            asyncio.timeout(policy.catalog_timeout_ms / 1000),
+            network.request("GET", f"{api}/models", headers=headers) as reply,
+        ):
+            if not reply.is_success:
+                raise await failure_from(reply, policy)
+            return await read_body(reply, MAX_CATALOG_BYTES)
+    except TimeoutError:
+        raise timeout_error(Deadline.CATALOG) from None
