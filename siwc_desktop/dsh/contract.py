@@ -18,6 +18,7 @@ class Limit(msgspec.Struct, frozen=True):
 class Contract(msgspec.Struct, frozen=True, rename="camel"):
     protocol: int
     route: str
+    oldest_dsh: str
     #: The one DSH version on which the compaction backend loads.
     compaction_dsh: str
     summary_limits: dict[str, Limit]

@@ -1,20 +1,16 @@
-"""Unexpected exceptions. A message can quote a token or a prompt, so only types and places are logged."""
+"""Logs and shows the window's unexpected exceptions."""
 
 import asyncio
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-
-MAX_LOG_BYTES = 256 << 10
+from siwc_desktop.base.log import log_exception, outline
 
 _REPEAT_SECONDS = 5
 
@@ -42,36 +38,15 @@ class Crashes:
         if error is None:
             return
         if not isinstance(error, SiwcError):
-            outline, now = _outline(error), time.monotonic()
+            place, now = outline(error), time.monotonic()
             # Showing a failure to paint would paint, and so fail, again.
-            last, self._last_seen[outline] = self._last_seen.get(outline), now
+            last, self._last_seen[place] = self._last_seen.get(place), now
             if last is not None and now - last < _REPEAT_SECONDS:
                 return
-            self._log(outline)
+            log_exception(self.path, error)
             error = SiwcError(
                 Code.UNEXPECTED_ERROR,
                 tr("Something went wrong inside SIWC Desktop."),
                 tr("Try again. If it keeps happening, report it with {path}.", path=self.path),
             )
         self._loop.call_soon_threadsafe(self._show, error)
-
-    def _log(self, outline: str) -> None:
-        stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        with suppress(OSError):
-            if self.path.exists() and self.path.stat().st_size > MAX_LOG_BYTES:
-                self.path.replace(self.path.with_suffix(".log.1"))
-            with self.path.open("a", encoding="utf-8", errors="replace") as log:
-                log.write(f"{stamp} version {__version__} on {sys.platform}\n{outline}\n")
-
-
-def _outline(error: BaseException) -> str:
-    lines: list[str] = []
-    chain: list[BaseException] = []
-    cause: BaseException | None = error
-    while cause and cause not in chain:
-        chain.append(cause)
-        lines.append(type(cause).__qualname__)
-        for frame, line in list(traceback.walk_tb(cause.__traceback__))[-30:]:
-            lines.append(f"  {frame.f_globals.get('__name__')}:{line} in {frame.f_code.co_qualname}")
-        cause = cause.__cause__ or cause.__context__
-    return "\n".join(lines)

@@ -146,7 +146,7 @@ async def test_timeouts(signed_in, simulator, setting, stall, message):
     simulator.script(stall) if isinstance(stall, Reply) else simulator.fail("responses", stall)
     error = await failure(signed_in)
     reaction = host_failure(error)
-    assert (error.code, error.message) == (reaction.code, reaction.message) == ("TIMEOUT", message)
+    assert (error.code, error.deadline) == (reaction.code, reaction.message) == ("TIMEOUT", message)
     assert error.next_step
     assert error.status == getattr(stall, "status", None)
     await assert_ended(signed_in, simulator, message)

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.log import MAX_LOG_BYTES
 from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.pages.registry import PAGES
-from siwc_desktop.ui.shell.crashes import MAX_LOG_BYTES, Crashes
+from siwc_desktop.ui.shell.crashes import Crashes
 from siwc_desktop.ui.shell.language import apply_language, best_language
 from tests.support.waiting import until
 from tests.support.window import click, dialog, find, go, open_window, pick, sees, settle, text_of, visible
