@@ -66,10 +66,12 @@ def for_testing(**more_programs):
     install_debian_packages(package for package in ["fonts-noto-cjk"] if not _debian_has(package))
     _install_project("[dev]")
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
-    if not (PROGRAMS / "pnpm").exists():
-        announce("Installing pnpm into .venv, for DSH's plugin manager")
-        prefix = PROGRAMS if os.name == "nt" else VENV
-        run(shutil.which("npm") or "npm", "install", "--global", "--silent", "--prefix", prefix, "pnpm@12")
+    _install_npm_program("pnpm", "for DSH's plugin manager", "pnpm@12")
+
+
+def for_linting():
+    # ESLint 9 is the last that runs on Node 18, which Debian 12 has.
+    _install_npm_program("eslint", "to check the JavaScript", "eslint@9", "globals@16")
 
 
 def install_debian_packages(packages):
@@ -92,6 +94,16 @@ def _debian_has(package):
     # Newer releases renamed some libraries with a "t64" suffix.
     query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}\n", package, f"{package}t64"]
     return "installed" in subprocess.run(query, capture_output=True, text=True).stdout.split()
+
+
+def _install_npm_program(program, purpose, *packages):
+    if (PROGRAMS / program).exists():
+        return
+    announce(f"Installing {program} into .venv, {purpose}")
+    prefix = PROGRAMS if os.name == "nt" else VENV
+    run(
+        shutil.which("npm") or "npm", "install", "--global", "--loglevel=error", "--prefix", prefix, *packages
+    )
 
 
 def _install_project(extra):

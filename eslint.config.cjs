@@ -1,0 +1,9 @@
+// The project has no node_modules. These packages are beside ESLint, where scripts/prepare.py installs it.
+const js = require.main.require("@eslint/js");
+const globals = require.main.require("globals");
+
+module.exports = [
+  { ignores: ["**/.*/", "build/", "dist/", "tests/released/version_*/"] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.nodeBuiltin } },
+];
