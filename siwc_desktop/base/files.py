@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +15,12 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
 T = TypeVar("T")
+
+_may_wait = ContextVar("may_wait", default=True)
+
+
+class FileBusyError(Exception):
+    """Not a SiwcError, so that no reader takes it for a damaged file."""
 
 
 @contextmanager
@@ -108,10 +115,22 @@ def _sync_folder(folder: Path) -> None:
 
 
 def when_unshared(operation: Callable[[], T]) -> T:
-    """Windows refuses a file for the moment that another process reads, replaces or scans it."""
+    """Windows refuses a file while another process reads, replaces or scans it, so try again for a second."""
     if sys.platform == "win32":
         for attempt in range(10):
             with suppress(PermissionError):
                 return operation()
+            if not _may_wait.get():
+                raise FileBusyError
             time.sleep(0.001 * 2**attempt)
     return operation()
+
+
+@contextmanager
+def without_waiting() -> Iterator[None]:
+    """In this block, a file that Windows refuses raises FileBusyError at once."""
+    token = _may_wait.set(False)
+    try:
+        yield
+    finally:
+        _may_wait.reset(token)

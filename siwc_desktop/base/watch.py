@@ -1,9 +1,11 @@
-"""Notices what other processes write. It polls, because that works alike on every system and file system."""
+"""Notices what other processes write. It polls, as that works the same on every system and file system."""
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import FileBusyError, without_waiting
 
 # Half of the second within which a change is promised to take effect.
 _INTERVAL_SECONDS = 0.5
@@ -43,7 +45,10 @@ class Watch:
         self.check()
 
     def _snapshot(self) -> list[object]:
-        return [_outcome(source) for source in self._sources]
+        # This runs on the event loop, so a busy file is left for the next poll.
+        with suppress(FileBusyError), without_waiting():
+            return [_outcome(source) for source in self._sources]
+        return self._seen
 
 
 def _outcome(source: Callable[[], object]) -> object:
