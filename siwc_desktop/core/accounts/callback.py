@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import socket
 from contextlib import suppress
 from html import escape
 from typing import Self
@@ -43,10 +44,12 @@ class Listener:
         self.success = ("", "")
 
     async def __aenter__(self) -> Self:
+        listening = _listening_socket()
         try:
-            self._server = await asyncio.start_server(self._accept, _HOST, PREFERRED_PORT)
-        except OSError:  # Taken, or in a range that Windows has reserved.
-            self._server = await self._any_port()
+            self._server = await asyncio.start_server(self._accept, sock=listening)
+        except BaseException:
+            listening.close()
+            raise
         self._authority = f"{_HOST}:{self._server.sockets[0].getsockname()[1]}"
         self.redirect_uri = f"http://{self._authority}{_PATH}"
         return self
@@ -64,16 +67,6 @@ class Listener:
 
     async def fields(self) -> dict[str, str]:
         return await self._fields
-
-    async def _any_port(self) -> asyncio.Server:
-        try:
-            return await asyncio.start_server(self._accept, _HOST, 0)
-        except OSError as error:
-            raise SiwcError(
-                Code.LOOPBACK_UNAVAILABLE,
-                tr("Cannot listen on 127.0.0.1 for the browser's reply: {reason}.", reason=error.strerror),
-                tr("Allow SIWC Desktop in your firewall or security software, then try again."),
-            ) from None
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = self._connections[writer] = asyncio.ensure_future(self._serve(reader, writer))
@@ -99,7 +92,7 @@ class Listener:
         ):
             _answer(writer, http, 404, b"")
         elif self._fields.done() or (fields := callback_fields(query, self._state)) is None:
-            page = render(tr("This link is out of date"), tr("Return to SIWC Desktop to see where you are."))
+            page = _render(tr("This link is out of date"), tr("Return to SIWC Desktop to continue."))
             _answer(writer, http, 400, page)
         else:
             self._browser = (writer, http)
@@ -109,19 +102,34 @@ class Listener:
 
     def _last_page(self, error: BaseException | None) -> bytes:
         if error is None:
-            return render(*self.success, succeeded=True)
+            return _render(*self.success, succeeded=True)
         if isinstance(error, SiwcError):
-            return render(tr("Sign-in did not finish"), error.message, error.next_step)
-        return render(tr("Sign-in did not finish"), tr("It was stopped in SIWC Desktop."))
+            return _render(tr("Sign-in did not finish"), error.message, error.next_step)
+        return _render(tr("Sign-in did not finish"), tr("It was stopped in SIWC Desktop."))
+
+
+def _listening_socket() -> socket.socket:
+    # asyncio would leak the socket if `bind` succeeded and another process then won the race to `listen`.
+    with suppress(OSError):  # The port is taken, or in a range that Windows has reserved.
+        return socket.create_server((_HOST, PREFERRED_PORT))
+    try:
+        return socket.create_server((_HOST, 0))
+    except OSError as error:
+        raise SiwcError(
+            Code.LOOPBACK_UNAVAILABLE,
+            tr("Cannot listen on 127.0.0.1 for the browser's reply: {reason}.", reason=error.strerror),
+            tr("Allow SIWC Desktop in your firewall or security software, then try again."),
+        ) from None
 
 
 def _answer(writer: asyncio.StreamWriter, http: h11.Connection, status: int, page: bytes) -> None:
-    head = h11.Response(status_code=status, headers=[*HEADERS, ("Content-Length", str(len(page)))])
+    head = h11.Response(status_code=status, headers=[*_HEADERS, ("Content-Length", str(len(page)))])
     writer.write(http.send(head) + page)
     writer.close()
 
 
-HEADERS = [
+# The last page loads nothing and runs nothing, because its address holds the code.
+_HEADERS = [
     ("Content-Type", "text/html; charset=utf-8"),
     ("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"),
     ("Cache-Control", "no-store"),
@@ -147,7 +155,7 @@ footer { margin-top: 1.5rem; font-size: .85rem; opacity: .65 }
 """
 
 
-def render(title: str, *paragraphs: str, succeeded: bool = False) -> bytes:
+def _render(title: str, *paragraphs: str, succeeded: bool = False) -> bytes:
     mark = '<b class="good" aria-hidden="true">✓</b>' if succeeded else '<b aria-hidden="true">!</b>'
     text = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
     return (

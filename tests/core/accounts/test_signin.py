@@ -1,5 +1,7 @@
 import asyncio
+import errno
 import socket
+import threading
 import time
 import urllib.error
 import urllib.request
@@ -245,6 +247,21 @@ async def test_an_occupied_port_falls_back(provider, monkeypatch):
         monkeypatch.setattr(callback, "PREFERRED_PORT", occupant.getsockname()[1])
         await sign_in(provider, browser := Browser())
     assert urlsplit(browser.links[0]["redirect_uri"]).port != callback.PREFERRED_PORT
+
+
+async def test_losing_the_race_to_listen_closes_the_socket_and_falls_back(provider, monkeypatch):
+    real_listen, losers = socket.socket.listen, []
+
+    def listen(self, *backlog):
+        if not losers and threading.current_thread() is threading.main_thread():  # Not the simulator.
+            losers.append(self)
+            raise OSError(errno.EADDRINUSE, "Address already in use")
+        real_listen(self, *backlog)
+
+    monkeypatch.setattr(callback, "PREFERRED_PORT", 0)
+    monkeypatch.setattr(socket.socket, "listen", listen)
+    assert (await sign_in(provider)).status is Status.SIGNED_IN
+    assert losers[0].fileno() == -1
 
 
 async def test_a_reserved_port_falls_back(provider, monkeypatch):
