@@ -1,63 +1,77 @@
 """The manual names everything that exists, and nothing that does not."""
 
-import ast
+import os
 import re
 from pathlib import Path
 
 import click
 import pytest
 
-from siwc_desktop.cli.main import siwc
+from siwc_desktop.base.codes import Action, Code, Reaction
+from siwc_desktop.cli.main import COMMANDS, load_command
 
 ROOT = Path(__file__).parent.parent
-SOURCES = sorted((ROOT / "siwc_desktop").rglob("*.py"))
-PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
-CODE = "[A-Z][A-Z_]{4,}"
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
+ERRORS = ROOT / "docs" / "errors.md"
+ACTIONS = {
+    Action.NONE: "",
+    Action.ACCOUNT: "Go to Account",
+    Action.HARNESS: "Go to Harness",
+    Action.COMPACTION: "Go to Compaction",
+    Action.NETWORK: "Check the network",
+    Action.ENTER_PROXY: "Enter a proxy",
+    Action.ENTER_PASSWORD: "Enter the password",
+    Action.MANAGE_USAGE: "Manage usage",
+}
+REACTIONS = {
+    Reaction.STOP: "",
+    Reaction.COMPACT: "Compacts",
+    Reaction.OFFLOAD_IMAGES: "Leaves out old images",
+}
 
 
 def read(path):
     return path.read_text(encoding="utf-8")
 
 
-def documented_codes():
-    return set(re.findall(rf"^\| `({CODE})` \|", read(ROOT / "docs/errors.md"), re.MULTILINE))
+def reaction(code):
+    return REACTIONS.get(code.reaction, "Retries")
 
 
-def raised_codes():
-    """Each upper-case literal that is followed by a message: in an error's arguments, or in a table's row."""
-    for path in SOURCES:
-        for node in ast.walk(ast.parse(read(path))):
-            parts = node.args if isinstance(node, ast.Call) else getattr(node, "elts", [])
-            if (
-                len(parts) >= 2
-                and isinstance(parts[0], ast.Constant)
-                and re.fullmatch(CODE, str(parts[0].value))
-            ):
-                is_error = isinstance(node, ast.Call) and ast.unparse(node.func).endswith("Error")
-                if is_error or ast.unparse(parts[1]).startswith(("tr(", "trn(", "noted(")):
-                    yield parts[0].value
+def error_table():
+    rows = (
+        f"| `{code}` | {code.meaning} | {ACTIONS[code.action]} | {reaction(code)} |\n"
+        for code in sorted(Code)
+    )
+    return "| Code | Meaning | The window offers | DSH |\n|---|---|---|---|\n" + "".join(rows)
 
 
-def test_every_error_code_is_explained():
-    assert set(raised_codes()) - documented_codes() == set()
+def test_the_error_reference_is_generated_from_the_table():
+    page = read(ERRORS).partition("| Code |")[0] + error_table()
+    if os.environ.get("UPDATE_DOCS"):
+        ERRORS.write_text(page, encoding="utf-8")
+    assert read(ERRORS) == page, "Run: UPDATE_DOCS=1 scripts/test tests/test_docs.py"
 
 
-def test_every_explained_code_exists():
-    code = "".join(map(read, [*SOURCES, *(ROOT / "resources/dsh-plugin").glob("*.js")]))
-    assert documented_codes() - set(re.findall(CODE, code)) == set()
+def test_each_code_is_its_name_and_is_used():
+    assert {name: code.value for name, code in Code.__members__.items() if name != code.value} == {}
+    python = "".join(map(read, (ROOT / "siwc_desktop").rglob("*.py")))
+    plugin = "".join(map(read, (ROOT / "resources" / "dsh-plugin").glob("*.js")))
+    used = {*re.findall(r"\bCode\.(\w+)", python), *re.findall(r"[A-Z_]+", plugin)}
+    assert set(Code) - used == set()
 
 
-def commands(command=siwc, path="siwc"):
+def commands(command, path):
     yield path
     if isinstance(command, click.Group):
-        context = click.Context(command)
-        for name in command.list_commands(context):
-            yield from commands(command.get_command(context, name), f"{path} {name}")
+        for name, below in command.commands.items():
+            yield from commands(below, f"{path} {name}")
 
 
 def test_every_command_is_listed():
     page = read(ROOT / "docs/command-line.md")
-    assert [command for command in commands() if f"`{command}" not in page] == []
+    paths = [path for name in COMMANDS for path in commands(load_command(name), f"siwc {name}")]
+    assert [path for path in paths if f"`{path}" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -3,6 +3,7 @@
 import click
 
 from siwc_desktop.cli.running import run
+from siwc_desktop.dsh.bridge.server import serve
 
 
 @click.command()
@@ -11,6 +12,4 @@ def command() -> None:
 
     The plugin starts this itself. It ends when its input closes.
     """
-    from siwc_desktop.dsh.bridge.server import serve
-
     run(serve)

@@ -1,18 +1,21 @@
-"""siwc check: real requests on the plan."""
+"""siwc doctor, which spends no quota, and siwc check, which sends real requests."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from typing import TypeVar
 
 import click
+import msgspec
 
-from siwc_desktop.cli.findings import as_rows, exit_on_failure
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, say, yes_option
 from siwc_desktop.cli.running import run
-from siwc_desktop.diagnostics.findings import Finding
-
-if TYPE_CHECKING:
-    from siwc_desktop.diagnostics.live import LiveStep
+from siwc_desktop.core.home import Home
+from siwc_desktop.diagnostics import live
+from siwc_desktop.diagnostics.doctor import examine
+from siwc_desktop.diagnostics.findings import Finding, Verdict
+from siwc_desktop.diagnostics.live import LiveStep, probe
+from siwc_desktop.diagnostics.report import for_posting, write_report
 
 
 @click.command("check")
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 @click.option("--summary", is_flag=True, help="Try a compaction summary and a follow-up: 2 requests.")
 @yes_option
 @json_option
-def command(slug: str | None, full: bool, summary: bool, yes: bool, as_json: bool) -> None:
+def check(slug: str | None, full: bool, summary: bool, yes: bool, as_json: bool) -> None:
     """Send one small request on your plan. Nothing is retried."""
     if full or summary:
         _accept(slug, full, summary, yes, as_json)
@@ -30,8 +33,6 @@ def command(slug: str | None, full: bool, summary: bool, yes: bool, as_json: boo
 
 
 def _probe(slug: str | None, as_json: bool) -> None:
-    from siwc_desktop.diagnostics.live import probe
-
     text, usage = run(lambda provider: probe(provider, slug))
     if as_json:
         print_json({"text": text, "usage": usage})
@@ -42,8 +43,6 @@ def _probe(slug: str | None, as_json: bool) -> None:
 
 
 def _accept(slug: str | None, full: bool, summary: bool, yes: bool, as_json: bool) -> None:
-    from siwc_desktop.diagnostics import live
-
     def show(step: LiveStep, finding: Finding) -> None:
         if not as_json:
             say(finding.as_text(step.label))
@@ -56,8 +55,41 @@ def _accept(slug: str | None, full: bool, summary: bool, yes: bool, as_json: boo
     findings, requests, tokens = run(lambda provider: live.run_acceptance(provider, plan, show))
     if as_json:
         print_json(
-            {"model": plan.model.slug, "requests": requests, "tokens": tokens, "checks": as_rows(findings)}
+            {"model": plan.model.slug, "requests": requests, "tokens": tokens, "checks": _as_rows(findings)}
         )
     else:
         say(f"\nRequests: {requests} of {plan.requests}. Tokens reported: {tokens:,}.")
-    exit_on_failure(findings.values())
+    _exit_on_failure(findings.values())
+
+
+Name = TypeVar("Name", bound=StrEnum)
+
+
+def _as_rows(findings: Mapping[Name, Finding]) -> list[dict[str, object]]:
+    return [{"name": name, **msgspec.to_builtins(finding)} for name, finding in findings.items()]
+
+
+def _exit_on_failure(findings: Iterable[Finding]) -> None:
+    """Raise the first failure, which is the likeliest cause of the rest."""
+    for each in findings:
+        if each.verdict is Verdict.FAILED and each.code:
+            raise SiwcError(
+                each.code, each.message, each.next_step, status=each.status, request_id=each.request_id
+            )
+
+
+@click.command("doctor")
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check the network, the account and DSH.
+
+    It spends no quota and rotates no token, and what it prints is safe to post.
+    """
+    home = Home.from_environment()
+    findings = run(examine)
+    anonymous = for_posting(findings, home)
+    if as_json:
+        print_json(_as_rows(anonymous))
+    else:
+        say(write_report(findings, home))
+    _exit_on_failure(anonymous.values())

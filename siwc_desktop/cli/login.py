@@ -1,4 +1,4 @@
-"""siwc login"""
+"""siwc login and siwc logout"""
 
 import threading
 import webbrowser
@@ -19,7 +19,7 @@ from siwc_desktop.core.provider import Provider
 @click.option("--enable-plan", is_flag=True, help="Ask again for permission to use the plan.")
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 @json_option
-def command(account_id: str | None, new: bool, enable_plan: bool, no_browser: bool, as_json: bool) -> None:
+def login(account_id: str | None, new: bool, enable_plan: bool, no_browser: bool, as_json: bool) -> None:
     """Sign in with ChatGPT.
 
     Prints the link on a line of its own, then waits for the browser. Without --new, the active or
@@ -63,3 +63,28 @@ def command(account_id: str | None, new: bool, enable_plan: bool, no_browser: bo
 def open_in_browser(url: str) -> None:
     # Some browsers return only when they are closed.
     threading.Thread(target=webbrowser.open, args=(url,), name="browser", daemon=True).start()
+
+
+@click.command()
+@click.option("--account", "account_id", metavar="ID", help="Sign out of this account, not the active one.")
+@json_option
+def logout(account_id: str | None, as_json: bool) -> None:
+    """Revoke an account's tokens, then delete them.
+
+    The registration is kept for the next sign-in. If ChatGPT does not confirm the revocation, the tokens
+    are deleted all the same and the exit status is 1.
+    """
+
+    async def sign_out(provider: Provider) -> None:
+        stored = provider.accounts.read()
+        account = (stored.active or stored.usable()) if account_id is None else stored.get(account_id)
+        await provider.sign_out(account.id)
+        after = provider.accounts.read()
+        if as_json:
+            print_json(account_report(after, after.get(account.id)))
+        elif account.tokens:
+            say(f"Signed out of {account.label}. ChatGPT confirmed the revocation.")
+        else:
+            say(f"{account.label} is signed out.")
+
+    run(sign_out)

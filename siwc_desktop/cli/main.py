@@ -8,23 +8,30 @@ import click
 
 from siwc_desktop import __version__
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.cli.output import report_failure
 
-#: Each is the `command` of the module with its name.
-COMMANDS = (
-    "login",
-    "logout",
-    "accounts",
-    "models",
-    "check",
-    "policy",
-    "timing",
-    "dsh",
-    "compaction",
-    "network",
-    "doctor",
-    "simulator",
-    "bridge",
-)
+#: Where each command is, and its line in the help. Listing the commands then imports none of them.
+COMMANDS = {
+    "login": ("login:login", "Sign in with ChatGPT."),
+    "logout": ("login:logout", "Revoke an account's tokens, then delete them."),
+    "accounts": ("accounts:command", "List, choose and remove accounts."),
+    "models": ("models:command", "List the active account's models."),
+    "check": ("check:check", "Send one small request on your plan."),
+    "policy": ("policy:command", "Show or change timeouts, retries and size limits."),
+    "timing": ("timing:command", "Sum up the recorded attempts."),
+    "dsh": ("dsh:command", "Connect DeepSeek Harness to your plan."),
+    "compaction": ("compaction:command", "See how long sessions are compacted, or change it."),
+    "network": ("network:command", "Show, test or set the proxy and the CA file."),
+    "doctor": ("check:doctor", "Check the network, the account and DSH."),
+    "simulator": ("simulator:command", "Serve a stand-in for OpenAI on this computer."),
+    "bridge": ("bridge:command", "Serve DSH's plugin on standard input and output."),
+}
+
+
+def load_command(name: str) -> click.Command:
+    module, _, attribute = COMMANDS[name][0].partition(":")
+    command: click.Command = getattr(import_module(f"siwc_desktop.cli.{module}"), attribute)
+    return command
 
 
 class _Commands(click.Group):
@@ -32,14 +39,18 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"siwc_desktop.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        return click.Command(cmd_name, help=COMMANDS[cmd_name][1]) if cmd_name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, listed, rest = super().resolve_command(ctx, args)
+        return name, load_command(name) if name and listed else None, rest
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except SiwcError as error:
-            from siwc_desktop.cli.output import report_failure
-
             report_failure(error)
             ctx.exit(1)
 

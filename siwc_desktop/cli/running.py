@@ -1,10 +1,11 @@
 """How a command gets its provider."""
 
+import signal
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.provider import STOP_SIGNALS, Provider
 
 T = TypeVar("T")
 
@@ -17,9 +18,6 @@ def open_provider() -> Provider:
 def run(work: Callable[[Provider], Awaitable[T]]) -> T:
     """Run `work`, then close the provider. After Ctrl-C too, a token rotation in flight is saved first."""
     import asyncio
-    import signal
-
-    from siwc_desktop.core.provider import STOP_SIGNALS
 
     async def work_then_close() -> T:
         provider = open_provider()

@@ -10,6 +10,7 @@ import msgspec
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option
+from siwc_desktop.simulator import Simulator
 
 _READING_PACE = 0.02
 
@@ -19,8 +20,6 @@ _READING_PACE = 0.02
 @json_option
 def command(port: int, as_json: bool) -> None:
     """Serve a stand-in for OpenAI on this computer, until interrupted."""
-    from siwc_desktop.simulator import Simulator
-
     with suppress(KeyboardInterrupt), ExitStack() as running:
         try:
             url = running.enter_context(Simulator(port=port, pace=_READING_PACE, record=False)).url

@@ -9,6 +9,7 @@ from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.policy.quantities import DURATIONS
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.timing.advice import Advice, advise
+from siwc_desktop.core.timing.reader import export
 from siwc_desktop.core.timing.summary import Summary, summarize
 
 
@@ -44,8 +45,6 @@ def command(context: click.Context, as_json: bool) -> None:
 @json_option
 def export_records(file: Path, as_json: bool) -> None:
     """Write every record: CSV for a .csv FILE, otherwise JSON Lines."""
-    from siwc_desktop.core.timing.reader import export
-
     if str(file) == "-":
         raise click.UsageError("Name a file. For the summary as JSON, run: siwc timing --json")
     count = export(open_provider().home.timing_folder, file)

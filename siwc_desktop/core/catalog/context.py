@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from decimal import Decimal
 
 from msgspec.structs import replace
 
@@ -16,7 +15,8 @@ from siwc_desktop.core.settings import Settings
 COMPACTION_HEADROOM = 65_536
 _RETAINED_SHARE = 0.16
 
-_SIZE = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+)|(\d+(?:\.\d+)?) ?([km])", re.ASCII)
+_MAX_LENGTH = 64
+_SIZE = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+)|(\d+)(?:\.(\d+))? ?([km])", re.ASCII)
 
 
 def context_size(model: Model, settings: Settings) -> int | None:
@@ -49,12 +49,13 @@ def compaction_problem(tokens: int | None) -> str | None:
 def read_size(text: str) -> int | None:
     """`200000`, `200,000` or `200k` as a number; None for anything else."""
     match = _SIZE.fullmatch(unicodedata.normalize("NFKC", text).strip().lower())
-    if match is None:
+    if match is None or len(text) > _MAX_LENGTH:
         return None
     if match[1]:
         return int(re.sub(r"\D", "", match[1]))
-    tokens = Decimal(match[2]) * (1000 if match[3] == "k" else 1_000_000)
-    return int(tokens) if tokens == int(tokens) else None
+    whole, decimals, unit = match[2], match[3] or "", 1000 if match[4] == "k" else 1_000_000
+    tokens, remainder = divmod(int(whole + decimals) * unit, 10 ** len(decimals))
+    return None if remainder else tokens
 
 
 def parse_override(text: str) -> int | None:
