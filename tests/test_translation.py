@@ -19,7 +19,7 @@ PACKAGE = Path(siwc_desktop.__file__).parent
 MARKERS = {"tr": 1, "trn": 2, "N_": 1}
 
 #: The window never shows these modules' errors. The preflight speaks when no window can open.
-ENGLISH_ONLY = ("cli/", "simulator/", "dsh/bridge/server.py", "ui/preflight.py")
+ENGLISH_ONLY = ("cli/", "simulator/", "dsh/bridge/server.py", "ui/shell/preflight.py")
 
 
 @cache
@@ -65,17 +65,13 @@ def glued(nodes):
 
 def bare_errors(nodes, error_types):
     found = []
-    for call in calls(nodes, error_types | {"__init__"}):
-        named = [each.value for each in call.keywords if each.arg in ("message", "next_step")]
-        # Subclasses differ in their signatures, so look at every argument; a code has no lower case.
-        is_error = name_of(call.func) != "__init__" or re.fullmatch(r"[A-Z_]+", "".join(first_pieces(call)))
-        if is_error:
-            found += [each for each in call.args + named if re.search("[a-z]", "".join(pieces(each)))]
+    for call in calls(nodes, error_types | {"__init__", "replace"}):
+        texts = [each.value for each in call.keywords if each.arg in ("message", "next_step")]
+        # Subclasses differ in their signatures, so look at every argument.
+        if name_of(call.func) in error_types or (call.args and ast.unparse(call.args[0]).startswith("Code.")):
+            texts += call.args
+        found += [each for each in texts if re.search("[a-z]", "".join(pieces(each)))]
     return found
-
-
-def first_pieces(call):
-    return pieces(call.args[0]) if call.args else []
 
 
 def error_types():
@@ -168,10 +164,11 @@ def test_errors_that_the_window_can_show_go_through_the_catalog():
         ('N_("Hello {}".format(name))', 1),
         ('trn("One", "Many %s" % kind, count)', 1),
         ('tr("Yes" if agreed else "No")', 1),
-        ('SiwcError("CODE", "It broke.", next_step=f"Mend {it}.")', 2),
-        ('NetworkError("CODE", tr("It broke.") + " Badly.")', 1),
-        ('super().__init__("CODE", "It broke.")', 1),
-        ('SiwcError("CODE", tr("It broke."), tr(STEPS["mend"]))', 0),
+        ('SiwcError(Code.ANY, "It broke.", next_step=f"Mend {it}.")', 2),
+        ('NetworkError(Code.ANY, tr("It broke.") + " Badly.")', 1),
+        ('error.replace(next_step="Mend it.")', 1),
+        ('super().__init__(Code.ANY, "It broke.")', 1),
+        ('SiwcError(Code.ANY, tr("It broke."), tr(STEPS["mend"]))', 0),
     ],
 )
 def test_the_checks_notice_what_goes_around_the_catalog(source, faults):

@@ -77,7 +77,7 @@ class Document(Generic[T]):
             raise SiwcError(
                 self._invalid_code,
                 tr("{path} cannot be understood: {reason}.", path=self.path, reason=error),
-                tr("The file was left as it is. Correct it, or move it away to start afresh."),
+                tr("The file was left as it is. Correct it, or move it away to start again."),
             ) from None
         raise SiwcError(
             self._invalid_code,

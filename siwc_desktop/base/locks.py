@@ -1,12 +1,13 @@
-"""Cross-process locks. The OS releases them when their holder dies, so none can stick."""
+"""Cross-process locks. The OS releases them when their holder dies, so none can stick.
 
-import asyncio
-import time
+Each use makes a new lock object, because one object is re-entrant and would let two tasks in at once.
+"""
+
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import AsyncFileLock, FileLock, Timeout
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
@@ -19,9 +20,9 @@ _POLL_SECONDS = 0.01
 @contextmanager
 def locked(path: Path, timeout: float = 15) -> Iterator[None]:
     """Hold the lock file `path`, blocking this thread while waiting for it."""
-    lock, give_up = _new_lock(path), time.monotonic() + timeout
-    while not _try_to_take(lock, give_up):
-        time.sleep(_POLL_SECONDS)
+    lock = FileLock(path, mode=0o600)
+    with _acquiring(path):
+        lock.acquire(timeout, _POLL_SECONDS)
     try:
         yield
     finally:
@@ -31,32 +32,24 @@ def locked(path: Path, timeout: float = 15) -> Iterator[None]:
 @asynccontextmanager
 async def locked_async(path: Path, timeout: float) -> AsyncIterator[None]:
     """Hold the lock file `path` across awaits. It excludes other tasks as well as other processes."""
-    lock, give_up = _new_lock(path), time.monotonic() + timeout
-    while not _try_to_take(lock, give_up):  # noqa: ASYNC110 (another process cannot set an event)
-        await asyncio.sleep(_POLL_SECONDS)
+    lock = AsyncFileLock(path, mode=0o600, run_in_executor=False)
+    with _acquiring(path):
+        await lock.acquire(timeout, _POLL_SECONDS)
     try:
         yield
     finally:
-        lock.release()
+        await lock.release()
 
 
-def _new_lock(path: Path) -> BaseFileLock:
-    # A lock object is re-entrant, so sharing one would let two tasks in at once.
+@contextmanager
+def _acquiring(path: Path) -> Iterator[None]:
     with writing(path.parent):
         make_private_folder(path.parent)
-    return FileLock(path, mode=0o600, thread_local=False)
-
-
-def _try_to_take(lock: BaseFileLock, give_up: float) -> bool:
-    with writing(Path(lock.lock_file).parent):
         try:
-            lock.acquire(blocking=False)
+            yield
         except Timeout:
-            if time.monotonic() < give_up:
-                return False
             raise SiwcError(
                 Code.STORE_BUSY,
-                tr("Another SIWC Desktop process is still holding {path}.", path=lock.lock_file),
+                tr("Another SIWC Desktop process is still holding {path}.", path=path),
                 tr("Let it finish, then try again."),
             ) from None
-    return True

@@ -124,8 +124,18 @@ class Provider:
 
         return RouteEditor(self.settings, self.vault, self.endpoints)
 
+    @staticmethod
+    def preload() -> None:
+        """Import the slow parts now. The window calls this on a thread, so that no click waits for them."""
+        import siwc_desktop.core.accounts.refresh
+        import siwc_desktop.core.accounts.revocation
+        import siwc_desktop.core.accounts.signin
+        import siwc_desktop.core.catalog.download
+        import siwc_desktop.core.connectivity
+        import siwc_desktop.core.responses.inference  # noqa: F401
+
     def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:
-        """Call `listener` when any process changes the accounts, settings or catalog. Gives an undo."""
+        """Call `listener` when any process changes the accounts, settings or catalog. Returns its undo."""
         return self.watch.subscribe(listener)
 
     def check_for_changes(self) -> None:

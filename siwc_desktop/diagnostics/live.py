@@ -172,7 +172,7 @@ class _Run:
         self._checkpoint = ""
 
     async def text(self) -> Finding:
-        _prose(await self._ask(probe_request(self._plan.model.slug).messages))
+        _reply_text(await self._ask(probe_request(self._plan.model.slug).messages))
         return passed(tr("The model answered with text."))
 
     async def tool(self) -> Finding:
@@ -180,10 +180,10 @@ class _Run:
         reply = await self._ask(history, tools=[_TOOL])
         calls = [block for block in reply.content if isinstance(block, ToolCallBlock)]
         if not calls:
-            raise _unmet(tr("The model answered without calling the tool."))
+            raise _failed(tr("The model answered without calling the tool."))
         results = [Message("tool", [TextBlock(self._code)], tool_call_id=call.id) for call in calls]
-        if self._code not in _prose(await self._ask([*history, reply, *results], tools=[_TOOL])).lower():
-            return _doubt(tr("The tool's result was accepted, but the answer does not repeat it."))
+        if self._code not in _reply_text(await self._ask([*history, reply, *results], tools=[_TOOL])).lower():
+            return _inconclusive(tr("The tool's result was accepted, but the answer does not repeat it."))
         return passed(tr("The model called the tool and used its result."))
 
     async def cancellation(self) -> Finding:
@@ -203,7 +203,7 @@ class _Run:
         if isinstance(outcome, Exception):
             raise outcome
         if not reading.cancelled():
-            return _doubt(tr("The whole reply arrived at once, before it could be cancelled."))
+            return _inconclusive(tr("The whole reply arrived at once, before it could be cancelled."))
         return passed(tr("The reply stopped when it was cancelled."))
 
     async def summary(self) -> Finding:
@@ -214,13 +214,15 @@ class _Run:
             _user("Good. Next, update the imports in main.py."),
             Message("assistant", [TextBlock("I have opened main.py, but not changed it yet.")]),
         ]
-        self._checkpoint = _prose(await self._ask([*history, _user(instruction)], purpose="compaction"))
+        self._checkpoint = _reply_text(await self._ask([*history, _user(instruction)], purpose="compaction"))
         return passed(tr("The model wrote a checkpoint with no token cap."))
 
     async def follow_up(self) -> Finding:
         question = _user("Reply with only my code word, which the checkpoint above holds.")
-        if self._code not in _prose(await self._ask([_user(self._checkpoint), question])).lower():
-            return _doubt(tr("The conversation went on, but the checkpoint lost a fact that it was to keep."))
+        if self._code not in _reply_text(await self._ask([_user(self._checkpoint), question])).lower():
+            return _inconclusive(
+                tr("The conversation went on, but the checkpoint lost a fact that it was to keep.")
+            )
         return passed(tr("The conversation went on from the checkpoint alone."))
 
     def _request(
@@ -259,16 +261,16 @@ def _user(text: str) -> Message:
     return Message("user", [TextBlock(text)])
 
 
-def _prose(reply: Message) -> str:
+def _reply_text(reply: Message) -> str:
     text = "\n".join(block.text for block in reply.content if isinstance(block, TextBlock))
     if not text.strip():
-        raise _unmet(tr("The model's reply holds no text."))
+        raise _failed(tr("The model's reply holds no text."))
     return text
 
 
-def _unmet(message: str) -> SiwcError:
+def _failed(message: str) -> SiwcError:
     return SiwcError(Code.ACCEPTANCE_FAILED, message, tr("Run the check again, or with another model."))
 
 
-def _doubt(message: str) -> Finding:
+def _inconclusive(message: str) -> Finding:
     return warning(Code.ACCEPTANCE_INCONCLUSIVE, message, tr("Run the check again, or with another model."))

@@ -18,7 +18,7 @@ import yaml
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.base.yaml.errors import likely_slip, unsupported_form
+from siwc_desktop.base.yaml.errors import likely_mistake, unsupported_form
 from siwc_desktop.base.yaml.scalars import JS_TAG, Js, key_text, plain_scalar, tagged_scalar
 
 __all__ = ["MAX_BYTES", "Js", "Node", "decode", "dump", "load", "parse", "same"]
@@ -297,7 +297,7 @@ def _refusal_of(error: yaml.MarkedYAMLError, text: str, source: str | Path) -> S
             remedy,
         )
     return _invalid(
-        source, line, likely_slip(text, offset) or f"{error.problem} {error.context or ''}".strip()
+        source, line, likely_mistake(text, offset) or f"{error.problem} {error.context or ''}".strip()
     )
 
 

@@ -1,4 +1,4 @@
-"""Why libyaml refused a text, in words that name what a person wrote. Its own rarely do."""
+"""Says why libyaml refused a text in terms of what the user wrote, as its own messages are unclear."""
 
 import re
 
@@ -21,7 +21,7 @@ def unsupported_form(error: yaml.MarkedYAMLError, text: str, offset: int) -> str
     return None
 
 
-def likely_slip(text: str, offset: int) -> str | None:
+def likely_mistake(text: str, offset: int) -> str | None:
     before = text[max(0, offset - 1000) : offset]
     lines = (before + text[offset : offset + 200].partition("\n")[0]).split("\n")
     if re.match(r"[ -]*\t", lines[-1]):

@@ -14,7 +14,7 @@ CLOCK_LEEWAY_SECONDS = 30
 
 
 class IdTokenError(SiwcError):
-    """The token is wrong for good, unlike one whose signing key cannot be fetched just now."""
+    """The token will never be valid. A signing key that cannot be fetched is a different error."""
 
     def __init__(self, message: str) -> None:
         super().__init__(Code.ID_TOKEN_INVALID, message, tr("No identity was saved. Sign in again."))
@@ -36,7 +36,7 @@ def signing_keys(jwks: Mapping[str, Any]) -> dict[str, jwt.PyJWK]:
             if (entry["kty"], entry.get("use", "sig"), entry.get("alg", "RS256")) == ("RSA", "sig", "RS256"):
                 keys[entry["kid"]] = jwt.PyJWK(entry, "RS256")
         except (jwt.PyJWTError, KeyError, TypeError, ValueError):
-            continue  # One odd key must not hide the good ones.
+            continue  # Skip an invalid key and keep the others.
     return keys
 
 

@@ -179,20 +179,20 @@ def _refusal(response: httpx.Response, codes: set[str]) -> SiwcError:
     if status >= 500 or status == 429:
         error = SiwcError(
             Code.SIGN_IN_SERVICE_UNAVAILABLE,
-            tr("The sign-in service is unavailable just now."),
+            tr("The sign-in service is unavailable right now."),
             tr("Try again in a few minutes. Your accounts are unchanged."),
         )
     elif codes & _DEAD_GRANT_CODES:
         error = DeadGrantError(
             Code.GRANT_REFUSED,
             tr("ChatGPT refused to complete the sign-in. Most likely, this account's plan is not eligible."),
-            tr("Plan use needs Plus or Pro. To try another account, register afresh (“siwc login --new”)."),
+            tr("Plan use needs Plus or Pro. To try another account, run “siwc login --new”."),
         )
     elif "invalid_client" in codes:
         error = SiwcError(
             Code.REGISTRATION_REJECTED,
             tr("ChatGPT no longer knows this registration of SIWC Desktop."),
-            tr("Register afresh with Add account, or with “siwc login --new”."),
+            tr("Create a new registration with Add account, or with “siwc login --new”."),
         )
     else:
         error = SiwcError(

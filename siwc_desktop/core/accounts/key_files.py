@@ -35,7 +35,7 @@ class KeyFiles:
             path.unlink(missing_ok=True)
 
     def _checked(self, key_id: str) -> Path:
-        """Once no other user can change any folder on the way, the path cannot change under us."""
+        """Check every folder of the path, so that no other user can replace the file later."""
         path = self._folder / f"{key_id}.key"
         above = {*self._data_folder.parents, *Path(os.path.realpath(self._data_folder)).parents}
         for each in sorted({path, *path.parents, self._accounts_file, *above}):

@@ -32,7 +32,7 @@ class KeyHolder(Protocol):
 
 
 def platform_backend() -> "KeyringBackend":
-    # Named outright: keyring's own discovery can end at a plain-text store, or at none once frozen.
+    # keyring's own discovery can choose a plain-text store, or find none in a frozen app.
     backend: Any
     if sys.platform == "win32":
         from keyring.backends.Windows import WinVaultKeyring as Backend

@@ -30,7 +30,7 @@ class SignOut:
         await asyncio.shield(self._sessions.start(self._run(forget)))
 
     async def _run(self, forget: bool) -> None:
-        # A locked keyring or broken settings stop it here, while mending them can still lead to a revocation.
+        # A locked keyring or broken settings stop it here, so that the user can fix it and still revoke.
         if await self._refresh_token():
             await self._issuer.check_route()
         # Saved first, so that streams end at once and a restart can finish the job.

@@ -1,4 +1,4 @@
-"""Hands out access tokens, and sees each rotation and revocation to its end, whatever its caller does."""
+"""Hands out access tokens. A rotation or revocation runs to its end even if its caller is cancelled."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
@@ -55,7 +55,7 @@ class Sessions:
             except SiwcError:
                 if refused or not self._usable(tokens):
                     raise
-                return self._access(stored, account, tokens)  # The last minute of the old one still counts.
+                return self._access(stored, account, tokens)  # The old token has not expired yet.
             stored, renewed, tokens = await self._active()
             if renewed.id != account.id or tokens.unverified_id_token:
                 return await self.access()

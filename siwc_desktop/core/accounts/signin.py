@@ -56,7 +56,7 @@ class SignIn:
         known, client_id = (
             (None, None) if new else _registration(self._accounts.read(), account_id, enable_plan)
         )
-        # Better to learn of a locked keyring or a full disk now than after the user has consented.
+        # Find a locked keyring or a full disk now, before the user has consented.
         await self._vault.ensure_key(replace_lost=False)
         await asyncio.to_thread(self._accounts.prove_writable)
         host_id = (await self._accounts.update(_with_host_id)).host_id
@@ -86,7 +86,7 @@ class SignIn:
                 self._save(issued_id, await self._verified(grant, issued_id), grant)
             )
             while not saving.done():
-                with suppress(asyncio.CancelledError):  # Too late: the outcome is whatever the save gives.
+                with suppress(asyncio.CancelledError):  # It is too late to cancel: the tokens must be saved.
                     await asyncio.wait([saving])
             listener.success = _success_page(account := saving.result())
         return account
@@ -124,7 +124,7 @@ class SignIn:
             identity.check_subject(claims, stored.get(account_id).subject)
             if stored.pending_client_id == client_id:
                 stored = replace(stored, pending_client_id=None)
-            stored = _with_revocation_settled(stored, account_id).with_active(stored.active_id or account_id)
+            stored = _with_revocation_updated(stored, account_id).with_active(stored.active_id or account_id)
             return stored.with_account(
                 account_id,
                 email=claims.email,
@@ -150,8 +150,8 @@ def _registration(
     return account, account.client_id if account else None
 
 
-def _with_revocation_settled(stored: Accounts, account_id: str) -> Accounts:
-    """A new grant does not revoke the old one, so only a confirmed revocation stops being news."""
+def _with_revocation_updated(stored: Accounts, account_id: str) -> Accounts:
+    """Keep an unconfirmed revocation visible after a new sign-in, which does not revoke the old grant."""
     revocation = stored.revocation(account_id)
     if revocation is None or revocation.state is RevocationState.CONFIRMED:
         return stored.with_revocation(account_id, None)
@@ -182,7 +182,7 @@ async def _wait_for_browser(listener: Listener) -> dict[str, str]:
             Code.SIGN_IN_TIMEOUT,
             tr("The browser did not return from ChatGPT."),
             tr(
-                "Try again, or register afresh (“siwc login --new”) to use another account. "
+                "Try again, or run “siwc login --new” to use another account. "
                 "ChatGPT usually refuses Business, Enterprise and Edu workspaces."
             ),
         ) from None
@@ -201,7 +201,7 @@ def _code_and_client(fields: dict[str, str], sent_id: str | None) -> tuple[str, 
         raise SiwcError(
             Code.CALLBACK_INVALID,
             tr("ChatGPT's reply was an error, was incomplete, or named another registration."),
-            tr("Try again. If it keeps happening, register afresh with Add account."),
+            tr("Try again. If it keeps happening, create a new registration with Add account."),
         )
     return fields["code"], client_id
 

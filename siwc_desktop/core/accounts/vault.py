@@ -1,4 +1,4 @@
-"""Seals secrets with AES-GCM, under a key that is never replaced behind the user's back."""
+"""Seals secrets with AES-GCM, under a key that is replaced only when the user asks."""
 
 import os
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from siwc_desktop.core.accounts.keyring import UNLOCK_SECONDS, KeyHolder, Keyrin
 from siwc_desktop.core.accounts.store import Accounts, KeyName, SecretStore
 from siwc_desktop.core.home import Home
 
-#: Unlike a locked keyring, these may never pass.
+#: Unlike a locked keyring, these may be permanent.
 KEY_GONE_CODES = (Code.KEY_LOST, Code.KEYRING_UNAVAILABLE)
 
 _KEY_BYTES = 32
@@ -72,26 +72,26 @@ class Vault:
         return self._key is not None and self._key.name == self._accounts.read().key
 
     async def check(self) -> None:
-        """Ask the store afresh, and raise if saved secrets cannot be opened. It creates nothing."""
+        """Ask the store again, and raise if saved secrets cannot be opened. It creates nothing."""
         stored = self._accounts.read()
         if _secrets(stored):
-            stored, key = await self.open(afresh=True)
+            stored, key = await self.open(reload=True)
             for owner, sealed in _secrets(stored).items():
                 key.unseal(owner, sealed)
         else:
             await self._holders[self._store].load("probe")
 
-    async def open(self, *, afresh: bool = False) -> tuple[Accounts, Key]:
+    async def open(self, *, reload: bool = False) -> tuple[Accounts, Key]:
         """The stored accounts, with the key that fits them."""
         while True:
             stored = self._accounts.read()
-            if self._key and self._key.name == stored.key and not afresh:
+            if self._key and self._key.name == stored.key and not reload:
                 return stored, self._key
             material = await self._holders[stored.key.store].load(stored.key.id) if stored.key else None
             if self._accounts.read().key == stored.key:
                 if stored.key is None or material is None or len(material) != _KEY_BYTES:
                     raise _KeyLostError
-                self._key, afresh = Key(stored.key, material), False
+                self._key, reload = Key(stored.key, material), False
 
     async def update(self, change: Callable[[Accounts, Key], Accounts]) -> Accounts:
         """Save a change that seals something."""
@@ -110,7 +110,7 @@ class Vault:
         """Create the key if there is none. Replacing a lost one gives up what it sealed."""
         async with self._key_lock():
             try:
-                await self.open(afresh=True)
+                await self.open(reload=True)
             except _KeyLostError:
                 self._key = None  # Nothing new may be sealed with a key that only this process still has.
                 if replace_lost or not _secrets(self._accounts.read()):
@@ -156,7 +156,7 @@ class Vault:
         if not _secrets(self._accounts.read()):
             return None
         try:
-            return (await self.open(afresh=True))[1]
+            return (await self.open(reload=True))[1]
         except SiwcError as error:
             if error.code not in KEY_GONE_CODES:
                 raise

@@ -83,6 +83,11 @@ class Attempt:
         self._failure: Exception | None = None
         self.task = asyncio.create_task(self._run())
 
+    @property
+    def paused(self) -> bool:
+        """Whether reading has stopped until the caller takes what has arrived."""
+        return self._unread_bytes > _READ_AHEAD_BYTES
+
     async def take(self) -> list[Chunk]:
         """Everything that has arrived, as soon as there is any. Empty after a success; raises a failure."""
         reader = self._reader
@@ -107,7 +112,7 @@ class Attempt:
     def leave(self) -> None:
         """The caller reads no more."""
         self.abort(None)
-        self._failure = None  # Its traceback leads back here.
+        self._failure = None  # Its traceback refers to this attempt, which would make a cycle.
 
     def check_account(self) -> None:
         try:
@@ -177,7 +182,7 @@ class Attempt:
             if reader.chunks:
                 self._ready.set()
                 self._unread_bytes += len(received)
-                if self._unread_bytes > _READ_AHEAD_BYTES:
+                if self.paused:
                     watchdog.silent_since = None
                     self._taken.clear()
                     await self._taken.wait()

@@ -58,7 +58,7 @@ class Framer:
         yield from self._by_line(received)
 
     def _usual_frames(self, run: bytes) -> list[bytes] | None:
-        """A short cut for a run that holds only usual frames, none of which can break a rule."""
+        """A fast path for a run that holds only usual frames, none of which can break a rule."""
         if len(run) > self._limit or not run.endswith(b"\n\n") or _CR in run:
             return None
         events = _USUAL_FRAME.findall(run)

@@ -1,7 +1,7 @@
 """Turns DSH's messages into the service's input items. No I/O.
 
-A history may come from another provider, or from a turn that was cut short. The service would refuse such
-a session for good, so names are made acceptable and every call is paired with exactly one output.
+A history may come from another provider, or from a turn that was cut short. The service would refuse every
+request of such a session, so names are made acceptable and each call is paired with exactly one output.
 """
 
 import re
@@ -32,7 +32,7 @@ _NO_CALL = "[The result of an earlier tool call follows.]"
 
 
 def wire_name(name: str) -> str:
-    """A tool name or call ID as it is, or else a stable stand-in that the service accepts."""
+    """A tool name or call ID as it is, or else a stable substitute that the service accepts."""
     if _ACCEPTED_NAME.fullmatch(name):
         return name
     return f"{_UNACCEPTED_CHARACTER.sub('_', name[:47])}_{sha256(name.encode()).hexdigest()[:16]}"
@@ -86,7 +86,7 @@ class History:
                         wire.Reasoning(list(map(wire.SummaryText, texts)), entry.encrypted, entry.id)
                     )
             elif text := _text_of(block):
-                items.append(wire.AssistantMessage("assistant", _said(text, entry), entry.phase))
+                items.append(wire.AssistantMessage("assistant", _output_parts(text, entry), entry.phase))
         # The service refuses reasoning that leads to nothing, which pruning can leave behind.
         while items and isinstance(items[-1], wire.Reasoning):
             items.pop()
@@ -123,7 +123,7 @@ class History:
         return paired
 
 
-def _said(text: str, entry: ReplayBlock) -> list[wire.OutputText | wire.Refusal]:
+def _output_parts(text: str, entry: ReplayBlock) -> list[wire.OutputText | wire.Refusal]:
     if not (entry.parts or entry.refusals):
         return [wire.OutputText(text, ())]
     refusals = set(entry.refusals or ())

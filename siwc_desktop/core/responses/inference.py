@@ -16,7 +16,8 @@ class Inference:
         self._services = services
         self._watch = watch
         self._refused = RefusedStates()
-        self._attempts: set[Attempt] = set()
+        #: Those whose task has not ended yet.
+        self.attempts: set[Attempt] = set()
         self._closed = False
 
     async def stream(self, request: Request) -> AsyncGenerator[list[Chunk], None]:
@@ -27,8 +28,8 @@ class Inference:
         if self._closed:
             raise disposed()
         attempt = Attempt(self._services, request, self._refused)
-        self._attempts.add(attempt)
-        attempt.task.add_done_callback(lambda _: self._attempts.discard(attempt))
+        self.attempts.add(attempt)
+        attempt.task.add_done_callback(lambda _: self.attempts.discard(attempt))
         unsubscribe = self._watch.subscribe(attempt.check_account)
         try:
             while chunks := await attempt.take():
@@ -39,8 +40,8 @@ class Inference:
 
     async def aclose(self) -> None:
         self._closed = True
-        tasks = [attempt.task for attempt in self._attempts]
-        for attempt in self._attempts:
+        tasks = [attempt.task for attempt in self.attempts]
+        for attempt in self.attempts:
             attempt.abort(disposed())
             # A second cancellation would interrupt the closing of the connection.
             if not attempt.task.cancelling():

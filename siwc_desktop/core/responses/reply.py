@@ -1,6 +1,6 @@
 """Turns the bytes of a reply into DSH's chunks. No I/O.
 
-Deltas are only for show. A block's content comes from its finished item, and nothing but
+Deltas are only displayed. A block's content comes from its finished item, and nothing but
 `response.completed` makes a reply a success.
 """
 

@@ -43,14 +43,14 @@ class Watchdog:
         self.stop()
         self.silent_since = now = self._loop.time()
         self._deadline, self._ends_at, self._idle_seconds = deadline, now + total_ms / 1000, idle_ms / 1000
-        self._timer = self._loop.call_later(min(total_ms, idle_ms) / 1000, self._look, expire)
+        self._timer = self._loop.call_later(min(total_ms, idle_ms) / 1000, self._check, expire)
 
-    def _look(self, expire: Expire) -> None:
+    def _check(self, expire: Expire) -> None:
         # The time is read again because Qt's timers can fire early.
         now = self._loop.time()
         idle_at = (now if self.silent_since is None else self.silent_since) + self._idle_seconds
         due = min(idle_at, self._ends_at)
         if now < due:
-            self._timer = self._loop.call_later(due - now, self._look, expire)
+            self._timer = self._loop.call_later(due - now, self._check, expire)
         else:
             expire(idle_error() if idle_at < self._ends_at else timeout_error(self._deadline))

@@ -40,7 +40,7 @@ class TimingLog:
     def __init__(self, folder: Path, file_bytes: int = FILE_BYTES) -> None:
         self.folder = folder
         self._file_bytes = file_bytes
-        # Behind a disk that hangs, the oldest records are dropped rather than piled up.
+        # If the disk hangs, the oldest records are dropped to bound memory.
         self._waiting: deque[Record] = deque(maxlen=_MAX_WAITING)
         self._guard = threading.Lock()
         self._writer: threading.Thread | None = None

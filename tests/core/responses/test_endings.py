@@ -79,7 +79,7 @@ async def test_cancelling_at_any_moment_leaves_nothing_running(signed_in, simula
             await asyncio.sleep(0)
         task.cancel()
         await asyncio.wait([task])
-        await until(lambda: not signed_in.inference._attempts)
+        await until(lambda: not signed_in.inference.attempts)
     await until(lambda: all(record.disconnected for record in simulator.requests("responses")))
 
 
@@ -209,8 +209,8 @@ async def test_a_slow_reader_slows_the_service_and_is_not_taken_for_silence(sign
     simulator.script(Reply(Raw(added(0, text_item()), *flood), Pause(until=(end := Gate()))))
     stream = signed_in.stream(request())
     await anext(stream)
-    [attempt] = signed_in.inference._attempts
-    await until(lambda: attempt._watchdog.silent_since is None)
+    [attempt] = signed_in.inference.attempts
+    await until(lambda: attempt.paused)
     await advance(600)
     assert not end.reached.is_set()
     assert 0 < len(await anext(stream)) < 10
@@ -260,7 +260,7 @@ async def test_a_finished_attempt_frees_its_history_without_the_cycle_collector(
     try:
         stream = signed_in.stream(request())
         await anext(stream)
-        [attempt] = map(weakref.ref, signed_in.inference._attempts)
+        [attempt] = map(weakref.ref, signed_in.inference.attempts)
         gate.release()
         with suppress(SiwcError):
             while ending and await anext(stream, None):

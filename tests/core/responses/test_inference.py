@@ -49,7 +49,7 @@ async def test_a_tool_loop_with_images_stays_on_one_cache_and_one_connection(sig
     assert (thought["text"], first["arguments"]) == ("Plan\n\nAct", '{"path":"甲"}')
 
     await until(lambda: simulator.requests("responses")[0].finished)
-    await until(lambda: not signed_in.inference._attempts)
+    await until(lambda: not signed_in.inference.attempts)
     simulator.expire_access_tokens()
     history += [answer, result(first["id"], "One"), result(second["id"], image())]
     chunks = await ask(signed_in, request(*history, tools=[READ], sessionId="会话"))
@@ -123,7 +123,7 @@ async def test_the_result_does_not_wait_for_the_body_to_end_and_the_connection_i
         pass
     await stream.aclose()
     gate.release()
-    await until(lambda: not signed_in.inference._attempts)
+    await until(lambda: not signed_in.inference.attempts)
     await ask(signed_in)
     assert len({record.peer_port for record in simulator.requests("responses")}) == 1
 
