@@ -186,6 +186,7 @@ class Code(StrEnum):
     QT_LIBRARIES_MISSING = "QT_LIBRARIES_MISSING", "Linux lacks system libraries that the window needs"
     RATE_LIMIT = "RATE_LIMIT", "Requests come too quickly", Action.NONE, Reaction.RETRY_RATE_LIMIT
     REASONING_STATE_MISSING = "REASONING_STATE_MISSING", "Reasoning came without its encrypted state"
+    REFRESH_BUSY = "REFRESH_BUSY", "Another process, which the message names, is renewing the sign-in and has not finished", Action.NONE, Reaction.RETRY_SERVER
     REGION_UNSUPPORTED = "REGION_UNSUPPORTED", "OpenAI does not serve the region that the connection comes from", Action.NETWORK
     REGISTRATION_REJECTED = "REGISTRATION_REJECTED", "ChatGPT no longer knows the client ID", Action.ACCOUNT
     REMOTE_REVOCATION_UNCONFIRMED = "REMOTE_REVOCATION_UNCONFIRMED", "The tokens are deleted here, but may still be valid"
