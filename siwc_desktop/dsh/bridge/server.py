@@ -1,8 +1,11 @@
 """Answers the plugin's calls, each in a task of its own, and tells it when what it has cached changes."""
 
 import asyncio
+import sys
+import threading
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +14,7 @@ from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.log import log_exception
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import decode_request
@@ -44,16 +48,31 @@ class _Running(NamedTuple):
 
 async def serve(provider: Provider) -> None:
     """Serve on standard input and output until the input closes."""
-    async with aclosing(Pipes()) as pipes, aclosing(Server(provider, pipes)) as server:
+    log = provider.home.root / "bridge.log"
+    _log_escaped_exceptions(log)
+    async with aclosing(Pipes()) as pipes, aclosing(Server(provider, pipes, log)) as server:
         if await server.greet():
             while line := await pipes.receive():
                 server.dispatch(*parse_line(line))
 
 
+def _log_escaped_exceptions(log: Path) -> None:
+    """The plugin discards standard error. The hooks stay, as closing the provider can fail too."""
+
+    def note(error: BaseException | None) -> None:
+        if error is not None:
+            log_exception(log, error)
+
+    asyncio.get_running_loop().set_exception_handler(lambda _, context: note(context.get("exception")))
+    threading.excepthook = lambda escaped: note(escaped.exc_value)
+    sys.excepthook = lambda _kind, error, _traceback: note(error)
+
+
 class Server:
-    def __init__(self, provider: Provider, pipes: Pipes) -> None:
+    def __init__(self, provider: Provider, pipes: Pipes, log: Path) -> None:
         self._provider = provider
         self._pipes = pipes
+        self._log = log
         self._calls: dict[int, _Running] = {}
         self._announced: tuple[str | None, State] | None = None
 
@@ -117,7 +136,8 @@ class Server:
         except SiwcError as error:
             failure = host_failure(error)
         except Exception as error:
-            failure = host_failure(_unexpected(error))
+            log_exception(self._log, error)
+            failure = host_failure(_unexpected(error, self._log))
         self._pipes.send(encode_line(End(call.id, failure)))
 
     def _batches(self, call: Call, payload: bytes) -> Batches:
@@ -166,10 +186,13 @@ def _too_large() -> SiwcError:
     )
 
 
-def _unexpected(error: Exception) -> SiwcError:
-    # Only the type: an exception's text can quote a prompt or a token.
+def _unexpected(error: Exception, log: Path) -> SiwcError:
+    # DSH may upload this text. An exception's message can quote a prompt, and a full path names the user.
     return SiwcError(
         Code.BRIDGE_INTERNAL_ERROR,
         tr("The bridge met an unexpected {kind}.", kind=type(error).__name__),
-        tr("Send the request again. If this happens again, run “siwc doctor”."),
+        tr(
+            "Send the request again. If this happens again, report it with {name} from the data folder.",
+            name=log.name,
+        ),
     )

@@ -12,3 +12,4 @@ def bridge(home):
         client.greet()
         yield client
         assert (client.close(), client.process.returncode) == ("", 0)
+    assert not (home.root / "bridge.log").exists()
