@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
@@ -45,16 +45,19 @@ class NetworkSettings(Struct, frozen=True, rename="camel", omit_defaults=True, f
 
 class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True, dict=True):
     version: int = 1
-    #: These two hold only the keys that are set, because unset differs from set to the default.
+    #: The sections hold only the keys that are set, because unset differs from set to the default.
     request_policy: dict[str, Any] = {}
     limits: dict[str, Any] = {}
+    #: Left out while empty: an installed plugin may still start version 0.1.0, which refuses unknown keys.
+    connection: dict[str, Any] | UnsetType = UNSET
+    compaction: dict[str, Any] | UnsetType = UNSET
     context_overrides: dict[str, Annotated[int, msgspec.Meta(gt=0)]] = {}
     network: NetworkSettings = msgspec.field(default_factory=NetworkSettings)
     language: Language = "system"
 
     @cached_property
     def policy_values(self) -> dict[str, Value]:
-        """What is set in both sections, with durations and sizes as numbers."""
+        """What is set in any section, with durations and sizes as numbers."""
         return self._review().accepted()
 
     @cached_property
@@ -64,12 +67,28 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     def with_policy(self, values: dict[str, Any]) -> "Settings":
         """These settings with exactly `values` set. Raises POLICY_INVALID."""
         sections = by_section(review(entries_of(values)).accepted())
-        return replace(self, request_policy=sections[Section.REQUEST_POLICY], limits=sections[Section.LIMITS])
+        return replace(
+            self,
+            request_policy=sections[Section.REQUEST_POLICY],
+            limits=sections[Section.LIMITS],
+            connection=sections[Section.CONNECTION] or UNSET,
+            compaction=sections[Section.COMPACTION] or UNSET,
+        )
 
     def _review(self) -> Validation:
-        sections = {Section.REQUEST_POLICY: self.request_policy, Section.LIMITS: self.limits}
+        sections = {
+            Section.REQUEST_POLICY: self.request_policy,
+            Section.LIMITS: self.limits,
+            Section.CONNECTION: self.connection,
+            Section.COMPACTION: self.compaction,
+        }
         return review(
-            {(name.value, key): raw for name, held in sections.items() for key, raw in held.items()}
+            {
+                (name.value, key): raw
+                for name, held in sections.items()
+                if held is not UNSET
+                for key, raw in held.items()
+            }
         )
 
 

@@ -25,12 +25,21 @@ def completed(
         end=round(headers + 40 + rest, 1),
     )
     return Record(
-        1, os.urandom(8).hex(), at, stages, size, TokenUsage(tokens, cached, 300, 100), policy, "OK"
+        1,
+        os.urandom(8).hex(),
+        at,
+        stages,
+        size,
+        TokenUsage(tokens, cached, 300, 100),
+        policy.recorded(),
+        "OK",
     )
 
 
 def failed(code, size=40_000, policy=POLICY, at=STARTED, **stages):
-    return Record(1, os.urandom(8).hex(), at, Stages(request_built=5.0, **stages), size, None, policy, code)
+    return Record(
+        1, os.urandom(8).hex(), at, Stages(request_built=5.0, **stages), size, None, policy.recorded(), code
+    )
 
 
 def timed_out(size=2_500_000, policy=POLICY, at=STARTED):

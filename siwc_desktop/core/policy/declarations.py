@@ -18,10 +18,14 @@ MIB = 1 << 20
 class Section(StrEnum):
     REQUEST_POLICY = "requestPolicy"
     LIMITS = "limits"
+    CONNECTION = "connection"
+    COMPACTION = "compaction"
 
 
 class ValueKind(Enum):
     DURATION = (1, TIMER_CEILING_MS)
+    #: A duration that zero turns off.
+    WAIT = (0, TIMER_CEILING_MS)
     RETRIES = (0, 5)
     SWITCH = (False, True)
     SIZE = (1, 1024 * MIB)
@@ -36,8 +40,17 @@ class Topic(StrEnum):
 
     WAITING = N_("Waiting for a reply")
     STREAMING = N_("While the reply streams")
+    CONNECTION = N_("When the network is down")
+    SUMMARIES = N_("Compaction summaries")
     OTHER = N_("Other")
     SIZES = N_("Size limits")
+
+
+_SECTION_OF = {
+    Topic.CONNECTION: Section.CONNECTION,
+    Topic.SUMMARIES: Section.COMPACTION,
+    Topic.SIZES: Section.LIMITS,
+}
 
 
 class About(NamedTuple):
@@ -47,8 +60,8 @@ class About(NamedTuple):
     help: str
 
 
-class Policy(msgspec.Struct, frozen=True, rename="camel"):
-    """The policy in force: what is set, and the default for the rest."""
+class RecordedPolicy(msgspec.Struct, frozen=True, rename="camel"):
+    """The settings that a timing record holds. Its format is fixed, so a new setting goes in `Policy`."""
 
     response_headers_timeout_ms: Annotated[
         int,
@@ -133,6 +146,41 @@ class Policy(msgspec.Struct, frozen=True, rename="camel"):
     ] = 64 * MIB
 
 
+class Policy(RecordedPolicy, frozen=True):
+    """The policy in force: what is set, and the default for the rest."""
+
+    outage_wait_ms: Annotated[
+        int,
+        About(
+            ValueKind.WAIT,
+            Topic.CONNECTION,
+            N_("Outage wait"),
+            N_("How long an unsent request waits for the network. 0 turns waiting off."),
+        ),
+    ] = 300_000
+    summary_timeout_ms: Annotated[
+        int,
+        About(
+            ValueKind.DURATION,
+            Topic.SUMMARIES,
+            N_("Summary timeout"),
+            N_("Writing one summary of a long session, retries included."),
+        ),
+    ] = 300_000
+    max_summary_bytes: Annotated[
+        int,
+        About(
+            ValueKind.SIZE,
+            Topic.SUMMARIES,
+            N_("Summary size"),
+            N_("The largest summary that is accepted, its reasoning included."),
+        ),
+    ] = 256 << 10
+
+    def recorded(self) -> RecordedPolicy:
+        return RecordedPolicy(*(getattr(self, name) for name in RecordedPolicy.__struct_fields__))
+
+
 class Setting(NamedTuple):
     key: str
     attribute: str
@@ -144,9 +192,9 @@ class Setting(NamedTuple):
 
     @property
     def section(self) -> Section:
-        return Section.LIMITS if self.topic is Topic.SIZES else Section.REQUEST_POLICY
+        return _SECTION_OF.get(self.topic, Section.REQUEST_POLICY)
 
-    def value_in(self, policy: Policy) -> Value:
+    def value_in(self, policy: RecordedPolicy) -> Value:
         value: Value = getattr(policy, self.attribute)
         return value
 
@@ -168,7 +216,7 @@ def resolve(values: dict[str, Value]) -> Policy:
 
 
 def by_section(values: dict[str, Value]) -> dict[str, dict[str, Value]]:
-    """The stored form of `values`: both sections, each in the order of declaration."""
+    """The stored form of `values`: every section, each in the order of declaration."""
     return {
         section.value: {
             key: values[key] for key, each in SETTINGS.items() if key in values and each.section is section

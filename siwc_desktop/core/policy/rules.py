@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.policy.declarations import (
     HEADERS,
     RETRIES,
@@ -23,6 +23,11 @@ from siwc_desktop.core.policy.values import InvalidValue, quoted, read_value, to
 LONG_HEADERS_MS = 60_000
 LONG_HEADERS_RETRIES = 1
 BUDGET_MS = 360_000
+
+_TOO_SHORT = {
+    ValueKind.DURATION: N_("{value} is less than a second, so most requests would time out."),
+    ValueKind.WAIT: N_("{value} is less than a second, and most outages last longer."),
+}
 
 
 class Budget(NamedTuple):
@@ -152,15 +157,10 @@ def cautions(values: dict[str, Value]) -> list[Problem]:
     """Valid values that are probably a slip, such as 90 typed for 90 s."""
     return [
         Problem(
-            place_of(key),
-            tr(
-                "{value} is less than a second, so most requests would time out.",
-                value=DURATIONS.write(value),
-            ),
-            _fix(SETTINGS[key], value * 1000, values),
+            place_of(key), tr(rule, value=DURATIONS.write(value)), _fix(SETTINGS[key], value * 1000, values)
         )
         for key, value in values.items()
-        if SETTINGS[key].kind is ValueKind.DURATION and value < 1000
+        if (rule := _TOO_SHORT.get(SETTINGS[key].kind)) and 0 < value < 1000
     ]
 
 

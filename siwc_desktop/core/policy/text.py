@@ -49,7 +49,7 @@ class Written(NamedTuple):
 
 
 def read_text(text: str, source: str | Path) -> Written:
-    """Read a policy that is bare or under `requestPolicy`, with `limits` beside it. Values are not judged."""
+    """Read a policy that is bare or under `requestPolicy`, with other sections beside it, unjudged."""
     if len(text) > MAX_BYTES:
         raise _not_a_policy(tr("{file} is larger than 1 MiB.", file=source))
     root = _parse(text, source)

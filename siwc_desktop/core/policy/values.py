@@ -8,7 +8,12 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import Setting, Value, ValueKind
 from siwc_desktop.core.policy.quantities import DURATIONS, NUMBERS, SIZES, Amount
 
-_SCALES = {ValueKind.DURATION: DURATIONS, ValueKind.SIZE: SIZES, ValueKind.RETRIES: NUMBERS}
+_SCALES = {
+    ValueKind.DURATION: DURATIONS,
+    ValueKind.WAIT: DURATIONS,
+    ValueKind.SIZE: SIZES,
+    ValueKind.RETRIES: NUMBERS,
+}
 _SWITCH_WORDS = {"true": True, "false": False}
 _MEANS_ON = ("true", "on", "yes", "y", "1", "enabled")
 
@@ -66,6 +71,8 @@ def read_value(setting: Setting, raw: object) -> Value | InvalidValue:
         return nearest
     if kind is ValueKind.RETRIES:
         return InvalidValue(tr("Must be from {least} to {most}.", least=kind.least, most=kind.most), nearest)
+    if amount.value < 0 and kind is ValueKind.WAIT:
+        return InvalidValue(tr("Must be zero or more."), nearest)
     if amount.value < kind.least:
         return InvalidValue(tr("Must be more than zero. It cannot be turned off."))
     return InvalidValue(tr("Must be at most {most}.", most=to_typed(setting, kind.most)), nearest)
@@ -82,7 +89,7 @@ def _amount(kind: ValueKind, raw: object) -> Amount | None:
 
 
 def _wanted(kind: ValueKind, value: str) -> str:
-    if kind is ValueKind.DURATION:
+    if _SCALES[kind] is DURATIONS:
         return tr("Must be a duration such as 90s, 2 min or 1500ms, not {value}.", value=value)
     if kind is ValueKind.SIZE:
         return tr("Must be a size such as 16 MiB or 500 kB, not {value}.", value=value)
@@ -92,6 +99,6 @@ def _wanted(kind: ValueKind, value: str) -> str:
 
 
 def _no_fractions(kind: ValueKind) -> str:
-    if kind is ValueKind.DURATION:
+    if _SCALES[kind] is DURATIONS:
         return tr("Must be a whole number of milliseconds.")
     return tr("Must be a whole number of bytes.") if kind is ValueKind.SIZE else tr("Must be a whole number.")

@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 
 from siwc_desktop.base.files import unreadable, write_atomically
 from siwc_desktop.base.json_text import UNREADABLE
-from siwc_desktop.core.policy.declarations import Policy
+from siwc_desktop.core.policy.declarations import RecordedPolicy
 from siwc_desktop.core.timing.log import record_files
 from siwc_desktop.core.timing.record import Record, Stages, TokenUsage
 
@@ -80,7 +80,7 @@ _COLUMNS = (
     "requestBytes",
     *(f"{stage}Ms" for stage in Stages.__struct_encode_fields__),
     *TokenUsage.__struct_encode_fields__,
-    *Policy.__struct_encode_fields__,
+    *RecordedPolicy.__struct_encode_fields__,
 )
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from siwc_desktop.base.codes import Deadline
-from siwc_desktop.core.policy.declarations import Policy
+from siwc_desktop.core.policy.declarations import Policy, RecordedPolicy
 
 EVENT = "SIWC_TIMING"
 #: The codes of attempts that did not fail.
@@ -47,7 +47,7 @@ class Record(msgspec.Struct, frozen=True, rename="camel", gc=False, tag_field="e
     stages_ms: Stages
     request_bytes: _Count | None
     usage: TokenUsage | None
-    policy: Policy
+    policy: RecordedPolicy
     code: Annotated[str, msgspec.Meta(pattern=_SAFE_CODE)]
 
     @property
@@ -102,7 +102,7 @@ class AttemptTimer:
             stages_ms=Stages(**self._marks),
             request_bytes=self._request_bytes,
             usage=self._usage,
-            policy=self._policy,
+            policy=self._policy.recorded(),
             code=code if re.match(_SAFE_CODE, code) else "UNKNOWN",
         )
 

@@ -7,6 +7,7 @@ from siwc_desktop.core.policy.declarations import SETTINGS, ValueKind
 _EDGES = [1, 999, 59_999, 60_000, 60_001, 120_000, 180_000, 180_001, 360_000, 360_001, 2**31 - 1]
 _GOOD = {
     ValueKind.DURATION: st.sampled_from(_EDGES) | st.integers(1, 400_000),
+    ValueKind.WAIT: st.sampled_from([0, *_EDGES]),
     ValueKind.RETRIES: st.integers(0, 5) | st.integers(0, 1),
     ValueKind.SWITCH: st.booleans(),
     ValueKind.SIZE: st.integers(1, 2**30),
@@ -23,11 +24,10 @@ policies = plausible | st.builds(dict.__or__, plausible, st.dictionaries(_KEYS, 
 
 def allowed(policy):
     """The rules, stated again with none of the product's code."""
-    sizes = {"maxRequestBytes", "maxEventBytes", "maxOutputBytes"}
+    sizes = {"maxRequestBytes", "maxEventBytes", "maxOutputBytes", "maxSummaryBytes"}
     timeouts = {"responseHeadersTimeoutMs", "streamIdleTimeoutMs", "streamTotalTimeoutMs", "catalogTimeoutMs"}
-    ranges = (
-        dict.fromkeys(sizes, (1, 2**30)) | dict.fromkeys(timeouts, (1, 2**31 - 1)) | {"maxRetries": (0, 5)}
-    )
+    ranges = dict.fromkeys(sizes, (1, 2**30)) | dict.fromkeys([*timeouts, "summaryTimeoutMs"], (1, 2**31 - 1))
+    ranges |= {"maxRetries": (0, 5), "outageWaitMs": (0, 2**31 - 1)}
     for key, value in policy.items():
         if key == "timing":
             if type(value) is not bool:

@@ -16,10 +16,17 @@ from siwc_desktop.core.policy.draft import PolicyDraft
 from siwc_desktop.core.settings import SettingsFile
 from tests.core.policy.strategies import allowed, policies
 
+SECTIONS = ("requestPolicy", "limits", "connection", "compaction")
+
 
 def sections(policy):
-    limits = {key: value for key, value in policy.items() if key.endswith("Bytes")}
-    return {"requestPolicy": {key: policy[key] for key in policy if key not in limits}, "limits": limits}
+    document = {name: {} for name in SECTIONS}
+    for key, value in policy.items():
+        usual = "limits" if key.endswith("Bytes") else "requestPolicy"
+        document["compaction" if "summary" in key.lower() else "connection" if "outage" in key else usual][
+            key
+        ] = value
+    return document
 
 
 def typed(value):
@@ -30,7 +37,7 @@ def stored(folder):
     """What a front end saved, read with none of the product's code."""
     path = folder / "settings.json"
     document = json.loads(path.read_bytes()) if path.exists() else {}
-    return document.get("requestPolicy", {}) | document.get("limits", {})
+    return {key: value for name in SECTIONS for key, value in document.get(name, {}).items()}
 
 
 def by_loader(policy, folder):

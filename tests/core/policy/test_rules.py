@@ -1,9 +1,11 @@
+import msgspec
 import pytest
 from hypothesis import given, settings
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.policy.declarations import Policy, resolve
 from siwc_desktop.core.policy.rules import cautions, entries_of, review, with_fix
+from siwc_desktop.core.timing.record import AttemptTimer
 from tests.core.policy.strategies import allowed, policies
 
 HEADERS, RETRIES = "responseHeadersTimeoutMs", "maxRetries"
@@ -14,7 +16,9 @@ def problems(policy):
 
 
 def test_the_defaults():
-    assert resolve({}) == Policy(60_000, 120_000, 1_800_000, 15_000, 5, False, 64 << 20, 16 << 20, 64 << 20)
+    assert resolve({}) == Policy(
+        60_000, 120_000, 1_800_000, 15_000, 5, False, 64 << 20, 16 << 20, 64 << 20, 300_000, 300_000, 262_144
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,6 +47,8 @@ def test_the_defaults():
         ({"timing": 0}, "timing", "true or false", {"timing": False}),
         ({"max_retry": 2}, "max_retry", "Did you mean maxRetries?", {RETRIES: 2}),
         ({"maxRetry": 2, RETRIES: 1}, "maxRetry", "Did you mean maxRetries?", {}),
+        ({"outageWaitMs": -1}, "outageWaitMs", "zero or more", {"outageWaitMs": 0}),
+        ({"outageWaitMs": "never"}, "outageWaitMs", "such as 90s", {}),
         ({"colour": 2}, "colour", "no such setting", {}),
         ({"maxEventBytes": "2 GiB"}, "maxEventBytes", "at most 1 GiB", {"maxEventBytes": 2**30}),
     ],
@@ -68,6 +74,27 @@ def test_a_key_in_the_wrong_section_is_moved():
 def test_a_number_typed_without_its_unit_is_valid_but_queried():
     [caution] = cautions(review(entries_of({HEADERS: "90"})).accepted())
     assert caution.fix.values == {HEADERS: 90_000, RETRIES: 1}
+
+
+def test_zero_turns_the_outage_wait_off_and_draws_no_note():
+    values = review({("connection", "outageWaitMs"): "0"}).accepted()
+    assert (resolve(values).outage_wait_ms, cautions(values)) == (0, [])
+    assert cautions({"outageWaitMs": 300})[0].fix.values == {"outageWaitMs": 300_000}
+
+
+def test_a_timing_record_keeps_the_settings_of_its_first_version():
+    record = msgspec.to_builtins(AttemptTimer(resolve({"outageWaitMs": 0, RETRIES: 2})).finish())
+    assert list(record["policy"].items()) == [
+        (HEADERS, 60_000),
+        ("streamIdleTimeoutMs", 120_000),
+        ("streamTotalTimeoutMs", 1_800_000),
+        ("catalogTimeoutMs", 15_000),
+        (RETRIES, 2),
+        ("timing", False),
+        ("maxRequestBytes", 64 << 20),
+        ("maxEventBytes", 16 << 20),
+        ("maxOutputBytes", 64 << 20),
+    ]
 
 
 def test_a_mass_of_keys_is_refused_whole():

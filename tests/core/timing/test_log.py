@@ -61,7 +61,7 @@ def test_a_record_holds_the_allowlist_and_nothing_else():
         "version": 1,
         "requestBytes": 1234,
         "usage": {"inputTokens": 10, "cachedTokens": 8, "outputTokens": 3, "reasoningTokens": 1},
-        "policy": msgspec.to_builtins(POLICY),
+        "policy": msgspec.to_builtins(POLICY.recorded()),
         "code": "OK",
     }
 
