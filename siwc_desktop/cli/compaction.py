@@ -1,25 +1,23 @@
 """siwc compaction: see the coverage, then prepare, review, install or roll back the repair."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.diff import unified_patch
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.cli.dsh import complete_profile
+from siwc_desktop.cli.dsh import complete_profile, open_harness, wait
 from siwc_desktop.cli.output import json_option, print_json, print_table, problem_json, say, yes_option
-from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.compaction import deploy
-from siwc_desktop.dsh.compaction.bundle import Comparison, check_output, read_bundle, write_bundle
-from siwc_desktop.dsh.compaction.coverage import PresetCoverage, coverage_of, likeliest_profile, read_coverage
-from siwc_desktop.dsh.compaction.deploy import review
-from siwc_desktop.dsh.compaction.prepare import prepare as prepare_bundle
-from siwc_desktop.dsh.compaction.survey import Survey, take_survey
-from siwc_desktop.dsh.compaction.verdict import BundleVerdict, judge
-from siwc_desktop.dsh.contract import SUMMARY_LIMITS, bundle_package, spell_presets
-from siwc_desktop.dsh.host.packages import installed
-from siwc_desktop.dsh.host.profiles import find_dsh
+from siwc_desktop.dsh.compaction.bundle import Comparison, restart_notice
+from siwc_desktop.dsh.contract import SUMMARY_LIMITS, spell_presets
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage
+    from siwc_desktop.dsh.compaction.verdict import BundleVerdict
 
 _profile = click.option(
     "--profile",
@@ -43,13 +41,14 @@ def command() -> None:
     "profile_name",
     metavar="P",
     shell_complete=complete_profile,
-    help="The DSH profile. By default, the likeliest.",
+    help="The DSH profile. By default, the first that has the plugin.",
 )
 @json_option
 def status(profile_name: str | None, as_json: bool) -> None:
     """Show which presets are repaired, and what the others need."""
-    dsh = find_dsh()
-    coverage = read_coverage(dsh.profile(profile_name) if profile_name else likeliest_profile(dsh))
+    harness = open_harness()
+    profile = wait(harness.profile(profile_name)) if profile_name else wait(harness.choose_profile()).profile
+    coverage = wait(harness.coverage(profile))
     survey = coverage.survey
     if as_json:
         facts = {"profile": survey.profile, "dshVersion": survey.dsh_version, "bundle": survey.has_bundle}
@@ -75,7 +74,7 @@ def status(profile_name: str | None, as_json: bool) -> None:
 @click.option(
     "--runtime-overlays",
     metavar="none",
-    help="Your word that no --patch file given when DSH starts changes a preset or compaction.",
+    help="Confirm that DSH is not started with a --patch file that changes a preset or compaction.",
 )
 @click.option("--output", required=True, metavar="DIR", type=click.Path(path_type=Path), help="A new folder.")
 @click.option(
@@ -102,27 +101,29 @@ def prepare(
     if runtime_overlays != "none":
         raise SiwcError(
             Code.OVERLAYS_UNCONFIRMED,
-            "A --patch file given when DSH starts would outrank the bundle, and cannot be seen from here.",
-            "If none changes a preset or compaction, say so with --runtime-overlays none.",
+            "A --patch file given when DSH starts would override the bundle, and this command cannot see it.",
+            "If no such file changes a preset or compaction, add --runtime-overlays none.",
         )
-    profile, output = find_dsh().profile(profile_name), output.absolute()
-    check_output(output, profile)
-    survey = take_survey(profile)
+    harness = open_harness()
+    profile, output = wait(harness.profile(profile_name)), output.absolute()
+    wait(harness.check_output(output, profile))
+    coverage = wait(harness.coverage(profile))
     given = {"summaryTimeoutMs": summary_timeout_ms, "maxSummaryBytes": max_summary_bytes}
+    limits = {key: value for key, value in given.items() if value}
     try:
-        prepared = prepare_bundle(survey, presets, {key: value for key, value in given.items() if value})
+        prepared = wait(harness.prepare_bundle(coverage, presets, limits))
     except SiwcError:
         if not as_json:
-            _show_replacements(survey, presets or tuple(survey.base_sites))
+            _show_replacements(coverage, presets or tuple(coverage.survey.base_sites))
         raise
-    write_bundle(prepared.bundle, output, profile)
+    wait(harness.save_bundle(prepared.bundle, output, profile))
     if as_json:
         skipped = {name: problem_json(problem) for name, problem in prepared.skipped.items()}
         print_json(
             {"output": output, "profile": profile.name, "presets": prepared.presets, "skipped": skipped}
         )
         return
-    _show_replacements(survey, tuple(prepared.skipped))
+    _show_replacements(coverage, tuple(prepared.skipped))
     for name, problem in prepared.skipped.items():
         say(f"Left out {name}. {problem}", err=True)
     say(f"Wrote {output}, for {spell_presets(prepared.presets)}. Nothing is installed yet.")
@@ -134,7 +135,9 @@ def prepare(
 @json_option
 def diff(folder: Path, as_json: bool) -> None:
     """Show what a bundle changes. Exits with 1 if that is more than the backend."""
-    reviewed = review(judge(read_bundle(folder)))
+    harness = open_harness()
+    bundle = wait(harness.open_bundle(folder))
+    reviewed = wait(harness.review_bundle(wait(harness.judge_bundle(bundle))))
     verdict, compared = reviewed.verdict, reviewed.profile is not None
     if as_json:
         print_json(
@@ -153,7 +156,7 @@ def diff(folder: Path, as_json: bool) -> None:
         _show_review(verdict)
         if not compared:
             say("The saved original was not compared with DSH, whose profile could not be read.")
-    deploy.require_clean(verdict)
+    verdict.require_clean()
 
 
 @command.command()
@@ -163,20 +166,21 @@ def diff(folder: Path, as_json: bool) -> None:
 @json_option
 def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
     """Install a reviewed bundle, check that it took effect, and undo it if not."""
-    profile, bundle = find_dsh().profile(profile_name), read_bundle(folder)
-    verdict = judge(bundle)
-    plan = deploy.plan_install(verdict, take_survey(profile))
+    harness = open_harness()
+    profile, bundle = wait(harness.profile(profile_name)), wait(harness.open_bundle(folder))
+    verdict = wait(harness.judge_bundle(bundle))
+    plan = wait(harness.plan_bundle(verdict, profile))
     if plan.dropped:
         say(f"It replaces the installed bundle, so {', '.join(plan.dropped)} will lose the repair.", err=True)
     if not yes:
         _show_review(verdict, err=as_json)
         click.confirm(f"Install it in profile {profile.name}?", abort=True, err=True)
-    coverage = deploy.install(Home.from_environment().root, profile, bundle)
+    coverage = wait(harness.install_bundle(profile, bundle))
     if as_json:
         print_json({"profile": profile.name, "presets": [_preset_json(each) for each in coverage.presets]})
     else:
         say(f"Installed in profile {profile.name}, for {spell_presets(plan.presets)}.")
-        say(deploy.restart_notice(profile))
+        say(restart_notice(profile))
 
 
 @command.command()
@@ -185,14 +189,15 @@ def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
 @json_option
 def rollback(profile_name: str, yes: bool, as_json: bool) -> None:
     """Remove the bundle. Your own patch files and sessions stay as they are."""
-    profile = find_dsh().profile(profile_name)
-    if not yes and installed(profile, bundle_package(profile.name)):
+    harness = open_harness()
+    profile = wait(harness.profile(profile_name))
+    if not yes and wait(harness.has_bundle(profile)):
         click.confirm(f"Remove the compaction repair from profile {profile.name}?", abort=True, err=True)
-    removed = deploy.rollback(Home.from_environment().root, profile)
+    removed = wait(harness.roll_back(profile))
     if as_json:
         print_json({"profile": profile.name, "removed": removed})
     elif removed:
-        say(f"Removed the repair from profile {profile.name}.\n{deploy.restart_notice(profile)}")
+        say(f"Removed the repair from profile {profile.name}.\n{restart_notice(profile)}")
     else:
         say(f"Profile {profile.name} has no compaction bundle.")
 
@@ -205,14 +210,13 @@ def _comparison(preset: PresetCoverage) -> Comparison | None:
     return preset.replacement.comparison if preset.replacement else preset.drift
 
 
-def _show_replacements(survey: Survey, presets: tuple[str, ...]) -> None:
-    if any(site.file for site in survey.base_sites.values()):
-        asked = (each for each in coverage_of(survey).presets if each.id in presets)
-        own = {each.replacement.comparison: _warning(each) for each in asked if each.replacement}
-        for comparison, warning in own.items():
-            if warning:
-                say(warning, err=True)
-            say(_patch(comparison))
+def _show_replacements(coverage: Coverage, presets: tuple[str, ...]) -> None:
+    asked = (each for each in coverage.presets if each.id in presets)
+    own = {each.replacement.comparison: _warning(each) for each in asked if each.replacement}
+    for comparison, warning in own.items():
+        if warning:
+            say(warning, err=True)
+        say(_patch(comparison))
 
 
 def _warning(preset: PresetCoverage) -> str | None:

@@ -1,6 +1,10 @@
 """`siwc dsh`: the provider plugin in DSH's profiles."""
 
+from __future__ import annotations
+
+from collections.abc import Awaitable
 from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -14,22 +18,31 @@ from siwc_desktop.cli.output import (
     say,
     yes_option,
 )
+from siwc_desktop.cli.running import run
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES, find_dsh
-from siwc_desktop.dsh.plugin.changes import (
-    Plan,
-    carry_out,
-    plan_install,
-    plan_uninstall,
-    plan_uninstall_everywhere,
-)
-from siwc_desktop.dsh.status import ProfileStatus, profile_status, reports_on
+from siwc_desktop.dsh.harness import Harness
+from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.plugin.changes import Plan
+    from siwc_desktop.dsh.status import ProfileStatus
+
+T = TypeVar("T")
+
+
+def open_harness() -> Harness:
+    return Harness(Home.from_environment())
+
+
+def wait(operation: Awaitable[T]) -> T:
+    """Run one Harness operation. Prompts stay outside the event loop, where Ctrl-C interrupts them."""
+    return run(lambda _: operation)
 
 
 def complete_profile(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     names = list(SHIPPED_PROFILES)
     with suppress(SiwcError):
-        names += [profile.name for profile in find_dsh().profiles()]
+        names += [profile.name for profile in wait(open_harness().find()).profiles()]
     return sorted({name for name in names if name.startswith(typed)})
 
 
@@ -43,9 +56,13 @@ def command() -> None:
 @json_option
 def status(name: str | None, as_json: bool) -> None:
     """Show DSH, and the plugin's state in each profile."""
-    home, dsh = Home.from_environment(), find_dsh()
-    reports = reports_on(home, dsh.profiles() if name is None else [dsh.profile(name)])
-    version = dsh.cli.version
+    harness = open_harness()
+    if name is None:
+        dsh, reports = wait(harness.status())
+    else:
+        dsh = wait(harness.find())
+        reports = [wait(harness.profile_status(dsh.profile(name)))]
+    version = wait(harness.version(dsh.cli))
     if as_json:
         profiles = [_as_json(report) for report in reports]
         print_json({"command": dsh.cli.path, "version": version, "home": dsh.home, "profiles": profiles})
@@ -61,23 +78,23 @@ def status(name: str | None, as_json: bool) -> None:
 @click.option(
     "--profile", "name", required=True, shell_complete=complete_profile, help="Such as web or desktop."
 )
-@click.option("--replace", is_flag=True, help="Switch off another bundle that serves the same route.")
+@click.option("--replace", is_flag=True, help="Switch off another bundle that uses the same provider ID.")
 @yes_option
 @json_option
 def install(name: str, replace: bool, yes: bool, as_json: bool) -> None:
     """Install the plugin, or bring it up to date."""
-    home = Home.from_environment()
-    plan = plan_install(home, find_dsh().profile(name), replace=replace)
+    harness = open_harness()
+    plan = wait(harness.plan_install(wait(harness.profile(name)), replace=replace))
     _show(plan, as_json)
     if plan.steps:
         if not yes:
             click.confirm("Go ahead?", abort=True, err=as_json)
-        carry_out(home, plan)
+        wait(harness.apply(plan))
     if as_json:
-        print_json(_as_json(profile_status(home, plan.profile)))
+        print_json(_as_json(wait(harness.profile_status(plan.profile))))
     elif plan.steps:
         _say_done(plan)
-        for note in _compaction_notes(profile_status(home, plan.profile)):
+        for note in _compaction_notes(wait(harness.profile_status(plan.profile))):
             say(note)
     else:
         say(plan.outcome)
@@ -95,11 +112,11 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_jso
         raise click.UsageError("Give either --profile or --all.")
     if quiet and not yes:
         raise click.UsageError("--quiet needs --yes.")
-    home = Home.from_environment()
+    harness = open_harness()
     if name is None:
-        plans, failures = plan_uninstall_everywhere()
+        plans, failures = wait(harness.plan_uninstall_everywhere())
     else:
-        plans, failures = [plan_uninstall(find_dsh().profile(name))], []
+        plans, failures = [wait(harness.plan_uninstall(wait(harness.profile(name))))], []
     plans = [plan for plan in plans if plan.steps]
     for plan in plans:
         _show(plan._replace(steps=()) if quiet else plan, as_json)
@@ -107,7 +124,7 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_jso
         click.confirm("Go ahead?", abort=True, err=as_json)
     for plan in plans:
         try:
-            carry_out(home, plan)
+            wait(harness.apply(plan))
             if not quiet and not as_json:
                 _say_done(plan)
         except SiwcError as error:
@@ -117,7 +134,7 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_jso
     if failures:
         raise click.exceptions.Exit(1)
     if as_json:
-        print_json([_as_json(profile_status(home, plan.profile)) for plan in plans])
+        print_json([_as_json(wait(harness.profile_status(plan.profile))) for plan in plans])
     elif not plans and not quiet:
         say("There is nothing to remove.")
 
@@ -136,7 +153,7 @@ def _say_done(plan: Plan) -> None:
 
 
 def _as_row(report: ProfileStatus) -> tuple[str, ...]:
-    state = report.plugin.state.replace("-", " ") if report.plugin else "unknown"
+    state = "installed" if report.state.connected else report.state.replace("-", " ")
     compaction = "not repaired" if report.compaction else "repaired" if report.compaction_repaired else "-"
     return report.profile.name, report.version or "unknown", state, compaction
 
@@ -147,7 +164,7 @@ def _notes(report: ProfileStatus) -> list[str]:
         notes += map(report.plugin.explain, report.plugin.staleness)
     if report.plan and (report.in_use or report.plan.switch_off):
         replace = " --replace" if report.plan.switch_off else ""
-        notes.append(f"To put that right, run: siwc dsh install --profile {report.profile.name}{replace}")
+        notes.append(f"To fix that, run: siwc dsh install --profile {report.profile.name}{replace}")
     return notes + _compaction_notes(report)
 
 
@@ -165,8 +182,9 @@ def _as_json(report: ProfileStatus) -> dict[str, object]:
     return {
         "name": report.profile.name,
         "dshVersion": report.version,
+        "overall": report.state,
         "state": plugin.state if plugin else "unknown",
-        "route": plugin.installed.route if plugin and plugin.installed else None,
+        "route": plugin.installed.method if plugin and plugin.installed else None,
         "recorded": plugin.launcher if plugin else None,
         "stale": plugin.staleness if plugin else [],
         "obstacle": problem_json(report.obstacle),

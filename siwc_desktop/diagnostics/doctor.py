@@ -14,6 +14,7 @@ from siwc_desktop.diagnostics.account import check_account, check_loopback, chec
 from siwc_desktop.diagnostics.connection import ConnectionChecks
 from siwc_desktop.diagnostics.findings import Finding, Verdict, skipped
 from siwc_desktop.diagnostics.harness import HarnessChecks
+from siwc_desktop.dsh.harness import Harness
 
 
 class Check(StrEnum):
@@ -73,7 +74,7 @@ async def examine(
     environ: Mapping[str, str] = os.environ,
     on_finding: Callable[[Check, Finding], object] = lambda check, finding: None,
 ) -> dict[Check, Finding]:
-    """Every check's finding, in order. `on_finding` hears of each as soon as it is known."""
+    """Every check's finding, in order. `on_finding` is called with each as soon as it is known."""
     tasks: dict[Check, asyncio.Task[Finding]] = {}
 
     async def run(check: Check, work: Callable[[], Awaitable[Finding]]) -> Finding:
@@ -97,8 +98,11 @@ async def examine(
         return finding
 
     # A kept connection or a remembered setting could hide a fault that the next new process would meet.
-    async with aclosing(provider.new_network()) as network:
-        connection, harness = ConnectionChecks(provider, network), HarnessChecks(provider, network, environ)
+    async with (
+        aclosing(provider.new_network()) as network,
+        aclosing(Harness(provider.home, environ)) as harness,
+    ):
+        connection, dsh = ConnectionChecks(provider, network), HarnessChecks(provider, network, harness)
         work: dict[Check, Callable[[], Awaitable[Finding]]] = {
             Check.SECRET_STORE: lambda: check_secret_store(provider),
             Check.LOOPBACK: check_loopback,
@@ -109,10 +113,10 @@ async def examine(
             Check.API_HOST: connection.api_host,
             Check.CLOCK: connection.clock,
             Check.ACCOUNT: lambda: check_account(provider),
-            Check.DSH: harness.version,
-            Check.PLUGIN: harness.plugin,
-            Check.BRIDGE: harness.bridge,
-            Check.COMPACTION: harness.compaction,
+            Check.DSH: dsh.version,
+            Check.PLUGIN: dsh.plugin,
+            Check.BRIDGE: dsh.bridge,
+            Check.COMPACTION: dsh.compaction,
         }
         async with asyncio.TaskGroup() as group:
             for check in Check:

@@ -1,10 +1,7 @@
 """The checks of DSH: its version, our plugin in its profiles, the bridge, and the compaction repair."""
 
 import asyncio
-from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
@@ -15,79 +12,26 @@ from siwc_desktop.core.network.routes import shown_way
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped, warning, worst
 from siwc_desktop.dsh.bridge.handshake import shake_hands
-from siwc_desktop.dsh.compaction.coverage import read_coverage
 from siwc_desktop.dsh.contract import CONTRACT
-from siwc_desktop.dsh.host.manifest import require_loadable
-from siwc_desktop.dsh.host.profiles import Dsh, Profile, find_dsh
-from siwc_desktop.dsh.plugin.conflicts import find_conflicts
-from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package
-from siwc_desktop.dsh.plugin.state import PluginState, PluginStatus, plugin_status, require_supported
-
-
-class _Installation(NamedTuple):
-    dsh: Dsh
-    #: The profiles that hold the plugin.
-    connected: list[tuple[Profile, PluginStatus]]
+from siwc_desktop.dsh.harness import Harness
+from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher
+from siwc_desktop.dsh.plugin.state import require_supported
+from siwc_desktop.dsh.states import ProfileState
+from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
 
 class HarnessChecks:
-    def __init__(self, provider: Provider, network: Network, environ: Mapping[str, str]) -> None:
+    def __init__(self, provider: Provider, network: Network, harness: Harness) -> None:
         self._provider = provider
         self._network = network
-        self._environ = environ
+        self._harness = harness
 
     async def version(self) -> Finding:
-        return await asyncio.to_thread(self._judge_versions, await self._installation)
-
-    async def plugin(self) -> Finding:
-        connected = (await self._installation).connected
-        if not connected:
-            raise SiwcError(
-                Code.PLUGIN_NOT_INSTALLED,
-                tr("No DSH profile has the plugin, so DSH cannot use your plan yet."),
-                tr("Connect DSH on the Harness page, or run “siwc dsh install”."),
-            )
-        problems = [await asyncio.to_thread(_plugin_problem, *each) for each in connected]
-        names = ", ".join(profile.name for profile, _ in connected)
-        fine = passed(tr("Installed and up to date in: {profiles}.", profiles=names))
-        return worst([fine, *filter(None, problems)])
-
-    async def bridge(self) -> Finding:
-        """Starts what DSH would start, or with no plugin installed, what installing it would record."""
-        try:
-            recorded = {
-                status.launcher for _, status in (await self._installation).connected if status.launcher
-            }
-        except SiwcError:
-            recorded = set()
-        home = self._provider.home
-        with writing(home.root):
-            make_private_folder(home.root)
-        return worst(await asyncio.gather(*map(self._shake_hands, recorded or {current_launcher(home)})))
-
-    async def compaction(self) -> Finding:
-        connected = (await self._installation).connected
-        if not connected:
-            return skipped(tr("There is nothing to cover until the plugin is installed."))
-        return worst([await asyncio.to_thread(_judge_coverage, profile) for profile, _ in connected])
-
-    @cached_property
-    def _installation(self) -> asyncio.Task[_Installation]:
-        def look() -> _Installation:
-            dsh = find_dsh(self._environ)
-            found = [(profile, plugin_status(self._provider.home, profile)) for profile in dsh.profiles()]
-            return _Installation(
-                dsh, [each for each in found if each[1].state is not PluginState.NOT_INSTALLED]
-            )
-
-        return asyncio.create_task(asyncio.to_thread(look))
-
-    def _judge_versions(self, installation: _Installation) -> Finding:
-        package = plugin_package(current_launcher(self._provider.home))
-        commands = {profile.cli for profile, _ in installation.connected} or {installation.dsh.cli}
-        versions = sorted({cli.version for cli in commands})
+        dsh, profiles = await self._status()
+        commands = {status.profile.cli for status in profiles} or {dsh.cli}
+        versions = sorted({await self._harness.version(cli) for cli in commands})
         for version in versions:
-            require_supported(package, version)
+            require_supported(version)
         if others := [version for version in versions if version != CONTRACT.compaction_dsh]:
             return warning(
                 Code.DSH_VERSION_UNTESTED,
@@ -99,6 +43,38 @@ class HarnessChecks:
                 tr("Update SIWC Desktop, or go back to that version of DSH."),
             )
         return passed(tr("DSH {version} is supported.", version=versions[0]))
+
+    async def plugin(self) -> Finding:
+        profiles = (await self._status()).profiles
+        if not profiles:
+            raise SiwcError(
+                Code.PLUGIN_NOT_INSTALLED,
+                tr("No DSH profile has the plugin, so DSH cannot use your plan yet."),
+                tr("Connect DSH on the Harness page, or run “siwc dsh install”."),
+            )
+        names = ", ".join(status.profile.name for status in profiles)
+        fine = passed(tr("Installed and up to date in: {profiles}.", profiles=names))
+        return worst([fine, *filter(None, map(_plugin_problem, profiles))])
+
+    async def bridge(self) -> Finding:
+        """Starts what DSH would start, or with no plugin installed, what installing it would record."""
+        try:
+            plugins = (status.plugin for status in (await self._status()).profiles)
+            recorded = {plugin.launcher for plugin in plugins if plugin and plugin.launcher}
+        except SiwcError:
+            recorded = set()
+        home = self._provider.home
+        with writing(home.root):
+            make_private_folder(home.root)
+        return worst(await asyncio.gather(*map(self._shake_hands, recorded or {current_launcher(home)})))
+
+    async def compaction(self) -> Finding:
+        findings = map(_coverage_finding, (await self._status()).profiles)
+        return worst([skipped(tr("This is checked once the plugin works.")), *filter(None, findings)])
+
+    async def _status(self) -> DshStatus:
+        """The four checks start together, so they share one read."""
+        return await self._harness.status(only_with_plugin=True)
 
     async def _shake_hands(self, launcher: Launcher) -> Finding:
         try:
@@ -131,41 +107,34 @@ class HarnessChecks:
         )
 
 
-def _about(profile: Profile, sentence: str) -> str:
-    return tr("Profile {profile}: {sentence}", profile=profile.name, sentence=sentence)
+def _about(status: ProfileStatus, sentence: str) -> str:
+    return tr("Profile {profile}: {sentence}", profile=status.profile.name, sentence=sentence)
 
 
-def _judge_coverage(profile: Profile) -> Finding:
-    coverage = read_coverage(profile)
-    summary = _about(profile, coverage.summary)
-    if coverage.pending:
-        return warning(Code.COMPACTION_NOT_REPAIRED, summary, tr("Review the repair on the Compaction page."))
+def _coverage_finding(status: ProfileStatus) -> Finding | None:
+    if status.coverage is None:
+        return None
+    summary = _about(status, status.coverage.summary)
+    if status.compaction:
+        return warning(Code.COMPACTION_NOT_REPAIRED, summary, status.compaction.next_step)
     return passed(summary)
 
 
-def _plugin_problem(profile: Profile, status: PluginStatus) -> Finding | None:
-    require_loadable(profile)
-    rivals, patch_problems = find_conflicts(profile)
-    if patch_problems:
-        return Finding.of(patch_problems[0])
-    if rivals:
-        return Finding(
-            Verdict.FAILED,
-            _about(profile, tr("Another plugin, {name}, serves the same route.", name=rivals[0].name)),
-            tr("The Harness page shows how to remove it."),
-            Code.ROUTE_TAKEN,
-        )
-    if status.state is PluginState.LINKED:
-        return warning(
-            Code.INSTALL_LINKED,
-            _about(profile, tr("The plugin is a link to a folder, so its files cannot be checked.")),
-            tr("The Harness page shows how to replace it."),
-        )
-    if status.staleness:
-        return Finding(
-            Verdict.FAILED,
-            _about(profile, " ".join(map(status.explain, status.staleness))),
-            tr("Update the plugin on the Harness page."),
-            Code.PLUGIN_STALE,
-        )
+def _plugin_problem(status: ProfileStatus) -> Finding | None:
+    match status.state:
+        case ProfileState.UNREADABLE | ProfileState.BLOCKED if error := status.blocker:
+            return Finding.of(error.replace(message=_about(status, error.message)))
+        case ProfileState.STALE if plugin := status.plugin:
+            return Finding(
+                Verdict.FAILED,
+                _about(status, " ".join(map(plugin.explain, plugin.staleness))),
+                tr("Update the plugin on the Harness page."),
+                Code.PLUGIN_STALE,
+            )
+        case ProfileState.LINKED:
+            return warning(
+                Code.INSTALL_LINKED,
+                _about(status, tr("The plugin is a link to a folder, so its files cannot be checked.")),
+                tr("The Harness page shows how to replace it."),
+            )
     return None

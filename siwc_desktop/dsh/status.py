@@ -1,30 +1,26 @@
-"""All that the Harness page and `siwc dsh status` say about a profile. Nothing here writes."""
+"""The one status that Get started, the Harness page, `siwc dsh status` and the doctor report from."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.compaction.coverage import PresetState, read_coverage
+from siwc_desktop.dsh.compaction.coverage import Coverage, read_coverage
 from siwc_desktop.dsh.compaction.survey import running_sites
-from siwc_desktop.dsh.contract import bundle_package
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, bundle_package
+from siwc_desktop.dsh.host.manifest import require_loadable
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
-from siwc_desktop.dsh.host.profiles import DESKTOP_PROFILE, Cli, Profile
-from siwc_desktop.dsh.plugin.changes import Operation, Plan, plan_install, route_taken
+from siwc_desktop.dsh.host.process import job_pool
+from siwc_desktop.dsh.host.profiles import DESKTOP_PROFILE, Cli, Dsh, Profile
+from siwc_desktop.dsh.plugin.changes import Plan, plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
-from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
-from siwc_desktop.dsh.plugin.state import (
-    PluginState,
-    PluginStatus,
-    Staleness,
-    plugin_status,
-    require_supported,
-)
+from siwc_desktop.dsh.plugin.state import PluginStatus, Staleness, plugin_status, require_supported
+from siwc_desktop.dsh.states import Operation, PluginState, PresetState, ProfileState
 
 
 @dataclass
@@ -39,11 +35,29 @@ class ProfileStatus:
     obstacle: SiwcError | None = None
     #: What installing or updating would do, where that is possible and needed.
     plan: Plan | None = None
-    #: What keeps the plugin from working, or would.
+    #: What keeps the plugin from working, or would. The obstacle is not repeated here.
     problems: list[SiwcError] = field(default_factory=list)
-    #: Why long sessions cannot compact on the plan. Known only while the plugin is installed.
+    #: The first thing that keeps it from working, be that a problem or the obstacle.
+    blocker: SiwcError | None = None
+    #: Known only while the plugin is installed.
+    coverage: Coverage | None = None
+    #: Why long sessions cannot compact on the plan.
     compaction: SiwcError | None = None
     compaction_repaired: bool = False
+
+    @property
+    def state(self) -> ProfileState:
+        if self.plugin is None:
+            return ProfileState.UNREADABLE
+        if self.plugin.state is PluginState.NOT_INSTALLED:
+            return ProfileState.NOT_INSTALLED
+        if self.blocker:
+            return ProfileState.BLOCKED
+        if self.plugin.state is PluginState.STALE:
+            return ProfileState.STALE
+        if self.plugin.state is PluginState.LINKED:
+            return ProfileState.LINKED
+        return ProfileState.NOT_REPAIRED if self.compaction else ProfileState.READY
 
     @property
     def compaction_reviewable(self) -> bool:
@@ -52,44 +66,66 @@ class ProfileStatus:
 
     @property
     def in_use(self) -> bool:
-        return self.plugin is not None and self.plugin.state is not PluginState.NOT_INSTALLED
+        return self.state not in (ProfileState.UNREADABLE, ProfileState.NOT_INSTALLED)
 
 
-def reports_on(home: Home, profiles: list[Profile]) -> list[ProfileStatus]:
-    """Each may run DSH, so they are made side by side."""
-    with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(lambda profile: profile_status(home, profile), profiles))
+class DshStatus(NamedTuple):
+    dsh: Dsh
+    profiles: list[ProfileStatus]
+
+
+def dsh_status(home: Home, dsh: Dsh, *, only_with_plugin: bool) -> DshStatus:
+    """Each profile may run DSH, so they are read side by side."""
+    profiles = [each for each in dsh.profiles() if not only_with_plugin or _may_have_plugin(each)]
+    with job_pool() as pool:
+        return DshStatus(dsh, list(pool.map(lambda profile: profile_status(home, profile), profiles)))
 
 
 def profile_status(home: Home, profile: Profile) -> ProfileStatus:
-    """One profile's failure is part of its report, so that it cannot hide the others."""
-    report = ProfileStatus(profile)
+    """Writes nothing. One profile's failure is part of its status, so that it cannot hide the others."""
+    status = ProfileStatus(profile)
     try:
-        report.plugin = plugin_status(home, profile)
-        report.removable = report.in_use or installed(profile, bundle_package(profile.name)) is not None
-        report.version = profile.cli.version
-        report.problems = _problems(report)
-        require_supported(plugin_package(current_launcher(home)), report.version)
-        if report.in_use and Staleness.INCOMPLETE not in report.plugin.staleness:
-            _add_compaction(report)
-        # Only a repair is carried out as it is reported, so only that is worth the start of pnpm.
-        plan = plan_install(home, profile, replace=True, trial=report.plugin.state is PluginState.STALE)
-        report.plan = plan if plan.steps else None
+        status.plugin = plugin = plugin_status(home, profile)
+        status.removable = status.in_use or installed(profile, bundle_package(profile.name)) is not None
+        status.version = profile.cli.version
+        status.problems = _problems(status)
+        require_supported(status.version)
+        require_loadable(profile)
+    except SiwcError as error:
+        status.obstacle = status.blocker = error
+    else:
+        if status.in_use and Staleness.INCOMPLETE not in plugin.staleness:
+            _add_compaction(status)
+        status.blocker = next(iter(status.problems), None)
+        _add_plan(home, status, plugin.state)
+    # One fault, such as a broken patch file, can stop several of the steps above.
+    distinct = {str(problem): problem for problem in status.problems}
+    status.problems = [problem for text, problem in distinct.items() if text != str(status.obstacle)]
+    return status
+
+
+def _may_have_plugin(profile: Profile) -> bool:
+    try:
+        return installed(profile, PLUGIN_PACKAGE) is not None
+    except SiwcError:
+        return True
+
+
+def _add_plan(home: Home, status: ProfileStatus, state: PluginState) -> None:
+    try:
+        # pnpm is slow to start, so it is tried only for an update, whose plan is applied as it is shown.
+        plan = plan_install(home, status.profile, replace=True, trial=state is PluginState.STALE)
+        status.plan = plan if plan.steps else None
     except SiwcError as error:
         # A working plugin is meant to be used while Desktop is open.
-        working = report.plugin is not None and report.plugin.state is PluginState.INSTALLED
-        if not (working and error.code is Code.DESKTOP_RUNNING):
-            report.obstacle = error
-    # One fault, such as a broken patch file, can stop several of the steps above.
-    distinct = {str(problem): problem for problem in report.problems}
-    report.problems = [problem for text, problem in distinct.items() if text != str(report.obstacle)]
-    return report
+        if not (state is PluginState.INSTALLED and error.code is Code.DESKTOP_RUNNING):
+            status.obstacle = error
 
 
-def _problems(report: ProfileStatus) -> list[SiwcError]:
-    conflicts = find_conflicts(report.profile)
-    problems = [route_taken(report.profile, rival) for rival in conflicts.rivals]
-    if report.removable and not report.in_use:
+def _problems(status: ProfileStatus) -> list[SiwcError]:
+    conflicts = find_conflicts(status.profile)
+    problems = [provider_id_taken(status.profile, rival) for rival in conflicts.rivals]
+    if status.removable and not status.in_use:
         problems.append(
             SiwcError(
                 Code.PLUGIN_MISSING,
@@ -97,10 +133,10 @@ def _problems(report: ProfileStatus) -> list[SiwcError]:
                 tr("Install the plugin, or uninstall what is left."),
             )
         )
-    if not report.in_use:
+    if not status.in_use:
         # A patch file that cannot be read is among the conflicts.
         with suppress(SiwcError):
-            problems += _orphaned_uses(report.profile)
+            problems += _orphaned_uses(status.profile)
     return [*problems, *conflicts.patch_problems]
 
 
@@ -125,21 +161,21 @@ def _orphaned_uses(profile: Profile) -> list[SiwcError]:
     ]
 
 
-def _add_compaction(report: ProfileStatus) -> None:
+def _add_compaction(status: ProfileStatus) -> None:
     try:
-        coverage = read_coverage(report.profile)
+        status.coverage = coverage = read_coverage(status.profile)
     except SiwcError as error:
-        report.problems.append(error)
+        status.problems.append(error)
         return
     if coverage.pending:
-        report.compaction = coverage.survey.unsupported or SiwcError(
+        status.compaction = coverage.survey.unsupported or SiwcError(
             Code.COMPACTION_NOT_REPAIRED, coverage.summary, tr("Review the repair on the Compaction page.")
         )
     else:
-        report.compaction_repaired = any(preset.state is PresetState.REPAIRED for preset in coverage.presets)
+        status.compaction_repaired = any(preset.state is PresetState.REPAIRED for preset in coverage.presets)
 
 
-def sample_reports() -> list[ProfileStatus]:
+def sample_statuses() -> list[ProfileStatus]:
     """For the demo, which never looks for DSH."""
     cli = Cli(Path("dsh"), Path(".dsh"), {}, brings_pnpm=True)
     desktop, web = Profile(DESKTOP_PROFILE, cli), Profile("web", cli)

@@ -10,6 +10,7 @@ from siwc_desktop.diagnostics.harness import HarnessChecks
 from siwc_desktop.dsh.compaction.deploy import install
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
+from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.host.packages import add_package
 from siwc_desktop.dsh.plugin.launcher import Launcher, plugin_package
 from tests.support.dsh import DshHome, write_program
@@ -43,7 +44,7 @@ async def test_the_handshake_is_with_the_command_that_dsh_would_start(provider, 
 async def test_a_bridge_on_another_route_is_noticed(far_provider, http_proxy, monkeypatch):
     # The bridge goes to the sandbox, which is direct; this provider goes through the proxy.
     monkeypatch.setenv("HTTPS_PROXY", http_proxy.url)
-    finding = await HarnessChecks(far_provider, far_provider.network, {}).bridge()
+    finding = await HarnessChecks(far_provider, far_provider.network, Harness(far_provider.home, {})).bridge()
     assert finding.code == "BRIDGE_ROUTE_DIFFERS"
     assert f"is direct, but this app's is {http_proxy.url}" in finding.message
 

@@ -5,9 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
+import psutil
 import pytest
 
 from siwc_desktop.dsh.host.manifest import set_listed
@@ -46,7 +48,7 @@ def runtime():
 
 
 class DshHome:
-    """Without `pnpm`, installs take the shared-folder route, which is the quicker one."""
+    """Without `pnpm`, installs use the shared folder, which is quicker."""
 
     def __init__(self, folder, pnpm=False):
         self.path = folder / "dsh home 主页"
@@ -128,6 +130,32 @@ def write_program(path, script):
     path.write_text(f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
     return path
+
+
+class HangingDsh:
+    """A `dsh` that never answers, and that starts a child of its own. Its home has `profiles` profiles."""
+
+    def __init__(self, folder, profiles=1):
+        self._log = folder / "started"
+        self._log.touch()
+        command = write_program(folder / "bin" / "dsh", f'sleep 600 &\necho $$ $! >> "{self._log}"\nwait')
+        self.env = {**os.environ, "SIWC_DSH": str(command), "DSH_HOME": str(folder / "dsh")}
+        for number in range(profiles):
+            profile = folder / "dsh" / "profiles" / f"p{number}"
+            profile.mkdir(parents=True)
+            (profile / "package.json").write_text("{}")
+
+    def runs(self):
+        """The process IDs of each start: its own and its child's."""
+        return [tuple(map(int, line.split())) for line in self._log.read_text().splitlines()]
+
+    def alive(self):
+        found = []
+        for pid in chain(*self.runs()):
+            with suppress(psutil.NoSuchProcess):
+                if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    found.append(pid)
+        return found
 
 
 def link_folder(link, target):

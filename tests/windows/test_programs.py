@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from siwc_desktop.dsh.host.desktop import is_running
 from siwc_desktop.dsh.host.process import run_program
+from siwc_desktop.dsh.host.profiles import desktop_is_running
 from tests.support.accounts import sign_in_blocking
 from tests.support.dsh import DshHome
 from tests.support.hosts import SdkHost
@@ -22,7 +22,7 @@ SHOW_CONSOLE = "import ctypes; print(bool(ctypes.windll.kernel32.GetConsoleWindo
 START_BOTH_WAYS = """
 import os, subprocess, sys
 from pathlib import Path
-from siwc_desktop.dsh.process import run_program
+from siwc_desktop.dsh.host.process import run_program
 print(run_program(Path(sys.argv[1]), [], os.environ, 60).stdout)
 print(subprocess.run([sys.argv[1]], capture_output=True, stdin=subprocess.DEVNULL, text=True).stdout)
 """
@@ -58,9 +58,9 @@ def test_the_task_list_tells_whether_desktop_runs(tmp_path):
         Path(os.environ["SYSTEMROOT"], "System32", "cmd.exe"), tmp_path / "DeepSeek Harness.exe"
     )
     with subprocess.Popen([app], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
-        assert is_running(tmp_path / "dsh.cmd", os.environ)
+        assert desktop_is_running(tmp_path / "dsh.cmd", os.environ)
         process.kill()
-    assert not is_running(tmp_path / "dsh.cmd", os.environ)
+    assert not desktop_is_running(tmp_path / "dsh.cmd", os.environ)
 
 
 def test_the_plugin_installs_through_a_batch_file_and_serves_a_turn(tmp_path, home, simulator, siwc):

@@ -3,16 +3,20 @@
 The window paints a bundle straight after launch, so nothing here may import a YAML parser.
 """
 
+import hashlib
+import json
 import os
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text, read_limited, write_atomically, writing
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.contract import PATCH
+from siwc_desktop.dsh.contract import PATCH, PINNED_DSH, bundle_package
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.host.profiles import Profile
@@ -21,7 +25,7 @@ MANIFEST = "package.json"
 ORIGINAL = "original.yml"
 
 _MAX_FILE_BYTES = 16 << 20
-_FILE_MANAGER_LITTER = {".ds_store", ".directory", "desktop.ini", "thumbs.db"}
+_FILE_MANAGER_FILES = {".ds_store", ".directory", "desktop.ini", "thumbs.db"}
 
 
 class Comparison(NamedTuple):
@@ -72,7 +76,7 @@ def read_bundle(path: Path) -> Bundle:
         return data
 
     contents = read(MANIFEST), read(ORIGINAL), read(PATCH)
-    return Bundle(*contents, tuple(sorted(name for name in entries if not _is_litter(name))))
+    return Bundle(*contents, tuple(sorted(name for name in entries if not _is_file_manager_file(name))))
 
 
 def check_output(output: Path, profile: "Profile | None") -> None:
@@ -107,8 +111,16 @@ def write_bundle(bundle: Bundle, output: Path, profile: "Profile | None") -> Non
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _is_litter(name: str) -> bool:
-    return name.lower() in _FILE_MANAGER_LITTER or name.startswith("._")
+def restart_notice(profile: "Profile") -> str:
+    if profile.is_desktop:
+        return tr("It takes effect when you next open DSH Desktop.")
+    return tr(
+        "If DSH is running, restart it once its tasks finish: open sessions keep the old preset until then."
+    )
+
+
+def _is_file_manager_file(name: str) -> bool:
+    return name.lower() in _FILE_MANAGER_FILES or name.startswith("._")
 
 
 def _same_folder(left: Path, right: Path) -> bool:
@@ -116,3 +128,71 @@ def _same_folder(left: Path, right: Path) -> bool:
         return left.samefile(right)
     except OSError:
         return left == right
+
+
+_FORMAT = 1
+
+
+class Provenance(msgspec.Struct, frozen=True, rename="camel"):
+    format: int
+    profile: str
+    #: Of original.yml's value.
+    original_fingerprint: str
+    #: Of the whole composed profile, apart from our own rows.
+    profile_fingerprint: str
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+def fingerprint(value: Any) -> str:
+    """Of a YAML value rather than its text, so line ends and comments do not count."""
+    digest = hashlib.sha256()
+    # Piece by piece: one call would keep the interpreter from other threads.
+    for piece in json.JSONEncoder(sort_keys=True, default=lambda js: {"__jsExpr": js.source}).iterencode(
+        value
+    ):
+        digest.update(piece.encode())
+    return f"sha256:{digest.hexdigest()}"
+
+
+def new_provenance(profile: str, original: Any, profile_fingerprint: str) -> Provenance:
+    return Provenance(_FORMAT, profile, fingerprint(original), profile_fingerprint)
+
+
+def manifest_text(provenance: Provenance) -> str:
+    manifest = {
+        "name": bundle_package(provenance.profile),
+        "version": "1.0.0",
+        "private": True,
+        "description": "Compaction on a ChatGPT plan, prepared by SIWC Desktop. Local configuration.",
+        "engines": {"dsh": PINNED_DSH},
+        "dsh": {"bundle": {"patch": f"./{PATCH}"}},
+        "siwc": msgspec.to_builtins(provenance),
+    }
+    return json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
+
+
+def parse_manifest(data: bytes) -> tuple[dict[str, Any], Provenance]:
+    try:
+        manifest = msgspec.json.decode(data.decode("utf-8-sig"), type=dict[str, Any])
+        if "siwc" not in manifest:
+            raise SiwcError(
+                Code.BUNDLE_INVALID,
+                tr("This package.json does not belong to a compaction bundle."),
+                tr("Prepare a new bundle."),
+            )
+        if (found := msgspec.convert(manifest["siwc"], _Format).format) > _FORMAT:
+            raise SiwcError(
+                Code.BUNDLE_INVALID,
+                tr("The bundle has format {format}, from a newer SIWC Desktop.", format=found),
+                tr("Update SIWC Desktop, or prepare a new bundle."),
+            )
+        return manifest, msgspec.convert(manifest["siwc"], Provenance)
+    except (UnicodeDecodeError, msgspec.DecodeError, RecursionError) as error:
+        raise SiwcError(
+            Code.BUNDLE_INVALID,
+            tr("The bundle's {name} cannot be understood: {reason}.", name=MANIFEST, reason=error),
+            tr("Prepare a new bundle."),
+        ) from None

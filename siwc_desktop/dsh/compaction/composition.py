@@ -15,7 +15,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, writing
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.compaction.manifest import fingerprint
+from siwc_desktop.dsh.compaction.bundle import fingerprint
 from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, PRESET_REGISTRY
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, walk

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cache
 
 from siwc_desktop.base import yaml
@@ -14,26 +13,14 @@ from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.compaction.bundle import Comparison
 from siwc_desktop.dsh.compaction.hazards import masked
 from siwc_desktop.dsh.compaction.limits import config_refusal
-from siwc_desktop.dsh.compaction.owners import top_level_candidates
 from siwc_desktop.dsh.compaction.prepare import Replacement, obstacle, original_text, replacement_for
-from siwc_desktop.dsh.compaction.sites import Site
+from siwc_desktop.dsh.compaction.sites import Site, top_level_candidates
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PRESET_MODULE, STOCK_BACKEND, TOP_LEVEL, bundle_package
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.profiles import Dsh, Profile
 from siwc_desktop.dsh.host.rows import items, preset_id
-
-
-class PresetState(StrEnum):
-    REPAIRED = "repaired"
-    NOT_REPAIRED = "not-repaired"
-    #: A layer above our bundle has the last word.
-    OVERRIDDEN = "overridden"
-    #: Repaired, but DSH's own preset has changed since the bundle froze it.
-    STALE = "stale"
-    #: The preset does not compact at all.
-    UNUSED = "unused"
-
+from siwc_desktop.dsh.states import PresetState
 
 _LABELS = {
     PresetState.REPAIRED: N_("Repaired"),
@@ -50,11 +37,11 @@ class PresetCoverage:
     state: PresetState
     #: The layer whose version of the preset DSH runs.
     layer: str
-    #: A new bundle would put it right.
+    #: A new bundle would fix it.
     repairable: bool = False
-    #: What stands in a bundle's way.
+    #: Why a bundle cannot repair it.
     problem: SiwcError | None = None
-    #: For a stale preset: as the bundle froze it, and as DSH has it now.
+    #: For a stale preset: as the bundle copied it, and as DSH has it now.
     drift: Comparison | None = None
     #: For a preset in the user's own file.
     replacement: Replacement | None = None
@@ -109,7 +96,7 @@ def read_coverage(profile: Profile) -> Coverage:
     return coverage_of(take_survey(profile))
 
 
-def likeliest_profile(dsh: Dsh) -> Profile:
+def default_profile(dsh: Dsh) -> Profile:
     """The first that has the provider, as that is where the repair matters."""
     profiles = dsh.profiles()
     for profile in profiles:
@@ -127,11 +114,13 @@ def coverage_of(survey: Survey) -> Coverage:
 class _Assessor:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
-        rows = items(survey.frozen.original) if survey.frozen else []
-        self._frozen = {
+        rows = items(survey.installed_bundle.original) if survey.installed_bundle else []
+        self._saved = {
             preset_id(row) if row.text("name") == PRESET_MODULE else TOP_LEVEL: row for row in rows
         }
-        self._frozen_text = normalized_text(survey.frozen.bundle.original) if survey.frozen else ""
+        self._saved_text = (
+            normalized_text(survey.installed_bundle.bundle.original) if survey.installed_bundle else ""
+        )
         self._replacement = cache(lambda index: replacement_for(survey, survey.files[index]))
 
     def assess(self, name: str) -> PresetCoverage:
@@ -155,24 +144,24 @@ class _Assessor:
             return PresetCoverage(
                 name, PresetState.OVERRIDDEN, layer, problem=problem, replacement=replacement
             )
-        outranked = (
-            live.file or name in self._frozen or (problem and problem.code is Code.COMPACTION_OVERRIDDEN)
+        overridden = (
+            live.file or name in self._saved or (problem and problem.code is Code.COMPACTION_OVERRIDDEN)
         )
-        state = PresetState.OVERRIDDEN if outranked else PresetState.NOT_REPAIRED
+        state = PresetState.OVERRIDDEN if overridden else PresetState.NOT_REPAIRED
         return PresetCoverage(name, state, layer, repairable=problem is None, problem=problem)
 
     def _with_our_backend(self, live: Site, base: Site | None) -> PresetCoverage:
-        name, layer, frozen = live.id, live.source.name, self._frozen.get(live.id)
+        name, layer, saved = live.id, live.source.name, self._saved.get(live.id)
         if missing := self._survey.provider_missing:
             return PresetCoverage(name, PresetState.NOT_REPAIRED, layer, problem=missing)
         if refusal := self._config_refusal(live):
             from_bundle = not live.file and layer == bundle_package(self._survey.profile)
             repairable = from_bundle and base is not None and obstacle(base) is None
             return PresetCoverage(name, PresetState.NOT_REPAIRED, layer, repairable, refusal)
-        if live.file or frozen is None or (base and _unchanged(frozen, base)):
+        if live.file or saved is None or (base and _unchanged(saved, base)):
             return PresetCoverage(name, PresetState.REPAIRED, layer)
-        text = self._frozen_text
-        before = text[text.rfind("\n", 0, frozen.start) + 1 : frozen.end].removesuffix("\n") + "\n"
+        text = self._saved_text
+        before = text[text.rfind("\n", 0, saved.start) + 1 : saved.end].removesuffix("\n") + "\n"
         now = original_text(self._survey, base) if base else ""
         drift = Comparison(before, masked(now, yaml.parse(now, layer)), tr("When repaired"), tr("In DSH now"))
         problem = obstacle(base) if base else None
@@ -197,8 +186,8 @@ def _unloadable(site: Site, version: str) -> SiwcError:
     )
 
 
-def _unchanged(frozen: Node, base: Site) -> bool:
+def _unchanged(saved: Node, base: Site) -> bool:
     now = base.row.plain()
     if base.id != TOP_LEVEL:
         now = {key: now.get(key) for key in ("id", "name", "config")}
-    return yaml.same(frozen.plain(), now)
+    return yaml.same(saved.plain(), now)

@@ -6,7 +6,6 @@ So a kill at any moment needs no recovery: running the same command again finish
 
 import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import Bundle
 from siwc_desktop.dsh.compaction.composition import compose
-from siwc_desktop.dsh.compaction.coverage import Coverage, PresetState, coverage_of
+from siwc_desktop.dsh.compaction.coverage import Coverage, coverage_of
 from siwc_desktop.dsh.compaction.prepare import obstacle
 from siwc_desktop.dsh.compaction.survey import Survey, installed_bundle, take_survey
 from siwc_desktop.dsh.compaction.verdict import BundleVerdict, judge
@@ -27,8 +26,10 @@ from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import add_package, exclusively, install_method, installed, remove_package
 from siwc_desktop.dsh.host.patch_files import read_patch_files
+from siwc_desktop.dsh.host.process import begin_writing, job_pool
 from siwc_desktop.dsh.host.profiles import Profile, find_dsh
 from siwc_desktop.dsh.host.rows import parse_file
+from siwc_desktop.dsh.states import PresetState
 
 
 class InstallPlan(NamedTuple):
@@ -39,7 +40,7 @@ class InstallPlan(NamedTuple):
 
 
 def plan_install(verdict: BundleVerdict, survey: Survey) -> InstallPlan:
-    """Raises whatever stands between this bundle and that profile."""
+    """Raises if this bundle cannot be installed in that profile."""
     made_for = verdict.provenance.profile
     if made_for != survey.profile:
         raise SiwcError(
@@ -51,7 +52,7 @@ def plan_install(verdict: BundleVerdict, survey: Survey) -> InstallPlan:
             ),
             tr("Prepare a bundle for this profile."),
         )
-    require_clean(verdict)
+    verdict.require_clean()
     if survey.unsupported:
         raise survey.unsupported
     if verdict.provenance.profile_fingerprint != survey.base.fingerprint:
@@ -60,7 +61,7 @@ def plan_install(verdict: BundleVerdict, survey: Survey) -> InstallPlan:
             tr("Profile {profile} has changed since this bundle was prepared.", profile=survey.profile),
             tr("Nothing was installed. Prepare a new bundle and review it."),
         )
-    require_clean(verdict.against(survey.base.root))
+    verdict.against(survey.base.root).require_clean()
     for name in verdict.presets:
         # An override that restates the preset exactly leaves the fingerprint as it was.
         site = survey.base_sites.get(name)
@@ -68,7 +69,7 @@ def plan_install(verdict: BundleVerdict, survey: Survey) -> InstallPlan:
             raise refusal
     if survey.provider_missing:
         raise survey.provider_missing
-    dropped = tuple(name for name in survey.frozen_presets if name not in verdict.presets)
+    dropped = tuple(name for name in survey.installed_presets if name not in verdict.presets)
     return InstallPlan(survey.profile, verdict.presets, dropped)
 
 
@@ -80,6 +81,7 @@ def install(data_folder: Path, profile: Profile, bundle: Bundle) -> Coverage:
         install_method(profile, name)
         before = _check_beforehand(profile, verdict)
         previous = installed_bundle(profile)
+        begin_writing()
         try:
             _put_last(data_folder, profile, Package(name, bundle.files))
             return _check_afterwards(profile, verdict, before)
@@ -93,39 +95,23 @@ def rollback(data_folder: Path, profile: Profile) -> bool:
     name = bundle_package(profile.name)
     with exclusively(data_folder):
         had_one = installed(profile, name) is not None
+        begin_writing()
         remove_package(data_folder, profile, name)
         return had_one
 
 
-def restart_notice(profile: Profile) -> str:
-    if profile.is_desktop:
-        return tr("It takes effect when you next open DSH Desktop.")
-    return tr(
-        "If DSH is running, restart it once its tasks finish: open sessions keep the old preset until then."
-    )
-
-
-def require_clean(verdict: BundleVerdict) -> None:
-    if not verdict.clean:
-        raise SiwcError(
-            Code.BUNDLE_UNEXPECTED_CHANGE,
-            tr("The bundle is not the expected repair. {first}", first=verdict.findings[0].message),
-            tr("It cannot be installed. Prepare a new bundle."),
-        )
-
-
 def _check_beforehand(profile: Profile, verdict: BundleVerdict) -> Survey:
     """A running DSH loads a new bundle within seconds, so its own parser reads the patch on a copy first."""
-    with ThreadPoolExecutor() as pool:
+    with job_pool() as pool:
         name = bundle_package(profile.name)
-        rehearsal = pool.submit(compose, profile, without=name, overlay=verdict.bundle.patch)
+        dry_run = pool.submit(compose, profile, without=name, overlay=verdict.bundle.patch)
         survey = take_survey(profile)
         plan_install(verdict, survey)
     entries = parse_file(verdict.bundle.patch, PATCH).plain()
     expected = _patched(survey.base.root.plain(), {entry["id"]: entry for entry in entries if "id" in entry})
     expected += [row for entry in entries for row in entry.get("insert", ())]
     with suppress(SiwcError):
-        if yaml.same(rehearsal.result().root.plain(), expected):
+        if yaml.same(dry_run.result().root.plain(), expected):
             return survey
     raise SiwcError(
         Code.BUNDLE_UNEXPECTED_CHANGE,
@@ -155,7 +141,9 @@ def _put_last(data_folder: Path, profile: Profile, package: Package) -> None:
 def _check_afterwards(profile: Profile, verdict: BundleVerdict, before: Survey) -> Coverage:
     now = compose(profile)
     coverage = coverage_of(
-        replace(before, effective=now, files=read_patch_files(profile), has_bundle=True, frozen=verdict)
+        replace(
+            before, effective=now, files=read_patch_files(profile), has_bundle=True, installed_bundle=verdict
+        )
     )
     repaired = {preset.id for preset in coverage.presets if preset.state is PresetState.REPAIRED}
     if missing := [name for name in verdict.presets if name not in repaired]:
@@ -181,9 +169,7 @@ def _undo(data_folder: Path, profile: Profile, previous: Bundle | None) -> None:
         raise SiwcError(
             Code.COMPACTION_UNDO_FAILED,
             tr("The install failed, and could not be undone. {cause}", cause=error.message),
-            tr(
-                "Put that right, then run: siwc compaction rollback --profile {profile}", profile=profile.name
-            ),
+            tr("Fix that, then run: siwc compaction rollback --profile {profile}", profile=profile.name),
         ) from None
 
 
@@ -193,7 +179,7 @@ class Review(NamedTuple):
     profile: Profile | None = None
     plan: InstallPlan | None = None
     obstacle: SiwcError | None = None
-    #: The profile already runs these very bytes.
+    #: The profile already runs this exact bundle.
     installed: bool = False
 
 
@@ -207,8 +193,8 @@ def review(verdict: BundleVerdict, environ: Mapping[str, str] = os.environ) -> R
     final = verdict.against(survey.base.root)
     sites = [survey.effective_sites.get(name) for name in verdict.presets]
     if (
-        survey.frozen
-        and survey.frozen.bundle == verdict.bundle
+        survey.installed_bundle
+        and survey.installed_bundle.bundle == verdict.bundle
         and all(site and site.is_ours for site in sites)
     ):
         return Review(final, profile, installed=True)

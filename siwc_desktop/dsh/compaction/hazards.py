@@ -28,7 +28,7 @@ _SECRET_IN_COMMENT = re.compile(
 _NO_VALUE_YET = re.compile(r"[|>]?[-+]?\s*")
 _FROM_ENVIRONMENT = re.compile(r"\$\{|!!js process\.env\.")
 _COMMENT = re.compile(r"(?<!\S)#[# \t]*")
-_BLOT = "••••••••"
+_MASK = "••••••••"
 _PLACEHOLDER = re.compile(r"(?:Bearer )?\$\{?\w+\}?")
 _STRING_LITERAL = re.compile(r"""\s*(['"])[^'"]+\1\s*""")
 _RELATIVE = re.compile(r"\.\.?(?:[/\\]|$)")
@@ -58,16 +58,16 @@ def check_portable(row: Node, name: str, source: Layer) -> None:
 
 
 def masked(text: str, root: Node) -> str:
-    """`text`, whose tree is `root`, with its credentials blotted out and its lines where they were."""
+    """`text`, whose tree is `root`, with its credentials masked and its lines where they were."""
     pieces, done = [], 0
     for start, end in sorted({(node.start, node.end) for node, _ in _credentials(root, ())}):
-        pieces += [text[done:start], _BLOT, "\n" * text.count("\n", start, end)]
+        pieces += [text[done:start], _MASK, "\n" * text.count("\n", start, end)]
         done = end
     return "\n".join(_masked_lines("".join(pieces) + text[done:]))
 
 
 def _masked_lines(text: str) -> Iterator[str]:
-    """Comments and keys are not values, but can hold a credential too. It is blotted to the line's end."""
+    """Comments and keys are not values, but can hold a credential too. It is masked to the line's end."""
     value_follows = in_private_key = False
     for line in text.split("\n"):
         comment = _COMMENT.search(line)
@@ -82,7 +82,7 @@ def _masked_lines(text: str) -> Iterator[str]:
             elif not _FROM_ENVIRONMENT.match(line, name.end()):
                 starts.append(name.end())
                 break
-        yield line[: min(starts)] + _BLOT if starts else line
+        yield line[: min(starts)] + _MASK if starts else line
 
 
 def _credentials(node: Node, trail: Trail, named_secret: bool = False) -> Iterator[tuple[Node, Trail]]:

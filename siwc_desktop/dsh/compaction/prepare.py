@@ -10,11 +10,9 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text, read_limited
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction import transform
-from siwc_desktop.dsh.compaction.bundle import Bundle, Comparison
+from siwc_desktop.dsh.compaction.bundle import Bundle, Comparison, manifest_text, new_provenance
 from siwc_desktop.dsh.compaction.hazards import check_portable, masked
-from siwc_desktop.dsh.compaction.manifest import manifest_text, new_provenance
-from siwc_desktop.dsh.compaction.owners import preset_backend
-from siwc_desktop.dsh.compaction.sites import Site
+from siwc_desktop.dsh.compaction.sites import Site, preset_backend
 from siwc_desktop.dsh.compaction.survey import Survey
 from siwc_desktop.dsh.contract import TOP_LEVEL
 from siwc_desktop.dsh.host.patch_files import PatchFile
@@ -34,7 +32,7 @@ class Replacement(NamedTuple):
     path: Path
     before: str
     text: str
-    #: With credentials blotted out.
+    #: With credentials masked.
     comparison: Comparison
     #: Why pasting it now would break those presets, here or in another profile.
     too_early: SiwcError | None
@@ -64,13 +62,13 @@ def prepare(survey: Survey, presets: Sequence[str] = (), limits: transform.Limit
             )
         if refusal := obstacle(sites[name]):
             raise refusal
-    wanted = {*presets, *survey.frozen_presets} if presets else sites.keys()
-    needy = [site for site in sites.values() if site.id in wanted and needs_repair(site)]
-    skipped = {site.id: refusal for site in needy if (refusal := obstacle(site))}
-    chosen = [site for site in needy if site.id not in skipped]
+    wanted = {*presets, *survey.installed_presets} if presets else sites.keys()
+    unrepaired = [site for site in sites.values() if site.id in wanted and needs_repair(site)]
+    skipped = {site.id: refusal for site in unrepaired if (refusal := obstacle(site))}
+    chosen = [site for site in unrepaired if site.id not in skipped]
     if not chosen:
         raise next(iter(skipped.values()), _nothing_to_repair(survey.profile))
-    limits = {**(survey.frozen.limits if survey.frozen else {}), **(limits or {})}
+    limits = {**(survey.installed_bundle.limits if survey.installed_bundle else {}), **(limits or {})}
     return Prepared(_bundle(survey, chosen, limits), tuple(site.id for site in chosen), skipped)
 
 
@@ -88,7 +86,7 @@ def obstacle(site: Site) -> SiwcError | None:
         return SiwcError(
             Code.COMPACTION_OVERRIDDEN,
             tr(
-                "Your own patch at {place} outranks any bundle.",
+                "Your own patch at {place} overrides every bundle.",
                 place=site.source.place(site.row, (label(site.row),)),
             ),
             tr("Make the change shown for that file yourself, then check again."),
@@ -114,7 +112,7 @@ def replacement_for(survey: Survey, file: PatchFile) -> Replacement:
     text = transform.swap_backends(file.text, file.root, backends, {}, file.source)
     before, after = masked(file.text, file.root), masked(text, yaml.parse(text, file.path))
     comparison = Comparison(before, after, str(file.path), str(file.path))
-    return Replacement(file.path, file.text, text, comparison, survey.harm_of_repairing(file))
+    return Replacement(file.path, file.text, text, comparison, survey.risk_of_repairing(file))
 
 
 def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bundle:

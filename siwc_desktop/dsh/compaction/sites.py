@@ -1,4 +1,7 @@
-"""Each place in a composed profile that has compaction of its own: who writes it, and what runs it."""
+"""Each place in a composed profile that has compaction of its own: who writes it, and which row runs it.
+
+Where that row is not certain, the place gets an error instead.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -6,12 +9,11 @@ from dataclasses import dataclass
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.base.yaml import Node
-from siwc_desktop.dsh.compaction import owners
+from siwc_desktop.base.yaml import Js, Node
 from siwc_desktop.dsh.compaction.composition import Composition
 from siwc_desktop.dsh.contract import OUR_BACKEND, OUR_ROW_ID, STOCK_BACKEND, TOP_LEVEL
 from siwc_desktop.dsh.host.patch_files import Mention, PatchFile
-from siwc_desktop.dsh.host.rows import ConfigRow, Layer, label, preset_id, presets, value_of, walk
+from siwc_desktop.dsh.host.rows import ConfigRow, Layer, label, plugins, preset_id, presets, value_of, walk
 
 _Mentions = dict[str | None, list[tuple[PatchFile, Mention]]]
 
@@ -21,7 +23,7 @@ class Site:
     """A preset, or the profile's top level."""
 
     id: str
-    #: In the user's file if that file has the last word, and otherwise in the dump.
+    #: In the user's file if that file's version wins, and otherwise in the dump.
     row: Node
     source: Layer
     file: PatchFile | None = None
@@ -51,13 +53,13 @@ def find_sites(composition: Composition, files: list[PatchFile]) -> dict[str, Si
         first = sites.setdefault(site.id, site)
         if row.id and len(twins := rows_by_id[row.id]) > 1:
             places = (_written_at(twin, composition, mentions) for twin in twins[:2])
-            first.problem = owners.duplicate_owner(*places)
+            first.problem = duplicate_owner(*places)
         elif first is not site:
-            first.problem = owners.duplicate_owner(_place(first), _place(site))
+            first.problem = duplicate_owner(_place(first), _place(site))
 
     if top_level and top_level.backend and len(sites) > 1 and composition.runs_presets:
-        [row] = owners.top_level_candidates(composition.root)
-        top_level.problem = owners.global_backend(_written_at(row, composition, mentions))
+        [row] = top_level_candidates(composition.root)
+        top_level.problem = global_backend(_written_at(row, composition, mentions))
     return sites
 
 
@@ -76,21 +78,21 @@ def _preset(row: ConfigRow, composition: Composition, mentions: _Mentions) -> Si
         if mention.node.get("config") and (row.id or preset_id(mention.node) == site.id):
             site = Site(site.id, mention.node, file.source, file)
     try:
-        site.backend = owners.preset_backend(site.row, site.source)
+        site.backend = preset_backend(site.row, site.source)
         if site.backend and not (site.file or row.id):
-            raise owners.unaddressable(_place(site))
+            raise unaddressable(_place(site))
     except SiwcError as problem:
         site.problem = problem
     return site
 
 
 def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
-    rows = owners.top_level_candidates(composition.root)
+    rows = top_level_candidates(composition.root)
     if not rows:
         return None
     site = Site(TOP_LEVEL, rows[0].node, composition.source(rows[0]))
     try:
-        backend = owners.top_level_backend([(row, _written_at(row, composition, mentions)) for row in rows])
+        backend = top_level_backend([(row, _written_at(row, composition, mentions)) for row in rows])
     except SiwcError as problem:
         site.problem = problem
         return site
@@ -98,12 +100,12 @@ def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
     for file, (node, defines, _) in _patches_for(backend, mentions):
         if defines:
             site = Site(TOP_LEVEL, node, file.source, file, ConfigRow(node))
-        # A bundle carries the user's `config` over. It cannot outrank `disabled`, or follow their own row.
+        # A bundle carries the user's `config` over. It cannot override `disabled`, or follow their own row.
         elif backend.module == STOCK_BACKEND and node.get("config" if site.file else "disabled"):
-            site.problem = _outranked(file, node)
+            site.problem = _overridden(file, node)
     for file, (node, _, _) in mentions[OUR_ROW_ID]:
         if value_of(node, "disabled") and not site.file and not site.is_ours:
-            site.problem = _outranked(file, node)
+            site.problem = _overridden(file, node)
     return site
 
 
@@ -116,9 +118,143 @@ def _written_at(row: ConfigRow, composition: Composition, mentions: _Mentions) -
     return source.place(row.node, row.trail)
 
 
-def _outranked(file: PatchFile, entry: Node) -> SiwcError:
+def _overridden(file: PatchFile, entry: Node) -> SiwcError:
     return SiwcError(
         Code.COMPACTION_OVERRIDDEN,
-        tr("The patch at {place} would outrank the repair.", place=file.source.place(entry, (label(entry),))),
+        tr(
+            "The patch at {place} would override the repair.", place=file.source.place(entry, (label(entry),))
+        ),
         tr("Delete that entry, or merge it into the row that it changes, then check again."),
+    )
+
+
+_BACKENDS = (STOCK_BACKEND, OUR_BACKEND)
+_GROUPS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
+_INCLUDES = ("cordis:include", "@deepseek-ai/cordis-plugin-include")
+
+
+def preset_backend(preset: Node, source: Layer) -> ConfigRow | None:
+    """The preset's backend, DSH's or ours; None if the preset does not compact at all."""
+    name, listed = preset_id(preset), plugins(preset)
+
+    def place(row: ConfigRow) -> str:
+        return source.place(row.node, (name, *row.trail))
+
+    if listed is None or not isinstance(listed.value, list):
+        raise _dynamic(source.place(listed or preset, (name, "plugins")))
+    rows = [row for row in walk(listed) if not row.switched_off]
+    for row in rows:
+        if not _is_written_out(row):
+            raise _dynamic(place(row))
+        if _looks_like_another_backend(row):
+            raise _unknown_owner(place(row))
+    backends = [row for row in rows if row.module in _BACKENDS]
+    if len(backends) > 1:
+        raise duplicate_owner(place(backends[0]), place(backends[1]))
+    if not backends:
+        for row in rows:
+            if _isolates_compaction(row.node):
+                raise _unknown_owner(place(row))
+        return None
+    [backend] = backends
+    if _is_conditional(backend):
+        raise _dynamic(place(backend))
+    if not any(map(_isolates_compaction, backend.groups)):
+        raise SiwcError(
+            Code.COMPACTION_GROUP_UNSUPPORTED,
+            tr("The backend at {place} is not in a group that isolates compaction.", place=place(backend)),
+            tr("Move it into a cordis:group with “compaction: true” under isolate, then check again."),
+        )
+    return backend
+
+
+def top_level_candidates(rows: Node) -> list[ConfigRow]:
+    """The rows of the profile itself that may own compaction."""
+    return [
+        row
+        for row in walk(rows)
+        if not row.switched_off and (row.module in _BACKENDS or _looks_like_another_backend(row))
+    ]
+
+
+def top_level_backend(candidates: list[tuple[ConfigRow, str]]) -> ConfigRow:
+    """The only one of these rows, each given with its place."""
+    for row, place in candidates:
+        if row.module not in _BACKENDS:
+            raise _unknown_owner(place)
+    if len(candidates) > 1:
+        raise duplicate_owner(candidates[0][1], candidates[1][1])
+    [(row, place)] = candidates
+    if _is_conditional(row):
+        raise _dynamic(place)
+    if row.module == STOCK_BACKEND and (row.groups or not row.id):
+        raise unaddressable(place)
+    return row
+
+
+def unaddressable(place: str) -> SiwcError:
+    return SiwcError(
+        Code.COMPACTION_GROUP_UNSUPPORTED,
+        tr("The row at {place} has no id, or is a backend in a group outside any preset.", place=place),
+        tr("Make it a top-level row with an id, so that a bundle can patch it, then check again."),
+    )
+
+
+def duplicate_owner(first: str, second: str) -> SiwcError:
+    return SiwcError(
+        Code.COMPACTION_OWNER_DUPLICATE,
+        tr("Compaction is defined twice: at {first} and at {second}.", first=first, second=second),
+        tr("Keep one of them. To change a row from another layer, patch it by id instead of inserting it."),
+    )
+
+
+def global_backend(place: str) -> SiwcError:
+    return SiwcError(
+        Code.COMPACTION_GLOBAL_BACKEND,
+        tr(
+            "The backend at {place} compacts the whole profile, beside the presets' own backends.",
+            place=place,
+        ),
+        tr("Switch it off, or delete the entry that switches it on, then check again."),
+    )
+
+
+def _is_written_out(row: ConfigRow) -> bool:
+    if row.module is None or row.module in _INCLUDES:
+        return False
+    group = value_of(row.node, "group")
+    if group or row.module in _GROUPS:
+        return group is True and row.module in _GROUPS and isinstance(value_of(row.node, "config"), list)
+    return True
+
+
+def _is_conditional(row: ConfigRow) -> bool:
+    nodes = (*row.groups, row.node)
+    return any(isinstance(value_of(node, key), Js) for node in nodes for key in ("disabled", "isolate"))
+
+
+def _isolates_compaction(group: Node) -> bool:
+    return bool(value_of(group.get("isolate"), "compaction"))
+
+
+def _looks_like_another_backend(row: ConfigRow) -> bool:
+    # Only a module's code says what it provides. DSH's own helpers, such as the pruner, are known.
+    module = row.module or ""
+    name = module.rpartition("/")[2] if module.startswith("file:") else module
+    return "compaction" in name and module != OUR_BACKEND and not module.startswith("@deepseek-ai/")
+
+
+def _dynamic(place: str) -> SiwcError:
+    return SiwcError(
+        Code.COMPACTION_GROUP_UNSUPPORTED,
+        tr("The rows at {place} are computed or included, so their backend cannot be known.", place=place),
+        tr("Write them out as a plain list in a cordis:group, without !!js, then check again."),
+    )
+
+
+def _unknown_owner(place: str) -> SiwcError:
+    return SiwcError(
+        Code.COMPACTION_OWNER_UNKNOWN,
+        tr("Compaction at {place} is not run by DSH's basic backend.", place=place),
+        tr("Remove the other backend and restore {module}, then check again.", module=STOCK_BACKEND),
     )

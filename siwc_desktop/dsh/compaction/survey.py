@@ -1,12 +1,12 @@
 """Everything about one profile that coverage, preparing and installing start from."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
+from siwc_desktop import RESOURCES
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import listed, tr
@@ -18,6 +18,7 @@ from siwc_desktop.dsh.contract import PINNED_DSH, PLUGIN_PACKAGE, TOP_LEVEL, bun
 from siwc_desktop.dsh.host.manifest import require_loadable
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.patch_files import PatchFile, read_patch_files
+from siwc_desktop.dsh.host.process import job_pool
 from siwc_desktop.dsh.host.profiles import Profile, profile_names
 
 
@@ -32,9 +33,9 @@ class Survey:
     files: list[PatchFile]
     has_bundle: bool = False
     #: The installed bundle, if it can still be read.
-    frozen: BundleVerdict | None = None
+    installed_bundle: BundleVerdict | None = None
     #: Other profiles, without the provider, that would stop working if the home's patch named our backend.
-    bystanders: tuple[str, ...] = ()
+    profiles_without_plugin: tuple[str, ...] = ()
     home_patch: Path | None = None
 
     @cached_property
@@ -46,8 +47,8 @@ class Survey:
         return self.base_sites if self.effective is self.base else find_sites(self.effective, self.files)
 
     @property
-    def frozen_presets(self) -> tuple[str, ...]:
-        return self.frozen.presets if self.frozen else ()
+    def installed_presets(self) -> tuple[str, ...]:
+        return self.installed_bundle.presets if self.installed_bundle else ()
 
     @property
     def unsupported(self) -> SiwcError | None:
@@ -76,16 +77,16 @@ class Survey:
             ),
         )
 
-    def harm_of_repairing(self, file: PatchFile) -> SiwcError | None:
+    def risk_of_repairing(self, file: PatchFile) -> SiwcError | None:
         """What would break if that file named our backend now."""
-        if self.provider_missing or file.path != self.home_patch or not self.bystanders:
+        if self.provider_missing or file.path != self.home_patch or not self.profiles_without_plugin:
             return self.provider_missing
         return SiwcError(
             Code.COMPACTION_PROVIDER_MISSING,
             tr(
                 "This file also applies to profiles without the plugin, "
                 "where the change would stop sessions from starting: {names}.",
-                names=listed(self.bystanders),
+                names=listed(self.profiles_without_plugin),
             ),
             tr("Install the plugin in them first, or move the preset to this profile's own patch file."),
         )
@@ -99,13 +100,13 @@ def take_survey(profile: Profile) -> Survey:
     files = read_patch_files(profile)
     package = bundle_package(profile.name)
     found = installed(profile, package)
-    with ThreadPoolExecutor() as pool:
+    with job_pool() as pool:
         version = pool.submit(lambda: profile.cli.version)
         base = pool.submit(compose, profile, without=package) if found and found.listed else None
         effective = compose(profile)
-        frozen = None
+        verdict = None
         with suppress(SiwcError):
-            frozen = judge(bundle) if (bundle := installed_bundle(profile)) else None
+            verdict = judge(bundle) if (bundle := installed_bundle(profile)) else None
         survey = Survey(
             profile.name,
             version.result(),
@@ -113,16 +114,16 @@ def take_survey(profile: Profile) -> Survey:
             base.result() if base else effective,
             files,
             found is not None,
-            frozen,
+            verdict,
         )
         home_patch = profile.patch_paths[1]
         shared = any(file.path == home_patch for file in files)
         if not shared or all(site.is_ours for site in _written_in(home_patch, survey.base_sites)):
             return survey
         others = [Profile(name, profile.cli) for name in profile_names(profile.home) if name != profile.name]
-        harmed = pool.map(_is_bystander, others)
-        bystanders = tuple(other.name for other in compress(others, harmed))
-        return replace(survey, bystanders=bystanders, home_patch=home_patch)
+        harmed = pool.map(_would_break, others)
+        profiles_without_plugin = tuple(other.name for other in compress(others, harmed))
+        return replace(survey, profiles_without_plugin=profiles_without_plugin, home_patch=home_patch)
 
 
 def running_sites(profile: Profile) -> dict[str, Site]:
@@ -137,8 +138,8 @@ def _written_in(path: Path, sites: dict[str, Site]) -> list[Site]:
     return [site for site in sites.values() if site.backend and site.file and site.file.path == path]
 
 
-def _is_bystander(profile: Profile) -> bool:
-    """It takes a backend from the home's patch, and lacks the plugin. An unreadable one may, so it counts."""
+def _would_break(profile: Profile) -> bool:
+    """Whether it lacks the plugin and takes a backend from the home's patch. True if it is unreadable."""
     try:
         found = installed(profile, PLUGIN_PACKAGE)
         if found and found.listed and found.folder:
@@ -154,3 +155,9 @@ def installed_bundle(profile: Profile) -> Bundle | None:
         if found and found.listed and found.folder:
             return read_bundle(found.folder)._replace(strays=())
     return None
+
+
+def sample_survey() -> Survey:
+    """The demo's profile: invented presets, put through the same code as real ones."""
+    composition = Composition((RESOURCES / "sample-profile.yml").read_text(encoding="utf-8"))
+    return Survey("sample", PINNED_DSH, composition, composition, files=[])

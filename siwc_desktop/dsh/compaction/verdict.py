@@ -1,26 +1,36 @@
 """What a bundle would change, judged from its parsed files alone.
 
 This shares no logic with the generator. It starts from every difference between the two trees and
-excuses exactly one kind, so whatever a bug or an editor added is left over as a finding.
+allows exactly one kind, so whatever a bug or an editor added is left over as a finding.
 """
 
 import codecs
 import json
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from itertools import islice
 from typing import Any, NamedTuple
 
 from siwc_desktop.base import yaml
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text
 from siwc_desktop.base.i18n import N_, tr, trn
-from siwc_desktop.base.yaml import Node
+from siwc_desktop.base.yaml import Node, same
 from siwc_desktop.dsh import contract
-from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, Bundle
-from siwc_desktop.dsh.compaction.differences import ChangeKind, Difference, differences
+from siwc_desktop.dsh.compaction.bundle import (
+    MANIFEST,
+    ORIGINAL,
+    Bundle,
+    Comparison,
+    Provenance,
+    fingerprint,
+    manifest_text,
+    parse_manifest,
+)
 from siwc_desktop.dsh.compaction.limits import accepts_limit
-from siwc_desktop.dsh.compaction.manifest import Provenance, fingerprint, manifest_text, read_manifest
 from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.dsh.host.rows import (
     Trail,
@@ -33,6 +43,69 @@ from siwc_desktop.dsh.host.rows import (
     value_of,
     walk,
 )
+
+
+class ChangeKind(Enum):
+    ADDED = auto()
+    REMOVED = auto()
+    CHANGED = auto()
+    MOVED = auto()
+
+
+class Difference(NamedTuple):
+    change: ChangeKind
+    trail: Trail
+    old: Node | None
+    new: Node | None
+
+
+#: May take over the comparison of a pair of nodes, by returning its differences.
+Exemption = Callable[[Node, Node, Trail], Iterator[Difference] | None]
+
+
+def differences(
+    old: Node | None, new: Node | None, trail: Trail = (), exempt: Exemption | None = None
+) -> Iterator[Difference]:
+    """Where two YAML trees differ. Rows are paired by id, so that one insertion is one difference."""
+    if old is None or new is None:
+        if old is not new:
+            yield Difference(ChangeKind.ADDED if old is None else ChangeKind.REMOVED, trail, old, new)
+    elif isinstance(old.value, dict) and isinstance(new.value, dict):
+        if exempt and (own := exempt(old, new, trail)) is not None:
+            yield from own
+            return
+        for key in old.value | new.value:
+            yield from differences(old.get(key), new.get(key), (*trail, key), exempt)
+    elif isinstance(old.value, list) and isinstance(new.value, list):
+        yield from _in_lists(old.value, new.value, trail, exempt)
+    elif not same(old.value, new.value):
+        yield Difference(ChangeKind.CHANGED, trail, old, new)
+
+
+def _in_lists(
+    old: list[Node], new: list[Node], trail: Trail, exempt: Exemption | None
+) -> Iterator[Difference]:
+    waiting: dict[str | None, deque[int]] = defaultdict(deque)
+    for index, node in enumerate(old):
+        waiting[node.text("id")].append(index)
+    previous = -1
+    for position, node in enumerate(new):
+        here = (*trail, _step(node, position))
+        if not (candidates := waiting[node.text("id")]):
+            yield Difference(ChangeKind.ADDED, here, None, node)
+            continue
+        index = candidates.popleft()
+        if index < previous:
+            yield Difference(ChangeKind.MOVED, here, old[index], node)
+        previous = index
+        yield from differences(old[index], node, here, exempt)
+    for index in sorted(index for left in waiting.values() for index in left):
+        yield Difference(ChangeKind.REMOVED, (*trail, _step(old[index], index)), old[index], None)
+
+
+def _step(node: Node, position: int) -> str:
+    return node.text("id") or str(position + 1)
+
 
 MAX_FINDINGS = 500
 
@@ -81,15 +154,28 @@ class BundleVerdict:
             len(self.presets),
         )
 
+    @property
+    def manifest_comparison(self) -> Comparison:
+        expected, found = manifest_text(self.provenance), normalized_text(self.bundle.manifest)
+        return Comparison(expected, found, tr("Expected"), MANIFEST)
+
+    def require_clean(self) -> None:
+        if not self.clean:
+            raise SiwcError(
+                Code.BUNDLE_UNEXPECTED_CHANGE,
+                tr("The bundle is not the expected repair. {first}", first=self.findings[0].message),
+                tr("It cannot be installed. Prepare a new bundle."),
+            )
+
     def against(self, composed: Node) -> "BundleVerdict":
-        """Also hold the saved original to the profile: an editor can redo a fingerprint, but not this."""
-        found = islice(_departures(self.original, composed), MAX_FINDINGS - len(self.findings))
+        """Also compare the saved original with the profile, because a fingerprint can be forged."""
+        found = islice(_differences_from_profile(self.original, composed), MAX_FINDINGS - len(self.findings))
         return replace(self, findings=(*self.findings, *found))
 
 
 def judge(bundle: Bundle) -> BundleVerdict:
     """Raises only if a file cannot be parsed at all."""
-    manifest, provenance = read_manifest(bundle.manifest)
+    manifest, provenance = parse_manifest(bundle.manifest)
     original, patch = parse_file(bundle.original, ORIGINAL), parse_file(bundle.patch, PATCH)
     swaps = _Swaps()
 
@@ -105,7 +191,7 @@ def judge(bundle: Bundle) -> BundleVerdict:
         for name, root in ((ORIGINAL, original), (PATCH, patch)):
             for node in _anchors_and_aliases(root):
                 yield UnexpectedChange(
-                    tr("An anchor or alias lets this text stand for another."), name, node.line
+                    tr("This line has an anchor or alias, which can hide a change."), name, node.line
                 )
 
     found = tuple(islice(findings(), MAX_FINDINGS))
@@ -121,7 +207,7 @@ def _anchors_and_aliases(node: Node) -> Iterator[Node]:
 
 
 class _Swaps:
-    """Compares the patch with the original, and notes each replacement that it excuses."""
+    """Compares the patch with the original, and notes each replacement that it allows."""
 
     def __init__(self) -> None:
         self.presets: list[str] = []
@@ -150,7 +236,7 @@ class _Swaps:
                 yield UnexpectedChange(message, ORIGINAL, row.line)
 
         self._swappable = {id(stock[0]) for _, _, stock in backends if len(stock) == 1}
-        for difference in differences(Node(expected, 1, 0, 0), patch, (), self._excuse):
+        for difference in differences(Node(expected, 1, 0, 0), patch, (), self._allow_swap):
             yield _finding(difference)
         seen: set[str] = set()
         for name, row, stock in backends:
@@ -165,7 +251,7 @@ class _Swaps:
         yield from self._uneven_limits()
 
     def _uneven_limits(self) -> Iterator[UnexpectedChange]:
-        """A bundle has one value for each limit, or none. The commonest is taken for that one."""
+        """A bundle has one value for each limit, or none. Any but the commonest value is reported."""
         for key in contract.SUMMARY_LIMITS:
             given = [(trail, config, value_of(config, key)) for trail, config in self._configs]
             valid = [
@@ -182,7 +268,7 @@ class _Swaps:
                     message = tr("{path} is not the same in every preset.", path=spell((*trail, key)))
                     yield UnexpectedChange(message, PATCH, (config.get(key) or config).line)
 
-    def _excuse(self, old: Node, new: Node, trail: Trail) -> Iterator[Difference] | None:
+    def _allow_swap(self, old: Node, new: Node, trail: Trail) -> Iterator[Difference] | None:
         if id(old) not in self._swappable or new.text("name") != contract.OUR_BACKEND:
             return None
         self._swapped.add(id(old))
@@ -249,7 +335,7 @@ def _in_manifest(data: bytes, manifest: dict[str, Any], provenance: Provenance) 
         yield UnexpectedChange(tr(_CHANGES[change], path=spell((MANIFEST, key))), MANIFEST, line)
 
 
-def _departures(original: Node, composed: Node) -> Iterator[UnexpectedChange]:
+def _differences_from_profile(original: Node, composed: Node) -> Iterator[UnexpectedChange]:
     live = {row.id: row.node for row in walk(composed)}
     for row in items(original):
         current = live.get(row.text("id"))

@@ -109,7 +109,7 @@ def _clear_empty_lock(lock: Path) -> None:
 
 @contextmanager
 def _dsh_lock(profile: Profile) -> Iterator[None]:
-    """DSH's own lock on the manifest: a file with its holder's process ID, void once that process is gone."""
+    """DSH's own lock on the manifest: a file with its holder's process ID, invalid once that process ends."""
     lock = profile.folder / _LOCK_NAME
     while not _try_to_create(lock):
         _let_dsh_take_its_lock(profile)
@@ -139,7 +139,7 @@ def _try_to_create(lock: Path) -> bool:
 
 
 def _let_dsh_take_its_lock(profile: Profile) -> None:
-    """For this query, which needs no pnpm, DSH outwaits or clears the lock and creates the profile."""
+    """For this query, which needs no pnpm, DSH waits for the lock or clears it, and creates the profile."""
     if run_plugin_command(profile, "version-exemptions").code:
         raise SiwcError(
             Code.PROFILE_BUSY,

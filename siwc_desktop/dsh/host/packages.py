@@ -1,4 +1,4 @@
-"""Adds a package of ours to a profile, or removes it, by either route.
+"""Adds a package of ours to a profile, or removes it, with DSH's plugin manager or the shared folder.
 
 DSH skips a listed bundle that it cannot load, so it boots whichever step a kill interrupts. Running the same
 operation again finishes it.
@@ -18,6 +18,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import when_unshared, write_atomically, writing
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.locks import locked
 from siwc_desktop.dsh.host.archives import Archives, Package, read_files
 from siwc_desktop.dsh.host.manifest import (
     create_profile,
@@ -39,7 +40,7 @@ class InstallMethod(StrEnum):
 class Installed(NamedTuple):
     """What a profile holds of one package. After an interrupted operation, that may be a part of it."""
 
-    route: InstallMethod
+    method: InstallMethod
     #: Named in `dsh.profile.bundles`, so DSH tries to load it.
     listed: bool
     #: The copy that DSH would load.
@@ -68,8 +69,8 @@ def installed(profile: Profile, name: str) -> Installed | None:
     archive = path if path and path.suffix == ".tgz" else None
     # pnpm installs a `file:` folder as hard links to its files.
     linked = (source or "").startswith("link:") or path != archive or bool(folder and _is_link(folder))
-    route = InstallMethod.SHARED_FOLDER if source is None else InstallMethod.PLUGIN_MANAGER
-    return Installed(route, listed, folder, archive, linked)
+    method = InstallMethod.SHARED_FOLDER if source is None else InstallMethod.PLUGIN_MANAGER
+    return Installed(method, listed, folder, archive, linked)
 
 
 def package_folder(profile: Profile, name: str) -> Path | None:
@@ -78,8 +79,8 @@ def package_folder(profile: Profile, name: str) -> Path | None:
     return next((folder for folder in folders if (folder / "package.json").is_file()), None)
 
 
-def sharers(profile: Profile, name: str) -> list[str]:
-    """The other profiles that load the shared copy of `name`. An unreadable one may, so it counts."""
+def profiles_sharing(profile: Profile, name: str) -> list[str]:
+    """The other profiles that load the shared copy of `name`. Unreadable profiles are included."""
     found = []
     for other in profile_names(profile.home):
         with suppress(SiwcError):
@@ -93,8 +94,6 @@ def sharers(profile: Profile, name: str) -> list[str]:
 @contextmanager
 def exclusively(data_folder: Path) -> Iterator[None]:
     """Keep our other processes and threads from changing DSH. It nests, so that steps can be joined."""
-    from siwc_desktop.base.locks import locked
-
     if _holding_the_lock.get():
         yield
         return
@@ -107,7 +106,7 @@ def exclusively(data_folder: Path) -> Iterator[None]:
 
 
 def install_method(profile: Profile, name: str, *, trial: bool = True) -> InstallMethod:
-    """How `name` would be changed now. Raises whatever stands in the way, and changes nothing.
+    """How `name` would be changed now. Raises if it cannot be changed. Writes nothing.
 
     Without `trial`, a pnpm on PATH is taken to work.
     """
@@ -116,17 +115,17 @@ def install_method(profile: Profile, name: str, *, trial: bool = True) -> Instal
     found = installed(profile, name)
     own_copy, shared_copy = profile.folder / "node_modules" / name, profile.shared_modules / name
     if profile.is_desktop:
-        route = InstallMethod.PLUGIN_MANAGER
-    elif found and (found.route is InstallMethod.PLUGIN_MANAGER or found.folder == shared_copy):
-        route = found.route
+        method = InstallMethod.PLUGIN_MANAGER
+    elif found and (found.method is InstallMethod.PLUGIN_MANAGER or found.folder == shared_copy):
+        method = found.method
     else:
-        route = (
+        method = (
             InstallMethod.PLUGIN_MANAGER if profile.cli.has_pnpm(trial=trial) else InstallMethod.SHARED_FOLDER
         )
     if (
         (found and found.linked)
         or _is_link(own_copy)
-        or (route is InstallMethod.SHARED_FOLDER and _is_link(shared_copy))
+        or (method is InstallMethod.SHARED_FOLDER and _is_link(shared_copy))
     ):
         raise SiwcError(
             Code.INSTALL_LINKED,
@@ -134,13 +133,15 @@ def install_method(profile: Profile, name: str, *, trial: bool = True) -> Instal
             tr("Replacing a link can delete its source. Back that folder up, then remove the link."),
         )
     # The profile's own copy would hide a shared one.
-    if (route is InstallMethod.PLUGIN_MANAGER or own_copy.exists()) and not profile.cli.has_pnpm(trial=trial):
+    if (method is InstallMethod.PLUGIN_MANAGER or own_copy.exists()) and not profile.cli.has_pnpm(
+        trial=trial
+    ):
         raise SiwcError(
             Code.PNPM_MISSING,
             tr("{name} was installed with pnpm, which is no longer on PATH or cannot run.", name=name),
             tr("Make “pnpm --version” work in a terminal, then try again."),
         )
-    return route
+    return method
 
 
 def add_package(
@@ -151,11 +152,11 @@ def add_package(
     `repack` are installed ones that have lost their archives, any of which could make pnpm fail.
     """
     with exclusively(data_folder):
-        route = install_method(profile, package.name)
-        archived = [package, *repack] if route is InstallMethod.PLUGIN_MANAGER else repack
+        method = install_method(profile, package.name)
+        archived = [package, *repack] if method is InstallMethod.PLUGIN_MANAGER else repack
         if archived:
             _add_archives(Archives(data_folder, profile.home), profile, archived)
-        if route is InstallMethod.SHARED_FOLDER:
+        if method is InstallMethod.SHARED_FOLDER:
             create_profile(profile)
             _replace_folder(profile.shared_modules / package.name, package)
         # DSH lists only a new dependency, so it never finishes an interrupted add by itself.
@@ -166,7 +167,7 @@ def add_package(
                 tr("Profile {profile} does not hold the files that were installed.", profile=profile.name),
                 tr("Uninstall {name} from that profile, then install it again.", name=package.name),
             )
-        return route
+        return method
 
 
 def remove_package(data_folder: Path, profile: Profile, name: str) -> None:
@@ -174,11 +175,11 @@ def remove_package(data_folder: Path, profile: Profile, name: str) -> None:
     with exclusively(data_folder):
         if found := installed(profile, name):
             install_method(profile, name)
-            if found.route is InstallMethod.PLUGIN_MANAGER:
+            if found.method is InstallMethod.PLUGIN_MANAGER:
                 _plugin_manager(profile, "remove", name)
             set_listed(profile, name, False)
         shared_copy = profile.shared_modules / name
-        if not _is_link(shared_copy) and not sharers(profile, name):
+        if not _is_link(shared_copy) and not profiles_sharing(profile, name):
             with writing(shared_copy):
                 _delete_folder(shared_copy)
         Archives(data_folder, profile.home).prune()

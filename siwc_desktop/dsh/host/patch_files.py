@@ -1,4 +1,4 @@
-"""The user's own patch files. They outrank every bundle, and we only ever read them."""
+"""The user's own patch files. They override every bundle, and we only ever read them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +16,7 @@ from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, parse_file, plug
 
 
 class Mention(NamedTuple):
-    """Where a patch file has a say in one row."""
+    """A place in a patch file that defines or changes one row."""
 
     node: Node
     #: It writes the row out, rather than changing keys of one from a lower layer.
@@ -65,7 +65,7 @@ def read_patch_file(path: Path) -> PatchFile | None:
 
 
 def read_patch_files(profile: Profile) -> list[PatchFile]:
-    """The weaker first."""
+    """The profile's file, then the home's, which overrides it."""
     return [file for path in profile.patch_paths if (file := read_patch_file(path))]
 
 
@@ -83,15 +83,17 @@ def own_uses_of_backend(profile: Profile) -> list[BackendUse]:
     return list(dict.fromkeys(uses))
 
 
-def own_uses_of_route(profile: Profile) -> list[tuple[Path, int]]:
+def own_uses_of_provider(profile: Profile) -> list[tuple[Path, int]]:
     """The lines of the user's files that choose our provider. DSH saves the default model there."""
-    uses = ((file.path, line) for file in read_patch_files(profile) for line in _choices_of_route(file.root))
+    uses = (
+        (file.path, line) for file in read_patch_files(profile) for line in _choices_of_provider(file.root)
+    )
     return list(dict.fromkeys(uses))
 
 
-def _choices_of_route(node: Node) -> Iterator[int]:
+def _choices_of_provider(node: Node) -> Iterator[int]:
     for key in ("provider", "summarizationProvider"):
         if node.text(key) == PROVIDER_ID:
             yield node.value[key].line
     for child in node.value.values() if isinstance(node.value, dict) else items(node):
-        yield from _choices_of_route(child)
+        yield from _choices_of_provider(child)

@@ -1,9 +1,16 @@
-"""Runs another program to its end: with no shell, console window, terminal input or project folder."""
+"""Runs another program, with no shell, console window, terminal input or project folder, and can end it."""
 
+import os
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +22,52 @@ if sys.platform == "win32":
     NO_WINDOW = subprocess.CREATE_NO_WINDOW
 else:
     NO_WINDOW = 0
+
+
+MAX_CHILDREN = 6
+_child_slots = threading.BoundedSemaphore(MAX_CHILDREN)
+#: How soon a job notices that it was cancelled.
+_POLL_SECONDS = 0.01
+
+
+class JobCancelledError(Exception):
+    """Unwinds the threads of a cancelled job. It is no SiwcError, so no step reports or suppresses it."""
+
+
+class Job:
+    """Blocking work that can be cancelled until it begins to write."""
+
+    def __init__(self) -> None:
+        self._cancelled = threading.Event()
+        self.writing = False
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def raise_if_cancelled(self) -> None:
+        if self._cancelled.is_set() and not self.writing:
+            raise JobCancelledError
+
+    def begin_writing(self) -> None:
+        self.raise_if_cancelled()
+        self.writing = True
+
+
+current_job: ContextVar[Job] = ContextVar("current_job")
+
+
+def begin_writing() -> None:
+    """The last chance to cancel. From here the job runs to its end, so no change is left half made."""
+    _job().begin_writing()
+
+
+def job_pool() -> ThreadPoolExecutor:
+    """Threads that belong to the caller's job, and are cancelled with it."""
+    return ThreadPoolExecutor(4, initializer=current_job.set, initargs=(_job(),))
+
+
+def _job() -> Job:
+    return current_job.get(Job())
 
 
 class Finished(NamedTuple):
@@ -33,11 +86,12 @@ def run_program(
         # The folder is empty, because DSH loads the .env of the one that it starts in. Output goes to
         # files, because a pipe that pnpm inherited would hold us past the deadline.
         with (
+            _child_slot(),
             tempfile.TemporaryDirectory(prefix="siwc-", ignore_cleanup_errors=True) as folder,
             tempfile.TemporaryFile() as stdout,
             tempfile.TemporaryFile() as stderr,
         ):
-            code = subprocess.call(
+            child = subprocess.Popen(
                 command,
                 cwd=folder,
                 env=environ,
@@ -45,8 +99,14 @@ def run_program(
                 stdout=stdout,
                 stderr=stderr,
                 creationflags=NO_WINDOW,
-                timeout=timeout,
+                # Its own process group can be ended whole, and the terminal's Ctrl-C does not reach it.
+                start_new_session=True,
             )
+            try:
+                code = _wait(child, timeout)
+            except BaseException:
+                _kill_with_descendants(child, environ)
+                raise
             stdout.seek(0)
             stderr.seek(0)
             return Finished(
@@ -66,13 +126,46 @@ def run_program(
         ) from None
 
 
+@contextmanager
+def _child_slot() -> Iterator[None]:
+    while not _child_slots.acquire(timeout=_POLL_SECONDS):
+        _job().raise_if_cancelled()
+    try:
+        _job().raise_if_cancelled()
+        yield
+    finally:
+        _child_slots.release()
+
+
+def _wait(child: subprocess.Popen[bytes], timeout: float) -> int:
+    job, deadline = _job(), time.monotonic() + timeout
+    while True:
+        try:
+            return child.wait(_POLL_SECONDS)
+        except subprocess.TimeoutExpired:
+            job.raise_if_cancelled()
+            if time.monotonic() > deadline:
+                raise
+
+
+def _kill_with_descendants(child: subprocess.Popen[bytes], environ: Mapping[str, str]) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            taskkill = [str(system_program("taskkill.exe", environ)), "/f", "/t", "/pid", str(child.pid)]
+            subprocess.run(taskkill, stdin=subprocess.DEVNULL, capture_output=True, creationflags=NO_WINDOW)
+        else:
+            os.killpg(child.pid, signal.SIGKILL)
+    child.kill()
+    child.wait()
+
+
 def batch_command(
     script: Path, arguments: Sequence[str], environ: Mapping[str, str]
 ) -> tuple[str, dict[str, str]]:
     """The command line and environment that hand `arguments` to a Windows batch file unchanged.
 
     cmd.exe has no escape for % inside quotes, but it expands only once. So each word travels in a variable,
-    and the quotes around that disarm spaces, & and ^.
+    and the quotes around that protect spaces, & and ^.
     """
     words = {f"SIWC_WORD_{index}": word for index, word in enumerate((str(script), *arguments))}
     if any(character in word for word in words.values() for character in '"\r\n'):

@@ -1,6 +1,6 @@
 """Finds DSH: its home, its commands, their versions and its profiles.
 
-Everything in this package that touches DSH blocks, so the window calls it on a thread.
+Everything here blocks. `Harness` runs it on its worker threads.
 """
 
 import os
@@ -9,15 +9,14 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
+from threading import Lock
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.contract import PATCH
-from siwc_desktop.dsh.host import desktop
-from siwc_desktop.dsh.host.process import Finished, run_program
+from siwc_desktop.dsh.host.process import Finished, run_program, system_program
 
 DESKTOP_PROFILE = "desktop"
 #: DSH creates these on first use.
@@ -39,12 +38,14 @@ class Cli:
     #: Desktop's command does not need that one.
     brings_pnpm: bool = False
     _working: set[Path] = field(default_factory=set, init=False, repr=False, compare=False)
+    _version: list[str | SiwcError] = field(default_factory=list, init=False, repr=False, compare=False)
+    _version_lock: Lock = field(default_factory=Lock, init=False, repr=False, compare=False)
 
     def has_pnpm(self, *, trial: bool = True) -> bool:
         """Whether `dsh plugin` can run. The trial catches a pnpm that needs a newer Node, but takes time."""
         if self.brings_pnpm or self.pnpm is None:
             return self.brings_pnpm
-        # Only a success is remembered, as the user may mend pnpm and try again.
+        # Only a success is remembered, as the user may fix pnpm and try again.
         if trial and self.pnpm not in self._working:
             with suppress(SiwcError):
                 if not run_program(self.pnpm, ["--version"], self.environ, timeout=60).code:
@@ -52,12 +53,24 @@ class Cli:
         return not trial or self.pnpm in self._working
 
     def run(self, *arguments: str, home: Path | None = None, timeout: float = _TIMEOUT_SECONDS) -> Finished:
-        """Run it on its own home, or on `home`. The exit code is the caller's to judge."""
+        """Run it on its own home, or on `home`. The caller checks the exit code."""
         environ = {**self.environ, "DSH_HOME": str(home or self.home), "NO_COLOR": "1"}
         return run_program(self.path, arguments, environ, timeout)
 
-    @cached_property
+    @property
     def version(self) -> str:
+        """Asked once, even if that fails, so that a DSH that hangs is not waited for once per profile."""
+        with self._version_lock:
+            if not self._version:
+                try:
+                    self._version.append(self._ask_version())
+                except SiwcError as error:
+                    self._version.append(error)
+        if isinstance(answer := self._version[0], SiwcError):
+            raise answer.replace()
+        return answer
+
+    def _ask_version(self) -> str:
         finished = self.run("--version", timeout=60)
         found = re.search(r"^(\d+\.\d+\.\d+[\w.+-]*)\s*$", finished.stdout, re.MULTILINE | re.ASCII)
         if finished.code or not found:
@@ -89,7 +102,7 @@ class Profile:
 
     @property
     def patch_paths(self) -> tuple[Path, Path]:
-        """The user's own layers, the weaker first. We never write them."""
+        """The user's own layers; the second overrides the first. We never write them."""
         return self.folder / PATCH, self.home / PATCH
 
     @property
@@ -115,7 +128,7 @@ class Profile:
                 tr("DSH Desktop has not been opened yet."),
                 tr("Open it once so that it creates its profile, quit it, then try again."),
             )
-        if desktop.is_running(self.cli.path, self.cli.environ):
+        if desktop_is_running(self.cli.path, self.cli.environ):
             raise SiwcError(
                 Code.DESKTOP_RUNNING,
                 tr("DSH Desktop is running."),
@@ -177,7 +190,7 @@ def find_dsh(environ: Mapping[str, str] = os.environ, platform: str = sys.platfo
         # An app opened from the Finder lacks these, where npm and Homebrew put dsh, pnpm and node.
         environ["PATH"] = os.pathsep.join([environ.get("PATH", ""), "/opt/homebrew/bin", "/usr/local/bin"])
     home = dsh_home(environ)
-    usual = [path for path in desktop.usual_commands(environ, platform) if path.is_file()]
+    usual = [path for path in _desktop_commands(environ, platform) if path.is_file()]
     paths = [*_chosen_command(environ, platform), *_on_path("dsh", environ, platform), *usual]
     if not paths:
         raise SiwcError(
@@ -185,7 +198,7 @@ def find_dsh(environ: Mapping[str, str] = os.environ, platform: str = sys.platfo
             tr("DeepSeek Harness was not found on this computer."),
             tr("Install DSH Desktop or the dsh command. If it is in an unusual place, set SIWC_DSH to it."),
         )
-    desktop_path = next(filter(desktop.is_desktop_command, paths), None)
+    desktop_path = next(filter(is_desktop_command, paths), None)
     pnpm = next(iter(_on_path("pnpm", environ, platform)), None)
     cli = Cli(paths[0], home, environ, pnpm, brings_pnpm=paths[0] == desktop_path)
     if desktop_path is None:
@@ -215,3 +228,35 @@ def _on_path(name: str, environ: Mapping[str, str], platform: str) -> list[Path]
     folders = (Path(entry.strip('"')) for entry in environ.get("PATH", "").split(os.pathsep))
     paths = (folder / f"{name}{suffix}" for folder in folders if folder.is_absolute() for suffix in suffixes)
     return [path for path in paths if os.access(path, os.X_OK) and path.is_file()]
+
+
+_APP = "DeepSeek Harness"
+_CLI_FOLDER = ("runtime", "cli", "bin")
+
+
+def _desktop_commands(environ: Mapping[str, str], platform: str) -> list[Path]:
+    """Where Desktop's installers put its command, the user's own copy first."""
+    if platform == "win32":
+        bases = {"LOCALAPPDATA": "Programs", "PROGRAMFILES": ""}
+        apps = [Path(environ[name], below, _APP) for name, below in bases.items() if environ.get(name)]
+        return [app.joinpath("resources", *_CLI_FOLDER, "dsh.cmd") for app in apps]
+    if platform == "darwin":
+        apps = [Path(base, "Applications", f"{_APP}.app") for base in (environ.get("HOME", "/"), "/")]
+        return [app.joinpath("Contents", "Resources", *_CLI_FOLDER, "dsh") for app in apps]
+    return []
+
+
+def is_desktop_command(command: Path) -> bool:
+    """True as well for the link that Desktop can put on PATH."""
+    return tuple(part.lower() for part in command.resolve().parts[-5:-1]) == ("resources", *_CLI_FOLDER)
+
+
+def desktop_is_running(command: Path, environ: Mapping[str, str]) -> bool:
+    """Whether the app that `command` belongs to is open. Its own CLI does not check."""
+    if command.suffix.lower() == ".cmd":
+        tasks = run_program(system_program("tasklist.exe", environ), ["/fo", "csv", "/nh"], environ, 30)
+        return f'"{_APP}.exe"' in tasks.stdout
+    programs = f"{command.resolve().parents[4] / 'MacOS'}/"
+    # In the C locale, which an app opened from the Finder has, ps would escape a Chinese path.
+    listing = run_program(Path("/bin/ps"), ["-A", "-ww", "-o", "args="], {**environ, "LC_ALL": "C.UTF-8"}, 30)
+    return any(line.startswith(programs) for line in listing.stdout.splitlines())

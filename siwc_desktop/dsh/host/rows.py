@@ -50,8 +50,8 @@ class ConfigRow(NamedTuple):
 
 
 def parse_file(data: bytes, name: str | Path) -> Node:
-    """The tree of the text that `shown` gives, so that its lines and offsets fit that text."""
-    yaml.decode(data, name)  # refuses what `shown` would only mark as unreadable
+    """The tree of the text that `normalized_text` gives, so that its lines and offsets fit that text."""
+    yaml.decode(data, name)  # refuses what `normalized_text` would only mark as unreadable
     return yaml.parse(normalized_text(data), name)
 
 

@@ -1,7 +1,6 @@
 """Installing, updating and uninstalling the plugin: first a plan to show, then exactly that plan."""
 
-from collections.abc import Iterator
-from enum import StrEnum
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
@@ -18,21 +17,16 @@ from siwc_desktop.dsh.host.packages import (
     exclusively,
     install_method,
     installed,
+    profiles_sharing,
     remove_package,
-    sharers,
 )
-from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_route
+from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_provider
+from siwc_desktop.dsh.host.process import begin_writing
 from siwc_desktop.dsh.host.profiles import Profile, dsh_home, find_dsh, profile_names
 from siwc_desktop.dsh.plugin.conflicts import Rival, find_conflicts
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package
-from siwc_desktop.dsh.plugin.state import PluginState, plugin_status, require_supported, to_repack
-
-
-class Operation(StrEnum):
-    INSTALL = "install"
-    UPDATE = "update"
-    UNINSTALL = "uninstall"
-
+from siwc_desktop.dsh.plugin.state import plugin_status, require_supported, to_repack
+from siwc_desktop.dsh.states import Operation, PluginState
 
 _OUTCOMES = {
     Operation.INSTALL: N_("The plugin is installed in profile {profile}."),
@@ -75,20 +69,20 @@ def plan_install(home: Home, profile: Profile, *, replace: bool = False, trial: 
 
     Without `trial`, a pnpm on PATH is taken to work.
     """
-    route = install_method(profile, PLUGIN_PACKAGE, trial=trial)
+    method = install_method(profile, PLUGIN_PACKAGE, trial=trial)
     launcher = current_launcher(home)
-    _require_lasting(launcher)
-    require_supported(plugin_package(launcher), profile.cli.version)
+    _require_permanent_path(launcher)
+    require_supported(profile.cli.version)
     status, conflicts = plugin_status(home, profile), find_conflicts(profile)
     action = Operation.INSTALL if status.state is PluginState.NOT_INSTALLED else Operation.UPDATE
     replaced = [rival for rival in conflicts.rivals if replace and _can_switch_off(profile, rival)]
-    obstacles = [route_taken(profile, rival) for rival in conflicts.rivals if rival not in replaced]
+    obstacles = [provider_id_taken(profile, rival) for rival in conflicts.rivals if rival not in replaced]
     if obstacles and action is Operation.INSTALL:
         raise obstacles[0]
     switch_off = tuple(dict.fromkeys(rival.name for rival in replaced))
     steps = [Step(tr("Switch off {name}. Its files and its sign-in stay.", name=name)) for name in switch_off]
     if status.state is not PluginState.INSTALLED:
-        steps += [*_install_steps(home, profile, route), *_launcher_steps(launcher, status.launcher)]
+        steps += [*_install_steps(home, profile, method), *_launcher_steps(launcher, status.launcher)]
         steps += [
             Step(tr("Pack the installed compaction repair again, unchanged."), each.name)
             for each in to_repack(profile)
@@ -107,22 +101,22 @@ def plan_uninstall(profile: Profile) -> Plan:
     return Plan(Operation.UNINSTALL, profile, tuple(steps), _uninstall_warnings(profile) if steps else ())
 
 
-def plan_uninstall_everywhere() -> tuple[list[Plan], list[SiwcError]]:
-    """A plan for each profile that holds anything of ours, and what stands in the way of the rest."""
-    home, plans, failures = dsh_home(), [], []
+def plan_uninstall_everywhere(environ: Mapping[str, str]) -> tuple[list[Plan], list[SiwcError]]:
+    """A plan for each profile that holds anything of ours, and an error for each that cannot be changed."""
+    home, plans, failures = dsh_home(environ), [], []
     # By the manifests, so that a profile whose DSH cannot be found is a failure, and not passed over.
     for name in profile_names(home):
         try:
             manifest = read_manifest(home / "profiles" / name / "package.json")
             if {PLUGIN_PACKAGE, bundle_package(name)} & {*manifest.bundles, *manifest.dependencies}:
-                plans.append(plan_uninstall(find_dsh().profile(name)))
+                plans.append(plan_uninstall(find_dsh(environ).profile(name)))
         except SiwcError as error:
             failures.append(error)
     return plans, failures
 
 
 def carry_out(home: Home, plan: Plan) -> None:
-    """Do what was shown. If the profile has changed since, do nothing else."""
+    """Do what was shown. If the profile has changed since, do nothing."""
     profile, uninstall = plan.profile, plan.action is Operation.UNINSTALL
     with exclusively(home.root):
         now = (
@@ -138,6 +132,7 @@ def carry_out(home: Home, plan: Plan) -> None:
                 tr("Profile {profile} changed in the meantime, so nothing was done.", profile=profile.name),
                 tr("Try again to see what would change now."),
             )
+        begin_writing()
         if uninstall:
             # The other order would leave presets that name a missing backend and cannot start a session.
             rollback(home.root, profile)
@@ -154,17 +149,17 @@ def _can_switch_off(profile: Profile, rival: Rival) -> bool:
     return rival.bundle is not None and not profile.is_desktop
 
 
-def route_taken(profile: Profile, rival: Rival) -> SiwcError:
+def provider_id_taken(profile: Profile, rival: Rival) -> SiwcError:
     return SiwcError(
         Code.ROUTE_TAKEN,
-        tr("Another plugin, {name}, serves the route {route}.", name=rival.name, route=PROVIDER_ID),
+        tr("Another plugin, {name}, uses the provider ID {id}.", name=rival.name, id=PROVIDER_ID),
         tr("DSH can use only one of the two. Switch that one off in profile {profile}.", profile=profile.name)
         if rival.bundle
         else tr("Disable or delete its entry in {path}, line {line}.", path=rival.path, line=rival.line),
     )
 
 
-def _require_lasting(launcher: Launcher) -> None:
+def _require_permanent_path(launcher: Launcher) -> None:
     # macOS runs a downloaded app from a random, temporary path until the user moves it.
     if "/AppTranslocation/" in launcher.command[0]:
         raise SiwcError(
@@ -174,14 +169,14 @@ def _require_lasting(launcher: Launcher) -> None:
         )
 
 
-def _install_steps(home: Home, profile: Profile, route: InstallMethod) -> Iterator[Step]:
+def _install_steps(home: Home, profile: Profile, method: InstallMethod) -> Iterator[Step]:
     if not profile.exists:
         yield Step(tr("Have DSH create the profile."), str(profile.folder))
-    if route is InstallMethod.PLUGIN_MANAGER:
+    if method is InstallMethod.PLUGIN_MANAGER:
         yield Step(tr("Install this app's plugin with DSH's plugin manager."), str(profile.manifest_path))
         yield Step(tr("Keep the plugin's archive for DSH."), str(Archives(home.root, profile.home).folder))
     else:
-        others = ", ".join(sharers(profile, PLUGIN_PACKAGE))
+        others = ", ".join(profiles_sharing(profile, PLUGIN_PACKAGE))
         yield Step(
             tr(
                 "Copy the plugin to DSH's shared folder, where these profiles use it too: {names}.",
@@ -209,7 +204,7 @@ def _launcher_steps(new: Launcher, old: Launcher | None) -> Iterator[Step]:
 
 def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
     try:
-        uses, choices = own_uses_of_backend(profile), own_uses_of_route(profile)
+        uses, choices = own_uses_of_backend(profile), own_uses_of_provider(profile)
     except SiwcError as error:
         return (error.in_full,)
     backends = (
@@ -221,7 +216,7 @@ def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
         )
         for use in uses
     )
-    routes = (
+    providers = (
         tr(
             "{path}, line {line}, chooses this plugin's models. "
             "Choose another provider there, or sessions that rely on it will not work.",
@@ -230,11 +225,11 @@ def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
         )
         for path, line in choices
     )
-    return (*backends, *routes)
+    return (*backends, *providers)
 
 
-def _uninstall_steps(profile: Profile, route: InstallMethod) -> Iterator[Step]:
-    if route is InstallMethod.PLUGIN_MANAGER:
+def _uninstall_steps(profile: Profile, method: InstallMethod) -> Iterator[Step]:
+    if method is InstallMethod.PLUGIN_MANAGER:
         yield Step(tr("Remove the plugin with DSH's plugin manager."), str(profile.manifest_path))
         return
     yield Step(tr("Take the plugin off the profile's list of bundles."), str(profile.manifest_path))

@@ -1,4 +1,4 @@
-"""What else in a profile stands in the plugin's way. Only files are read: no plugin's code runs."""
+"""What else in a profile stops the plugin from working. Only files are read: no plugin's code runs."""
 
 import os
 import re
@@ -25,11 +25,11 @@ from siwc_desktop.dsh.plugin.launcher import ROW_ID
 
 _MAX_SCRIPTS = 1000
 _MAX_SCRIPT_BYTES = 16 << 20
-_ROUTE_LITERAL = re.compile(rb"""["'`]%s["'`]""" % PROVIDER_ID.encode())
+_PROVIDER_ID_LITERAL = re.compile(rb"""["'`]%s["'`]""" % PROVIDER_ID.encode())
 
 
 class Rival(NamedTuple):
-    """Another plugin that serves our route. DSH gives a route to whichever registers it first."""
+    """Another plugin that uses our provider ID. DSH gives an ID to the plugin that registers it first."""
 
     name: str
     #: The listed bundle that brings it, or None where one of the user's own patch files does.
@@ -40,7 +40,7 @@ class Rival(NamedTuple):
 
 class Conflicts(NamedTuple):
     rivals: list[Rival]
-    #: Each is something that only the user can put right, in a patch file of their own.
+    #: Faults in the user's own patch files, which only the user can fix.
     patch_problems: list[SiwcError]
 
 
@@ -68,7 +68,7 @@ def find_conflicts(profile: Profile) -> Conflicts:
     rows: list[_Row] = []
     problems = []
     for bundle in read_manifest(profile.manifest_path).bundles:
-        # DSH skips a bundle that it cannot read, so that one competes with nobody.
+        # DSH skips a bundle that it cannot read, so that one cannot conflict.
         with suppress(SiwcError, ValueError, msgspec.DecodeError):
             rows += [row for path in _patch_paths(profile, bundle) for row in _rows(path, bundle)]
     for path in profile.patch_paths:
@@ -125,12 +125,12 @@ def _rivals(profile: Profile, rows: list[_Row]) -> Iterator[Rival]:
         row_id, name = row.node.text("id"), row.node.text("name") or ""
         if any(map(is_off, (*row.groups, row.node))):
             continue
-        configured = configs.get(row_id) is row and _configures_route(row.node)
-        if configured or (row.inserted and _registers_route(_scripts(profile, name, row.path.parent))):
+        configured = configs.get(row_id) is row and _configures_provider(row.node)
+        if configured or (row.inserted and _registers_provider(_scripts(profile, name, row.path.parent))):
             yield Rival(row.bundle or name or row_id or "", row.bundle, row.path, row.node.line)
 
 
-def _configures_route(node: yaml.Node) -> bool:
+def _configures_provider(node: yaml.Node) -> bool:
     """DSH's generic adapter serves each key of its `providers`."""
     config = node.get("config")
     providers = config.get("providers") if config else None
@@ -148,12 +148,12 @@ def _scripts(profile: Profile, module: str, base: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if name.endswith((".js", ".mjs", ".cjs", ".ts")))
 
 
-def _registers_route(scripts: Iterator[Path]) -> bool:
-    """A plugin that only sends requests to the route names it too, but registers no adapter."""
-    names_route = registers = False
+def _registers_provider(scripts: Iterator[Path]) -> bool:
+    """A plugin that only sends requests to our provider names it too, but registers no adapter."""
+    names_provider = registers = False
     for script in islice(scripts, _MAX_SCRIPTS):
         with suppress(SiwcError, ValueError):
             code = read_limited(script, _MAX_SCRIPT_BYTES) or b""
-            names_route = names_route or _ROUTE_LITERAL.search(code) is not None
+            names_provider = names_provider or _PROVIDER_ID_LITERAL.search(code) is not None
             registers = registers or b"registerAdapter" in code
-    return names_route and registers
+    return names_provider and registers

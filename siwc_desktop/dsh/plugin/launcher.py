@@ -1,4 +1,4 @@
-"""The plugin as it is installed: its files, and a record of how to start this very app's bridge."""
+"""The plugin as it is installed: its files, and a record of how to start this app's bridge."""
 
 import json
 import site

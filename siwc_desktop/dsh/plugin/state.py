@@ -11,19 +11,12 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, bundle_package
+from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, bundle_package
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.packages import Installed, installed
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package, recorded_launcher
-
-
-class PluginState(StrEnum):
-    NOT_INSTALLED = "not-installed"
-    INSTALLED = "installed"
-    #: Installing again puts it right.
-    STALE = "stale"
-    LINKED = "linked"
+from siwc_desktop.dsh.states import PluginState
 
 
 class Staleness(StrEnum):
@@ -65,14 +58,6 @@ class PluginStatus(NamedTuple):
         )
 
 
-class _Engines(msgspec.Struct):
-    dsh: str
-
-
-class _PluginManifest(msgspec.Struct):
-    engines: _Engines
-
-
 def plugin_status(home: Home, profile: Profile) -> PluginStatus:
     """Reads files only."""
     found = installed(profile, PLUGIN_PACKAGE)
@@ -107,24 +92,17 @@ def to_repack(profile: Profile) -> list[Package]:
     return [Package(name, files)] if files else []
 
 
-def require_supported(package: Package, dsh_version: str) -> None:
-    """The check that DSH makes at boot, where it would skip the plugin without a word."""
-    oldest = msgspec.json.decode(
-        package.files["package.json"], type=_PluginManifest
-    ).engines.dsh.removeprefix("~")
-    first, actual = _precedence(oldest), _precedence(dsh_version)
-    if actual < first or actual.numbers[:2] != first.numbers[:2]:
+def require_supported(dsh_version: str) -> None:
+    """Chat has no newest version, because DSH Desktop updates itself."""
+    if _precedence(dsh_version) < _precedence(CONTRACT.oldest_dsh):
         raise SiwcError(
             Code.DSH_VERSION_UNSUPPORTED,
             tr(
-                "This is DSH {version}. The plugin needs {oldest} or a later {series}.",
+                "This is DSH {version}. The plugin needs {oldest} or later.",
                 version=dsh_version,
-                oldest=oldest,
-                series="{}.{}.x".format(*first.numbers),
+                oldest=CONTRACT.oldest_dsh,
             ),
-            tr("Update DSH, then try again.")
-            if actual < first
-            else tr("Update SIWC Desktop, then try again."),
+            tr("Update DSH, then try again."),
         )
 
 

@@ -2,22 +2,29 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
 
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.harness import Harness
 
 
 def open_in_browser(url: str) -> bool:
-    from PySide6.QtCore import QUrl
-    from PySide6.QtGui import QDesktopServices
-
     return QDesktopServices.openUrl(QUrl(url))
 
 
-class Context(NamedTuple):
+@dataclass(frozen=True)
+class Context:
     provider: Provider
     #: Where to look for DSH. In the demo it leads away from the user's own.
-    environ: Mapping[str, str] = os.environ
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
     demo: bool = False
     #: Returns whether a browser could be started.
     open_url: Callable[[str], bool] = open_in_browser
+
+    @cached_property
+    def harness(self) -> Harness:
+        return Harness(self.provider.home, self.environ)

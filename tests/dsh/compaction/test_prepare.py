@@ -4,11 +4,12 @@ import pytest
 
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.dsh.compaction.coverage import PresetState, coverage_of
+from siwc_desktop.dsh.compaction.coverage import coverage_of
 from siwc_desktop.dsh.compaction.hazards import masked
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.verdict import judge
 from siwc_desktop.dsh.contract import OUR_BACKEND, PRESET_REGISTRY, STOCK_BACKEND, TOP_LEVEL
+from siwc_desktop.dsh.states import PresetState
 from tests.support.presets import BACKEND, TUNED, group, inserted, preset, survey_of, tool
 
 SECRET = "hunter2-0123456789abcdef"
@@ -205,7 +206,7 @@ def test_a_preset_that_the_user_defines_gets_no_bundle():
 @pytest.mark.parametrize(
     "entry", ["{id: preset-mine, disabled: false}", "{id: preset-mine, name: x, config: {}}"]
 )
-def test_a_patch_that_leaves_the_config_alone_outranks_nothing(entry):
+def test_a_patch_that_leaves_the_config_alone_overrides_nothing(entry):
     assert prepare(survey_of(preset(), f"- {entry}\n")).presets == ("mine",)
 
 

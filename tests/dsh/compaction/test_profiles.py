@@ -13,12 +13,13 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.bundle import write_bundle
 from siwc_desktop.dsh.compaction.composition import compose
-from siwc_desktop.dsh.compaction.coverage import PresetState, coverage_of, read_coverage
+from siwc_desktop.dsh.compaction.coverage import coverage_of, read_coverage
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
 from siwc_desktop.dsh.compaction.verdict import judge
 from siwc_desktop.dsh.contract import TOP_LEVEL
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
+from siwc_desktop.dsh.states import PresetState
 from tests.support.commands import environment
 from tests.support.dsh import DesktopApp, write_program
 from tests.support.presets import group, inserted, preset, tool
@@ -279,7 +280,7 @@ def test_a_file_that_stops_dsh_is_named_with_its_fault(dsh_home, name, content, 
 def test_the_users_settings_for_a_top_level_backend_are_carried_and_watched(dsh_home, home):
     profile = connected(dsh_home, home, "sdk-minimal")
     profile.patch_paths[0].write_text("- {id: compaction-basic, config: {thresholdRatio: 0.5}}\n")
-    assert b"thresholdRatio: 0.5" in repair(home, profile).survey.frozen.bundle.patch
+    assert b"thresholdRatio: 0.5" in repair(home, profile).survey.installed_bundle.bundle.patch
 
     profile.patch_paths[0].write_text("- {id: compaction-basic, config: {thresholdRatio: 0.6}}\n")
     assert states(read_coverage(profile)) == {TOP_LEVEL: PresetState.STALE}

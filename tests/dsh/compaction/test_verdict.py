@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text
-from siwc_desktop.dsh.compaction.bundle import MANIFEST, read_bundle, write_bundle
+from siwc_desktop.dsh.compaction.bundle import MANIFEST, fingerprint, read_bundle, write_bundle
 from siwc_desktop.dsh.compaction.deploy import plan_install
-from siwc_desktop.dsh.compaction.manifest import fingerprint
 from siwc_desktop.dsh.compaction.prepare import prepare
-from siwc_desktop.dsh.compaction.sample import sample_survey
+from siwc_desktop.dsh.compaction.survey import sample_survey
 from siwc_desktop.dsh.compaction.verdict import MAX_FINDINGS, judge
 from siwc_desktop.dsh.contract import OUR_BACKEND, PATCH, STOCK_BACKEND
 from tests.support.presets import TUNED, large_bundle, preset, survey_of

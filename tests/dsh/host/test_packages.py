@@ -40,7 +40,7 @@ def refusal(action, *arguments):
     return raised.value
 
 
-def test_the_plugin_manager_route_keeps_an_archive_while_a_profile_names_it(dsh_home, data):
+def test_the_plugin_manager_method_keeps_an_archive_while_a_profile_names_it(dsh_home, data):
     dsh_home.use_pnpm(True)
     sdk, web = dsh_home.profile("sdk"), dsh_home.profile("web")
     assert add_package(data, sdk, sample(1)) is InstallMethod.PLUGIN_MANAGER
@@ -59,7 +59,7 @@ def test_the_plugin_manager_route_keeps_an_archive_while_a_profile_names_it(dsh_
     assert refusal(add_package, data, dsh_home.profile("web"), sample(2)).code == "PNPM_MISSING"
 
 
-def test_the_shared_route_changes_only_the_list_and_keeps_a_copy_while_it_is_listed(dsh_home, data):
+def test_the_shared_method_changes_only_the_list_and_keeps_a_copy_while_it_is_listed(dsh_home, data):
     sdk, web = dsh_home.profile("sdk"), dsh_home.profile("web")
     create_profile(sdk)
     before = {"名": "值", **dsh_home.manifest("sdk"), "n": 1.5}
@@ -172,10 +172,9 @@ def test_adding_again_mends_what_a_killed_plugin_manager_left(dsh_home, data, tm
 
 KILLED_AT_STEP = """
 import os, pathlib, signal, sys
-from siwc_desktop.dsh.host import find_dsh
-from siwc_desktop.dsh.packages import add_package, remove_package
-import siwc_desktop.base.locks
-from siwc_desktop.dsh.archives import Package
+from siwc_desktop.dsh.host.profiles import find_dsh
+from siwc_desktop.dsh.host.packages import add_package, remove_package
+from siwc_desktop.dsh.host.archives import Package
 
 data, profile = pathlib.Path(sys.argv[1]), find_dsh().profile("sdk")
 for line in sys.stdin:
@@ -194,7 +193,7 @@ for line in sys.stdin:
 
 @pytest.mark.parametrize(("old", "new"), [(None, sample(1)), (sample(1), sample(2)), (sample(1), None)])
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
-def test_a_kill_at_any_step_of_the_shared_route_leaves_dsh_whole(dsh_home, data, tmp_path, old, new):
+def test_a_kill_at_any_step_of_the_shared_method_leaves_dsh_whole(dsh_home, data, tmp_path, old, new):
     profile = dsh_home.profile("sdk")
     create_profile(profile)
     if old:

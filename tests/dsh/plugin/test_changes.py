@@ -12,8 +12,8 @@ from siwc_desktop.dsh.compaction.survey import take_survey
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, bundle_package
 from siwc_desktop.dsh.host import packages
 from siwc_desktop.dsh.host.packages import installed, remove_package
-from siwc_desktop.dsh.plugin.changes import Operation, carry_out, plan_install, plan_uninstall
-from siwc_desktop.dsh.plugin.state import PluginState
+from siwc_desktop.dsh.plugin.changes import carry_out, plan_install, plan_uninstall
+from siwc_desktop.dsh.states import Operation, PluginState
 from siwc_desktop.dsh.status import profile_status
 from tests.support.dsh import DesktopApp, write_program
 from tests.support.presets import preset

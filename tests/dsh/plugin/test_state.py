@@ -16,7 +16,8 @@ from siwc_desktop.dsh.plugin import launcher
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
 from siwc_desktop.dsh.plugin.launcher import bridge_command, current_launcher, plugin_package
-from siwc_desktop.dsh.plugin.state import PluginState, Staleness, plugin_status, require_supported
+from siwc_desktop.dsh.plugin.state import Staleness, plugin_status, require_supported
+from siwc_desktop.dsh.states import PluginState
 from tests.support.dsh import write_program
 from tests.support.presets import preset, survey_of
 
@@ -114,23 +115,15 @@ def test_every_way_of_starting_the_app_records_one_command(monkeypatch, tmp_path
     assert command_from("siwc-desktop") == (str(tmp_path / "siwc"), "bridge")
 
 
-def test_the_supported_versions_are_those_of_the_declared_range(home):
-    package = plugin_package(current_launcher(home))
-    for version in ("0.2.1-rc.2", "0.2.1-rc.10", "0.2.1", "0.2.9-alpha.1+build"):
-        require_supported(package, version)
-    remedies = {
-        "0.2.1-rc.1": "DSH",
-        "0.2.1-beta.9": "DSH",
-        "0.1.9": "DSH",
-        "0.3.0-rc.1": "SIWC",
-        "1.2.1": "SIWC",
-    }
-    for version, outdated in remedies.items():
-        with pytest.raises(SiwcError, match=f"DSH_VERSION_UNSUPPORTED.*Update {outdated}"):
-            require_supported(package, version)
+def test_chat_has_an_oldest_version_of_dsh_and_no_newest():
+    for version in ("0.2.1-rc.2", "0.2.1-rc.10", "0.2.1", "0.2.9-alpha.1+build", "0.3.0-rc.1", "1.2.1"):
+        require_supported(version)
+    for version in ("0.2.1-rc.1", "0.2.1-beta.9", "0.1.9"):
+        with pytest.raises(SiwcError, match=r"DSH_VERSION_UNSUPPORTED.*Update DSH"):
+            require_supported(version)
 
 
-def test_only_an_active_plugin_that_registers_the_route_is_a_rival(dsh_home, home, profile):
+def test_only_an_active_plugin_that_registers_the_provider_id_is_a_rival(dsh_home, home, profile):
     dsh_home.install(home)
     dsh_home.add_bundle("sdk", "caller", "- insert: [{id: a, name: caller}]", f"llm.stream('{PROVIDER_ID}')")
     dsh_home.add_bundle(

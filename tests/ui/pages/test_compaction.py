@@ -8,12 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from siwc_desktop.dsh.compaction import verdict
 from siwc_desktop.dsh.compaction.bundle import read_bundle, write_bundle
 from siwc_desktop.dsh.compaction.deploy import install
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
 from siwc_desktop.dsh.contract import PATCH
-from siwc_desktop.ui.pages.compaction import jobs
 from tests.support.presets import group, inserted, large_bundle, preset, tool
 from tests.support.waiting import until
 from tests.support.window import choose_path, click, dialog, find, open_window, pick, sees, text_of
@@ -60,7 +60,7 @@ async def test_without_dsh_an_edited_bundle_opens_and_each_finding_leads_to_its_
         await click(window, "Open a bundle…")
         await choose_path(window, tmp_path / "edited")
         await sees(window, "2 unexpected changes")
-        await until(window.page._loading.done)
+        await window.page.loading.wait()
 
         findings = find(window, "Unexpected changes")
         for row, line in enumerate(['"scripts": {}', "maxBytes: <b>7</b>"]):
@@ -82,8 +82,8 @@ async def test_install_waits_for_the_verdict_and_takes_the_bytes_on_screen(
     dsh_home.install(provider.home, "sdk-minimal")
     profile = dsh_home.profile("sdk-minimal")
     write_bundle(bundle := prepare(take_survey(profile)).bundle, tmp_path / "saved", profile)
-    release, judge = threading.Event(), jobs.judge
-    monkeypatch.setattr(jobs, "judge", lambda bundle: release.wait(60) and judge(bundle))
+    release, judge = threading.Event(), verdict.judge
+    monkeypatch.setattr(verdict, "judge", lambda bundle: release.wait(60) and judge(bundle))
 
     async with open_window(provider, "account", environ=dsh_home.env) as window:
         window.open_bundle(tmp_path / "saved")
@@ -134,6 +134,7 @@ async def test_a_stale_preset_shows_what_changed_and_the_users_own_is_copied(pro
 
 
 def test_the_page_can_paint_a_diff_before_it_imports_a_parser_or_looks_for_dsh():
-    script = "import sys, siwc_desktop.ui.pages.compaction.page; print(*sys.modules)"
+    pages = ", ".join(f"siwc_desktop.ui.pages.{name}.page" for name in ("compaction", "harness"))
+    script = f"import sys, {pages}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"yaml", "siwc_desktop.dsh.host.profiles"} & set(loaded)
+    assert not {"yaml", "httpx", "cryptography", "siwc_desktop.dsh.host.profiles"} & set(loaded)

@@ -2,13 +2,9 @@
 
 import asyncio
 
-from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from siwc_desktop.dsh.first_steps import StepState, connection_step
-from siwc_desktop.dsh.host.packages import add_package
-from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.simulator import approve
 from siwc_desktop.ui.kit.buttons import Button
 from tests.support.waiting import until
@@ -59,12 +55,6 @@ async def test_a_click_puts_no_focus_ring_on_the_next_step(provider):
         await click(window, "Go to Account")
         await sees(window, "Continue with ChatGPT")
         assert window.focusWidget() is window
-
-
-async def test_a_moved_app_is_no_longer_connected(home, dsh_home):
-    moved = plugin_package(replace(current_launcher(home), command=("/old/siwc",)))
-    add_package(home.root, dsh_home.profile("sdk"), moved)
-    assert connection_step(home, dsh_home.env) == (StepState.LAPSED, [])
 
 
 async def test_a_tall_window_stretches_no_row(provider):

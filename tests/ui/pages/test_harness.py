@@ -4,11 +4,12 @@ from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import create_profile
 from siwc_desktop.dsh.host.packages import add_package, installed
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
-from siwc_desktop.dsh.plugin.state import PluginState, plugin_status
+from siwc_desktop.dsh.plugin.state import plugin_status
+from siwc_desktop.dsh.states import PluginState
 from siwc_desktop.ui.kit.buttons import Button
-from tests.support.dsh import DesktopApp, write_program
+from tests.support.dsh import DesktopApp, HangingDsh, write_program
 from tests.support.waiting import until
-from tests.support.window import click, dialog, find, open_window, sees, text_of
+from tests.support.window import click, dialog, find, open_window, sees, settle, text_of
 
 
 async def test_install_and_uninstall_after_seeing_the_change(provider, dsh_home):
@@ -31,7 +32,7 @@ async def test_install_and_uninstall_after_seeing_the_change(provider, dsh_home)
         assert installed(profile, PLUGIN_PACKAGE) is None
 
 
-async def test_a_moved_app_and_a_rival_are_each_put_right_in_one_click(provider, dsh_home):
+async def test_a_moved_app_and_a_rival_are_each_fixed_in_one_click(provider, dsh_home):
     home, profile = provider.home, dsh_home.profile("sdk")
     add_package(
         home.root, profile, plugin_package(replace(current_launcher(home), command=("/<b>old/siwc",)))
@@ -39,7 +40,7 @@ async def test_a_moved_app_and_a_rival_are_each_put_right_in_one_click(provider,
     async with open_window(provider, "harness", environ=dsh_home.env) as window:
         await sees(window, "/<b>old/siwc, which no longer exists")
         assert current_launcher(home).command[0] in text_of(window)
-        await click(window, "Repair")
+        await click(window, "Update")
         await sees(window, "Installed")
         assert plugin_status(home, profile).launcher == current_launcher(home)
 
@@ -74,7 +75,7 @@ async def test_desktop_is_waited_for_with_try_again(provider, dsh_home):
         await until(lambda: find(window, "Install…"))
 
 
-async def test_a_missing_or_broken_dsh_has_a_way_on(provider, dsh_home, tmp_path):
+async def test_a_missing_or_broken_dsh_offers_a_next_step(provider, dsh_home, tmp_path):
     environ = {**dsh_home.env, "SIWC_DSH": "", "PATH": str(tmp_path / "bin")}
     async with open_window(provider, "harness", environ=environ) as window:
         await sees(window, "DeepSeek Harness was not found")
@@ -107,3 +108,16 @@ async def test_the_demo_runs_no_dsh_and_offers_no_change(provider, tmp_path):
         assert not find(window, "Install…", Button).isEnabled()
         assert not find(window, "Uninstall…", Button).isEnabled()
     assert not (tmp_path / "ran").exists()
+
+
+async def test_a_dsh_that_hangs_delays_neither_a_save_nor_closing(provider, tmp_path):
+    dsh = HangingDsh(tmp_path, profiles=40)
+    async with open_window(provider, "harness", environ=dsh.env) as window:
+        await until(dsh.runs)
+        for _ in range(10):
+            window.page.reload()
+            await settle()
+        await provider.set_timing(True)
+        assert len(dsh.alive()) == 2
+    await until(lambda: not dsh.alive())
+    assert len(dsh.runs()) == 1

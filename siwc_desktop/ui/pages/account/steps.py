@@ -1,14 +1,17 @@
 """The three steps from a first launch to a working DSH."""
 
-import asyncio
+from contextlib import suppress
+from enum import Enum, auto
 
 from PySide6.QtWidgets import QWidget
 
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.dsh.first_steps import StepState, connection_step, repair_step
+from siwc_desktop.dsh.states import ProfileState
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon, Pill, Spinner
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 
@@ -28,21 +31,28 @@ _STEPS = {
 }
 
 
+class StepState(Enum):
+    UNKNOWN = auto()
+    #: An earlier step must be done first.
+    BLOCKED = auto()
+    TO_DO = auto()
+    NEEDS_ATTENTION = auto()
+    DONE = auto()
+
+
 class Steps(Group):
     def __init__(self, page: Page) -> None:
         super().__init__(tr("Get started"))
         self._page = page
         self._states = dict.fromkeys(_STEPS, StepState.UNKNOWN)
         self._unrepaired: str | None = None
-        self._checking: asyncio.Task[None] | None = None
+        self._checking = TaskSlot()
 
     def set_signed_in(self, signed_in: bool) -> None:
         self._set(account=StepState.DONE if signed_in else StepState.TO_DO)
 
     def check_dsh(self) -> None:
-        if self._checking:
-            self._checking.cancel()  # Its older answer must not arrive last.
-        self._checking = self._page.run(self._check_dsh())
+        self._checking.replace(self._page.run(self._check_dsh()))
 
     async def _check_dsh(self) -> None:
         page = self._page
@@ -50,12 +60,23 @@ class Steps(Group):
             self._set(harness=StepState.TO_DO, compaction=StepState.TO_DO)
             return
         await page.shell.warmed.wait()
-        connection, profiles = await asyncio.to_thread(connection_step, page.provider.home, page.environ)
-        self._set(harness=connection)
-        if profiles and self._states["compaction"] is StepState.BLOCKED:
-            self._set(compaction=StepState.UNKNOWN)
-        repair, self._unrepaired = await asyncio.to_thread(repair_step, profiles)
-        self._set(compaction=repair)
+        profiles = []
+        with suppress(SiwcError):  # The Harness page explains what is wrong with DSH.
+            profiles = (await page.shell.context.harness.status(only_with_plugin=True)).profiles
+        connected = [status for status in profiles if status.state.connected]
+        if len(connected) < len(profiles):
+            connection = StepState.NEEDS_ATTENTION
+        else:
+            connection = StepState.DONE if connected else StepState.TO_DO
+        unrepaired = next((each for each in connected if each.state is ProfileState.NOT_REPAIRED), None)
+        self._unrepaired = unrepaired.profile.name if unrepaired else None
+        if unrepaired is None:
+            repair = StepState.DONE if connected else StepState.BLOCKED
+        elif unrepaired.coverage and unrepaired.coverage.survey.has_bundle:
+            repair = StepState.NEEDS_ATTENTION
+        else:
+            repair = StepState.TO_DO
+        self._set(harness=connection, compaction=repair)
 
     def _set(self, **changes: StepState) -> None:
         if changes.items() <= self._states.items():
@@ -75,19 +96,19 @@ class Steps(Group):
         if state is StepState.DONE:
             tone = Tone.SUCCESS
             controls.append(Pill(tr("Done"), tone))
-        elif state is StepState.LAPSED:
+        elif state is StepState.NEEDS_ATTENTION:
             tone, action = Tone.WARNING, N_("Review…")
             controls.append(Pill(tr("Needs attention"), tone))
-        elif state is StepState.UNKNOWN and is_next and name == "compaction":
+        elif state is StepState.UNKNOWN and is_next and name == "harness":
             controls.append(Spinner())
-        if action and state in (StepState.TO_DO, StepState.LAPSED):
+        if action and state in (StepState.TO_DO, StepState.NEEDS_ATTENTION):
             kind = Kind.PRIMARY if is_next else Kind.SECONDARY
-            controls.append(Button(tr(action), lambda: self._take(name), kind))
+            controls.append(Button(tr(action), lambda: self._open_page(name), kind))
         row = Row(tr(title), tr(reason), *controls, leading=Icon(name, tone, 36, disc=True))
         row.setAccessibleName(tr(title))
         return row
 
-    def _take(self, name: str) -> None:
+    def _open_page(self, name: str) -> None:
         profile = self._unrepaired if name == "compaction" else None
         self._page.go(name, lambda page: profile and page.show_profile(profile))
 

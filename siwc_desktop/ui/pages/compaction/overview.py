@@ -1,17 +1,20 @@
-"""A profile's coverage: where each preset stands, and the one step that comes next."""
+"""A profile's coverage, the step that comes next, and the confirmations for installing and rolling back."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
 from siwc_desktop.dsh.compaction.bundle import Bundle
-from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage, PresetState
 from siwc_desktop.dsh.contract import SUMMARY_LIMITS, TOP_LEVEL, bundle_package, spell_presets
+from siwc_desktop.dsh.states import PresetState
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
+from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.groups import Card, Group, Row, padded
 from siwc_desktop.ui.kit.indicators import Icon, Pill
 from siwc_desktop.ui.kit.inputs import CheckBox, Combo
@@ -19,6 +22,10 @@ from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.steps import how_to_use
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage
+    from siwc_desktop.dsh.compaction.deploy import InstallPlan
 
 _TONES = {
     PresetState.REPAIRED: Tone.SUCCESS,
@@ -42,26 +49,26 @@ class CoverageActions(NamedTuple):
 
 
 class CoverageView(QWidget):
-    """Drawn once, for one reading of the coverage. `news` is what the user's last step brought about."""
+    """Drawn once, for one reading of the coverage. `outcome` is the result of the user's last change."""
 
-    def __init__(self, coverage: Coverage, intents: CoverageActions, news: str = "") -> None:
+    def __init__(self, coverage: Coverage, actions: CoverageActions, outcome: str = "") -> None:
         super().__init__()
-        self._coverage, self._intents = coverage, intents
+        self._coverage, self._actions = coverage, actions
         self._boxes: dict[str, CheckBox] = {}
         self._limits: dict[str, tuple[Combo[int], int]] = {}
         self._review = Button(tr("Review repair"), self._review_repair, Kind.PRIMARY)
         self._review_limits = Button(tr("Review change"), self._review_repair, Kind.LINK)
-        sections = [self._status(news)]
+        sections = [self._status(outcome)]
         if coverage.presets:
             sections.append(self._presets())
         if coverage.survey.has_bundle:
             sections.append(self._bundle())
-        if coverage.survey.frozen and not coverage.survey.unsupported:
-            sections.append(self._summary_limits(coverage.survey.frozen.limits))
+        if coverage.survey.installed_bundle and not coverage.survey.unsupported:
+            sections.append(self._summary_limits(coverage.survey.installed_bundle.limits))
         self.setLayout(vbox(*sections, STRETCH, spacing=22))
         self._choice_changed()
 
-    def _status(self, news: str) -> QWidget:
+    def _status(self, outcome: str) -> QWidget:
         tone, title, text, action = self._next_step()
         words = vbox(Label(title, Style.HEADLINE), Label(text, Style.MUTED), spacing=4)
         if action:
@@ -70,9 +77,9 @@ class CoverageView(QWidget):
         line = hbox(vbox(icon, STRETCH), spacing=16, margins=(2, 4, 2, 4))
         line.addLayout(words, 1)
         card = Card(padded(line))
-        if news:
+        if outcome:
             advice = how_to_use() if tone is Tone.SUCCESS else ""
-            card.add(Row(news, advice, leading=Icon("info", Tone.INFO)))
+            card.add(Row(outcome, advice, leading=Icon("info", Tone.INFO)))
         return card
 
     def _next_step(self) -> tuple[Tone, str, str, Button | None]:
@@ -86,14 +93,12 @@ class CoverageView(QWidget):
             text = error.in_full
             return Tone.WARNING, tr("This DSH cannot be repaired yet"), text, None
         if survey.provider_missing:
-            harness = Button(tr("Go to Harness"), self._intents.go_to_harness, Kind.PRIMARY)
+            harness = Button(tr("Go to Harness"), self._actions.go_to_harness, Kind.PRIMARY)
             text = tr("The repair needs our plugin, which this profile does not have yet.")
             return Tone.INFO, tr("Connect DSH first"), text, harness
         if all(preset.state is PresetState.STALE for preset in coverage.pending):
             self._review.setText(tr("Review new bundle"))
-            text = tr(
-                "Compaction still works, but the bundle holds on to an older version of DSH's settings."
-            )
+            text = tr("Compaction still works, but the bundle keeps an older version of DSH's settings.")
             return (
                 Tone.INFO,
                 tr("The repair is out of date"),
@@ -108,7 +113,7 @@ class CoverageView(QWidget):
             return Tone.WARNING, tr("Compaction needs a repair"), text, self._review
         own = next((preset for preset in coverage.pending if preset.replacement), None)
         show = (
-            Button(tr("Review change"), partial(self._intents.show_preset, own), Kind.PRIMARY)
+            Button(tr("Review change"), partial(self._actions.show_preset, own), Kind.PRIMARY)
             if own
             else None
         )
@@ -117,7 +122,7 @@ class CoverageView(QWidget):
     def _presets(self) -> QWidget:
         group = Group(tr("Presets"))
         # What the installed bundle covers is always carried over, so only the rest is a choice.
-        kept = self._coverage.survey.frozen_presets
+        kept = self._coverage.survey.installed_presets
         optional = {each.id for each in self._coverage.presets if each.repairable and each.id not in kept}
         choosable = len(optional) > 1 and not self._coverage.survey.provider_missing
         for preset in sorted(self._coverage.presets, key=lambda preset: not preset.needs_attention):
@@ -135,7 +140,7 @@ class CoverageView(QWidget):
         controls: list[QWidget] = [Pill(preset.label, _TONES[preset.state])]
         if preset.drift or preset.replacement:
             text = tr("What changed") if preset.drift else tr("Show change")
-            link = Button(text, partial(self._intents.show_preset, preset), Kind.LINK)
+            link = Button(text, partial(self._actions.show_preset, preset), Kind.LINK)
             link.setAccessibleDescription(name)
             controls.insert(0, link)
         row = Row(name, tr("Set by {layer}", layer=preset.layer), *controls, leading=box)
@@ -147,10 +152,10 @@ class CoverageView(QWidget):
 
     def _bundle(self) -> QWidget:
         survey, group = self._coverage.survey, Group(tr("Installed bundle"))
-        roll_back = Button(tr("Roll back…"), self._intents.roll_back, Kind.DESTRUCTIVE)
-        if survey.frozen:
-            covers = tr("For {presets}", presets=spell_presets(survey.frozen_presets))
-            view = Button(tr("View"), partial(self._intents.show_installed, survey.frozen.bundle))
+        roll_back = Button(tr("Roll back…"), self._actions.roll_back, Kind.DESTRUCTIVE)
+        if survey.installed_bundle:
+            covers = tr("For {presets}", presets=spell_presets(survey.installed_presets))
+            view = Button(tr("View"), partial(self._actions.show_installed, survey.installed_bundle.bundle))
             group.add(Row(tr("Compaction repair"), covers, view, roll_back))
         else:
             group.add(Row(tr("Compaction repair"), tr("It is switched off or incomplete."), roll_back))
@@ -159,7 +164,7 @@ class CoverageView(QWidget):
     def _summary_limits(self, installed: Mapping[str, int]) -> QWidget:
         group = Group(
             tr("Limits for one summary"),
-            tr("A summary that passes either one fails, and is never cut short."),
+            tr("A summary that exceeds either limit fails. It is never shortened."),
             self._review_limits,
         )
         for key, (title, quantity, usual) in _LIMIT_ROWS.items():
@@ -191,4 +196,43 @@ class CoverageView(QWidget):
             for each in self._coverage.presets
             if each.state is PresetState.REPAIRED and each.layer == ours
         ]
-        self._intents.review_repair([*kept, *self._chosen_presets()], self._changed_limits())
+        self._actions.review_repair([*kept, *self._chosen_presets()], self._changed_limits())
+
+
+async def confirm_install(parent: QWidget, plan: InstallPlan) -> bool:
+    facts = [
+        (
+            "check",
+            tr("Repairs {presets}", presets=spell_presets(plan.presets)),
+            tr("Exactly what you reviewed is installed, then checked, and undone if the check fails."),
+        ),
+        (
+            "undo",
+            tr("You can roll it back"),
+            tr("Your own patch files stay as they are, and DSH is never stopped or restarted."),
+        ),
+        (
+            "info",
+            tr("You confirm that no --patch option changes these presets"),
+            tr("A --patch file overrides the repair, and SIWC Desktop cannot see it."),
+        ),
+    ]
+    if plan.dropped:
+        lost = tr("No longer repairs {presets}", presets=spell_presets(plan.dropped))
+        facts.insert(1, ("warning", lost, tr("This bundle takes the place of the installed one.")))
+    body = Card(*(Row(title, text, leading=Icon(icon)) for icon, title, text in facts))
+    title = tr("Install the repair in profile {profile}?", profile=plan.profile)
+    return await confirm(parent, title, "", tr("Install"), body=body)
+
+
+async def confirm_rollback(parent: QWidget, profile: str) -> bool:
+    return await confirm(
+        parent,
+        tr("Roll back the repair in profile {profile}?", profile=profile),
+        tr(
+            "Long sessions on your plan will stop compacting. Your own changes, your sessions and "
+            "the summaries already made all stay."
+        ),
+        tr("Roll back"),
+        destructive=True,
+    )

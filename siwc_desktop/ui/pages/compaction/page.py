@@ -3,30 +3,38 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QKeyEvent, QKeySequence, QPaintEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.diff import Diff
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.compaction.bundle import Bundle, write_bundle
+from siwc_desktop.dsh.compaction.bundle import Bundle, restart_notice
+from siwc_desktop.dsh.harness import ProfileChoice
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.dialogs import pick_folder, pick_save_path
 from siwc_desktop.ui.kit.feedback import StateView
 from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import set_tooltip
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.compaction import jobs
+from siwc_desktop.ui.pages.compaction.overview import (
+    CoverageActions,
+    CoverageView,
+    confirm_install,
+    confirm_rollback,
+)
 from siwc_desktop.ui.pages.compaction.review import ReviewPane
 
 if TYPE_CHECKING:
@@ -36,32 +44,45 @@ if TYPE_CHECKING:
     from siwc_desktop.dsh.host.profiles import Profile
 
 
+class State(Enum):
+    WAITING = auto()
+    FAILED = auto()
+    COVERAGE = auto()
+    REVIEW = auto()
+    #: A review of a bundle that something outside it keeps from being installed.
+    REVIEW_BLOCKED = auto()
+
+
+class _Shown(NamedTuple):
+    state: State
+    view: QWidget | None = None
+    bundle: Bundle | None = None
+
+
 class CompactionPage(Page):
     def build(self) -> None:
+        self._harness = self.shell.context.harness
+        self._shown = _Shown(State.WAITING)
         self.pane: ReviewPane | None = None
-        self._view: QWidget | None = None
-        self._profile: Profile | None = None
-        self._profile_name: str | None = None
-        self._profile_names: list[str] = []
-        self._bundle: Bundle | None = None
+        #: The profile that the user asked for, and the one that was found.
+        self._wanted: str | None = None
+        self._choice: ProfileChoice | None = None
         #: What will fill the page next. Starting anything else cancels it, so a late result never shows.
-        self._loading: asyncio.Task[None] | None = None
-        self._obstructed = False
-        self._painted = asyncio.Event()
+        self.loading = TaskSlot(self._loading_changed)
         self._controls = hbox()
         self.add_action(boxed(self._controls))
         self.add_action(MenuButton(tr("Bundle menu"), self._menu))
 
     def shown(self) -> None:
         if not self._reviewing:
-            self._load(self._check_once_painted())
-        elif self._obstructed:
+            self._load(self._check(quietly=self._shown.view is not None))
+        elif self._shown.state is State.REVIEW_BLOCKED:
             self.reload()  # The user may have left to remove the obstacle.
 
     def reload(self) -> None:
-        if self._reviewing and self._bundle:
-            self._review_bundle(self._bundle)
-        else:
+        if self._shown.bundle:
+            self._load(self._review(self._shown.bundle))
+        elif not self.loading.running:
             self.check()
 
     def focus_search(self) -> None:
@@ -69,21 +90,20 @@ class CompactionPage(Page):
             self.pane.viewer.focus_search()
 
     def open_path(self, path: Path) -> None:
-        self.ready.clear()
-        self._load(self._review(partial(jobs.open_saved, path)), self._show_unopened)
-        if self._loading:
-            self._loading.add_done_callback(lambda _: self.ready.set())
+        async def open_bundle() -> None:
+            await self._review(await self._harness.open_bundle(path))
+
+        self._load(open_bundle(), self._show_unopened)
+        if self.loading.running:
+            self.ready.clear()
 
     def show_profile(self, name: str) -> None:
-        self._profile_name = name
+        self._wanted = name
         self.check()
 
     def check(self) -> None:
         """Show the coverage, read afresh."""
         self._load(self._check())
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self._painted.set()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and self._reviewing:
@@ -93,7 +113,15 @@ class CompactionPage(Page):
 
     @property
     def _reviewing(self) -> bool:
-        return self._view is not None and self._view is self.pane
+        return self._shown.state in (State.REVIEW, State.REVIEW_BLOCKED)
+
+    @property
+    def _profile(self) -> Profile | None:
+        return self._choice.profile if self._choice else None
+
+    def _loading_changed(self) -> None:
+        if not self.loading.running:
+            self.ready.set()
 
     def _load(
         self, work: Coroutine[Any, Any, None], on_error: Callable[[SiwcError], None] | None = None
@@ -101,28 +129,19 @@ class CompactionPage(Page):
         if self.changing:
             work.close()
             return
-        if self._loading:
-            self._loading.cancel()
         self.clear_error()
-        self._loading = self.run(work, on_error=on_error or self._show_failure)
+        self.loading.replace(self.run(work, on_error=on_error or self._show_failure))
 
-    async def _next_paint(self) -> None:
-        """Heavy imports wait for it, as they would hold up the thread that paints."""
-        self._painted.clear()
-        self.update()
-        await self._painted.wait()
-
-    def _present(self, view: QWidget, subtitle: str, *controls: QWidget) -> None:
+    def _present(self, state: State, view: QWidget, subtitle: str, *controls: QWidget) -> None:
         """Make `view` the page's content, and `controls` its header's."""
-        if self._view and self._view is not view:
-            relay.release(self._view)
-            self._view.hide()
-            if self._view is not self.pane:
-                self._view.deleteLater()
-        self._view = self.add(view, 1)
+        if (old := self._shown.view) and old is not view:
+            relay.release(old)
+            old.hide()
+            if old is not self.pane:
+                old.deleteLater()
+        self._shown = _Shown(state, self.add(view, 1))
         view.show()
         self.scroll_to_top()
-        self._bundle, self._obstructed = None, False
         self.max_width = None if self._reviewing else Page.max_width
         self._center()
         self.subtitle.setText(subtitle)
@@ -135,7 +154,7 @@ class CompactionPage(Page):
     def _wait(self, title: str, *actions: QWidget) -> None:
         state = StateView()
         state.show_loading(title, "", *actions)
-        self._present(state, _tagline())
+        self._present(State.WAITING, state, _tagline())
 
     def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
         state = StateView()
@@ -147,88 +166,85 @@ class CompactionPage(Page):
             )
         else:
             self.show_failure(state, error, None, *actions, Button(tr("Check again"), self.check))
-        self._present(state, _tagline(), *self._profile_choice())
+        self._present(State.FAILED, state, _tagline(), *self._profile_choice())
 
     def _show_unopened(self, error: SiwcError) -> None:
         state = StateView()
         another = Button(tr("Open a bundle…"), self._open_by_dialog, Kind.PRIMARY)
         self.show_failure(state, error, None, another, Button(tr("Back"), self.check))
-        self._present(state, _tagline())
+        self._present(State.FAILED, state, _tagline())
 
     def _profile_choice(self) -> list[QWidget]:
-        if self._profile is None or len(self._profile_names) < 2:
+        if self._choice is None or len(self._choice.names) < 2:
             return []
         combo = Combo(
             tr("Profile"),
-            [(name, tr("Profile {name}", name=name)) for name in self._profile_names],
+            [(name, tr("Profile {name}", name=name)) for name in self._choice.names],
             self.show_profile,
         )
-        combo.set_value(self._profile.name)
+        combo.set_value(self._choice.profile.name)
         return [combo]
 
     def _menu(self) -> Iterator[tuple[str, Handler] | None]:
         yield tr("Open a bundle…"), self._open_by_dialog
-        if bundle := self._bundle:
+        if bundle := self._shown.bundle:
             yield tr("Save this bundle…"), lambda: self.run(self._save(bundle))
-
-    async def _check_once_painted(self) -> None:
-        await self._next_paint()
-        await self._check(quietly=self._view is not None)
 
     async def _check(self, *, quietly: bool = False) -> None:
         if not quietly:
             self._wait(tr("Reading DSH's presets…"))
         await self._find_profile()
-        self._show_coverage(await asyncio.to_thread(jobs.read_coverage, self._profile))
+        self._show_coverage(await self._harness.coverage(self._profile))
 
     async def _find_profile(self) -> None:
         if not self.demo:
-            found = await asyncio.to_thread(jobs.find_profile, self.environ, self._profile_name)
-            self._profile, self._profile_names = found
+            self._choice = await self._harness.choose_profile(self._wanted)
 
-    def _show_coverage(self, coverage: Coverage, news: str = "") -> None:
-        from siwc_desktop.ui.pages.compaction.overview import CoverageActions, CoverageView
-
-        intents = CoverageActions(
+    def _show_coverage(self, coverage: Coverage, outcome: str = "") -> None:
+        actions = CoverageActions(
             review_repair=self._review_repair,
             show_preset=lambda preset: self._load(self._show_preset(preset)),
-            show_installed=self._review_bundle,
+            show_installed=lambda bundle: self._load(self._review(bundle)),
             roll_back=lambda: self.run(self._roll_back()),
             go_to_harness=partial(self.go, "harness"),
         )
         again = Button(tr("Refresh"), self.check, icon="refresh")
-        self._present(CoverageView(coverage, intents, news), _tagline(), *self._profile_choice(), again)
+        self._present(
+            State.COVERAGE,
+            CoverageView(coverage, actions, outcome),
+            _tagline(),
+            *self._profile_choice(),
+            again,
+        )
 
     def _review_repair(self, presets: Sequence[str] = (), limits: Mapping[str, int] | None = None) -> None:
         async def prepare() -> None:
             self._wait(tr("Preparing the repair…"), Button(tr("Cancel"), self.check))
             await self._find_profile()
-            await self._review(partial(jobs.prepare, self._profile, presets, limits or {}))
+            coverage = await self._harness.coverage(self._profile)
+            prepared = await self._harness.prepare_bundle(coverage, presets, limits or {})
+            await self._review(prepared.bundle)
 
         self._load(prepare())
-
-    def _review_bundle(self, bundle: Bundle) -> None:
-        self._load(self._review(partial(jobs.compare, bundle)))
 
     def _present_pane(self, subtitle: str, *controls: QWidget) -> ReviewPane:
         self.pane = self.pane or ReviewPane(self.run)
         back = Button(tr("Back"), self.check, Kind.FLAT, icon="chevron-left")
-        self._present(self.pane, subtitle, back, *controls)
+        self._present(State.REVIEW, self.pane, subtitle, back, *controls)
         return self.pane
 
-    async def _review(self, obtain: Callable[[], jobs.Opened]) -> None:
-        bundle, diff = await asyncio.to_thread(obtain)
+    async def _review(self, bundle: Bundle) -> None:
+        diff = await asyncio.to_thread(lambda: Diff(*bundle.comparison[:2]))
         install = Button(tr("Install…"), kind=Kind.PRIMARY)
         install.setEnabled(False)
         install.setShortcut("Ctrl+Return")
         set_tooltip(install, install.shortcut().toString(QKeySequence.SequenceFormat.NativeText))
         pane = self._present_pane(tr("Review the bundle"), install)
         pane.show_bundle(diff)
-        self._bundle = bundle
-        await self._next_paint()
+        self._shown = self._shown._replace(bundle=bundle)
         self.ready.set()
         try:
-            verdict = await asyncio.to_thread(jobs.judge, bundle)
+            verdict = await self._harness.judge_bundle(bundle)
         except SiwcError as error:
             pane.show_unreadable(error)
             return
@@ -236,15 +252,17 @@ class CompactionPage(Page):
             tr("Review the bundle for profile {profile}", profile=verdict.provenance.profile[:40])
         )
         pane.show_progress(verdict)
-        review = await asyncio.to_thread(jobs.review, verdict, None if self.demo else self.environ)
-        pane.show_review(review, *self._way_on(review))
-        self._obstructed = review.obstacle is not None
+        review = await self._harness.review_bundle(verdict, with_dsh=not self.demo)
+        pane.show_review(review, *self._recovery_buttons(review))
+        if review.obstacle:
+            self._shown = self._shown._replace(state=State.REVIEW_BLOCKED)
         if review.profile:
-            self._profile, self._profile_name = review.profile, review.profile.name
+            self._wanted = review.profile.name
+            self._choice = ProfileChoice(review.profile, self._choice.names if self._choice else [])
         install.clicked.connect(lambda: self.run(self._install(review)))
         install.setEnabled(review.plan is not None)
 
-    def _way_on(self, review: Review) -> list[Button]:
+    def _recovery_buttons(self, review: Review) -> list[Button]:
         if review.obstacle and review.obstacle.code is Code.COMPACTION_PROVIDER_MISSING:
             return [Button(tr("Go to Harness"), partial(self.go, "harness"))]
         if review.profile and (review.obstacle or not review.verdict.clean):
@@ -260,7 +278,7 @@ class CompactionPage(Page):
             pane.show_other(diff, tr("Your file"), tr("Replacement"))
             pane.banner.set(
                 Tone.WARNING,
-                tr("Your own file outranks any bundle"),
+                tr("Your patch file overrides this bundle"),
                 replacement.too_early.in_full
                 if replacement.too_early
                 else tr("SIWC Desktop never edits it. Paste the replacement over all of it, and save."),
@@ -278,7 +296,7 @@ class CompactionPage(Page):
             pane.banner.set(
                 Tone.INFO,
                 tr("This preset has changed since it was repaired"),
-                tr("The installed bundle hides these changes from DSH. A new bundle takes them in."),
+                tr("The installed bundle hides these changes from DSH. A new bundle includes them."),
             )
 
     async def _copy(self, replacement: Replacement) -> None:
@@ -289,33 +307,31 @@ class CompactionPage(Page):
             self.check()
 
     async def _install(self, review: Review) -> None:
-        from siwc_desktop.dsh.compaction import deploy
-        from siwc_desktop.ui.pages.compaction.questions import confirm_install
-
         profile, bundle = review.profile, review.verdict.bundle
         if profile and review.plan and await confirm_install(self, review.plan):
-            change = partial(deploy.install, self.provider.home.root, profile, bundle)
+            change = partial(self._harness.install_bundle, profile, bundle)
             await self._change(profile, change, tr("Installing the repair…"), tr("The repair is installed."))
 
     async def _roll_back(self) -> None:
-        from siwc_desktop.ui.pages.compaction.questions import confirm_rollback
+        async def roll_back(profile: Profile) -> Coverage:
+            await self._harness.roll_back(profile)
+            return await self._harness.coverage(profile)
 
         if (profile := self._profile) and await confirm_rollback(self, profile.name):
-            change = partial(jobs.roll_back, self.provider.home.root, profile)
+            change = partial(roll_back, profile)
             await self._change(profile, change, tr("Rolling back…"), tr("The repair was removed."))
 
-    async def _change(self, profile: Profile, change: Callable[[], Coverage], doing: str, done: str) -> None:
+    async def _change(
+        self, profile: Profile, change: Callable[[], Awaitable[Coverage]], doing: str, done: str
+    ) -> None:
         """It cannot be cancelled, as half a change would be worse than either outcome."""
-        from siwc_desktop.dsh.compaction.deploy import restart_notice
-
-        if self._loading:
-            self._loading.cancel()
+        self.loading.cancel()
         self.clear_error()
         self._wait(doing)
-        self.changing, self._profile_name = True, profile.name
+        self.changing, self._wanted = True, profile.name
         try:
             await self._find_profile()
-            self._show_coverage(await asyncio.to_thread(change), f"{done} {restart_notice(profile)}")
+            self._show_coverage(await change(), f"{done} {restart_notice(profile)}")
         except SiwcError as error:
             # The same bytes can be tried again once the obstacle is gone, but never on a changed profile.
             again = Button(tr("Try again"), lambda: self.run(self._change(profile, change, doing, done)))
@@ -332,7 +348,7 @@ class CompactionPage(Page):
 
     async def _save(self, bundle: Bundle) -> None:
         if path := await pick_save_path(self, tr("Save the bundle as a new folder"), "compaction-bundle"):
-            await asyncio.to_thread(write_bundle, bundle, path, self._profile)
+            await self._harness.save_bundle(bundle, path, self._profile)
             self.toast(tr("Saved"))
 
 

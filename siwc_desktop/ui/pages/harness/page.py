@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, Any
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.ui.kit.buttons import Button, Kind
+from siwc_desktop.dsh.states import Operation
+from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.feedback import Notice, Progress, StateView, announce
 from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import Card, Group, ValueRow
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.harness.profile import ProfileActions, ProfileRow, plan_view
 
-# These load YAML and more, so they are first imported on a thread.
 if TYPE_CHECKING:
     from siwc_desktop.dsh.host.profiles import Dsh
     from siwc_desktop.dsh.plugin.changes import Plan
     from siwc_desktop.dsh.status import ProfileStatus
-    from siwc_desktop.ui.pages.harness.profile import ProfileActions
 
 
 class HarnessPage(Page):
     def build(self) -> None:
+        self._harness = self.shell.context.harness
         self.subtitle.setText(tr("Connect DeepSeek Harness (DSH) to your ChatGPT plan."))
         self._refresh = self.add_action(Button(tr("Refresh"), self.reload, icon="refresh"))
         self._notice = self.add(Notice(on_dismiss=None if self.demo else lambda: self._notice.hide()))
@@ -40,44 +41,33 @@ class HarnessPage(Page):
         for widget in (self._notice, self._working, self._profiles, self._facts):
             widget.hide()
         self._state.show_loading(tr("Looking for DSH…"))
-        self._looking: asyncio.Task[None] | None = None
+        self._reading = TaskSlot(lambda: self._refresh.setEnabled(not self._reading.running))
+        self._change = TaskSlot()
 
     def shown(self) -> None:
         self.reload()
 
-    def reload(self) -> None:
-        if self.changing:
-            return
-        if self._looking:
-            self._looking.cancel()
-        if self.demo:
-            self._looking = self.run(self._show_sample())
-        else:
-            self._looking = self.run(self._look(), busy=[self._refresh], on_error=self._show_no_dsh)
+    def hidden(self) -> None:
+        self._change.cancel()  # It can only be planning, as the page stays while it writes.
 
-    async def _look(self) -> None:
+    def reload(self) -> None:
+        if not (self._reading.running or self._change.running):
+            self._start_reading()
+
+    def _start_reading(self) -> None:
+        work = self._show_sample() if self.demo else self._read()
+        self._reading.replace(self.run(work, on_error=self._show_no_dsh))
+
+    async def _read(self) -> None:
         if self._profiles.isHidden():
             self._state.show_loading(tr("Looking for DSH…"))
-        dsh, reports = await asyncio.to_thread(self._survey)
-        self._show_profiles(reports)
-        await asyncio.sleep(0)  # Each group is laid out in a frame of its own.
-        self._show_facts(dsh, reports)
-
-    def _survey(self) -> tuple[Dsh, list[ProfileStatus]]:
-        from siwc_desktop.dsh.host.profiles import find_dsh
-        from siwc_desktop.dsh.status import reports_on
-
-        dsh = find_dsh(self.environ)
-        return dsh, reports_on(self.provider.home, dsh.profiles())
+        dsh, statuses = await self._harness.status()
+        self._show_profiles(statuses)
+        self._show_facts(dsh, statuses)
 
     async def _show_sample(self) -> None:
-        def sample() -> list[ProfileStatus]:
-            from siwc_desktop.dsh.status import sample_reports
-
-            return sample_reports()
-
         self._refresh.hide()
-        self._show_profiles(await asyncio.to_thread(sample))
+        self._show_profiles(await self._harness.sample_statuses())
         for button in self._profiles.findChildren(Button):
             button.setEnabled(False)
         self._notice.set(
@@ -97,22 +87,20 @@ class HarnessPage(Page):
         else:
             self.show_failure(self._state, error, self.reload)
 
-    def _show_profiles(self, reports: list[ProfileStatus]) -> None:
-        from siwc_desktop.ui.pages.harness.profile import ProfileRow
-
+    def _show_profiles(self, statuses: list[ProfileStatus]) -> None:
         self._state.hide()
         self._profiles.clear()
         # Once one profile is connected, the others are optional.
-        connected, led = any(report.in_use for report in reports), False
-        for report in reports:
-            leads = not led and (report.in_use or not connected)
-            row = self._profiles.add(ProfileRow(report, self._intents(report), leads=leads))
-            led = led or (leads and row.has_next_step)
+        any_in_use, has_primary = any(status.in_use for status in statuses), False
+        for status in statuses:
+            primary = not has_primary and (status.in_use or not any_in_use)
+            row = self._profiles.add(ProfileRow(status, self._actions_for(status), primary=primary))
+            has_primary = has_primary or (primary and row.has_next_step)
         self._profiles.show()
 
-    def _show_facts(self, dsh: Dsh, reports: list[ProfileStatus]) -> None:
+    def _show_facts(self, dsh: Dsh, statuses: list[ProfileStatus]) -> None:
         self._facts.clear()
-        for cli, version in {report.profile.cli: report.version for report in reports}.items():
+        for cli, version in {status.profile.cli: status.version for status in statuses}.items():
             desktop = cli is dsh.desktop_cli
             self._facts.add(
                 ValueRow(tr("Desktop version") if desktop else tr("Version"), version or tr("Unknown"))
@@ -121,51 +109,52 @@ class HarnessPage(Page):
         self._facts.add(ValueRow(tr("Home folder"), str(dsh.home)))
         self._facts.show()
 
-    def _intents(self, report: ProfileStatus) -> ProfileActions:
-        from siwc_desktop.dsh.plugin.changes import plan_install, plan_uninstall
-        from siwc_desktop.ui.pages.harness.profile import ProfileActions
-
-        home, profile, shown = self.provider.home, report.profile, report.plan
+    def _actions_for(self, status: ProfileStatus) -> ProfileActions:
+        harness, profile, shown = self._harness, status.profile, status.plan
         return ProfileActions(
-            install=lambda: self._change(lambda: plan_install(home, profile, replace=True)),
-            repair=lambda: self._change(lambda: shown, ask=False) if shown else None,
-            uninstall=lambda: self._change(lambda: plan_uninstall(profile)),
+            install=lambda: self._propose(lambda: harness.plan_install(profile, replace=True)),
+            # A failed update has no retry: the page is drawn again, with what an update would change now.
+            update=lambda: self._start_change(self._apply(shown)) if shown else None,
+            uninstall=lambda: self._propose(lambda: harness.plan_uninstall(profile)),
             check_again=self.reload,
             review_compaction=lambda: self.go("compaction", lambda page: page.show_profile(profile.name)),
         )
 
-    def _change(self, make_plan: Callable[[], Plan], *, ask: bool = True) -> None:
-        async def change() -> None:
-            from siwc_desktop.dsh.plugin.changes import carry_out
+    def _propose(self, make_plan: Callable[[], Awaitable[Plan]]) -> None:
+        async def ask_then_apply() -> None:
+            plan = await make_plan()
+            if plan.steps and await self._confirm(plan):
+                await self._apply(plan)
 
-            self.changing = True
-            try:
-                plan = await asyncio.to_thread(make_plan)
-                if not plan.steps or (ask and not await self._confirm(plan)):
-                    return
-                # There is no Cancel: it takes a second, and stopping DSH halfway is worse than waiting.
-                self._progress.set(tr("Changing profile {profile}…", profile=plan.profile.name))
-                self._working.show()
-                await asyncio.to_thread(carry_out, self.provider.home, plan)
-                self._show_done(plan)
-            finally:
-                self.changing = False
-                self._working.hide()
+        self._start_change(ask_then_apply(), retry=lambda: self._propose(make_plan))
 
-        if self.changing:
+    def _start_change(self, work: Coroutine[Any, Any, None], retry: Handler | None = None) -> None:
+        if self._change.running:
+            work.close()
             return
+        self._reading.cancel()
         self.clear_error()
         self._notice.hide()
-        # A failed repair is not retried: the page is drawn afresh, with what a repair would change now.
-        retry = (lambda: self._change(make_plan)) if ask else None
         relay.release(self._profiles)
-        task = self.run(change(), busy=[self._profiles], retry=retry)
-        task.add_done_callback(lambda _: None if task.cancelled() else self.reload())
+        task = self.run(work, busy=[self._profiles], retry=retry)
+        self._change.replace(task)
+        task.add_done_callback(lambda _: None if task.cancelled() else self._start_reading())
+
+    async def _apply(self, plan: Plan) -> None:
+        """There is no Cancel: it takes a second, and stopping DSH halfway is worse than waiting."""
+        self._progress.set(tr("Changing profile {profile}…", profile=plan.profile.name))
+        self._working.show()
+        self.changing = True
+        try:
+            await self._harness.apply(plan)
+        finally:
+            self.changing = False
+            self._working.hide()
+        self._notice.set(Tone.SUCCESS, plan.outcome, plan.afterwards)
+        self._notice.show()
+        announce(self, plan.outcome)
 
     async def _confirm(self, plan: Plan) -> bool:
-        from siwc_desktop.dsh.plugin.changes import Operation
-        from siwc_desktop.ui.pages.harness.steps import plan_view
-
         name, body = plan.profile.name, plan_view(plan)
         if plan.action is Operation.UNINSTALL:
             title = tr("Uninstall the plugin from profile {profile}?", profile=name)
@@ -173,8 +162,3 @@ class HarnessPage(Page):
             return await confirm(self, title, text, tr("Uninstall"), destructive=True, body=body)
         title = tr("Install the plugin in profile {profile}?", profile=name)
         return await confirm(self, title, tr("This is all that will change:"), tr("Install"), body=body)
-
-    def _show_done(self, plan: Plan) -> None:
-        self._notice.set(Tone.SUCCESS, plan.outcome, plan.afterwards)
-        self._notice.show()
-        announce(self, plan.outcome)

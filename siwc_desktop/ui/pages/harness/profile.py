@@ -1,20 +1,26 @@
 """One DSH profile: the plugin's state there, what is wrong, and the next step."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.dsh.plugin.state import PluginState
-from siwc_desktop.dsh.status import ProfileStatus
+from siwc_desktop.dsh.states import PluginState, ProfileState
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice
-from siwc_desktop.ui.kit.groups import PADDING, Row
+from siwc_desktop.ui.kit.groups import PADDING, Card, Row
 from siwc_desktop.ui.kit.indicators import Pill
+from siwc_desktop.ui.kit.layout import Margins, boxed, vbox
+from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
-from siwc_desktop.ui.pages.harness.steps import step_view
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.plugin.changes import Plan, Step
+    from siwc_desktop.dsh.status import ProfileStatus
 
 _PURPOSES = {
     "desktop": N_("The DSH Desktop app"),
@@ -24,94 +30,109 @@ _PURPOSES = {
     "sdk-minimal": N_("Programs that use DSH's SDK, with few tools"),
     "acp": N_("Editors that speak the Agent Client Protocol"),
 }
+_PILLS = {
+    ProfileState.UNREADABLE: (N_("Unreadable"), Tone.DANGER),
+    ProfileState.BLOCKED: (N_("Needs attention"), Tone.WARNING),
+    ProfileState.STALE: (N_("Needs update"), Tone.WARNING),
+    ProfileState.LINKED: (N_("Linked"), Tone.WARNING),
+    ProfileState.NOT_REPAIRED: (N_("Installed"), Tone.SUCCESS),
+    ProfileState.READY: (N_("Installed"), Tone.SUCCESS),
+}
 
 
 class ProfileActions(NamedTuple):
     install: Handler
-    repair: Handler
+    update: Handler
     uninstall: Handler
     check_again: Handler
     review_compaction: Handler
 
 
 class ProfileRow(Row):
-    """If it `leads`, its first next step is the page's one primary action."""
+    """With `primary`, its first next step is the page's one primary button."""
 
-    def __init__(self, report: ProfileStatus, intents: ProfileActions, *, leads: bool) -> None:
-        name = report.profile.name
-        super().__init__(name, tr(_PURPOSES.get(name, N_("A profile of your own"))), _pill(report))
+    def __init__(self, status: ProfileStatus, actions: ProfileActions, *, primary: bool) -> None:
+        name = status.profile.name
+        super().__init__(name, tr(_PURPOSES.get(name, N_("A profile of your own"))), _pill(status.state))
         self.setAccessibleName(name)
         self.has_next_step = False
-        self._report, self._intents, self._leads = report, intents, leads
-        if report.compaction_repaired:
+        self._status, self._actions, self._primary = status, actions, primary
+        if status.compaction_repaired:
             self.subtitle.setText(f"{self.subtitle.text()} · {tr('Compaction repaired')}")
-        if report.plan and not report.in_use:
-            self.controls.addWidget(self._next_step(tr("Install…"), intents.install))
-        if report.removable:
-            self.controls.addWidget(Button(tr("Uninstall…"), intents.uninstall))
+        if status.plan and not status.in_use:
+            self.controls.addWidget(self._next_step(tr("Install…"), actions.install))
+        if status.removable:
+            self.controls.addWidget(Button(tr("Uninstall…"), actions.uninstall))
         for notice in self._notices():
             self.below.addWidget(notice)
             self.below.setContentsMargins(PADDING, 10, PADDING, PADDING)
 
     def _next_step(self, text: str, handler: Handler) -> Button:
         first, self.has_next_step = not self.has_next_step, True
-        return Button(text, handler, Kind.PRIMARY if first and self._leads else Kind.SECONDARY)
+        return Button(text, handler, Kind.PRIMARY if first and self._primary else Kind.SECONDARY)
 
     def _notices(self) -> Iterator[QWidget]:
-        report, intents = self._report, self._intents
-        if report.plugin and report.plugin.staleness:
-            yield self._repair_notice(map(report.plugin.explain, report.plugin.staleness))
-        if error := report.obstacle:
+        status, actions = self._status, self._actions
+        if status.plugin and status.plugin.staleness:
+            yield self._update_notice(map(status.plugin.explain, status.plugin.staleness))
+        if error := status.obstacle:
             tone = (
                 Tone.INFO if error.code in (Code.DESKTOP_RUNNING, Code.DESKTOP_NEVER_OPENED) else Tone.DANGER
             )
-            again = self._next_step(tr("Try again"), intents.check_again)
+            again = self._next_step(tr("Try again"), actions.check_again)
             yield Notice(
                 tone, error.message, error.next_step, again, detail="" if tone is Tone.INFO else error.code
             )
-        for error in report.problems:
+        for error in status.problems:
             yield Notice(
-                Tone.WARNING, error.message, error.next_step, *self._remedies(error.code), detail=error.code
+                Tone.WARNING,
+                error.message,
+                error.next_step,
+                *self._buttons_for(error.code),
+                detail=error.code,
             )
-        if gap := report.compaction:
+        if gap := status.compaction:
             review = (
-                [self._next_step(tr("Go to Compaction"), intents.review_compaction)]
-                if report.compaction_reviewable
+                [self._next_step(tr("Go to Compaction"), actions.review_compaction)]
+                if status.compaction_reviewable
                 else []
             )
             yield Notice(Tone.WARNING, gap.message, gap.next_step, *review)
 
-    def _repair_notice(self, causes: Iterator[str]) -> Notice:
-        """It says what Repair will change, so that one click is enough."""
-        plan, title = self._report.plan, "\n".join(causes)
+    def _update_notice(self, causes: Iterator[str]) -> Notice:
+        """It says what Update will change, so that one click is enough."""
+        plan, title = self._status.plan, "\n".join(causes)
         if plan is None:
             return Notice(Tone.WARNING, title)
-        repair = self._next_step(tr("Repair"), self._intents.repair)
-        notice = Notice(Tone.WARNING, title, tr("Repair will:"), repair)
+        update = self._next_step(tr("Update"), self._actions.update)
+        notice = Notice(Tone.WARNING, title, tr("The update will:"), update)
         for step in plan.steps:
             notice.add(step_view(step, (12, 3, 0, 0)))
         return notice
 
-    def _remedies(self, code: Code) -> list[Button]:
-        report = self._report
-        if code is not Code.ROUTE_TAKEN or not (report.plan and report.plan.switch_off):
-            return [Button(tr("Check again"), self._intents.check_again)]
-        # Otherwise Install or Repair does it.
-        working = report.plugin is not None and report.plugin.state is PluginState.INSTALLED
-        return [self._next_step(tr("Switch it off"), self._intents.repair)] if working else []
+    def _buttons_for(self, code: Code) -> list[Button]:
+        status = self._status
+        if code is not Code.ROUTE_TAKEN or not (status.plan and status.plan.switch_off):
+            return [Button(tr("Check again"), self._actions.check_again)]
+        # Otherwise Install or Update does it.
+        working = status.plugin is not None and status.plugin.state is PluginState.INSTALLED
+        return [self._next_step(tr("Switch it off"), self._actions.update)] if working else []
 
 
-def _pill(report: ProfileStatus) -> Pill:
-    if report.plugin is None:
-        return Pill(tr("Unreadable"), Tone.DANGER)
-    match report.plugin.state:
-        case PluginState.NOT_INSTALLED:
-            return Pill(tr("Not installed"), icon="")
-        case PluginState.STALE:
-            return Pill(tr("Needs repair"), Tone.WARNING)
-        case PluginState.LINKED:
-            return Pill(tr("Linked"), Tone.WARNING)
-        case PluginState.INSTALLED if report.obstacle or report.problems:
-            return Pill(tr("Needs attention"), Tone.WARNING)
-        case PluginState.INSTALLED:
-            return Pill(tr("Installed"), Tone.SUCCESS)
+def _pill(state: ProfileState) -> Pill:
+    if state is ProfileState.NOT_INSTALLED:
+        return Pill(tr("Not installed"), icon="")
+    text, tone = _PILLS[state]
+    return Pill(tr(text), tone)
+
+
+def plan_view(plan: Plan) -> QWidget:
+    warnings = (Notice(Tone.WARNING, "", text) for text in plan.warnings)
+    return boxed(
+        vbox(Card(*(step_view(step, (PADDING, 8, PADDING, 8)) for step in plan.steps)), *warnings, spacing=10)
+    )
+
+
+def step_view(step: Step, margins: Margins) -> QWidget:
+    detail = Label(step.detail, Style.CAPTION, optional=True)
+    return boxed(vbox(Label(step.text), detail, spacing=2, margins=margins))

@@ -1,0 +1,266 @@
+"""The async door to DSH, for the window, the commands and the doctor.
+
+This module is cheap to import. Each operation imports what it needs, on a worker thread. The threads are
+its own, so a slow DSH cannot delay a save. A cancelled operation returns once its child processes have
+ended; one that has begun to write finishes first.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.home import Home
+from siwc_desktop.dsh.compaction.bundle import Bundle, check_output, read_bundle, write_bundle
+from siwc_desktop.dsh.contract import bundle_package
+from siwc_desktop.dsh.host.process import Job, JobCancelledError, current_job
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.compaction.coverage import Coverage
+    from siwc_desktop.dsh.compaction.deploy import InstallPlan, Review
+    from siwc_desktop.dsh.compaction.prepare import Prepared
+    from siwc_desktop.dsh.compaction.verdict import BundleVerdict
+    from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
+    from siwc_desktop.dsh.plugin.changes import Plan
+    from siwc_desktop.dsh.status import DshStatus, ProfileStatus
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class ProfileChoice(NamedTuple):
+    profile: Profile
+    names: list[str]
+
+
+@dataclass
+class _SharedRead:
+    task: asyncio.Task[DshStatus]
+    waiters: int = 0
+
+
+def _on_worker(
+    work: Callable[Concatenate[Harness, P], T],
+) -> Callable[Concatenate[Harness, P], Coroutine[Any, Any, T]]:
+    """Turn a blocking method into a coroutine that runs it on a worker thread."""
+
+    async def run(harness: Harness, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await harness._run(lambda: work(harness, *args, **kwargs))
+
+    return run
+
+
+async def _until_done(future: asyncio.Future[Any]) -> None:
+    """Wait through any further cancellation, and drop the outcome."""
+    while not future.done():
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([future])
+    if not future.cancelled():
+        future.exception()
+
+
+class Harness:
+    def __init__(self, home: Home, environ: Mapping[str, str] = os.environ) -> None:
+        self._home = home
+        self._environ = environ
+        self._workers = ThreadPoolExecutor(4, thread_name_prefix="dsh")
+        self._jobs: dict[asyncio.Future[Any], Job] = {}
+        #: The status reads that are running, by `only_with_plugin`.
+        self._reads: dict[bool, _SharedRead] = {}
+
+    async def aclose(self) -> None:
+        """Cancel every operation, and wait until its child processes have ended."""
+        self._workers.shutdown(wait=False, cancel_futures=True)
+        for job in self._jobs.values():
+            job.cancel()
+        for future in list(self._jobs):
+            await _until_done(future)
+
+    async def _run(self, work: Callable[[], T]) -> T:
+        job = Job()
+
+        def run() -> T:
+            current_job.set(job)
+            return work()
+
+        queued = self._workers.submit(run)
+        future = asyncio.wrap_future(queued)
+        self._jobs[future] = job
+        try:
+            await asyncio.wait([future])
+            return future.result()
+        except JobCancelledError:
+            raise asyncio.CancelledError from None
+        except asyncio.CancelledError:
+            queued.cancel()
+            job.cancel()
+            await _until_done(future)
+            raise
+        finally:
+            del self._jobs[future]
+            if job.writing:
+                self._reads.clear()  # What they have read may be out of date, so nobody else may join them.
+
+    # Finding DSH, and its status
+
+    @_on_worker
+    def find(self) -> Dsh:
+        return self._find()
+
+    def _find(self) -> Dsh:
+        from siwc_desktop.dsh.host.profiles import find_dsh
+
+        return find_dsh(self._environ)
+
+    @_on_worker
+    def profile(self, name: str) -> Profile:
+        return self._find().profile(name)
+
+    @_on_worker
+    def choose_profile(self, name: str | None = None) -> ProfileChoice:
+        """The profile called `name` if it exists, or else the default one."""
+        from siwc_desktop.dsh.compaction.coverage import default_profile
+
+        dsh = self._find()
+        names = [profile.name for profile in dsh.profiles()]
+        return ProfileChoice(dsh.profile(name) if name in names else default_profile(dsh), names)
+
+    @_on_worker
+    def version(self, cli: Cli) -> str:
+        return cli.version
+
+    async def status(self, *, only_with_plugin: bool = False) -> DshStatus:
+        """Joins a read that is already running. The last caller to be cancelled cancels the read."""
+        read = self._reads.get(only_with_plugin)
+        if read is None or read.task.done() or not read.waiters:
+            task = asyncio.create_task(self._read_status(only_with_plugin))
+            read = self._reads[only_with_plugin] = _SharedRead(task)
+        read.waiters += 1
+        try:
+            await asyncio.wait([read.task])
+            return read.task.result()
+        finally:
+            read.waiters -= 1
+            if not read.waiters:
+                read.task.cancel()
+                await _until_done(read.task)
+
+    @_on_worker
+    def _read_status(self, only_with_plugin: bool) -> DshStatus:
+        from siwc_desktop.dsh.status import dsh_status
+
+        return dsh_status(self._home, self._find(), only_with_plugin=only_with_plugin)
+
+    @_on_worker
+    def profile_status(self, profile: Profile) -> ProfileStatus:
+        from siwc_desktop.dsh.status import profile_status
+
+        return profile_status(self._home, profile)
+
+    @_on_worker
+    def sample_statuses(self) -> list[ProfileStatus]:
+        from siwc_desktop.dsh.status import sample_statuses
+
+        return sample_statuses()
+
+    # The plugin: first a plan to show, then exactly that plan
+
+    @_on_worker
+    def plan_install(self, profile: Profile, *, replace: bool = False) -> Plan:
+        from siwc_desktop.dsh.plugin.changes import plan_install
+
+        return plan_install(self._home, profile, replace=replace)
+
+    @_on_worker
+    def plan_uninstall(self, profile: Profile) -> Plan:
+        from siwc_desktop.dsh.plugin.changes import plan_uninstall
+
+        return plan_uninstall(profile)
+
+    @_on_worker
+    def plan_uninstall_everywhere(self) -> tuple[list[Plan], list[SiwcError]]:
+        from siwc_desktop.dsh.plugin.changes import plan_uninstall_everywhere
+
+        return plan_uninstall_everywhere(self._environ)
+
+    @_on_worker
+    def apply(self, plan: Plan) -> None:
+        from siwc_desktop.dsh.plugin.changes import carry_out
+
+        carry_out(self._home, plan)
+
+    # The compaction bundle, in the order of its steps
+
+    @_on_worker
+    def coverage(self, profile: Profile | None) -> Coverage:
+        """With no profile, the demo's."""
+        from siwc_desktop.dsh.compaction.coverage import coverage_of, read_coverage
+        from siwc_desktop.dsh.compaction.survey import sample_survey
+
+        return read_coverage(profile) if profile else coverage_of(sample_survey())
+
+    @_on_worker
+    def prepare_bundle(
+        self, coverage: Coverage, presets: Sequence[str], limits: Mapping[str, int]
+    ) -> Prepared:
+        from siwc_desktop.dsh.compaction.prepare import prepare
+
+        return prepare(coverage.survey, presets, limits)
+
+    @_on_worker
+    def check_output(self, output: Path, profile: Profile) -> None:
+        check_output(output, profile)
+
+    @_on_worker
+    def save_bundle(self, bundle: Bundle, output: Path, profile: Profile | None) -> None:
+        write_bundle(bundle, output, profile)
+
+    @_on_worker
+    def open_bundle(self, path: Path) -> Bundle:
+        return read_bundle(path)
+
+    @_on_worker
+    def judge_bundle(self, bundle: Bundle) -> BundleVerdict:
+        from siwc_desktop.dsh.compaction.verdict import judge
+
+        return judge(bundle)
+
+    @_on_worker
+    def review_bundle(self, verdict: BundleVerdict, *, with_dsh: bool = True) -> Review:
+        """Compare the bundle with the profile that it was made for. The demo leaves DSH out."""
+        from siwc_desktop.dsh.compaction.deploy import Review, review
+
+        return review(verdict, self._environ) if with_dsh else Review(verdict)
+
+    @_on_worker
+    def plan_bundle(self, verdict: BundleVerdict, profile: Profile) -> InstallPlan:
+        from siwc_desktop.dsh.compaction.deploy import plan_install
+        from siwc_desktop.dsh.compaction.survey import take_survey
+
+        return plan_install(verdict, take_survey(profile))
+
+    @_on_worker
+    def install_bundle(self, profile: Profile, bundle: Bundle) -> Coverage:
+        from siwc_desktop.dsh.compaction.deploy import install
+
+        return install(self._home.root, profile, bundle)
+
+    @_on_worker
+    def has_bundle(self, profile: Profile) -> bool:
+        from siwc_desktop.dsh.host.packages import installed
+
+        return installed(profile, bundle_package(profile.name)) is not None
+
+    @_on_worker
+    def roll_back(self, profile: Profile) -> bool:
+        """False if the profile had no bundle."""
+        from siwc_desktop.dsh.compaction.deploy import rollback
+
+        return rollback(self._home.root, profile)

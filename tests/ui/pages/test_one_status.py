@@ -1,0 +1,89 @@
+"""Get started, the Harness page, `siwc dsh status` and the doctor agree, on the real DSH."""
+
+import asyncio
+import codecs
+from contextlib import aclosing
+
+import pytest
+from msgspec.structs import replace
+
+from siwc_desktop.diagnostics.harness import HarnessChecks
+from siwc_desktop.dsh.compaction.deploy import install
+from siwc_desktop.dsh.compaction.prepare import prepare
+from siwc_desktop.dsh.compaction.survey import take_survey
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
+from siwc_desktop.dsh.harness import Harness
+from siwc_desktop.dsh.host.packages import add_package
+from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
+from siwc_desktop.ui.kit.indicators import Pill
+from tests.support.commands import Siwc
+from tests.support.dsh import link_folder
+from tests.support.waiting import until
+from tests.support.window import find, go, open_window, text_of, visible
+
+
+def rival(home, dsh_home, profile):
+    dsh_home.add_bundle("sdk", "rival", "- insert: [{name: rival}]", f"registerAdapter(['{PROVIDER_ID}'])")
+
+
+def disabled(home, dsh_home, profile):
+    profile.patch_paths[0].write_text(f"- {{id: {PLUGIN_PACKAGE}, disabled: true}}\n")
+
+
+def stale(home, dsh_home, profile):
+    add_package(home.root, profile, plugin_package(replace(current_launcher(home), command=("/old/siwc",))))
+
+
+def linked(home, dsh_home, profile):
+    copy = profile.shared_modules / PLUGIN_PACKAGE
+    link_folder(copy, copy.rename(dsh_home.user / "checkout"))
+
+
+def bom(home, dsh_home, profile):
+    profile.manifest_path.write_bytes(codecs.BOM_UTF8 + profile.manifest_path.read_bytes())
+
+
+def unrepaired(home, dsh_home, profile):
+    """As the plugin's install leaves it."""
+
+
+def healthy(home, dsh_home, profile):
+    install(home.root, profile, prepare(take_survey(profile)).bundle)
+
+
+ATTENTION = "Needs attention"
+#: The command's state, the Harness page's label, the label of Connect DSH, and the doctor's finding.
+EXPECTED = {
+    rival: ("blocked", ATTENTION, ATTENTION, "ROUTE_TAKEN"),
+    disabled: ("blocked", ATTENTION, ATTENTION, "PLUGIN_OVERRIDDEN"),
+    stale: ("stale", "Needs update", ATTENTION, "PLUGIN_STALE"),
+    linked: ("linked", "Linked", ATTENTION, "INSTALL_LINKED"),
+    bom: ("blocked", ATTENTION, ATTENTION, "PROFILE_HAS_BOM"),
+    unrepaired: ("not-repaired", "Installed", "Done", "passed"),
+    healthy: ("ready", "Installed", "Done", "passed"),
+}
+
+
+async def label_of(window, name):
+    [pill] = await until(lambda: (row := find(window, name)) and visible(row, Pill))
+    return text_of(pill)
+
+
+@pytest.mark.parametrize("arrange", EXPECTED)
+async def test_all_four_agree(provider, home, dsh_home, arrange):
+    dsh_home.install(home)
+    arrange(home, dsh_home, dsh_home.profile("sdk"))
+
+    [command] = Siwc(home, **dsh_home.variables).json("dsh", "status")["profiles"]
+    async with aclosing(Harness(home, dsh_home.env)) as harness:
+        doctor = HarnessChecks(provider, provider.network, harness)
+        plugin, compaction = await asyncio.gather(doctor.plugin(), doctor.compaction())
+    async with open_window(provider, environ=dsh_home.env) as window:
+        step = await label_of(window, "Connect DSH")
+        step_done = "Done" in text_of(find(window, "Review the compaction repair"))
+        row = await label_of(await go(window, "harness"), "sdk")
+        row_done = "Compaction repaired" in text_of(window.page)
+
+    assert (command["overall"], row, step, plugin.code or plugin.verdict) == EXPECTED[arrange]
+    repaired = [command["compactionRepaired"], row_done, step_done, compaction.verdict == "passed"]
+    assert repaired == [arrange is healthy] * 4
