@@ -66,7 +66,7 @@ EXPECTED = {
 
 async def label_of(window, name):
     [pill] = await until(lambda: (row := find(window, name)) and visible(row, Pill))
-    return text_of(pill)
+    return pill.text()
 
 
 @pytest.mark.parametrize("arrange", EXPECTED)
