@@ -35,7 +35,7 @@ def command(context: click.Context, as_json: bool) -> None:
 @command.command()
 @json_option
 def show(as_json: bool) -> None:
-    """Show the saved setting, and the route that it gives now."""
+    """Show the saved setting, and the route that is in use now."""
     saved = open_provider().settings.read().network
     manual = saved.route.is_manual
     facts = {

@@ -51,7 +51,7 @@ class RouteEditor:
             return await network.route(api)
 
     async def save(self, draft: RouteDraft, *, test: bool) -> Route | None:
-        """Test the draft if asked to, then save it. Gives the tested route."""
+        """Test the draft if asked to, then save it. Returns the tested route."""
         route = await self.test(draft) if test else None
         saved = self._settings.read().network
         settings = draft.applied_to(saved)
@@ -75,7 +75,7 @@ class RouteEditor:
 async def ask_auth_host(network: Network, issuer: str) -> httpx.Response:
     response, body = await _get(network, f"{issuer}/.well-known/openid-configuration")
     if not response.is_success:
-        raise _stranger(response)
+        raise _unexpected_reply(response)
     parse_discovery(body, issuer)
     return response
 
@@ -84,7 +84,7 @@ async def ask_api_host(network: Network, api: str) -> httpx.Response:
     """The real API answers a request without a token with a 401 in JSON."""
     response, body = await _get(network, f"{api}/models")
     if response.status_code != 401 or not json_object(body):
-        raise _stranger(response)
+        raise _unexpected_reply(response)
     return response
 
 
@@ -105,18 +105,18 @@ async def _get(network: Network, url: str) -> tuple[httpx.Response, bytes]:
         raise SiwcError(
             Code.HOST_UNAVAILABLE,
             tr("{host} can be reached, but is not serving requests right now.", host=host),
-            tr("The fault is at OpenAI's end. Try again later."),
+            tr("The problem is at OpenAI. Try again later."),
             status=response.status_code,
             request_id=request_id(response),
         )
     return response, body
 
 
-def _stranger(response: httpx.Response) -> NetworkError:
+def _unexpected_reply(response: httpx.Response) -> NetworkError:
     return NetworkError(
         Code.HOST_UNEXPECTED_REPLY,
-        tr("The answer from {host} is not the one that OpenAI gives.", host=response.url.host),
-        tr("A filter or a portal may be answering in its place. Try another route on the Network page."),
+        tr("The answer from {host} does not look like OpenAI's.", host=response.url.host),
+        tr("A filter or a Wi-Fi login page may have answered. Try another route on the Network page."),
         status=response.status_code,
         request_id=request_id(response),
     )

@@ -1,4 +1,4 @@
-"""The checks of the way to OpenAI, one for each layer."""
+"""The checks of the route to OpenAI, one for each layer."""
 
 import asyncio
 import socket
@@ -6,15 +6,15 @@ from collections.abc import Awaitable, Callable, Sequence
 from ipaddress import ip_address, ip_network
 
 from siwc_desktop.base.codes import Code
-from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.identity import CLOCK_LEEWAY_SECONDS
 from siwc_desktop.core.connectivity import ask_api_host, ask_auth_host
 from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.client import Network, locate
-from siwc_desktop.core.network.dialer import STEP_SECONDS, Dialer
 from siwc_desktop.core.network.proxies import is_loopback
 from siwc_desktop.core.network.replies import http_time
+from siwc_desktop.core.network.steps import STEP_SECONDS, Step
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.diagnostics.findings import Finding, passed, skipped, warning, worst
 
@@ -36,7 +36,7 @@ class ConnectionChecks:
 
     async def tls(self) -> Finding:
         await self._network.trust()
-        return await self._for_both_hosts(self._shake_hands)
+        return await self._for_both_hosts(self._tls_handshake)
 
     async def auth_host(self) -> Finding:
         response = await ask_auth_host(self._network, self._issuer)
@@ -53,7 +53,7 @@ class ConnectionChecks:
         except SiwcError:
             server_time = None
         if server_time is None:
-            return skipped(tr("The sign-in host gave no time to compare with."))
+            return skipped(tr("The sign-in host did not report its time."))
         skew = self._provider.clock() - server_time
         if abs(skew) <= CLOCK_LEEWAY_SECONDS:
             return passed(tr("This computer's clock agrees with OpenAI's."))
@@ -80,11 +80,11 @@ class ConnectionChecks:
         return worst(await asyncio.gather(finding(self._api), finding(self._issuer)))
 
     async def _tunnel(self, url: str) -> Finding:
-        _, host, port = locate(url)
         route = await self._network.route(url)
         if route.proxy:
-            stream = await Dialer(route.proxy, await self._network.trust()).reach(host, port)
-            await stream.aclose()
+            probe = await self._network.probe(url)
+            if probe.error and probe.step is not Step.TLS:
+                raise probe.error
         return passed(route.describe())
 
     async def _look_up(self, url: str) -> Finding:
@@ -100,26 +100,24 @@ class ConnectionChecks:
             raise errors.dns_failed(host) from None
         return judge_addresses(host, [str(entry[4][0]) for entry in found])
 
-    async def _shake_hands(self, url: str) -> Finding:
-        target, host, port = locate(url)
-        if target.scheme != "https":
+    async def _tls_handshake(self, url: str) -> Finding:
+        if locate(url)[0].scheme != "https":
             return skipped(tr("The sandbox is on this computer, and uses no TLS."))
-        dialer = Dialer((await self._network.route(url)).proxy, await self._network.trust())
-        try:
-            stream = await dialer.reach(host, port)
-        except NetworkError:
-            return skipped(tr("There was no connection to try it on."))
-        secured = await dialer.secure(stream, host)
-        version = secured.get_extra_info("ssl_object").version()
-        await secured.aclose()
-        return passed(tr("The certificates are trusted ({version}).", version=version))
+        probe = await self._network.probe(url)
+        if probe.error is None:
+            return passed(tr("The certificates are trusted ({version}).", version=probe.tls_version))
+        if probe.step is Step.TLS:
+            raise probe.error
+        return skipped(tr("TLS was not checked, because no connection could be made."))
 
 
 def judge_addresses(host: str, found: Sequence[str]) -> Finding:
-    """Only a hint: what makes a server trusted is its certificate, never its address."""
+    """Only a hint: a server is trusted for its certificate, not for its address."""
     addresses = [ip_address(each) for each in found]
     if any(each in _FAKE_IP for each in addresses):
-        return passed(tr("Names resolve into 198.18.0.0/15, the sign of a proxy in TUN mode. That is fine."))
+        return passed(
+            tr("Names resolve to 198.18.0.0/15, so a proxy in TUN mode is running. This is not a problem.")
+        )
     if all(each.is_loopback or each.is_unspecified for each in addresses):
         return warning(
             Code.DNS_BLOCKED,

@@ -1,1 +1,1 @@
-"""The one route to OpenAI: proxies, trust, connection pooling and bounded bodies."""
+"""The route to OpenAI: proxy discovery, certificates, diagnosis and size limits."""

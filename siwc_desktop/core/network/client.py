@@ -1,44 +1,61 @@
-"""The one way out for sign-in, the catalog and inference.
-
-Requests go straight to a connection pool, not through an httpx client, so there is nothing that could
-follow a redirect, keep a cookie, read a proxy variable or log a URL.
-"""
+"""Sends every request of sign-in, the catalog and inference, along the route that is set now."""
 
 import asyncio
-import logging
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 
 from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
 from siwc_desktop.core.network.errors import UnsentError
-from siwc_desktop.core.network.pool import Pool
+from siwc_desktop.core.network.proxies import Proxy
 from siwc_desktop.core.network.routes import PasswordSource, Route, Router
+from siwc_desktop.core.network.steps import Step, Trace
 from siwc_desktop.core.network.system import file_stamp
+from siwc_desktop.core.network.transport import Transport
 from siwc_desktop.core.network.trust import build_context
 from siwc_desktop.core.settings import NetworkSettings
 
 _HEADERS = {"user-agent": f"siwc-desktop/{__version__}", "accept-encoding": "gzip"}
+# For plain HTTP. Given no context, httpx would load its own certificates on the event loop.
+_TRUST_NOTHING = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
-# At debug level httpcore logs every reply's headers.
-logging.getLogger("httpcore").setLevel(logging.WARNING)
+
+class Probe(NamedTuple):
+    """How far a new connection got."""
+
+    step: Step
+    error: UnsentError | None
+    tls_version: str
+
+
+class _ConnectedError(Exception):
+    """Stops a probe before its request is sent."""
+
+
+def _stop_probe() -> None:
+    raise _ConnectedError
 
 
 class Network:
     def __init__(self, settings: Callable[[], NetworkSettings], proxy_password: PasswordSource) -> None:
         self.router = Router(proxy_password)
         self._settings = settings
-        self._pools: dict[tuple[str, int], Pool] = {}
+        #: The transport that new requests use, for each origin.
+        self._current: dict[str, Transport] = {}
+        #: Transports that take no new request. Each is closed when its last stream ends.
+        self._retired: set[Transport] = set()
+        self._closing: set[asyncio.Task[None]] = set()
         self._trust: tuple[object, ssl.SSLContext] | None = None
         self._building_trust = asyncio.Lock()
 
     async def route(self, url: str) -> Route:
-        """The way that a request for `url` would go now."""
+        """The route that a request for `url` would take now."""
         _, host, port = locate(url)
         return await self.router.route(self._settings(), host, port)
 
@@ -56,27 +73,26 @@ class Network:
 
     @asynccontextmanager
     async def request(
-        self, method: str, url: str, *, headers: Mapping[str, str], content: bytes | None = None
+        self,
+        method: str,
+        url: str,
+        *,
+        headers: Mapping[str, str],
+        content: bytes | None = None,
     ) -> AsyncIterator[httpx.Response]:
         """A streaming reply, already decompressed. Only connecting has a deadline; reading is the caller's.
 
         The connection is kept for the next request only if the body was read to its end.
         """
-        target, host, port = locate(url)
+        target, host, _ = locate(url)
+        origin = f"{target.scheme}://{target.netloc.decode()}"
         merged = _HEADERS | {name.lower(): value for name, value in headers.items()}
         request = httpx.Request(method, target, headers=merged, content=content)
-        proxy = (await self.route(url)).proxy
-        context = await self.trust() if target.scheme == "https" else None
-
-        origin = host, port
-        pool = previous = self._pools.get(origin)
-        if pool is None or pool.proxy != proxy or pool.context is not context:
-            pool = self._pools[origin] = Pool(proxy, context)
-        pool.running += 1
+        transport = self._transport_for(origin, *await self._proxy_and_trust(url))
+        trace = Trace(transport.proxy, host)
+        transport.running += 1
         try:
-            if previous:
-                await self._close_if_replaced(origin, previous)
-            async with pool.send(request, port) as response:
+            async with transport.send(request, trace) as response:
                 yield response
         except UnsentError as error:
             # The system's proxy may have moved, or the user may be about to install a missing authority.
@@ -85,18 +101,58 @@ class Network:
                 self._trust = None
             raise
         finally:
-            pool.running -= 1
-            await self._close_if_replaced(origin, pool)
+            transport.running -= 1
+            # httpcore never drops a half-made connection from its pool, so the pool is replaced.
+            if trace.step is not Step.RELEASED and self._current.get(origin) is transport:
+                self._retired.add(self._current.pop(origin))
+            self._close_unused()
+
+    async def probe(self, url: str) -> Probe:
+        """Open a new connection for `url`, then close it. No request is sent."""
+        target, host, _ = locate(url)
+        proxy, context = await self._proxy_and_trust(url)
+        trace = Trace(proxy, host, on_send=_stop_probe)
+        try:
+            with suppress(_ConnectedError):
+                async with (
+                    aclosing(Transport(proxy, context)) as transport,
+                    transport.send(httpx.Request("HEAD", target), trace),
+                ):
+                    pass
+        except UnsentError as error:
+            return Probe(trace.step, error, "")
+        return Probe(trace.step, None, trace.tls_version)
 
     async def aclose(self) -> None:
-        while self._pools:
-            await self._pools.popitem()[1].aclose()
+        self._retired.update(self._current.values())
+        self._current.clear()
+        while self._retired:
+            await self._retired.pop().aclose()
+        if self._closing:
+            await asyncio.wait(self._closing)
         await self.router.system.aclose()
 
-    async def _close_if_replaced(self, origin: tuple[str, int], pool: Pool) -> None:
-        # A stream that began on the old route finishes on it.
-        if not pool.running and self._pools.get(origin) is not pool:
-            await pool.aclose()
+    async def _proxy_and_trust(self, url: str) -> tuple[Proxy | None, ssl.SSLContext]:
+        proxy = (await self.route(url)).proxy
+        return proxy, await self.trust() if proxy or locate(url)[0].scheme == "https" else _TRUST_NOTHING
+
+    def _transport_for(self, origin: str, proxy: Proxy | None, context: ssl.SSLContext) -> Transport:
+        previous = self._current.get(origin)
+        if previous and previous.proxy == proxy and previous.context is context:
+            return previous
+        transport = self._current[origin] = Transport(proxy, context)
+        if previous:
+            self._retired.add(previous)
+            self._close_unused()
+        return transport
+
+    def _close_unused(self) -> None:
+        for transport in [each for each in self._retired if not each.running]:
+            self._retired.remove(transport)
+            # In a task, so that cancelling a request cannot leave sockets open.
+            task = asyncio.create_task(transport.aclose())
+            self._closing.add(task)
+            task.add_done_callback(self._closing.discard)
 
 
 @lru_cache(maxsize=32)

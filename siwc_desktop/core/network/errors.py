@@ -1,6 +1,6 @@
-"""Every way in which the route can fail, each with its cause and its fix.
+"""The errors of the route, each with its cause and its next step.
 
-Callers pass addresses without credentials, and never a library's or a server's own words.
+Callers pass addresses without credentials, and never text from a library or a server.
 """
 
 import ssl
@@ -63,12 +63,12 @@ def proxy_unreachable(proxy: str) -> NetworkError:
 def proxy_protocol(proxy: str) -> NetworkError:
     return UnsentError(
         Code.PROXY_PROTOCOL,
-        tr("Something listens at {proxy}, but does not answer like that kind of proxy.", proxy=proxy),
+        tr("The program at {proxy} does not answer like a proxy of this type.", proxy=proxy),
         tr("Check the port, and whether it is an HTTP or a SOCKS5 proxy, on the Network page."),
     )
 
 
-def proxy_wants_password(proxy: str, *, offered: bool) -> NetworkError:
+def proxy_login_failed(proxy: str, *, offered: bool) -> NetworkError:
     if offered:
         return UnsentError(
             Code.PROXY_AUTH_FAILED,
@@ -77,8 +77,8 @@ def proxy_wants_password(proxy: str, *, offered: bool) -> NetworkError:
         )
     return UnsentError(
         Code.PROXY_AUTH_REQUIRED,
-        tr("The proxy at {proxy} wants a user name and password.", proxy=proxy),
-        tr("Enter the proxy with both on the Network page."),
+        tr("The proxy at {proxy} needs a user name and password.", proxy=proxy),
+        tr("Enter the proxy, the user name and the password on the Network page."),
     )
 
 
@@ -86,7 +86,7 @@ def proxy_auth_unsupported(proxy: str, method: str) -> NetworkError:
     return UnsentError(
         Code.PROXY_AUTH_UNSUPPORTED,
         tr(
-            "The proxy at {proxy} wants {method} authentication, which SIWC Desktop does not offer.",
+            "The proxy at {proxy} needs {method} authentication, which SIWC Desktop does not support.",
             proxy=proxy,
             method=method,
         ),
@@ -94,7 +94,7 @@ def proxy_auth_unsupported(proxy: str, method: str) -> NetworkError:
     )
 
 
-def proxy_forbids(proxy: str, host: str) -> NetworkError:
+def proxy_forbidden(proxy: str, host: str) -> NetworkError:
     return UnsentError(
         Code.PROXY_FORBIDDEN,
         tr("The proxy at {proxy} does not allow connections to {host}.", proxy=proxy, host=host),
@@ -168,7 +168,7 @@ def handshake_failed(host: str, cause: BaseException | None) -> NetworkError:
         return UnsentError(
             Code.CERTIFICATE_MISMATCH,
             tr("The server that answered for {host} has a certificate for another name.", host=host),
-            tr("Sign in to this network if it has a portal, or choose another route on the Network page."),
+            tr("Open this network's login page if it has one, or choose another route on the Network page."),
         )
     return UnsentError(
         Code.CERTIFICATE_UNTRUSTED,

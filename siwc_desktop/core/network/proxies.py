@@ -91,7 +91,7 @@ def split_bypass(text: str) -> tuple[str, ...]:
 
 
 def is_bypassed(host: str, port: int, entries: Iterable[str]) -> bool:
-    """An entry that makes no sense matches nothing, so one odd entry never spoils a list."""
+    """An invalid entry matches nothing, and the other entries still apply."""
     return any(_matches(host.lower(), port, entry.lower()) for entry in entries)
 
 

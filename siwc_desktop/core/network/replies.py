@@ -59,7 +59,7 @@ def edge_refusal(response: httpx.Response, body: bytes) -> SiwcError | None:
         return refusal(
             Code.UNEXPECTED_REDIRECT,
             tr("The request was redirected, and SIWC Desktop follows no redirects."),
-            tr("Sign in to this network if it has a portal, or choose another route on the Network page."),
+            tr("Open this network's login page if it has one, or choose another route on the Network page."),
         )
     if status == 403 and _REGION.search(body):
         return refusal(
@@ -72,6 +72,6 @@ def edge_refusal(response: httpx.Response, body: bytes) -> SiwcError | None:
         return refusal(
             Code.CLOUDFLARE_CHALLENGE,
             tr("Cloudflare stopped the request with a check that only a browser can pass."),
-            tr("It distrusts this network's address. Wait, or choose another route on the Network page."),
+            tr("Cloudflare does not trust your IP address. Wait, or try another route on the Network page."),
         )
     return None

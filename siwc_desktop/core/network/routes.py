@@ -1,4 +1,4 @@
-"""Which way a request goes. Loopback is always direct, whatever is set."""
+"""Chooses the route of a request. Loopback is always direct, whatever is set."""
 
 import asyncio
 import os
@@ -43,7 +43,7 @@ class Route(NamedTuple):
         return str(self.proxy or RouteMode.DIRECT)
 
     def describe(self) -> str:
-        """For people. It never holds credentials."""
+        """Text for the user. It never holds credentials."""
         if self.proxy is None:
             return tr(_DIRECT[self.reason])
         if self.source:

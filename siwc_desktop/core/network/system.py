@@ -19,6 +19,9 @@ from siwc_desktop.base.files import read_limited
 from siwc_desktop.core.network import errors, system_formats
 from siwc_desktop.core.network.system_formats import SystemProxy
 
+if sys.platform == "win32":
+    import winreg
+
 # A VPN or an administrator can change the setting without touching the stamp.
 _RECHECK_SECONDS = 30
 _READ_SECONDS = 5
@@ -82,8 +85,6 @@ def _outcome(source: ProxySource) -> SystemProxy | SiwcError:
 
 
 if sys.platform == "win32":
-    import winreg
-
     _KEY = r"Software\Microsoft\Windows\CurrentVersion\Internet Settings"
 
     def platform_source() -> ProxySource | None:

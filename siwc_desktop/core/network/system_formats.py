@@ -1,4 +1,4 @@
-"""How each operating system writes down its proxy. No I/O, so every format is tested on every system."""
+"""Parses each operating system's proxy setting. No I/O, so every format is tested on every system."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ class SystemProxy(NamedTuple):
     proxy: Proxy | None = None
     bypass: tuple[str, ...] = ()
     pac: bool = False
-    #: KDE can turn its list round, so that only the listed hosts use the proxy.
+    #: KDE can reverse its list, so that only the listed hosts use the proxy.
     only_listed: bool = False
 
 
@@ -28,7 +28,7 @@ def from_environment(environ: Mapping[str, str]) -> SystemProxy:
 
 
 def from_windows(values: Mapping[str, object]) -> SystemProxy:
-    """The values of the Internet Settings key. Auto-detection is on by default, so it means nothing."""
+    """The values of the Internet Settings key. Auto-detection is on by default, so it is ignored."""
     proxy = None
     if values.get("ProxyEnable"):
         entries = (entry.rpartition("=") for entry in split_bypass(str(values.get("ProxyServer", ""))))

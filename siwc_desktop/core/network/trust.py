@@ -1,4 +1,4 @@
-"""Whom to trust: the operating system's authorities, plus the user's CA file. There is no off switch."""
+"""The trusted certificates: the system's, plus the user's CA file. Verification cannot be turned off."""
 
 import re
 import ssl
@@ -9,6 +9,9 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
 from siwc_desktop.core.network import errors
+
+if sys.platform == "win32" or sys.platform == "darwin":
+    import truststore
 
 MAX_CA_FILE_BYTES = 4 * 1024 * 1024
 
@@ -38,7 +41,7 @@ def _add_authorities(context: ssl.SSLContext, ca_file: str) -> None:
         data = read_limited(Path(ca_file), MAX_CA_FILE_BYTES)
         if data is None:
             raise errors.ca_file_missing(ca_file)
-        # Only the blocks are passed on: OpenSSL stumbles over a BOM, indentation or a comment in Chinese.
+        # Only the blocks are passed on: OpenSSL rejects a BOM, indentation or a comment in Chinese.
         blocks = (b"\n".join(body.split()).decode() for body in _PEM.findall(data))
         text = "".join(f"{ssl.PEM_HEADER}\n{block}\n{ssl.PEM_FOOTER}\n" for block in blocks)
         context.load_verify_locations(cadata=text or data or b"\0")
@@ -51,11 +54,9 @@ def _add_authorities(context: ssl.SSLContext, ca_file: str) -> None:
 
 
 def _system_context() -> ssl.SSLContext:
-    if sys.platform in ("win32", "darwin"):
-        import truststore
-
+    if sys.platform == "win32" or sys.platform == "darwin":
         return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # Here truststore would parse the whole bundle again for every connection.
+    # On Linux, truststore would parse the whole bundle again for every connection.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.set_default_verify_paths()
     if not ssl.get_default_verify_paths().cafile:

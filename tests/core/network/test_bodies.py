@@ -30,13 +30,30 @@ async def test_the_limit_is_exact_and_counts_decompressed_bytes(provider, simula
 
 @pytest.mark.parametrize(
     "body",
-    [b"plain", gzip.compress(b"cut off")[:-6], gzip.compress(b"a") + b"more"],
-    ids=["not", "cut", "long"],
+    [
+        b"plain",
+        gzip.compress(b"cut off")[:-6],
+        gzip.compress(b"a") + b"more",
+        gzip.compress(b"a") + gzip.compress(b"b")[:-1],
+    ],
+    ids=["not", "cut", "long", "second cut"],
 )
 async def test_damaged_compression_is_never_taken_for_a_whole_reply(provider, simulator, body):
     simulator.fail("discovery", Fault(200, body, GZIP))
     with pytest.raises(NetworkError, match="RESPONSE_UNDECODABLE"):
         await fetch(provider)
+
+
+@pytest.mark.parametrize(
+    "parts", [(b"one", b"", b"two"), (bytes(65536), b"x" * 200_000, b"end")], ids=range(2)
+)
+async def test_every_member_of_a_gzip_body_is_read_and_counted(provider, simulator, parts):
+    whole = b"".join(parts)
+    simulator.fail("other", Fault(200, b"".join(map(gzip.compress, parts)), GZIP), times=2)
+    async with provider.network.request("GET", simulator.url, headers={}) as response:
+        assert await read_body(response, len(whole)) == whole
+    with pytest.raises(SiwcError, match="RESPONSE_TOO_LARGE"):
+        await fetch(provider, len(whole) - 1, simulator.url)
 
 
 def gzip_bomb(gibibytes):
@@ -48,7 +65,7 @@ def gzip_bomb(gibibytes):
 CAPPED = """
 import asyncio, resource
 import psutil
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 

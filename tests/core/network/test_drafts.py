@@ -89,7 +89,7 @@ async def test_a_ca_file_works_as_people_save_it(far_provider, http_proxy, autho
         (None, "CA_FILE_MISSING"),
         (b"", "CA_FILE_INVALID"),
         (b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n", "CA_FILE_INVALID"),
-        (bytes(MAX_CA_FILE_BYTES + 1), "FILE_TOO_LARGE"),
+        (bytes(MAX_CA_FILE_BYTES + 1), "CA_FILE_INVALID: .* larger than the limit"),
     ],
     ids=range(4),
 )

@@ -1,15 +1,18 @@
 """Real proxies in front of a TLS service whose name only they know."""
 
 import asyncio
+import gc
 import logging
+import socket
 import ssl
 from contextlib import aclosing
 
+import httpcore
 import pytest
 
 from siwc_desktop import __version__
 from siwc_desktop.base.errors import NetworkError, SiwcError
-from siwc_desktop.core.network import dialer, pool
+from siwc_desktop.core.network import steps, transport
 from siwc_desktop.core.network.routes import Reason
 from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.diagnostics.live import probe
@@ -138,7 +141,7 @@ async def test_a_password_is_read_once_and_again_when_another_process_changes_it
 @pytest.mark.parametrize(
     ("answer", "code", "words"),
     [
-        (challenge("NTLM"), "PROXY_AUTH_UNSUPPORTED", "wants NTLM"),
+        (challenge("NTLM"), "PROXY_AUTH_UNSUPPORTED", "needs NTLM"),
         (challenge("Negotiate", "NTLM"), "PROXY_AUTH_UNSUPPORTED", "Kerberos/NTLM"),
         (challenge('Digest realm="a, basic b"'), "PROXY_AUTH_UNSUPPORTED", "Digest"),
         (challenge('NTLM, Basic realm="x"'), "PROXY_AUTH_REQUIRED", "user name"),
@@ -178,10 +181,55 @@ async def test_a_silent_proxy_is_given_up_on_and_let_go(far_provider, proxy, mon
     waiting.cancel()
     await until(lambda: not proxy.open_connections)
 
-    monkeypatch.setattr(dialer, "STEP_SECONDS", 0.2)
+    monkeypatch.setattr(steps, "STEP_SECONDS", 0.2)
     error = await failure(far_provider)
     assert error.code in ("PROXY_TUNNEL_FAILED", "PROXY_UNREACHABLE")
     assert not error.maybe_sent
+
+
+async def test_a_host_that_is_silent_in_the_tls_handshake_times_out(far_provider, proxy, monkeypatch):
+    await use_proxy(far_provider, proxy)
+    monkeypatch.setattr(steps, "STEP_SECONDS", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(NetworkError) as caught:
+        await fetch(far_provider, url=f"https://{HOST}:{silent.getsockname()[1]}")
+    assert (caught.value.code, caught.value.maybe_sent) == ("CONNECTION_TIMEOUT", False)
+
+
+async def test_the_deadline_of_connecting_does_not_limit_the_reply(provider, simulator, monkeypatch):
+    monkeypatch.setattr(steps, "STEP_SECONDS", 0.3)
+    simulator.fail("discovery", Fault(delay=0.5))
+    assert (await fetch(provider)).status_code == 200
+
+
+async def test_a_cancel_at_any_moment_leaves_no_socket_or_pool_entry(far_provider, proxy):
+    def active_connections():
+        kinds = (httpcore.AsyncHTTPConnection, httpcore.AsyncHTTP11Connection)
+        return {id(each) for each in gc.get_objects() if type(each) in kinds and not each.is_idle()}
+
+    await use_proxy(far_provider, proxy)
+    await far_provider.network.trust()
+    before = active_connections()
+    for turns in range(10_000):
+        running = asyncio.ensure_future(fetch(far_provider))
+        for _ in range(turns):
+            await asyncio.wait([running], timeout=0.0005)
+        if not running.cancel():
+            break
+        await asyncio.wait([running])
+    assert running.result().status_code == 200
+    await until(lambda: proxy.open_connections == 1)
+    gc.collect()
+    assert active_connections() <= before
+
+
+async def test_a_login_does_no_harm_where_the_proxy_needs_none(far_provider, proxy, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", proxy.url.replace("//", "//me:secret@"))
+    assert (await fetch(far_provider)).status_code == 200
+
+
+async def test_an_impossible_proxy_address_is_named(far_provider, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "127.0.0.256:8080")
+    assert (await failure(far_provider)).code == "PROXY_UNREACHABLE"
 
 
 @not_under_wine("Wine accepts a certificate whose issuer it does not know")
@@ -228,9 +276,18 @@ async def test_turns_share_one_connection_that_outlasts_a_pause(far_provider, fa
     for _ in range(3):
         await probe(far_provider, None)
     assert len(proxy.tunnels) == 1
-    (kept,) = far_provider.network._pools.values()
-    (connection,) = await until(lambda: kept._idle)
-    assert connection._keepalive_expiry == pool.IDLE_SECONDS >= 60
+    (kept,) = far_provider.network._current.values()
+    (connection,) = kept._httpx._pool.connections
+    await until(connection.is_idle)
+    assert connection._keepalive_expiry == transport.IDLE_SECONDS >= 60
+
+
+async def test_no_request_queues_behind_running_ones(provider, simulator):
+    simulator.fail("discovery", Fault(hold=(gate := Gate())), times=None)
+    running = asyncio.gather(*(fetch(provider) for _ in range(110)))
+    await until(lambda: len(simulator.requests()) == 110)
+    gate.release()
+    assert {response.status_code for response in await running} == {200}
 
 
 async def test_requests_at_once_get_a_connection_each_and_keep_them(far_provider, far_service, http_proxy):

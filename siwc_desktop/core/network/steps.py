@@ -1,0 +1,122 @@
+"""Follows one request through httpx's `trace` extension, to time each step and name the one that failed.
+
+The step also proves that a request was never sent, which decides whether a refresh token is spent.
+"""
+
+import asyncio
+import re
+import socket
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Any
+
+import httpcore
+import httpx
+
+from siwc_desktop.base.errors import NetworkError
+from siwc_desktop.core.network import errors
+from siwc_desktop.core.network.proxies import Proxy, ProxyKind
+from siwc_desktop.core.network.socks import adapt_handshake
+
+#: The limit for each step before SENDING.
+STEP_SECONDS = 10
+
+_AUTH_METHODS = {"ntlm": "NTLM", "negotiate": "Kerberos", "kerberos": "Kerberos", "digest": "Digest"}
+
+
+class Step(Enum):
+    #: Name lookup and TCP, to the proxy if there is one.
+    CONNECT = auto()
+    PROXY_TLS = auto()
+    TUNNEL = auto()
+    TLS = auto()
+    #: From here on, the server may have received the request.
+    SENDING = auto()
+    #: httpx has closed the connection, or has put it back in its pool.
+    RELEASED = auto()
+
+
+class Trace:
+    def __init__(self, proxy: Proxy | None, host: str, on_send: Callable[[], object] | None = None) -> None:
+        self.step = Step.CONNECT
+        #: Enter it round the call to the transport.
+        self.deadline = asyncio.timeout(None)
+        #: The connection that was opened for this request. None if a kept one was used.
+        self.opened: httpcore.AsyncNetworkStream | None = None
+        self.tls_version = ""
+        self._proxy = proxy
+        self._host = host
+        self._on_send = on_send
+        self._cause: BaseException | None = None
+
+    async def __call__(self, event: str, info: dict[str, Any]) -> None:
+        match event.partition(".")[2]:
+            case "connect_tcp.started":
+                self._begin(Step.CONNECT)
+            case "connect_tcp.complete":
+                self.opened = info["return_value"]
+            case "start_tls.started":
+                to_proxy = self.step is Step.CONNECT and self._proxy and self._proxy.kind is ProxyKind.HTTPS
+                self._begin(Step.PROXY_TLS if to_proxy else Step.TLS)
+            case "start_tls.complete":
+                self.tls_version = info["return_value"].get_extra_info("ssl_object").version()
+            case "connect_tcp.failed" | "start_tls.failed":
+                self._cause = info["exception"].__cause__
+            case "setup_socks5_connection.started" if self._proxy:
+                self._begin(Step.TUNNEL)
+                await adapt_handshake(info, self._proxy, self._host)
+            case "send_request_headers.started" if info["request"].method == b"CONNECT":
+                self._begin(Step.TUNNEL)
+            case "send_request_headers.started":
+                self._begin(Step.SENDING)
+                if self._on_send:
+                    self._on_send()
+            case "receive_response_headers.complete" if self._proxy and self.step is Step.TUNNEL:
+                _, status, _, headers = info["return_value"]
+                if status // 100 != 2:
+                    raise _tunnel_refusal(self._proxy, self._host, status, httpx.Headers(headers))
+            case "response_closed.complete" if self.step is Step.SENDING:
+                self.step = Step.RELEASED
+
+    def diagnose(self, *, timed_out: bool) -> NetworkError:
+        """The error for a failure in the current step."""
+        proxy, host = self._proxy, self._host
+        if self.step in (Step.SENDING, Step.RELEASED):
+            return errors.connection_lost(host)
+        if proxy and self.step is Step.CONNECT:
+            return errors.proxy_unreachable(proxy.address)
+        if proxy and self.step is Step.TUNNEL:
+            if timed_out:
+                return errors.tunnel_failed(proxy.address, host)
+            return errors.proxy_protocol(proxy.address)
+        peer = proxy.address if proxy and self.step is Step.PROXY_TLS else host
+        if timed_out:
+            return errors.connection_timeout(peer)
+        if self.step is not Step.CONNECT:
+            return errors.handshake_failed(peer, self._cause)
+        if isinstance(self._cause, socket.gaierror):
+            return errors.dns_failed(host)
+        return errors.connection_failed(host)
+
+    def _begin(self, step: Step) -> None:
+        # httpx's own timeouts leave out the SOCKS handshake, and give CONNECT the limit of the reply.
+        if self.deadline.expired():
+            raise TimeoutError
+        now = asyncio.get_running_loop().time()
+        self.deadline.reschedule(None if step is Step.SENDING else now + STEP_SECONDS)
+        self.step = step
+
+
+def _tunnel_refusal(proxy: Proxy, host: str, status: int, headers: httpx.Headers) -> NetworkError:
+    if status == 407:
+        challenges = re.sub(r'"[^"]*"', "", headers.get("proxy-authenticate", "").lower())
+        offered = set(re.findall(r"(?:^|,)\s*(\w+)", challenges))
+        names = sorted({name for method, name in _AUTH_METHODS.items() if method in offered})
+        if names and "basic" not in offered:
+            return errors.proxy_auth_unsupported(proxy.address, "/".join(names))
+        return errors.proxy_login_failed(proxy.address, offered=bool(proxy.user))
+    if status in (403, 451):
+        return errors.proxy_forbidden(proxy.address, host)
+    if status >= 500 and status != 501:
+        return errors.tunnel_failed(proxy.address, host)
+    return errors.proxy_protocol(proxy.address)
