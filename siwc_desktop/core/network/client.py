@@ -90,7 +90,6 @@ class Network:
         request = httpx.Request(method, target, headers=merged, content=content)
         transport = self._transport_for(origin, *await self._proxy_and_trust(url))
         trace = Trace(transport.proxy, host)
-        transport.running += 1
         try:
             async with transport.send(request, trace) as response:
                 yield response
@@ -101,7 +100,6 @@ class Network:
                 self._trust = None
             raise
         finally:
-            transport.running -= 1
             # httpcore never drops a half-made connection from its pool, so the pool is replaced.
             if trace.step is not Step.RELEASED and self._current.get(origin) is transport:
                 self._retired.add(self._current.pop(origin))

@@ -21,6 +21,10 @@ from siwc_desktop.core.network.steps import Step, Trace
 #: Long enough for a user to read an answer and reply; shorter than most routers keep an idle connection.
 IDLE_SECONDS = 120
 
+# httpcore's pool compares every idle connection with every other, twice a request. With 64 connections
+# that takes milliseconds, so a busy route gets several small pools.
+_REQUESTS_PER_POOL = 8
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=IDLE_SECONDS)
 _PIECE_BYTES = 64 * 1024
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _BROKEN = (httpx.TransportError, OSError)
@@ -35,20 +39,21 @@ class Transport:
     def __init__(self, proxy: Proxy | None, context: ssl.SSLContext) -> None:
         self.proxy = proxy
         self.context = context
-        self.running = 0
-        # With a limit on connections, a request would wait in a queue behind long streams.
-        limits = httpx.Limits(
-            max_connections=None, max_keepalive_connections=None, keepalive_expiry=IDLE_SECONDS
-        )
-        self._httpx = httpx.AsyncHTTPTransport(
-            verify=context, limits=limits, proxy=_httpx_proxy(proxy, context) if proxy else None
-        )
+        self._httpx_proxy = _httpx_proxy(proxy, context) if proxy else None
+        #: The number of requests that are running in each of httpx's pools.
+        self._pools: dict[httpx.AsyncHTTPTransport, int] = {}
+
+    @property
+    def running(self) -> bool:
+        return any(self._pools.values())
 
     @asynccontextmanager
     async def send(self, request: httpx.Request, trace: Trace) -> AsyncIterator[httpx.Response]:
         request.extensions["trace"] = trace
+        pool = self._pool_with_room()
+        self._pools[pool] += 1
         try:
-            response = await self._start(request, trace)
+            response = await _start(pool, request, trace)
             response.request = request
             encoding = response.headers.pop("content-encoding", "").lower()
             stream = cast(httpx.AsyncByteStream, response.stream)
@@ -56,23 +61,34 @@ class Transport:
             async with aclosing(stream):
                 yield response
         finally:
+            self._pools[pool] -= 1
             # httpcore leaves the socket open after a failed SOCKS handshake or a cancelled TLS handshake.
             if trace.opened and trace.step is not Step.RELEASED:
                 await trace.opened.aclose()
 
     async def aclose(self) -> None:
-        await self._httpx.aclose()
+        for pool in list(self._pools):
+            await pool.aclose()
 
-    async def _start(self, request: httpx.Request, trace: Trace) -> httpx.Response:
-        try:
-            async with trace.deadline:
-                return await self._httpx.handle_async_request(request)
-        except httpx.LocalProtocolError:
-            # The library's message quotes the header, which may be a token.
-            raise ValueError("a request header holds characters that HTTP does not allow") from None
-        except _BROKEN as error:
-            _drop_tracebacks(error)
-            raise trace.diagnose(timed_out=isinstance(error, TimeoutError | httpx.TimeoutException)) from None
+    def _pool_with_room(self) -> httpx.AsyncHTTPTransport:
+        for pool, running in self._pools.items():
+            if running < _REQUESTS_PER_POOL:
+                return pool
+        pool = httpx.AsyncHTTPTransport(verify=self.context, limits=_LIMITS, proxy=self._httpx_proxy)
+        self._pools[pool] = 0
+        return pool
+
+
+async def _start(pool: httpx.AsyncHTTPTransport, request: httpx.Request, trace: Trace) -> httpx.Response:
+    try:
+        async with trace.deadline:
+            return await pool.handle_async_request(request)
+    except httpx.LocalProtocolError:
+        # The library's message quotes the header, which may be a token.
+        raise ValueError("a request header holds characters that HTTP does not allow") from None
+    except _BROKEN as error:
+        _drop_tracebacks(error)
+        raise trace.diagnose(timed_out=isinstance(error, TimeoutError | httpx.TimeoutException)) from None
 
 
 def _httpx_proxy(proxy: Proxy, context: ssl.SSLContext) -> httpx.Proxy:

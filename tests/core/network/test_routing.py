@@ -277,7 +277,8 @@ async def test_turns_share_one_connection_that_outlasts_a_pause(far_provider, fa
         await probe(far_provider, None)
     assert len(proxy.tunnels) == 1
     (kept,) = far_provider.network._current.values()
-    (connection,) = kept._httpx._pool.connections
+    (pool,) = kept._pools
+    (connection,) = pool._pool.connections
     await until(connection.is_idle)
     assert connection._keepalive_expiry == transport.IDLE_SECONDS >= 60
 
