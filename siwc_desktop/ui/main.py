@@ -1,14 +1,63 @@
 """The `siwc-desktop` command. Qt is imported only once it is known that it can start."""
 
 import argparse
+import ctypes
 import gc
+import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from siwc_desktop import __version__
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.ui.pages.registry import PAGES
-from siwc_desktop.ui.shell.preflight import check_qt
+
+#: Each library with its Debian package, which brings the others that Qt links.
+QT_LIBRARIES = {
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libxkbcommon.so.0": "libxkbcommon0",
+}
+X11_LIBRARIES = {
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxcb-randr.so.0": "libxcb-randr0",
+}
+
+
+def check_qt(environ: Mapping[str, str] = os.environ, platform: str = sys.platform) -> None:
+    """Say which library or display is missing. Qt itself would abort, with misleading advice."""
+    if platform != "linux":
+        return
+    plugin = environ.get("QT_QPA_PLATFORM") or ("wayland" if environ.get("WAYLAND_DISPLAY") else "xcb")
+    needed = QT_LIBRARIES | X11_LIBRARIES if plugin == "xcb" else QT_LIBRARIES
+    if missing := " ".join(package for library, package in needed.items() if not _loads(library)):
+        raise SiwcError(
+            Code.QT_LIBRARIES_MISSING,
+            "The window needs system libraries that are not installed.",
+            f"On Debian or Ubuntu, run: sudo apt install {missing}",
+        )
+    if plugin == "xcb" and not environ.get("DISPLAY"):
+        raise SiwcError(
+            Code.DISPLAY_MISSING,
+            "There is no display to open the window on.",
+            "Run it in a desktop session, or use the siwc command.",
+        )
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -26,12 +75,17 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
 
 def main(arguments: list[str] | None = None) -> None:
     options = parse(arguments)
-    gc.disable()  # Start-up makes no garbage worth finding; later the window collects it.
+    gc.disable()  # Start-up makes little garbage. Later, the window collects it on its own thread.
     try:
         check_qt()
-        from siwc_desktop.ui.shell.app import run
+        from siwc_desktop.ui.shell.app import run, user_context
 
-        run(demo=options.demo, page=options.page, bundle=options.bundle and options.bundle.absolute())
+        open_context = user_context
+        if options.demo:
+            from siwc_desktop.ui.shell.demo import demo_context
+
+            open_context = demo_context
+        run(open_context(), page=options.page, bundle=options.bundle and options.bundle.absolute())
     except SiwcError as error:
         sys.exit(str(error))
 

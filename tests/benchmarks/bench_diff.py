@@ -22,11 +22,11 @@ from siwc_desktop.dsh.compaction.composition import Composition
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import Survey
 from siwc_desktop.dsh.contract import PATCH, PINNED_DSH
-from siwc_desktop.ui.diff.colours import Colours
+from siwc_desktop.ui.diff.painting import Colours
 from tests.benchmarks.display import pixels
 from tests.benchmarks.measure import Row, interleaved, resident_mib
 
-PATIENCE = 120
+TIMEOUT_SECONDS = 120
 QUIET_SECONDS = 0.6
 
 
@@ -52,7 +52,7 @@ def running(*command, **options):
 
 
 def wait_until(condition):
-    give_up = time.perf_counter() + PATIENCE
+    give_up = time.perf_counter() + TIMEOUT_SECONDS
     while not condition():
         assert time.perf_counter() < give_up, "the screen never showed what was waited for"
         time.sleep(0.004)

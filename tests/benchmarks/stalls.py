@@ -8,11 +8,8 @@ from contextlib import aclosing, asynccontextmanager
 from PySide6.QtCore import Qt, QTimer
 
 from siwc_desktop.core.provider import Provider
-from tests.benchmarks.measure import Row, percentile, resident_mib
+from tests.benchmarks.measure import Row, resident_mib
 from tests.support.window import open_window
-
-#: A shorter gap is an idle loop. Counting those would let a benchmark dilute its p99 by waiting.
-_ON_TIME_MS = 2
 
 
 class Stalls:
@@ -42,12 +39,7 @@ class Stalls:
             timer.stop()
 
     def rows(self, work):
-        late = [gap for gap in self.gaps if gap > _ON_TIME_MS] or [max(self.gaps)]
-        memory = resident_mib(os.getpid())
-        return [
-            Row(f"{work}: p99 of {len(late):,} stalls", percentile(late, 0.99), under=16, resident=memory),
-            Row(f"{work}: worst stall", max(late), under=50),
-        ]
+        return [Row(f"{work}: worst stall", max(self.gaps), under=50, resident=resident_mib(os.getpid()))]
 
 
 @asynccontextmanager

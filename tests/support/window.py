@@ -29,20 +29,6 @@ _loops = []
 
 def qt_loop():
     loop = create_loop(application())
-    run_forever, run_until_complete = loop.run_forever, loop.run_until_complete
-
-    def stay_current():
-        # qasync runs due callbacks once more after it stops, such as those of a fixture's open window.
-        run_forever()
-        asyncio.events._set_running_loop(loop)
-
-    def run_and_leave(future):
-        try:
-            return run_until_complete(future)
-        finally:
-            asyncio.events._set_running_loop(None)
-
-    loop.run_forever, loop.run_until_complete = stay_current, run_and_leave
     _loops.append(loop)
     return loop
 
@@ -66,6 +52,7 @@ async def open_window(provider, page="account", *, size=(1000, 700), environ=os.
     window.resize(*size)
     window.show()
     try:
+        await until(lambda: window.pages)  # A page with a slow import comes after the first paint.
         await settle()
         yield window
     finally:

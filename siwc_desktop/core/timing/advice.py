@@ -4,7 +4,7 @@ An attempt counts as evidence against a timeout only while that timeout is uncha
 """
 
 from collections.abc import Sequence
-from enum import StrEnum
+from enum import Enum, auto
 from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code, Deadline
@@ -24,12 +24,12 @@ _LONG_PROMPT_TOKENS = 4096
 _POOR_CACHE_RATE = 0.3
 
 
-class Remedy(StrEnum):
-    """Where to act. Each value is the name of a page."""
+class Remedy(Enum):
+    """What the advice asks the user to do."""
 
-    COMPACTION = "compaction"
-    NETWORK = "network"
-    POLICY = "policy"
+    COMPACT = auto()
+    CHECK_NETWORK = auto()
+    RAISE_LIMIT = auto()
 
 
 class Advice(NamedTuple):
@@ -66,26 +66,26 @@ def _headers_timeouts(recent: Sequence[Record], policy: Policy) -> Advice | None
     size, limit = _median(failed), DURATIONS.write(policy.response_headers_timeout_ms)
     if size >= max(_LARGE_REQUEST_BYTES, _LARGER_BY * _median(answered or [0])):
         sentence = tr(
-            "Timeouts cluster at the {limit} headers limit on very large requests (around {size}), "
+            "Most timeouts at the {limit} headers limit are on very large requests (around {size}), "
             "so repair compaction before raising it.",
             limit=limit,
             size=SIZES.about(size),
         )
-        return Advice(sentence, Remedy.COMPACTION)
+        return Advice(sentence, Remedy.COMPACT)
     if policy.response_headers_timeout_ms < HEADERS.default:
         sentence = tr(
-            "{count} requests ran into the {limit} headers limit, which is below the default, so raise it.",
+            "{count} requests reached the {limit} headers limit, which is below the default, so raise it.",
             count=len(failed),
             limit=limit,
         )
-        return Advice(sentence, Remedy.POLICY)
+        return Advice(sentence, Remedy.RAISE_LIMIT)
     sentence = tr(
         "{count} requests of ordinary size got no headers within {limit}, "
         "so check the network before raising the limit.",
         count=len(failed),
         limit=limit,
     )
-    return Advice(sentence, Remedy.NETWORK)
+    return Advice(sentence, Remedy.CHECK_NETWORK)
 
 
 def _silent_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
@@ -94,12 +94,12 @@ def _silent_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
     if not _is_pattern(count, len(records)):
         return None
     sentence = tr(
-        "{count} replies fell silent for {limit}, so check for a proxy that holds streams back "
+        "{count} replies sent nothing for {limit}, so check for a proxy that buffers streams "
         "before raising the idle limit.",
         count=count,
         limit=DURATIONS.write(policy.stream_idle_timeout_ms),
     )
-    return Advice(sentence, Remedy.NETWORK)
+    return Advice(sentence, Remedy.CHECK_NETWORK)
 
 
 def _long_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
@@ -113,7 +113,7 @@ def _long_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
         count=count,
         limit=DURATIONS.write(policy.stream_total_timeout_ms),
     )
-    return Advice(sentence, Remedy.POLICY)
+    return Advice(sentence, Remedy.RAISE_LIMIT)
 
 
 def _slow_headers(recent: Sequence[Record], policy: Policy) -> Advice | None:
@@ -128,7 +128,7 @@ def _slow_headers(recent: Sequence[Record], policy: Policy) -> Advice | None:
         wait=DURATIONS.about(p95),
         limit=DURATIONS.write(limit),
     )
-    return Advice(sentence, Remedy.COMPACTION)
+    return Advice(sentence, Remedy.COMPACT)
 
 
 def _poor_caching(recent: Sequence[Record], _policy: Policy) -> Advice | None:

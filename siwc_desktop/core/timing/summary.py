@@ -13,8 +13,6 @@ from siwc_desktop.core.timing.record import OK, Record
 
 #: How many of the latest attempts are listed, plotted and used for advice.
 RECENT = 1000
-# Sorting cannot be interrupted, so it is done often enough to stay short.
-_SORT_EVERY = 8192
 
 
 class Stage(NamedTuple):
@@ -75,30 +73,29 @@ class Summary(NamedTuple):
 class TimingHistory:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._start_afresh()
+        self._reset()
         self.summary = self._summarize()
 
     def catch_up(self) -> Iterator[None]:
-        """Update `summary`, in steps of a few milliseconds. It stays the same object if nothing is new."""
+        """Update `summary`, in short steps. It stays the same object if nothing is new."""
         if self._reader.outdated():
-            self._start_afresh()
+            self._reset()
         for batch in self._reader.batches():
             self._add(batch)
             yield
-            if self._unsorted >= _SORT_EVERY:
-                yield from self._sort()
         if self._changed:
-            yield from self._sort()
+            for times in self._times.values():
+                times.sort()
+                yield
             self.summary = self._summarize()
             self._changed: bool = False
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self._reader = Reader(self._folder)
         self._times: dict[Stage, list[float]] = {stage: [] for stage in STAGES}
         self._outcomes: Counter[str] = Counter()
         self._tokens = dict.fromkeys(("input_tokens", "cached_tokens", "output_tokens"), 0)
         self._recent: deque[Record] = deque(maxlen=RECENT)
-        self._unsorted = 0
         self._changed = True
 
     def _add(self, batch: list[Record]) -> None:
@@ -110,14 +107,7 @@ class TimingHistory:
             self._tokens[name] += sum(map(attrgetter(name), usages))
         self._outcomes.update([record.code for record in batch])
         self._recent.extendleft(batch)
-        self._unsorted += len(batch)
         self._changed = True
-
-    def _sort(self) -> Iterator[None]:
-        for times in self._times.values():
-            times.sort()
-            yield
-        self._unsorted = 0
 
     def _summarize(self) -> Summary:
         return Summary(

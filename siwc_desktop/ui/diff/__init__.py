@@ -1,1 +1,1 @@
-"""The diff viewer. `viewer.DiffViewer` is its public face."""
+"""The diff viewer. Pages use `viewer.DiffViewer`."""

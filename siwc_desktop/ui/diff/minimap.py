@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QScrollBar
 
 from siwc_desktop.base.diff import Side
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.ui.diff.colours import Colours
 from siwc_desktop.ui.diff.document import DiffDocument
+from siwc_desktop.ui.diff.painting import Colours
 
 _WIDTH = 20
 _LANE = 5

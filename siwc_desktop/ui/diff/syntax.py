@@ -57,7 +57,7 @@ class Syntax:
         self._paths: dict[int, list[str]] = {}
 
     def tokens(self, line: int, text: str) -> list[tuple[int, int, Token]]:
-        """Start, stop and kind for everything in `text` that leaves ink."""
+        """Start, stop and kind for each visible token in `text`."""
         if line in self._literal_lines(line // _PAGE):
             return [(0, len(text), Token.STRING)]
         head = _head(text)

@@ -1,4 +1,4 @@
-"""The canvas, answering to the keyboard and the pointer."""
+"""The canvas with keyboard and mouse input."""
 
 from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent

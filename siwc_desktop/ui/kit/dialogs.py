@@ -1,4 +1,4 @@
-"""Dialogs that are awaited. `exec()` and Qt's static dialogs nest an event loop, which strands tasks."""
+"""Dialogs that are awaited. `exec()` and Qt's static dialogs nest an event loop, which blocks tasks."""
 
 import asyncio
 from collections.abc import Callable

@@ -1,8 +1,8 @@
 """Notices, whole-page states, progress and toasts."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QColor, QPaintEvent
-from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QColor, QPaintEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Button, Handler, IconButton
@@ -16,8 +16,6 @@ from siwc_desktop.ui.kit.theme import Tone, colors, mix
 
 def announce(widget: QWidget, text: str) -> None:
     """Have a screen reader say something that appeared away from the focus."""
-    from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
-
     if QAccessible.isActive():
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(widget, text))
 
@@ -158,20 +156,15 @@ class Progress(QWidget):
     def __init__(self, text: str = "", on_cancel: Handler | None = None) -> None:
         super().__init__()
         self.text = Label(text)
-        self._bar = QProgressBar(textVisible=False, maximum=1000)
-        self._bar.setAccessibleName(tr("Progress"))
         line = hbox(Spinner(), spacing=12, margins=(PADDING, 10, PADDING, 10))
-        line.addLayout(vbox(self.text, self._bar, spacing=6), 1)
+        line.addWidget(self.text, 1)
         line.addStrut(28)
         if on_cancel:
             line.addWidget(Button(tr("Cancel"), on_cancel))
         self.setLayout(line)
-        self._bar.hide()
 
-    def set(self, text: str, fraction: float | None = None) -> None:
+    def set(self, text: str) -> None:
         self.text.setText(text)
-        self._bar.setVisible(fraction is not None)
-        self._bar.setValue(round((fraction or 0) * 1000))
 
 
 class Toast(QWidget):

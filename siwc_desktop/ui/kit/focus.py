@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 class _Relay:
     """Hands the focus from a control that vanished to the next main action that appears.
 
-    Qt would throw it to the top of the window at every step. A mouse user gets no focus ring from this.
+    Qt would move it to the window's first control. This applies only when the keyboard is in use.
     """
 
     by_keyboard = False

@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 class _Toggle(QCheckBox):
-    """`on_change` hears only the user, never `setChecked`."""
+    """`on_change` is called for the user's changes only, not for `setChecked`."""
 
     def __init__(self, name: str, on_change: Callable[[bool], object] | None = None) -> None:
         super().__init__()
@@ -62,7 +62,7 @@ class Switch(_Toggle):
 
 
 class CheckBox(_Toggle):
-    """The box alone: put it in a Row, which gives it its words."""
+    """The box without a label. Put it in a Row, which has the label."""
 
     def sizeHint(self) -> QSize:
         return QSize(24, 24)
@@ -103,7 +103,7 @@ class _Segment(Choice):
 
 
 class Segmented(QWidget, Generic[T]):
-    """A few exclusive `(value, text)` choices. `on_change` hears only the user."""
+    """A few exclusive `(value, text)` choices. `on_change` is called for the user's changes only."""
 
     def __init__(
         self, name: str, choices: Iterable[tuple[T, str]], on_change: Callable[[T], object] | None = None
@@ -130,7 +130,7 @@ class Segmented(QWidget, Generic[T]):
 
 
 class Combo(QComboBox, Generic[T]):
-    """A list of `(value, text)` choices. `on_change` hears only the user."""
+    """A list of `(value, text)` choices. `on_change` is called for the user's changes only."""
 
     def __init__(
         self, name: str, choices: Iterable[tuple[T, str]] = (), on_change: Callable[[T], object] | None = None

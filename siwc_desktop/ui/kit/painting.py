@@ -1,4 +1,4 @@
-"""The few strokes that every painted widget shares."""
+"""Drawing functions for the widgets that paint themselves."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

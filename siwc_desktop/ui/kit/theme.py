@@ -78,7 +78,7 @@ _LIGHT_AND_DARK = {
     "danger": ("#c0262d", "#ff938d"),
 }
 
-#: Washes come from these, because the inks are too dull or too pale to tint with.
+#: Backgrounds are tinted with these, because the text colours are too dull or too pale for that.
 _TINTS = {
     Tone.NEUTRAL: "#80808c",
     Tone.INFO: "#2f7bff",

@@ -1,11 +1,9 @@
 """What every page has: a header, a column of content, tasks, and one way to show an error."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QPaintEvent, QResizeEvent
@@ -15,23 +13,22 @@ from shiboken6 import isValid
 from siwc_desktop.base.codes import Action, Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.core.accounts.store import Account
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView, announce
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.painting import painting
 from siwc_desktop.ui.kit.tasks import Tasks
-from siwc_desktop.ui.kit.text import Label, Style
+from siwc_desktop.ui.kit.text import Label, Style, ago
 from siwc_desktop.ui.kit.theme import Tone, colors
+from siwc_desktop.ui.pages.context import Context
 from siwc_desktop.ui.pages.registry import PAGES
-
-if TYPE_CHECKING:
-    from siwc_desktop.ui.shell.window import Window
 
 W = TypeVar("W", bound=QWidget)
 
 _MARGIN = 28
-_FILL = 1000  # Outweighs the space at the foot of a scrolling page.
+_FILL = 1000  # A stretch factor far above that of the empty space at the bottom.
 #: For each action: the page that it leads to, and its button there from any other page.
 _DESTINATIONS = {
     Action.ACCOUNT: ("account", N_("Go to Account")),
@@ -41,6 +38,22 @@ _DESTINATIONS = {
         (Action.NETWORK, Action.ENTER_PROXY, Action.ENTER_PASSWORD), ("network", N_("Check the network"))
     ),
 }
+
+
+class Shell(Protocol):
+    """What a page needs from the window."""
+
+    context: Context
+    #: The parent widget of the pages.
+    stage: QWidget
+    painted: asyncio.Event
+    #: Set once the network and keyring code is imported. Wait for it before using that code.
+    warmed: asyncio.Event
+
+    def go(self, name: str, then: Callable[[Any], object] | None = None) -> None: ...
+    def toast(self, text: str) -> None: ...
+    def notice_changes(self) -> None: ...
+    def open_data_folder(self) -> None: ...
 
 
 class Page(QWidget):
@@ -53,8 +66,8 @@ class Page(QWidget):
 
     _content: QWidget
 
-    def __init__(self, shell: Window, name: str) -> None:
-        super().__init__(shell.stage)  # Given a parent later, every child would be styled again.
+    def __init__(self, shell: Shell, name: str) -> None:
+        super().__init__(shell.stage)  # Setting the parent later would style every child again.
         self.hide()
         self.shell = shell
         self.name = name
@@ -65,7 +78,7 @@ class Page(QWidget):
         #: A page clears it while the user waits for its content. Background start-up work then waits too.
         self.ready = asyncio.Event()
         self.ready.set()
-        #: True while a thread changes DSH. Its outcome must be shown, so the page has to stay.
+        #: True while a thread changes DSH. The window then stays open, to show the result.
         self.changing = False
         self._tasks = Tasks()
         self._broken: StateView | None = None
@@ -132,6 +145,19 @@ class Page(QWidget):
 
     def manage_usage_button(self, kind: Kind = Kind.LINK) -> Button:
         return Button(tr("Manage usage"), lambda: self.open_url(USAGE_URL), kind, icon="external")
+
+    def limit_notice(self, account: Account, reached_at: float) -> Notice:
+        text = tr(
+            "ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app."
+        )
+        return Notice(
+            Tone.WARNING,
+            tr("Usage limit reached"),
+            text,
+            self.manage_usage_button(Kind.PRIMARY),
+            detail=f"{account.label} · {ago(self.provider.clock() - reached_at)}",
+            on_dismiss=lambda: self.run(self.provider.dismiss_limit(account.id)),
+        )
 
     def run(
         self,
@@ -207,29 +233,23 @@ class Page(QWidget):
         on_dismiss: Handler | None = None,
     ) -> Notice:
         """`error` with its next steps, for a page that shows it in a place of its own."""
-        steps = (*self._next_steps(error, retry), *actions)
+        steps, detail = (*self._next_steps(error, retry), *actions), " · ".join(error.references)
         return Notice(
-            Tone.DANGER,
-            error.message,
-            error.next_step,
-            *steps,
-            detail=_reference(error),
-            on_dismiss=on_dismiss,
+            Tone.DANGER, error.message, error.next_step, *steps, detail=detail, on_dismiss=on_dismiss
         )
 
     def show_failure(
         self, view: StateView, error: SiwcError, retry: Handler | None = None, *actions: QWidget
     ) -> None:
         """Put `view` in its error or offline state."""
-        icon, title = (
-            ("offline", tr("No connection")) if _is_offline(error) else ("warning", tr("That did not work"))
-        )
+        offline = isinstance(error, NetworkError) or error.code is Code.TIMEOUT
+        icon, title = ("offline", tr("No connection")) if offline else ("warning", tr("That did not work"))
         text = f"{error.message}\n{error.next_step}".strip()
         steps = (*self._next_steps(error, retry), *actions)
-        view.show_empty(icon, title, text, *steps, tone=Tone.WARNING, detail=_reference(error))
+        view.show_empty(icon, title, text, *steps, tone=Tone.WARNING, detail=" · ".join(error.references))
 
     def action_buttons(self, action: Action, kind: Kind = Kind.SECONDARY) -> list[Button]:
-        """What this page offers for an error with this action. It offers no way to itself."""
+        """The buttons for an error with this action. A page has no button that leads to itself."""
         if action is Action.MANAGE_USAGE:
             return [self.manage_usage_button(kind)]
         page, text = _DESTINATIONS.get(action, (self.name, ""))
@@ -290,11 +310,3 @@ class Page(QWidget):
         self._header.setContentsMargins(side, 0, side, 0)
         self._column.setContentsMargins(side, 2, side - taken, 24)
         self._footer.setContentsMargins(side, 0, side, 0)
-
-
-def _is_offline(error: SiwcError) -> bool:
-    return isinstance(error, NetworkError) or error.code is Code.TIMEOUT
-
-
-def _reference(error: SiwcError) -> str:
-    return " · ".join(error.references)

@@ -3,25 +3,69 @@
 import asyncio
 import signal
 import sys
-from collections.abc import AsyncGenerator
-from contextlib import AsyncExitStack
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import qasync  # type: ignore[import-untyped]
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QApplication, QWidget
 
 from siwc_desktop import APP_NAME
+from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import STOP_SIGNALS, Provider
 from siwc_desktop.ui.kit import theme
 from siwc_desktop.ui.pages.context import Context
+from siwc_desktop.ui.pages.registry import PAGES
+from siwc_desktop.ui.shell.about import show_fatal
 from siwc_desktop.ui.shell.crashes import Crashes
 from siwc_desktop.ui.shell.instance import Instance
 from siwc_desktop.ui.shell.language import apply_language
-from siwc_desktop.ui.shell.placement import Placement, PlacementFile
 from siwc_desktop.ui.shell.window import Window
+
+
+class Placement(msgspec.Struct, frozen=True):
+    version: int = 1
+    width: int = 1000
+    height: int = 720
+    maximized: bool = False
+    page: str = "account"
+
+    @classmethod
+    def of(cls, window: QWidget, page: str) -> "Placement":
+        size = window.normalGeometry().size() if window.isMaximized() else window.size()
+        return cls(width=size.width(), height=size.height(), maximized=window.isMaximized(), page=page)
+
+    def restore(self, window: QWidget) -> None:
+        """Show `window`, no larger than the screen."""
+        room = window.screen().availableSize()
+        window.resize(QSize(min(max(self.width, 0), room.width()), min(max(self.height, 0), room.height())))
+        if self.maximized:
+            window.showMaximized()
+        else:
+            window.show()
+
+
+class PlacementFile:
+    """The window's size and page, kept between runs. Losing them is harmless, so errors are ignored."""
+
+    def __init__(self, data_folder: Path) -> None:
+        self._document = Document(data_folder / "window.json", Placement())
+
+    def read(self) -> Placement:
+        with suppress(SiwcError):
+            if (placement := self._document.read()).page in PAGES:
+                return placement
+        return Placement()
+
+    async def save(self, placement: Placement) -> None:
+        with suppress(SiwcError):
+            await self._document.update(lambda stored: placement)
+
 
 # At Python's 5 ms, a busy worker thread would delay each of a paint's many calls by that much.
 _THREAD_SWITCH_SECONDS = 0.0002
@@ -29,7 +73,7 @@ _THREAD_SWITCH_SECONDS = 0.0002
 
 def create_application() -> QApplication:
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-    # Naming the style here spares setStyle, whose result makes PySide build QStyle's hundreds of enums.
+    # setStyle would be slower, because it makes PySide build QStyle's hundreds of enums.
     app = QApplication(["siwc-desktop", "-style", "fusion"])
     app.setApplicationName(APP_NAME)
     app.setDesktopFileName("siwc-desktop")
@@ -38,8 +82,13 @@ def create_application() -> QApplication:
     return app
 
 
+class _EventLoop(qasync.QEventLoop):  # type: ignore[misc]
+    # qasync's version runs due callbacks once more after the loop has stopped, and they then find no loop.
+    run_until_complete = asyncio.BaseEventLoop.run_until_complete
+
+
 def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
-    loop: asyncio.AbstractEventLoop = qasync.QEventLoop(app)
+    loop: asyncio.AbstractEventLoop = _EventLoop(app)
 
     def close_abandoned(generator: AsyncGenerator[Any, Any]) -> None:
         if not loop.is_closed():
@@ -50,32 +99,34 @@ def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
     return loop
 
 
-def run(*, demo: bool, page: str | None, bundle: Path | None) -> None:
+@asynccontextmanager
+async def user_context() -> AsyncIterator[Context]:
+    yield Context(Provider(Home.from_environment()))
+
+
+def run(opening: AbstractAsyncContextManager[Context], *, page: str | None, bundle: Path | None) -> None:
     app = create_application()
     with asyncio.Runner(loop_factory=lambda: create_loop(app)) as runner:
-        runner.run(_explaining_failure(demo, "compaction" if bundle else page, bundle))
+        runner.run(_explaining_failure(opening, "compaction" if bundle else page, bundle))
 
 
-async def _explaining_failure(demo: bool, page: str | None, bundle: Path | None) -> None:
+async def _explaining_failure(
+    opening: AbstractAsyncContextManager[Context], page: str | None, bundle: Path | None
+) -> None:
     try:
-        await _session(demo, page, bundle)
+        await _session(opening, page, bundle)
     except SiwcError as error:
-        # Started from a desktop, the app has no terminal to explain itself in.
+        # Started from a desktop, the app has no terminal for the message.
         if not (sys.stderr and sys.stderr.isatty()):
-            from siwc_desktop.ui.shell.about import show_fatal
-
             await show_fatal(error)
         raise
 
 
-async def _session(demo: bool, page: str | None, bundle: Path | None) -> None:
+async def _session(
+    opening: AbstractAsyncContextManager[Context], page: str | None, bundle: Path | None
+) -> None:
     async with AsyncExitStack() as stack:
-        if demo:
-            from siwc_desktop.ui.shell.demo import demo_context
-
-            context = await stack.enter_async_context(demo_context())
-        else:
-            context = Context(Provider(Home.from_environment()))
+        context = await stack.enter_async_context(opening)
         home = context.provider.home
         instance = Instance(home.accounts_folder)
         stack.callback(instance.release)

@@ -39,7 +39,7 @@ class Crashes:
             return
         if not isinstance(error, SiwcError):
             place, now = outline(error), time.monotonic()
-            # Showing a failure to paint would paint, and so fail, again.
+            # Skip repeats: showing an error from a paint causes another paint, which fails again.
             last, self._last_seen[place] = self._last_seen.get(place), now
             if last is not None and now - last < _REPEAT_SECONDS:
                 return

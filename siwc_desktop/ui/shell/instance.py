@@ -1,22 +1,20 @@
 """One window for each data folder. A second launch hands its page or bundle to the first."""
 
 import asyncio
+import ctypes
 import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from PySide6.QtCore import QLockFile
+from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import make_private_folder, read_limited
 from siwc_desktop.ui.pages.registry import PAGES
-
-if TYPE_CHECKING:
-    from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
 _TIMEOUT_SECONDS = 5
 _MAX_MESSAGE_BYTES = 64 << 10
@@ -53,11 +51,9 @@ class Instance:
             self._lock.unlock()
 
     def listen(self, receive: Receiver) -> None:
-        from PySide6.QtNetwork import QLocalServer
-
         if not self._lock.isLocked():
             return
-        # A name that only this user can learn cannot be taken first by another.
+        # The name is random, so that another user cannot take it first.
         name = f"siwc-desktop-{os.urandom(8).hex()}"
         server = self._server = QLocalServer()
         server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
@@ -68,12 +64,8 @@ class Instance:
 
     async def hand_over(self, page: str | None, bundle: Path | None) -> bool:
         """Whether the other window took over. If it closes or hangs instead, this launch carries on."""
-        from PySide6.QtNetwork import QLocalSocket
-
         if sys.platform == "win32":
-            import ctypes
-
-            ctypes.windll.user32.AllowSetForegroundWindow(-1)  # Or the other window could only flash.
+            ctypes.windll.user32.AllowSetForegroundWindow(-1)  # Lets the other window come to the front.
         socket = QLocalSocket()
         with suppress(TimeoutError, SiwcError):
             async with asyncio.timeout(_TIMEOUT_SECONDS):
@@ -90,7 +82,7 @@ class Instance:
         return False
 
 
-def _serve(socket: "QLocalSocket", receive: Receiver) -> None:
+def _serve(socket: QLocalSocket, receive: Receiver) -> None:
     def read() -> None:
         if socket.canReadLine():
             with suppress(msgspec.DecodeError):

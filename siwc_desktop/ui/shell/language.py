@@ -14,18 +14,18 @@ _qt_translators: list[QTranslator] = []
 def chosen_language(settings: SettingsFile) -> str:
     try:
         return settings.current().language
-    except SiwcError:  # The pages report it, and need some language to do so.
+    except SiwcError:  # The pages report the broken file, in the system's language.
         return "system"
 
 
 def best_language(preferred: Iterable[str]) -> str:
-    """The first of the system's languages, such as `zh-Hans-CN`, that the app speaks."""
-    spoken = {language[:2]: language for language in LANGUAGES}
-    return next((spoken[tag] for each in preferred if (tag := each.split("-")[0]) in spoken), "en")
+    """The first of the system's languages, such as `zh-Hans-CN`, that the app supports."""
+    supported = {language[:2]: language for language in LANGUAGES}
+    return next((supported[tag] for each in preferred if (tag := each.split("-")[0]) in supported), "en")
 
 
 def apply_language(settings: SettingsFile) -> None:
-    """It governs text made from now on, Qt's own dialogs and menus included."""
+    """Applies to text made from now on, including Qt's own dialogs and menus."""
     language = chosen_language(settings)
     if language == "system":
         language = best_language(QLocale.system().uiLanguages())

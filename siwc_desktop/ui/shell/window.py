@@ -1,25 +1,22 @@
-"""The window: a sidebar, one page at a time, and a close that asks that page first."""
+"""The window: a sidebar, one page at a time, the main menu and the shortcuts."""
 
 import asyncio
-import importlib
+import gc
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import (
-    QCloseEvent,
-    QDragEnterEvent,
-    QDropEvent,
-    QPaintEvent,
-)
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QWidget
 
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Handler, MenuButton
+from siwc_desktop.ui.kit.dialogs import pick_folder
 from siwc_desktop.ui.kit.feedback import Banner, Toast
 from siwc_desktop.ui.kit.focus import order_tabs
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
@@ -27,12 +24,13 @@ from siwc_desktop.ui.kit.painting import icon_pixmap
 from siwc_desktop.ui.kit.tasks import Tasks
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.context import Context
-from siwc_desktop.ui.shell.language import apply_language
+from siwc_desktop.ui.pages.registry import PAGES, preload_pages
+from siwc_desktop.ui.shell.about import ask_language, show_about
+from siwc_desktop.ui.shell.language import apply_language, chosen_language
 from siwc_desktop.ui.shell.sidebar import Sidebar
-from siwc_desktop.ui.shell.warming import collect_here, warm_core, warm_pages
 
 _CONTENT_TIMEOUT_SECONDS = 2
-_BREATH_SECONDS = 0.001
+_COLLECT_SECONDS = 0.25
 
 
 class Window(QWidget):
@@ -43,7 +41,6 @@ class Window(QWidget):
         #: The page in view, or the one that is about to be.
         self.destination = page
         self.painted = asyncio.Event()
-        #: Set once the network and keyring code is imported. Work that nobody asked for waits for it.
         self.warmed = asyncio.Event()
         #: Set when the window may close. Whoever opened it then awaits `aclose`.
         self.closed = asyncio.Event()
@@ -58,6 +55,7 @@ class Window(QWidget):
         self.setLayout(self._frame)
         self._unsubscribe = context.provider.subscribe(lambda: self.page.redraw())
         self._build(page)
+        self._add_shortcuts()
         self.run(self._finish_starting())
 
     def go(self, name: str, then: Callable[[Any], object] | None = None) -> None:
@@ -96,7 +94,7 @@ class Window(QWidget):
         self.page.open_url(self.context.provider.home.root.as_uri())
 
     async def content_shown(self) -> None:
-        """Returns once the user has what they launched the app for."""
+        """Returns once the first page shows its content."""
         await self.painted.wait()
         await asyncio.sleep(0)  # Lets the painted frame reach the screen.
         with suppress(TimeoutError):
@@ -136,7 +134,7 @@ class Window(QWidget):
                     self.closed.set()
 
         event.ignore()
-        # A page that is only being prepared is waited for. An open question is not asked twice.
+        # Wait for a page that is loading, but do not repeat a question that is already open.
         if not self._leaving.locked() or self.destination != self.page.name:
             self.run(close_if_allowed())
 
@@ -170,13 +168,16 @@ class Window(QWidget):
         self._frame.addWidget(self.stage, 1)
         self.toasts = Toast(self.stage)
         self.setFocus()
-        self._show(self._page(page))
+        if PAGES[page].slow_import and not self.warmed.is_set():
+            self._show(Page(self, page))  # Only the title, until the real page can be imported.
+            self._stack.addWidget(self.page, 1)
+        else:
+            self._show(self._page(page))
 
     def _page(self, name: str) -> Page:
         if name not in self.pages:
-            module = importlib.import_module(f"siwc_desktop.ui.pages.{name}.page")
-            page = self.pages[name] = getattr(module, f"{name.title()}Page")(self, name)
-            self._stack.addWidget(page, 1)
+            self.pages[name] = PAGES[name].load()(self, name)
+            self._stack.addWidget(self.pages[name], 1)
         return self.pages[name]
 
     def _show(self, page: Page) -> None:
@@ -191,29 +192,21 @@ class Window(QWidget):
             async with self._leaving:
                 if name != self.page.name and await self.page.may_leave():
                     self.destination = name
-                    if name not in self.pages:
-                        await self._prepare(name)
-                    if self.page.isAncestorOf(self.focusWidget()):
-                        self.setFocus()
-                    self.page.hide()
-                    self.page.hidden()
-                    self._show(self.pages[name])
+                    if PAGES[name].slow_import:
+                        await self.warmed.wait()
+                    self._switch_to(self._page(name))
         finally:
             self.destination = self.page.name
             self.sidebar.select(self.page.name)
         if then and name == self.page.name:
             then(self.page)
 
-    async def _prepare(self, name: str) -> None:
-        """Building, styling and laying out a page get a frame each, as together they would overrun one."""
-        page = self._page(name)
-        await asyncio.sleep(_BREATH_SECONDS)
-        page.ensurePolished()
-        page.redraw()
-        await asyncio.sleep(_BREATH_SECONDS)
-        page.resize(self.page.size())
-        page.sizeHint()
-        await asyncio.sleep(_BREATH_SECONDS)
+    def _switch_to(self, page: Page) -> None:
+        if self.page.isAncestorOf(self.focusWidget()):
+            self.setFocus()
+        self.page.hide()
+        self.page.hidden()
+        self._show(page)
 
     def _must_wait(self) -> bool:
         if changing := any(page.changing for page in self.pages.values()):
@@ -229,27 +222,66 @@ class Window(QWidget):
 
     async def _finish_starting(self) -> None:
         await self.content_shown()
+        self.setWindowIcon(icon_pixmap("app", 128))
         try:
-            from siwc_desktop.ui.shell.commands import add_shortcuts
-
-            add_shortcuts(self)
-            self.setWindowIcon(icon_pixmap("app", 128))
-            await warm_core()
+            await asyncio.to_thread(self.context.provider.preload)
+            await asyncio.to_thread(preload_pages)
         finally:
             self.warmed.set()
-        self.run(collect_here())
-        self.run(self._resume_sign_outs())
-        await warm_pages()
-
-    async def _resume_sign_outs(self) -> None:
-        with suppress(SiwcError):  # The Account page shows what is stored, which is the outcome.
+        if not gc.isenabled():  # Nothing was collected since the launch.
+            gc.freeze()  # Nearly all objects are modules' own, and scanning them would stall the window.
+        self.run(_collect_garbage())
+        if self.page.name not in self.pages:  # It is the placeholder from `_build`.
+            self._switch_to(self._page(self.page.name))
+        with suppress(SiwcError):  # The Account page shows the stored result.
             await self.context.provider.resume_sign_outs()
         self.notice_changes()
 
-    def _menu_entries(self) -> Iterator[tuple[str, Handler] | None]:
-        from siwc_desktop.ui.shell.commands import menu_entries
+    def _add_shortcuts(self) -> None:
+        shortcuts: dict[str, Handler] = {
+            **dict.fromkeys(("Ctrl+Q", "Ctrl+W"), self.close),
+            **dict.fromkeys(("Ctrl+R", "F5"), lambda: self.page.reload()),
+            "Ctrl+F": lambda: self.page.focus_search(),
+            "Ctrl+O": lambda: self.run(self._pick_bundle()),
+            "F1": lambda: self.run(show_about(self)),
+            "F10": lambda: self.menu.click(),
+            **{f"Ctrl+{number}": partial(self.go, name) for number, name in enumerate(PAGES, 1)},
+        }
+        for keys, action in shortcuts.items():
+            QShortcut(QKeySequence(keys), self).activated.connect(action)
 
-        return menu_entries(self)
+    def _menu_entries(self) -> Iterator[tuple[str, Handler] | None]:
+        yield tr("Open a review bundle…"), lambda: self.run(self._pick_bundle())
+        yield tr("Open data folder"), self.open_data_folder
+        yield None
+        yield tr("Language…"), lambda: self.run(self._choose_language())
+        yield tr("About SIWC Desktop"), lambda: self.run(show_about(self))
+        yield None
+        yield tr("Quit"), self.close
+
+    async def _pick_bundle(self) -> None:
+        if folder := await pick_folder(self, tr("Open a review bundle")):
+            self.open_bundle(folder)
+
+    async def _choose_language(self) -> None:
+        current = chosen_language(self.context.provider.settings)
+        if (language := await ask_language(self, current)) and language != current:
+            await self.change_language(language)
+
+
+async def _collect_garbage() -> None:
+    """Replaces Python's collector, which runs on any thread. Freeing a Qt object there can crash."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        while True:
+            await asyncio.sleep(_COLLECT_SECONDS)
+            counts, thresholds = gc.get_count(), gc.get_threshold()
+            if due := [generation for generation in range(3) if counts[generation] > thresholds[generation]]:
+                gc.collect(due[-1])
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _dropped_path(event: QDropEvent) -> Path | None:

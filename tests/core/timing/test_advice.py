@@ -1,7 +1,7 @@
 import pytest
 
 from siwc_desktop.core.policy.declarations import Policy
-from siwc_desktop.core.timing.advice import advise
+from siwc_desktop.core.timing.advice import Remedy, advise
 from tests.support.timing import POLICY, completed, failed, timed_out
 
 HEALTHY = [completed()] * 30
@@ -13,18 +13,22 @@ STREAMING = {"headers": 500.0, "first_event": 600.0, "end": 200_000.0}
     [
         (
             HEALTHY + [timed_out()] * 3,
-            "60 s headers limit on very large requests (around 2.4 MiB)",
-            "compaction",
+            "60 s headers limit are on very large requests (around 2.4 MiB)",
+            Remedy.COMPACT,
         ),
-        (HEALTHY + [timed_out(size=40_000)] * 3, "3 requests of ordinary size", "network"),
-        ([completed(size=2_400_000)] * 30 + [timed_out()] * 3, "ordinary size", "network"),
-        (HEALTHY + [failed("STREAM_IDLE_TIMEOUT", **STREAMING)] * 3, "silent for 2 min", "network"),
+        (HEALTHY + [timed_out(size=40_000)] * 3, "3 requests of ordinary size", Remedy.CHECK_NETWORK),
+        ([completed(size=2_400_000)] * 30 + [timed_out()] * 3, "ordinary size", Remedy.CHECK_NETWORK),
+        (
+            HEALTHY + [failed("STREAM_IDLE_TIMEOUT", **STREAMING)] * 3,
+            "sent nothing for 2 min",
+            Remedy.CHECK_NETWORK,
+        ),
         (
             HEALTHY + [failed("SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS", **STREAMING)] * 3,
             "30 min total limit",
-            "policy",
+            Remedy.RAISE_LIMIT,
         ),
-        (HEALTHY + [completed(headers=55_005.0)] * 3, "waits 55 s or more", "compaction"),
+        (HEALTHY + [completed(headers=55_005.0)] * 3, "waits 55 s or more", Remedy.COMPACT),
         ([completed(cached=1000)] * 20, "Only 10%", None),
     ],
 )
@@ -52,4 +56,4 @@ def test_thin_or_outdated_evidence_gives_no_advice(records):
 
 def test_a_limit_that_was_set_too_low_is_named():
     hasty = Policy(response_headers_timeout_ms=500)
-    assert advise([timed_out(1000, hasty)] * 3, hasty).remedy == "policy"
+    assert advise([timed_out(1000, hasty)] * 3, hasty).remedy == Remedy.RAISE_LIMIT

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from siwc_desktop.base.diff import Diff, Side, unified_patch
-from siwc_desktop.ui.diff.colours import Colours
+from siwc_desktop.ui.diff.painting import Colours
 from siwc_desktop.ui.diff.viewer import DiffViewer
 from siwc_desktop.ui.kit import theme
 from siwc_desktop.ui.kit.layout import boxed, vbox

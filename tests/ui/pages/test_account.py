@@ -89,7 +89,7 @@ async def test_waiting_offers_the_link_and_can_be_cancelled(provider):
         await sees(window, "Continue with ChatGPT")
         assert window.page.error is None
         assert find(window, "Copy link") is None
-        await until(window.page._attempt.cancelled)
+        await until(lambda: not window.page._attempt.running)
 
 
 async def test_the_plan_notice_is_shown_once(signed_in):
@@ -112,7 +112,7 @@ async def test_a_failed_first_sign_in_can_reuse_its_registration_or_make_another
         await answer(window)
         await sees(window, "GRANT_REFUSED")
         assert len(simulator.registrations) == 1
-        await click(window, "Register afresh")
+        await click(window, "Create a new registration")
         await answer(window)
         await sees(window, "personal@example.com")
         assert len(simulator.registrations) == 2

@@ -1,3 +1,4 @@
+import re
 from contextlib import aclosing
 
 import pytest
@@ -9,9 +10,10 @@ from siwc_desktop.core.catalog.context import read_size
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
+from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Field
 from tests.support.waiting import until
-from tests.support.window import click, find, go, open_window, sees, text_of, type_into
+from tests.support.window import click, find, go, open_window, sees, text_of, type_into, visible
 
 
 @pytest.fixture
@@ -50,6 +52,16 @@ async def test_the_first_fetch_can_be_cancelled_can_fail_and_can_be_repeated(sig
         simulator.clear_faults()
         await click(window, "Try again")
         await sees(window, "Sample-2.1-Orion")
+
+
+async def test_a_catalog_timeout_has_a_sentence_as_its_headline(window, signed_in, simulator):
+    await signed_in.settings.update(lambda stored: stored.with_policy({"catalogTimeoutMs": 20}))
+    simulator.fail("models", Fault(hang=True))
+    await click(window, "Refresh")
+    [notice] = await until(lambda: visible(window.page, Notice))
+    assert re.fullmatch(r"[A-Z][^_]+ [^_]+\.", notice.title.text())
+    assert notice.detail.text() == "TIMEOUT · SIWC_CATALOG_TIMEOUT"
+    assert text_of(window).count("SIWC_CATALOG_TIMEOUT") == 1
 
 
 async def test_it_lists_in_server_order_with_details_and_the_plan_label(window, signed_in):

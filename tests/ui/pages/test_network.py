@@ -1,7 +1,7 @@
 from contextlib import aclosing
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QScrollArea
@@ -132,6 +132,8 @@ async def test_the_checks_can_be_stopped(provider, simulator):
     async with open_page(provider) as window:
         await click(window, "Run checks")
         await until(lambda: simulator.requests("models"))
+        viewport = window.page.findChild(QScrollArea).viewport()
+        await until(lambda: window.page.doctor.mapTo(viewport, QPoint()).y() == 2)  # Scrolled to the top.
         await click(window, "Stop")
         await sees(window, "The checks were stopped.")
         assert "Checking…" not in text_of(window)

@@ -41,7 +41,7 @@ def save_elsewhere(window, values):
 
 async def save(window):
     await click(window, "Save")
-    await sees(window, "In force")
+    await sees(window, "Applies to DSH")
 
 
 async def test_every_declared_setting_has_a_control_and_all_fit(provider):
@@ -116,7 +116,7 @@ async def test_flipping_a_switch_twice_changes_nothing(provider):
         await click(window, "Record timing")
         assert window.page.draft.accepted() == {"timing": True}
         await click(window, "Record timing")
-        assert "In force" in text_of(window)
+        assert "Applies to DSH" in text_of(window)
 
 
 async def test_the_form_and_the_text_stay_in_step(provider):
@@ -149,7 +149,7 @@ async def test_unreadable_text_is_kept_until_it_is_corrected_or_reverted(provide
         assert "is not valid YAML" in text_of(window)
         assert not find(window, "Save").isEnabled()
         await click(window, "Revert")
-        assert "In force" in text_of(window)
+        assert "Applies to DSH" in text_of(window)
 
 
 async def test_export_reset_and_import(provider, tmp_path):

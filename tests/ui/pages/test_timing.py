@@ -46,7 +46,7 @@ async def test_real_headers_timeouts_are_plotted_and_explained(signed_in, simula
         with pytest.raises(SiwcError, match="SIWC_RESPONSE_HEADERS_TIMEOUT"):
             await probe(signed_in, None)
     async with open_window(signed_in, "timing") as window:
-        await sees(window, "3 requests ran into the 20 ms headers limit")
+        await sees(window, "3 requests reached the 20 ms headers limit")
         assert "Timed out: 3" in window.page.report.scatter.accessibleDescription()
 
 

@@ -11,8 +11,8 @@ from siwc_desktop import __version__
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Fault, Gate
 from siwc_desktop.ui.main import main
+from siwc_desktop.ui.shell.app import Placement, PlacementFile
 from siwc_desktop.ui.shell.instance import Instance
-from siwc_desktop.ui.shell.placement import Placement, PlacementFile
 from tests.support.accounts import sign_in
 from tests.support.commands import environment
 from tests.support.waiting import until
@@ -63,6 +63,28 @@ def test_what_is_missing_is_named_before_qt_can_abort(home, tmp_path, library, m
     with launched(home, QT_QPA_PLATFORM="xcb", DISPLAY="", LD_LIBRARY_PATH=str(tmp_path)) as process:
         assert message in process.communicate(timeout=60)[1]
         assert process.returncode == 1
+
+
+def test_slow_libraries_are_imported_only_by_the_preload():
+    script = """
+import sys
+from siwc_desktop.ui.pages.registry import PAGES, preload_pages
+def slow():
+    return {name for name in sys.modules if name.partition(".")[0] in ("httpx", "keyring", "cryptography", "yaml")}
+import siwc_desktop.ui.shell.app
+for name, entry in PAGES.items():
+    if not entry.slow_import:
+        entry.load()
+        assert not slow(), name
+qt_users = {name for name in sys.modules if name.startswith(("PySide6", "siwc_desktop.ui"))}
+preload_pages()
+assert qt_users == {name for name in sys.modules if name.startswith(("PySide6", "siwc_desktop.ui"))}
+preloaded = slow()
+for name, entry in PAGES.items():
+    entry.load()
+    assert slow() == preloaded, name
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 async def test_a_second_launch_hands_over_its_bundle(home, tmp_path):

@@ -7,9 +7,13 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
-from siwc_desktop.base.codes import Code
+from siwc_desktop.base.codes import Action, Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.locks import locked
 from siwc_desktop.base.log import MAX_LOG_BYTES
+from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.ui.kit.buttons import Button
+from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.pages.registry import PAGES
 from siwc_desktop.ui.shell.crashes import Crashes
@@ -126,15 +130,59 @@ async def test_an_error_offers_its_next_step(window, error, step):
     assert {"What.", "Next.", error.code, step} <= set(text_of(find(page, "What.")).splitlines())
 
 
-@pytest.mark.parametrize("file", ["settings", "accounts"])
-async def test_a_broken_file_is_explained_on_every_page_and_left_alone(provider, file):
+BUTTONS = {
+    Action.NONE: None,
+    Action.ACCOUNT: ("Go to Account", "account"),
+    Action.HARNESS: ("Go to Harness", "harness"),
+    Action.COMPACTION: ("Go to Compaction", "compaction"),
+    Action.NETWORK: ("Check the network", "network"),
+    Action.ENTER_PROXY: ("Check the network", "network"),
+    Action.ENTER_PASSWORD: ("Check the network", "network"),
+    Action.MANAGE_USAGE: ("Manage usage", USAGE_URL),
+}
+
+
+async def buttons_for(page, code):
+    page.show_error(SiwcError(code, "What."))
+    notice = await until(lambda: find(page, "What.", Notice))
+    return [button.text() for button in visible(notice, Button) if button.text()]
+
+
+async def test_every_action_has_a_button_that_leads_to_its_place(provider):
+    async with open_window(provider, "timing", environ={}) as window:
+        for action in Action:
+            page = await go(window, "timing")
+            code = next(code for code in Code if code.action is action)
+            if BUTTONS[action] is None:
+                assert await buttons_for(page, code) == []
+                continue
+            text, place = BUTTONS[action]
+            assert await buttons_for(page, code) == [text], action
+            await click(page, text)
+            await until(lambda place=place: place in (window.page.name, *window.opened))
+            if place in PAGES:
+                assert await buttons_for(window.page, code) == [], action
+
+
+async def test_an_outdated_install_plan_does_not_lead_to_the_account(window):
+    assert await buttons_for(await go(window, "timing"), Code.PLAN_OUTDATED) == []
+
+
+@pytest.mark.parametrize(
+    ("file", "readers"),
+    [
+        ("settings", {"account", "models", "policy", "timing", "network"}),
+        ("accounts", {"account", "models", "network"}),
+    ],
+)
+async def test_a_broken_file_is_explained_on_every_page_that_reads_it_and_left_alone(provider, file, readers):
     path = getattr(provider, file).path
     path.parent.mkdir(parents=True)
     path.write_text("{broken")
     async with open_window(provider) as window:
         for name in reversed(PAGES):
-            await go(window, name)
-        await sees(window, f"{file}.json cannot be understood")
+            shown = text_of(await go(window, name))
+            assert (f"{file}.json cannot be understood" in shown) is (name in readers), name
         assert path.read_text() == "{broken"
         path.unlink()
         await sees(window, "Continue with ChatGPT")
@@ -204,24 +252,32 @@ async def test_an_unexpected_exception_is_shown_and_logged_without_its_message(w
     assert len(log) < MAX_LOG_BYTES
 
 
-async def test_the_window_stays_while_any_page_is_changing_dsh(window):
-    window.page.changing = True
-    await go(window, "timing")
-    window.close()
-    await until(lambda: "DSH is being changed" in window.toasts.text)
-    await window.change_language("zh_CN")
-    assert not window.closed.is_set()
-    assert window.context.provider.settings.read().language == "system"
+async def test_the_window_stays_while_any_page_is_changing_dsh(provider, dsh_home):
+    async with open_window(provider, "harness", environ=dsh_home.env) as window:
+        await click(window, "Install…")
+        question = await dialog(window)
+        with locked(provider.home.root / "dsh" / "packages.lock", timeout=30):  # The install waits for it.
+            await click(question, "Install")
+            await sees(window, "Changing profile")
+            await go(window, "timing")
+            window.close()
+            await until(lambda: "DSH is being changed" in window.toasts.text)
+            await window.change_language("zh_CN")
+            assert not window.closed.is_set()
+            assert provider.settings.read().language == "system"
 
-    window.pages["account"].changing = False
-    window.close()
-    await until(window.closed.is_set)
+        await until(lambda: not window.pages["harness"].changing)
+        window.close()
+        await until(window.closed.is_set)
 
 
-async def test_a_close_is_not_lost_while_a_page_is_prepared(window):
-    window.go("policy")
-    while window.destination != "policy":
-        await asyncio.sleep(0)
-    assert window.page.name == "account"
-    window.close()
-    await until(window.closed.is_set)
+async def test_a_close_is_not_lost_while_a_page_waits_for_its_imports(provider):
+    imported = threading.Event()
+    provider.preload = lambda: imported.wait(30)
+    async with open_window(provider) as window:
+        window.go("policy")
+        await until(lambda: window.destination == "policy")
+        assert window.page.name == "account"
+        window.close()
+        imported.set()
+        await until(window.closed.is_set)

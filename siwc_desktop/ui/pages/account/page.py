@@ -1,4 +1,4 @@
-"""Signing in and out, the accounts, and the way through a first launch."""
+"""Signing in and out, the accounts, and the steps of a first launch."""
 
 import asyncio
 from contextlib import suppress
@@ -16,11 +16,12 @@ from siwc_desktop.core.accounts.store import (
     Status,
 )
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
+from siwc_desktop.ui.kit.dialogs import Dialog, ask_text, confirm
 from siwc_desktop.ui.kit.groups import Card, Group
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
-from siwc_desktop.ui.pages.account.notices import limit_notice, revocation_notice
-from siwc_desktop.ui.pages.account.plan import plan_view, sign_in_view
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.account.rows import account_row
+from siwc_desktop.ui.pages.account.status import plan_view, revocation_notice, sign_in_view
 from siwc_desktop.ui.pages.account.steps import Steps
 from siwc_desktop.ui.pages.account.storage import Storage
 from siwc_desktop.ui.pages.base import Page
@@ -29,13 +30,14 @@ from siwc_desktop.ui.pages.base import Page
 class AccountPage(Page):
     def build(self) -> None:
         self.subtitle.setText(tr("The ChatGPT account whose plan DeepSeek Harness (DSH) uses."))
-        self._attempt: asyncio.Task[None] | None = None
+        self._attempt = TaskSlot()
+        self._one_attempt = asyncio.Lock()  # A cancelled attempt must free its port before the next starts.
         self._stage: SignInStage | None = None
         self._link = ""
         self._store_problem: SiwcError | None = None
         self._drawn: object = None
         self._secrets: object = None
-        self._explaining_plan = False
+        self._plan_dialog = TaskSlot()
         self._notices = vbox(spacing=12)
         self._notice_area = self.add(boxed(self._notices))
         self._plan = self.add(Card())
@@ -57,9 +59,8 @@ class AccountPage(Page):
         if state != self._drawn:
             self._drawn = state
             self._draw(stored)
-        if stored.plan_notice_due and not self._explaining_plan:
-            self._explaining_plan = True
-            self.run(self._explain_plan())
+        if stored.plan_notice_due and not self._plan_dialog.running:
+            self._plan_dialog.replace(self.run(self._explain_plan()))
         self.provider.settings.read()  # Raises for a broken file, which would fail any sign-in.
 
     def shown(self) -> None:
@@ -68,7 +69,7 @@ class AccountPage(Page):
 
     def hidden(self) -> None:
         if self._notices.count():
-            self._drawn = None  # They say how long ago, so they are drawn afresh next time.
+            self._drawn = None  # The notices show an age, so draw them again next time.
 
     def reload(self) -> None:
         self.redraw()
@@ -87,40 +88,51 @@ class AccountPage(Page):
             again = partial(self.sign_in, account_id, new=new and not pending, enable_plan=enable_plan)
             extra = self._recovery_buttons(error, again)
             if pending or error.code is Code.REGISTRATION_REJECTED:
-                extra.append(Button(tr("Register afresh"), lambda: self.sign_in(new=True)))
+                extra.append(Button(tr("Create a new registration"), lambda: self.sign_in(new=True)))
             self.show_error(error, again, *extra)
 
-        previous = self._attempt
         self.clear_error()
-        self._attempt = self.run(
-            self._sign_in(previous, account_id, new, enable_plan, browser), on_error=failed
-        )
+        self._attempt.replace(self.run(self._sign_in(account_id, new, enable_plan, browser), on_error=failed))
 
     def select(self, account: Account) -> None:
         self.run(self.provider.select_account(account.id))
 
     def rename(self, account: Account) -> None:
-        from siwc_desktop.ui.pages.account.questions import rename
+        async def ask() -> None:
+            title, text = tr("Rename account"), tr("The label is shown only on this computer.")
+            problem = partial(self.provider.accounts.read().label_problem, account.id)
+            label = await ask_text(self, title, text, tr("Rename"), value=account.label, problem=problem)
+            if label is not None:
+                await self.provider.label_account(account.id, label)
 
         self.clear_error()
-        self.run(rename(self, account), retry=lambda: self.rename(account))
+        self.run(ask(), retry=lambda: self.rename(account))
 
     def sign_out(self, account: Account) -> None:
-        from siwc_desktop.ui.pages.account.questions import sign_out
+        async def ask() -> None:
+            title = tr("Sign out of {account}?", account=account.label)
+            text = tr(
+                "Its running requests end, and ChatGPT is asked to revoke its access. It stays in the list."
+            )
+            if await confirm(self, title, text, tr("Sign out"), destructive=True):
+                await self.provider.sign_out(account.id)
 
-        self.run(
-            sign_out(self, account), on_error=partial(self._sign_out_failed, lambda: self.sign_out(account))
-        )
+        self.run(ask(), on_error=partial(self._sign_out_failed, lambda: self.sign_out(account)))
 
     def remove(self, account: Account) -> None:
-        from siwc_desktop.ui.pages.account.questions import remove
+        async def ask() -> None:
+            title = tr("Remove {account}?", account=account.label)
+            text = tr(
+                "It is signed out and removed. Adding it again makes a new entry in ChatGPT's settings."
+            )
+            if await confirm(self, title, text, tr("Remove"), destructive=True):
+                await self.provider.remove_account(account.id)
+                self.toast(tr("The account was removed"))
 
-        self.run(remove(self, account), on_error=partial(self._sign_out_failed, lambda: self.remove(account)))
+        self.run(ask(), on_error=partial(self._sign_out_failed, lambda: self.remove(account)))
 
     def _sign_out_failed(self, retry: Handler, error: SiwcError) -> None:
-        if (
-            error.code is not Code.REMOTE_REVOCATION_UNCONFIRMED
-        ):  # That one is stored, and has its own notice.
+        if error.code is not Code.REMOTE_REVOCATION_UNCONFIRMED:  # That one has its own notice.
             self.show_error(error, retry)
 
     def _draw(self, stored: Accounts) -> None:
@@ -130,7 +142,7 @@ class AccountPage(Page):
             steps = [Button(tr("Sign in again"), self.sign_in, Kind.PRIMARY)] if lost else []
             self._notices.addWidget(self.error_notice(problem, self.reload, *steps))
         if stored.active and stored.active.limit_reached_at:
-            self._notices.addWidget(limit_notice(self, stored.active, stored.active.limit_reached_at))
+            self._notices.addWidget(self.limit_notice(stored.active, stored.active.limit_reached_at))
         for revocation in stored.revocations:
             self._notices.addWidget(revocation_notice(self, revocation, stored.find(revocation.account_id)))
         self._notice_area.setVisible(self._notices.count() > 0)
@@ -153,7 +165,7 @@ class AccountPage(Page):
         self._add.setEnabled(self._stage is None)
 
     def _waiting_actions(self) -> list[Button]:
-        actions = [Button(tr("Cancel"), lambda: self._attempt and self._attempt.cancel())]
+        actions = [Button(tr("Cancel"), self._attempt.cancel)]
         if self._stage is SignInStage.WAITING:
             actions.insert(0, Button(tr("Copy link"), lambda: self.copy(self._link), icon="copy"))
             if self.demo:
@@ -169,18 +181,11 @@ class AccountPage(Page):
         return []
 
     def _skip_browser(self) -> None:
-        from siwc_desktop.ui.shell.demo import approve_without_browser
+        from siwc_desktop.simulator import approve  # Only the demo loads the simulator.
 
-        self.run(approve_without_browser(self._link))
+        self.run(asyncio.to_thread(approve, self._link))
 
-    async def _sign_in(
-        self,
-        previous: asyncio.Task[None] | None,
-        account_id: str | None,
-        new: bool,
-        enable_plan: bool,
-        browser: bool,
-    ) -> None:
+    async def _sign_in(self, account_id: str | None, new: bool, enable_plan: bool, browser: bool) -> None:
         def open_link(link: str) -> None:
             self._link = link
             if browser:
@@ -188,17 +193,20 @@ class AccountPage(Page):
             else:
                 self._skip_browser()
 
-        if previous and previous.cancel():
-            await asyncio.wait([previous])
-        try:
-            self._set_stage(SignInStage.PREPARING)
-            await self.shell.warmed.wait()
-            account = await self.provider.sign_in(
-                open_link, account_id=account_id, new=new, enable_plan=enable_plan, on_stage=self._set_stage
-            )
-            self._store_problem = None
-        finally:
-            self._set_stage(None)
+        async with self._one_attempt:
+            try:
+                self._set_stage(SignInStage.PREPARING)
+                await self.shell.warmed.wait()
+                account = await self.provider.sign_in(
+                    open_link,
+                    account_id=account_id,
+                    new=new,
+                    enable_plan=enable_plan,
+                    on_stage=self._set_stage,
+                )
+                self._store_problem = None
+            finally:
+                self._set_stage(None)
         if account.id == self.provider.accounts.read().active_id:
             self.toast(tr("Signed in as {account}", account=account.label))
         else:
@@ -215,14 +223,20 @@ class AccountPage(Page):
 
     async def _explain_plan(self) -> None:
         await self.shell.painted.wait()
-        from siwc_desktop.ui.pages.account.questions import explain_plan
-
-        await explain_plan(self)
+        text = tr(
+            "Eligible requests from DeepSeek Harness now use your ChatGPT plan. "
+            "You can review and limit that usage in ChatGPT's settings."
+        )
+        dialog = Dialog(self, tr("You're using your ChatGPT plan"), text)
+        dialog.add_aside(self.manage_usage_button())
+        dialog.add_button(tr("Got it"), 1, Kind.PRIMARY).setFocus()
+        await dialog.ask()
+        await self.provider.acknowledge_plan_notice()
 
     async def _check_store(self) -> None:
         await self.shell.warmed.wait()
         self._store_problem = None
-        # With nothing saved yet, an unlock prompt would come out of the blue.
+        # Open the keyring only if it holds something, so that a new user gets no unlock prompt.
         with suppress(SiwcError):
             if any(account.tokens for account in self.provider.accounts.read().accounts):
                 try:

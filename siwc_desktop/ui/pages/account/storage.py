@@ -3,6 +3,7 @@
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, SecretStore
 from siwc_desktop.ui.kit.buttons import Button, Handler
+from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon
 from siwc_desktop.ui.pages.base import Page
@@ -38,6 +39,25 @@ class Storage(Group):
         self._change.setText(tr("Use a file…") if store is SecretStore.KEYRING else tr("Use the keyring…"))
 
     def change(self, then: Handler | None = None) -> None:
-        from siwc_desktop.ui.pages.account.questions import move_key
+        self._page.run(_move_key(self._page, then), busy=[self._change])
 
-        self._page.run(move_key(self._page, then), busy=[self._change])
+
+async def _move_key(page: Page, then: Handler | None) -> None:
+    provider = page.provider
+    if provider.secret_store is SecretStore.KEYRING:
+        store, title, action = SecretStore.FILE, tr("Keep the key in a file?"), tr("Use a file")
+        text = tr(
+            "Only your user can open the file, but any program that you run, and any backup, could then "
+            "read your tokens. Choose this when you have no keyring."
+        )
+    else:
+        store, title, action = SecretStore.KEYRING, tr("Move the key to the keyring?"), tr("Use the keyring")
+        text = tr("Your tokens get a new key in the system keyring, and the key file is deleted.")
+    if await confirm(page, title, text, action):
+        await provider.move_key(store)
+        page.clear_error()
+        page.reload()
+        if then:
+            then()
+        else:
+            page.toast(tr("The key was moved"))

@@ -1,7 +1,5 @@
 """The active account's catalog. The saved copy shows at once, and stays when a refresh fails."""
 
-import asyncio
-
 from PySide6.QtCore import QTimer
 
 from siwc_desktop.base.errors import SiwcError
@@ -15,9 +13,9 @@ from siwc_desktop.ui.kit.groups import Card
 from siwc_desktop.ui.kit.indicators import Pill, Spinner
 from siwc_desktop.ui.kit.inputs import Field
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import ago
 from siwc_desktop.ui.kit.theme import Tone
-from siwc_desktop.ui.pages.account.notices import limit_notice
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.models.detail import Detail
 from siwc_desktop.ui.pages.models.listing import ModelList
@@ -31,7 +29,7 @@ class ModelsPage(Page):
         self._account_id: str | None = None
         self._catalog: Catalog | None = None
         self._settings = Settings()
-        self._fetch: asyncio.Task[None] | None = None
+        self._fetch = TaskSlot(self.redraw)
         self._failure: SiwcError | None = None
         self._limit_shown: float | None = None
         self._spinner = self.add_action(Spinner())
@@ -70,12 +68,12 @@ class ModelsPage(Page):
         try:
             account = stored.usable()
         except SiwcError as why:
-            self._forget(None)
+            self._set_account(None)
             self._show_signed_out(why)
             return
         if account.id != self._account_id:
-            self._forget(account.id)
-            self._start_fetch(afresh=False)
+            self._set_account(account.id)
+            self._start_fetch(force=False)
         catalog = self.provider.cached_catalog()
         self._show_content(catalog)
         if catalog is None:
@@ -94,7 +92,7 @@ class ModelsPage(Page):
             self._limit_shown = account.limit_reached_at
             clear(self._limit)
             if account.limit_reached_at:
-                self._limit.addWidget(limit_notice(self, account, account.limit_reached_at))
+                self._limit.addWidget(self.limit_notice(account, account.limit_reached_at))
         if not catalog.models:
             text = tr("ChatGPT lists no models for this account. Refresh, or choose another account.")
             self._state.show_empty("models", tr("No models"), text)
@@ -107,8 +105,8 @@ class ModelsPage(Page):
 
     def shown(self) -> None:
         self._clock.start()
-        if self._account_id:
-            self._start_fetch(afresh=False)
+        if self._account_id and not self._fetch.running:
+            self._start_fetch(force=False)
 
     def hidden(self) -> None:
         self._clock.stop()
@@ -118,17 +116,16 @@ class ModelsPage(Page):
         return True
 
     def reload(self) -> None:
-        if self._account_id:
-            self._start_fetch(afresh=True)
+        if self._account_id and not self._fetch.running:
+            self._start_fetch(force=True)
 
     def focus_search(self) -> None:
         self._search.setFocus()
         self._search.selectAll()
 
-    def _forget(self, account_id: str | None) -> None:
-        if self._fetch:
-            self._fetch.cancel()
-        self._account_id, self._fetch, self._failure = account_id, None, None
+    def _set_account(self, account_id: str | None) -> None:
+        self._fetch.cancel()
+        self._account_id, self._failure = account_id, None
         self._detail.trial.show_model("")
         self.clear_error()
 
@@ -137,9 +134,9 @@ class ModelsPage(Page):
         self._browser.setVisible(listed)
         self._state.setVisible(not listed)
         self._refresh.setVisible(catalog is not None)
-        self._refresh.setText(tr("Cancel") if self._fetch else tr("Refresh"))
-        self._refresh.set_icon("close" if self._fetch else "refresh")
-        self._spinner.setVisible(catalog is not None and self._fetch is not None)
+        self._refresh.setText(tr("Cancel") if self._fetch.running else tr("Refresh"))
+        self._refresh.set_icon("close" if self._fetch.running else "refresh")
+        self._spinner.setVisible(catalog is not None and self._fetch.running)
         if catalog is None:
             self.subtitle.setText(tr("What your plan offers in DSH."))
 
@@ -149,8 +146,8 @@ class ModelsPage(Page):
         self._state.show_empty("models", tr("Your plan's models appear here"), why.message, account)
 
     def _show_no_catalog(self) -> None:
-        if self._fetch:
-            cancel = Button(tr("Cancel"), self._refresh_or_cancel)
+        if self._fetch.running:
+            cancel = Button(tr("Cancel"), self._fetch.cancel)
             self._state.show_loading(tr("Fetching your models…"), "", cancel)
         elif self._failure:
             self.show_failure(self._state, self._failure, self.reload)
@@ -170,15 +167,15 @@ class ModelsPage(Page):
         self._no_match.setVisible(not models)
 
     def _refresh_or_cancel(self) -> None:
-        if self._fetch:
+        if self._fetch.running:
             self._fetch.cancel()
         else:
             self.reload()
 
-    def _start_fetch(self, *, afresh: bool) -> None:
+    def _start_fetch(self, *, force: bool) -> None:
         async def fetch() -> None:
             await self.shell.warmed.wait()
-            await self.provider.catalog(refresh=afresh)
+            await self.provider.catalog(refresh=force)
 
         def failed(error: SiwcError) -> None:
             if self.provider.cached_catalog():
@@ -186,18 +183,9 @@ class ModelsPage(Page):
             else:
                 self._failure = error
 
-        def finished(task: asyncio.Task[None]) -> None:
-            if task is self._fetch:
-                self._fetch = None
-                self.redraw()
-
-        if self._fetch:
-            return
-        if not afresh and self.provider.cached_catalog():
-            self.run(fetch(), on_error=failed)  # It only starts a quiet refresh, if the copy is old.
-            return
-        self._failure = None
-        self.clear_error()
-        self._fetch = self.run(fetch(), on_error=failed)
-        self._fetch.add_done_callback(finished)
-        self.redraw()
+        if force or not self.provider.cached_catalog():
+            self._failure = None
+            self.clear_error()
+            self._fetch.replace(self.run(fetch(), on_error=failed))
+        else:  # The core refreshes an old copy in the background, so there is no progress to show.
+            self.run(fetch(), on_error=failed)

@@ -1,15 +1,16 @@
 """Test this model: one small request on the plan, with its reply shown as it streams."""
 
-import asyncio
 import time
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.diagnostics.live import probe
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import PADDING, Card, ProblemLabel
 from siwc_desktop.ui.kit.indicators import Spinner
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import Label, Style, shortened
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
@@ -20,7 +21,7 @@ class Trial(Card):
         super().__init__()
         self._page = page
         self._slug = ""
-        self._task: asyncio.Task[None] | None = None
+        self._test_run = TaskSlot(self._draw_button)
         self._button = Button(tr("Test this model"), self._toggle, Kind.PRIMARY)
         self._spinner = Spinner()
         self.reply = Label(optional=True)
@@ -37,8 +38,7 @@ class Trial(Card):
     def show_model(self, slug: str) -> None:
         if slug != self._slug:
             self._slug = slug
-            if self._task:
-                self._task.cancel()
+            self._test_run.cancel()
             self._reset()
 
     def _reset(self) -> None:
@@ -47,22 +47,15 @@ class Trial(Card):
         clear(self._failure)
 
     def _toggle(self) -> None:
-        if self._task and self._task.cancel():
+        if self._test_run.running:
             self._outcome.set(tr("Stopped."), tone=Tone.NEUTRAL)
-        else:
-            self._task = self._page.run(self._test(), on_error=self._failed)
+        self._test_run.toggle(lambda: self._page.run(self._test(), on_error=self._failed))
 
     async def _test(self) -> None:
         self._reset()
-        self._set_running(True)
-        try:
-            await self._page.shell.warmed.wait()
-            from siwc_desktop.diagnostics.live import probe
-
-            started = time.monotonic()
-            usage = (await probe(self._page.provider, self._slug, self._append)).usage
-        finally:
-            self._set_running(False)
+        await self._page.shell.warmed.wait()
+        started = time.monotonic()
+        usage = (await probe(self._page.provider, self._slug, self._append)).usage
         seconds = time.monotonic() - started
         if usage:
             text = tr(
@@ -75,7 +68,8 @@ class Trial(Card):
             text = tr("Answered in {seconds:.1f} s.", seconds=seconds)
         self._outcome.set(text, tone=Tone.SUCCESS)
 
-    def _set_running(self, running: bool) -> None:
+    def _draw_button(self) -> None:
+        running = self._test_run.running
         self._button.setText(tr("Stop") if running else tr("Test this model"))
         self._button.set_kind(Kind.SECONDARY if running else Kind.PRIMARY)
         self._spinner.setVisible(running)

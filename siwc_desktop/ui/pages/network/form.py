@@ -1,4 +1,4 @@
-"""The route's fields. They show a Draft and give one back."""
+"""The route's fields. They show a RouteDraft and give one back."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from siwc_desktop.ui.kit.theme import Tone
 
 _ROUTES = {
     RouteMode.SYSTEM: (N_("System"), N_("Follows the system's proxy setting")),
-    RouteMode.DIRECT: (N_("Direct"), N_("Uses no proxy, whatever the system says")),
+    RouteMode.DIRECT: (N_("Direct"), N_("Uses no proxy, even if the system has one")),
     RouteMode.HTTP: (N_("HTTP"), N_("Uses the HTTP proxy below")),
     RouteMode.SOCKS5: (N_("SOCKS5"), N_("Uses the SOCKS5 proxy below")),
 }
@@ -24,7 +24,9 @@ _ROUTES = {
 
 class RouteForm(Group):
     def __init__(self, on_edit: Handler, on_submit: Handler, on_choose_ca: Handler, test: QWidget) -> None:
-        super().__init__(tr("Route"), tr("Sign-in, the model list and DSH's requests all go this way."), test)
+        super().__init__(
+            tr("Route"), tr("Sign-in, the model list and DSH's requests all use this route."), test
+        )
         self.saved = NetworkSettings()
         self._on_edit = on_edit
         self._ca_file = ""
@@ -79,7 +81,7 @@ class RouteForm(Group):
         return None if problems else draft
 
     def enter_proxy(self) -> None:
-        """Lead to the manual fields."""
+        """Show the proxy's fields, and focus the next one to fill in."""
         if not self._route.value().is_manual:
             self._route.set_value(RouteMode.HTTP)
             self._edited()
@@ -113,6 +115,7 @@ class RouteForm(Group):
         draft = self.draft()
         if draft.route.is_manual and (split := draft.with_address_split()) != draft:
             self._fill(split)
+            self._on_edit()
 
     def _fill(self, draft: RouteDraft) -> None:
         self._route.set_value(draft.route)
@@ -121,7 +124,7 @@ class RouteForm(Group):
             field.setText(text)
         self._host_length = len(draft.host)
         self._ca_file = draft.ca_file
-        self._edited()
+        self._draw()
 
     def _edited(self) -> None:
         self._draw()
@@ -131,7 +134,7 @@ class RouteForm(Group):
         draft = self.draft()
         self._draw_route(draft.route)
         self._password.setPlaceholderText(tr("Saved") if draft.keeps_password(self.saved) else tr("Password"))
-        # Nobody is told off for a field that they have not reached yet.
+        # An empty field shows its problem only after the form is submitted.
         problems = {
             name: text
             for name, text in draft.problems().items()
@@ -147,7 +150,7 @@ class RouteForm(Group):
             row.setVisible(draft.route.is_manual)
             row.set_problem(" ".join(dict.fromkeys(problems[name] for name in names if name in problems)))
         self._ca_row.subtitle.setText(
-            tr("{name} is trusted besides the system's authorities", name=Path(draft.ca_file).name)
+            tr("{name} is trusted in addition to the system's certificates", name=Path(draft.ca_file).name)
             if draft.ca_file
             else tr("For a network that inspects secure traffic")
         )

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtCore import QPoint, QTimer
+from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from siwc_desktop.base.codes import Action
@@ -10,16 +10,16 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.network.draft import RouteDraft, RouteTestError
 from siwc_desktop.core.network.routes import Route
-from siwc_desktop.ui.kit.buttons import Button, Kind
+from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import choose, pick_file
 from siwc_desktop.ui.kit.feedback import Notice, Progress, announce
 from siwc_desktop.ui.kit.groups import Card
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.network.acceptance import AcceptanceGroup
-from siwc_desktop.ui.pages.network.doctor import DoctorGroup
+from siwc_desktop.ui.pages.network.checks import AcceptanceGroup, DoctorGroup
 from siwc_desktop.ui.pages.network.form import RouteForm
 
 _SYSTEM_POLL_SECONDS = 1
@@ -28,19 +28,24 @@ _SYSTEM_POLL_SECONDS = 1
 class NetworkPage(Page):
     def build(self) -> None:
         self.subtitle.setText(tr("How this app and DSH reach OpenAI, and what to do when they cannot."))
-        self._trial: asyncio.Task[None] | None = None
-        self._following: asyncio.Task[None] | None = None
+        self._route_test = TaskSlot()
+        self._system_poll = TaskSlot()
+        #: A section that should be at the top, once its new rows are laid out and there is room to scroll.
+        self._scroll_target: QWidget | None = None
         test = Button(tr("Test"), lambda: self._try(then_save=False))
         self.form = RouteForm(self._edited, self._save, lambda: self.run(self._choose_ca_file()), test)
         self._outcome = vbox()
         self.add(boxed(vbox(self.form, self._outcome, spacing=0)))
-        self.doctor = self.add(DoctorGroup(self))
-        self.acceptance = self.add(AcceptanceGroup(self))
+        self.doctor = self.add(DoctorGroup(self, self._scroll_to, self._fixes))
+        self.acceptance = self.add(AcceptanceGroup(self, self._scroll_to))
         revert = Button(tr("Revert"), self._revert)
         save = Button(tr("Test and save"), self._save, Kind.PRIMARY)
         note = Label(tr("The route has unsaved changes."), Style.MUTED, wrap=False)
         self._save_bar = self.set_footer(boxed(hbox(note, STRETCH, revert, save)))
         self._save_bar.hide()
+        [self._area] = self.findChildren(QScrollArea)
+        self._area.verticalScrollBar().rangeChanged.connect(lambda: self._scroll_to(self._scroll_target))
+        self._area.verticalScrollBar().valueChanged.connect(lambda: self._scroll_to(None))
 
     def refresh(self) -> None:
         saved = self.provider.settings.read().network
@@ -50,15 +55,14 @@ class NetworkPage(Page):
                 self._draw_save_bar()
             else:
                 self.form.load(saved)
+                self._edited()
         self.acceptance.refresh()
 
     def shown(self) -> None:
-        self._following = self._following or self.run(self._follow_system())
+        self._system_poll.replace(self.run(self._follow_system()))
 
     def hidden(self) -> None:
-        if self._following:
-            self._following.cancel()
-            self._following = None
+        self._system_poll.cancel()
 
     def reload(self) -> None:
         self.redraw()
@@ -73,32 +77,33 @@ class NetworkPage(Page):
             self._revert()
         elif choice == 1:
             self._save()
-            if self._trial:
-                await asyncio.wait([self._trial])
+            await self._route_test.wait()
         return not self._is_dirty()
 
-    def enter_proxy(self) -> None:
-        self.form.enter_proxy()
-        self.bring_to_top(self.form)
+    def _fixes(self, action: Action) -> list[Button]:
+        def enter(focus_field: Handler) -> None:
+            focus_field()
+            self._scroll_to(self.form)
 
-    def enter_password(self) -> None:
-        self.form.enter_password()
-        self.bring_to_top(self.form)
+        if action is Action.ENTER_PROXY:
+            return [Button(tr("Enter a proxy"), lambda: enter(self.form.enter_proxy))]
+        if action is Action.ENTER_PASSWORD:
+            return [Button(tr("Enter the password"), lambda: enter(self.form.enter_password))]
+        return self.action_buttons(action)
 
-    def bring_to_top(self, section: QWidget) -> None:
-        def scroll() -> None:
-            area = self.findChild(QScrollArea)
-            if area and (content := area.widget()):
-                area.verticalScrollBar().setValue(section.mapTo(content, QPoint()).y() - 2)
-
-        # New rows count only once they have been laid out.
-        QTimer.singleShot(30, self, scroll)
+    def _scroll_to(self, section: QWidget | None) -> None:
+        self._scroll_target = None
+        if section and (content := self._area.widget()):
+            bar, top = self._area.verticalScrollBar(), section.mapTo(content, QPoint()).y() - 2
+            bar.setValue(top)
+            self._scroll_target = section if bar.value() < top else None
 
     def _is_dirty(self) -> bool:
         return self.form.draft().differs_from(self.form.saved)
 
     def _edited(self) -> None:
-        self._stop_trial()
+        self._scroll_to(None)
+        self._stop_test()
         self._draw_save_bar()
 
     def _draw_save_bar(self) -> None:
@@ -108,18 +113,17 @@ class NetworkPage(Page):
 
     def _revert(self) -> None:
         self.form.load(self.form.saved)
+        self._edited()
 
     def _save(self) -> None:
         self._try(then_save=self._is_dirty())
 
     def _try(self, *, then_save: bool) -> None:
         if draft := self.form.submit():
-            self._stop_trial()
-            self._show_outcome(Card(Progress(tr("Trying the route…"), self._stop_trial)))
-            self._trial = self.run(self._test(draft, then_save), on_error=self._show_failure)
+            self._show_outcome(Card(Progress(tr("Trying the route…"), self._stop_test)))
+            self._route_test.replace(self.run(self._test(draft, then_save), on_error=self._show_failure))
 
     async def _test(self, draft: RouteDraft, then_save: bool) -> None:
-        await self.shell.warmed.wait()
         try:
             route = await (self._store(draft, test=True) if then_save else self.provider.test_route(draft))
         except RouteTestError as error:
@@ -129,7 +133,7 @@ class NetworkPage(Page):
         sandboxed = self.provider.home.sandbox_url is not None
         title = tr("The simulator answers") if sandboxed else tr("Both of OpenAI's hosts answer")
         text = route.describe() if route else ""
-        self._show_outcome(Notice(Tone.SUCCESS, title, text, on_dismiss=self._stop_trial))
+        self._show_outcome(Notice(Tone.SUCCESS, title, text, on_dismiss=self._stop_test))
         announce(self, title)
 
     def _save_untested(self) -> None:
@@ -137,24 +141,24 @@ class NetworkPage(Page):
 
     async def _store(self, draft: RouteDraft, *, test: bool) -> Route | None:
         route = await self.provider.save_route(draft, test=test)
-        self._trial = None  # Loading the form counts as an edit, which would cancel this task.
         if self.form.draft() == draft:
             self.form.load(self.provider.settings.read().network)
-        self.toast(tr("Saved. DSH's next request takes this route."))
+            self._show_outcome(None)
+            self._draw_save_bar()
+        self.toast(tr("Saved. DSH's next request uses this route."))
         return route
 
-    def _stop_trial(self) -> None:
-        if self._trial:
-            self._trial.cancel()
-            self._trial = None
+    def _stop_test(self) -> None:
+        self._route_test.cancel()
         self._show_outcome(None)
 
     def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
-        if error.code.action is Action.ENTER_PROXY and not self.form.draft().route.is_manual:
-            actions = Button(tr("Enter a proxy"), self.enter_proxy), *actions
-        elif error.code.action is Action.ENTER_PASSWORD:
-            actions = (Button(tr("Enter the password"), self.enter_password),)
-        self._show_outcome(self.error_notice(error, None, *actions, on_dismiss=self._stop_trial))
+        action = error.code.action
+        if action is Action.ENTER_PROXY and not self.form.draft().route.is_manual:
+            actions = *self._fixes(action), *actions
+        elif action is Action.ENTER_PASSWORD:
+            actions = tuple(self._fixes(action))
+        self._show_outcome(self.error_notice(error, None, *actions, on_dismiss=self._stop_test))
         announce(self, error.message)
 
     def _show_outcome(self, outcome: QWidget | None) -> None:
@@ -162,7 +166,7 @@ class NetworkPage(Page):
         self._outcome.setContentsMargins(0, 10 if outcome else 0, 0, 0)
         if outcome:
             self._outcome.addWidget(outcome)
-            self.bring_to_top(self.form)
+            self._scroll_to(self.form)
 
     async def _choose_ca_file(self) -> None:
         name_filter = tr("Certificates (*.pem *.crt *.cer *.der);;All files (*)")
@@ -170,7 +174,6 @@ class NetworkPage(Page):
             self.form.set_ca_file(str(path))
 
     async def _follow_system(self) -> None:
-        await self.shell.warmed.wait()
         while True:
             try:
                 self.form.show_system((await self.provider.system_route()).describe())

@@ -60,7 +60,7 @@ class SettingRow(Row):
         self._unset = IconButton("undo", tr("Use the default for {setting}", setting=title), self._clear)
         super().__init__(title, tr(setting.help), self._unset, self.control)
         self.control.setAccessibleDescription(tr(setting.help))
-        # Its room is kept, so that the words do not rewrap under the first keystroke.
+        # Keep its space while it is hidden, so that the text does not rewrap at the first keystroke.
         room = self._unset.sizePolicy()
         room.setRetainSizeWhenHidden(True)
         self._unset.setSizePolicy(room)

@@ -20,6 +20,7 @@ from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Segmented
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, hbox, vbox
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
@@ -52,11 +53,11 @@ class PolicyPage(Page):
         self.status = Label("", Style.MUTED, wrap=False)
         self._find = Button(tr("Show"), self._show_first_problem, Kind.LINK)
         self._revert = Button(tr("Revert"), lambda: self._change(self.draft.revert))
-        self._save_button = Button(tr("Save"), lambda: self.run(self._save()), Kind.PRIMARY)
+        self._save_button = Button(tr("Save"), self._save, Kind.PRIMARY)
         bar = hbox(self.status, self._find, STRETCH, self._revert, self._save_button, margins=(4, 0, 0, 0))
         self._bar = self.set_footer(boxed(bar))
         QShortcut(QKeySequence.StandardKey.Save, self, self._save_button.click)
-        self._saving = False
+        self._saving = TaskSlot(self.redraw)
 
     def refresh(self) -> None:
         try:
@@ -65,9 +66,9 @@ class PolicyPage(Page):
             self._set_usable(False)
             raise
         self._set_usable(True)
-        if self._saving:
-            return
-        if self.draft.notice(saved):
+        if self._saving.running:
+            self._draw_state()
+        elif self.draft.notice(saved):
             self._draw_all()
         else:
             self._draw()
@@ -80,15 +81,16 @@ class PolicyPage(Page):
         choice = await dialogs.choose(
             self,
             tr("Save your changes?") if savable else tr("Discard your changes?"),
-            tr("DSH keeps to the saved policy until you save.")
+            tr("DSH uses the saved policy until you save.")
             if savable
-            else tr("They cannot be saved as they are."),
+            else tr("They have problems, so they cannot be saved."),
             *choices,
         )
         if choice == 0:
             self._change(self.draft.revert)
         elif choice == 1:
-            await self._save()
+            self._save()
+            await self._saving.wait()
         return not self.draft.changed
 
     def _set_usable(self, usable: bool) -> None:
@@ -167,12 +169,14 @@ class PolicyPage(Page):
             self.status.setText(tr("Changed elsewhere"))
         else:
             self.status.setText(
-                tr("Unsaved changes") if draft.changed else tr("In force for DSH's next request")
+                tr("Unsaved changes") if draft.changed else tr("Applies to DSH's next request")
             )
         self.status.set_tone(Tone.DANGER if count else None)
         self._find.setVisible(bool(count or elsewhere))
         self._revert.setEnabled(draft.changed)
-        self._save_button.setEnabled(draft.changed and draft.valid and not elsewhere and not self._saving)
+        self._save_button.setEnabled(
+            draft.changed and draft.valid and not elsewhere and not self._saving.running
+        )
 
     def _now_saved(self, setting: Setting) -> str:
         if (value := self.draft.saved.get(setting.key)) is None:
@@ -193,19 +197,17 @@ class PolicyPage(Page):
         for area in self.findChildren(QScrollArea):
             area.ensureWidgetVisible(target, 0, 80)
 
-    async def _save(self) -> None:
-        self.clear_error()
-        self._saving = True
-        self._draw_state()
-        try:
+    def _save(self) -> None:
+        async def save() -> None:
             await self.draft.save(self.provider.edit_policy)
             self.toast(tr("Saved. DSH uses it from its next request."))
-        except SiwcError as error:
+
+        def failed(error: SiwcError) -> None:
             if error.code not in (Code.POLICY_CONFLICT, Code.SETTINGS_INVALID):  # Redrawing shows these two.
                 self.show_error(error)
-        finally:
-            self._saving = False
-            self.redraw()
+
+        self.clear_error()
+        self._saving.replace(self.run(save(), on_error=failed))
 
     async def _import(self) -> None:
         if path := await dialogs.pick_file(self, tr("Import a policy"), _file_kinds()):

@@ -27,7 +27,7 @@ class Picture(Card):
         self.sum = Label("", Style.MUTED, wrap=False)
         self._bar = _BudgetBar()
         caveat = tr(
-            "This is not a deadline for the whole step: preparing, backoff and streaming come on top."
+            "This is not a deadline for the whole step: preparing, backoff and streaming take extra time."
         )
         heading = hbox(Label(tr("Worst-case wait for headers"), wrap=False), STRETCH, self.sum)
         super().__init__(

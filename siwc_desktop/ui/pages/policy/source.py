@@ -1,4 +1,4 @@
-"""The policy as text, and the list of problems that have no field to stand beside."""
+"""The policy as text, and the list of problems that belong to no field."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -52,13 +52,8 @@ class KeyReference(groups.Group):
 
     def __init__(self) -> None:
         super().__init__(tr("Keys and their defaults"))
-        self._keys = Label("", Style.MONO)
-        self.add(groups.padded(self._keys))
-
-    def showEvent(self, event: object) -> None:
-        # Written only now, to keep YAML out of the page's first frame.
-        defaults = {key: each.default for key, each in SETTINGS.items()}
-        self._keys.setText(write_text(entries_of(defaults), Format.YAML).strip())
+        defaults = entries_of({key: each.default for key, each in SETTINGS.items()})
+        self.add(groups.padded(Label(write_text(defaults, Format.YAML).strip(), Style.MONO)))
 
 
 class ProblemList(QWidget):

@@ -17,8 +17,7 @@ from siwc_desktop.ui.kit.layout import STRETCH, boxed, hbox, vbox
 from siwc_desktop.ui.kit.painting import draw_icon, draw_text, fill_rounded, painting, stroke_rounded
 from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import colors, font
-from siwc_desktop.ui.pages.timing.figures import outcome_name, outcome_tone
-from siwc_desktop.ui.pages.timing.stages import stage_color
+from siwc_desktop.ui.pages.timing.figures import outcome_name, outcome_tone, stage_color
 
 ROWS = 8
 _RIGHT = Qt.AlignmentFlag.AlignRight
@@ -139,7 +138,7 @@ class _Waterfalls(QListWidget):
         self.longest = max((each.stages_ms.end for each in records), default=0) or 1
         with QSignalBlocker(self):
             self.clear()
-            self.addItems([_spoken(record) for record in records])
+            self.addItems([_accessible_text(record) for record in records])
             self.setCurrentRow(current)
         self.setFixedHeight(len(records) * self.row_height)
 
@@ -147,7 +146,7 @@ class _Waterfalls(QListWidget):
         event.ignore()
 
 
-def _spoken(record: Record) -> str:
+def _accessible_text(record: Record) -> str:
     times = (f"{tr(stage.title)} {DURATIONS.about(time)}" for stage, time in _reached(record))
     return ", ".join((f"{_started(record):%H:%M:%S}", outcome_name(record.code), *times))
 

@@ -11,13 +11,27 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.quantities import DURATIONS
 from siwc_desktop.core.timing.record import CANCELLED, OK
-from siwc_desktop.core.timing.summary import FIRST_CONTENT, Summary
+from siwc_desktop.core.timing.summary import FIRST_CONTENT, STAGES, Stage, Summary
 from siwc_desktop.ui.kit.groups import PADDING, Card, padded
 from siwc_desktop.ui.kit.layout import hbox, vbox
 from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, painting
 from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
-from siwc_desktop.ui.pages.timing.stages import stage_color
+
+# Neighbours differ in lightness as well as hue.
+_LIGHT_AND_DARK = (
+    ("#8b8b96", "#8b8b96"),
+    ("#2467e0", "#4d8bf5"),
+    ("#e0a030", "#f3bd5b"),
+    ("#8a5cd6", "#a57fe8"),
+    ("#6cc7b8", "#5fc9b8"),
+)
+
+
+def stage_color(stage: Stage) -> QColor:
+    """The colour of the time that leads up to this stage."""
+    return QColor(_LIGHT_AND_DARK[STAGES.index(stage)][colors().dark])
+
 
 _NOTHING = "–"
 _MOST_OUTCOMES = 12
@@ -70,7 +84,7 @@ class _Entry(NamedTuple):
 
 
 class _BarTable(QWidget):
-    """Rows of a name, a bar and some figures. It is painted whole: a label for each cell costs a frame."""
+    """Rows of a name, a bar and some figures. It is painted, because a label for each cell is slow."""
 
     def __init__(self, name: str, *headings: str) -> None:
         super().__init__()
@@ -82,10 +96,10 @@ class _BarTable(QWidget):
     def _fill(self, entries: Sequence[_Entry]) -> None:
         self._entries = entries
         self.setFixedHeight((len(entries) + 1) * self._row_height + 2 * _TOP)
-        self.setAccessibleDescription("\n".join(map(self._spoken, entries)))
+        self.setAccessibleDescription("\n".join(map(self._accessible_text, entries)))
         self.update()
 
-    def _spoken(self, entry: _Entry) -> str:
+    def _accessible_text(self, entry: _Entry) -> str:
         cells = (f"{heading} {cell}" for heading, cell in zip(self._headings[1:], entry.cells, strict=True))
         return f"{entry.name}: {', '.join(cells)}"
 

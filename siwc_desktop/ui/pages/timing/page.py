@@ -1,22 +1,32 @@
 """Timing: what the recorded attempts show, followed live while the page is in view."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.policy.declarations import TIMING, Policy
+from siwc_desktop.core.timing.advice import Advice, Remedy, advise
 from siwc_desktop.core.timing.reader import export
-from siwc_desktop.core.timing.summary import Summary, TimingHistory
+from siwc_desktop.core.timing.summary import RECENT, Summary, TimingHistory
 from siwc_desktop.ui.kit import dialogs
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
-from siwc_desktop.ui.kit.feedback import StateView
+from siwc_desktop.ui.kit.feedback import Notice, StateView
+from siwc_desktop.ui.kit.groups import Group
 from siwc_desktop.ui.kit.inputs import Switch
+from siwc_desktop.ui.kit.layout import vbox
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.timing.report import ReportView, go_button
+from siwc_desktop.ui.pages.registry import PAGES
+from siwc_desktop.ui.pages.timing.attempts import Attempts
+from siwc_desktop.ui.pages.timing.figures import Headlines, OutcomeTable, StageTable
+from siwc_desktop.ui.pages.timing.scatter import Scatter
 
 _POLL_SECONDS = 0.5
 
@@ -29,9 +39,8 @@ class TimingPage(Page):
         self.summary: Summary | None = None
         self._policy = Policy()
         self._drawn: object = None
-        self._follower: asyncio.Task[None] | None = None
-        self._in_view = False
-        self._look_now = asyncio.Event()
+        self._polling = TaskSlot()
+        self._one_step = threading.Lock()  # A step of a cancelled poll may still be running.
 
         self.add_action(Label(tr("Record"), Style.MUTED, wrap=False))
         self.switch = self.add_action(Switch(tr(TIMING.title), self._record))
@@ -44,29 +53,29 @@ class TimingPage(Page):
     def refresh(self) -> None:
         self._policy = self.provider.settings.read().policy
         self.switch.setChecked(self._policy.timing)
-        self._look_now.set()
+        if self.isVisible():
+            self.shown()  # Read now, without waiting for the next poll.
 
     def shown(self) -> None:
-        self._in_view = True
-        if not self._follower or self._follower.done():
-            self._follower = self.run(self._follow())
+        self._polling.replace(self.run(self._poll()))
 
     def hidden(self) -> None:
-        # The follower ends by itself: cancelling it could leave a step running beside the next one's.
-        self._in_view = False
+        self._polling.cancel()
 
-    async def _follow(self) -> None:
-        while self._in_view:
-            self._look_now.clear()
+    async def _poll(self) -> None:
+        while True:
             await self._catch_up()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._look_now.wait(), _POLL_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
 
     async def _catch_up(self) -> None:
-        # A step at a time: one long job on a thread would starve the window of the interpreter.
+        def take_step() -> bool:
+            with self._one_step:
+                return next(steps, False) is None
+
+        # One long job on a thread would hold the interpreter's lock during each paint.
         steps = self._history.catch_up()
         try:
-            while not await asyncio.to_thread(next, steps, True):
+            while await asyncio.to_thread(take_step):
                 pass
         except SiwcError as error:
             if self._is_new(str(error)):
@@ -74,15 +83,15 @@ class TimingPage(Page):
                 self.show_failure(self.state, error, self.reload)
         else:
             if self._is_new((self._history.summary, self._policy)):
-                await self._draw(self._history.summary, self._policy)
+                self._draw(self._history.summary, self._policy)
 
     def _is_new(self, content: object) -> bool:
         drawn, self._drawn = self._drawn, content
         return content != drawn
 
-    async def _draw(self, summary: Summary, policy: Policy) -> None:
+    def _draw(self, summary: Summary, policy: Policy) -> None:
         if summary.attempts:
-            await self.report.draw(summary, policy)
+            self.report.draw(summary, policy)
             self.state.hide()
         else:
             self._draw_empty(policy)
@@ -93,7 +102,7 @@ class TimingPage(Page):
     def _draw_empty(self, policy: Policy) -> None:
         if policy.timing:
             text = tr("Send a message in DSH, or test a model, and it appears here.")
-            models = go_button("models", self.go)
+            models = _go_button("models", self.go)
             self.state.show_empty("timing", tr("Waiting for the first request"), text, models, tone=Tone.INFO)
         else:
             text = tr(
@@ -137,3 +146,43 @@ def _skipped_text(count: int) -> str:
         "{count} lines were skipped: they are damaged or from a newer version.",
         count,
     )
+
+
+_REMEDY_PAGES = {Remedy.COMPACT: "compaction", Remedy.CHECK_NETWORK: "network", Remedy.RAISE_LIMIT: "policy"}
+
+
+def _go_button(page: str, go: Callable[[str], object]) -> Button:
+    return Button(tr("Go to {page}", page=tr(PAGES[page].title)), partial(go, page))
+
+
+class ReportView(QWidget):
+    """Everything that the page shows once there are records."""
+
+    def __init__(self, go: Callable[[str], object]) -> None:
+        super().__init__()
+        self._go = go
+        self.advice, self._headlines, self.attempts = Notice(), Headlines(), Attempts()
+        self._plot = Group(tr("Time to headers by request size"))
+        stages, outcomes = Group(tr("Stages")), Group(tr("Outcomes"))
+        self.scatter = self._plot.add(Scatter())
+        self.stages = stages.add(StageTable())
+        self.outcomes = outcomes.add(OutcomeTable())
+        self.setLayout(
+            vbox(self.advice, self._headlines, self.attempts, self._plot, stages, outcomes, spacing=22)
+        )
+        self.hide()
+
+    def draw(self, summary: Summary, policy: Policy) -> None:
+        self._draw_advice(advise(summary.recent, policy))
+        self.scatter.draw(summary.recent, policy.response_headers_timeout_ms)
+        latest = tr("The latest {count:,} attempts.", count=RECENT)
+        self._plot.description.setText(latest if summary.attempts > RECENT else "")
+        for part in (self._headlines, self.stages, self.outcomes):
+            part.draw(summary)
+        self.attempts.draw(summary.recent)
+
+    def _draw_advice(self, advice: Advice | None) -> None:
+        self.advice.setVisible(advice is not None)
+        if advice and advice.sentence != self.advice.text.text():
+            steps = [_go_button(_REMEDY_PAGES[advice.remedy], self._go)] if advice.remedy else []
+            self.advice.set(Tone.INFO, "", advice.sentence, *steps)

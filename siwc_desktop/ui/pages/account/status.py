@@ -1,14 +1,21 @@
-"""The card at the top of the page: the offer to use the plan, a sign-in under way, or the plan in use."""
+"""The top of the page: the state of the plan, a sign-in under way, and notices about sign-outs."""
 
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.accounts.store import Accounts, SignInStage, Status
+from siwc_desktop.core.accounts.store import (
+    Account,
+    Accounts,
+    Revocation,
+    RevocationState,
+    SignInStage,
+    Status,
+)
 from siwc_desktop.ui.kit.buttons import Button, Kind
-from siwc_desktop.ui.kit.feedback import StateView
+from siwc_desktop.ui.kit.feedback import Notice, StateView
 from siwc_desktop.ui.kit.groups import Row
 from siwc_desktop.ui.kit.indicators import Icon
-from siwc_desktop.ui.kit.text import Style
+from siwc_desktop.ui.kit.text import Style, ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.rows import AccountActions
 from siwc_desktop.ui.pages.base import Page
@@ -68,3 +75,35 @@ def _row(icon: str, tone: Tone, title: str, text: str, *controls: QWidget) -> Ro
     row = Row(title, text, *controls, leading=Icon(icon, tone, 36, disc=True), style=Style.STRONG)
     row.below.setContentsMargins(16, 16, 16, 16)
     return row
+
+
+# OpenAI documents no address for that settings page, so the notice names the menu path.
+_CHATGPT_URL = "https://chatgpt.com/"
+
+
+def revocation_notice(page: Page, revocation: Revocation, account: Account | None) -> Notice:
+    def dismiss() -> None:
+        page.run(page.provider.dismiss_revocation(revocation.account_id))
+
+    detail = f"{revocation.label} · {ago(page.provider.clock() - revocation.at)}"
+    match revocation.state:
+        case RevocationState.REVOKING:
+            text = tr("ChatGPT is being asked to revoke this sign-in. If you quit, that resumes next time.")
+            return Notice(Tone.INFO, tr("Revoking access…"), text, detail=detail)
+        case RevocationState.CONFIRMED:
+            text = tr("ChatGPT revoked this sign-in, and its tokens are deleted from this computer.")
+            return Notice(Tone.SUCCESS, tr("Revocation confirmed"), text, detail=detail, on_dismiss=dismiss)
+        case RevocationState.UNCONFIRMED:
+            text = tr(
+                "The tokens are deleted here, but may still be valid. To be sure, disconnect SIWC Desktop in "
+                "ChatGPT: Settings > Security and login > Sign in with ChatGPT."
+            )
+            title = tr("Revocation not confirmed")
+            if account and account.tokens:
+                title = tr("An earlier sign-in may still be valid")
+                text = tr(
+                    "Its revocation was not confirmed. To be sure, disconnect SIWC Desktop in ChatGPT "
+                    "(Settings > Security and login > Sign in with ChatGPT), then sign in here again."
+                )
+            settings = Button(tr("Open ChatGPT"), lambda: page.open_url(_CHATGPT_URL), icon="external")
+            return Notice(Tone.WARNING, title, text, settings, detail=detail, on_dismiss=dismiss)
