@@ -57,6 +57,7 @@ async def open_window(provider, page="account", *, size=(1000, 700), environ=os.
         yield window
     finally:
         await window.aclose()
+        await window.context.harness.aclose()
         window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         if crashes:

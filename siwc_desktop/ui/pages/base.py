@@ -72,6 +72,7 @@ class Page(QWidget):
         self.shell = shell
         self.name = name
         self.provider = shell.context.provider
+        self.harness = shell.context.harness
         self.environ = shell.context.environ
         self.demo = shell.context.demo
         self.error: SiwcError | None = None

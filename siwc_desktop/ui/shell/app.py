@@ -131,6 +131,7 @@ async def _session(
         instance = Instance(home.accounts_folder)
         stack.callback(instance.release)
         stack.push_async_callback(context.provider.aclose)
+        stack.push_async_callback(context.harness.aclose)
         if not instance.claim() and await instance.hand_over(page, bundle):
             return
 

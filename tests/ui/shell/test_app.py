@@ -70,7 +70,7 @@ def test_slow_libraries_are_imported_only_by_the_preload():
 import sys
 from siwc_desktop.ui.pages.registry import PAGES, preload_pages
 def slow():
-    return {name for name in sys.modules if name.partition(".")[0] in ("httpx", "keyring", "cryptography", "yaml")}
+    return {name for name in sys.modules if name.startswith(("httpx", "keyring", "cryptography", "yaml"))}
 import siwc_desktop.ui.shell.app
 for name, entry in PAGES.items():
     if not entry.slow_import:

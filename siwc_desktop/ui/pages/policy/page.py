@@ -57,7 +57,9 @@ class PolicyPage(Page):
         bar = hbox(self.status, self._find, STRETCH, self._revert, self._save_button, margins=(4, 0, 0, 0))
         self._bar = self.set_footer(boxed(bar))
         QShortcut(QKeySequence.StandardKey.Save, self, self._save_button.click)
-        self._saving = TaskSlot(self.redraw)
+        self._saving: TaskSlot = TaskSlot(
+            lambda: self._draw_state() if self._saving.running else self.redraw()
+        )
 
     def refresh(self) -> None:
         try:
@@ -67,8 +69,8 @@ class PolicyPage(Page):
             raise
         self._set_usable(True)
         if self._saving.running:
-            self._draw_state()
-        elif self.draft.notice(saved):
+            return
+        if self.draft.notice(saved):
             self._draw_all()
         else:
             self._draw()
