@@ -21,10 +21,12 @@ class Action(Enum):
 
 
 class Reaction(Enum):
-    """What DSH does with a failed request. Each value is the code that makes it do so."""
+    """What DSH does with a failed request. But for the first two, each value is the code that DSH is given."""
 
-    #: DSH stops the turn at any code that it does not know, so it is given our own.
+    #: DSH is given our own code, and stops the turn.
     STOP = None
+    #: DSH is given our own code, which the plugin lists in its retry policy.
+    RETRY = "own"
     RETRY_SERVER = "SERVER"
     RETRY_TRANSPORT = "TRANSPORT"
     RETRY_RATE_LIMIT = "RATE_LIMIT"
@@ -55,16 +57,20 @@ class Code(StrEnum):
         member._value_, member.meaning, member.action, member.reaction = code, meaning, action, reaction
         return member
 
+    @property
+    def for_dsh(self) -> str:
+        return self if self.reaction in (Reaction.STOP, Reaction.RETRY) else self.reaction.value
+
     # fmt: off
     ACCEPTANCE_FAILED = "ACCEPTANCE_FAILED", "In a live check the model gave no text, or did not call the tool"
     ACCEPTANCE_INCONCLUSIVE = "ACCEPTANCE_INCONCLUSIVE", "A live check went through without proving its point (warning)"
     ACCESS_DENIED = "ACCESS_DENIED", "A 403, usually a workspace policy or region"
-    ACCOUNT_CHANGED = "ACCOUNT_CHANGED", "Another account was selected during the reply"
+    ACCOUNT_CHANGED = "ACCOUNT_CHANGED", "Another account was selected during the reply", Action.NONE, Reaction.RETRY
     ACCOUNT_NOT_ACCEPTED = "ACCOUNT_NOT_ACCEPTED", "A 401 that confirms no revocation; the sign-in is kept", Action.ACCOUNT
     ACCOUNT_UNAVAILABLE = "ACCOUNT_UNAVAILABLE", "The service cannot look up the account now", Action.NONE, Reaction.RETRY_SERVER
     ACCOUNT_UNKNOWN = "ACCOUNT_UNKNOWN", "No account has that ID", Action.ACCOUNT
     APP_NOT_MOVED = "APP_NOT_MOVED", "macOS runs the app from a temporary path"
-    BRIDGE_CRASHED = "BRIDGE_CRASHED", "The bridge stopped; it restarts with the next request", Action.HARNESS
+    BRIDGE_CRASHED = "BRIDGE_CRASHED", "The bridge stopped; it restarts with the next request", Action.HARNESS, Reaction.RETRY
     BRIDGE_INTERNAL_ERROR = "BRIDGE_INTERNAL_ERROR", "A bug in the bridge; its type and place are in `bridge.log`"
     BRIDGE_MISSING = "BRIDGE_MISSING", "The recorded bridge command or data folder is gone", Action.HARNESS
     BRIDGE_PROTOCOL_ERROR = "BRIDGE_PROTOCOL_ERROR", "The plugin or the bridge received a line that it cannot read", Action.HARNESS
@@ -119,7 +125,7 @@ class Code(StrEnum):
     DSH_UNUSABLE = "DSH_UNUSABLE", "DSH's command cannot start or reports no version, or SIWC_DSH names no program", Action.HARNESS
     DSH_VERSION_UNSUPPORTED = "DSH_VERSION_UNSUPPORTED", "DSH is outside the plugin's range", Action.HARNESS
     DSH_VERSION_UNTESTED = "DSH_VERSION_UNTESTED", "Chat works on this DSH, but the compaction repair does not (warning)", Action.HARNESS
-    EMPTY_RESPONSE = "EMPTY_RESPONSE", "The reply had no text or tool call", Action.NONE, Reaction.RETRY_EMPTY
+    EMPTY_RESPONSE = "EMPTY_RESPONSE", "The reply had no message or tool call", Action.NONE, Reaction.RETRY_EMPTY
     ENVIRONMENT_INVALID = "ENVIRONMENT_INVALID", "A `SIWC_*` variable has an impossible value"
     EVENT_TOO_LARGE = "EVENT_TOO_LARGE", "One event is over `maxEventBytes`"
     FILE_STORE_UNSAFE = "FILE_STORE_UNSAFE", "A link, owner or permission makes the file store unsafe", Action.ACCOUNT
@@ -147,7 +153,7 @@ class Code(StrEnum):
     NETWORK_SETTINGS_INVALID = "NETWORK_SETTINGS_INVALID", "The proxy's host, port or login is malformed"
     OUTPUT_EXISTS = "OUTPUT_EXISTS", "The bundle's folder already exists"
     OUTPUT_INSIDE_PROFILE = "OUTPUT_INSIDE_PROFILE", "The bundle's folder is among DSH's profiles"
-    OUTPUT_ITEM_MISSING = "OUTPUT_ITEM_MISSING", "A part of the reply is missing or unfinished"
+    OUTPUT_ITEM_MISSING = "OUTPUT_ITEM_MISSING", "A part of the reply is missing or unfinished", Action.NONE, Reaction.RETRY
     OUTPUT_TOO_LARGE = "OUTPUT_TOO_LARGE", "The reply is over `maxOutputBytes`"
     OVERLAYS_UNCONFIRMED = "OVERLAYS_UNCONFIRMED", "`--runtime-overlays none` was not given"
     PATCH_NOT_A_LIST = "PATCH_NOT_A_LIST", "A patch file holds no list of patches, so DSH cannot start"
@@ -178,14 +184,14 @@ class Code(StrEnum):
     PROXY_INVALID = "PROXY_INVALID", "A proxy address in a variable, the system or the settings is not host:port", Action.ENTER_PROXY
     PROXY_PAC_UNSUPPORTED = "PROXY_PAC_UNSUPPORTED", "The system picks its proxy with a PAC script", Action.ENTER_PROXY
     PROXY_PASSWORD_LOST = "PROXY_PASSWORD_LOST", "The key to the proxy password is gone", Action.ENTER_PASSWORD
-    PROXY_PROTOCOL = "PROXY_PROTOCOL", "What listens there is not that kind of proxy", Action.NETWORK
-    PROXY_SETTING_UNREADABLE = "PROXY_SETTING_UNREADABLE", "The system's proxy setting could not be read", Action.NETWORK
+    PROXY_PROTOCOL = "PROXY_PROTOCOL", "What listens there is not that kind of proxy", Action.NETWORK, Reaction.RETRY
+    PROXY_SETTING_UNREADABLE = "PROXY_SETTING_UNREADABLE", "The system's proxy setting could not be read", Action.NETWORK, Reaction.RETRY
     PROXY_TUNNEL_FAILED = "PROXY_TUNNEL_FAILED", "The proxy could not reach the host in time", Action.NETWORK, Reaction.RETRY_TRANSPORT
     PROXY_UNREACHABLE = "PROXY_UNREACHABLE", "Nothing answers at the proxy's address", Action.NETWORK, Reaction.RETRY_TRANSPORT
     PROXY_UNSUPPORTED = "PROXY_UNSUPPORTED", "The proxy is neither HTTP nor SOCKS5", Action.ENTER_PROXY
     QT_LIBRARIES_MISSING = "QT_LIBRARIES_MISSING", "Linux lacks system libraries that the window needs"
     RATE_LIMIT = "RATE_LIMIT", "Requests come too quickly", Action.NONE, Reaction.RETRY_RATE_LIMIT
-    REASONING_STATE_MISSING = "REASONING_STATE_MISSING", "Reasoning came without its encrypted state"
+    REASONING_STATE_MISSING = "REASONING_STATE_MISSING", "Reasoning came without its encrypted state", Action.NONE, Reaction.RETRY
     REFRESH_BUSY = "REFRESH_BUSY", "Another process, which the message names, is renewing the sign-in and has not finished", Action.NONE, Reaction.RETRY_SERVER
     REGION_UNSUPPORTED = "REGION_UNSUPPORTED", "OpenAI does not serve the region that the connection comes from", Action.NETWORK
     REGISTRATION_REJECTED = "REGISTRATION_REJECTED", "ChatGPT no longer knows the client ID", Action.ACCOUNT
@@ -195,16 +201,16 @@ class Code(StrEnum):
     REQUEST_INVALID = "REQUEST_INVALID", "DSH's request could not be read"
     REQUEST_REFUSED = "REQUEST_REFUSED", "The service called the request invalid"
     REQUEST_TOO_LARGE = "REQUEST_TOO_LARGE", "The body is over `maxRequestBytes`, or the service answered 413"
-    RESPONSE_FAILED = "RESPONSE_FAILED", "The service failed the reply for an unknown reason"
+    RESPONSE_FAILED = "RESPONSE_FAILED", "The service failed the reply for an unknown reason", Action.NONE, Reaction.RETRY
     RESPONSE_INCOMPLETE = "RESPONSE_INCOMPLETE", "An output limit or the content filter stopped the reply"
     RESPONSE_TOO_LARGE = "RESPONSE_TOO_LARGE", "A reply passed its size limit"
-    RESPONSE_UNDECODABLE = "RESPONSE_UNDECODABLE", "A reply's compression is damaged or unknown", Action.NETWORK
+    RESPONSE_UNDECODABLE = "RESPONSE_UNDECODABLE", "A reply's compression is damaged or unknown", Action.NETWORK, Reaction.RETRY
     ROUTE_NOT_SUPPORTED = "ROUTE_NOT_SUPPORTED", "The endpoint is not allowed on a plan"
     ROUTE_TAKEN = "ROUTE_TAKEN", "Another plugin provides `chatgpt-subscription`", Action.HARNESS
     SERVICE_UNAVAILABLE = "SERVICE_UNAVAILABLE", "The service is overloaded or has a fault", Action.NONE, Reaction.RETRY_SERVER
     SETTINGS_INVALID = "SETTINGS_INVALID", "`settings.json` is damaged, breaks a rule or is from a newer version; it is left as it is"
     SIGNED_OUT = "SIGNED_OUT", "The account was signed out during the reply", Action.ACCOUNT
-    SIGNING_KEY_UNKNOWN = "SIGNING_KEY_UNKNOWN", "The ID token's key is not published"
+    SIGNING_KEY_UNKNOWN = "SIGNING_KEY_UNKNOWN", "The ID token's key is not published", Action.NONE, Reaction.RETRY
     SIGN_IN_DECLINED = "SIGN_IN_DECLINED", "The sign-in was declined in the browser", Action.ACCOUNT
     SIGN_IN_REQUIRED = "SIGN_IN_REQUIRED", "No account is signed in and selected, or its grant has ended", Action.ACCOUNT
     SIGN_IN_SERVICE_REFUSED = "SIGN_IN_SERVICE_REFUSED", "The sign-in service refused for an unknown reason", Action.NETWORK
@@ -219,21 +225,23 @@ class Code(StrEnum):
     SIWC_SUMMARY_INVALID = "SIWC_SUMMARY_INVALID", "The model gave no finished text summary"
     SIWC_SUMMARY_TIMEOUT = "SIWC_SUMMARY_TIMEOUT", "A summary passed `summaryTimeoutMs`"
     SIWC_SUMMARY_TOO_LARGE = "SIWC_SUMMARY_TOO_LARGE", "A summary passed `maxSummaryBytes` or 1,024 blocks"
-    STORE_BUSY = "STORE_BUSY", "Another process has held a lock for too long"
+    STORE_BUSY = "STORE_BUSY", "Another process has held a lock for too long", Action.NONE, Reaction.RETRY
     STORE_INVALID = "STORE_INVALID", "A stored file is damaged or from a newer version; it is left as it is"
     STORE_UNWRITABLE = "STORE_UNWRITABLE", "The disk is full, or the place is not writable"
-    STREAM_IDLE_TIMEOUT = "STREAM_IDLE_TIMEOUT", "No bytes came for `streamIdleTimeoutMs`"
-    STREAM_INTERRUPTED = "STREAM_INTERRUPTED", "The reply stopped part-way"
-    STREAM_MALFORMED = "STREAM_MALFORMED", "The reply is not a valid event stream"
+    STREAM_IDLE_TIMEOUT = "STREAM_IDLE_TIMEOUT", "No bytes came for `streamIdleTimeoutMs`", Action.NONE, Reaction.RETRY
+    STREAM_INTERRUPTED = "STREAM_INTERRUPTED", "The reply stopped part-way", Action.NONE, Reaction.RETRY
+    STREAM_MALFORMED = "STREAM_MALFORMED", "The reply is not a valid event stream", Action.NONE, Reaction.RETRY
     TIMEOUT = "TIMEOUT", "A deadline of the request policy has passed. The error names it", Action.NETWORK, Reaction.RETRY_TIMEOUT
     TLS_FAILED = "TLS_FAILED", "The TLS handshake was cut off", Action.NETWORK, Reaction.RETRY_TRANSPORT
     TOKENS_STRANDED = "TOKENS_STRANDED", "The change would discard sign-ins whose key cannot be reached", Action.ACCOUNT
     TOKEN_EXPIRED = "TOKEN_EXPIRED", "The service called the token expired, and one refresh did not help or came too late", Action.ACCOUNT
-    TOKEN_REPLY_INVALID = "TOKEN_REPLY_INVALID", "The token reply lacked the expected tokens", Action.NETWORK
-    TOOL_ARGUMENTS_MALFORMED = "TOOL_ARGUMENTS_MALFORMED", "A call's arguments are not a JSON object"
+    TOKEN_REPLY_INVALID = "TOKEN_REPLY_INVALID", "The token reply lacked the expected tokens", Action.NETWORK, Reaction.RETRY
+    TOOL_ARGUMENTS_MALFORMED = "TOOL_ARGUMENTS_MALFORMED", "A call's arguments are not a JSON object", Action.NONE, Reaction.RETRY
+    TOOL_CALLS_INVALID = "TOOL_CALLS_INVALID", "The model made an invalid tool call three times in one step; none was run"
     TOOL_DUPLICATED = "TOOL_DUPLICATED", "Two tools have one name"
-    TOOL_NAMESPACE_WRONG = "TOOL_NAMESPACE_WRONG", "The model called a tool outside the `dsh` namespace"
-    TOOL_UNDECLARED = "TOOL_UNDECLARED", "The model called a tool that it was not offered"
+    TOOL_NAMESPACE_WRONG = "TOOL_NAMESPACE_WRONG", "The model called a tool outside the `dsh` namespace", Action.NONE, Reaction.RETRY
+    TOOL_SCHEMA_REFUSED = "TOOL_SCHEMA_REFUSED", "The service refused the schema of the tool that the message names"
+    TOOL_UNDECLARED = "TOOL_UNDECLARED", "The model called a tool that it was not offered", Action.NONE, Reaction.RETRY
     UNEXPECTED_ERROR = "UNEXPECTED_ERROR", "A bug in the window; its type and place are in `window.log`"
     UNEXPECTED_REDIRECT = "UNEXPECTED_REDIRECT", "The request was redirected", Action.NETWORK
     UNEXPECTED_STATUS = "UNEXPECTED_STATUS", "An HTTP status with no known meaning"

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -14,6 +15,7 @@ from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.base.text import printable
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.network.replies import edge_refusal, http_time, read_body, request_id
 from siwc_desktop.core.policy.declarations import Policy
@@ -53,7 +55,7 @@ _NOT_ELIGIBLE = ErrorSpec(
 _CAPABILITY = ErrorSpec(
     Code.CAPABILITY_UNSUPPORTED, N_("The request uses something that a ChatGPT plan does not offer."), _UPDATE
 )
-_ROUTE = ErrorSpec(
+_ENDPOINT = ErrorSpec(
     Code.ROUTE_NOT_SUPPORTED,
     N_("ChatGPT does not allow this kind of request on a plan."),
     N_("Update SIWC Desktop."),
@@ -113,6 +115,11 @@ _IMAGE = ErrorSpec(
     N_("ChatGPT could not use an image in the conversation."),
     N_("Start a new session without that image."),
 )
+_SCHEMA = ErrorSpec(
+    Code.TOOL_SCHEMA_REFUSED,
+    N_("ChatGPT refused the parameter schema of one of the tools."),
+    N_("Turn off the MCP server or plugin that provides the tool, or ask its author to correct the schema."),
+)
 _FAILED = ErrorSpec(
     Code.RESPONSE_FAILED, N_("ChatGPT could not finish the reply."), N_("Send the request again.")
 )
@@ -122,18 +129,27 @@ _PLAN_PREFIX = re.compile(r"^subscription_sharing_(?:v2_)?")
 _BY_CODE = {
     "usage_limit_exceeded": _USAGE_LIMIT,
     "workplace_individual_usage_limit_exceeded": _WORKSPACE_LIMIT,
+    "usage_limit_reached": _USAGE_LIMIT,
+    "insufficient_quota": _USAGE_LIMIT,
+    "credit_balance_exhausted": _USAGE_LIMIT,
+    "usage_not_included": _USAGE_LIMIT,
     "usage_unavailable": _USAGE_UNAVAILABLE,
     "user_unavailable": _USER_UNAVAILABLE,
     "user_not_eligible": _NOT_ELIGIBLE,
     "unsupported_capability": _CAPABILITY,
-    "route_not_supported": _ROUTE,
+    "route_not_supported": _ENDPOINT,
     "invalid_user": _UNACCEPTED,
     "client_not_enabled": _CLIENT,
     "chatpass_v2_scope_not_authorized": _GRANT,
     "chatpass_v2_invalid_authorization_context": _GRANT,
     "access_denied": _DENIED,
     "token_revoked": _REVOKED,
-    "invalid_jwt": _REVOKED,
+    # This can also mean a signing key that the service does not know yet, so a refresh may help.
+    "invalid_jwt": _EXPIRED,
+    "invalid_token": _EXPIRED,
+    "hardened_oauth_rule_missing": _ENDPOINT,
+    "invalid_function_parameters": _SCHEMA,
+    "invalid_json_schema": _SCHEMA,
     "token_expired": _EXPIRED,
     "model_not_found": _MODEL,
     "context_length_exceeded": _CONTEXT,
@@ -147,11 +163,15 @@ _BY_GENERIC_CODE = {
     "invalid_parameter": _REFUSED,
     "server_is_overloaded": _SERVER,
     "server_error": _SERVER,
+    "internal_server_error": _SERVER,
+    "request_timeout": _SERVER,
     "rate_limit_exceeded": _RATE,
+    "slow_down": _RATE,
 }
 _BY_PHRASES = {
     ("subscription sharing usage limit",): _USAGE_LIMIT,
     ("is not supported when using codex",): _MODEL,
+    ("invalid schema for function",): _SCHEMA,
     ("exceeds the context window",): _CONTEXT,
     ("item with id", "not found"): _REPLAY,
     ("provided without its required",): _REPLAY,
@@ -173,16 +193,27 @@ _OWN_FIELD = re.compile(
     r"|output|arguments|call_id|namespace|phase|id|encrypted_content)\b){0,8}"
 )
 
+_TOOL_PLACE = re.compile(r"\.tools\[([0-9]{1,6})\]")
+_TOOL_NAME = re.compile(r"for function '([\w-]+)'")
+# This is how DSH names an MCP server's tool.
+_MCP_TOOL = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)")
+_MAX_NAME_LENGTH = 200
+
+#: DSH's name for each tool of a request, by the name that was sent, in the request's order.
+ToolNames = Mapping[str, str]
+_NO_TOOLS: ToolNames = {}
+
 _json = msgspec.json.Decoder()
 
 
 @dataclass(frozen=True, repr=False)
 class ApiErrorBody:
-    """The common part of every error shape. All three fields are untrusted."""
+    """The common part of every error shape. All of its fields are untrusted."""
 
     code: str = ""
     text: str = ""
     param: str = ""
+    type: str = ""
 
     @classmethod
     def read(cls, body: bytes) -> Self:
@@ -198,21 +229,31 @@ class ApiErrorBody:
             value = value.get("error") or value.get("detail") or value
         if not isinstance(value, dict):
             return cls(text=_string(value))
-        code = value.get("code") or value.get("error_code") or value.get("type")
-        return cls(_string(code), _string(value.get("message")), _string(value.get("param")))
+        fields = value.get("code") or value.get("error_code"), *map(value.get, ("message", "param", "type"))
+        return cls(*map(_string, fields))
 
-    def error(self, status: int | None = None) -> SiwcError:
+    def error(self, status: int | None = None, tools: ToolNames = _NO_TOOLS) -> SiwcError:
         """`status` is None for an error inside a stream."""
         spec = self._spec(status)
         message = tr(spec.message)
         if spec in (_REFUSED, _CAPABILITY) and (named := _OWN_FIELD.match(self.param)):
             message = tr("{message} It names the field {field}.", message=message, field=named[0])
+        elif spec is _SCHEMA and (tool := self._tool(tools)):
+            message = _schema_message(tool)
         return SiwcError(spec.code, message, tr(spec.next_step, usage_url=USAGE_URL), status=status)
 
+    def _tool(self, tools: ToolNames) -> str | None:
+        """The tool that the error is about. Only a name from our own request is given."""
+        if place := _TOOL_PLACE.search(self.param):
+            return dict(enumerate(tools.values())).get(int(place[1]))
+        named = _TOOL_NAME.search(self.text)
+        return tools.get(named[1]) if named else None
+
     def _spec(self, status: int | None) -> ErrorSpec:
-        code = _PLAN_PREFIX.sub("", self.code)
-        if code in _BY_CODE:
-            return _BY_CODE[code]
+        # A usage limit can come as the type alone, beside no code or a general one.
+        code, kind = (_PLAN_PREFIX.sub("", each) for each in (self.code or self.type, self.type))
+        if known := _BY_CODE.get(code) or _BY_CODE.get(kind):
+            return known
         text = self.text.lower()
         for phrases, spec in _BY_PHRASES.items():
             if all(phrase in text for phrase in phrases):
@@ -227,6 +268,17 @@ class ApiErrorBody:
         if status is None:
             return _FAILED
         return _BY_STATUS.get(status, _SERVER if status >= 500 else _UNEXPECTED)
+
+
+def _schema_message(tool: str) -> str:
+    tool = printable(tool, _MAX_NAME_LENGTH)
+    if mcp := _MCP_TOOL.fullmatch(tool):
+        return tr(
+            "ChatGPT refused the parameter schema of the tool {tool}, from the MCP server {server}.",
+            tool=mcp["tool"],
+            server=mcp["server"],
+        )
+    return tr("ChatGPT refused the parameter schema of the tool {tool}.", tool=tool)
 
 
 def _string(value: object) -> str:
@@ -262,7 +314,7 @@ def timeout_error(deadline: Deadline) -> SiwcError:
     return SiwcError(Code.TIMEOUT, tr(message), tr(next_step), deadline=deadline)
 
 
-async def failure_from(response: httpx.Response, policy: Policy) -> SiwcError:
+async def failure_from(response: httpx.Response, policy: Policy, tools: ToolNames = _NO_TOOLS) -> SiwcError:
     """Read the body, within a deadline and a size limit of its own, and say what the refusal means."""
     try:
         async with asyncio.timeout(policy.catalog_timeout_ms / 1000):
@@ -270,7 +322,7 @@ async def failure_from(response: httpx.Response, policy: Policy) -> SiwcError:
     except TimeoutError:
         error = timeout_error(Deadline.ERROR_BODY)
     else:
-        error = edge_refusal(response, body) or ApiErrorBody.read(body).error(response.status_code)
+        error = edge_refusal(response, body) or ApiErrorBody.read(body).error(response.status_code, tools)
     return error.replace(
         status=response.status_code,
         request_id=request_id(response),

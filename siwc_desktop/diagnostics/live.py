@@ -69,7 +69,7 @@ async def probe(
     return ProbeResult("\n\n".join(texts), usage)
 
 
-_TOOL = Tool("get_check_code", "Returns the code for this check.", {"type": "object", "properties": {}})
+_TOOL = Tool("get_check_code", "Returns the code for this check.")
 
 
 class LiveStep(StrEnum):

@@ -83,12 +83,15 @@ class EventStream:
         match ending:
             case script.Completed():
                 usage = self._turn.record.usage = self._usage()
-                output = self._output if ending.filled_output else []
+                repeated = ending.filled_output
+                output = self._output[
+                    repeated if isinstance(repeated, slice) else slice(None if repeated else 0)
+                ]
                 yield self._event("metadata", response_id=self._id, metadata={"region": "local"})
                 response = self._response("completed", usage=usage, output=output)
                 yield self._event("completed", response=response)
             case script.Failed():
-                nested = error_body(ending.code, ending.message, ending.param)
+                nested = error_body(ending.code, ending.message, ending.param, kind=ending.kind)
                 if ending.error_event:
                     fields = nested["error"] if ending.error_event == "flat" else nested
                     yield self._frame({**fields, "type": "error"})

@@ -61,6 +61,14 @@ def usage_limit() -> Fault:
     return api_error(429, USAGE_LIMIT_CODE, USAGE_LIMIT_MESSAGE)
 
 
+def usage_limit_as_type() -> Fault:
+    return Fault(429, {"error": {"type": "usage_limit_reached"}})
+
+
+def rate_limit(retry_after: float) -> Fault:
+    return api_error(429, "rate_limit_exceeded", headers={"Retry-After": f"{retry_after:g}"})
+
+
 def region_blocked() -> Fault:
     code = "unsupported_country_region_territory"
     message = "Country, region, or territory not supported"

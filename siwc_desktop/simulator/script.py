@@ -34,8 +34,8 @@ class Event:
 
 @dataclass(frozen=True)
 class Completed:
-    #: Repeat the items in the final `response.output`, which is normally empty.
-    filled_output: bool = False
+    #: Repeat the items in the final `response.output`, which is normally empty. A slice repeats some.
+    filled_output: bool | slice = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Failed:
     message: str = "The request failed."
     param: str | None = None
     error_event: Literal["nested", "flat"] | None = "nested"
+    #: The error's `type`, which only the nested event carries.
+    kind: str = "invalid_request_error"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The rules that a Responses request must keep, refused in the service's own error shapes."""
 
 import re
+import warnings
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from siwc_desktop.simulator.seal import Seal
@@ -29,6 +31,7 @@ _FIELDS = frozenset(
 )
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _IMAGE_URL = re.compile(r"data:image/(png|jpeg|webp|gif);base64,[A-Za-z0-9+/]+=*|https://.+")
+_SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies")
 _UNSUPPORTED = "subscription_sharing_unsupported_capability"
 
 
@@ -56,6 +59,45 @@ def _name(value: object, param: str) -> str:
     if not _NAME.fullmatch(name):
         raise _invalid(param, f"Invalid '{param}': it must match {_NAME.pattern}.")
     return name
+
+
+def check_schema(root: Any, tool: str, param: str) -> None:
+    def refused(reason: str) -> RefusedError:
+        return _invalid(
+            param, f"Invalid schema for function '{tool}': {reason}.", "invalid_function_parameters"
+        )
+
+    if _typed(root, dict, param).get("type") != "object":
+        raise refused("schema must be a JSON Schema of type object")
+    if root.keys() & {"oneOf", "anyOf", "allOf", "enum", "const", "not"}:
+        raise refused("schema must not have a combination at the top level")
+    for schema in _subschemas(root):
+        kind = schema.get("type")
+        if "array" in (kind if isinstance(kind, list) else [kind]) and "items" not in schema:
+            raise refused("array schema missing items")
+        for pattern in (schema.get("pattern", ""), *schema.get("patternProperties", ())):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    re.compile(pattern)
+            except (re.error, TypeError):
+                raise refused(f"{pattern!r} is not a 'regex'") from None
+            if re.search(r"\(\?<?[=!]", re.sub(r"\[.*?\]", "", re.sub(r"\\.", "x", pattern))):
+                raise _invalid(
+                    "tools", "Invalid JSON schema: regex lookaround is not supported.", "invalid_json_schema"
+                )
+
+
+def _subschemas(value: object) -> Iterator[Json]:
+    if isinstance(value, list):
+        for each in value:
+            yield from _subschemas(each)
+    elif isinstance(value, dict):
+        yield value
+        for key, child in value.items():
+            if key in _SCHEMA_MAPS and isinstance(child, dict):
+                yield from _subschemas(list(child.values()))
+            elif key not in ("default", "enum", "const", "examples") and not key.startswith("x-"):
+                yield from _subschemas(child)
 
 
 def find_model(body: object, catalog: Json) -> Json:
@@ -119,7 +161,8 @@ class RequestCheck:
                 name = _name(tool.get("name"), f"{where}.name")
                 if (name, namespace) in self.namespaces.items():
                     raise _invalid(f"{where}.name", f"Duplicate tool name '{name}'.")
-                _typed(tool.get("parameters", {}), dict, f"{where}.parameters")
+                if "parameters" in tool:
+                    check_schema(tool["parameters"], name, f"{where}.parameters")
                 self.namespaces[name] = namespace
             else:
                 raise _invalid("tools", f"Tool type '{kind}' is not supported.", _UNSUPPORTED)

@@ -23,7 +23,8 @@ from siwc_desktop.core.network.replies import request_id
 from siwc_desktop.core.responses import errors, wire
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
-from siwc_desktop.core.responses.replay import RefusedStates, Replay, origin_of
+from siwc_desktop.core.responses.memory import SessionMemories
+from siwc_desktop.core.responses.replay import Replay, origin_of
 from siwc_desktop.core.responses.reply import ReplyReader
 from siwc_desktop.core.responses.request import (
     AFFINITY_HEADERS,
@@ -57,18 +58,19 @@ class Services(NamedTuple):
 
 
 class Attempt:
-    def __init__(self, services: Services, request: Request, refused: RefusedStates) -> None:
+    def __init__(self, services: Services, request: Request, memories: SessionMemories) -> None:
         self._services = services
         self._request = request
-        self._refused = refused
         self._policy = policy = services.settings.current().policy
         accounts = services.accounts.read()
         self._account_id, self._generation = accounts.usable().id, accounts.generation
         self._affinity = affinity(self._account_id, request.session_id)
         origin = origin_of(self._account_id, request.model)
-        self._replay = Replay(origin, refused.of(self._affinity))
+        self._memory = memories.of(self._affinity)
+        self._replay = Replay(origin, self._memory.refused_states)
+        self._tools = tool_names(request)
         self._reader = ReplyReader(
-            tool_names(request),
+            self._tools,
             origin,
             max_event_bytes=policy.max_event_bytes,
             max_output_bytes=policy.max_output_bytes,
@@ -158,7 +160,7 @@ class Attempt:
             self._watchdog.stop()
             self._timer.headers()
             if not response.is_success:
-                raise await failure_from(response, self._policy)
+                raise await failure_from(response, self._policy, self._tools)
             self._request_id = request_id(response)
             self._watchdog.await_stream(self.abort)
             # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
@@ -197,11 +199,11 @@ class Attempt:
             await self._services.sessions.note_limit(self._account_id, True)
         elif error.code is Code.REPLAY_REFUSED:
             if self._replay.sent:
-                self._refused.add(self._affinity, self._replay.sent)
+                self._memory.refused_states |= set(self._replay.sent)
             else:
                 # With nothing to leave out, sending again would only be refused again.
                 error = ApiErrorBody().error(400).replace(status=error.status, request_id=error.request_id)
-        self._end(error)
+        self._end(self._memory.limit_retries(error, len(self._request.messages)))
         if error.code is Code.MODEL_NOT_AVAILABLE:
             with suppress(SiwcError):
                 await self._services.catalogs.refresh()

@@ -1,7 +1,7 @@
 """A request as DSH passes it to an adapter. Fields that are not named here are skipped while decoding."""
 
 import json
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -62,7 +62,8 @@ class Message(Shape, frozen=True):
 class Tool(Shape, frozen=True):
     name: str
     description: str = ""
-    parameters: dict[str, Any] | None = None
+    #: Left undecoded, so that it can be sent as it came.
+    parameters: msgspec.Raw = msgspec.Raw()
 
 
 class Request(Shape, frozen=True):

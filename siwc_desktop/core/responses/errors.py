@@ -122,3 +122,12 @@ def idle_error() -> SiwcError:
         tr("The reply went silent for too long."),
         tr("Send the request again, or raise streamIdleTimeoutMs on the Request policy page."),
     )
+
+
+def repeated_invalid_calls(last: SiwcError) -> SiwcError:
+    return SiwcError(
+        Code.TOOL_CALLS_INVALID,
+        tr("The model made an invalid tool call three times in a row. {cause}", cause=last.message),
+        tr("Send the request again, reword it, or choose another model."),
+        request_id=last.request_id,
+    )

@@ -8,14 +8,14 @@ from siwc_desktop.core.responses.attempt import Attempt, Services
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.errors import disposed
-from siwc_desktop.core.responses.replay import RefusedStates
+from siwc_desktop.core.responses.memory import SessionMemories
 
 
 class Inference:
     def __init__(self, services: Services, watch: Watch) -> None:
         self._services = services
         self._watch = watch
-        self._refused = RefusedStates()
+        self._memories = SessionMemories()
         #: Those whose task has not ended yet.
         self.attempts: set[Attempt] = set()
         self._closed = False
@@ -27,7 +27,7 @@ class Inference:
         """
         if self._closed:
             raise disposed()
-        attempt = Attempt(self._services, request, self._refused)
+        attempt = Attempt(self._services, request, self._memories)
         self.attempts.add(attempt)
         attempt.task.add_done_callback(lambda _: self.attempts.discard(attempt))
         unsubscribe = self._watch.subscribe(attempt.check_account)

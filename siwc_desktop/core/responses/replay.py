@@ -21,7 +21,6 @@ from siwc_desktop.core.responses.conversation import (
 
 VERSION = 1
 SUMMARY_SEPARATOR = "\n\n"
-_REMEMBERED_SESSIONS = 256
 
 _decoder = msgspec.json.Decoder(ReplayState)
 
@@ -81,18 +80,3 @@ class Replay:
             return None
         self.sent.append(name)
         return entries
-
-
-class RefusedStates:
-    """What the service has refused in each recent session. State made after a refusal is still replayed."""
-
-    def __init__(self) -> None:
-        self._by_session: dict[str | None, frozenset[str]] = {}
-
-    def of(self, session: str | None) -> frozenset[str]:
-        return self._by_session.get(session, frozenset())
-
-    def add(self, session: str | None, names: list[str]) -> None:
-        self._by_session[session] = self._by_session.pop(session, frozenset()).union(names)
-        if len(self._by_session) > _REMEMBERED_SESSIONS:
-            del self._by_session[next(iter(self._by_session))]

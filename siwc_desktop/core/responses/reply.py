@@ -1,7 +1,7 @@
 """Turns the bytes of a reply into DSH's chunks. No I/O.
 
-Deltas are only displayed. A block's content comes from its finished item, and nothing but
-`response.completed` makes a reply a success.
+Deltas are only displayed. A block's content comes from its finished item, and the final array only adds
+items that never finished. Nothing but `response.completed` makes a reply a success.
 """
 
 from collections.abc import Mapping
@@ -58,6 +58,7 @@ class ReplyReader:
         self._limit = self._room = max_output_bytes
         self._open: dict[int, _OpenBlock] = {}
         self._closed: dict[int, tuple[OutputBlock, ReplayBlock]] = {}
+        self._indexes: dict[int, int] = {}
         self._call_ids: set[str] = set()
         #: What has been read so far. The caller empties it.
         self.chunks: list[Chunk] = []
@@ -83,7 +84,7 @@ class ReplyReader:
                     return
 
     def early_end(self) -> SiwcError:
-        """What it means if the stream ends here. Only a clean end with no output is safe to send again."""
+        """What it means if the stream ends here."""
         began = self._open or self._closed or self._framer.inside_event
         return errors.interrupted() if began else errors.empty_response()
 
@@ -101,9 +102,9 @@ class ReplyReader:
                 raise errors.incomplete(details.reason if details else None)
             case events.Failed():
                 self.usage = _usage(event.response.usage)
-                raise ApiErrorBody.of(event.response.error).error()
+                raise ApiErrorBody.of(event.response.error).error(tools=self._tools)
             case events.ErrorEvent():
-                raise ApiErrorBody.read(data).error()
+                raise ApiErrorBody.read(data).error(tools=self._tools)
 
     def _start(self, index: int, item: events.Item) -> None:
         expected = len(self._open) + len(self._closed)
@@ -117,6 +118,7 @@ class ReplyReader:
                 raise errors.malformed_stream()
             self._call_ids.add(call[0])
         self._spend(ITEM_BYTES + len(call[0]))
+        self._indexes[_identity(item)] = index
         self._open[index] = _OpenBlock(block_type, call)
         self.chunks.append(BlockStart(index, block_type))
 
@@ -174,19 +176,16 @@ class ReplyReader:
     def _complete(self, response: events.Response) -> None:
         self.usage = _usage(response.usage)
         if response.error:
-            raise ApiErrorBody.of(response.error).error()
+            raise ApiErrorBody.of(response.error).error(tools=self._tools)
         if response.status not in (None, "completed"):
             raise errors.incomplete(None)
-        # The service usually leaves `output` empty. If it does not, it must agree with what was streamed.
-        for index, item in enumerate(response.output or ()):
-            if index not in self._closed:
-                self._end(index, item)
-            elif block_of(item, self._tools)[0] != self._closed[index][0]:
-                raise errors.malformed_stream()
-        if self._open or (response.output and len(response.output) != len(self._closed)):
+        streamed = {entry.digest for _, entry in self._closed.values()}
+        for item in response.output or ():
+            self._end_if_unfinished(item, streamed)
+        if self._open:
             raise errors.item_missing()
         closed = [self._closed[index] for index in range(len(self._closed))]
-        if not self._call_ids and not any(isinstance(block, TextBlock) and block.text for block, _ in closed):
+        if not self._call_ids and not any(isinstance(block, TextBlock) for block, _ in closed):
             raise errors.empty_response()
         if self.usage:
             self.chunks.append(UsageChunk(self.usage))
@@ -194,10 +193,26 @@ class ReplyReader:
         self.chunks.append(Finish(reason, ReplayState(self._origin, [entry for _, entry in closed])))
         self.completed = True
 
+    def _end_if_unfinished(self, item: events.Item, streamed: set[str]) -> None:
+        """The final array can be empty, whole or partial, so its items are matched by ID, not by place."""
+        index = self._indexes.get(_identity(item))
+        if index in self._closed:
+            return
+        if index is None:
+            if block_of(item, self._tools)[1].digest in streamed:
+                return  # The same content under another ID.
+            index = len(self._open) + len(self._closed)
+        self._end(index, item)
+
     def _spend(self, size: int) -> None:
         self._room -= size
         if self._room < 0:
             raise errors.output_too_large(self._limit)
+
+
+def _identity(item: events.Item) -> int:
+    # A hash, so that long IDs take no memory beyond the output limit.
+    return hash((item.type, item.call_id or item.id))
 
 
 def _usage(reported: msgspec.Raw) -> Usage | None:

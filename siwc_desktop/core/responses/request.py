@@ -15,8 +15,7 @@ from siwc_desktop.core.responses.conversation import Request, Tool
 from siwc_desktop.core.responses.history import History, wire_name
 from siwc_desktop.core.responses.images import Images
 from siwc_desktop.core.responses.replay import Replay
-
-_NO_PARAMETERS = {"type": "object", "properties": {}}
+from siwc_desktop.core.responses.schemas import wire_schema
 
 
 def refuse_controls(request: Request) -> None:
@@ -103,7 +102,12 @@ def _reasoning(chosen: str | None, model: Model) -> wire.ReasoningOptions | None
 def _namespace(tools: list[Tool]) -> wire.Namespace:
     # Strict mode would make the model fill in every optional property.
     functions = [
-        wire.Function(wire_name(tool.name), tool.description, tool.parameters or _NO_PARAMETERS, strict=False)
+        wire.Function(
+            wire_name(tool.name),
+            tool.description,
+            msgspec.Raw(wire_schema(bytes(tool.parameters))),
+            strict=False,
+        )
         for tool in tools
     ]
     if len({function.name for function in functions}) < len(functions):

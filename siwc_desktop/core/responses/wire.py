@@ -1,6 +1,6 @@
 """The body of a Responses request. A field that is not declared here cannot be sent."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -71,7 +71,7 @@ InputItem = InputMessage | AssistantMessage | Reasoning | FunctionCall | Functio
 class Function(_Wire, tag="function"):
     name: str
     description: str
-    parameters: dict[str, Any]
+    parameters: msgspec.Raw
     strict: Literal[False]
 
 

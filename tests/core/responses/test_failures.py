@@ -52,6 +52,14 @@ CODES = [
     ("server_is_overloaded", 503, "SERVICE_UNAVAILABLE", "SERVER"),
     ("server_error", 500, "SERVICE_UNAVAILABLE", "SERVER"),
     ("rate_limit_exceeded", 429, "RATE_LIMIT"),
+    ("slow_down", 429, "RATE_LIMIT"),
+    ("internal_server_error", 500, "SERVICE_UNAVAILABLE", "SERVER"),
+    ("request_timeout", 408, "SERVICE_UNAVAILABLE", "SERVER"),
+    ("hardened_oauth_rule_missing", 401, "ROUTE_NOT_SUPPORTED"),
+    ("usage_limit_reached", 429, "USAGE_LIMIT_REACHED"),
+    ("insufficient_quota", 429, "USAGE_LIMIT_REACHED"),
+    ("credit_balance_exhausted", 429, "USAGE_LIMIT_REACHED"),
+    ("usage_not_included", 429, "USAGE_LIMIT_REACHED"),
     ("invalid_prompt", 400, "CONTENT_REFUSED"),
     ("bio_policy", 400, "CONTENT_REFUSED"),
     ("invalid_image_format", 400, "IMAGE_REFUSED"),
@@ -65,6 +73,11 @@ BODIES = [
     (detail_error(503, "Unavailable"), "SERVICE_UNAVAILABLE", "SERVER"),
     (api_error(429, None, faults.USAGE_LIMIT_MESSAGE), "USAGE_LIMIT_REACHED"),
     (api_error(429, "rate_limit_exceeded", faults.USAGE_LIMIT_MESSAGE), "USAGE_LIMIT_REACHED"),
+    (faults.usage_limit_as_type(), "USAGE_LIMIT_REACHED"),
+    (
+        Fault(429, {"error": {"type": "usage_limit_reached", "code": "rate_limit_exceeded"}}),
+        "USAGE_LIMIT_REACHED",
+    ),
     (api_error(429, None), "RATE_LIMIT"),
     (faults.cloudflare(520), "SERVICE_UNAVAILABLE", "SERVER"),
     (faults.cloudflare(403), "CLOUDFLARE_CHALLENGE"),
@@ -163,8 +176,16 @@ async def test_a_usage_limit_is_noted_until_the_next_success(signed_in, simulato
     assert signed_in.accounts.read().active.limit_reached_at is None
 
 
-async def test_an_expired_token_gets_one_refresh_and_one_resend_only(signed_in, simulator):
-    simulator.fail("responses", api_error(401, "token_expired"), times=None)
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        api_error(401, "token_expired"),
+        api_error(401, "invalid_jwt"),
+        detail_error(401, {"error_code": "invalid_token"}),
+    ],
+)
+async def test_an_expired_token_gets_one_refresh_and_one_resend_only(signed_in, simulator, refusal):
+    simulator.fail("responses", refusal, times=None)
     assert host_failure(await failure(signed_in)).code == "TOKEN_EXPIRED"
     first, second = simulator.requests("responses")
     assert first.headers["authorization"] != second.headers["authorization"]
@@ -177,9 +198,20 @@ async def test_a_reply_that_has_begun_is_never_sent_again(signed_in, simulator):
     assert len(simulator.requests("responses")) == 1
 
 
-@pytest.mark.parametrize("code", ["token_revoked", "invalid_jwt"])
-async def test_a_revoked_token_ends_the_grant(signed_in, simulator, code):
-    simulator.fail("responses", api_error(401, code))
+async def test_invalid_calls_are_retried_twice_in_each_step(signed_in, simulator):
+    simulator.respond_with(lambda _: Reply(ToolCall("parallel")))
+
+    async def codes(count, *messages, session="one"):
+        asked = request(*messages, tools=[READ], sessionId=session)
+        return [(await failure(signed_in, asked)).code for _ in range(count)]
+
+    twice = ["TOOL_UNDECLARED"] * 2
+    assert await codes(2, user("a")) == await codes(2, user("a"), session="two") == twice
+    assert await codes(4, user("a"), user("b")) == [*twice, "TOOL_CALLS_INVALID", "TOOL_UNDECLARED"]
+
+
+async def test_a_revoked_token_ends_the_grant(signed_in, simulator):
+    simulator.fail("responses", api_error(401, "token_revoked"))
     assert host_failure(await failure(signed_in)).code == "SIGN_IN_REQUIRED"
     assert signed_in.accounts.read().active.status is Status.SIGN_IN_REQUIRED
 

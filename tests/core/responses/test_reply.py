@@ -84,7 +84,7 @@ def test_a_damaged_stream_has_one_outcome_however_it_is_split(at, noise, points)
     assert read(*cut(stream, points)) == read(stream)
 
 
-def test_no_truncation_succeeds_and_only_a_clean_one_before_output_may_be_resent():
+def test_no_truncation_succeeds():
     clean_and_empty = (0, FULL_TURN.index(b"\n\n") + 2)
     for length in range(len(FULL_TURN)):
         chunks, code = read(FULL_TURN[:length])
@@ -130,6 +130,31 @@ def test_the_finished_item_outranks_its_deltas():
     halves = b"".join(delta(0, "@").replace(b"@", half) for half in (rb"\ud83d", rb"\ude00"))
     chunks, code = read(added(0, text_item()), halves, done(0, text_item("😀")), completed())
     assert (code, blocks(chunks)) == (None, [{"type": "text", "text": "😀"}])
+
+
+THOUGHT = reasoning_item("Hm")
+
+
+@pytest.mark.parametrize(
+    "output",
+    [[THOUGHT], [HELLO], [HELLO, THOUGHT], [text_item("Other")], [HELLO | {"id": "msg_renamed"}]],
+    ids=["reasoning only", "message only", "reordered", "other text", "other ID"],
+)
+def test_the_final_array_never_changes_finished_items(output):
+    stream = done(0, THOUGHT), done(1, HELLO)
+    assert read(*stream, completed(*output)) == read(*stream, completed())
+    assert read(*stream, completed(*output))[1] is None
+
+
+def test_a_partial_final_array_finishes_the_right_item():
+    call = call_item(arguments='{"a":1}')
+    chunks, code = read(done(0, THOUGHT), added(1, text_item()), completed(HELLO, call))
+    assert (code, blocks(chunks)) == (None, blocks(read(completed(THOUGHT, HELLO, call))[0]))
+
+
+def test_an_empty_message_is_an_answer():
+    chunks, code = read(done(0, THOUGHT), done(1, text_item("", phase="final_answer")), completed())
+    assert (code, chunks[-1].reason.kind) == (None, "stop")
 
 
 def test_interleaved_calls_keep_their_own_arguments_and_order():
@@ -182,7 +207,6 @@ REJECTED = {
     "OUTPUT_ITEM_MISSING": [
         [added(0, text_item()), delta(0, "Hello"), completed()],
         [done(1, HELLO)],
-        [done(0, HELLO), done(1, HELLO), completed(HELLO)],
         [done(0, CUT_CALL), completed()],
     ],
     "RESPONSE_INCOMPLETE": [
@@ -194,7 +218,7 @@ REJECTED = {
         [frame("error")],
         [completed(HELLO, error={"code": "odd"})],
     ],
-    "EMPTY_RESPONSE": [[completed()], [completed(text_item(""))], [completed(reasoning_item("Hm"))]],
+    "EMPTY_RESPONSE": [[completed()], [completed(reasoning_item("Hm"))]],
     "STREAM_INTERRUPTED": [[done(0, HELLO), b"data: [DONE]\n\n"], [b"<html>A portal</html>"]],
     "STREAM_MALFORMED": [
         [b"data: {\n\n"],
@@ -213,7 +237,6 @@ REJECTED = {
         [done(0, call_item()), done(1, call_item())],
         [done(0, call_item(call_id=""))],
         [done(0, text_item({"type": "output_text"}))],
-        [done(0, HELLO), completed(text_item("Other"))],
     ],
 }
 

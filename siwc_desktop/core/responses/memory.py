@@ -1,0 +1,42 @@
+"""What one attempt leaves for DSH's next attempt in the same session. It is kept in memory, and bounded."""
+
+from dataclasses import dataclass
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.responses.errors import repeated_invalid_calls
+
+_REMEMBERED_SESSIONS = 256
+_INVALID_CALLS = (Code.TOOL_UNDECLARED, Code.TOOL_NAMESPACE_WRONG, Code.TOOL_ARGUMENTS_MALFORMED)
+_INVALID_CALL_RETRIES = 2
+
+
+@dataclass
+class SessionMemory:
+    #: The replay states that the service has refused. State made after a refusal is still replayed.
+    refused_states: frozenset[str] = frozenset()
+    #: A step, told by its number of messages, and how many invalid tool calls the model has made in it.
+    _invalid_calls: tuple[int, int] = (0, 0)
+
+    def limit_retries(self, error: SiwcError, step: int) -> SiwcError:
+        """Each retry uses the plan, so a model that keeps making invalid calls ends the turn."""
+        if error.code not in _INVALID_CALLS:
+            return error
+        last_step, count = self._invalid_calls
+        count = count + 1 if step == last_step else 1
+        if count > _INVALID_CALL_RETRIES:
+            self._invalid_calls = (0, 0)
+            return repeated_invalid_calls(error)
+        self._invalid_calls = (step, count)
+        return error
+
+
+class SessionMemories:
+    def __init__(self) -> None:
+        self._by_session: dict[str | None, SessionMemory] = {}
+
+    def of(self, session: str | None) -> SessionMemory:
+        memory = self._by_session[session] = self._by_session.pop(session, SessionMemory())
+        if len(self._by_session) > _REMEMBERED_SESSIONS:
+            del self._by_session[next(iter(self._by_session))]
+        return memory
