@@ -26,7 +26,7 @@ class Reaction(Enum):
     #: DSH is given our own code, and stops the turn.
     STOP = None
     #: DSH is given our own code, which the plugin lists in its retry policy.
-    RETRY = "own"
+    RETRY = ""
     RETRY_SERVER = "SERVER"
     RETRY_TRANSPORT = "TRANSPORT"
     RETRY_RATE_LIMIT = "RATE_LIMIT"
@@ -56,10 +56,6 @@ class Code(StrEnum):
         member = str.__new__(cls, code)
         member._value_, member.meaning, member.action, member.reaction = code, meaning, action, reaction
         return member
-
-    @property
-    def for_dsh(self) -> str:
-        return self if self.reaction in (Reaction.STOP, Reaction.RETRY) else self.reaction.value
 
     # fmt: off
     ACCEPTANCE_FAILED = "ACCEPTANCE_FAILED", "In a live check the model gave no text, or did not call the tool"

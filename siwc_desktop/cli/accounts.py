@@ -1,10 +1,11 @@
 """siwc accounts"""
 
+import sys
 from typing import Any
 
 import click
 
-from siwc_desktop.cli.output import json_option, print_json, print_table, say
+from siwc_desktop.cli.output import confirm, json_option, print_json, print_table, say, yes_option
 from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore
 
@@ -32,9 +33,14 @@ def command(context: click.Context, as_json: bool) -> None:
 
 @command.command()
 @click.argument("account_id", metavar="ID")
+@yes_option
 @json_option
-def use(account_id: str, as_json: bool) -> None:
-    """Make an account the active one. This ends the previous account's running requests."""
+def use(account_id: str, yes: bool, as_json: bool) -> None:
+    """Make an account the active one. Running replies stop, and DSH sends them again on this account."""
+    if not yes and open_provider().selecting_interrupts(account_id):
+        say("Replies are running. They will stop, and DSH will send them again on this account.", err=True)
+        if sys.stdin.isatty():  # A script cannot answer.
+            confirm("Switch now?")
     run(lambda provider: provider.select_account(account_id))
     _list(as_json)
 

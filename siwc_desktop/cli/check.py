@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.cli.output import json_option, print_json, say, yes_option
+from siwc_desktop.cli.output import confirm, json_option, print_json, say, yes_option
 from siwc_desktop.cli.running import run
 from siwc_desktop.core.home import Home
 from siwc_desktop.diagnostics import live
@@ -51,7 +51,7 @@ def _accept(slug: str | None, full: bool, summary: bool, yes: bool, as_json: boo
     plan = run(lambda provider: live.plan_acceptance(provider, steps, slug))
     say(plan.describe(), err=True)
     if not yes:
-        click.confirm("Send them?", abort=True, err=True)
+        confirm("Send them?")
     findings, requests, tokens = run(lambda provider: live.run_acceptance(provider, plan, show))
     if as_json:
         print_json(

@@ -1,6 +1,5 @@
 """What the commands print: JSON for programs, and tables and failures for people."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -8,6 +7,7 @@ import click
 import msgspec
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.text import escape_controls, escape_json_controls, printable
 
 
 def _also_from_group(context: click.Context, _: click.Parameter, given: bool) -> bool:
@@ -17,22 +17,29 @@ def _also_from_group(context: click.Context, _: click.Parameter, given: bool) ->
 json_option = click.option("--json", "as_json", is_flag=True, callback=_also_from_group, help="Print JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+#: A longer cell is cut, and one longer than a column may be does not widen the others.
+_MAX_CELL_LENGTH = 1000
+_MAX_COLUMN_WIDTH = 60
 
 
 def print_json(value: object) -> None:
     compact = msgspec.json.encode(value, enc_hook=lambda path: click.format_filename(str(path)))
-    click.echo(msgspec.json.format(compact).decode())
+    click.echo(escape_json_controls(msgspec.json.format(compact).decode()))
 
 
 def say(text: str = "", *, err: bool = False) -> None:
     """Print text that may come from a server or a file, which must not be able to drive the terminal."""
-    click.echo(_inert(text), err=err)
+    click.echo(escape_controls(text), err=err)
+
+
+def confirm(question: str, *, err: bool = True) -> None:
+    """Ask, and end the command unless the answer is yes."""
+    click.confirm(escape_controls(question), abort=True, err=err)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [[" ".join(_inert(str(cell)).split()) for cell in row] for row in (header, *rows)]
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    lines = [[printable(str(cell), _MAX_CELL_LENGTH) for cell in row] for row in (header, *rows)]
+    widths = [min(max(map(_width, column)), _MAX_COLUMN_WIDTH) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = (cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
         click.echo("  ".join(cells).rstrip())
@@ -49,10 +56,6 @@ def report_failure(error: SiwcError) -> None:
     facts = {"deadline": error.deadline, "HTTP status": error.status, "request ID": error.request_id}
     if known := [f"{name} {value}" for name, value in facts.items() if value]:
         say(f"({', '.join(known)})", err=True)
-
-
-def _inert(text: str) -> str:
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def _width(text: str) -> int:

@@ -1,6 +1,5 @@
 """What the API's refusals and our deadlines mean. The service's words are matched here, and never kept."""
 
-import asyncio
 import re
 import time
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from typing import NamedTuple, Self
 import httpx
 import msgspec
 
+from siwc_desktop.base import deadlines
 from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
@@ -317,7 +317,7 @@ def timeout_error(deadline: Deadline) -> SiwcError:
 async def failure_from(response: httpx.Response, policy: Policy, tools: ToolNames = _NO_TOOLS) -> SiwcError:
     """Read the body, within a deadline and a size limit of its own, and say what the refusal means."""
     try:
-        async with asyncio.timeout(policy.catalog_timeout_ms / 1000):
+        async with deadlines.timeout(policy.catalog_timeout_ms / 1000):
             body = await _body_if_readable(response)
     except TimeoutError:
         error = timeout_error(Deadline.ERROR_BODY)

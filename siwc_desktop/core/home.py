@@ -43,6 +43,10 @@ class Home(NamedTuple):
         return self.root / "timing"
 
     @property
+    def running_folder(self) -> Path:
+        return self.accounts_folder / "running"
+
+    @property
     def accounts_folder(self) -> Path:
         """Accounts, keys and catalogs. A sandbox has its own, so it never sees a real token."""
         return self.root / "sandbox" if self.sandbox_url else self.root

@@ -114,9 +114,12 @@ class Provider:
     def inference(self) -> Inference:
         from siwc_desktop.core.responses.attempt import Services
         from siwc_desktop.core.responses.inference import Inference
+        from siwc_desktop.core.responses.running import RunningMark
 
         parts = self.settings, self.accounts, self.sessions, self.catalogs, self.network, self.timing
-        return Inference(Services(self.endpoints.api, *parts), self.watch)
+        return Inference(
+            Services(self.endpoints.api, *parts), self.watch, RunningMark(self.home.running_folder)
+        )
 
     @cached_property
     def _route_editor(self) -> RouteEditor:
@@ -270,6 +273,13 @@ class Provider:
 
     async def select_account(self, account_id: str) -> None:
         await self.accounts.update(lambda stored: stored.with_active(stored.get(account_id).id))
+
+    def selecting_interrupts(self, account_id: str) -> bool:
+        """Whether selecting this account would stop a reply that is running now, in any process."""
+        from siwc_desktop.core.responses.running import any_running
+
+        stored = self.accounts.read()
+        return stored.get(account_id).id != stored.active_id and any_running(self.home.running_folder)
 
     async def label_account(self, account_id: str, label: str) -> None:
         def relabel(stored: Accounts) -> Accounts:

@@ -14,3 +14,15 @@ async def test_a_context_size_is_set_checked_and_restored(signed_in, siwc):
 def test_the_help_lists_every_command(siwc):
     listed = [line.split()[0] for line in siwc("--help").stdout.partition("Commands:\n")[2].splitlines()]
     assert listed == list(COMMANDS)
+
+
+async def test_a_models_name_cannot_drive_the_terminal_or_flood_it(signed_in, siwc, simulator):
+    listed = [{"slug": f"m{number}", "visibility": "list"} for number in range(5000)]
+    listed[0] |= {"display_name": "\x1b[2J\x9b\u202eevil" + "x" * 100_000, "description": "\u200fa\u2066b"}
+    listed[1]["slug"] = "bad\x1b[31m"
+    simulator.catalog = {"models": listed}
+    table, described = siwc("models").stdout, siwc.json("models", "--cached")
+    assert len(table) < 1_000_000
+    assert r"\x1b[2J\x9b\u202eevil" in table
+    assert all(line.isprintable() for line in table.splitlines())
+    assert (len(described), described[0]["description"]) == (4999, r"\u200fa\u2066b")

@@ -1,7 +1,6 @@
 """Asks the API for an account's catalog."""
 
-import asyncio
-
+from siwc_desktop.base import deadlines
 from siwc_desktop.base.codes import Deadline
 from siwc_desktop.core.api_errors import failure_from, timeout_error
 from siwc_desktop.core.network.client import Network
@@ -15,7 +14,7 @@ async def download_catalog(network: Network, api: str, token: str, policy: Polic
     headers = {"Authorization": f"Bearer {token}", "Accept": "application/json"}
     try:
         async with (
-            asyncio.timeout(policy.catalog_timeout_ms / 1000),
+            deadlines.timeout(policy.catalog_timeout_ms / 1000),
             network.request("GET", f"{api}/models", headers=headers) as reply,
         ):
             if not reply.is_success:

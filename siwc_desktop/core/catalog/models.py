@@ -8,8 +8,11 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.base.text import printable
 
 MAX_CONTEXT_TOKENS = 100_000_000
+_MAX_NAME_LENGTH = 200
+_MAX_DESCRIPTION_LENGTH = 2000
 
 # Lowest first. Catalogs also list "ultra", which the API refuses.
 _ACCEPTED_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -81,20 +84,23 @@ def parse_models(body: bytes) -> tuple[Model, ...]:
         ) from None
     models: dict[str, Model] = {}
     for entry in entries:
-        if isinstance(entry, _Entry) and entry.visibility == "list" and _text(entry.slug):
+        if isinstance(entry, _Entry) and entry.visibility == "list" and _is_slug(entry.slug):
             models.setdefault(entry.slug, _model(entry))
     return tuple(models.values())
 
 
 def _model(entry: _Entry) -> Model:
     levels = (level for level in _items(entry.supported_reasoning_levels) if isinstance(level, dict))
-    listed = {_text(level.get("effort")): _text(level.get("description")) for level in levels}
+    listed = {
+        _text(level.get("effort")): _shown(level.get("description"), _MAX_DESCRIPTION_LENGTH)
+        for level in levels
+    }
     efforts = tuple(Effort(effort, listed[effort]) for effort in _ACCEPTED_EFFORTS if effort in listed)
     summaries = (entry.supports_reasoning_summary_parameter, entry.supports_reasoning_summaries)
     return Model(
         slug=entry.slug,
-        name=_text(entry.display_name) or entry.slug,
-        description=_text(entry.description),
+        name=_shown(entry.display_name, _MAX_NAME_LENGTH) or entry.slug,
+        description=_shown(entry.description, _MAX_DESCRIPTION_LENGTH),
         context_window=_size(entry.context_window),
         max_context_window=_size(entry.max_context_window),
         inputs=tuple(kind for kind in _SENDABLE_INPUTS if kind in _items(entry.input_modalities)),
@@ -106,6 +112,16 @@ def _model(entry: _Entry) -> Model:
 
 def _text(value: object) -> str | None:
     return value if isinstance(value, str) and value.strip() else None
+
+
+def _shown(value: object, limit: int) -> str | None:
+    """DSH shows this text too, so it is made harmless here."""
+    return printable(value, limit) or None if isinstance(value, str) else None
+
+
+def _is_slug(value: object) -> bool:
+    text = _text(value)
+    return text is not None and text.isprintable() and len(text) <= _MAX_NAME_LENGTH
 
 
 def _items(value: object) -> list[Any]:

@@ -162,7 +162,6 @@ class Attempt:
             if not response.is_success:
                 raise await failure_from(response, self._policy, self._tools)
             self._request_id = request_id(response)
-            self._watchdog.await_stream(self.abort)
             # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
             stream = aiter(cast(httpx.AsyncByteStream, response.stream))
             await self._read(stream)
@@ -172,7 +171,7 @@ class Attempt:
             await _drain(stream)
 
     async def _read(self, stream: AsyncIterator[bytes]) -> None:
-        reader, watchdog, now = self._reader, self._watchdog, asyncio.get_running_loop().time
+        reader, idle = self._reader, self._watchdog.await_stream(self.abort)
         starting = True
         async for received in stream:
             reader.feed(received)
@@ -185,10 +184,10 @@ class Attempt:
                 self._ready.set()
                 self._unread_bytes += len(received)
                 if self.paused:
-                    watchdog.silent_since = None
+                    idle.suspend()
                     self._taken.clear()
                     await self._taken.wait()
-            watchdog.silent_since = now()
+            idle.restart()
         raise reader.early_end()
 
     async def _fail(self, error: SiwcError) -> None:

@@ -1,6 +1,6 @@
 """Why a reply is not accepted, or was stopped from this side. No message repeats anything from the reply."""
 
-from siwc_desktop.base.codes import Code
+from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -130,4 +130,16 @@ def repeated_invalid_calls(last: SiwcError) -> SiwcError:
         tr("The model made an invalid tool call three times in a row. {cause}", cause=last.message),
         tr("Send the request again, reword it, or choose another model."),
         request_id=last.request_id,
+    )
+
+
+def upload_timeout() -> SiwcError:
+    return SiwcError(
+        Code.TIMEOUT,
+        tr("The request was still being uploaded when the headers timeout passed."),
+        tr(
+            "The connection is slow or broken. Compact the session, or raise responseHeadersTimeoutMs on the "
+            "Request policy page."
+        ),
+        deadline=Deadline.HEADERS,
     )

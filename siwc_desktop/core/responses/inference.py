@@ -9,12 +9,15 @@ from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.errors import disposed
 from siwc_desktop.core.responses.memory import SessionMemories
+from siwc_desktop.core.responses.running import RunningMark
 
 
 class Inference:
-    def __init__(self, services: Services, watch: Watch) -> None:
+    def __init__(self, services: Services, watch: Watch, mark: RunningMark) -> None:
         self._services = services
         self._watch = watch
+        self._mark = mark
+        self._streams = 0
         self._memories = SessionMemories()
         #: Those whose task has not ended yet.
         self.attempts: set[Attempt] = set()
@@ -31,12 +34,18 @@ class Inference:
         self.attempts.add(attempt)
         attempt.task.add_done_callback(lambda _: self.attempts.discard(attempt))
         unsubscribe = self._watch.subscribe(attempt.check_account)
+        self._count_streams(+1)
         try:
             while chunks := await attempt.take():
                 yield chunks
         finally:
             unsubscribe()
             attempt.leave()
+            self._count_streams(-1)
+
+    def _count_streams(self, change: int) -> None:
+        self._streams += change
+        self._mark.set(self._streams > 0)
 
     async def aclose(self) -> None:
         self._closed = True

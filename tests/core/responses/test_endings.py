@@ -152,7 +152,7 @@ async def test_timeouts(signed_in, simulator, setting, stall, message):
     await assert_ended(signed_in, simulator, message)
 
 
-async def test_silence_is_not_retried(signed_in, simulator):
+async def test_silence_keeps_its_own_code(signed_in, simulator):
     await set_policy(signed_in, timing=True, streamIdleTimeoutMs=SOON)
     simulator.script(Reply(Text(["Hel", Pause()])))
     assert host_failure(await failure(signed_in)).code == "STREAM_IDLE_TIMEOUT"
@@ -228,9 +228,9 @@ async def test_reads_leave_no_timers(signed_in, simulator, monkeypatch):
         return call_at(when, *rest, **options)
 
     monkeypatch.setattr(loop, "call_at", counting)
-    simulator.script(Reply(Text(["x"] * 50), pace=0.001))
+    simulator.script(Reply(Text(["x"] * 100), pace=0.001))
     await ask(signed_in)
-    assert len([delay for delay in delays if delay > 30]) == 2
+    assert len(delays) < 20  # Each deadline has one timer, which wakes once a second.
 
 
 async def test_timing_is_off_until_asked_for_and_then_has_every_stage(signed_in, simulator):

@@ -163,7 +163,7 @@ async def test_a_rejected_reply_is_sent_once_and_its_connection_closed(signed_in
     }
     for code, step in rejected.items():
         simulator.script(Reply(step, Pause()))
-        error = await failure(signed_in, request(tools=[READ]))
+        error = await failure(signed_in, request(tools=[READ], sessionId=code))
         assert error.code == code
         assert error.request_id
     assert len(simulator.requests("responses")) == len(rejected)

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
@@ -160,6 +160,7 @@ LEAVES = RULES | st.fixed_dictionaries({"$ref": REFERENCES})
 
 @settings(max_examples=150)
 @given(schemas(LEAVES), schemas(LEAVES) | st.just({"$ref": "#"}))
+@example({}, {"not": {"$ref": "#/$defs/shared/not"}})
 def test_whatever_the_original_accepts_the_mended_one_accepts(root, first):
     original = {"properties": {"a": first}, "$defs": {"shared": SHARED}} | root
     result = mended(original)
