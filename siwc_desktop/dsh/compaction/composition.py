@@ -20,6 +20,9 @@ from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, PRESET_REGISTRY
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, walk
 
+if sys.platform == "win32":
+    import _winapi
+
 # DSH saves the model picked last here, by itself, and the provider may be installed after the review.
 _VOLATILE_MODULES = ("@deepseek-ai/dsh-agent-default-model", PLUGIN_PACKAGE)
 _LAYER_COMMENT = re.compile(r"(?m)^# == (.*)")
@@ -123,8 +126,6 @@ def _unlist(manifest: bytes, package: str) -> bytes:
 
 def _link_folder(link: Path, target: Path) -> None:
     if sys.platform == "win32":
-        import _winapi
-
         # A junction, because a symbolic link needs a privilege.
         _winapi.CreateJunction(str(target), str(link))
     else:

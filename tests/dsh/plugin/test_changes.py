@@ -74,7 +74,9 @@ def test_only_the_plan_that_was_shown_is_carried_out(dsh_home, home):
     assert plan_install(home, profile).steps == ()
 
 
-@pytest.mark.parametrize(("version", "obstacle"), [("0.2.2", None), ("0.3.0", "DSH_VERSION_UNSUPPORTED")])
+@pytest.mark.parametrize(
+    ("version", "obstacle"), [("0.2.2", None), ("0.3.0", None), ("0.1.9", "DSH_VERSION_UNSUPPORTED")]
+)
 def test_another_dsh_version_is_explained(dsh_home, home, tmp_path, version, obstacle):
     dsh_home.install(home)
     script = f'[ "$1" = --version ] && echo {version} || exec "{dsh_home.command}" "$@"'

@@ -62,7 +62,7 @@ class Steps(Group):
         await page.shell.warmed.wait()
         profiles = []
         with suppress(SiwcError):  # The Harness page explains what is wrong with DSH.
-            profiles = (await page.shell.context.harness.status(only_with_plugin=True)).profiles
+            profiles = (await page.harness.status(only_with_plugin=True)).profiles
         connected = [status for status in profiles if status.state.connected]
         if len(connected) < len(profiles):
             connection = StepState.NEEDS_ATTENTION

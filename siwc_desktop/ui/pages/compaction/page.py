@@ -61,7 +61,6 @@ class _Shown(NamedTuple):
 
 class CompactionPage(Page):
     def build(self) -> None:
-        self._harness = self.shell.context.harness
         self._shown = _Shown(State.WAITING)
         self.pane: ReviewPane | None = None
         #: The profile that the user asked for, and the one that was found.
@@ -91,7 +90,7 @@ class CompactionPage(Page):
 
     def open_path(self, path: Path) -> None:
         async def open_bundle() -> None:
-            await self._review(await self._harness.open_bundle(path))
+            await self._review(await self.harness.open_bundle(path))
 
         self._load(open_bundle(), self._show_unopened)
         if self.loading.running:
@@ -194,11 +193,11 @@ class CompactionPage(Page):
         if not quietly:
             self._wait(tr("Reading DSH's presets…"))
         await self._find_profile()
-        self._show_coverage(await self._harness.coverage(self._profile))
+        self._show_coverage(await self.harness.coverage(self._profile))
 
     async def _find_profile(self) -> None:
         if not self.demo:
-            self._choice = await self._harness.choose_profile(self._wanted)
+            self._choice = await self.harness.choose_profile(self._wanted)
 
     def _show_coverage(self, coverage: Coverage, outcome: str = "") -> None:
         actions = CoverageActions(
@@ -221,8 +220,8 @@ class CompactionPage(Page):
         async def prepare() -> None:
             self._wait(tr("Preparing the repair…"), Button(tr("Cancel"), self.check))
             await self._find_profile()
-            coverage = await self._harness.coverage(self._profile)
-            prepared = await self._harness.prepare_bundle(coverage, presets, limits or {})
+            coverage = await self.harness.coverage(self._profile)
+            prepared = await self.harness.prepare_bundle(coverage, presets, limits or {})
             await self._review(prepared.bundle)
 
         self._load(prepare())
@@ -244,7 +243,7 @@ class CompactionPage(Page):
         self._shown = self._shown._replace(bundle=bundle)
         self.ready.set()
         try:
-            verdict = await self._harness.judge_bundle(bundle)
+            verdict = await self.harness.judge_bundle(bundle)
         except SiwcError as error:
             pane.show_unreadable(error)
             return
@@ -252,7 +251,7 @@ class CompactionPage(Page):
             tr("Review the bundle for profile {profile}", profile=verdict.provenance.profile[:40])
         )
         pane.show_progress(verdict)
-        review = await self._harness.review_bundle(verdict, with_dsh=not self.demo)
+        review = await self.harness.review_bundle(verdict, with_dsh=not self.demo)
         pane.show_review(review, *self._recovery_buttons(review))
         if review.obstacle:
             self._shown = self._shown._replace(state=State.REVIEW_BLOCKED)
@@ -309,13 +308,13 @@ class CompactionPage(Page):
     async def _install(self, review: Review) -> None:
         profile, bundle = review.profile, review.verdict.bundle
         if profile and review.plan and await confirm_install(self, review.plan):
-            change = partial(self._harness.install_bundle, profile, bundle)
+            change = partial(self.harness.install_bundle, profile, bundle)
             await self._change(profile, change, tr("Installing the repair…"), tr("The repair is installed."))
 
     async def _roll_back(self) -> None:
         async def roll_back(profile: Profile) -> Coverage:
-            await self._harness.roll_back(profile)
-            return await self._harness.coverage(profile)
+            await self.harness.roll_back(profile)
+            return await self.harness.coverage(profile)
 
         if (profile := self._profile) and await confirm_rollback(self, profile.name):
             change = partial(roll_back, profile)
@@ -348,7 +347,7 @@ class CompactionPage(Page):
 
     async def _save(self, bundle: Bundle) -> None:
         if path := await pick_save_path(self, tr("Save the bundle as a new folder"), "compaction-bundle"):
-            await self._harness.save_bundle(bundle, path, self._profile)
+            await self.harness.save_bundle(bundle, path, self._profile)
             self.toast(tr("Saved"))
 
 

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 class HarnessPage(Page):
     def build(self) -> None:
-        self._harness = self.shell.context.harness
         self.subtitle.setText(tr("Connect DeepSeek Harness (DSH) to your ChatGPT plan."))
         self._refresh = self.add_action(Button(tr("Refresh"), self.reload, icon="refresh"))
         self._notice = self.add(Notice(on_dismiss=None if self.demo else lambda: self._notice.hide()))
@@ -61,13 +60,13 @@ class HarnessPage(Page):
     async def _read(self) -> None:
         if self._profiles.isHidden():
             self._state.show_loading(tr("Looking for DSH…"))
-        dsh, statuses = await self._harness.status()
+        dsh, statuses = await self.harness.status()
         self._show_profiles(statuses)
         self._show_facts(dsh, statuses)
 
     async def _show_sample(self) -> None:
         self._refresh.hide()
-        self._show_profiles(await self._harness.sample_statuses())
+        self._show_profiles(await self.harness.sample_statuses())
         for button in self._profiles.findChildren(Button):
             button.setEnabled(False)
         self._notice.set(
@@ -110,7 +109,7 @@ class HarnessPage(Page):
         self._facts.show()
 
     def _actions_for(self, status: ProfileStatus) -> ProfileActions:
-        harness, profile, shown = self._harness, status.profile, status.plan
+        harness, profile, shown = self.harness, status.profile, status.plan
         return ProfileActions(
             install=lambda: self._propose(lambda: harness.plan_install(profile, replace=True)),
             # A failed update has no retry: the page is drawn again, with what an update would change now.
@@ -146,7 +145,7 @@ class HarnessPage(Page):
         self._working.show()
         self.changing = True
         try:
-            await self._harness.apply(plan)
+            await self.harness.apply(plan)
         finally:
             self.changing = False
             self._working.hide()
