@@ -109,6 +109,10 @@ class Code(StrEnum):
     CONTEXT_SIZE_INVALID = "CONTEXT_SIZE_INVALID", "A context override is out of range"
     CONTEXT_WINDOW_EXCEEDED = "CONTEXT_WINDOW_EXCEEDED", "The conversation is too long for the model", Action.NONE, Reaction.COMPACT
     DATA_FOLDER_UNSUPPORTED = "DATA_FOLDER_UNSUPPORTED", "The data folder's path has a `#`, which pnpm cuts off"
+    DEFAULT_MODEL_OTHER = "DEFAULT_MODEL_OTHER", "New sessions of the profile start on a model that is not on the plan", Action.HARNESS
+    DEFAULT_MODEL_OVERRIDDEN = "DEFAULT_MODEL_OVERRIDDEN", "Your patch file chooses the default model, and overrides ours", Action.HARNESS
+    DEFAULT_MODEL_RETIRED = "DEFAULT_MODEL_RETIRED", "The profile's default model is no longer in the account's catalog", Action.HARNESS
+    DEFAULT_MODEL_UNSUPPORTED = "DEFAULT_MODEL_UNSUPPORTED", "The profile has no default model; its client chooses one"
     DESKTOP_NEVER_OPENED = "DESKTOP_NEVER_OPENED", "Desktop has not created its profile"
     DESKTOP_NOT_FOUND = "DESKTOP_NOT_FOUND", "The `desktop` profile was asked for, but Desktop's own command was not found"
     DESKTOP_RUNNING = "DESKTOP_RUNNING", "Desktop's profile cannot change while the app is open"
@@ -119,7 +123,7 @@ class Code(StrEnum):
     DSH_NOT_FOUND = "DSH_NOT_FOUND", "No `dsh` on PATH, in SIWC_DSH or in Desktop's usual places", Action.HARNESS
     DSH_TIMEOUT = "DSH_TIMEOUT", "DSH's command did not finish in time"
     DSH_UNUSABLE = "DSH_UNUSABLE", "DSH's command cannot start or reports no version, or SIWC_DSH names no program", Action.HARNESS
-    DSH_VERSION_UNSUPPORTED = "DSH_VERSION_UNSUPPORTED", "DSH is outside the plugin's range", Action.HARNESS
+    DSH_VERSION_UNSUPPORTED = "DSH_VERSION_UNSUPPORTED", "DSH is older than the plugin supports", Action.HARNESS
     DSH_VERSION_UNTESTED = "DSH_VERSION_UNTESTED", "Chat works on this DSH, but the compaction repair does not (warning)", Action.HARNESS
     EMPTY_RESPONSE = "EMPTY_RESPONSE", "The reply had no message or tool call", Action.NONE, Reaction.RETRY_EMPTY
     ENVIRONMENT_INVALID = "ENVIRONMENT_INVALID", "A `SIWC_*` variable has an impossible value"
@@ -161,6 +165,7 @@ class Code(StrEnum):
     PLUGIN_MISSING = "PLUGIN_MISSING", "The compaction bundle or your own patch file needs our backend, and the plugin is not installed", Action.HARNESS
     PLUGIN_NOT_INSTALLED = "PLUGIN_NOT_INSTALLED", "No DSH profile has the plugin", Action.HARNESS
     PLUGIN_OVERRIDDEN = "PLUGIN_OVERRIDDEN", "A user's patch disables, reconfigures or re-inserts the plugin's row", Action.HARNESS
+    PLUGIN_PART_OFF = "PLUGIN_PART_OFF", "This DSH lacks something that one part of the plugin needs; the rest works", Action.HARNESS
     PLUGIN_STALE = "PLUGIN_STALE", "The installed plugin does not fit this app", Action.HARNESS
     PNPM_MISSING = "PNPM_MISSING", "The package was installed with pnpm, which is no longer on PATH or cannot run"
     POLICY_CONFLICT = "POLICY_CONFLICT", "Another process saved a policy while this one was being edited"
@@ -203,6 +208,7 @@ class Code(StrEnum):
     RESPONSE_UNDECODABLE = "RESPONSE_UNDECODABLE", "A reply's compression is damaged or unknown", Action.NETWORK, Reaction.RETRY
     ROUTE_NOT_SUPPORTED = "ROUTE_NOT_SUPPORTED", "The endpoint is not allowed on a plan"
     ROUTE_TAKEN = "ROUTE_TAKEN", "Another plugin provides `chatgpt-subscription`", Action.HARNESS
+    SELF_TEST_FAILED = "SELF_TEST_FAILED", "A step of the self-test did not work on this DSH", Action.HARNESS
     SERVICE_UNAVAILABLE = "SERVICE_UNAVAILABLE", "The service is overloaded or has a fault", Action.NONE, Reaction.RETRY_SERVER
     SETTINGS_INVALID = "SETTINGS_INVALID", "`settings.json` is damaged, breaks a rule or is from a newer version; it is left as it is"
     SIGNED_OUT = "SIGNED_OUT", "The account was signed out during the reply", Action.ACCOUNT
