@@ -6,6 +6,7 @@ registry key was last written.
 
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -139,8 +140,10 @@ def _read_kde(path: Path) -> SystemProxy:
 
 
 def _read_gnome() -> SystemProxy:
+    # conda puts its own gsettings first on PATH. That one cannot read dconf, so it reports no proxy.
+    program = shutil.which("gsettings", path=os.defpath) or "gsettings"
     try:
-        return system_formats.from_gnome(_output("gsettings", "list-recursively", "org.gnome.system.proxy"))
+        return system_formats.from_gnome(_output(program, "list-recursively", "org.gnome.system.proxy"))
     except FileNotFoundError:
         return SystemProxy()
 

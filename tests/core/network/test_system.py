@@ -214,6 +214,25 @@ async def test_gnomes_setting_is_followed_as_it_changes(far_provider, http_proxy
         await fetch(far_provider)
 
 
+@linux_only
+@pytest.mark.skipif(not shutil.which("gsettings", path=os.defpath), reason="needs the system's gsettings")
+async def test_the_systems_gsettings_wins_over_one_earlier_on_path(far_provider, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CURRENT_DESKTOP", "GNOME")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("GSETTINGS_BACKEND", "keyfile")
+    for group, key, value in (
+        (".https", "host", "127.0.0.1"),
+        (".https", "port", "7890"),
+        ("", "mode", "manual"),
+    ):
+        subprocess.run(["gsettings", "set", f"org.gnome.system.proxy{group}", key, value], check=True)
+    condas = tmp_path / "gsettings"
+    condas.write_text("#!/bin/sh\necho \"org.gnome.system.proxy mode 'none'\"\n")
+    condas.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert (await in_use(far_provider)).way == "http://127.0.0.1:7890"
+
+
 async def test_the_setting_is_read_off_the_loop_and_not_for_each_request():
     readers, now, stamp = [], [0], [0]
 
