@@ -45,7 +45,13 @@ class RouteEditor:
             asked = ask_auth_host(network, issuer), ask_api_host(network, api)
             for outcome in await asyncio.gather(*asked, return_exceptions=True):
                 if isinstance(outcome, SiwcError):
-                    raise RouteTestError(**vars(outcome))
+                    raise RouteTestError(
+                        outcome.code,
+                        outcome.message,
+                        outcome.next_step,
+                        status=outcome.status,
+                        request_id=outcome.request_id,
+                    )
                 if isinstance(outcome, BaseException):
                     raise outcome
             return await network.route(api)

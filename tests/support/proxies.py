@@ -21,6 +21,8 @@ HOST = "auth.siwc.test"
 
 
 class _Proxy(socketserver.TCPServer):
+    allow_reuse_address = sys.platform != "win32"  # There, a port can be bound again without it.
+
     def __init__(self, login=None, *, tls=None):
         super().__init__(("127.0.0.1", 0), None)
         self.login = login
@@ -31,18 +33,40 @@ class _Proxy(socketserver.TCPServer):
         #: Bytes to send in place of the answer to a tunnel request.
         self.refusal = None
         self.silent = False
+        #: Accept each connection and close it, as a port forward does while its proxy is down.
+        self.hangs_up = False
         self._tls = tls
         self._clients = []
+        self._dropped = set()
+        self._serving = False
 
     @property
     def url(self):
         return f"{self.scheme}://127.0.0.1:{self.port}"
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.start()
         return self
 
     def __exit__(self, *_):
+        self.stop()
+        self.server_close()
+
+    def start(self):
+        """Listen, always on the same port."""
+        self.server_activate()
+        self._serving = True
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def drop_silently(self):
+        """The connections that are open now carry nothing more, but stay open. New ones work."""
+        self._dropped.update(client for client, _ in self._clients)
+
+    def stop(self):
+        """Close every connection, and refuse new ones until `start`."""
+        if not self._serving:
+            return
+        self._serving = False
         self.shutdown()
         self.server_close()
         for client, thread in self._clients:
@@ -51,6 +75,9 @@ class _Proxy(socketserver.TCPServer):
             if sys.platform == "win32":  # There, only closing wakes a thread that waits on the socket.
                 client.close()
             thread.join()
+        # Hold the port, so that no other test is given it.
+        self.socket = socket.socket()
+        self.server_bind()
 
     @property
     def open_connections(self):
@@ -67,6 +94,8 @@ class _Proxy(socketserver.TCPServer):
 
     def _serve(self, client):
         with client, suppress(OSError, EOFError, ValueError):
+            if self.hangs_up:
+                return
             while self.silent:
                 _read(client, 1)
             target = self._negotiate(client)
@@ -89,7 +118,9 @@ class _Proxy(socketserver.TCPServer):
                 # One byte at a time, as a slow link may deliver it.
                 for byte in self.OPENED:
                     client.sendall(bytes([byte]))
-                _relay(client, upstream)
+                _relay(client, upstream, lambda: client in self._dropped)
+            while client in self._dropped and client.recv(65536):
+                pass
 
 
 class HttpProxy(_Proxy):
@@ -158,13 +189,13 @@ def _counted(client):
     return _read(client, _read(client, 1)[0])
 
 
-def _relay(one, other):
+def _relay(one, other, is_dropped):
     with selectors.DefaultSelector() as selector:
         selector.register(one, selectors.EVENT_READ, other)
         selector.register(other, selectors.EVENT_READ, one)
         while True:
             for key, _ in selector.select():
-                if not (data := key.fileobj.recv(65536)):
+                if is_dropped() or not (data := key.fileobj.recv(65536)):
                     return
                 key.data.sendall(data)
 

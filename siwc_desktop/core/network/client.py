@@ -2,25 +2,32 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Callable, Mapping
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import httpx
 
 from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import NetworkError
 from siwc_desktop.core.network.errors import UnsentError
+from siwc_desktop.core.network.outages import Outages
 from siwc_desktop.core.network.proxies import Proxy
 from siwc_desktop.core.network.routes import PasswordSource, Route, Router
-from siwc_desktop.core.network.steps import Step, Trace
+from siwc_desktop.core.network.steps import Hook, Step, Trace
 from siwc_desktop.core.network.system import file_stamp
 from siwc_desktop.core.network.transport import Transport
 from siwc_desktop.core.network.trust import build_context
 from siwc_desktop.core.settings import NetworkSettings
 
+T = TypeVar("T")
+
+#: A larger change of the wall clock against the monotonic clock means that the computer slept.
+_CLOCK_JUMP_SECONDS = 5
 _HEADERS = {"user-agent": f"siwc-desktop/{__version__}", "accept-encoding": "gzip"}
 # For plain HTTP. Given no context, httpx would load its own certificates on the event loop.
 _TRUST_NOTHING = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -43,9 +50,17 @@ def _stop_probe() -> None:
 
 
 class Network:
-    def __init__(self, settings: Callable[[], NetworkSettings], proxy_password: PasswordSource) -> None:
+    def __init__(
+        self,
+        settings: Callable[[], NetworkSettings],
+        proxy_password: PasswordSource,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
         self.router = Router(proxy_password)
         self._settings = settings
+        self._clock = clock
+        self._clock_offset = clock() - time.monotonic()
+        self._outages = Outages(self._is_down)
         #: The transport that new requests use, for each origin.
         self._current: dict[str, Transport] = {}
         #: Transports that take no new request. Each is closed when its last stream ends.
@@ -79,41 +94,80 @@ class Network:
         *,
         headers: Mapping[str, str],
         content: bytes | None = None,
+        on_send: Hook | None = None,
+        on_sent: Hook | None = None,
     ) -> AsyncIterator[httpx.Response]:
         """A streaming reply, already decompressed. Only connecting has a deadline; reading is the caller's.
 
-        The connection is kept for the next request only if the body was read to its end.
+        `on_send` is called when the connection is ready and the first byte is about to go. `on_sent` is
+        called when the system has taken the last byte. The connection is kept for the next request only
+        if the body was read to its end.
         """
         target, host, _ = locate(url)
         origin = f"{target.scheme}://{target.netloc.decode()}"
         merged = _HEADERS | {name.lower(): value for name, value in headers.items()}
         request = httpx.Request(method, target, headers=merged, content=content)
-        transport = self._transport_for(origin, *await self._proxy_and_trust(url))
-        trace = Trace(transport.proxy, host)
+        route, context = await self._route_and_trust(url)
+        self._discard_after_sleep()
+        transport = self._transport_for(origin, route.proxy, context)
+        has_worked = self._outages.has_worked(route.way)
+        trace = Trace(route.proxy, host, proxy_has_worked=has_worked, on_send=on_send, on_sent=on_sent)
+        # A connection that was dropped silently shows only as a caller who gives up before the headers.
+        healthy = False
         try:
             async with transport.send(request, trace) as response:
+                healthy = True
+                self._outages.note_answer(route.way, origin)
                 yield response
         except UnsentError as error:
+            if healthy:  # It comes from another request, which the caller made inside this one.
+                raise
             # The system's proxy may have moved, or the user may be about to install a missing authority.
             self.router.system.forget()
             if error.code is Code.CERTIFICATE_UNTRUSTED:
                 self._trust = None
+            raise error.replace(way=route.way, origin=origin) from None
+        except NetworkError as error:
+            healthy = healthy and error.code is not Code.CONNECTION_LOST
             raise
         finally:
-            # httpcore never drops a half-made connection from its pool, so the pool is replaced.
-            if trace.step is not Step.RELEASED and self._current.get(origin) is transport:
-                self._retired.add(self._current.pop(origin))
+            if self._current.get(origin) is transport:
+                if trace.reused and not healthy:
+                    self.discard_idle()
+                elif trace.step is not Step.RELEASED:
+                    # httpcore never drops a half-made connection from its pool, so the pool is replaced.
+                    self._retired.add(self._current.pop(origin))
             self._close_unused()
+
+    async def wait_out_outage(
+        self,
+        operation: Callable[[], Awaitable[T]],
+        seconds: float,
+        on_wait: Callable[[UnsentError], object] | None = None,
+    ) -> T:
+        """Run `operation`, and run it again for as long as an outage keeps its request from being sent.
+
+        An outage is an UnsentError that may pass, on a route that has worked in this process. `on_wait`
+        is called once, when the wait begins. The last try starts `seconds` after the first failure, and
+        its error is raised. Any other error is raised at once.
+        """
+        return await self._outages.wait_out(operation, seconds, on_wait)
+
+    def discard_idle(self) -> None:
+        """Use none of the kept connections again, to any host. Running streams continue."""
+        self._retired.update(self._current.values())
+        self._current.clear()
+        self._close_unused()
 
     async def probe(self, url: str) -> Probe:
         """Open a new connection for `url`, then close it. No request is sent."""
         target, host, _ = locate(url)
-        proxy, context = await self._proxy_and_trust(url)
-        trace = Trace(proxy, host, on_send=_stop_probe)
+        route, context = await self._route_and_trust(url)
+        trace = Trace(route.proxy, host, on_send=_stop_probe)
         try:
             with suppress(_ConnectedError):
                 async with (
-                    aclosing(Transport(proxy, context)) as transport,
+                    aclosing(Transport(route.proxy, context)) as transport,
                     transport.send(httpx.Request("HEAD", target), trace),
                 ):
                     pass
@@ -122,17 +176,26 @@ class Network:
         return Probe(trace.step, None, trace.tls_version)
 
     async def aclose(self) -> None:
-        self._retired.update(self._current.values())
-        self._current.clear()
+        self.discard_idle()
         while self._retired:
             await self._retired.pop().aclose()
         if self._closing:
             await asyncio.wait(self._closing)
         await self.router.system.aclose()
 
-    async def _proxy_and_trust(self, url: str) -> tuple[Proxy | None, ssl.SSLContext]:
-        proxy = (await self.route(url)).proxy
-        return proxy, await self.trust() if proxy or locate(url)[0].scheme == "https" else _TRUST_NOTHING
+    async def _is_down(self, way: str, origin: str) -> bool:
+        return (await self.route(origin)).way == way and (await self.probe(origin)).error is not None
+
+    async def _route_and_trust(self, url: str) -> tuple[Route, ssl.SSLContext]:
+        route = await self.route(url)
+        uses_tls = route.proxy or locate(url)[0].scheme == "https"
+        return route, await self.trust() if uses_tls else _TRUST_NOTHING
+
+    def _discard_after_sleep(self) -> None:
+        # Where the monotonic clock runs during sleep, as on Windows, the connections expire by their age.
+        previous, self._clock_offset = self._clock_offset, self._clock() - time.monotonic()
+        if abs(self._clock_offset - previous) > _CLOCK_JUMP_SECONDS:
+            self.discard_idle()
 
     def _transport_for(self, origin: str, proxy: Proxy | None, context: ssl.SSLContext) -> Transport:
         previous = self._current.get(origin)

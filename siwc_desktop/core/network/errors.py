@@ -18,6 +18,9 @@ class UnsentError(NetworkError):
     """The failure came before the first byte of the request."""
 
     maybe_sent = False
+    #: The `Route.way` and the origin of the failed connection. Empty if no connection was tried.
+    way = ""
+    origin = ""
 
 
 def proxy_invalid(source: str) -> NetworkError:

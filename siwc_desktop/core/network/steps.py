@@ -18,6 +18,8 @@ from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind
 from siwc_desktop.core.network.socks import adapt_handshake
 
+Hook = Callable[[], object]
+
 #: The limit for each step before SENDING.
 STEP_SECONDS = 10
 
@@ -37,7 +39,15 @@ class Step(Enum):
 
 
 class Trace:
-    def __init__(self, proxy: Proxy | None, host: str, on_send: Callable[[], object] | None = None) -> None:
+    def __init__(
+        self,
+        proxy: Proxy | None,
+        host: str,
+        *,
+        proxy_has_worked: bool = False,
+        on_send: Hook | None = None,
+        on_sent: Hook | None = None,
+    ) -> None:
         self.step = Step.CONNECT
         #: Enter it round the call to the transport.
         self.deadline = asyncio.timeout(None)
@@ -46,8 +56,15 @@ class Trace:
         self.tls_version = ""
         self._proxy = proxy
         self._host = host
+        self._proxy_has_worked = proxy_has_worked
         self._on_send = on_send
+        self._on_sent = on_sent
         self._cause: BaseException | None = None
+
+    @property
+    def reused(self) -> bool:
+        """Whether the request went out on a kept connection."""
+        return self.opened is None and self.step in (Step.SENDING, Step.RELEASED)
 
     async def __call__(self, event: str, info: dict[str, Any]) -> None:
         match event.partition(".")[2]:
@@ -71,6 +88,8 @@ class Trace:
                 self._begin(Step.SENDING)
                 if self._on_send:
                     self._on_send()
+            case "send_request_body.complete" if self._on_sent and self.step is Step.SENDING:
+                self._on_sent()
             case "receive_response_headers.complete" if self._proxy and self.step is Step.TUNNEL:
                 _, status, _, headers = info["return_value"]
                 if status // 100 != 2:
@@ -88,6 +107,8 @@ class Trace:
         if proxy and self.step is Step.TUNNEL:
             if timed_out:
                 return errors.tunnel_failed(proxy.address, host)
+            if self._proxy_has_worked:  # It is of the right type, so it closed because it is restarting.
+                return errors.proxy_unreachable(proxy.address)
             return errors.proxy_protocol(proxy.address)
         peer = proxy.address if proxy and self.step is Step.PROXY_TLS else host
         if timed_out:

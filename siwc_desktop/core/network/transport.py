@@ -24,7 +24,6 @@ IDLE_SECONDS = 120
 # httpcore's pool compares every idle connection with every other, twice a request. With 64 connections
 # that takes milliseconds, so a busy route gets several small pools.
 _REQUESTS_PER_POOL = 8
-_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=IDLE_SECONDS)
 _PIECE_BYTES = 64 * 1024
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _BROKEN = (httpx.TransportError, OSError)
@@ -74,7 +73,8 @@ class Transport:
         for pool, running in self._pools.items():
             if running < _REQUESTS_PER_POOL:
                 return pool
-        pool = httpx.AsyncHTTPTransport(verify=self.context, limits=_LIMITS, proxy=self._httpx_proxy)
+        limits = httpx.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS)
+        pool = httpx.AsyncHTTPTransport(verify=self.context, limits=limits, proxy=self._httpx_proxy)
         self._pools[pool] = 0
         return pool
 
