@@ -99,6 +99,7 @@ class FaultPlan:
 
     def __init__(self) -> None:
         self._planned: list[_Planned] = []
+        self.chooser: Callable[[Record], Fault | None] | None = None
         self._lock = threading.Lock()
 
     def add(self, endpoint: Endpoint, fault: Fault, times: int | None) -> None:
@@ -108,6 +109,7 @@ class FaultPlan:
     def clear(self) -> None:
         with self._lock:
             self._planned.clear()
+            self.chooser = None
 
     def take(self, record: Record) -> Fault | None:
         with self._lock:
@@ -116,4 +118,4 @@ class FaultPlan:
                     if planned.remaining is not None:
                         planned.remaining -= 1
                     return planned.fault
-        return None
+        return self.chooser(record) if self.chooser else None

@@ -120,6 +120,10 @@ class Simulator:
             raise ValueError(f"Unknown endpoint {endpoint!r}; use one of {list(self._handlers)}.")
         self._faults.add(endpoint, fault, times)
 
+    def fail_with(self, chooser: Callable[[Record], Fault | None] | None) -> None:
+        """Chooses the fault for each request that has none planned. It runs on the simulator's thread."""
+        self._faults.chooser = chooser
+
     def clear_faults(self) -> None:
         self._faults.clear()
 

@@ -7,6 +7,7 @@ the caller is not reading, and the connection can finish and return to the pool 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, cast
 
 import httpx
@@ -20,7 +21,7 @@ from siwc_desktop.core.api_errors import ApiErrorBody, failure_from
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import request_id
-from siwc_desktop.core.responses import errors, wire
+from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.memory import SessionMemories
@@ -77,6 +78,7 @@ class Attempt:
         )
         self._timer = AttemptTimer(policy)
         self._watchdog = Watchdog(policy)
+        self._content: bytes | None = None
         self._request_id: str | None = None
         self._unread_bytes = 0
         self._ready = asyncio.Event()
@@ -130,9 +132,7 @@ class Attempt:
     async def _run(self) -> None:
         try:
             refuse_controls(self._request)
-            model = await self._services.catalogs.model(self._request.model)
-            body = build_body(self._request, model, self._affinity, self._replay)
-            await self._services.sessions.with_access(lambda access: self._exchange(access, body))
+            await self._services.network.wait_out_outage(self._send, self._policy.outage_wait_ms / 1000)
         except SiwcError as error:
             await self._fail(error)
         except Exception as bug:
@@ -142,7 +142,16 @@ class Attempt:
             # task would keep the traceback, and through it the whole history.
             self._end(errors.disposed())
 
-    async def _exchange(self, access: Access, body: wire.Body) -> None:
+    async def _send(self) -> None:
+        """During an outage this runs again, from the catalog and the token on, until something is sent."""
+        self._timer = AttemptTimer(self._policy)  # Otherwise an outage would count as a slow reply.
+        if self._content is None:
+            model = await self._services.catalogs.model(self._request.model)
+            body = build_body(self._request, model, self._affinity, self._replay)
+            self._content = encode_body(body, self._policy.max_request_bytes)
+        await self._services.sessions.with_access(partial(self._exchange, self._content))
+
+    async def _exchange(self, content: bytes, access: Access) -> None:
         if (access.account_id, access.generation) != (self._account_id, self._generation):
             raise errors.account_changed()
         headers = {
@@ -152,11 +161,15 @@ class Attempt:
         }
         if self._affinity:
             headers |= dict.fromkeys(AFFINITY_HEADERS, self._affinity)
-        self._watchdog.await_headers(self.abort)
-        content = encode_body(body, self._policy.max_request_bytes)
         self._timer.request_built(len(content))
-        url = f"{self._services.api}/responses"
-        async with self._services.network.request("POST", url, headers=headers, content=content) as response:
+        async with self._services.network.request(
+            "POST",
+            f"{self._services.api}/responses",
+            headers=headers,
+            content=content,
+            on_send=lambda: self._watchdog.await_headers(self._time_out),
+            on_sent=self._watchdog.note_uploaded,
+        ) as response:
             self._watchdog.stop()
             self._timer.headers()
             if not response.is_success:
@@ -171,7 +184,7 @@ class Attempt:
             await _drain(stream)
 
     async def _read(self, stream: AsyncIterator[bytes]) -> None:
-        reader, idle = self._reader, self._watchdog.await_stream(self.abort)
+        reader, idle = self._reader, self._watchdog.await_stream(self._time_out)
         starting = True
         async for received in stream:
             reader.feed(received)
@@ -189,6 +202,11 @@ class Attempt:
                     await self._taken.wait()
             idle.restart()
         raise reader.early_end()
+
+    def _time_out(self, error: SiwcError) -> None:
+        # Silence may mean that the network has changed, which kills the other kept connections too.
+        self._services.network.discard_idle()
+        self.abort(error)
 
     async def _fail(self, error: SiwcError) -> None:
         if self._ended:

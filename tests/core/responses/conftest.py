@@ -1,0 +1,1 @@
+from tests.support.routing import *  # noqa: F403
