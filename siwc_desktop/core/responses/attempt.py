@@ -79,6 +79,7 @@ class Attempt:
         self._timer = AttemptTimer(policy)
         self._watchdog = Watchdog(policy)
         self._content: bytes | None = None
+        self._refused_access: Access | None = None
         self._request_id: str | None = None
         self._unread_bytes = 0
         self._ready = asyncio.Event()
@@ -154,6 +155,9 @@ class Attempt:
     async def _exchange(self, content: bytes, access: Access) -> None:
         if (access.account_id, access.generation) != (self._account_id, self._generation):
             raise errors.account_changed()
+        if access == self._refused_access:
+            # The sign-in host was down, so this is a later try. Its upload would be refused again.
+            raise ApiErrorBody("token_expired").error(401)
         headers = {
             "authorization": f"Bearer {access.token}",
             "content-type": "application/json",
@@ -173,6 +177,8 @@ class Attempt:
             self._watchdog.stop()
             self._timer.headers()
             if not response.is_success:
+                if response.status_code == 401:
+                    self._refused_access = access
                 raise await failure_from(response, self._policy, self._tools)
             self._request_id = request_id(response)
             # The stream is already decompressed, so httpx's iterators would only add a cost to each read.

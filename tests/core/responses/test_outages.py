@@ -5,6 +5,7 @@ from contextlib import aclosing
 import pytest
 
 from siwc_desktop.core.home import Endpoints
+from siwc_desktop.core.network import errors
 from siwc_desktop.core.provider import Provider
 from tests.core.responses.helpers import ask, failure, request, set_policy, user
 from tests.support.accounts import expire_tokens, sign_in
@@ -37,6 +38,21 @@ async def test_a_due_token_waits_for_the_outage_too(provider, http_proxy, far_se
     http_proxy.hangs_up = False
     assert await task
     assert len(far_service.requests("refresh")) == 1
+
+
+async def test_a_refused_upload_is_not_repeated_while_the_refresh_waits(provider, far_service, monkeypatch):
+    refresh, outage = provider.issuer.refresh, [errors.connection_failed("auth")] * 2
+
+    async def refresh_after_an_outage(*arguments):
+        if outage:
+            raise outage.pop().replace(way=(await provider.route()).way, origin=far_service.url)
+        return await refresh(*arguments)
+
+    monkeypatch.setattr(provider.issuer, "refresh", refresh_after_an_outage)
+    far_service.expire_access_tokens()
+    far_service.clear_requests()
+    assert await ask(provider)
+    assert [record.status for record in far_service.requests("responses")] == [401, 200]
 
 
 async def test_cancelling_ends_the_wait(provider, http_proxy):
