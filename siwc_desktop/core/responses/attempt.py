@@ -25,6 +25,7 @@ from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.memory import SessionMemories
+from siwc_desktop.core.responses.observer import Observer, Stage
 from siwc_desktop.core.responses.replay import Replay, origin_of
 from siwc_desktop.core.responses.reply import ReplyReader
 from siwc_desktop.core.responses.request import (
@@ -59,7 +60,9 @@ class Services(NamedTuple):
 
 
 class Attempt:
-    def __init__(self, services: Services, request: Request, memories: SessionMemories) -> None:
+    def __init__(
+        self, services: Services, request: Request, memories: SessionMemories, observer: Observer | None
+    ) -> None:
         self._services = services
         self._request = request
         self._policy = policy = services.settings.current().policy
@@ -86,6 +89,11 @@ class Attempt:
         self._taken = asyncio.Event()
         self._ended = False
         self._failure: Exception | None = None
+        self._observer = observer
+        self._stage: Stage | None = None
+        if observer:
+            observer.account(self._account_id)
+        self._enter(Stage.PREPARING)
         self.task = asyncio.create_task(self._run())
 
     @property
@@ -133,7 +141,11 @@ class Attempt:
     async def _run(self) -> None:
         try:
             refuse_controls(self._request)
-            await self._services.network.wait_out_outage(self._send, self._policy.outage_wait_ms / 1000)
+            await self._services.network.wait_out_outage(
+                self._send,
+                self._policy.outage_wait_ms / 1000,
+                lambda _: self._enter(Stage.WAITING_FOR_NETWORK),
+            )
         except SiwcError as error:
             await self._fail(error)
         except Exception as bug:
@@ -171,8 +183,8 @@ class Attempt:
             f"{self._services.api}/responses",
             headers=headers,
             content=content,
-            on_send=lambda: self._watchdog.await_headers(self._time_out),
-            on_sent=self._watchdog.note_uploaded,
+            on_send=self._uploading,
+            on_sent=self._uploaded,
         ) as response:
             self._watchdog.stop()
             self._timer.headers()
@@ -181,6 +193,7 @@ class Attempt:
                     self._refused_access = access
                 raise await failure_from(response, self._policy, self._tools)
             self._request_id = request_id(response)
+            self._enter(Stage.STREAMING)
             # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
             stream = aiter(cast(httpx.AsyncByteStream, response.stream))
             await self._read(stream)
@@ -208,6 +221,19 @@ class Attempt:
                     await self._taken.wait()
             idle.restart()
         raise reader.early_end()
+
+    def _uploading(self) -> None:
+        self._watchdog.await_headers(self._time_out)
+        self._enter(Stage.UPLOADING)
+
+    def _uploaded(self) -> None:
+        self._watchdog.note_uploaded()
+        self._enter(Stage.WAITING_FOR_REPLY)
+
+    def _enter(self, stage: Stage) -> None:
+        if self._observer and stage is not self._stage and not self._ended:
+            self._stage = stage
+            self._observer.stage(stage)
 
     def _time_out(self, error: SiwcError) -> None:
         # Silence may mean that the network has changed, which kills the other kept connections too.
@@ -239,6 +265,8 @@ class Attempt:
         self._ended, self._failure = True, failure
         self._watchdog.stop()
         self._ready.set()
+        if self._observer and self._reader.usage:
+            self._observer.usage(self._reader.usage)
         if self._policy.timing:
             self._record(CANCELLED if cancelled else _timing_code(failure))
 

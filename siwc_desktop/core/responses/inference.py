@@ -9,6 +9,7 @@ from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.errors import disposed
 from siwc_desktop.core.responses.memory import SessionMemories
+from siwc_desktop.core.responses.observer import Observer
 from siwc_desktop.core.responses.running import RunningMark
 
 
@@ -23,14 +24,16 @@ class Inference:
         self.attempts: set[Attempt] = set()
         self._closed = False
 
-    async def stream(self, request: Request) -> AsyncGenerator[list[Chunk], None]:
+    async def stream(
+        self, request: Request, observer: Observer | None = None
+    ) -> AsyncGenerator[list[Chunk], None]:
         """The chunks of each network read, ending with `Finish`, or else a SiwcError.
 
         To cancel, cancel the task that reads, or close the generator.
         """
         if self._closed:
             raise disposed()
-        attempt = Attempt(self._services, request, self._memories)
+        attempt = Attempt(self._services, request, self._memories, observer)
         self.attempts.add(attempt)
         attempt.task.add_done_callback(lambda _: self.attempts.discard(attempt))
         unsubscribe = self._watch.subscribe(attempt.check_account)
