@@ -16,7 +16,7 @@ from siwc_desktop.dsh.compaction.bundle import Comparison, restart_notice
 from siwc_desktop.dsh.contract import SUMMARY_LIMITS, spell_presets
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage
+    from siwc_desktop.dsh.compaction.coverage import PresetCoverage
     from siwc_desktop.dsh.compaction.verdict import BundleVerdict
 
 _profile = click.option(
@@ -58,12 +58,11 @@ def status(profile_name: str | None, as_json: bool) -> None:
     print_table(
         ("PRESET", "STATE", "SET BY"), [(each.id, each.label, each.layer) for each in coverage.presets]
     )
-    notes = [str(each.problem) for each in coverage.pending if each.problem]
-    notes += [warning for each in coverage.pending if (warning := _warning(each))]
-    notes += [_patch(shown) for each in coverage.pending if (shown := _comparison(each))]
-    if coverage.repairable:
+    notes = [str(each.fault) for each in coverage.presets if each.fault]
+    notes += [_patch(each.drift) for each in coverage.presets if each.drift]
+    if coverage.can_bundle:
         options = f"--profile {survey.profile} --runtime-overlays none --output DIR"
-        notes.append(f"Next: siwc compaction prepare {options}")
+        notes.append(f"Optional: siwc compaction prepare {options}")
     for note in dict.fromkeys(notes):
         say(f"\n{note.rstrip()}")
 
@@ -110,12 +109,7 @@ def prepare(
     coverage = wait(harness.coverage(profile))
     given = {"summaryTimeoutMs": summary_timeout_ms, "maxSummaryBytes": max_summary_bytes}
     limits = {key: value for key, value in given.items() if value}
-    try:
-        prepared = wait(harness.prepare_bundle(coverage, presets, limits))
-    except SiwcError:
-        if not as_json:
-            _show_replacements(coverage, presets or tuple(coverage.survey.base_sites))
-        raise
+    prepared = wait(harness.prepare_bundle(coverage, presets, limits))
     wait(harness.save_bundle(prepared.bundle, output, profile))
     if as_json:
         skipped = {name: problem_json(problem) for name, problem in prepared.skipped.items()}
@@ -123,7 +117,6 @@ def prepare(
             {"output": output, "profile": profile.name, "presets": prepared.presets, "skipped": skipped}
         )
         return
-    _show_replacements(coverage, tuple(prepared.skipped))
     for name, problem in prepared.skipped.items():
         say(f"Left out {name}. {problem}", err=True)
     say(f"Wrote {output}, for {spell_presets(prepared.presets)}. Nothing is installed yet.")
@@ -206,24 +199,6 @@ def _patch(comparison: Comparison) -> str:
     return unified_patch(*comparison)
 
 
-def _comparison(preset: PresetCoverage) -> Comparison | None:
-    return preset.replacement.comparison if preset.replacement else preset.drift
-
-
-def _show_replacements(coverage: Coverage, presets: tuple[str, ...]) -> None:
-    asked = (each for each in coverage.presets if each.id in presets)
-    own = {each.replacement.comparison: _warning(each) for each in asked if each.replacement}
-    for comparison, warning in own.items():
-        if warning:
-            say(warning, err=True)
-        say(_patch(comparison))
-
-
-def _warning(preset: PresetCoverage) -> str | None:
-    early = preset.replacement.too_early if preset.replacement else None
-    return f"Before you make the change below: {early.in_full}" if early else None
-
-
 def _show_review(verdict: BundleVerdict, *, err: bool = False) -> None:
     lines = [_patch(verdict.bundle.comparison), f"{verdict.headline}."]
     lines += [f"  {each.file}:{each.line or 1}: {each.message}" for each in verdict.findings]
@@ -232,13 +207,12 @@ def _show_review(verdict: BundleVerdict, *, err: bool = False) -> None:
 
 
 def _preset_json(preset: PresetCoverage) -> dict[str, object]:
-    comparison = _comparison(preset)
     return {
         "id": preset.id,
         "state": preset.state,
         "layer": preset.layer,
-        "repairable": preset.repairable,
-        "problem": problem_json(preset.problem),
-        "beforeEditing": problem_json(preset.replacement.too_early if preset.replacement else None),
-        "diff": comparison and _patch(comparison),
+        "repairable": preset.can_bundle,
+        "refusal": problem_json(preset.refusal),
+        "problem": problem_json(preset.fault),
+        "diff": preset.drift and _patch(preset.drift),
     }

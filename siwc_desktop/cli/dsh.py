@@ -107,7 +107,7 @@ def install(name: str, replace: bool, yes: bool, as_json: bool) -> None:
 @yes_option
 @json_option
 def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_json: bool) -> None:
-    """Remove the compaction repair, then the plugin. Accounts and settings stay."""
+    """Remove the plugin, and any compaction bundle. Accounts and settings stay."""
     if everywhere == (name is not None):
         raise click.UsageError("Give either --profile or --all.")
     if quiet and not yes:
@@ -154,7 +154,7 @@ def _say_done(plan: Plan) -> None:
 
 def _as_row(report: ProfileStatus) -> tuple[str, ...]:
     state = "installed" if report.state.connected else report.state.replace("-", " ")
-    compaction = "not repaired" if report.compaction else "repaired" if report.compaction_repaired else "-"
+    compaction = report.coverage.label.lower() if report.coverage else "-"
     return report.profile.name, report.version or "unknown", state, compaction
 
 
@@ -169,12 +169,12 @@ def _notes(report: ProfileStatus) -> list[str]:
 
 
 def _compaction_notes(report: ProfileStatus) -> list[str]:
-    notes = [str(report.compaction)] if report.compaction else []
-    if report.compaction_reviewable:
-        notes.append(
-            f"Run siwc-desktop --page compaction, or siwc compaction status --profile {report.profile.name}"
-        )
-    return notes
+    if report.compaction is None:
+        return []
+    return [
+        str(report.compaction),
+        f"For each preset, run: siwc compaction status --profile {report.profile.name}",
+    ]
 
 
 def _as_json(report: ProfileStatus) -> dict[str, object]:
@@ -189,6 +189,6 @@ def _as_json(report: ProfileStatus) -> dict[str, object]:
         "stale": plugin.staleness if plugin else [],
         "obstacle": problem_json(report.obstacle),
         "problems": [problem_json(problem) for problem in report.problems],
-        "compactionRepaired": report.compaction_repaired,
+        "compactionRepaired": report.bundle_in_force,
         "compaction": problem_json(report.compaction),
     }

@@ -1,4 +1,4 @@
-"""The checks of DSH: its version, our plugin in its profiles, the bridge, and the compaction repair."""
+"""The checks of DSH: its version, our plugin in its profiles, the bridge, and compaction."""
 
 import asyncio
 from pathlib import Path
@@ -12,11 +12,10 @@ from siwc_desktop.core.network.routes import shown_way
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped, warning, worst
 from siwc_desktop.dsh.bridge.handshake import shake_hands
-from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher
 from siwc_desktop.dsh.plugin.state import require_supported
-from siwc_desktop.dsh.states import ProfileState
+from siwc_desktop.dsh.states import PresetState, ProfileState
 from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
 
@@ -32,16 +31,6 @@ class HarnessChecks:
         versions = sorted({await self._harness.version(cli) for cli in commands})
         for version in versions:
             require_supported(version)
-        if others := [version for version in versions if version != CONTRACT.compaction_dsh]:
-            return warning(
-                Code.DSH_VERSION_UNTESTED,
-                tr(
-                    "Chat works on DSH {version}, but the compaction repair needs exactly {exact}.",
-                    version=others[0],
-                    exact=CONTRACT.compaction_dsh,
-                ),
-                tr("Update SIWC Desktop, or go back to that version of DSH."),
-            )
         return passed(tr("DSH {version} is supported.", version=versions[0]))
 
     async def plugin(self) -> Finding:
@@ -112,12 +101,14 @@ def _about(status: ProfileStatus, sentence: str) -> str:
 
 
 def _coverage_finding(status: ProfileStatus) -> Finding | None:
-    if status.coverage is None:
+    coverage = status.coverage
+    if coverage is None or coverage.has(PresetState.NEEDS_PLUGIN):
         return None
-    summary = _about(status, status.coverage.summary)
-    if status.compaction:
-        return warning(Code.COMPACTION_NOT_REPAIRED, summary, status.compaction.next_step)
-    return passed(summary)
+    if fault := coverage.fault:
+        return Finding.of(fault.replace(message=_about(status, fault.message)))
+    if note := coverage.stale_note:
+        return warning(note.code, _about(status, note.message), note.next_step)
+    return passed(_about(status, coverage.summary))
 
 
 def _plugin_problem(status: ProfileStatus) -> Finding | None:

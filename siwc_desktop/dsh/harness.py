@@ -164,12 +164,6 @@ class Harness:
 
         return profile_status(self._home, profile)
 
-    @_on_worker
-    def sample_statuses(self) -> list[ProfileStatus]:
-        from siwc_desktop.dsh.status import sample_statuses
-
-        return sample_statuses()
-
     # The plugin: first a plan to show, then exactly that plan
 
     @_on_worker
@@ -196,15 +190,20 @@ class Harness:
 
         carry_out(self._home, plan)
 
-    # The compaction bundle, in the order of its steps
+    # Compaction, then the optional bundle in the order of its steps
 
     @_on_worker
-    def coverage(self, profile: Profile | None) -> Coverage:
-        """With no profile, the demo's."""
-        from siwc_desktop.dsh.compaction.coverage import coverage_of, read_coverage
+    def coverage(self, profile: Profile) -> Coverage:
+        from siwc_desktop.dsh.compaction.coverage import read_coverage
+
+        return read_coverage(profile)
+
+    @_on_worker
+    def sample_bundle(self) -> Bundle:
+        from siwc_desktop.dsh.compaction.prepare import prepare
         from siwc_desktop.dsh.compaction.survey import sample_survey
 
-        return read_coverage(profile) if profile else coverage_of(sample_survey())
+        return prepare(sample_survey()).bundle
 
     @_on_worker
     def prepare_bundle(
@@ -233,11 +232,11 @@ class Harness:
         return judge(bundle)
 
     @_on_worker
-    def review_bundle(self, verdict: BundleVerdict, *, with_dsh: bool = True) -> Review:
-        """Compare the bundle with the profile that it was made for. The demo leaves DSH out."""
-        from siwc_desktop.dsh.compaction.deploy import Review, review
+    def review_bundle(self, verdict: BundleVerdict) -> Review:
+        """Compare the bundle with the profile that it was made for."""
+        from siwc_desktop.dsh.compaction.deploy import review
 
-        return review(verdict, self._environ) if with_dsh else Review(verdict)
+        return review(verdict, self._environ)
 
     @_on_worker
     def plan_bundle(self, verdict: BundleVerdict, profile: Profile) -> InstallPlan:

@@ -13,13 +13,11 @@ class ProfileState(StrEnum):
     #: The plugin needs an update.
     STALE = "stale"
     LINKED = "linked"
-    #: Chat works, but long sessions cannot compact.
-    NOT_REPAIRED = "not-repaired"
     READY = "ready"
 
     @property
     def connected(self) -> bool:
-        return self in (ProfileState.NOT_REPAIRED, ProfileState.READY)
+        return self is ProfileState.READY
 
 
 class PluginState(StrEnum):
@@ -37,11 +35,21 @@ class Operation(StrEnum):
 
 
 class PresetState(StrEnum):
-    REPAIRED = "repaired"
-    NOT_REPAIRED = "not-repaired"
-    #: A layer above our bundle replaces the preset.
-    OVERRIDDEN = "overridden"
-    #: Repaired, but DSH's own preset has changed since the bundle copied it.
+    """What writes a preset's summaries. The values appear in `siwc compaction status --json`."""
+
+    #: DSH's backend, whose summaries the plugin handles.
+    AUTOMATIC = "automatic"
+    #: Automatic once the plugin is installed.
+    NEEDS_PLUGIN = "needs-plugin"
+    BUNDLE = "repaired"
+    #: The bundle, but DSH's own preset has changed since the bundle copied it.
     STALE = "stale"
+    #: Our backend, named by the user rather than by our bundle.
+    OWN_ROW = "own-row"
+    OTHER_ENGINE = "other-engine"
+    #: Its rows do not show which backend runs.
+    UNKNOWN = "unknown"
     #: The preset does not compact at all.
     UNUSED = "unused"
+    #: It names our backend, which does not load, so its sessions cannot start.
+    BROKEN = "broken"

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
@@ -16,11 +15,11 @@ from siwc_desktop.dsh.host.manifest import require_loadable
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.host.process import job_pool
-from siwc_desktop.dsh.host.profiles import DESKTOP_PROFILE, Cli, Dsh, Profile
+from siwc_desktop.dsh.host.profiles import Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import Plan, plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
 from siwc_desktop.dsh.plugin.state import PluginStatus, Staleness, plugin_status, require_supported
-from siwc_desktop.dsh.states import Operation, PluginState, PresetState, ProfileState
+from siwc_desktop.dsh.states import PluginState, PresetState, ProfileState
 
 
 @dataclass
@@ -41,9 +40,6 @@ class ProfileStatus:
     blocker: SiwcError | None = None
     #: Known only while the plugin is installed.
     coverage: Coverage | None = None
-    #: Why long sessions cannot compact on the plan.
-    compaction: SiwcError | None = None
-    compaction_repaired: bool = False
 
     @property
     def state(self) -> ProfileState:
@@ -57,12 +53,16 @@ class ProfileStatus:
             return ProfileState.STALE
         if self.plugin.state is PluginState.LINKED:
             return ProfileState.LINKED
-        return ProfileState.NOT_REPAIRED if self.compaction else ProfileState.READY
+        return ProfileState.READY
 
     @property
-    def compaction_reviewable(self) -> bool:
-        """False on a DSH version for which there is no repair."""
-        return self.compaction is not None and self.compaction.code is Code.COMPACTION_NOT_REPAIRED
+    def compaction(self) -> SiwcError | None:
+        """A preset that cannot start, or else a stale bundle. Having no bundle is fine."""
+        return (self.coverage.fault or self.coverage.stale_note) if self.coverage else None
+
+    @property
+    def bundle_in_force(self) -> bool:
+        return self.coverage is not None and self.coverage.has(PresetState.BUNDLE, PresetState.STALE)
 
     @property
     def in_use(self) -> bool:
@@ -96,7 +96,7 @@ def profile_status(home: Home, profile: Profile) -> ProfileStatus:
     else:
         if status.in_use and Staleness.INCOMPLETE not in plugin.staleness:
             _add_compaction(status)
-        status.blocker = next(iter(status.problems), None)
+        status.blocker = next(iter(status.problems), status.coverage.fault if status.coverage else None)
         _add_plan(home, status, plugin.state)
     # One fault, such as a broken patch file, can stop several of the steps above.
     distinct = {str(problem): problem for problem in status.problems}
@@ -129,7 +129,7 @@ def _problems(status: ProfileStatus) -> list[SiwcError]:
         problems.append(
             SiwcError(
                 Code.PLUGIN_MISSING,
-                tr("The compaction repair is installed without the plugin, so its presets cannot start."),
+                tr("The compaction bundle is installed without the plugin, so its presets cannot start."),
                 tr("Install the plugin, or uninstall what is left."),
             )
         )
@@ -163,27 +163,6 @@ def _orphaned_uses(profile: Profile) -> list[SiwcError]:
 
 def _add_compaction(status: ProfileStatus) -> None:
     try:
-        status.coverage = coverage = read_coverage(status.profile)
+        status.coverage = read_coverage(status.profile)
     except SiwcError as error:
         status.problems.append(error)
-        return
-    if coverage.pending:
-        status.compaction = coverage.survey.unsupported or SiwcError(
-            Code.COMPACTION_NOT_REPAIRED, coverage.summary, tr("Review the repair on the Compaction page.")
-        )
-    else:
-        status.compaction_repaired = any(preset.state is PresetState.REPAIRED for preset in coverage.presets)
-
-
-def sample_statuses() -> list[ProfileStatus]:
-    """For the demo, which never looks for DSH."""
-    cli = Cli(Path("dsh"), Path(".dsh"), {}, brings_pnpm=True)
-    desktop, web = Profile(DESKTOP_PROFILE, cli), Profile("web", cli)
-    return [
-        ProfileStatus(
-            desktop, plugin=PluginStatus(PluginState.INSTALLED), removable=True, compaction_repaired=True
-        ),
-        ProfileStatus(
-            web, plugin=PluginStatus(PluginState.NOT_INSTALLED), plan=Plan(Operation.INSTALL, web, ())
-        ),
-    ]

@@ -18,11 +18,11 @@ def bundles(dsh_home, profile):
     return dsh_home.manifest(profile)["dsh"]["profile"]["bundles"]
 
 
-def test_install_shows_the_change_asks_and_leads_to_compaction(siwc, dsh_home, home):
+def test_install_shows_the_change_and_asks_first(siwc, dsh_home, home):
     declined = siwc("dsh", "install", "--profile", "sdk", stdin="n\n", expect=1)
     assert str(dsh_home.profile("sdk").manifest_path) in declined.stdout
     assert dsh_home.snapshot() == {}
-    assert "--page compaction" in siwc("dsh", "install", "--profile", "sdk", stdin="y\n").stdout
+    assert "compaction" not in siwc("dsh", "install", "--profile", "sdk", stdin="y\n").stdout.splitlines()[-1]
 
     before = dsh_home.snapshot()
     status = siwc.json("dsh", "status")
@@ -33,7 +33,11 @@ def test_install_shows_the_change_asks_and_leads_to_compaction(siwc, dsh_home, h
         "shared-folder",
     )
     assert profile["recorded"]["home"] == str(home.root)
-    assert profile["compaction"]["code"] == "COMPACTION_NOT_REPAIRED"
+    assert (profile["overall"], profile["compaction"], profile["compactionRepaired"]) == (
+        "ready",
+        None,
+        False,
+    )
     assert dsh_home.snapshot() == before
 
 

@@ -26,7 +26,7 @@ async def test_each_step_of_setting_up_is_seen_and_nothing_is_changed(provider, 
     dsh = DshHome(tmp_path)
     assert await codes(provider, dsh) == ["passed", "PLUGIN_NOT_INSTALLED", "passed", "skipped"]
     dsh.install(home, "web")
-    assert await codes(provider, dsh) == ["passed", "passed", "passed", "COMPACTION_NOT_REPAIRED"]
+    assert await codes(provider, dsh) == ["passed"] * 4
     profile = dsh.profile("web")
     install(home.root, profile, prepare(take_survey(profile)).bundle)
     before = dsh.snapshot()
@@ -53,7 +53,7 @@ async def test_a_bridge_on_another_route_is_noticed(far_provider, http_proxy, mo
 @pytest.mark.parametrize(
     ("version", "verdict", "code"),
     [
-        ("0.2.2", Verdict.WARNING, "DSH_VERSION_UNTESTED"),
+        ("0.2.2", Verdict.PASSED, None),
         ("0.1.5", Verdict.FAILED, "DSH_VERSION_UNSUPPORTED"),
     ],
 )

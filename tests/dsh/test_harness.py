@@ -62,7 +62,7 @@ async def test_a_change_that_is_writing_finishes_although_cancelled(home, dsh_ho
         assert not change.done()
         release.touch()
         await asyncio.wait([change])
-        assert (await harness.profile_status(profile)).state is ProfileState.NOT_REPAIRED
+        assert (await harness.profile_status(profile)).state is ProfileState.READY
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

@@ -1,34 +1,40 @@
-"""Which of a profile's presets can compact on the plan, and what each of the others needs."""
+"""What writes the summaries in each of a profile's presets, and whether a bundle could."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import partial
 
 from siwc_desktop.base import yaml
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text
-from siwc_desktop.base.i18n import N_, tr, trn
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.compaction.bundle import Comparison
-from siwc_desktop.dsh.compaction.hazards import masked
-from siwc_desktop.dsh.compaction.limits import config_refusal
-from siwc_desktop.dsh.compaction.prepare import Replacement, obstacle, original_text, replacement_for
+from siwc_desktop.dsh.compaction.hazards import has_credential
+from siwc_desktop.dsh.compaction.limits import config_refusal, limits_of
+from siwc_desktop.dsh.compaction.prepare import obstacle, original_text
 from siwc_desktop.dsh.compaction.sites import Site, top_level_candidates
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PRESET_MODULE, STOCK_BACKEND, TOP_LEVEL, bundle_package
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PRESET_MODULE, TOP_LEVEL
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.profiles import Dsh, Profile
-from siwc_desktop.dsh.host.rows import items, preset_id
+from siwc_desktop.dsh.host.rows import ConfigRow, Layer, Trail, items, preset_id
 from siwc_desktop.dsh.states import PresetState
 
 _LABELS = {
-    PresetState.REPAIRED: N_("Repaired"),
-    PresetState.NOT_REPAIRED: N_("Not repaired"),
-    PresetState.OVERRIDDEN: N_("Overridden"),
-    PresetState.STALE: N_("Stale"),
+    PresetState.BROKEN: N_("Cannot start"),
+    PresetState.NEEDS_PLUGIN: N_("Needs the plugin"),
+    PresetState.STALE: N_("Stale bundle"),
+    PresetState.BUNDLE: N_("Bundle"),
+    PresetState.AUTOMATIC: N_("Automatic"),
+    PresetState.OWN_ROW: N_("Your own row"),
+    PresetState.UNKNOWN: N_("Unknown"),
+    PresetState.OTHER_ENGINE: N_("Another engine"),
     PresetState.UNUSED: N_("No compaction"),
 }
+_OUR_BACKEND = (PresetState.BUNDLE, PresetState.STALE, PresetState.OWN_ROW)
 
 
 @dataclass(frozen=True)
@@ -37,22 +43,20 @@ class PresetCoverage:
     state: PresetState
     #: The layer whose version of the preset DSH runs.
     layer: str
-    #: A new bundle would fix it.
-    repairable: bool = False
-    #: Why a bundle cannot repair it.
-    problem: SiwcError | None = None
+    #: A new bundle would take it in, or bring its copy up to date.
+    can_bundle: bool = False
+    #: Why a bundle cannot hold it. That is no fault.
+    refusal: SiwcError | None = None
+    #: Why its sessions cannot start.
+    fault: SiwcError | None = None
+    #: The limits that its row of our backend sets. None is a value that DSH computes.
+    own_limits: Mapping[str, int | None] = field(default_factory=dict)
     #: For a stale preset: as the bundle copied it, and as DSH has it now.
     drift: Comparison | None = None
-    #: For a preset in the user's own file.
-    replacement: Replacement | None = None
 
     @property
     def label(self) -> str:
         return tr(_LABELS[self.state])
-
-    @property
-    def needs_attention(self) -> bool:
-        return self.state not in (PresetState.REPAIRED, PresetState.UNUSED)
 
 
 @dataclass(frozen=True)
@@ -60,35 +64,48 @@ class Coverage:
     survey: Survey
     presets: tuple[PresetCoverage, ...]
 
-    @property
-    def pending(self) -> tuple[PresetCoverage, ...]:
-        return tuple(preset for preset in self.presets if preset.needs_attention)
+    def has(self, *states: PresetState) -> bool:
+        return any(preset.state in states for preset in self.presets)
 
     @property
-    def repairable(self) -> bool:
-        return any(preset.repairable for preset in self.presets)
+    def state(self) -> PresetState:
+        """The one among its presets' states that matters most, which is the order of the labels."""
+        return next(filter(self.has, _LABELS), PresetState.UNUSED)
+
+    @property
+    def label(self) -> str:
+        return tr(_LABELS[self.state])
+
+    @property
+    def can_bundle(self) -> bool:
+        return any(preset.can_bundle for preset in self.presets)
+
+    @property
+    def fault(self) -> SiwcError | None:
+        return next((preset.fault for preset in self.presets if preset.fault), None)
+
+    @property
+    def stale_note(self) -> SiwcError | None:
+        if not self.has(PresetState.STALE):
+            return None
+        return SiwcError(
+            Code.COMPACTION_NOT_REPAIRED,
+            tr("Compaction works, but the bundle hides later changes to DSH's presets."),
+            tr("Install a new bundle, or roll it back."),
+        )
 
     @property
     def summary(self) -> str:
         """One sentence, for this page and for others that lead here."""
-        if self.pending and self.survey.unsupported:
-            return self.survey.unsupported.message
-        for preset in self.pending:
-            if preset.problem and preset.problem.code is Code.COMPACTION_GLOBAL_BACKEND:
-                return preset.problem.message
-        if broken := [preset for preset in self.pending if preset.state is not PresetState.STALE]:
-            if [preset.id for preset in broken] == [TOP_LEVEL]:
-                return tr("Compaction is not repaired, so long sessions will fail.")
-            return trn(
-                "Compaction is not repaired in {count} preset, so its long sessions will fail.",
-                "Compaction is not repaired in {count} presets, so their long sessions will fail.",
-                len(broken),
-            )
-        if self.pending:
-            return tr("DSH's own settings have changed since the repair was made.")
-        if any(preset.state is PresetState.REPAIRED for preset in self.presets):
+        if note := self.fault or self.stale_note:
+            return note.message
+        if self.has(PresetState.NEEDS_PLUGIN):
+            return tr("Compaction is automatic once the plugin is installed.")
+        if self.has(PresetState.AUTOMATIC, *_OUR_BACKEND):
             return tr("Compaction works on your plan.")
-        return tr("This profile does not use compaction.")
+        if self.has(PresetState.UNKNOWN):
+            return tr("Compaction is automatic wherever DSH's own backend runs.")
+        return tr("This profile does not use DSH's compaction.")
 
 
 def read_coverage(profile: Profile) -> Coverage:
@@ -97,7 +114,7 @@ def read_coverage(profile: Profile) -> Coverage:
 
 
 def default_profile(dsh: Dsh) -> Profile:
-    """The first that has the provider, as that is where the repair matters."""
+    """The first that has the provider, as that is where compaction matters."""
     profiles = dsh.profiles()
     for profile in profiles:
         with suppress(SiwcError):
@@ -121,68 +138,69 @@ class _Assessor:
         self._saved_text = (
             normalized_text(survey.installed_bundle.bundle.original) if survey.installed_bundle else ""
         )
-        self._replacement = cache(lambda index: replacement_for(survey, survey.files[index]))
 
     def assess(self, name: str) -> PresetCoverage:
         survey = self._survey
         base = survey.base_sites.get(name)
         live = survey.effective_sites.get(name) or survey.base_sites[name]
-        layer = live.source.name
         if not live.backend and not live.problem:
-            return PresetCoverage(name, PresetState.UNUSED, layer)
-        if problem := survey.unsupported:
-            problem = _unloadable(live, survey.dsh_version) if live.is_ours else problem
-            return PresetCoverage(name, PresetState.NOT_REPAIRED, layer, problem=problem)
-        if live.is_ours and not live.problem:
-            return self._with_our_backend(live, base)
-        problem = obstacle(base or live)
-        if live.file and not live.problem:
-            try:
-                replacement = self._replacement([file.path for file in survey.files].index(live.file.path))
-            except SiwcError as refusal:
-                return PresetCoverage(name, PresetState.OVERRIDDEN, layer, problem=refusal)
-            return PresetCoverage(
-                name, PresetState.OVERRIDDEN, layer, problem=problem, replacement=replacement
-            )
-        overridden = (
-            live.file or name in self._saved or (problem and problem.code is Code.COMPACTION_OVERRIDDEN)
+            return PresetCoverage(name, PresetState.UNUSED, live.source.name)
+        refusal = obstacle(base or live)
+        offer = partial(
+            PresetCoverage,
+            name,
+            layer=live.source.name,
+            can_bundle=not (refusal or survey.unsupported),
+            refusal=refusal,
         )
-        state = PresetState.OVERRIDDEN if overridden else PresetState.NOT_REPAIRED
-        return PresetCoverage(name, state, layer, repairable=problem is None, problem=problem)
+        if live.backend is None:
+            other = live.problem is not None and live.problem.code is Code.COMPACTION_OWNER_UNKNOWN
+            return offer(PresetState.OTHER_ENGINE if other else PresetState.UNKNOWN)
+        if not live.is_ours:
+            return offer(PresetState.NEEDS_PLUGIN if survey.provider_missing else PresetState.AUTOMATIC)
+        if survey.provider_missing:
+            return offer(PresetState.BROKEN, can_bundle=False, fault=_without_plugin(live, live.backend))
+        if survey.unsupported:  # There our backend loads as DSH's own.
+            return offer(PresetState.AUTOMATIC)
+        row, trail, source = self._running_row(live, live.backend)
+        if fault := config_refusal(row, trail, source):
+            return offer(PresetState.BROKEN, fault=fault)
+        offer = partial(offer, own_limits=limits_of(row))
+        saved = self._saved.get(name)
+        if live.file or (base and base.is_ours):
+            return offer(PresetState.OWN_ROW, can_bundle=False, refusal=None)
+        if saved is None or (base and _unchanged(saved, base)):
+            return offer(PresetState.BUNDLE, can_bundle=False, refusal=None)
+        return offer(PresetState.STALE, drift=self._drift(saved, base))
 
-    def _with_our_backend(self, live: Site, base: Site | None) -> PresetCoverage:
-        name, layer, saved = live.id, live.source.name, self._saved.get(live.id)
-        if missing := self._survey.provider_missing:
-            return PresetCoverage(name, PresetState.NOT_REPAIRED, layer, problem=missing)
-        if refusal := self._config_refusal(live):
-            from_bundle = not live.file and layer == bundle_package(self._survey.profile)
-            repairable = from_bundle and base is not None and obstacle(base) is None
-            return PresetCoverage(name, PresetState.NOT_REPAIRED, layer, repairable, refusal)
-        if live.file or saved is None or (base and _unchanged(saved, base)):
-            return PresetCoverage(name, PresetState.REPAIRED, layer)
-        text = self._saved_text
-        before = text[text.rfind("\n", 0, saved.start) + 1 : saved.end].removesuffix("\n") + "\n"
-        now = original_text(self._survey, base) if base else ""
-        drift = Comparison(before, masked(now, yaml.parse(now, layer)), tr("When repaired"), tr("In DSH now"))
-        problem = obstacle(base) if base else None
-        return PresetCoverage(name, PresetState.STALE, layer, bool(base) and not problem, problem, drift)
-
-    def _config_refusal(self, live: Site) -> SiwcError | None:
-        if live.id != TOP_LEVEL and live.backend:
-            return config_refusal(live.backend.node, (live.id, *live.backend.trail), live.source)
+    def _running_row(self, live: Site, backend: ConfigRow) -> tuple[Node, Trail, Layer]:
+        if live.id != TOP_LEVEL:
+            return backend.node, (live.id, *backend.trail), live.source
         # The row as composed, since any later patch can replace a top-level row's config.
         effective = self._survey.effective
         [row] = top_level_candidates(effective.root)
-        return config_refusal(row.node, row.trail, effective.source(row))
+        return row.node, row.trail, effective.source(row)
+
+    def _drift(self, saved: Node, base: Site | None) -> Comparison | None:
+        """None if the preset now holds a credential, which must not reach a screen or a log."""
+        if base and has_credential(base.row):
+            return None
+        text = self._saved_text
+        before = text[text.rfind("\n", 0, saved.start) + 1 : saved.end].removesuffix("\n") + "\n"
+        now = original_text(self._survey, base) if base else ""
+        return Comparison(before, now, tr("In the bundle"), tr("In DSH now"))
 
 
-def _unloadable(site: Site, version: str) -> SiwcError:
-    """DSH skips our bundle on another version, but not a user's own row."""
-    place = site.source.place(site.backend.node if site.backend else site.row, (site.id,))
+def _without_plugin(site: Site, backend: ConfigRow) -> SiwcError:
     return SiwcError(
-        Code.COMPACTION_BACKEND_UNLOADABLE,
-        tr("Our backend at {place} does not load on DSH {version}.", place=place, version=version),
-        tr("Put {module} back there, with what is under “basic” as its config.", module=STOCK_BACKEND),
+        Code.COMPACTION_PROVIDER_MISSING,
+        tr(
+            "The row at {place} names our backend, so its sessions cannot start without the plugin.",
+            place=site.source.place(backend.node, (site.id,)),
+        ),
+        tr("Install the plugin, or put DSH's own backend back there.")
+        if site.file
+        else tr("Install the plugin, or roll the bundle back."),
     )
 
 

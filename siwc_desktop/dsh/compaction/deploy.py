@@ -35,7 +35,7 @@ from siwc_desktop.dsh.states import PresetState
 class InstallPlan(NamedTuple):
     profile: str
     presets: tuple[str, ...]
-    #: Repaired by the installed bundle, but not by this one, which takes its place.
+    #: In the installed bundle, but not in this one, which takes its place.
     dropped: tuple[str, ...]
 
 
@@ -145,8 +145,8 @@ def _check_afterwards(profile: Profile, verdict: BundleVerdict, before: Survey) 
             before, effective=now, files=read_patch_files(profile), has_bundle=True, installed_bundle=verdict
         )
     )
-    repaired = {preset.id for preset in coverage.presets if preset.state is PresetState.REPAIRED}
-    if missing := [name for name in verdict.presets if name not in repaired]:
+    in_force = {preset.id for preset in coverage.presets if preset.state is PresetState.BUNDLE}
+    if missing := [name for name in verdict.presets if name not in in_force]:
         raise SiwcError(
             Code.COMPACTION_NOT_EFFECTIVE,
             tr(

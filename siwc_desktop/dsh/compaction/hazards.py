@@ -22,13 +22,6 @@ _SECRET_VALUE = re.compile(
     r"|://[^/\s:@]{0,200}:[^/\s@$]{1,400}@"
     rf"|[?&_-](?i:{_SECRET_NAME})=[\w%-]{{6}}"
 )
-_SECRET_IN_COMMENT = re.compile(
-    rf"""{_SECRET_NAME}["']?[ \t]*[:=\uff1a][ \t]*|--[\w-]{{0,40}}{_SECRET_NAME}["',]*[ \t]+""", re.IGNORECASE
-)
-_NO_VALUE_YET = re.compile(r"[|>]?[-+]?\s*")
-_FROM_ENVIRONMENT = re.compile(r"\$\{|!!js process\.env\.")
-_COMMENT = re.compile(r"(?<!\S)#[# \t]*")
-_MASK = "••••••••"
 _PLACEHOLDER = re.compile(r"(?:Bearer )?\$\{?\w+\}?")
 _STRING_LITERAL = re.compile(r"""\s*(['"])[^'"]+\1\s*""")
 _RELATIVE = re.compile(r"\.\.?(?:[/\\]|$)")
@@ -57,32 +50,8 @@ def check_portable(row: Node, name: str, source: Layer) -> None:
         )
 
 
-def masked(text: str, root: Node) -> str:
-    """`text`, whose tree is `root`, with its credentials masked and its lines where they were."""
-    pieces, done = [], 0
-    for start, end in sorted({(node.start, node.end) for node, _ in _credentials(root, ())}):
-        pieces += [text[done:start], _MASK, "\n" * text.count("\n", start, end)]
-        done = end
-    return "\n".join(_masked_lines("".join(pieces) + text[done:]))
-
-
-def _masked_lines(text: str) -> Iterator[str]:
-    """Comments and keys are not values, but can hold a credential too. It is masked to the line's end."""
-    value_follows = in_private_key = False
-    for line in text.split("\n"):
-        comment = _COMMENT.search(line)
-        starts = [shape.start()] if (shape := _SECRET_VALUE.search(line)) else []
-        if comment and (value_follows or in_private_key):
-            starts.append(comment.end())
-        in_private_key = bool(comment) and (in_private_key or "-----BEGIN" in line) and "-----END" not in line
-        value_follows = False
-        for name in _SECRET_IN_COMMENT.finditer(line, comment.start()) if comment else ():
-            if _NO_VALUE_YET.fullmatch(line, name.end()):
-                value_follows = True
-            elif not _FROM_ENVIRONMENT.match(line, name.end()):
-                starts.append(name.end())
-                break
-        yield line[: min(starts)] + _MASK if starts else line
+def has_credential(row: Node) -> bool:
+    return any(_credentials(row, ()))
 
 
 def _credentials(node: Node, trail: Trail, named_secret: bool = False) -> Iterator[tuple[Node, Trail]]:

@@ -15,6 +15,15 @@ def accepts_limit(key: str, value: object) -> bool:
     return 1 <= value <= limit.maximum and value == int(value)
 
 
+def limits_of(backend: Node) -> dict[str, int | None]:
+    """The limits that an accepted row of our backend sets. None stands for a `!!js` value."""
+    config = backend.get("config")
+    if config and isinstance(config.value, Js):
+        return dict.fromkeys(SUMMARY_LIMITS)
+    nodes = {key: node for key in SUMMARY_LIMITS if config and (node := config.get(key))}
+    return {key: None if isinstance(node.value, Js) else int(node.value) for key, node in nodes.items()}
+
+
 def config_refusal(backend: Node, trail: Trail, source: Layer) -> SiwcError | None:
     """Why a row of our backend would not load. A `!!js` value could be right, so it passes."""
     config, trail = backend.get("config"), (*trail, "config")

@@ -1,25 +1,23 @@
 """Everything about one profile that coverage, preparing and installing start from."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
-from pathlib import Path
 
 from siwc_desktop import RESOURCES
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import listed, tr
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import Bundle, read_bundle
 from siwc_desktop.dsh.compaction.composition import Composition, compose
 from siwc_desktop.dsh.compaction.sites import Site, find_sites
 from siwc_desktop.dsh.compaction.verdict import BundleVerdict, judge
-from siwc_desktop.dsh.contract import PINNED_DSH, PLUGIN_PACKAGE, TOP_LEVEL, bundle_package
+from siwc_desktop.dsh.contract import PINNED_DSH, TOP_LEVEL, bundle_package
 from siwc_desktop.dsh.host.manifest import require_loadable
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.patch_files import PatchFile, read_patch_files
 from siwc_desktop.dsh.host.process import job_pool
-from siwc_desktop.dsh.host.profiles import Profile, profile_names
+from siwc_desktop.dsh.host.profiles import Profile
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,6 @@ class Survey:
     has_bundle: bool = False
     #: The installed bundle, if it can still be read.
     installed_bundle: BundleVerdict | None = None
-    #: Other profiles, without the provider, that would stop working if the home's patch named our backend.
-    profiles_without_plugin: tuple[str, ...] = ()
-    home_patch: Path | None = None
 
     @cached_property
     def base_sites(self) -> dict[str, Site]:
@@ -57,11 +52,11 @@ class Survey:
         return SiwcError(
             Code.COMPACTION_DSH_UNSUPPORTED,
             tr(
-                "The compaction repair is for DSH {pinned} only, and this is DSH {version}.",
+                "A bundle is for DSH {pinned} only, and this is DSH {version}.",
                 pinned=PINNED_DSH,
                 version=self.dsh_version,
             ),
-            tr("Chat still works, but long sessions will not compact. Look for an update to SIWC Desktop."),
+            tr("You do not need one: the plugin alone makes summaries work."),
         )
 
     @property
@@ -70,25 +65,11 @@ class Survey:
             return None
         return SiwcError(
             Code.COMPACTION_PROVIDER_MISSING,
-            tr("The repair needs the provider plugin, which {profile} does not load.", profile=self.profile),
+            tr("A bundle needs the plugin, which {profile} does not load.", profile=self.profile),
             tr(
                 "Install it on the Harness page, or run: siwc dsh install --profile {profile}",
                 profile=self.profile,
             ),
-        )
-
-    def risk_of_repairing(self, file: PatchFile) -> SiwcError | None:
-        """What would break if that file named our backend now."""
-        if self.provider_missing or file.path != self.home_patch or not self.profiles_without_plugin:
-            return self.provider_missing
-        return SiwcError(
-            Code.COMPACTION_PROVIDER_MISSING,
-            tr(
-                "This file also applies to profiles without the plugin, "
-                "where the change would stop sessions from starting: {names}.",
-                names=listed(self.profiles_without_plugin),
-            ),
-            tr("Install the plugin in them first, or move the preset to this profile's own patch file."),
         )
 
 
@@ -107,7 +88,7 @@ def take_survey(profile: Profile) -> Survey:
         verdict = None
         with suppress(SiwcError):
             verdict = judge(bundle) if (bundle := installed_bundle(profile)) else None
-        survey = Survey(
+        return Survey(
             profile.name,
             version.result(),
             effective,
@@ -116,14 +97,6 @@ def take_survey(profile: Profile) -> Survey:
             found is not None,
             verdict,
         )
-        home_patch = profile.patch_paths[1]
-        shared = any(file.path == home_patch for file in files)
-        if not shared or all(site.is_ours for site in _written_in(home_patch, survey.base_sites)):
-            return survey
-        others = [Profile(name, profile.cli) for name in profile_names(profile.home) if name != profile.name]
-        harmed = pool.map(_would_break, others)
-        profiles_without_plugin = tuple(other.name for other in compress(others, harmed))
-        return replace(survey, profiles_without_plugin=profiles_without_plugin, home_patch=home_patch)
 
 
 def running_sites(profile: Profile) -> dict[str, Site]:
@@ -132,21 +105,6 @@ def running_sites(profile: Profile) -> dict[str, Site]:
     sites = find_sites(composition, read_patch_files(profile))
     runs_presets = composition.runs_presets
     return {name: site for name, site in sites.items() if runs_presets or name == TOP_LEVEL}
-
-
-def _written_in(path: Path, sites: dict[str, Site]) -> list[Site]:
-    return [site for site in sites.values() if site.backend and site.file and site.file.path == path]
-
-
-def _would_break(profile: Profile) -> bool:
-    """Whether it lacks the plugin and takes a backend from the home's patch. True if it is unreadable."""
-    try:
-        found = installed(profile, PLUGIN_PACKAGE)
-        if found and found.listed and found.folder:
-            return False
-        return bool(_written_in(profile.patch_paths[1], running_sites(profile)))
-    except SiwcError:
-        return True
 
 
 def installed_bundle(profile: Profile) -> Bundle | None:
@@ -158,6 +116,6 @@ def installed_bundle(profile: Profile) -> Bundle | None:
 
 
 def sample_survey() -> Survey:
-    """The demo's profile: invented presets, put through the same code as real ones."""
+    """The sample bundle's profile: invented presets, put through the same code as real ones."""
     composition = Composition((RESOURCES / "sample-profile.yml").read_text(encoding="utf-8"))
     return Survey("sample", PINNED_DSH, composition, composition, files=[])

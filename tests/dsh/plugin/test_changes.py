@@ -6,10 +6,9 @@ import pytest
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction import deploy
-from siwc_desktop.dsh.compaction.coverage import read_coverage
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, bundle_package
+from siwc_desktop.dsh.contract import OUR_BACKEND, PLUGIN_PACKAGE, PROVIDER_ID, STOCK_BACKEND, bundle_package
 from siwc_desktop.dsh.host import packages
 from siwc_desktop.dsh.host.packages import installed, remove_package
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install, plan_uninstall
@@ -24,18 +23,18 @@ def home(tmp_path):
     return Home(tmp_path / "data", "http://127.0.0.1:9")
 
 
-def repair_compaction(home, profile):
+def install_bundle(home, profile):
     deploy.install(home.root, profile, prepare(take_survey(profile)).bundle)
 
 
 def test_uninstall_removes_the_bundle_first_and_restores_the_profile(dsh_home, home, monkeypatch):
     profile, before = dsh_home.profile("web"), dsh_home.dump("web").stdout
     carry_out(home, plan_install(home, profile))
-    gap = profile_status(home, profile).compaction
-    assert (gap.code, "4 presets" in gap.message) == ("COMPACTION_NOT_REPAIRED", True)
-    repair_compaction(home, profile)
     report = profile_status(home, profile)
-    assert (report.compaction, report.compaction_repaired, report.plan) == (None, True, None)
+    assert (report.state, report.compaction, report.bundle_in_force) == ("ready", None, False)
+    install_bundle(home, profile)
+    report = profile_status(home, profile)
+    assert (report.compaction, report.bundle_in_force, report.plan) == (None, True, None)
 
     unlisted, set_listed = [], packages.set_listed
     monkeypatch.setattr(
@@ -49,7 +48,7 @@ def test_uninstall_removes_the_bundle_first_and_restores_the_profile(dsh_home, h
 def test_a_bundle_left_without_the_plugin_is_reported_and_removable(dsh_home, home):
     profile = dsh_home.profile("sdk")
     dsh_home.install(home)
-    repair_compaction(home, profile)
+    install_bundle(home, profile)
     remove_package(home.root, profile, PLUGIN_PACKAGE)
     report = profile_status(home, profile)
     assert ([problem.code for problem in report.problems], report.removable) == (["PLUGIN_MISSING"], True)
@@ -83,11 +82,7 @@ def test_another_dsh_version_is_explained(dsh_home, home, tmp_path, version, obs
     dsh_home.variables["SIWC_DSH"] = str(write_program(tmp_path / "dsh", script))
     report = profile_status(home, dsh_home.profile("sdk"))
     assert (report.obstacle and report.obstacle.code) == obstacle
-    if obstacle:
-        assert report.compaction is None
-    else:
-        assert f"this is DSH {version}" in report.compaction.message
-        assert not report.compaction_reviewable
+    assert (report.state, report.compaction) == ("blocked" if obstacle else "ready", None)
     assert plan_uninstall(report.profile).steps
 
 
@@ -131,16 +126,12 @@ def test_uninstall_names_each_line_that_chooses_our_route(dsh_home):
     assert places == [f"{own}, line 3", f"{shared}, line 6"]
 
 
-def test_the_homes_patch_is_not_repaired_at_another_profiles_cost(dsh_home, home):
+def test_our_backend_in_the_homes_patch_is_a_fault_only_where_it_would_run(dsh_home, home):
     dsh_home.install(home, "web")
     web, bare = dsh_home.profile("web"), write_profile(dsh_home, "bare", "@deepseek-ai/dsh-base")
     work = write_profile(dsh_home, "work", "@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app")
     shared = web.patch_paths[1]
-    shared.write_text(preset("standard"))
-    [replacement] = [each.replacement for each in read_coverage(web).presets if each.replacement]
-    assert replacement.too_early.message.endswith("starting: work.")
-
-    shared.write_text(replacement.text)
+    shared.write_text(preset("standard").replace(STOCK_BACKEND, OUR_BACKEND))
     [problem] = profile_status(home, work).problems
     assert (problem.code, problem.message.startswith(f"{shared}, line 22,")) == ("PLUGIN_MISSING", True)
     assert profile_status(home, bare).problems == []

@@ -1,12 +1,11 @@
 from msgspec.structs import replace
 
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
+from siwc_desktop.dsh.contract import OUR_BACKEND, PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import create_profile
 from siwc_desktop.dsh.host.packages import add_package, installed
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.state import plugin_status
 from siwc_desktop.dsh.states import PluginState
-from siwc_desktop.ui.kit.buttons import Button
 from tests.support.dsh import DesktopApp, HangingDsh, write_program
 from tests.support.waiting import until
 from tests.support.window import click, dialog, find, open_window, sees, settle, text_of
@@ -23,7 +22,8 @@ async def test_install_and_uninstall_after_seeing_the_change(provider, dsh_home)
 
         await click(window, "Install…")
         await click(await dialog(window), "Install")
-        await sees(window, "not repaired in 4 presets")
+        await sees(window, "Uninstall…")
+        assert find(window, "Go to Compaction") is None
         assert plugin_status(provider.home, profile).state is PluginState.INSTALLED
 
         await click(window, "Uninstall…")
@@ -53,9 +53,13 @@ async def test_a_moved_app_and_a_rival_are_each_fixed_in_one_click(provider, dsh
         assert installed(profile, "rival") is None
 
 
-async def test_an_unrepaired_profile_leads_to_its_compaction_page(provider, dsh_home):
+async def test_a_preset_that_cannot_start_leads_to_its_compaction_page(provider, dsh_home):
     create_profile(dsh_home.profile("web"))
     dsh_home.install(provider.home, "sdk")
+    dsh_home.profile("sdk").patch_paths[0].write_text(
+        "- {id: compaction-basic, disabled: true}\n"
+        f"- insert: [{{id: mine, name: {OUR_BACKEND}, config: {{maxSummaryBytes: 0}}}}]\n"
+    )
     async with open_window(provider, "harness", environ=dsh_home.env) as window:
         await click(window, "Go to Compaction")
         await until(lambda: window.page.name == "compaction")
@@ -99,15 +103,6 @@ async def test_a_failed_install_is_shown_and_can_be_retried(provider, dsh_home):
         await click(window, "Try again")
         await click(await dialog(window), "Install")
         await sees(window, "The plugin is installed in profile sdk.")
-
-
-async def test_the_demo_runs_no_dsh_and_offers_no_change(provider, tmp_path):
-    environ = {"SIWC_DSH": str(write_program(tmp_path / "dsh", f': > "{tmp_path}/ran"'))}
-    async with open_window(provider, "harness", environ=environ, demo=True) as window:
-        await sees(window, "These profiles are samples.")
-        assert not find(window, "Install…", Button).isEnabled()
-        assert not find(window, "Uninstall…", Button).isEnabled()
-    assert not (tmp_path / "ran").exists()
 
 
 async def test_a_dsh_that_hangs_delays_neither_a_save_nor_closing(provider, tmp_path):

@@ -43,12 +43,17 @@ def bom(home, dsh_home, profile):
     profile.manifest_path.write_bytes(codecs.BOM_UTF8 + profile.manifest_path.read_bytes())
 
 
-def unrepaired(home, dsh_home, profile):
+def plugin_only(home, dsh_home, profile):
     """As the plugin's install leaves it."""
 
 
-def healthy(home, dsh_home, profile):
+def bundled(home, dsh_home, profile):
     install(home.root, profile, prepare(take_survey(profile)).bundle)
+
+
+def bad_limit(home, dsh_home, profile):
+    bundled(home, dsh_home, profile)
+    profile.patch_paths[0].write_text("- {id: compaction-siwc, config: {maxSummaryBytes: 0}}\n")
 
 
 ATTENTION = "Needs attention"
@@ -59,8 +64,9 @@ EXPECTED = {
     stale: ("stale", "Needs update", ATTENTION, "PLUGIN_STALE"),
     linked: ("linked", "Linked", ATTENTION, "INSTALL_LINKED"),
     bom: ("blocked", ATTENTION, ATTENTION, "PROFILE_HAS_BOM"),
-    unrepaired: ("not-repaired", "Installed", "Done", "passed"),
-    healthy: ("ready", "Installed", "Done", "passed"),
+    bad_limit: ("blocked", ATTENTION, ATTENTION, "SIWC_COMPACTION_CONFIG_INVALID"),
+    plugin_only: ("ready", "Installed", "Done", "passed"),
+    bundled: ("ready", "Installed", "Done", "passed"),
 }
 
 
@@ -80,10 +86,9 @@ async def test_all_four_agree(provider, home, dsh_home, arrange):
         plugin, compaction = await asyncio.gather(doctor.plugin(), doctor.compaction())
     async with open_window(provider, environ=dsh_home.env) as window:
         step = await label_of(window, "Connect DSH")
-        step_done = "Done" in text_of(find(window, "Review the compaction repair"))
         row = await label_of(await go(window, "harness"), "sdk")
-        row_done = "Compaction repaired" in text_of(window.page)
+        row_has_bundle = "Compaction bundle" in text_of(window.page)
 
     assert (command["overall"], row, step, plugin.code or plugin.verdict) == EXPECTED[arrange]
-    repaired = [command["compactionRepaired"], row_done, step_done, compaction.verdict == "passed"]
-    assert repaired == [arrange is healthy] * 4
+    assert [command["compactionRepaired"], row_has_bundle] == [arrange is bundled] * 2
+    assert (command["compaction"] is not None) == (compaction.verdict == "failed") == (arrange is bad_limit)

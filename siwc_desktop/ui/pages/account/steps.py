@@ -1,4 +1,4 @@
-"""The three steps from a first launch to a working DSH."""
+"""The steps from a first launch to a working DSH."""
 
 from contextlib import suppress
 from enum import Enum, auto
@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.dsh.states import ProfileState
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon, Pill, Spinner
@@ -23,18 +22,11 @@ _STEPS = {
         N_("Add your ChatGPT models to DeepSeek Harness."),
         N_("Connect…"),
     ),
-    "compaction": (
-        N_("Review the compaction repair"),
-        N_("Let long sessions be summarized on the plan."),
-        N_("Review…"),
-    ),
 }
 
 
 class StepState(Enum):
     UNKNOWN = auto()
-    #: An earlier step must be done first.
-    BLOCKED = auto()
     TO_DO = auto()
     NEEDS_ATTENTION = auto()
     DONE = auto()
@@ -45,7 +37,6 @@ class Steps(Group):
         super().__init__(tr("Get started"))
         self._page = page
         self._states = dict.fromkeys(_STEPS, StepState.UNKNOWN)
-        self._unrepaired: str | None = None
         self._checking = TaskSlot()
 
     def set_signed_in(self, signed_in: bool) -> None:
@@ -56,9 +47,6 @@ class Steps(Group):
 
     async def _check_dsh(self) -> None:
         page = self._page
-        if page.demo:  # Both pages have a sample to show.
-            self._set(harness=StepState.TO_DO, compaction=StepState.TO_DO)
-            return
         await page.shell.warmed.wait()
         profiles = []
         with suppress(SiwcError):  # The Harness page explains what is wrong with DSH.
@@ -68,15 +56,7 @@ class Steps(Group):
             connection = StepState.NEEDS_ATTENTION
         else:
             connection = StepState.DONE if connected else StepState.TO_DO
-        unrepaired = next((each for each in connected if each.state is ProfileState.NOT_REPAIRED), None)
-        self._unrepaired = unrepaired.profile.name if unrepaired else None
-        if unrepaired is None:
-            repair = StepState.DONE if connected else StepState.BLOCKED
-        elif unrepaired.coverage and unrepaired.coverage.survey.has_bundle:
-            repair = StepState.NEEDS_ATTENTION
-        else:
-            repair = StepState.TO_DO
-        self._set(harness=connection, compaction=repair)
+        self._set(harness=connection)
 
     def _set(self, **changes: StepState) -> None:
         if changes.items() <= self._states.items():
@@ -103,14 +83,10 @@ class Steps(Group):
             controls.append(Spinner())
         if action and state in (StepState.TO_DO, StepState.NEEDS_ATTENTION):
             kind = Kind.PRIMARY if is_next else Kind.SECONDARY
-            controls.append(Button(tr(action), lambda: self._open_page(name), kind))
+            controls.append(Button(tr(action), lambda: self._page.go(name), kind))
         row = Row(tr(title), tr(reason), *controls, leading=Icon(name, tone, 36, disc=True))
         row.setAccessibleName(tr(title))
         return row
-
-    def _open_page(self, name: str) -> None:
-        profile = self._unrepaired if name == "compaction" else None
-        self._page.go(name, lambda page: profile and page.show_profile(profile))
 
 
 def how_to_use() -> str:

@@ -28,11 +28,11 @@ if TYPE_CHECKING:
     from siwc_desktop.dsh.compaction.deploy import InstallPlan
 
 _TONES = {
-    PresetState.REPAIRED: Tone.SUCCESS,
-    PresetState.NOT_REPAIRED: Tone.WARNING,
-    PresetState.OVERRIDDEN: Tone.WARNING,
+    PresetState.AUTOMATIC: Tone.SUCCESS,
+    PresetState.BUNDLE: Tone.SUCCESS,
+    PresetState.OWN_ROW: Tone.SUCCESS,
     PresetState.STALE: Tone.INFO,
-    PresetState.UNUSED: Tone.NEUTRAL,
+    PresetState.BROKEN: Tone.WARNING,
 }
 _LIMIT_ROWS = {
     "summaryTimeoutMs": (N_("Deadline"), DURATIONS, (120_000, 300_000, 600_000, 1_200_000)),
@@ -83,49 +83,17 @@ class CoverageView(QWidget):
         return card
 
     def _next_step(self) -> tuple[Tone, str, str, Button | None]:
-        coverage, survey = self._coverage, self._coverage.survey
-        if not coverage.pending:
-            if any(preset.state is PresetState.REPAIRED for preset in coverage.presets):
-                text = tr("Long sessions are summarized as they grow.")
-                return Tone.SUCCESS, tr("Compaction works on your plan"), text, None
-            return Tone.NEUTRAL, tr("Nothing to repair"), coverage.summary, None
-        if error := survey.unsupported:
-            text = error.in_full
-            return Tone.WARNING, tr("This DSH cannot be repaired yet"), text, None
-        if survey.provider_missing:
-            harness = Button(tr("Go to Harness"), self._actions.go_to_harness, Kind.PRIMARY)
-            text = tr("The repair needs our plugin, which this profile does not have yet.")
-            return Tone.INFO, tr("Connect DSH first"), text, harness
-        if all(preset.state is PresetState.STALE for preset in coverage.pending):
-            self._review.setText(tr("Review new bundle"))
-            text = tr("Compaction still works, but the bundle keeps an older version of DSH's settings.")
-            return (
-                Tone.INFO,
-                tr("The repair is out of date"),
-                text,
-                self._review if coverage.repairable else None,
-            )
-        if coverage.repairable:
-            text = tr(
-                "DSH caps the length of its summaries, which your plan does not allow, so long sessions "
-                "never compact and then time out. You see the change before anything is installed."
-            )
-            return Tone.WARNING, tr("Compaction needs a repair"), text, self._review
-        own = next((preset for preset in coverage.pending if preset.replacement), None)
-        show = (
-            Button(tr("Review change"), partial(self._actions.show_preset, own), Kind.PRIMARY)
-            if own
-            else None
-        )
-        return Tone.WARNING, tr("This needs a change from you"), coverage.summary, show
+        coverage = self._coverage
+        tone = _TONES.get(coverage.state, Tone.NEUTRAL)
+        return tone, coverage.summary, "", self._review if coverage.can_bundle else None
 
     def _presets(self) -> QWidget:
         group = Group(tr("Presets"))
         # What the installed bundle covers is always carried over, so only the rest is a choice.
         kept = self._coverage.survey.installed_presets
-        optional = {each.id for each in self._coverage.presets if each.repairable and each.id not in kept}
+        optional = {each.id for each in self._coverage.presets if each.can_bundle and each.id not in kept}
         choosable = len(optional) > 1 and not self._coverage.survey.provider_missing
-        for preset in sorted(self._coverage.presets, key=lambda preset: not preset.needs_attention):
+        for preset in self._coverage.presets:
             name = tr("Whole profile") if preset.id == TOP_LEVEL else preset.id
             box = None
             if choosable:
@@ -137,17 +105,15 @@ class CoverageView(QWidget):
         return group
 
     def _preset_row(self, preset: PresetCoverage, name: str, box: CheckBox | None) -> Row:
-        controls: list[QWidget] = [Pill(preset.label, _TONES[preset.state])]
-        if preset.drift or preset.replacement:
-            text = tr("What changed") if preset.drift else tr("Show change")
+        controls: list[QWidget] = [Pill(preset.label, _TONES.get(preset.state, Tone.NEUTRAL))]
+        if preset.drift:
+            text = tr("What changed")
             link = Button(text, partial(self._actions.show_preset, preset), Kind.LINK)
             link.setAccessibleDescription(name)
             controls.insert(0, link)
         row = Row(name, tr("Set by {layer}", layer=preset.layer), *controls, leading=box)
-        survey, problem = self._coverage.survey, preset.problem
-        shown_above = {error.code for error in (survey.unsupported, survey.provider_missing) if error}
-        if problem and not preset.replacement and problem.code not in shown_above:
-            row.set_problem(problem.in_full, tone=Tone.WARNING)
+        if preset.fault:
+            row.set_problem(preset.fault.in_full, tone=Tone.WARNING)
         return row
 
     def _bundle(self) -> QWidget:
@@ -177,7 +143,7 @@ class CoverageView(QWidget):
         return group
 
     def _chosen_presets(self) -> list[str]:
-        repairable = (preset.id for preset in self._coverage.presets if preset.repairable)
+        repairable = (preset.id for preset in self._coverage.presets if preset.can_bundle)
         return [name for name in repairable if name not in self._boxes or self._boxes[name].isChecked()]
 
     def _changed_limits(self) -> dict[str, int]:
@@ -194,7 +160,7 @@ class CoverageView(QWidget):
         kept = [
             each.id
             for each in self._coverage.presets
-            if each.state is PresetState.REPAIRED and each.layer == ours
+            if each.state is PresetState.BUNDLE and each.layer == ours
         ]
         self._actions.review_repair([*kept, *self._chosen_presets()], self._changed_limits())
 

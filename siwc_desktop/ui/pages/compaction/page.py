@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QWidget
 
@@ -40,7 +40,6 @@ from siwc_desktop.ui.pages.compaction.review import ReviewPane
 if TYPE_CHECKING:
     from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage
     from siwc_desktop.dsh.compaction.deploy import Review
-    from siwc_desktop.dsh.compaction.prepare import Replacement
     from siwc_desktop.dsh.host.profiles import Profile
 
 
@@ -192,12 +191,11 @@ class CompactionPage(Page):
     async def _check(self, *, quietly: bool = False) -> None:
         if not quietly:
             self._wait(tr("Reading DSH's presets…"))
-        await self._find_profile()
-        self._show_coverage(await self.harness.coverage(self._profile))
+        self._show_coverage(await self.harness.coverage(await self._find_profile()))
 
-    async def _find_profile(self) -> None:
-        if not self.demo:
-            self._choice = await self.harness.choose_profile(self._wanted)
+    async def _find_profile(self) -> Profile:
+        self._choice = await self.harness.choose_profile(self._wanted)
+        return self._choice.profile
 
     def _show_coverage(self, coverage: Coverage, outcome: str = "") -> None:
         actions = CoverageActions(
@@ -219,8 +217,7 @@ class CompactionPage(Page):
     def _review_repair(self, presets: Sequence[str] = (), limits: Mapping[str, int] | None = None) -> None:
         async def prepare() -> None:
             self._wait(tr("Preparing the repair…"), Button(tr("Cancel"), self.check))
-            await self._find_profile()
-            coverage = await self.harness.coverage(self._profile)
+            coverage = await self.harness.coverage(await self._find_profile())
             prepared = await self.harness.prepare_bundle(coverage, presets, limits or {})
             await self._review(prepared.bundle)
 
@@ -251,7 +248,7 @@ class CompactionPage(Page):
             tr("Review the bundle for profile {profile}", profile=verdict.provenance.profile[:40])
         )
         pane.show_progress(verdict)
-        review = await self.harness.review_bundle(verdict, with_dsh=not self.demo)
+        review = await self.harness.review_bundle(verdict)
         pane.show_review(review, *self._recovery_buttons(review))
         if review.obstacle:
             self._shown = self._shown._replace(state=State.REVIEW_BLOCKED)
@@ -269,27 +266,10 @@ class CompactionPage(Page):
         return []
 
     async def _show_preset(self, preset: PresetCoverage) -> None:
-        if replacement := preset.replacement:
-            diff = await asyncio.to_thread(Diff, replacement.comparison.old, replacement.comparison.new)
-            copy = Button(tr("Copy replacement"), lambda: self.run(self._copy(replacement)), Kind.PRIMARY)
-            copy.setEnabled(replacement.too_early is None)
-            pane = self._present_pane(str(replacement.path), copy)
-            pane.show_other(diff, tr("Your file"), tr("Replacement"))
-            pane.banner.set(
-                Tone.WARNING,
-                tr("Your patch file overrides this bundle"),
-                replacement.too_early.in_full
-                if replacement.too_early
-                else tr("SIWC Desktop never edits it. Paste the replacement over all of it, and save."),
-                Button(
-                    tr("Open file"), partial(self.open_url, QUrl.fromLocalFile(replacement.path).toString())
-                ),
-                Button(tr("Check again"), self.check),
-            )
-        elif drift := preset.drift:
+        if drift := preset.drift:
             diff = await asyncio.to_thread(Diff, drift.old, drift.new)
             renew = Button(tr("Review new bundle"), lambda: self._review_repair([preset.id]), Kind.PRIMARY)
-            renew.setEnabled(preset.repairable)
+            renew.setEnabled(preset.can_bundle)
             pane = self._present_pane(tr("Preset {preset}", preset=preset.id), renew)
             pane.show_other(diff, drift.old_name, drift.new_name)
             pane.banner.set(
@@ -297,13 +277,6 @@ class CompactionPage(Page):
                 tr("This preset has changed since it was repaired"),
                 tr("The installed bundle hides these changes from DSH. A new bundle includes them."),
             )
-
-    async def _copy(self, replacement: Replacement) -> None:
-        if await asyncio.to_thread(replacement.is_current):
-            self.copy(replacement.text)
-        else:
-            self.toast(tr("The file has changed, so nothing was copied"))
-            self.check()
 
     async def _install(self, review: Review) -> None:
         profile, bundle = review.profile, review.verdict.bundle

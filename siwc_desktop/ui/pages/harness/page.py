@@ -29,7 +29,7 @@ class HarnessPage(Page):
     def build(self) -> None:
         self.subtitle.setText(tr("Connect DeepSeek Harness (DSH) to your ChatGPT plan."))
         self._refresh = self.add_action(Button(tr("Refresh"), self.reload, icon="refresh"))
-        self._notice = self.add(Notice(on_dismiss=None if self.demo else lambda: self._notice.hide()))
+        self._notice = self.add(Notice(on_dismiss=lambda: self._notice.hide()))
         self._progress = Progress()
         self._working = self.add(Card(self._progress))
         self._state = self.add(StateView(), 1)
@@ -54,8 +54,7 @@ class HarnessPage(Page):
             self._start_reading()
 
     def _start_reading(self) -> None:
-        work = self._show_sample() if self.demo else self._read()
-        self._reading.replace(self.run(work, on_error=self._show_no_dsh))
+        self._reading.replace(self.run(self._read(), on_error=self._show_no_dsh))
 
     async def _read(self) -> None:
         if self._profiles.isHidden():
@@ -63,19 +62,6 @@ class HarnessPage(Page):
         dsh, statuses = await self.harness.status()
         self._show_profiles(statuses)
         self._show_facts(dsh, statuses)
-
-    async def _show_sample(self) -> None:
-        self._refresh.hide()
-        self._show_profiles(await self.harness.sample_statuses())
-        for button in self._profiles.findChildren(Button):
-            button.setEnabled(False)
-        self._notice.set(
-            Tone.INFO,
-            tr("These profiles are samples."),
-            tr("The demo leaves your DSH alone. Start SIWC Desktop normally to connect it."),
-            Button(tr("See the compaction repair"), lambda: self.go("compaction"), Kind.PRIMARY),
-        )
-        self._notice.show()
 
     def _show_no_dsh(self, error: SiwcError) -> None:
         self._profiles.hide()

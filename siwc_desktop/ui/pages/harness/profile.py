@@ -35,7 +35,6 @@ _PILLS = {
     ProfileState.BLOCKED: (N_("Needs attention"), Tone.WARNING),
     ProfileState.STALE: (N_("Needs update"), Tone.WARNING),
     ProfileState.LINKED: (N_("Linked"), Tone.WARNING),
-    ProfileState.NOT_REPAIRED: (N_("Installed"), Tone.SUCCESS),
     ProfileState.READY: (N_("Installed"), Tone.SUCCESS),
 }
 
@@ -57,8 +56,8 @@ class ProfileRow(Row):
         self.setAccessibleName(name)
         self.has_next_step = False
         self._status, self._actions, self._primary = status, actions, primary
-        if status.compaction_repaired:
-            self.subtitle.setText(f"{self.subtitle.text()} · {tr('Compaction repaired')}")
+        if status.bundle_in_force:
+            self.subtitle.setText(f"{self.subtitle.text()} · {tr('Compaction bundle')}")
         if status.plan and not status.in_use:
             self.controls.addWidget(self._next_step(tr("Install…"), actions.install))
         if status.removable:
@@ -91,13 +90,10 @@ class ProfileRow(Row):
                 *self._buttons_for(error.code),
                 detail=error.code,
             )
-        if gap := status.compaction:
-            review = (
-                [self._next_step(tr("Go to Compaction"), actions.review_compaction)]
-                if status.compaction_reviewable
-                else []
-            )
-            yield Notice(Tone.WARNING, gap.message, gap.next_step, *review)
+        if note := status.compaction:
+            tone = Tone.WARNING if status.coverage and status.coverage.fault else Tone.INFO
+            go = self._next_step(tr("Go to Compaction"), actions.review_compaction)
+            yield Notice(tone, note.message, note.next_step, go)
 
     def _update_notice(self, causes: Iterator[str]) -> Notice:
         """It says what Update will change, so that one click is enough."""
