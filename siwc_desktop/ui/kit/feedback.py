@@ -1,7 +1,8 @@
 """Notices, whole-page states, progress and toasts."""
 
+from PySide6 import QtGui
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QColor, QPaintEvent
+from PySide6.QtGui import QColor, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from siwc_desktop.base.i18n import tr
@@ -16,8 +17,9 @@ from siwc_desktop.ui.kit.theme import Tone, colors, mix
 
 def announce(widget: QWidget, text: str) -> None:
     """Have a screen reader say something that appeared away from the focus."""
-    if QAccessible.isActive():
-        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(widget, text))
+    # PySide builds a class when it is first named, so importing these by name would delay first paint.
+    if QtGui.QAccessible.isActive():
+        QtGui.QAccessible.updateAccessibility(QtGui.QAccessibleAnnouncementEvent(widget, text))
 
 
 class Notice(QWidget):

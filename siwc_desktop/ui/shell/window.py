@@ -55,7 +55,6 @@ class Window(QWidget):
         self.setLayout(self._frame)
         self._unsubscribe = context.provider.subscribe(lambda: self.page.redraw())
         self._build(page)
-        self._add_shortcuts()
         self.run(self._finish_starting())
 
     def go(self, name: str, then: Callable[[Any], object] | None = None) -> None:
@@ -194,7 +193,9 @@ class Window(QWidget):
                     self.destination = name
                     if PAGES[name].slow_import:
                         await self.warmed.wait()
-                    self._switch_to(self._page(name))
+                    page = self._page(name)
+                    await asyncio.sleep(0)  # Building and showing a page in one turn can take over 50 ms.
+                    self._switch_to(page)
         finally:
             self.destination = self.page.name
             self.sidebar.select(self.page.name)
@@ -222,6 +223,7 @@ class Window(QWidget):
 
     async def _finish_starting(self) -> None:
         await self.content_shown()
+        self._add_shortcuts()
         self.setWindowIcon(icon_pixmap("app", 128))
         try:
             await asyncio.to_thread(self.context.provider.preload)
@@ -233,6 +235,7 @@ class Window(QWidget):
         self.run(_collect_garbage())
         if self.page.name not in self.pages:  # It is the placeholder from `_build`.
             self._switch_to(self._page(self.page.name))
+        self.run(_import_pages())
         with suppress(SiwcError):  # The Account page shows the stored result.
             await self.context.provider.resume_sign_outs()
         self.notice_changes()
@@ -267,6 +270,13 @@ class Window(QWidget):
         current = chosen_language(self.context.provider.settings)
         if (language := await ask_language(self, current)) and language != current:
             await self.change_language(language)
+
+
+async def _import_pages() -> None:
+    """Importing a page and building it in one turn would stall the window for over 50 ms."""
+    for entry in PAGES.values():
+        await asyncio.sleep(0)
+        entry.load()
 
 
 async def _collect_garbage() -> None:
