@@ -82,6 +82,7 @@ class Page(QWidget):
         #: True while a thread changes DSH. The window then stays open, to show the result.
         self.changing = False
         self._tasks = Tasks()
+        self._painted = asyncio.Event()
         self._broken: StateView | None = None
         self._lay_out()
         self.build()
@@ -185,6 +186,12 @@ class Page(QWidget):
     async def aclose(self) -> None:
         """Cancel the page's tasks and wait for them."""
         await self._tasks.aclose()
+
+    async def next_paint(self) -> None:
+        """Await this before heavy work on a thread, which would slow the paint of new content."""
+        self._painted.clear()
+        self.update()
+        await self._painted.wait()
 
     def scroll_to_top(self) -> None:
         if isinstance(self._content, QScrollArea):
@@ -299,6 +306,7 @@ class Page(QWidget):
         self._center()
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        self._painted.set()
         if not self._footer.isEmpty():
             with painting(self) as painter:
                 painter.fillRect(0, self._footer.geometry().top(), self.width(), 1, colors().border)
