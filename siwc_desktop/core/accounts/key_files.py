@@ -61,9 +61,9 @@ def _problem(path: Path, *, ours: bool, secret: bool) -> str | None:
         # The system's own links, such as /var on macOS, may lead to the data folder.
         trusted = not ours and facts.st_uid == _ROOT_USER
         return None if trusted else tr("{path} is a link.", path=path)
-    is_folder = stat.S_ISDIR(facts.st_mode)
-    if not is_folder and (facts.st_nlink > 1 or not stat.S_ISREG(facts.st_mode)):
-        return tr("{path} is a link.", path=path)
+    # A hard link, as in a snapshot, is safe: every name of a file has the owner and mode checked below.
+    if not stat.S_ISDIR(facts.st_mode) and not stat.S_ISREG(facts.st_mode):
+        return tr("{path} is not a regular file.", path=path)
     if facts.st_uid != os.geteuid() and (ours or facts.st_uid != _ROOT_USER):
         return tr("{path} belongs to another user.", path=path)
     if secret and facts.st_mode & 0o077:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 
 import pytest
@@ -57,15 +58,18 @@ async def test_an_unsafe_place_is_refused_by_name(files, tmp_path, place, spoil,
         assert str(tmp_path / place) in failure.value.message
 
 
-async def test_a_readable_or_hard_linked_key_is_refused(files, tmp_path):
-    key = tmp_path / "above/home/keys/ab.key"
-    key.chmod(0o640)
+async def test_a_snapshot_of_hard_links_is_fine_until_it_opens_the_key_to_others(files, tmp_path):
+    shutil.copytree(tmp_path / "above/home", snapshot := tmp_path / "snapshot", copy_function=os.link)
+    assert await files.load("ab") == await KeyFiles(snapshot, snapshot / "accounts.json").load("ab") == KEY
+    (snapshot / "keys/ab.key").chmod(0o640)
     with fails("FILE_STORE_UNSAFE", "have access"):
         await files.load("ab")
-    key.chmod(0o600)
-    (tmp_path / "copy").hardlink_to(key)
-    with fails("FILE_STORE_UNSAFE", "is a link"):
-        await files.load("ab")
+
+
+async def test_a_pipe_in_place_of_the_key_is_refused(files, tmp_path):
+    os.mkfifo(tmp_path / "above/home/keys/cd.key", 0o600)
+    with fails("FILE_STORE_UNSAFE", "not a regular file"):
+        await files.load("cd")
 
 
 async def test_a_sticky_shared_folder_above_and_a_readable_home_are_fine(files, tmp_path):
