@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from siwc_desktop.base import deadlines
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
@@ -23,6 +24,10 @@ KEYRING_SERVICE = "chatgpt-subscription-login"
 
 #: Long enough to type a password into the unlock prompt.
 UNLOCK_SECONDS = 45.0
+
+# The macOS keychain exists but may not be used now: errSecUserCanceled, errSecAuthFailed,
+# errSecInteractionNotAllowed (as over SSH), errSecInteractionRequired and errSecInDarkWake.
+_KEYCHAIN_LOCKED = (-128, -25293, -25308, -25315, -25320)
 
 
 class KeyHolder(Protocol):
@@ -86,10 +91,9 @@ class Keyring:
 
             try:
                 call.set_result(operation(self._backend()))
-            except KeyringLocked:
-                call.set_exception(_locked())
-            except Exception:  # Each backend lets its own OS library's errors through.
-                call.set_exception(_unavailable())
+            except Exception as error:  # Each backend lets its own OS library's errors through.
+                locked = isinstance(error, KeyringLocked) or _keychain_status(error) in _KEYCHAIN_LOCKED
+                call.set_exception(_locked() if locked else _unavailable())
 
         # An unanswered prompt blocks for ever, and only a daemon thread lets the process exit.
         threading.Thread(target=perform, name="keyring", daemon=True).start()
@@ -97,10 +101,16 @@ class Keyring:
 
     async def _await(self, call: Future[T]) -> T:
         try:
-            async with asyncio.timeout(self._timeout):
+            async with deadlines.timeout(self._timeout):
                 return await asyncio.wrap_future(call)
         except TimeoutError:
             raise _locked() from None
+
+
+def _keychain_status(error: Exception) -> object:
+    # keyring raises a general error from one whose first argument is macOS's status.
+    cause = error.__cause__
+    return cause.args[0] if cause and cause.args else None
 
 
 def _locked() -> SiwcError:
