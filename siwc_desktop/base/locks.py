@@ -3,8 +3,8 @@
 Each use makes a new lock object, because one object is re-entrant and would let two tasks in at once.
 """
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import AsyncFileLock, FileLock, Timeout
@@ -39,6 +39,15 @@ async def locked_async(path: Path, timeout: float) -> AsyncIterator[None]:
         yield
     finally:
         await lock.release()
+
+
+def try_lock(path: Path) -> Callable[[], None] | None:
+    """Take the lock file `path` if it is free, and give the function that releases it."""
+    lock = FileLock(path, mode=0o600)
+    with _acquiring(path), suppress(Timeout):
+        lock.acquire(0)
+        return lock.release
+    return None
 
 
 @contextmanager

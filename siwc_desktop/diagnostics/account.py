@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 from siwc_desktop.base.codes import Code
+from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.callback import PREFERRED_PORT, Listener
@@ -43,7 +44,7 @@ async def check_loopback() -> Finding:
 
 async def _answers(host: str | None, port: int | None) -> bool:
     with suppress(OSError):
-        async with asyncio.timeout(_LOOPBACK_SECONDS):
+        async with timeout(_LOOPBACK_SECONDS):
             reader, writer = await asyncio.open_connection(host, port)
             with closing(writer):
                 writer.write(f"GET / HTTP/1.1\r\nHost: {host}:{port}\r\n\r\n".encode())

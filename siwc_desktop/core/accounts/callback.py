@@ -12,6 +12,7 @@ import h11
 
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.codes import Code
+from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 
@@ -75,7 +76,7 @@ class Listener:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         http = h11.Connection(h11.SERVER, max_incomplete_event_size=_MAX_REQUEST_BYTES)
         with suppress(OSError, h11.ProtocolError):
-            async with asyncio.timeout(READ_SECONDS):
+            async with timeout(READ_SECONDS):
                 while (request := http.next_event()) is h11.NEED_DATA:
                     http.receive_data(await reader.read(_MAX_REQUEST_BYTES))
             if isinstance(request, h11.Request) and self._handle(request, writer, http):

@@ -14,6 +14,7 @@ PLAN_SCOPE = "chatgpt.tokens.use.direct"
 
 _DOCUMENTED_LIFETIME = 3600
 _REFRESH_MARGIN = 60
+_CLOCK_STEP_SECONDS = 60
 # Anything else could not travel in a header.
 _TOKEN = re.compile(r"[\x21-\x7e]+")
 
@@ -26,6 +27,11 @@ class Tokens(msgspec.Struct, frozen=True, rename="camel"):
     refresh_at: float
     #: Came with a rotation that is saved but not yet checked. Until it is, the tokens are not used.
     unverified_id_token: str | None = None
+    lifetime: float = _DOCUMENTED_LIFETIME
+
+    def is_due(self, now: float) -> bool:
+        # With more time left than it ever had, the clock was set back, and the token's age is unknown.
+        return now >= self.refresh_at or self.expires_at - now > self.lifetime + _CLOCK_STEP_SECONDS
 
     def __repr__(self) -> str:
         return "Tokens(<secret>)"
@@ -66,7 +72,7 @@ def parse_grant(body: bytes, now: float, server_time: float | None) -> Grant | N
         refresh_after = min(max(refresh_after, earliest - (server_time or now)), lifetime)
     scope = reply.get("scope")
     return Grant(
-        Tokens(access, refresh, expires_at=now + lifetime, refresh_at=now + refresh_after),
+        Tokens(access, refresh, expires_at=now + lifetime, refresh_at=now + refresh_after, lifetime=lifetime),
         id_token,
         allows_plan=PLAN_SCOPE in scope.split() if isinstance(scope, str) else None,
         server_time=server_time,

@@ -1,8 +1,9 @@
 """Every request to the authorization server."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -11,6 +12,7 @@ import jwt
 import msgspec
 
 from siwc_desktop.base.codes import Code
+from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import json_object
@@ -41,6 +43,9 @@ _DEAD_GRANT_CODES = {
 
 class DeadGrantError(SiwcError):
     """The code or refresh token will never work again."""
+
+    #: The service's own codes for why.
+    reasons: frozenset[str] = frozenset()
 
 
 class Discovery(msgspec.Struct, frozen=True):
@@ -119,21 +124,25 @@ class Issuer:
         return identity.verified_claims(id_token, self._keys[key_id], self.url, client_id)
 
     async def revoke(self, client_id: str, refresh_token: str) -> bool:
-        """Whether the server confirmed it. Only its reply counts."""
+        """Whether the server accepted it. It also accepts a spent token, and then revokes nothing."""
+        return await _with_retries(partial(self._revoke, client_id, refresh_token))
+
+    async def is_revoked(self, client_id: str, refresh_token: str) -> bool:
+        """Whether the server says that this token's grant has ended. Ask only after `revoke`."""
+        return await _with_retries(partial(self._is_revoked, client_id, refresh_token))
+
+    async def _revoke(self, client_id: str, refresh_token: str) -> bool:
         form = {"token": refresh_token, "token_type_hint": "refresh_token", "client_id": client_id}
-        for pause in (0, *REVOCATION_PAUSES):
-            await asyncio.sleep(pause)
-            try:
-                async with asyncio.timeout(REVOCATION_SECONDS):
-                    endpoint = (await self.discover()).revocation_endpoint
-                    if endpoint:
-                        await self._send(endpoint, form)
-                    return endpoint is not None
-            except TimeoutError:
-                continue
-            except SiwcError as error:
-                if error.status is not None and error.status < 500 and error.status != 429:
-                    break
+        if endpoint := (await self.discover()).revocation_endpoint:
+            await self._send(endpoint, form)
+        return endpoint is not None
+
+    async def _is_revoked(self, client_id: str, refresh_token: str) -> bool:
+        try:
+            grant = await self.refresh(client_id, refresh_token)
+        except DeadGrantError as error:
+            return "refresh_token_invalidated" in error.reasons
+        await self._revoke(client_id, grant.tokens.refresh_token or refresh_token)
         return False
 
     async def _grant(self, **form: str) -> Grant:
@@ -151,7 +160,7 @@ class Issuer:
             headers["Content-Type"] = "application/x-www-form-urlencoded"
         try:
             async with (
-                asyncio.timeout(REQUEST_SECONDS),
+                timeout(REQUEST_SECONDS),
                 self._network.request(method, url, headers=headers, content=content) as response,
             ):
                 body = await read_body(response, _MAX_REPLY_BYTES)
@@ -164,6 +173,21 @@ class Issuer:
         if response.status_code != 200:
             raise edge_refusal(response, body) or _refusal(response, error_codes(body))
         return _Reply(response, body)
+
+
+async def _with_retries(ask: Callable[[], Awaitable[bool]]) -> bool:
+    """False also if no answer came."""
+    for pause in (0, *REVOCATION_PAUSES):
+        await asyncio.sleep(pause)
+        try:
+            async with timeout(REVOCATION_SECONDS):
+                return await ask()
+        except TimeoutError:
+            continue
+        except SiwcError as error:
+            if error.status is not None and error.status < 500 and error.status != 429:
+                break
+    return False
 
 
 def unusable_reply() -> NetworkError:
@@ -187,7 +211,7 @@ def _refusal(response: httpx.Response, codes: set[str]) -> SiwcError:
             Code.GRANT_REFUSED,
             tr("ChatGPT refused to complete the sign-in. Most likely, this account's plan is not eligible."),
             tr("Plan use needs Plus or Pro. To try another account, run “siwc login --new”."),
-        )
+        ).replace(reasons=frozenset(codes & _DEAD_GRANT_CODES))
     elif "invalid_client" in codes:
         error = SiwcError(
             Code.REGISTRATION_REJECTED,

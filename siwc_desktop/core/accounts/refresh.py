@@ -1,7 +1,8 @@
 """One rotation, under the account's lock. Each refresh token works once, so losing a reply costs a login."""
 
 import asyncio
-import time
+import math
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -14,13 +15,11 @@ from siwc_desktop.core.accounts.grant import Grant, Tokens
 from siwc_desktop.core.accounts.issuer import DeadGrantError, Issuer
 from siwc_desktop.core.accounts.store import Account, Accounts, RefreshAttempt, Status
 from siwc_desktop.core.accounts.vault import Key, Vault
+from siwc_desktop.core.network.errors import UnsentError
 
 LOST_REPLY_PAUSE_SECONDS = 1.0
-#: For this long after two lost replies, no process sends that token again.
-LOST_REPLY_QUIET_SECONDS = 30.0
-SAVE_SECONDS = 30.0
-
-_SAVE_PAUSE_SECONDS = 0.25
+#: For this long after two lost replies, no process sends that token again. DSH's retries outlast it.
+LOST_REPLY_QUIET_SECONDS = 5.0
 
 
 class Refresh:
@@ -54,60 +53,60 @@ class Refresh:
                 claims = await self._issuer.claims(tokens.unverified_id_token, account.client_id)
                 identity.check_subject(claims, account.subject)
                 await self._save(replace(tokens, unverified_id_token=None))
-        except (DeadGrantError, identity.IdTokenError):
+        except DeadGrantError as error:
+            # A spent token has its cause here: a lost reply, or a restored backup.
+            await self._end_grant(None if "refresh_token_reused" in error.reasons else self._issuer.clock())
+        except identity.IdTokenError:
             await self._end_grant()
 
     def _share_failure(self, attempt: RefreshAttempt | None) -> None:
         if attempt is None or attempt.failure is None:
             return
         failed_while_we_waited = attempt != self._seen.refresh
-        quiet = attempt.reply_lost and 0 <= self._issuer.clock() - attempt.at < LOST_REPLY_QUIET_SECONDS
-        if failed_while_we_waited or quiet:
-            raise SiwcError(
+        quiet_ms = self._quiet_ms(attempt)
+        if failed_while_we_waited or quiet_ms:
+            raise (UnsentError if attempt.unsent else SiwcError)(
                 # A newer version may have stored a code that this one does not know.
                 Code.__members__.get(attempt.failure, Code.SIGN_IN_SERVICE_UNAVAILABLE),
                 tr("Renewing the sign-in failed a moment ago."),
-                tr("You are still signed in. Try again in half a minute."),
+                tr("You are still signed in. Try again in a few seconds."),
+                retry_after_ms=quiet_ms,
             )
+
+    def _quiet_ms(self, attempt: RefreshAttempt) -> int | None:
+        age = self._issuer.clock() - attempt.at
+        if attempt.reply_lost and not attempt.unsent and 0 <= age < LOST_REPLY_QUIET_SECONDS:
+            return math.ceil((LOST_REPLY_QUIET_SECONDS - age) * 1000)
+        return None
 
     async def _rotate(self, old: Tokens, refresh_token: str) -> Tokens:
         await self._issuer.check_route()
         await self._issuer.discover()
         # This write also proves that the reply can be saved.
         await self._record(RefreshAttempt(self._issuer.clock()))
-        try:
-            grant = await self._send(refresh_token)
-        except DeadGrantError:
-            raise
-        except SiwcError as error:
-            await self._record(RefreshAttempt(self._issuer.clock(), error.code, _reply_lost(error)))
-            raise
+        grant = await self._send(refresh_token)
         tokens = replace(
             grant.tokens,
             refresh_token=grant.tokens.refresh_token or refresh_token,
             unverified_id_token=grant.id_token or old.unverified_id_token,
         )
-        await self._save_persistently(tokens, plan_withdrawn=grant.allows_plan is False)
+        await self._save(tokens, plan_withdrawn=grant.allows_plan is False)
         return tokens
 
-    async def _send(self, refresh_token: str) -> Grant:
+    async def _send(self, refresh_token: str, *, again: bool = False) -> Grant:
         try:
             return await self._issuer.refresh(self._seen.client_id, refresh_token)
+        except DeadGrantError:
+            raise
         except SiwcError as error:
-            if not _reply_lost(error):
-                raise
+            if again or not _reply_lost(error):
+                unsent = isinstance(error, NetworkError) and not error.maybe_sent
+                attempt = RefreshAttempt(self._issuer.clock(), error.code, reply_lost=again, unsent=unsent)
+                with suppress(SiwcError):  # The caller needs the refresh's own failure.
+                    await self._record(attempt)
+                raise error.replace(retry_after_ms=self._quiet_ms(attempt) or error.retry_after_ms) from None
         await asyncio.sleep(LOST_REPLY_PAUSE_SECONDS)
-        return await self._issuer.refresh(self._seen.client_id, refresh_token)
-
-    async def _save_persistently(self, tokens: Tokens, *, plan_withdrawn: bool) -> None:
-        give_up = time.monotonic() + SAVE_SECONDS
-        while True:
-            try:
-                return await self._save(tokens, plan_withdrawn=plan_withdrawn)
-            except SiwcError:
-                if time.monotonic() > give_up:
-                    raise
-            await asyncio.sleep(_SAVE_PAUSE_SECONDS)
+        return await self._send(refresh_token, again=True)
 
     async def _save(self, tokens: Tokens, *, plan_withdrawn: bool = False) -> None:
         def save(stored: Accounts, key: Key) -> Accounts:
@@ -116,13 +115,21 @@ class Refresh:
                 stored = stored.with_account(self._id, status=Status.PLAN_DISABLED)
             return stored.with_account(self._id, tokens=tokens.sealed(key, self._id), refresh=None)
 
-        await self._vault.update(save)
+        await self._vault.update_or_keep(self._id, save)
 
     async def _record(self, attempt: RefreshAttempt) -> None:
-        await self._accounts.update(lambda stored: stored.with_account(self._id, refresh=attempt))
+        if self._vault.has_unsaved(self._id):
+            # The saved token is spent already, so rotating in memory risks nothing more.
+            await self._vault.update_or_keep(
+                self._id, lambda stored, _: stored.with_account(self._id, refresh=attempt)
+            )
+        else:
+            await self._accounts.update(lambda stored: stored.with_account(self._id, refresh=attempt))
 
-    async def _end_grant(self) -> None:
-        await self._accounts.update(lambda stored: stored.with_grant_ended(self._id))
+    async def _end_grant(self, by_service_at: float | None = None) -> None:
+        await self._vault.update_or_keep(
+            self._id, lambda stored, _: stored.with_grant_ended(self._id, by_service_at)
+        )
 
 
 def _reply_lost(error: SiwcError) -> bool:

@@ -52,10 +52,14 @@ class SignOut:
 
     async def _revoke(self, account: Account) -> RevocationState:
         token = await self._refresh_token()
-        accepted = token is not None and await self._issuer.revoke(account.client_id, token)
-        # The server accepts a spent token too, which leaves the grant alive.
+        if token is None or not await self._issuer.revoke(account.client_id, token):
+            return RevocationState.UNCONFIRMED
+        # The server accepts a spent token too, which leaves the grant alive. After a restored backup,
+        # nothing here shows that the token is spent, so the server is asked.
         maybe_spent = account.refresh is not None and account.refresh.outcome_unknown
-        return RevocationState.CONFIRMED if accepted and not maybe_spent else RevocationState.UNCONFIRMED
+        if maybe_spent or not await self._issuer.is_revoked(account.client_id, token):
+            return RevocationState.UNCONFIRMED
+        return RevocationState.CONFIRMED
 
     async def _refresh_token(self) -> str | None:
         if self._accounts.read().get(self._id).tokens is None:

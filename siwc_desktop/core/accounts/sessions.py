@@ -1,23 +1,20 @@
 """Hands out access tokens. A rotation or revocation runs to its end even if its caller is cancelled."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.base.locks import locked_async
+from siwc_desktop.core.accounts.account_lock import AccountLock
 from siwc_desktop.core.accounts.grant import Tokens
 from siwc_desktop.core.accounts.store import Account, Accounts
 from siwc_desktop.core.accounts.vault import Key, Vault
 
 T = TypeVar("T")
-
-# Longer than the slowest refresh: discovery, two sends, a failing save and the key set.
-_LOCK_SECONDS = 180.0
 
 
 class Access(NamedTuple):
@@ -42,16 +39,18 @@ class Sessions:
         self._refresh = refresh
         self._clock = clock
         self._unfinished: set[asyncio.Task[Any]] = set()
-        self._renewals: dict[tuple[str, bytes | None, bool], asyncio.Task[None]] = {}
+        self._renewals: dict[tuple[str, Tokens, bool, bool], asyncio.Task[None]] = {}
+        self._locks: dict[str, AccountLock] = {}
 
     async def access(self, rejected: Access | None = None) -> Access:
         """The active account's token, renewed if it is due or is the `rejected` one."""
         stored, account, tokens = await self._active()
         refused = rejected is not None and rejected.token == tokens.access_token
-        due = refused or self._clock() >= tokens.refresh_at
+        due = refused or tokens.is_due(self._clock())
         if due or tokens.unverified_id_token:
+            needed = refused or not self._usable(tokens)
             try:
-                await asyncio.shield(self._renewal(account, tokens if due else None))
+                await asyncio.shield(self._renewal(account, tokens, due=due, wait=needed))
             except SiwcError:
                 if refused or not self._usable(tokens):
                     raise
@@ -62,7 +61,7 @@ class Sessions:
         return self._access(stored, account, tokens)
 
     async def with_access(self, send: Callable[[Access], Awaitable[T]]) -> T:
-        """Run `send`, and once more with a refreshed token if it gets a 401 for an expired one."""
+        """Run `send`, and once more with a refreshed token if a 401 calls its token expired or invalid."""
 
         async def send_once(access: Access) -> T:
             try:
@@ -70,6 +69,9 @@ class Sessions:
             except SiwcError as error:
                 if error.code is Code.SIGN_IN_REQUIRED and error.status == 401:
                     await self.end_grant(access)
+                    stored = self._accounts.read()
+                    if stored.active and stored.active.keeps_ending:
+                        stored.usable()  # Its error names the remedy.
                 raise
 
         access = await self.access()
@@ -88,13 +90,15 @@ class Sessions:
     async def end_grant(self, access: Access) -> None:
         """The service called `access` revoked. Tokens that have replaced it since are left alone."""
 
+        account_id, now = access.account_id, self._clock()
+
         def end(stored: Accounts, key: Key) -> Accounts:
-            account = stored.find(access.account_id)
-            current = account and account.tokens and Tokens.of(account, key).access_token == access.token
-            return stored.with_grant_ended(access.account_id) if current else stored
+            account = stored.get(account_id)
+            current = account.tokens and Tokens.of(account, key).access_token == access.token
+            return stored.with_grant_ended(account_id, now) if current else stored
 
         with suppress(SiwcError):  # The caller reports the revocation itself.
-            async with self.lock(access.account_id):
+            async with self.lock(account_id):
                 await self._vault.update(end)
 
     async def note_limit(self, account_id: str, reached: bool) -> None:
@@ -106,9 +110,12 @@ class Sessions:
                     lambda stored: stored.with_account(account_id, limit_reached_at=at)
                 )
 
-    def lock(self, account_id: str) -> AbstractAsyncContextManager[None]:
-        """Whoever spends or replaces an account's tokens holds this, in any process."""
-        return locked_async(self._accounts.path.with_name("locks") / f"{account_id}.lock", _LOCK_SECONDS)
+    @asynccontextmanager
+    async def lock(self, account_id: str) -> AsyncIterator[None]:
+        """Hold the account's lock, with its newest tokens saved."""
+        async with self._lock(account_id).held():
+            await self._vault.save_kept(account_id)
+            yield
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run `work` apart from its caller. `aclose` waits for it."""
@@ -120,21 +127,32 @@ class Sessions:
     async def aclose(self) -> None:
         while self._unfinished:
             await asyncio.wait(self._unfinished)
+        await asyncio.gather(*(lock.aclose() for lock in self._locks.values()))
+
+    def _lock(self, account_id: str) -> AccountLock:
+        if account_id not in self._locks:
+            folder = self._accounts.path.with_name("locks")
+            self._locks[account_id] = AccountLock(folder, account_id, self._vault)
+        return self._locks[account_id]
 
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._unfinished.discard(task)
         if not task.cancelled():
             task.exception()  # Its caller may be gone; the store holds the outcome.
 
-    def _renewal(self, account: Account, stale: Tokens | None) -> asyncio.Task[None]:
+    def _renewal(self, account: Account, tokens: Tokens, *, due: bool, wait: bool) -> asyncio.Task[None]:
         async def renew() -> None:
             try:
-                async with self.lock(account.id):
-                    await self._refresh(account, stale)
+                async with self._lock(account.id).held(wait=wait):
+                    await self._refresh(account, tokens if due else None)
+            except SiwcError as error:
+                if error.code is Code.STORE_BUSY:  # A process was stopped while it wrote accounts.json.
+                    raise error.replace(code=Code.REFRESH_BUSY) from None
+                raise
             finally:
                 del self._renewals[job]
 
-        job = (account.id, account.tokens, stale is None)
+        job = (account.id, tokens, due, wait)
         if job not in self._renewals:
             self._renewals[job] = self.start(renew())
         return self._renewals[job]

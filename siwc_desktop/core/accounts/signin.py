@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.codes import Code
+from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
@@ -56,9 +57,12 @@ class SignIn:
         known, client_id = (
             (None, None) if new else _registration(self._accounts.read(), account_id, enable_plan)
         )
-        # Find a locked keyring or a full disk now, before the user has consented.
+        # Find a locked keyring, a full disk or a stuck lock now, before the user has consented.
         await self._vault.ensure_key(replace_lost=False)
         await asyncio.to_thread(self._accounts.prove_writable)
+        if known:
+            async with self._sessions.lock(known.id):
+                pass
         host_id = (await self._accounts.update(_with_host_id)).host_id
         discovery = await self._issuer.discover(fresh=True)
 
@@ -175,7 +179,7 @@ def _distinct_label(stored: Accounts, name: str) -> str:
 
 async def _wait_for_browser(listener: Listener) -> dict[str, str]:
     try:
-        async with asyncio.timeout(BROWSER_SECONDS):
+        async with timeout(BROWSER_SECONDS):
             return await listener.fields()
     except TimeoutError:
         raise SiwcError(

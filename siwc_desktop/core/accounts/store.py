@@ -15,6 +15,8 @@ from siwc_desktop.base.i18n import tr
 FILE_STORE_OFFERED = sys.platform != "win32"
 
 _MAX_LABEL_LENGTH = 80
+# A sign-in "keeps ending" if the service ends it twice within this time.
+_REPEAT_SECONDS = 30 * 86_400
 
 
 def tidy_label(typed: str) -> str:
@@ -61,6 +63,8 @@ class RefreshAttempt(_Record, frozen=True):
     #: None while the request is in flight, or if its process died.
     failure: str | None = None
     reply_lost: bool = False
+    #: The failure came before the request left this machine. An earlier send's reply may still be lost.
+    unsent: bool = False
 
     @property
     def outcome_unknown(self) -> bool:
@@ -78,6 +82,12 @@ class Account(_Record, frozen=True):
     refresh: RefreshAttempt | None = None
     #: When the service last refused a request over a usage limit; the next success clears it.
     limit_reached_at: float | None = None
+    #: When the service ended the grant: the last time, and the one before it if that was recent.
+    ended_at: tuple[float, ...] = ()
+
+    @property
+    def keeps_ending(self) -> bool:
+        return self.status is Status.SIGN_IN_REQUIRED and len(self.ended_at) > 1
 
 
 class Revocation(_Record, frozen=True):
@@ -93,6 +103,8 @@ class Accounts(_Record, frozen=True):
     version: int = 1
     host_id: str | None = None
     key: KeyName | None = None
+    #: Identifies the folder that made the key. A copy of it shares the keyring entry, but does not own it.
+    key_owner: str | None = None
     #: A client ID that was issued, but whose sign-in has not succeeded yet.
     pending_client_id: str | None = None
     active_id: str | None = None
@@ -142,6 +154,15 @@ class Accounts(_Record, frozen=True):
                 tr("No ChatGPT account is signed in."),
                 tr("Sign in on SIWC Desktop's Account page, or run “siwc login”."),
             )
+        if account.keeps_ending:
+            raise SiwcError(
+                Code.SIGN_IN_REQUIRED,
+                tr("ChatGPT keeps ending this account's sign-in."),
+                tr(
+                    "Log out of all sessions in ChatGPT's security settings, which can stop this. "
+                    "Then sign in again on SIWC Desktop's Account page, or run “siwc login”."
+                ),
+            )
         if account.status is Status.SIGN_IN_REQUIRED:
             raise SiwcError(
                 Code.SIGN_IN_REQUIRED,
@@ -170,11 +191,15 @@ class Accounts(_Record, frozen=True):
         changed = replace(self.get(account_id), **changes)
         return replace(self, accounts=tuple(changed if a.id == account_id else a for a in self.accounts))
 
-    def with_grant_ended(self, account_id: str) -> Self:
+    def with_grant_ended(self, account_id: str, by_service_at: float | None = None) -> Self:
         """Drop tokens that can never work again, and keep the registration."""
-        signed_out = self.get(account_id).status is Status.SIGNED_OUT
-        status = Status.SIGNED_OUT if signed_out else Status.SIGN_IN_REQUIRED
-        return self.with_account(account_id, tokens=None, refresh=None, status=status)
+        account = self.get(account_id)
+        status = Status.SIGNED_OUT if account.status is Status.SIGNED_OUT else Status.SIGN_IN_REQUIRED
+        ended_at: tuple[float, ...] = ()
+        if by_service_at is not None:
+            recent = [at for at in account.ended_at if 0 < abs(by_service_at - at) < _REPEAT_SECONDS]
+            ended_at = (*recent[-1:], by_service_at)
+        return self.with_account(account_id, tokens=None, refresh=None, status=status, ended_at=ended_at)
 
     def with_active(self, account_id: str | None) -> Self:
         if account_id == self.active_id:

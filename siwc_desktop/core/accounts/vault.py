@@ -1,8 +1,11 @@
 """Seals secrets with AES-GCM, under a key that is replaced only when the user asks."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
+from functools import partial
+from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -11,6 +14,7 @@ from msgspec.structs import replace
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.files import writing
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.locks import locked_async
 from siwc_desktop.core.accounts.key_files import KeyFiles
@@ -44,6 +48,9 @@ class Key:
             raise _KeyLostError from None
 
 
+Change = Callable[[Accounts, Key], Accounts]
+
+
 class _KeyLostError(SiwcError):
     def __init__(self) -> None:
         super().__init__(
@@ -66,6 +73,7 @@ class Vault:
             SecretStore.FILE: KeyFiles(home.root, accounts.path),
         }
         self._key: Key | None = None
+        self._kept: dict[str, tuple[Change, ...]] = {}
 
     @property
     def is_open(self) -> bool:
@@ -82,10 +90,12 @@ class Vault:
             await self._holders[self._store].load("probe")
 
     async def open(self, *, reload: bool = False) -> tuple[Accounts, Key]:
-        """The stored accounts, with the key that fits them."""
+        """The stored accounts and any changes kept in memory, with the key that fits them."""
         while True:
             stored = self._accounts.read()
             if self._key and self._key.name == stored.key and not reload:
+                for account_id in self._kept:
+                    stored = self._with_kept(account_id, stored, self._key)
                 return stored, self._key
             material = await self._holders[stored.key.store].load(stored.key.id) if stored.key else None
             if self._accounts.read().key == stored.key:
@@ -93,7 +103,7 @@ class Vault:
                     raise _KeyLostError
                 self._key, reload = Key(stored.key, material), False
 
-    async def update(self, change: Callable[[Accounts, Key], Accounts]) -> Accounts:
+    async def update(self, change: Change) -> Accounts:
         """Save a change that seals something."""
         while True:
             _, key = await self.open()
@@ -105,6 +115,20 @@ class Vault:
 
             with suppress(_KeyChangedError):
                 return await self._accounts.update(with_that_key)
+
+    async def update_or_keep(self, account_id: str, change: Change) -> None:
+        """For a change that must not be lost. Call it under the account's lock, which goes on saving it."""
+        self._kept[account_id] = (*self._kept.get(account_id, ()), change)
+        with suppress(SiwcError):
+            await self.save_kept(account_id)
+
+    async def save_kept(self, account_id: str) -> None:
+        if account_id in self._kept:
+            await self.update(partial(self._with_kept, account_id))
+            del self._kept[account_id]
+
+    def has_unsaved(self, account_id: str) -> bool:
+        return account_id in self._kept
 
     async def ensure_key(self, *, replace_lost: bool) -> None:
         """Create the key if there is none. Replacing a lost one gives up what it sealed."""
@@ -151,6 +175,11 @@ class Vault:
     def _store(self) -> SecretStore:
         return self._accounts.read().secret_store(self._first_store)
 
+    def _with_kept(self, account_id: str, stored: Accounts, key: Key) -> Accounts:
+        for change in self._kept.get(account_id, ()) if stored.find(account_id) else ():
+            stored = change(stored, key)
+        return stored
+
     async def _key_unless_gone(self) -> Key | None:
         """None if the key is gone and no account's tokens would go with it."""
         if not _secrets(self._accounts.read()):
@@ -185,12 +214,18 @@ class Vault:
                 tr("The system keyring did not keep the key that it was given."),
                 tr("Check that the keyring works, then try again."),
             )
-        key, retired = Key(name, material), self._accounts.read().key
-        await self._accounts.update(lambda stored: _resealed(stored, old, key))
+        key, before, owner = Key(name, material), self._accounts.read(), _identity(self._accounts.path.parent)
+        await self._accounts.update(lambda stored: replace(_resealed(stored, old, key), key_owner=owner))
         self._key = key
-        if retired:
+        if (retired := before.key) and (retired.store is SecretStore.FILE or before.key_owner == owner):
             with suppress(SiwcError):  # It opens nothing any more.
                 await self._holders[retired.store].delete(retired.id)
+
+
+def _identity(folder: Path) -> str:
+    """Differs for a copy of the folder, even one that is put where the original was."""
+    with writing(folder):
+        return hashlib.sha256(b"%d %b" % (folder.stat().st_ino, bytes(folder.resolve()))).hexdigest()[:32]
 
 
 def _secrets(stored: Accounts) -> dict[str, bytes]:

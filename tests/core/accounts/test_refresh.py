@@ -1,20 +1,27 @@
 import asyncio
 import errno
 import os
+import signal
+import socket
+import sys
 import time
 from contextlib import aclosing
 
 import pytest
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.accounts import refresh
+from siwc_desktop.core.accounts import account_lock, refresh
 from siwc_desktop.core.accounts.grant import parse_grant
+from siwc_desktop.core.accounts.issuer import Issuer
 from siwc_desktop.core.accounts.store import RevocationState, Status
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Fault, Gate, Tamper, faults
-from tests.support.accounts import expire_tokens, sign_in
+from tests.support.accounts import expire_tokens, sign_in, stopped_after_sending_a_refresh
 from tests.support.failures import fails
 from tests.support.waiting import until
+
+needs_sigstop = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGSTOP")
 
 
 @pytest.fixture
@@ -147,11 +154,13 @@ async def test_a_temporary_failure_in_the_last_minute_uses_the_old_token(provide
     assert len(simulator.requests("refresh")) == 1
 
 
-async def test_lost_replies_cause_two_sends_however_many_are_waiting(expired, simulator):
+async def test_lost_replies_cause_two_sends_however_many_are_waiting(expired, simulator, monkeypatch):
+    monkeypatch.setattr(refresh, "LOST_REPLY_QUIET_SECONDS", 600)
     simulator.fail("refresh", Fault(drop=True), times=None)
     outcomes = await outcomes_of_separate_providers(expired.home, 12)
 
     assert [outcome.code for outcome in outcomes] == ["CONNECTION_LOST"] * 12
+    assert all(0 < outcome.retry_after_ms <= 600_000 for outcome in outcomes)
     with fails("CONNECTION_LOST", "a moment ago"):
         await expired.sessions.access()
     assert len(simulator.requests("refresh")) == 2
@@ -222,13 +231,178 @@ async def test_nothing_is_sent_when_the_reply_could_not_be_saved(expired, simula
     assert expired.accounts.path.read_bytes() == before
 
 
-async def test_a_failed_save_is_retried(expired, simulator, full_disk):
+@pytest.fixture
+async def unsaved(expired, simulator, full_disk, monkeypatch):
+    """The access that a rotation gave while the disk filled."""
+    monkeypatch.setattr(account_lock, "SAVE_PAUSE_SECONDS", 0.02)
     simulator.fail("refresh", Fault(edit=lambda body: full_disk.append("full")))
-    caller = asyncio.ensure_future(expired.sessions.access())
-    await until(lambda: "refused" in full_disk)
+    yield await expired.sessions.access()
     full_disk.clear()
-    await caller
+
+
+async def test_unsaved_tokens_are_used_renewed_and_saved_later(
+    expired, unsaved, simulator, full_disk, monkeypatch
+):
+    monkeypatch.setattr(account_lock, "STOPPED_SECONDS", 0.2)
+    assert await expired.sessions.access() == await expired.sessions.peek() == unsaved
+    assert await expired.download_catalog(unsaved)
+    (outcome,) = await outcomes_of_separate_providers(expired.home, 1)
+    assert (outcome.code, f"process {os.getpid()}" in outcome.message) == ("REFRESH_BUSY", True)
+    renewed = await expired.sessions.access(rejected=unsaved)
+    assert renewed != unsaved
+
+    full_disk.clear()
+    await until(lambda: not expired.vault.has_unsaved(renewed.account_id))
+    assert await outcomes_of_separate_providers(expired.home, 1) == [renewed]
+    assert len(simulator.requests("refresh")) == 2
     assert await still_rotates(expired.home)
+
+
+async def test_unsaved_tokens_get_a_last_try_at_close(expired, unsaved, full_disk):
+    full_disk.clear()
+    await expired.aclose()
+    assert not expired.vault.has_unsaved(unsaved.account_id)
+    assert await outcomes_of_separate_providers(expired.home, 1) == [unsaved]
+
+
+async def test_a_disk_that_stays_full_does_not_hang_the_exit(expired, unsaved, full_disk, monkeypatch):
+    monkeypatch.setattr(account_lock, "CLOSE_SECONDS", 0.1)
+    await expired.aclose()
+    async with aclosing(Provider(expired.home)) as other, other.sessions.lock(unsaved.account_id):
+        assert other.accounts.read().active.refresh.outcome_unknown
+
+
+async def test_a_sign_out_revokes_the_unsaved_token(expired, unsaved, full_disk):
+    full_disk.clear()
+    await expired.sign_out(unsaved.account_id)
+    with fails("SIGN_IN_REQUIRED"):
+        await expired.download_catalog(unsaved)
+    assert expired.accounts.read().active.tokens is None
+
+
+@needs_sigstop
+async def test_a_stopped_process_reads_its_rotation_on_waking(expired, simulator):
+    with stopped_after_sending_a_refresh(expired.home, simulator, issuer={"REQUEST_SECONDS": 2}) as process:
+        time.sleep(2.3)  # The pause itself, which outlasts the deadline.
+    assert (process.returncode, len(simulator.requests("refresh"))) == (0, 1)
+    assert await still_rotates(expired.home)
+
+
+@needs_sigstop
+async def test_a_stopped_holder_is_not_waited_for_while_the_old_token_works(
+    signed_in, simulator, monkeypatch
+):
+    monkeypatch.setattr(account_lock, "STOPPED_SECONDS", 600)
+    old = await signed_in.sessions.access()
+    await expire_tokens(signed_in, seconds_left=600)
+    with stopped_after_sending_a_refresh(signed_in.home, simulator):
+        assert await asyncio.wait_for(signed_in.sessions.access(), 20) == old
+    assert await signed_in.sessions.access() != old
+    assert len(simulator.requests("refresh")) == 1
+
+
+@needs_sigstop
+async def test_a_stopped_holder_is_named_and_its_token_is_left_alone(expired, simulator, monkeypatch):
+    monkeypatch.setattr(account_lock, "STOPPED_SECONDS", 0.2)
+    account_id = expired.accounts.read().active_id
+    with stopped_after_sending_a_refresh(expired.home, simulator) as process:
+        for action in (
+            expired.sessions.access,
+            lambda: expired.sign_in(pytest.fail),
+            lambda: expired.sign_out(account_id),
+        ):
+            with fails("REFRESH_BUSY", rf"“siwc” command \(process {process.pid}\)"):
+                await asyncio.wait_for(action(), 20)
+        assert (len(simulator.requests("refresh")), simulator.requests("revoke")) == (1, [])
+        process.send_signal(signal.SIGCONT)
+    await expired.sign_out(account_id)
+    assert expired.accounts.read().revocations[0].state is RevocationState.CONFIRMED
+
+
+async def test_a_slow_holder_is_waited_for(expired, simulator, monkeypatch):
+    monkeypatch.setattr(account_lock, "STOPPED_SECONDS", 0.2)
+    monkeypatch.setattr(account_lock, "HEARTBEAT_SECONDS", 0.02)
+    simulator.fail("refresh", Fault(delay=1))
+    first, second = await outcomes_of_separate_providers(expired.home, 2)
+    assert first.token == second.token
+    assert len(simulator.requests("refresh")) == 1
+
+
+@pytest.mark.parametrize("lost_first", [False, True])
+async def test_a_refresh_that_was_never_sent_says_so_to_all_and_can_be_repeated_at_once(
+    expired, simulator, monkeypatch, lost_first
+):
+    real_send, sends = Issuer._send, []
+    with socket.socket() as closed, monkeypatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+
+        async def send(self, url, form=None):
+            if form:
+                sends.append(form)
+                if len(sends) > lost_first:
+                    url = f"http://127.0.0.1:{closed.getsockname()[1]}/"
+            return await real_send(self, url, form)
+
+        patch.setattr(Issuer, "_send", send)
+        simulator.fail("refresh", Fault(drop=True), times=int(lost_first))
+        outcomes = await outcomes_of_separate_providers(expired.home, 3)
+    assert {(each.code, each.maybe_sent, each.retry_after_ms) for each in outcomes} == {
+        ("CONNECTION_FAILED", False, None)
+    }
+    assert any("a moment ago" in each.message for each in outcomes)
+    assert (await expired.sessions.access()).token in simulator.issued_tokens
+
+
+@pytest.mark.parametrize(("refusals", "dead"), [(1, False), (2, False), (1, True)])
+async def test_a_refused_token_gets_one_refresh_and_one_resend(signed_in, simulator, refusals, dead):
+    sent = []
+
+    async def send(access):
+        sent.append(access.token)
+        if len(sent) <= refusals:
+            raise SiwcError(Code.TOKEN_EXPIRED, "Refused.", status=401)
+        return "answer"
+
+    if dead:
+        simulator.invalidate_grants()
+    (outcome,) = await asyncio.gather(signed_in.sessions.with_access(send), return_exceptions=True)
+    assert len(simulator.requests("refresh")) == 1
+    if dead:
+        assert (outcome.code, len(sent), status(signed_in)) == (
+            "SIGN_IN_REQUIRED",
+            1,
+            Status.SIGN_IN_REQUIRED,
+        )
+    else:
+        assert len(sent) == len(set(sent)) == 2
+        assert outcome == "answer" if refusals == 1 else outcome.code == "TOKEN_EXPIRED"
+        assert await still_rotates(signed_in.home)
+
+
+async def test_a_token_from_a_clock_that_was_ahead_is_renewed_once_the_clock_is_right(expired, simulator):
+    async with aclosing(Provider(expired.home, clock=lambda: time.time() + 5 * 3600)) as ahead:
+        early = await ahead.sessions.access()
+        assert await ahead.sessions.access() == early
+    assert await expired.sessions.access() == await expired.sessions.access() != early
+    assert len(simulator.requests("refresh")) == 2
+
+
+@pytest.mark.parametrize("ending", ["invalidate_grants", "revoke_grants"])
+async def test_sign_ins_that_keep_ending_name_the_remedy(provider, simulator, ending):
+    named = []
+    for days_ago in (90, 2, 0):
+        await sign_in(provider)
+        getattr(simulator, ending)()
+        simulator.expire_access_tokens()
+        async with aclosing(
+            Provider(provider.home, clock=lambda ago=days_ago: time.time() - ago * 86_400)
+        ) as then:
+            with fails("SIGN_IN_REQUIRED") as failure:
+                await then.catalogs.refresh()
+        named.append("Log out of all sessions" in failure.value.next_step)
+    assert named == [False, False, True]
+    with fails("SIGN_IN_REQUIRED", "Log out of all sessions"):
+        provider.accounts.read().usable()
 
 
 @pytest.mark.parametrize("jump", [-86_400 * 400, 86_400 * 400])

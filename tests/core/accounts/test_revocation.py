@@ -55,6 +55,34 @@ async def test_an_unconfirmed_revocation_clears_the_tokens_and_says_so(
     assert state_after_restart(provider) == [RevocationState.UNCONFIRMED]
 
 
+async def test_after_a_restored_backup_a_spent_token_confirms_nothing(provider, account):
+    backup = provider.accounts.path.read_bytes()
+    newer = await provider.sessions.access(rejected=await provider.sessions.access())
+    provider.accounts.path.write_bytes(backup)
+    with fails("REMOTE_REVOCATION_UNCONFIRMED"):
+        await provider.sign_out(account.id)
+    assert await provider.download_catalog(newer)
+
+
+@pytest.mark.parametrize(
+    "fault", [faults.cloudflare(), faults.oauth_error("invalid_grant", "refresh_token_expired")]
+)
+async def test_a_revocation_that_cannot_be_checked_is_unconfirmed(provider, account, simulator, fault):
+    simulator.fail("refresh", fault, times=None)
+    with fails("REMOTE_REVOCATION_UNCONFIRMED"):
+        await provider.sign_out(account.id)
+    assert len(simulator.requests("revoke")) == 1
+
+
+async def test_tokens_that_the_check_of_a_revocation_gets_are_revoked_too(provider, account, simulator):
+    access = await provider.sessions.access()
+    simulator.fail("revoke", Fault(200))
+    with fails("REMOTE_REVOCATION_UNCONFIRMED"):
+        await provider.sign_out(account.id)
+    with fails("SIGN_IN_REQUIRED"):
+        await provider.download_catalog(access)
+
+
 async def test_a_retry_can_still_confirm(provider, account, simulator):
     simulator.fail("revoke", faults.cloudflare(), times=2)
     await provider.sign_out(account.id)

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import signal
 import sys
 from contextlib import aclosing
@@ -144,6 +145,19 @@ async def test_two_homes_keep_separate_keys(secret_service, provider, tmp_path):
     async with aclosing(Provider(provider.home._replace(root=tmp_path / "other"))) as other:
         await asyncio.gather(sign_in(provider), sign_in(other))
     assert len(secret_service.keys()) == 2
+
+
+@pytest.mark.parametrize("copy_takes_the_name", [False, True])
+async def test_a_copy_of_the_folder_leaves_the_originals_key(secret_service, provider, copy_takes_the_name):
+    await sign_in(provider)
+    original, copy = provider.home, provider.home._replace(root=provider.home.root.with_name("other"))
+    if copy_takes_the_name:
+        original.root.rename(copy.root)
+        original, copy = copy, original
+    shutil.copytree(original.root, copy.root)
+    async with aclosing(Provider(copy)) as copied, aclosing(Provider(original)) as kept:
+        await copied.move_key(SecretStore.FILE)
+        assert await kept.sessions.access() == await copied.sessions.access()
 
 
 class SmallKeyring:
