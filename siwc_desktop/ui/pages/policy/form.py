@@ -54,7 +54,7 @@ class SettingRow(Row):
             self.control = Switch(title, self._flip)
         else:
             self.control = Field(title, tr("Default: {value}", value=to_typed(setting, setting.default)))
-            self.control.setFixedWidth(self.control.fontMetrics().height() * 8)
+            self.control.setFixedWidth(self.control.fontMetrics().height() * 9)
             self.control.textEdited.connect(self._on_type)
             self.control.editingFinished.connect(self._show_typed)
         self._unset = IconButton("undo", tr("Use the default for {setting}", setting=title), self._clear)
