@@ -1,9 +1,10 @@
 """What the window is given from outside, so that the demo and the tests can supply their own."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
@@ -24,6 +25,10 @@ class Context:
     demo: bool = False
     #: Returns whether a browser could be started.
     open_url: Callable[[str], bool] = open_in_browser
+    #: Shown above every page. Mark it with `N_`, as it is translated when it is shown.
+    banner: str = ""
+    #: Approves the sign-in at this address, in place of the user and their browser.
+    skip_browser: Callable[[str], Coroutine[Any, Any, object]] | None = None
 
     @cached_property
     def harness(self) -> Harness:

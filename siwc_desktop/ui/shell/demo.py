@@ -8,12 +8,15 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import N_
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
 from siwc_desktop.simulator import Drop, Pause, Reply, Simulator, approve, faults
 from siwc_desktop.ui.pages.context import Context
+
+BANNER = N_("Demo: ChatGPT is simulated, and nothing is kept when you quit.")
 
 #: Two conversations, as the kilobytes that each turn adds.
 _CONVERSATIONS = ((12, 9, 25, 40, 18, 64, 90, 35, 120, 70, 150, 110), (20, 14, 45, 30, 80, 55, 130, 95))
@@ -44,7 +47,13 @@ async def demo_context() -> AsyncIterator[Context]:
         async with aclosing(await _provider(folder / "data", simulator)) as provider:
             traffic = asyncio.ensure_future(_make_traffic(folder / "traffic", provider))
             try:
-                yield Context(provider, _environment(folder), demo=True)
+                yield Context(
+                    provider,
+                    _environment(folder),
+                    demo=True,
+                    banner=BANNER,
+                    skip_browser=approve_without_browser,
+                )
             finally:
                 traffic.cancel()
                 with suppress(asyncio.CancelledError):

@@ -156,10 +156,8 @@ class Window(QWidget):
         self.menu = MenuButton(tr("Main menu"), self._menu_entries, "menu")
         self.sidebar = Sidebar(self.go, self.menu)
         self._stack = vbox(spacing=0)
-        if self.context.demo:
-            self._stack.addWidget(
-                Banner(tr("Demo: ChatGPT is simulated, and nothing is kept when you quit."))
-            )
+        if self.context.banner:
+            self._stack.addWidget(Banner(tr(self.context.banner)))
         elif url := self.context.provider.home.sandbox_url:
             self._stack.addWidget(Banner(tr("Sandbox: requests go to {url}, not to OpenAI.", url=url)))
         self.stage = boxed(self._stack)

@@ -16,7 +16,7 @@ async def test_the_demo_needs_no_browser_or_keyring_and_leaves_nothing(monkeypat
     async with demo.demo_context() as context:
         root = context.provider.home.root
         assert Path(context.environ["DSH_HOME"]).parent == root.parent
-        async with open_window(context.provider, environ=context.environ, demo=True) as window:
+        async with open_window(**vars(context)) as window:
             await sees(window, "Demo: ChatGPT is simulated")
             await click(window, "Skip the browser")
             await click(await dialog(window), "Got it")
