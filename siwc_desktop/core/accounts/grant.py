@@ -13,7 +13,8 @@ from siwc_desktop.core.accounts.vault import Key
 PLAN_SCOPE = "chatgpt.tokens.use.direct"
 
 _DOCUMENTED_LIFETIME = 3600
-_REFRESH_MARGIN = 60
+# A request in this last part of a token's life starts a renewal, and does not wait for it.
+_REFRESH_MARGIN = 300
 _CLOCK_STEP_SECONDS = 60
 # Anything else could not travel in a header.
 _TOKEN = re.compile(r"[\x21-\x7e]+")

@@ -43,18 +43,16 @@ class Sessions:
         self._locks: dict[str, AccountLock] = {}
 
     async def access(self, rejected: Access | None = None) -> Access:
-        """The active account's token, renewed if it is due or is the `rejected` one."""
+        """The active account's token. One that is due but still works is renewed in the background."""
         stored, account, tokens = await self._active()
         refused = rejected is not None and rejected.token == tokens.access_token
         due = refused or tokens.is_due(self._clock())
         if due or tokens.unverified_id_token:
             needed = refused or not self._usable(tokens)
-            try:
-                await asyncio.shield(self._renewal(account, tokens, due=due, wait=needed))
-            except SiwcError:
-                if refused or not self._usable(tokens):
-                    raise
-                return self._access(stored, account, tokens)  # The old token has not expired yet.
+            renewal = self._renewal(account, tokens, due=due, wait=needed)
+            if not needed:
+                return self._access(stored, account, tokens)
+            await asyncio.shield(renewal)
             stored, renewed, tokens = await self._active()
             if renewed.id != account.id or tokens.unverified_id_token:
                 return await self.access()

@@ -68,15 +68,15 @@ async def outcomes_of_separate_providers(home, count):
 @pytest.mark.parametrize(
     ("fields", "refresh_after"),
     [
-        ('"expires_in":3600', 3540),
-        ('"expires_in":3600,"earliest_refresh_at":4240', 3540),
+        ('"expires_in":3600', 3300),
+        ('"expires_in":3600,"earliest_refresh_at":4200', 3300),
         ('"expires_in":3600,"earliest_refresh_at":4590', 3590),
         ('"expires_in":3600,"earliest_refresh_at":"1970-01-01T01:16:30Z"', 3590),
         ('"expires_in":3600,"earliest_refresh_at":99999', 3600),
-        ('"expires_in":"soon","earliest_refresh_at":[]', 3540),
+        ('"expires_in":"soon","earliest_refresh_at":[]', 3300),
     ],
 )
-def test_a_token_is_due_in_its_last_minute_but_never_early(fields, refresh_after):
+def test_a_token_is_due_in_its_last_five_minutes_but_never_early(fields, refresh_after):
     grant = parse_grant(f'{{"access_token":"a",{fields}}}'.encode(), now=50_000, server_time=1000)
     assert grant.tokens.refresh_at == 50_000 + refresh_after
 
@@ -151,6 +151,24 @@ async def test_a_temporary_failure_in_the_last_minute_uses_the_old_token(provide
     offset[0] = 3545
     simulator.fail("refresh", faults.cloudflare())
     assert await provider.sessions.access() == old
+    await until(lambda: (attempt := provider.accounts.read().active.refresh) and attempt.failure)
+    assert len(simulator.requests("refresh")) == 1
+    assert await provider.sessions.access() == old
+
+
+async def test_a_due_token_is_renewed_in_the_background_while_it_works(provider, simulator):
+    offset = [0]
+    provider.clock = lambda: time.time() + offset[0]
+    await sign_in(provider)
+    old, saved = await provider.sessions.access(), provider.accounts.read().active.tokens
+    offset[0] = 3545
+    simulator.fail("refresh", Fault(hold=(gate := Gate())))
+    assert await provider.sessions.access() == old
+    await until(gate.reached.is_set)
+    assert await provider.sessions.access() == old
+    gate.release()
+    await until(lambda: provider.accounts.read().active.tokens != saved)
+    assert await provider.sessions.access() != old
     assert len(simulator.requests("refresh")) == 1
 
 
@@ -383,6 +401,8 @@ async def test_a_token_from_a_clock_that_was_ahead_is_renewed_once_the_clock_is_
     async with aclosing(Provider(expired.home, clock=lambda: time.time() + 5 * 3600)) as ahead:
         early = await ahead.sessions.access()
         assert await ahead.sessions.access() == early
+    await expired.sessions.access()
+    await expired.sessions.aclose()  # Waits for the renewal in the background.
     assert await expired.sessions.access() == await expired.sessions.access() != early
     assert len(simulator.requests("refresh")) == 2
 
