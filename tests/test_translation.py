@@ -18,8 +18,8 @@ PACKAGE = Path(siwc_desktop.__file__).parent
 #: How many of each function's first arguments are texts.
 MARKERS = {"tr": 1, "trn": 2, "N_": 1}
 
-#: The window never shows these modules' errors. The preflight speaks when no window can open.
-ENGLISH_ONLY = ("cli/", "simulator/", "dsh/bridge/server.py", "ui/shell/preflight.py")
+#: The window never shows these modules' errors. ui/main.py speaks when no window can open.
+ENGLISH_ONLY = ("cli/", "simulator/", "dsh/bridge/server.py", "ui/main.py")
 
 
 @cache

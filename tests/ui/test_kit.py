@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QTextDocument
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel, QWidget
 
 import siwc_desktop.ui
 from siwc_desktop import RESOURCES
@@ -16,7 +16,7 @@ from siwc_desktop.ui.kit import theme
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import ask_text, confirm, pick_file, pick_save_path
 from siwc_desktop.ui.kit.feedback import Notice
-from siwc_desktop.ui.kit.inputs import Field, Segmented
+from siwc_desktop.ui.kit.inputs import Combo, Field, Segmented
 from siwc_desktop.ui.kit.layout import boxed, vbox
 from siwc_desktop.ui.kit.text import Label, plain_tooltip
 from siwc_desktop.ui.kit.theme import Tone
@@ -45,6 +45,13 @@ def test_pyside_keeps_its_references_to_none_and_true(qapp):
         sender.fired.emit()
     assert sys.getrefcount(None) > before[0] - 100
     assert sys.getrefcount(True) > before[1] - 100
+
+
+def test_a_name_cannot_reorder_the_text_around_it(qapp):
+    name, spelled = "web\u202egnp\x1b", r"web\u202egnp\x1b"
+    assert QLabel.text(Label(name)) == QAbstractButton.text(Button(name)) == spelled
+    assert Combo("Profile", [(name, name)]).currentText() == spelled
+    assert spelled in plain_tooltip(name)
 
 
 def test_markup_is_shown_as_typed(qapp):

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from siwc_desktop.base.text import escape_controls
 from siwc_desktop.ui.kit.buttons import Choice
 from siwc_desktop.ui.kit.layout import hbox
 from siwc_desktop.ui.kit.painting import (
@@ -151,7 +152,7 @@ class Combo(QComboBox, Generic[T]):
         current, listed = self.value(), list(choices)
         self._values = [value for value, _ in listed]
         self.clear()
-        self.addItems([text for _, text in listed])
+        self.addItems([escape_controls(text) for _, text in listed])
         if current in self._values:
             self.setCurrentIndex(self._values.index(current))
 

@@ -10,6 +10,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop import RESOURCES
+from siwc_desktop.base.text import escape_controls
 
 CONTROL_RADIUS = 7
 CARD_RADIUS = 11
@@ -49,7 +50,9 @@ def draw_text(
 ) -> None:
     """One line, centred vertically and shortened to fit."""
     painter.setPen(color)
-    fitted = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, rect.width())
+    fitted = painter.fontMetrics().elidedText(
+        escape_controls(text), Qt.TextElideMode.ElideRight, rect.width()
+    )
     painter.drawText(rect, align | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, fitted)
 
 

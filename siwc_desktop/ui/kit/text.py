@@ -1,4 +1,4 @@
-"""Text that stays text: nothing here can render markup, whoever wrote it."""
+"""Text that stays text: nothing here can render markup or reorder a line, whoever wrote it."""
 
 import re
 from enum import Enum
@@ -8,6 +8,7 @@ from PySide6.QtGui import QContextMenuEvent, QGuiApplication
 from PySide6.QtWidgets import QLabel, QMenu, QWidget
 
 from siwc_desktop.base.i18n import tr, trn
+from siwc_desktop.base.text import escape_controls
 from siwc_desktop.ui.kit.theme import Tone, font
 
 _LONG_WORD = re.compile(r"[!-~]{28,}")
@@ -57,7 +58,7 @@ class Label(QLabel):
         return self._text
 
     def setText(self, text: str) -> None:
-        self._text = text
+        self._text = text = escape_controls(text)
         super().setText(_LONG_WORD.sub(_breakable, text) if self.wordWrap() else text)
         # Showing a widget that has no parent yet would open it as a window.
         if self._optional and (not text or self.parentWidget()):
@@ -86,7 +87,7 @@ def shortened(text: str, limit: int = 1000) -> str:
 
 def plain_tooltip(text: str) -> str:
     """Qt guesses whether a tooltip is markup, so give it markup that can only say `text`."""
-    escaped = text.replace("&", "&amp;").replace("<", "&lt;")
+    escaped = escape_controls(text).replace("&", "&amp;").replace("<", "&lt;")
     return f'<p style="white-space: pre-wrap">{escaped}</p>' if text else ""
 
 
@@ -97,7 +98,7 @@ def set_tooltip(widget: QWidget, text: str) -> None:
 
 def without_mnemonic(text: str) -> str:
     """For buttons and menus, where Qt would take an ampersand for a shortcut."""
-    return text.replace("&", "&&")
+    return escape_controls(text).replace("&", "&&")
 
 
 def restyle(widget: QWidget, name: str, value: object) -> None:
