@@ -1,6 +1,6 @@
 // Calls to the bridge process. An exception that escaped a callback here would end all of DSH.
-import { LlmError } from '@deepseek-ai/dsh-llm';
 import { contract } from './contract.js';
+import { LlmError, failed } from './host.js';
 import { lineSplitter } from './lines.js';
 
 // The batches that a call may have unread. Credit is returned half a window at a time.
@@ -18,13 +18,14 @@ const MESSAGES = {
   REQUEST_TOO_LARGE: 'The conversation is too large to send. Run /compact, or start a new session.',
 };
 
-const bridgeError = (code) => new LlmError(`${code}: ${MESSAGES[code]}`, code);
+const bridgeError = (code) => failed(code, MESSAGES[code]);
 
 export class Bridge {
   #launch;
   #onState;
-  /** The running process, if there is one: `{child, calls, greeted, ready, deadline}`. */
+  /** The running process, if there is one: `{child, calls, greeted, ready, takesReports, deadline}`. */
   #link;
+  #report;
   #lastId = 0;
   #disposed = false;
 
@@ -33,11 +34,19 @@ export class Bridge {
     this.#onState = onState;
   }
 
-  /** Starts the process ahead of need. The first call tries again, and reports any failure. */
+  /** Starts the process ahead of need. */
   start() {
     try {
       this.#connect();
-    } catch {}
+    } catch {
+      // The first call tries again, and reports the failure.
+    }
+  }
+
+  /** Tells this bridge, and any later one, which optional parts run. */
+  report(report) {
+    this.#report = report;
+    if (report && this.#link?.takesReports) send(this.#link, { type: 'report', ...report });
   }
 
   /** Settles once a start in progress has ended either way, or on abort. */
@@ -116,6 +125,8 @@ export class Bridge {
         if (message.protocol !== contract.protocol) return this.#drop(link, 'BRIDGE_VERSION_MISMATCH');
         this.#onState(message.state);
         link.ready = true;
+        link.takesReports = message.takesReports;
+        this.report(this.#report);
         clearTimeout(link.deadline);
         return link.greeted.resolve();
       case 'state':

@@ -1,47 +1,51 @@
-// DSH's basic compaction, except that a summary on the ChatGPT plan carries no token cap.
-import { BasicCompactionEngine } from '@deepseek-ai/dsh-compaction-basic';
-import { APP_IDENTITY } from '@deepseek-ai/dsh-llm';
-import { contract } from './contract.js';
-import { Guard, tooShortToShrink } from './guard.js';
-import { summarizeUncapped } from './summary.js';
+// The bundle's backend: DSH's own, with limits for one profile and no cap in the record of a summary on the plan.
+// The summary itself and the guard are those of every preset.
+import * as basic from '@deepseek-ai/dsh-compaction-basic';
+import * as llm from '@deepseek-ai/dsh-llm';
+import { BUNDLE_LIMITS, COMPACTION_FAILED, contract } from './contract.js';
+import { dshVersion } from './host.js';
 
-// No #private members: DSH calls a service through a proxy.
-export default class PlanCompactionEngine extends BasicCompactionEngine {
-  static inject = [...BasicCompactionEngine.inject, 'sessionProjections'];
+const BasicEngine = basic.BasicCompactionEngine ?? basic.default;
+
+class StockEngine extends BasicEngine {
   // The inherited schema describes what is now under `basic`.
   static Config = undefined;
 
   constructor(ctx, config) {
-    if (APP_IDENTITY.version !== contract.compactionDsh) {
-      throw new Error(`SIWC_DSH_UNSUPPORTED: The compaction repair is for DSH ${contract.compactionDsh}, `
-        + `not ${APP_IDENTITY.version}. Roll it back on SIWC Desktop's Compaction page, or update SIWC Desktop.`);
+    const settings = config?.basic ?? {};
+    super(ctx, BasicEngine.Config?.(settings) ?? settings);
+  }
+}
+
+// No #private members: DSH calls a service through a proxy.
+class PlanEngine extends StockEngine {
+  constructor(ctx, config) {
+    const limits = readLimits(config ?? {});
+    super(ctx, config);
+    this.summarizing = new Set();
+    ctx.on(BUNDLE_LIMITS, (sessionId) => (this.summarizing.has(sessionId) ? limits : undefined));
+  }
+
+  async summarize(input, agent, signal) {
+    this.summarizing.add(agent.session.id);
+    try {
+      const result = await super.summarize(input, agent, signal);
+      if (onPlan(result)) delete result.maxTokens;
+      return result;
+    } finally {
+      this.summarizing.delete(agent.session.id);
     }
-    const { basic, ...settings } = config ?? {};
-    const limits = readLimits(settings);
-    super(ctx, BasicCompactionEngine.Config(basic ?? {}));
-    this.limits = limits;
-    this.guard = new Guard(
-      ctx,
-      (agent) => [conversationRoute(agent), this.summaryRoute(agent)].every(onPlan),
-      (agent, signal) => this.compactIfNeeded(agent, 'context-overflow', signal),
-    );
   }
 
-  summarize(input, agent, signal) {
-    const target = this.summaryRoute(agent);
-    return onPlan(target)
-      ? summarizeUncapped(this.ctx.llm, target, input, agent.session, this.limits, signal)
-      : super.summarize(input, agent, signal);
-  }
-
+  // A compaction can fail as a whole without leaving a mark in the log, which is all that the guard hears.
   async compactIfNeeded(agent, trigger, signal) {
-    this.guard.note(agent, signal, undefined);
     try {
       return await super.compactIfNeeded(agent, trigger, signal);
     } catch (error) {
-      const nothingToGain = trigger === 'context-overflow' && tooShortToShrink(error?.message);
-      const blameless = nothingToGain || this.lacksContextSize(agent, error) || await this.lacksModel(agent, signal);
-      if (!blameless) this.guard.note(agent, signal, error);
+      const { summarizationProvider } = this.policyFor(agent);
+      const counts = onPlan({ provider: summarizationProvider || conversationModel(agent).provider })
+        && !this.lacksContextSize(agent, error) && !(await this.lacksModel(agent, signal));
+      if (counts) this.ctx.emit(COMPACTION_FAILED, agent.session, llm.errorChain?.(error) ?? error.message);
       throw error;
     }
   }
@@ -55,38 +59,35 @@ export default class PlanCompactionEngine extends BasicCompactionEngine {
 
   // Signed out, or the model is retired. The request will say so itself.
   lacksModel(agent, signal) {
-    const { provider, model } = conversationRoute(agent);
+    const { provider, model } = conversationModel(agent);
     return this.ctx.llm.resolveModelInfo(provider, model, signal).then(() => false, () => true);
   }
 
   policyFor(agent) {
-    const { provider, model } = conversationRoute(agent);
+    const { provider, model } = conversationModel(agent);
     const override = this.config.modelPolicies.find((each) => each.provider === provider && each.model === model);
     return { ...this.config, ...override };
   }
-
-  summaryRoute(agent) {
-    const { summarizationProvider: provider, summarizationModel: model } = this.policyFor(agent);
-    return provider ? { provider, model } : conversationRoute(agent);
-  }
 }
 
-const onPlan = (route) => route.provider === contract.route;
+// PlanEngine relies on the details of one version. On any other, a preset that names this must still start.
+export default dshVersion === contract.compactionDsh ? PlanEngine : StockEngine;
 
-function conversationRoute(agent) {
-  const { provider, model } = agent.session.requestHeader()?.config ?? agent.options;
-  return { provider, model };
-}
+const onPlan = ({ provider }) => provider === contract.route;
+const conversationModel = (agent) => agent.session.requestHeader()?.config ?? agent.options;
 
-function readLimits(settings) {
+/** The limits that are written out. The app's settings supply the rest. */
+function readLimits(config) {
   const invalid = (problem) => new Error(`SIWC_COMPACTION_CONFIG_INVALID: ${problem}`);
-  const unknown = Object.keys(settings).find((key) => !Object.hasOwn(contract.summaryLimits, key));
-  if (unknown) throw invalid(`"${unknown}" is not a setting. DSH's own settings belong under "basic".`);
-  return Object.fromEntries(Object.entries(contract.summaryLimits).map(([key, limit]) => {
-    const { [key]: value = limit.default } = settings;
-    if (!Number.isInteger(value) || value < 1 || value > limit.maximum) {
-      throw invalid(`${key} must be a whole number from 1 to ${limit.maximum}.`);
+  const limits = Object.entries(config).filter(([key]) => key !== 'basic');
+  for (const [key, value] of limits) {
+    if (!Object.hasOwn(contract.summaryLimits, key)) {
+      throw invalid(`"${key}" is not a setting. DSH's own settings belong under "basic".`);
     }
-    return [key, value];
-  }));
+    const { maximum } = contract.summaryLimits[key];
+    if (!Number.isInteger(value) || value < 1 || value > maximum) {
+      throw invalid(`${key} must be a whole number from 1 to ${maximum}.`);
+    }
+  }
+  return Object.fromEntries(limits);
 }

@@ -1,86 +1,57 @@
 // DSH carries on after a failed compaction, with a history that only grows. This stops the turn instead.
-import { CONTEXT_WINDOW_EXCEEDED_CODE, errorChain, isAgentLoopRequest } from '@deepseek-ai/dsh-llm';
-import { CANCELLED } from './summary.js';
+// Nothing is remembered past the step, because DSH judges again at the next one whether compaction is needed.
+import { CONTEXT_WINDOW_EXCEEDED_CODE, isAgentLoopRequest } from '@deepseek-ai/dsh-llm';
+import { COMPACTION_FAILED, contract } from './contract.js';
+import { failed, refusal } from './host.js';
 
-const REQUIRED = 'SIWC_COMPACTION_REQUIRED';
 // Even a terse checkpoint is about this long, so failing to shrink less is no fault.
 const MIN_SHRINKABLE_TOKENS = 800;
 
-export const tooShortToShrink = (reason) =>
+const tooShortToShrink = (reason) =>
   Number(/^summary is not smaller .* >= (\d+)\)$/.exec(reason)?.[1]) < MIN_SHRINKABLE_TOKENS;
 
-/** Why the last committed compaction failed, or null. Folded from the log, so it survives a restart. */
-const lastFailure = {
-  key: 'siwcCompactionFailure',
-  stateVersion: 1,
-  stateSchema: { parse: (reason) => (reason === null ? null : String(reason)) },
-  init: () => null,
-  apply(reason, { type, data }) {
-    if (type !== 'compaction/end' || data.error?.startsWith(CANCELLED)) return reason;
-    return data.error === undefined || tooShortToShrink(data.error) ? null : data.error;
-  },
-};
+export function apply(ctx, _adapter, { intercept, safely }) {
+  /** For each session's current step: `{summaryOnPlan, failure, sent}`. */
+  const steps = new WeakMap();
+  const stepOf = (session) => steps.get(session) ?? steps.set(session, {}).get(session);
 
-export class Guard {
-  #ctx;
-  #applies;
-  // By each turn's signal. Every preset's guard hears every model call, but only its own agents' steps.
-  #turns = new WeakMap();
-
-  /** `applies(agent)` says whether to guard an agent now; `compact(agent, signal)` forces a compaction. */
-  constructor(ctx, applies, compact) {
-    this.#ctx = ctx;
-    this.#applies = applies;
-    ctx.sessionProjections.register(lastFailure);
-    // The new prompt is not in the history yet, so this compaction cannot summarise it away.
-    ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
-      const turn = this.#turn(agent, signal);
-      // A failure is noted by the engine, and reported below.
-      if (this.#reasonToStop(turn) && !this.#failureInTurn(turn)) await compact(agent, signal).catch(() => {});
-      return next();
-    });
-    // Here the prompt is already in the history, and the call's true provider is known.
-    ctx.on('llm/stream', (options, next) => {
-      const turn = isAgentLoopRequest(options) && this.#turns.get(options.signal);
-      const reason = turn && this.#reasonToStop(turn);
-      return reason ? refusal(reason) : next();
-    });
-    // The repeated call is refused above, which tells the user why the overflow was not cured.
-    ctx.on('agent/request-error', ({ agent, failure, signal }, next) => {
-      const uncured = failure.code === CONTEXT_WINDOW_EXCEEDED_CODE && this.#reasonToStop(this.#turn(agent, signal));
-      return uncured ? { kind: 'retry' } : next();
-    });
+  function note(session, reason) {
+    const { provider, model } = session.requestHeader()?.config ?? {};
+    const counts = reason !== undefined && provider === contract.route && !tooShortToShrink(reason);
+    stepOf(session).failure = counts ? { model, reason } : undefined;
   }
 
-  /** Notes how a whole automatic compaction went, which can fail without leaving a mark in the log. */
-  note(agent, signal, error) {
-    this.#turn(agent, signal).failure = error && { route: routeOf(agent), reason: errorChain(error) };
-  }
+  ctx.on('session/event', (session, { type, data }) => safely(() => {
+    // So a failed /compact, which runs between turns, stops nothing.
+    if (type === 'turn/start' || type === 'step/end') steps.delete(session);
+    else if (type === 'compaction/end' && stepOf(session).summaryOnPlan) note(session, data.error);
+  }));
+  ctx.on(COMPACTION_FAILED, (session, reason) => safely(() => note(session, reason)));
 
-  #turn(agent, signal) {
-    if (!this.#turns.has(signal)) this.#turns.set(signal, { agent, failure: undefined });
-    return this.#turns.get(signal);
-  }
+  // Here the prompt is already in the history, and the call's true model is known.
+  intercept((options) => {
+    const session = options.sessionId && ctx.get('sessions').get(options.sessionId);
+    if (session && options.purpose === 'compaction') stepOf(session).summaryOnPlan = true;
+    if (!session || !isAgentLoopRequest(options)) return undefined;
+    const { failure, sent } = stepOf(session);
+    // Pressure was judged against the previous request's model, which the user may just have left.
+    if (!sent && failure?.model === options.model) return refusal(required(failure));
+    steps.set(session, { sent: true, failure: sent ? failure : undefined });
+    return undefined;
+  });
 
-  // Pressure is judged against the previous request's model, which the user may just have left.
-  #failureInTurn({ agent, failure }) {
-    return failure?.route === routeOf(agent) ? failure.reason : undefined;
-  }
-
-  #reasonToStop(turn) {
-    if (!this.#applies(turn.agent)) return undefined;
-    return this.#failureInTurn(turn) ?? this.#ctx.sessionProjections.stateOf(turn.agent.session, lastFailure.key);
-  }
+  // After an overflow DSH tries again if pruning made room. If it gives up, this says why.
+  ctx.on('agent/request-error', async (event, next) => {
+    const action = await next();
+    const failure = safely(() =>
+      !action && event.failure.code === CONTEXT_WINDOW_EXCEEDED_CODE && stepOf(event.agent.session).failure);
+    if (failure) throw required(failure);
+    return action;
+  });
 }
 
-function routeOf(agent) {
-  const config = agent.session.requestHeader()?.config;
-  return `${config?.provider}/${config?.model}`;
-}
-
-async function* refusal(reason) {
-  const message = `${REQUIRED}: This conversation could not be compacted, so the turn was stopped. `
+function required({ reason }) {
+  return failed('SIWC_COMPACTION_REQUIRED', 'This conversation could not be compacted, so the turn was stopped. '
     + 'Your message is kept. Send another to try again, run /compact, or start a new session with a short handoff. '
-    + `The cause: ${reason}`;
-  yield { type: 'finish', reason: { kind: 'error', failure: { code: REQUIRED, message } } };
+    + `The cause: ${reason}`);
 }

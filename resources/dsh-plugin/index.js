@@ -1,26 +1,28 @@
 // The provider. Every rule lives in the bridge; this only forwards to it.
-import { LlmAdapter, LlmError, resolveRetryPolicy } from '@deepseek-ai/dsh-llm';
 import { Bridge } from './bridge.js';
 import { contract } from './contract.js';
+import { LlmAdapter, LlmError } from './host.js';
 import { launch } from './launch.js';
-import { encodeRequest } from './request.js';
+import { applyParts } from './parts.js';
 
 export const name = 'siwc-desktop-dsh';
 export const inject = ['llm'];
 
-const retryPolicy = (maxRetries) => resolveRetryPolicy({ mode: 'normal', maxRetries }, name);
-
 class PlanAdapter extends LlmAdapter {
-  retries = retryPolicy(0);
+  /** The bridge's last state. */
+  state = { maxRetries: 0 };
   knownModels = new Map();
   /** The signals of the turns whose prompt DSH has yet to store. */
   starting = new WeakSet();
+  /** Optional parts fill in these two. */
+  retryPolicyFor;
+  withImages;
 
   constructor(ctx, config, onChange) {
     super();
-    this.ctx = ctx;
     this.bridge = new Bridge(() => launch(ctx, config), (state) => {
-      this.retries = retryPolicy(state.maxRetries);
+      if (!Number.isInteger(state.maxRetries)) throw new TypeError('no retry count');
+      this.state = state;
       for (const model of state.models) this.knownModels.set(model.id, model);
       onChange();
     });
@@ -31,11 +33,11 @@ class PlanAdapter extends LlmAdapter {
   }
 
   providerRetryPolicy() {
-    return this.retries;
+    return this.retryPolicyFor?.(this.state.maxRetries);
   }
 
   listModels() {
-    return Array.fromAsync(this.bridge.call({ type: 'models' }));
+    return Array.fromAsync(this.bridge.call({ type: 'models' }), (model) => this.usable(model));
   }
 
   async resolveModel(_provider, slug, signal) {
@@ -43,7 +45,12 @@ class PlanAdapter extends LlmAdapter {
       const [model] = await Array.fromAsync(this.bridge.call({ type: 'model', slug }, signal));
       this.knownModels.set(slug, model);
     }
-    return this.knownModels.get(slug);
+    return this.usable(this.knownModels.get(slug));
+  }
+
+  // For a text-only model, DSH puts a placeholder in each image's place.
+  usable(model) {
+    return this.withImages ? model : { ...model, inputModalities: ['text'] };
   }
 
   // Any failure here but NO_ADAPTER drops the prompt. After that one DSH stores it and asks again.
@@ -57,7 +64,9 @@ class PlanAdapter extends LlmAdapter {
   }
 
   async *stream(options) {
-    const request = await encodeRequest(this.ctx, this, options);
+    const messages = await this.withImages?.(options) ?? options.messages;
+    // toolHistory only repeats the tools, and is about half of a small request.
+    const request = JSON.stringify({ ...options, messages, signal: undefined, toolHistory: undefined });
     yield* this.bridge.call({ type: 'stream' }, options.signal, request);
   }
 }
@@ -65,6 +74,7 @@ class PlanAdapter extends LlmAdapter {
 export function apply(ctx, config) {
   // Registering again is how DSH learns of a new retry policy or model list.
   const adapter = new PlanAdapter(ctx, config, () => registration.replace([contract.route]));
+  applyParts(ctx, adapter, (report) => adapter.bridge.report(report));
   const registration = ctx.llm.registerAdapter([contract.route], adapter);
   ctx.effect(() => {
     adapter.bridge.start();

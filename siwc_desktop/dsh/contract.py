@@ -19,8 +19,10 @@ class Contract(msgspec.Struct, frozen=True, rename="camel"):
     protocol: int
     route: str
     oldest_dsh: str
-    #: The one DSH version on which the compaction backend loads.
+    #: The one DSH version on which the bundle's backend differs from DSH's own.
     compaction_dsh: str
+    #: The plugin's optional parts, each a module of that name.
+    parts: tuple[str, ...]
     summary_limits: dict[str, Limit]
     max_line_bytes: int
     handshake_timeout_ms: int

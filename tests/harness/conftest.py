@@ -8,6 +8,7 @@ def shared_world():
     """For a module whose tests share one running DSH."""
     with temporary_world() as world:
         yield world
+        assert not (log := world.home.root / "bridge.log").exists(), log.read_text()
 
 
 @pytest.fixture

@@ -1,25 +1,25 @@
-"""Compaction across restarts, DSH versions and many turns."""
+"""Compaction across restarts and many turns."""
 
 import json
 
 import pytest
 
-from siwc_desktop.dsh.contract import CONTRACT
-from siwc_desktop.simulator import Failed, Pause, Reply, faults
+from siwc_desktop.simulator import Failed, Pause, Reply, Text, faults
 from tests.harness.presets import preset_row
 from tests.support.accounts import sign_in_blocking
 from tests.support.dsh import DshHome
 from tests.support.hosts import (
+    EAGER,
     MODEL,
     SdkHost,
     Turn,
     WebHost,
-    backend_rows,
-    change_installed_contract,
     is_summary,
 )
 from tests.support.soak import long_session
 from tests.support.waiting import until_blocking
+
+BROKEN = Reply(Text(["Half", Failed()]))
 
 
 @pytest.fixture
@@ -28,17 +28,18 @@ def dsh(tmp_path, home):
     return DshHome(tmp_path)
 
 
-def test_the_guard_survives_a_restart_and_then_clears(dsh, home, simulator):
+def test_after_a_restart_compaction_is_judged_afresh(dsh, home, simulator):
     dsh.install(home)
-    simulator.respond_with(lambda record: Reply(Failed()) if is_summary(record) else "Answer.")
-    with SdkHost(dsh, backend_rows({})) as host:
+    simulator.respond_with(lambda record: BROKEN if is_summary(record) else "Answer.")
+    rows = [{"id": "compaction-basic", "config": EAGER}]
+    with SdkHost(dsh, rows) as host:
         session = host.session()
-        session.run("Old words. " * 1000)
-        simulator.fail("responses", faults.api_error(400, "context_length_exceeded"))
+        session.run("Old words. " * 2000)
+        session.run("Recent words. " * 2000)
         assert session.run("Go on.").outcome == "SIWC_COMPACTION_REQUIRED"
 
     simulator.clear_requests()
-    with SdkHost(dsh, backend_rows({})) as host:
+    with SdkHost(dsh, rows) as host:
         session = host.resume(session.id)
         assert session.run("Go on.").outcome == "SIWC_COMPACTION_REQUIRED"
         simulator.respond_with(lambda record: "Checkpoint." if is_summary(record) else "Answer.")
@@ -48,8 +49,8 @@ def test_the_guard_survives_a_restart_and_then_clears(dsh, home, simulator):
 
 def test_a_restarted_dsh_never_loses_the_new_prompt(dsh, home, simulator, siwc):
     dsh.install(home, "web")
-    rows = [preset_row("repaired", None)]
-    simulator.respond_with(lambda record: Reply(Failed()) if is_summary(record) else "Answer.")
+    rows = [preset_row("repaired", None, bundled=True)]
+    simulator.respond_with(lambda record: BROKEN if is_summary(record) else "Answer.")
     with WebHost(dsh, rows) as host:
         failed, healthy = host.session("repaired"), host.session("repaired")
         healthy.run("Hello.")
@@ -57,8 +58,6 @@ def test_a_restarted_dsh_never_loses_the_new_prompt(dsh, home, simulator, siwc):
         failed.compact()
 
     siwc("logout")
-    # DSH now puts a message of its own after the prompt, and a forced compaction keeps only the last one.
-    (dsh.project / "AGENTS.md").write_text("Be brief.")
     simulator.respond_with(lambda record: "Checkpoint." if is_summary(record) else "Answer.")
     with WebHost(dsh, rows) as host:
         turn = host.resume(healthy.id).run("Keep me.")
@@ -67,17 +66,16 @@ def test_a_restarted_dsh_never_loses_the_new_prompt(dsh, home, simulator, siwc):
 
         sign_in_blocking(home)
         assert host.resume(failed.id).run("The new prompt.").text == "Answer."
-    *_, summary, request = simulator.requests("responses")
-    assert is_summary(summary)
+    request = simulator.requests("responses")[-1]
     assert "The new prompt." in json.dumps(request.body["input"])
 
 
 def test_a_dsh_killed_in_the_middle_of_a_summary_leaves_no_lock(dsh, home, simulator):
     dsh.install(home, "web")
-    rows = [preset_row("repaired", None)]
+    rows = [preset_row("own", None)]
     simulator.script("Answer.", Reply(Pause()), "Answer after the restart.")
     with WebHost(dsh, rows) as host:
-        session = host.session("repaired")
+        session = host.session("own")
         session.run("Old words. " * 1000)
         simulator.fail("responses", faults.api_error(400, "context_length_exceeded"))
         session.send("Go on.")
@@ -89,18 +87,6 @@ def test_a_dsh_killed_in_the_middle_of_a_summary_leaves_no_lock(dsh, home, simul
         session.select(MODEL)
         until_blocking(lambda: len(Turn(session.events).data("turn/end")) == 2)
         assert session.run("Go on.").text == "Answer after the restart."
-
-
-def test_on_another_dsh_version_only_the_backend_refuses_to_load(dsh, home):
-    dsh.install(home, "web")
-    # There is one runtime to test with, so it is the installed pin that moves.
-    change_installed_contract(dsh, compactionDsh="0.2.1-rc.1")
-    with WebHost(dsh, [preset_row("repaired", None)]) as host:
-        presets = host.call("agentPresets/list")["presets"]
-        (broken,) = [preset for preset in presets if "broken" in preset]
-        assert broken["id"] == "repaired"
-        assert f"for DSH 0.2.1-rc.1, not {CONTRACT.compaction_dsh}" in json.dumps(broken)
-        assert host.session("standard").run("Hello.").outcome == "completed"
 
 
 def test_a_long_session_keeps_compacting_in_flat_memory(dsh, home, simulator):

@@ -42,7 +42,6 @@ def test_cancelling_mid_stream_closes_the_connection(dsh, home, simulator):
         assert ended().outcome == "aborted"
         simulator.wait_for(lambda: simulator.requests("responses")[0].disconnected)
         assert session.run("Go on.").text == "Next."
-    # DSH asked for a title too, but with a token cap, so that was never sent.
     assert len(simulator.requests("responses")) == 2
 
 
@@ -168,8 +167,9 @@ def test_a_headless_run_retries_its_very_first_request_and_exits(dsh, home, simu
     choice.write_text(
         json.dumps([{"id": "agent-default-model", "config": {"provider": PROVIDER_ID, "model": MODEL}}])
     )
-    simulator.fail("responses", faults.api_error(503, None, headers={"Retry-After": "0.001"}))
-    simulator.script("All done.")
+    # One for the turn, and one that its title may take.
+    simulator.fail("responses", faults.api_error(503, None, headers={"Retry-After": "0.001"}), times=2)
+    simulator.respond_with(lambda _: "All done.")
     command = [
         dsh.command,
         "--profile",

@@ -48,7 +48,7 @@ def timing_codes(home):
 
 
 def change_installed_contract(dsh_home, **values):
-    """For what cannot be had otherwise, such as a DSH that is not the pinned version."""
+    """For what cannot be had otherwise, such as a short handshake deadline."""
     path = dsh_home.path / "profiles" / "node_modules" / PLUGIN_PACKAGE / "contract.json"
     path.write_text(json.dumps(json.loads(path.read_bytes()) | values))
 
@@ -66,6 +66,11 @@ def is_summary(record):
     return record.body["input"][-1].get("content") == [{"type": "input_text", "text": CHECKPOINT_INSTRUCTION}]
 
 
+def is_title(record):
+    """Whether it asks for a session's title."""
+    return "tools" not in record.body and "title" in record.body.get("instructions", "")
+
+
 def backend_rows(config):
     """Patch rows that put our compaction backend in place of a top-level one."""
     return [
@@ -74,12 +79,36 @@ def backend_rows(config):
     ]
 
 
-def other_provider_rows(dsh_home):
-    """Patch rows for the route `other`, which answers at once from inside DSH."""
+def module_rows(dsh_home, source):
+    """Patch rows that load the JavaScript file `source` as a plugin."""
     # Only a file under profiles/ may import DSH's packages.
     (dsh_home.path / "profiles").mkdir(exist_ok=True)
-    module = Path(shutil.copy(Path(__file__).with_name("other_provider.mjs"), dsh_home.path / "profiles"))
-    return [{"insert": [{"id": "other-provider", "name": module.as_uri()}]}]
+    module = Path(shutil.copy(source, dsh_home.path / "profiles"))
+    return [{"insert": [{"id": source.stem.replace("_", "-"), "name": module.as_uri()}]}]
+
+
+def other_provider_rows(dsh_home):
+    """Patch rows for the provider `other`, which answers at once from inside DSH."""
+    return module_rows(dsh_home, Path(__file__).with_name("other_provider.mjs"))
+
+
+def alter_dsh(dsh_home, *, version=None, hidden=(), failing=()):
+    """Put a module between the installed plugin and DSH's `dsh-llm`, so that DSH looks like another one.
+
+    `hidden` names are missing, or every name if it is "all". `failing` functions throw.
+    """
+    folder, real = dsh_home.path / "profiles" / "node_modules" / PLUGIN_PACKAGE, "'@deepseek-ai/dsh-llm'"
+    values = {}
+    for path in (RESOURCES / "dsh-plugin").glob("*.js"):
+        source = path.read_text("utf-8")
+        (folder / path.name).write_text(source.replace(real, "'./altered.js'"), "utf-8")
+        used = re.findall(rf"import {{([^}}]*)}} from {real}", source) + re.findall(r" llm\.(\w+)", source)
+        values |= {name: f"llm.{name}" for name in re.findall(r"\w+", " ".join(used))}
+    values |= {name: f"() => {{ throw new TypeError('{name} has changed'); }}" for name in failing}
+    values |= {"APP_IDENTITY": json.dumps({"version": version})} if version else {}
+    shown = () if hidden == "all" else values.keys() - set(hidden)
+    lines = [f"import * as llm from {real};", *(f"export const {name} = {values[name]};" for name in shown)]
+    (folder / "altered.js").write_text("\n".join(lines), "utf-8")
 
 
 @dataclass
@@ -191,8 +220,9 @@ class SdkSession:
 
 
 class WebHost(_Host):
-    def __init__(self, dsh_home, rows=(), *, env=None, profile="web"):
-        super().__init__(dsh_home, rows, env)
+    def __init__(self, dsh_home, rows=(), *, env=None, profile="web", titles=False):
+        """`titles` are off, because their requests race with a turn's for the simulator's next reply."""
+        super().__init__(dsh_home, [{"id": "session-title-llm", "disabled": not titles}, *rows], env)
         self._profile = profile
         self._stderr = self.patches[-1].with_suffix(".log")
         self._http = urllib.request.build_opener(
@@ -262,11 +292,11 @@ class WebHost(_Host):
         groups = self.call("session/modelCatalog")["groups"]
         return [model for group in groups if group["id"] == PROVIDER_ID for model in group["models"]]
 
-    def session(self, preset="standard", model=MODEL, provider=PROVIDER_ID):
+    def session(self, preset="standard", model=MODEL, provider=PROVIDER_ID, **options):
         """DSH also saves the chosen model as the default, in the profile's patch file."""
         request = {"cwd": str(self.dsh_home.project), "agentPreset": preset}
         session = WebSession(self, self.call("session/create", request=request)["sessionId"])
-        session.select(model, provider)
+        session.select(model, provider, **options)
         return session
 
     def resume(self, session_id):
@@ -285,8 +315,8 @@ class WebSession:
         # The first line is a header, and the last may be unfinished.
         return [json.loads(line) for log in logs for line in when_unshared(log.read_bytes).split(b"\n")[1:-1]]
 
-    def select(self, model, provider=PROVIDER_ID):
-        request = {"sessionId": self.id, "provider": provider, "model": model}
+    def select(self, model, provider=PROVIDER_ID, **options):
+        request = {"sessionId": self.id, "provider": provider, "model": model, **options}
         self._host.call("session/selectModel", request=request)
 
     def send(self, text):
@@ -302,6 +332,12 @@ class WebSession:
 
     def cancel(self):
         self._host.call("session/cancel", request={"sessionId": self.id})
+
+    def command(self, line):
+        """Run a slash command that must succeed, and give its text."""
+        done = self._host.call("commands/execute", agentId=self.id, line=line, submittedAttachments=[])
+        assert done["result"]["kind"] == "success", done
+        return done["result"]["text"]
 
     def compact(self):
         """Run `/compact`, and give the events up to its `compaction/end`."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from siwc_desktop.simulator import Reasoning, Reply, ToolCall
 from tests.support.bridge import last_prompt, prompt
-from tests.support.hosts import SdkHost, backend_rows, is_summary
+from tests.support.hosts import SdkHost, is_summary
 
 
 class Footprint(NamedTuple):
@@ -60,9 +60,9 @@ def long_session(dsh_home, simulator, turns, threshold_ratio):
         return Reply(Reasoning("Open the file."), ToolCall("read", {"file_path": "notes.txt"}))
 
     simulator.respond_with(answer)
-    config = {"basic": {"thresholdRatio": threshold_ratio, "retainTokens": 2000}}
+    config = {"thresholdRatio": threshold_ratio, "retainTokens": 2000}
     checkpoints, footprints = 0, []
-    with SdkHost(dsh_home, backend_rows(config)) as host:
+    with SdkHost(dsh_home, [{"id": "compaction-basic", "config": config}]) as host:
         session, bridge = host.session(), host.bridge()
         for number in range(turns):
             turn = session.run(f"Read the notes, time {number}.")

@@ -12,6 +12,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.dsh.bridge.reports import Part
 from siwc_desktop.dsh.bridge.shapes import ModelInfo
 from siwc_desktop.dsh.contract import CONTRACT
 
@@ -54,12 +55,25 @@ class Cancel(_Message, frozen=True):
     id: int
 
 
-Incoming = Hello | ListModels | ResolveModel | Stream | More | Cancel
+class Report(_Message, frozen=True):
+    parts: dict[str, Part]
+    dsh_home: str | None = None
+    profile: str | None = None
+    dsh_version: str | None = None
+
+
+Incoming = Hello | ListModels | ResolveModel | Stream | More | Cancel | Report
+
+
+class SummaryLimits(msgspec.Struct, frozen=True, rename="camel"):
+    summary_timeout_ms: int
+    max_summary_bytes: int
 
 
 class State(_Message, frozen=True):
     max_retries: int
     models: list[ModelInfo]
+    summary_limits: SummaryLimits | None = None
 
 
 class Ready(_Message, frozen=True):
@@ -68,6 +82,8 @@ class Ready(_Message, frozen=True):
     state: State | None = None
     #: `direct`, the proxy's address, or the code of the error that stands in the way.
     route: str | None = None
+    #: A bridge that does not say this would end at a `Report`.
+    takes_reports: bool = False
 
 
 class Items(_Message, frozen=True):

@@ -29,12 +29,15 @@ from siwc_desktop.dsh.bridge.protocol import (
     ListModels,
     More,
     Ready,
+    Report,
     ResolveModel,
     State,
+    SummaryLimits,
     encode_line,
     parse_line,
     protocol_error,
 )
+from siwc_desktop.dsh.bridge.reports import PluginReport, save_report
 from siwc_desktop.dsh.bridge.shapes import ModelInfo, describe, host_failure
 from siwc_desktop.dsh.contract import CONTRACT
 
@@ -75,6 +78,7 @@ class Server:
         self._log = log
         self._calls: dict[int, _Running] = {}
         self._announced: tuple[str | None, State] | None = None
+        self._saving: asyncio.Task[None] | None = None
 
     async def greet(self) -> bool:
         """Answer the plugin's hello, and say whether calls may follow."""
@@ -89,7 +93,7 @@ class Server:
         route = await self._describe_route() if hello.describe_route else None
         self._provider.subscribe(self._announce_change)
         _, state = self._announced = self._observe()
-        self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, state, route)))
+        self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, state, route, takes_reports=True)))
         return True
 
     def dispatch(self, message: Incoming, payload: bytes) -> None:
@@ -102,6 +106,8 @@ class Server:
             case Cancel():
                 if running := self._calls.get(message.id):
                     running.task.cancel()
+            case Report():
+                self._saving = asyncio.create_task(self._save(message, after=self._saving))
             case Call() if message.id not in self._calls:
                 self._start(message, payload)
             case _:
@@ -115,6 +121,16 @@ class Server:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        if self._saving:
+            await self._saving
+
+    async def _save(self, message: Report, after: asyncio.Task[None] | None) -> None:
+        if after:
+            await after
+        if message.dsh_home and message.profile:
+            report = PluginReport(1, message.dsh_home, message.profile, message.dsh_version, message.parts)
+            with suppress(SiwcError):  # A full disk must not end chat.
+                await asyncio.to_thread(save_report, self._provider.home.root, report)
 
     def _start(self, call: Call, payload: bytes) -> None:
         credit = asyncio.Semaphore(call.credit)
@@ -162,14 +178,16 @@ class Server:
 
     def _observe(self) -> tuple[str | None, State]:
         """The account counts too: DSH must list the models of a new one, whose catalog is not fetched yet."""
-        account_id, max_retries, models = None, 0, []
+        account_id, max_retries, models, limits = None, 0, [], None
         # Whatever is wrong here is reported by the next call.
         with suppress(SiwcError):
-            max_retries = self._provider.settings.current().policy.max_retries
+            policy = self._provider.settings.current().policy
+            max_retries = policy.max_retries
+            limits = SummaryLimits(policy.summary_timeout_ms, policy.max_summary_bytes)
             account_id = self._provider.accounts.read().usable().id
             if catalog := self._provider.cached_catalog():
                 models = self._describe(catalog.models)
-        return account_id, State(max_retries, models)
+        return account_id, State(max_retries, models, limits)
 
     async def _describe_route(self) -> str:
         try:

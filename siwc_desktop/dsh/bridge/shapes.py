@@ -1,5 +1,7 @@
 """Models and failures in the shapes that DSH takes from an adapter."""
 
+from typing import Literal
+
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.conversation import Shape
@@ -30,6 +32,8 @@ class ModelInfo(Shape, frozen=True):
     name: str
     #: Without `image`, DSH puts a placeholder in each image's place instead of failing the turn.
     input_modalities: list[str]
+    #: A changed system prompt, as in plan mode, is appended to the history, so the cached prefix stays.
+    system_prompt_update: Literal["in-history"]
     description: str | None = None
     context: ContextInfo | None = None
     reasoning: ReasoningInfo | None = None
@@ -45,6 +49,7 @@ def describe(model: Model, context_window: int | None) -> ModelInfo:
         id=model.slug,
         name=model.name,
         input_modalities=["text", "image"] if "image" in model.inputs else ["text"],
+        system_prompt_update="in-history",
         description=model.description,
         context=ContextInfo(context_window) if context_window else None,
         reasoning=ReasoningInfo(efforts, model.default_effort) if efforts else None,

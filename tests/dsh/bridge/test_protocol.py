@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from siwc_desktop import RESOURCES, __version__
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.policy.declarations import SETTINGS
 from siwc_desktop.core.responses.conversation import decode_request
 from siwc_desktop.dsh.bridge.protocol import Stream, parse_line
 from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, PROVIDER_ID
@@ -18,8 +19,13 @@ def test_the_plugin_and_the_package_agree_on_names_and_versions():
         __version__,
         PROVIDER_ID,
     )
-    assert manifest["engines"]["dsh"] == f"~{CONTRACT.compaction_dsh}"
+    assert manifest["engines"]["dsh"] == f">={CONTRACT.oldest_dsh}"
     assert "dependencies" not in manifest
+
+
+def test_the_plugins_fallback_limits_are_the_defaults_of_the_settings():
+    for key, limit in CONTRACT.summary_limits.items():
+        assert limit.default == SETTINGS[key].default
 
 
 def test_no_variable_that_steers_python_tls_or_the_keyring_is_inherited():

@@ -88,7 +88,13 @@ def test_half_an_emoji_and_line_separators_get_through(bridge, simulator):
 
 def test_policy_sign_in_and_context_size_are_pushed(home):
     with BridgeClient(home) as bridge:
-        assert bridge.greet()["state"] == {"type": "state", "maxRetries": 5, "models": []}
+        limits = {"summaryTimeoutMs": 300_000, "maxSummaryBytes": 262_144}
+        assert bridge.greet()["state"] == {
+            "type": "state",
+            "maxRetries": 5,
+            "models": [],
+            "summaryLimits": limits,
+        }
         assert bridge.call("models").failure["code"] == "SIGN_IN_REQUIRED"
         set_policy(home, maxRetries=1)
         assert bridge.next_state()["maxRetries"] == 1

@@ -54,12 +54,12 @@ def by_command(session, simulator):
     return turn
 
 
-def assert_stock_backend_fails(session, simulator):
+def assert_stock_backend_runs(session, simulator):
     simulator.clear_requests()
     turn = by_overflow(session, simulator)
-    assert "UNSUPPORTED_MAX_TOKENS" in turn.data("compaction/end")[0]["error"]
-    assert not turn.data("compaction/summary")
-    assert not any(map(is_summary, simulator.requests("responses")))
+    [summary] = turn.data("compaction/summary")
+    assert summary["maxTokens"] == 65_536
+    assert any(map(is_summary, simulator.requests("responses")))
 
 
 def assert_compacts(session, simulator, trigger):
@@ -102,7 +102,7 @@ def on_sdk(world, check, *triggers):
 async def test_clicks_in_the_window_repair_compaction_and_roll_it_back(world, name, drive, triggers):
     provider, profile = Provider(world.home), world.dsh.profile(name)
     await provider.set_context_size(MODEL, CONTEXT)
-    await asyncio.to_thread(drive, world, assert_stock_backend_fails)
+    await asyncio.to_thread(drive, world, assert_stock_backend_runs)
     before = compose(profile).root.plain()
 
     async with open_window(provider, "compaction", environ=world.dsh.env) as window:

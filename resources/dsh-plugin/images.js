@@ -1,24 +1,21 @@
-// DSH's call options as the bridge's request. Images are references, which only DSH can resolve.
+// Images are references, which only DSH can resolve. Without this part, the models take text only.
 import {
-  LlmError, contentHasImage, offloadedImageText, projectOffloadedImages, resolveImageAttachmentAccess,
+  contentHasImage, offloadedImageText, projectOffloadedImages, resolveImageAttachmentAccess,
 } from '@deepseek-ai/dsh-llm';
+import { failed } from './host.js';
 
-export async function encodeRequest(ctx, adapter, options) {
-  // toolHistory only repeats the tools, and is about half of a small request.
-  const { signal, toolHistory, ...request } = options;
-  if (request.messages.some((message) => contentHasImage(message.content))) {
+export function apply(ctx, adapter) {
+  if (!adapter.imageRequestTarget) throw new Error("DSH's LlmAdapter has no imageRequestTarget");
+  adapter.withImages = async (options) => {
+    if (!options.messages.some((message) => contentHasImage(message.content))) return options.messages;
     try {
-      request.messages = await withImageData(ctx, adapter, options);
+      return await withImageData(ctx, adapter, options);
     } catch {
-      signal?.throwIfAborted();
-      throw new LlmError(
-        'IMAGE_UNAVAILABLE: DSH could not read an image in this conversation from its attachment store. '
-          + 'Choose a text-only model, or start a new session.',
-        'IMAGE_UNAVAILABLE',
-      );
+      options.signal?.throwIfAborted();
+      throw failed('IMAGE_UNAVAILABLE', 'DSH could not read an image in this conversation from its attachment store. '
+        + 'Choose a text-only model, or start a new session.');
     }
-  }
-  return JSON.stringify(request);
+  };
 }
 
 function withImageData(ctx, adapter, { provider, model, messages, signal }) {

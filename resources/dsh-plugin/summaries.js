@@ -1,0 +1,115 @@
+// Every compaction summary on the plan. A limit fails it; nothing is ever cut short and kept.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BlockAssembler } from '@deepseek-ai/dsh-llm';
+import { BUNDLE_LIMITS, checkpointInstruction, contract } from './contract.js';
+import { LlmError, failed, refusal } from './host.js';
+import { byteCounter, capped } from './output.js';
+
+const MAX_BLOCKS = 1024;
+const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits).map(([key, limit]) => [key, limit.default]));
+// Another backend may depend on the form of the answer, so only DSH's own instruction is replaced.
+const DSH_INSTRUCTION = /acting as a compaction engine|<compacted-summary>/;
+
+export function apply(ctx, adapter, { intercept }) {
+  // Our own request passes this listener too. Its signal marks it, even if another plugin copies it.
+  const ours = new WeakSet();
+
+  async function* summarize(request, maxTokens, bundleLimits) {
+    const deadline = new AbortController();
+    const signal = AbortSignal.any([deadline.signal, request.signal].filter(Boolean));
+    ours.add(signal);
+    adapter.bridge.start();
+    await adapter.bridge.started(signal);
+    const limits = { ...DEFAULT_LIMITS, ...adapter.state.summaryLimits, ...bundleLimits };
+    const timer = setTimeout(() => deadline.abort(), limits.summaryTimeoutMs);
+    const attempt = () =>
+      Array.fromAsync(capped(limited(ctx.llm.stream({ ...request, signal }), limits.maxSummaryBytes), maxTokens));
+    const endsAt = performance.now() + limits.summaryTimeoutMs;
+    let earlier = '';
+    try {
+      for (let retries = 0; ; retries++) {
+        const chunks = await attempt();
+        const delay = resendDelay(chunks, retries, adapter.providerRetryPolicy());
+        if (delay === undefined || performance.now() + delay >= endsAt) return yield* accepted(chunks);
+        earlier = ` An earlier attempt failed with ${chunks.at(-1).reason.failure.message}`;
+        await sleep(delay, undefined, { signal });
+      }
+    } catch (error) {
+      if (request.signal?.aborted) {
+        yield* refusal(failed('SIWC_SUMMARY_CANCELLED', 'The summary was cancelled.'), 'aborted');
+      } else if (deadline.signal.aborted) {
+        const late = `The summary took over ${limits.summaryTimeoutMs} ms (summaryTimeoutMs).`;
+        yield* refusal(failed('SIWC_SUMMARY_TIMEOUT', late + earlier));
+      } else if (error instanceof LlmError) yield* refusal(error);
+      else throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  intercept((options) => {
+    if (options.purpose !== 'compaction' || ours.has(options.signal)) return undefined;
+    const bundleLimits = ctx.bail(BUNDLE_LIMITS, options.sessionId);
+    // DSH records its cap beside the summary, so that cap is kept. The bundle's backend records none.
+    return summarize(planRequest(ctx, options), bundleLimits ? undefined : options.maxTokens, bundleLimits);
+  });
+}
+
+function planRequest(ctx, options) {
+  const request = { ...options };
+  delete request.maxTokens;
+  delete request.temperature;
+  const last = request.messages.at(-1);
+  if (last?.role === 'user' && !last.source && DSH_INSTRUCTION.test(last.content[0]?.text)) {
+    request.messages = request.messages.with(-1, { role: 'user', content: [{ type: 'text', text: checkpointInstruction }] });
+  }
+  // The effort is part of the service's cache match.
+  const conversation = ctx.get('sessions')?.get(options.sessionId)?.requestHeader?.()?.config;
+  if (conversation?.provider === options.provider && conversation.model === options.model) {
+    request.reasoningEffort ??= conversation.reasoningEffort;
+  }
+  return request;
+}
+
+async function* limited(chunks, maxBytes) {
+  const added = byteCounter();
+  const blocks = new Set();
+  let total = 0;
+  for await (const chunk of chunks) {
+    if (chunk.index !== undefined) blocks.add(chunk.index);
+    total += added(chunk);
+    if (total > maxBytes) throw failed('SIWC_SUMMARY_TOO_LARGE', `The summary passed ${maxBytes} bytes (maxSummaryBytes).`);
+    if (blocks.size > MAX_BLOCKS) throw failed('SIWC_SUMMARY_TOO_LARGE', `The summary passed ${MAX_BLOCKS} blocks.`);
+    yield chunk;
+  }
+}
+
+/** DSH gives a summary one attempt. One that failed before any output is sent again, as a step would be. */
+function resendDelay(chunks, retries, policy) {
+  const failure = chunks.at(-1)?.reason?.failure;
+  if (!failure || !policy?.retryableCodes?.includes(failure.code) || retries >= policy.maxRetries) return undefined;
+  if (chunks.some((chunk) => chunk.index !== undefined)) return undefined;
+  const delay = failure.providerRetryAfterMs ?? policy.initialDelayMs * 2 ** retries;
+  return delay <= policy.maxDelayMs ? delay : undefined;
+}
+
+// DSH's backend would keep the sentence before a tool call as the whole checkpoint.
+function accepted(chunks) {
+  const finish = chunks.at(-1)?.reason;
+  if (finish?.failure) throw explained(finish.failure);
+  if (finish?.kind === 'max-tokens') return [chunks.at(-1)];
+  const assembler = new BlockAssembler();
+  for (const chunk of chunks) assembler.push(chunk);
+  const blocks = assembler.blocks().filter((block) => block.type !== 'reasoning');
+  const onlyText = blocks.every((block) => block.type === 'text');
+  if (finish?.kind === 'stop' && onlyText && blocks.some((block) => block.text.trim())) return chunks;
+  throw failed('SIWC_SUMMARY_INVALID', 'The model did not answer with a finished text summary.');
+}
+
+function explained(failure) {
+  const { message, code } = failure;
+  const advice = message.includes('SIWC_RESPONSE_HEADERS_TIMEOUT') && !message.includes('responseHeadersTimeoutMs')
+    ? " (the summary did not start in time: raise responseHeadersTimeoutMs on SIWC Desktop's Request policy page)"
+    : '';
+  return new LlmError(message + advice, code, failure);
+}
