@@ -58,6 +58,13 @@ def for_running():
     _install_project("")
 
 
+def for_demo():
+    try:
+        _install_project("[demo]", "--only-binary=deepseek-harness-runtime-bin")
+    except SystemExit:  # DSH's runtime has no wheel for some platforms.
+        announce("DSH's runtime could not be installed. The demo starts without it")
+
+
 def for_testing(**more_programs):
     for_running()
     programs = {**TEST_PROGRAMS, **more_programs}
@@ -106,7 +113,7 @@ def _install_npm_program(program, purpose, *packages):
     )
 
 
-def _install_project(extra):
+def _install_project(extra, *pip_options):
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
     stamp = VENV / f"installed{extra}"
     if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
@@ -124,6 +131,7 @@ def _install_project(extra):
         "install",
         "--quiet",
         "--disable-pip-version-check",
+        *pip_options,
         "--editable",
         f"{ROOT}{extra}",
     )

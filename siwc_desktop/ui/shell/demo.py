@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import shutil
+import sysconfig
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -13,6 +15,7 @@ from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
+from siwc_desktop.diagnostics.selftest.offline import offline_environment, write_offline_patch
 from siwc_desktop.simulator import Drop, Pause, Reply, Simulator, approve, faults
 from siwc_desktop.ui.pages.context import Context
 
@@ -44,12 +47,14 @@ async def demo_context() -> AsyncIterator[Context]:
         Simulator(pace=0.03, record=False) as simulator,
     ):
         folder = Path(name)
+        write_offline_patch(folder / "dsh")
         async with aclosing(await _provider(folder / "data", simulator)) as provider:
+            environ = _environment(folder, provider.home, simulator)
             traffic = asyncio.ensure_future(_make_traffic(folder / "traffic", provider))
             try:
                 yield Context(
                     provider,
-                    _environment(folder),
+                    environ,
                     demo=True,
                     banner=BANNER,
                     skip_browser=approve_without_browser,
@@ -72,14 +77,22 @@ async def _provider(folder: Path, simulator: Simulator) -> Provider:
     return provider
 
 
-def _environment(folder: Path) -> dict[str, str]:
-    """A DSH that is installed can be tried, but only on a home and a package store of the demo's own."""
+def _environment(folder: Path, home: Home, simulator: Simulator) -> dict[str, str]:
+    """DSH runs offline, on a home and a package store of the demo's own."""
     stores = {
         f"{tool}_config_{kind}_dir": str(folder / "pnpm" / kind)
         for tool in ("npm", "pnpm")
         for kind in ("store", "cache", "state")
     }
-    return {**os.environ, **stores, "DSH_HOME": str(folder / "dsh")}
+    # The runtime of the `demo` extra comes before the user's DSH, as a bundle needs exactly its version.
+    command = os.environ.get("SIWC_DSH") or shutil.which("dsh", path=sysconfig.get_path("scripts"))
+    return {
+        **offline_environment(os.environ, folder / "dsh", simulator.url),
+        **stores,
+        "pnpm_config_update_notifier": "false",
+        "SIWC_HOME": str(home.root),
+        "SIWC_DSH": command or "",
+    }
 
 
 async def _make_traffic(folder: Path, shown: Provider) -> None:
