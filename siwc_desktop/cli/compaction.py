@@ -1,4 +1,4 @@
-"""siwc compaction: see the coverage, then prepare, review, install or roll back the repair."""
+"""siwc compaction: see what is in force, and prepare, review, install or roll back the optional bundle."""
 
 from __future__ import annotations
 
@@ -12,8 +12,12 @@ from siwc_desktop.base.diff import unified_patch
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.dsh import complete_profile, open_harness, wait
 from siwc_desktop.cli.output import json_option, print_json, print_table, problem_json, say, yes_option
-from siwc_desktop.dsh.compaction.bundle import Comparison, restart_notice
+from siwc_desktop.cli.running import open_provider
+from siwc_desktop.core.policy.declarations import SETTINGS, Policy
+from siwc_desktop.core.policy.values import to_typed
+from siwc_desktop.dsh.compaction.bundle import Comparison, restart_notice, what_a_bundle_adds
 from siwc_desktop.dsh.contract import SUMMARY_LIMITS, spell_presets
+from siwc_desktop.dsh.states import PresetState
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.compaction.coverage import PresetCoverage
@@ -32,7 +36,7 @@ _bundle = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path
 
 @click.group()
 def command() -> None:
-    """Repair DSH's compaction for the plan."""
+    """See how long sessions are summarized, and manage the optional bundle."""
 
 
 @command.command()
@@ -45,24 +49,32 @@ def command() -> None:
 )
 @json_option
 def status(profile_name: str | None, as_json: bool) -> None:
-    """Show which presets are repaired, and what the others need."""
+    """Show what is in force for each preset, and with which limits."""
     harness = open_harness()
     profile = wait(harness.profile(profile_name)) if profile_name else wait(harness.choose_profile()).profile
     coverage = wait(harness.coverage(profile))
-    survey = coverage.survey
+    survey, policy = coverage.survey, _policy()
     if as_json:
         facts = {"profile": survey.profile, "dshVersion": survey.dsh_version, "bundle": survey.has_bundle}
-        print_json(facts | {"presets": [_preset_json(preset) for preset in coverage.presets]})
+        print_json(facts | {"presets": [_preset_json(preset, policy) for preset in coverage.presets]})
         return
-    say(f"Profile {survey.profile}: {coverage.summary}\n")
-    print_table(
-        ("PRESET", "STATE", "SET BY"), [(each.id, each.label, each.layer) for each in coverage.presets]
-    )
+    say(f"Profile {survey.profile}: {coverage.summary}")
+    if coverage.presets:
+        say("")
+        header = ("PRESET", "STATE", "TIMEOUT", "SIZE", "SET BY")
+        print_table(header, [_preset_row(preset, policy) for preset in coverage.presets])
     notes = [str(each.fault) for each in coverage.presets if each.fault]
+    notes += [f"{each.id}: {each.detail}" for each in coverage.presets if each.state is PresetState.UNKNOWN]
     notes += [_patch(each.drift) for each in coverage.presets if each.drift]
-    if coverage.can_bundle:
+    if coverage.stale_note:
+        notes.append(coverage.stale_note.next_step)
+    if coverage.has(PresetState.NEEDS_PLUGIN):
+        notes.append(f"Next: siwc dsh install --profile {survey.profile}")
+    elif coverage.can_bundle:
         options = f"--profile {survey.profile} --runtime-overlays none --output DIR"
-        notes.append(f"Optional: siwc compaction prepare {options}")
+        notes.append(f"Optional. {what_a_bundle_adds()}\nTo make one: siwc compaction prepare {options}")
+    elif survey.has_bundle and survey.unsupported:
+        notes.append(f"The installed bundle has no effect on DSH {survey.dsh_version}. You can roll it back.")
     for note in dict.fromkeys(notes):
         say(f"\n{note.rstrip()}")
 
@@ -79,12 +91,12 @@ def status(profile_name: str | None, as_json: bool) -> None:
 @click.option(
     "--summary-timeout-ms",
     type=click.IntRange(1, SUMMARY_LIMITS["summaryTimeoutMs"].maximum),
-    help=f"The deadline for one summary. Default: {SUMMARY_LIMITS['summaryTimeoutMs'].default}.",
+    help="The deadline for one summary. By default, the app's setting.",
 )
 @click.option(
     "--max-summary-bytes",
     type=click.IntRange(1, SUMMARY_LIMITS["maxSummaryBytes"].maximum),
-    help=f"The largest summary accepted. Default: {SUMMARY_LIMITS['maxSummaryBytes'].default}.",
+    help="The largest summary accepted. By default, the app's setting.",
 )
 @json_option
 def prepare(
@@ -118,7 +130,7 @@ def prepare(
         )
         return
     for name, problem in prepared.skipped.items():
-        say(f"Left out {name}. {problem}", err=True)
+        say(f"Left out {name}. {problem.in_full}", err=True)
     say(f"Wrote {output}, for {spell_presets(prepared.presets)}. Nothing is installed yet.")
     say(f'Review it with: siwc compaction diff "{output}"')
 
@@ -162,15 +174,17 @@ def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
     harness = open_harness()
     profile, bundle = wait(harness.profile(profile_name)), wait(harness.open_bundle(folder))
     verdict = wait(harness.judge_bundle(bundle))
-    plan = wait(harness.plan_bundle(verdict, profile))
+    plan, policy = wait(harness.plan_bundle(verdict, profile)), _policy()
     if plan.dropped:
-        say(f"It replaces the installed bundle, so {', '.join(plan.dropped)} will lose the repair.", err=True)
+        say(f"It replaces the installed bundle, and leaves out {spell_presets(plan.dropped)}.", err=True)
     if not yes:
         _show_review(verdict, err=as_json)
         click.confirm(f"Install it in profile {profile.name}?", abort=True, err=True)
     coverage = wait(harness.install_bundle(profile, bundle))
     if as_json:
-        print_json({"profile": profile.name, "presets": [_preset_json(each) for each in coverage.presets]})
+        print_json(
+            {"profile": profile.name, "presets": [_preset_json(each, policy) for each in coverage.presets]}
+        )
     else:
         say(f"Installed in profile {profile.name}, for {spell_presets(plan.presets)}.")
         say(restart_notice(profile))
@@ -185,12 +199,12 @@ def rollback(profile_name: str, yes: bool, as_json: bool) -> None:
     harness = open_harness()
     profile = wait(harness.profile(profile_name))
     if not yes and wait(harness.has_bundle(profile)):
-        click.confirm(f"Remove the compaction repair from profile {profile.name}?", abort=True, err=True)
+        click.confirm(f"Remove the compaction bundle from profile {profile.name}?", abort=True, err=True)
     removed = wait(harness.roll_back(profile))
     if as_json:
         print_json({"profile": profile.name, "removed": removed})
     elif removed:
-        say(f"Removed the repair from profile {profile.name}.\n{restart_notice(profile)}")
+        say(f"Removed the bundle from profile {profile.name}.\n{restart_notice(profile)}")
     else:
         say(f"Profile {profile.name} has no compaction bundle.")
 
@@ -206,11 +220,22 @@ def _show_review(verdict: BundleVerdict, *, err: bool = False) -> None:
     say("\n".join(lines), err=err)
 
 
-def _preset_json(preset: PresetCoverage) -> dict[str, object]:
+def _policy() -> Policy:
+    return open_provider().settings.read().policy
+
+
+def _preset_row(preset: PresetCoverage, policy: Policy) -> tuple[str, ...]:
+    limits = preset.limits(policy)
+    cells = (to_typed(SETTINGS[key], value) if (value := limits.get(key)) else "-" for key in SUMMARY_LIMITS)
+    return preset.id, preset.label, *cells, preset.layer
+
+
+def _preset_json(preset: PresetCoverage, policy: Policy) -> dict[str, object]:
     return {
         "id": preset.id,
         "state": preset.state,
         "layer": preset.layer,
+        "limits": preset.limits(policy),
         "repairable": preset.can_bundle,
         "refusal": problem_json(preset.refusal),
         "problem": problem_json(preset.fault),

@@ -34,6 +34,7 @@ def test_prepare_review_install_and_roll_back(compaction, home, dsh_home, tmp_pa
     assert "restart it" in compaction("install", folder, *web, "--yes").stdout
     presets = json.loads(compaction("status", "--json").stdout)["presets"]
     assert [each["id"] for each in presets if each["state"] == "repaired"] == ["ptc"]
+    assert [each["limits"]["summaryTimeoutMs"] for each in presets] == [300_000, 600_000, 300_000, 300_000]
     compaction("rollback", *web, stdin="y\n")
     assert dsh_home.snapshot() == before
 
@@ -53,7 +54,7 @@ def test_prepare_needs_the_overlay_assertion_and_a_new_folder(compaction, tmp_pa
     assert not (tmp_path / "new").exists()
 
 
-def test_the_users_own_preset_gets_a_diff_and_no_bundle(compaction, dsh_home, tmp_path):
+def test_the_users_own_preset_is_automatic_and_gets_no_bundle(compaction, home, dsh_home, tmp_path):
     own = dsh_home.path / "cordis.patch.yml"
     own.write_text(
         inserted(preset(plugins=group() + f"- {{id: search, name: search, config: {{token: {SECRET}}}}}\n"))
@@ -63,7 +64,13 @@ def test_the_users_own_preset_gets_a_diff_and_no_bundle(compaction, dsh_home, tm
     refused = compaction("prepare", *options, "--output", tmp_path / "new", expect=1)
 
     assert f"COMPACTION_OVERRIDDEN: Your own patch at {own}, line 2" in refused.stderr
-    assert "siwc-desktop-dsh/compaction" in refused.stdout
-    assert "needs the provider plugin" in refused.stderr
-    assert "{token: ••••••••}" in refused.stdout
+    assert "needs no bundle" in refused.stderr
     assert not (tmp_path / "new").exists()
+    assert "automatic once the plugin is installed" in compaction("status", "--profile", "web").stdout
+
+    dsh_home.install(home, "web")
+    Siwc(home)("policy", "set", "summaryTimeoutMs=120000")
+    shown = compaction("status").stdout
+    assert shown.startswith("Profile web: Compaction works on your plan.")
+    assert f"mine Automatic 2 min 256 KiB {own}" in " ".join(shown.split())
+    assert SECRET not in shown + refused.stdout + refused.stderr

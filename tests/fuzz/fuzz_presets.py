@@ -1,4 +1,4 @@
-"""Any preset is either refused, or repaired in a way that the independent verdict finds clean.
+"""Any preset is either refused, or bundled in a way that the independent verdict finds clean.
 
 python -m tests.fuzz.fuzz_presets -max_total_time=60   (needs atheris)
 """
@@ -14,7 +14,6 @@ with atheris.instrument_imports(include=["siwc_desktop.core", "siwc_desktop.dsh.
     from siwc_desktop.dsh.compaction.coverage import coverage_of
     from siwc_desktop.dsh.compaction.prepare import prepare
     from siwc_desktop.dsh.compaction.verdict import judge
-    from siwc_desktop.dsh.contract import OUR_BACKEND
     from tests.support.presets import BACKEND, TUNED, group, preset, survey_of
 
 SEEDS = [preset(), preset(plugins=group(BACKEND)), TUNED, group(preset(), keys=""), preset("a") + preset("b")]
@@ -70,9 +69,7 @@ def check(data):
     try:
         # DSH's dump never has anchors, whatever the user's file has.
         dump = yaml.dump(yaml.load(text, "fuzz"))
-        for own in coverage_of(survey_of(dump, text)).presets:
-            if own.replacement:
-                assert OUR_BACKEND in own.replacement.text
+        coverage_of(survey_of(dump, text))
         survey = survey_of(dump if "&" in text else text)
         bundle = prepare(survey).bundle
     except SiwcError:

@@ -1,1 +1,1 @@
-"""The compaction repair: which presets have it, and the reviewed bundle that brings it."""
+"""Compaction: what is in force in each preset, and the optional, reviewed bundle."""

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +17,8 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text, read_limited, write_atomically, writing
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.policy.declarations import SETTINGS
+from siwc_desktop.core.policy.values import to_typed
 from siwc_desktop.dsh.contract import PATCH, PINNED_DSH, bundle_package
 
 if TYPE_CHECKING:
@@ -23,6 +26,9 @@ if TYPE_CHECKING:
 
 MANIFEST = "package.json"
 ORIGINAL = "original.yml"
+
+#: In place of a limit: the bundle sets none, so the app's setting applies.
+APP_LIMIT = 0
 
 _MAX_FILE_BYTES = 16 << 20
 _FILE_MANAGER_FILES = {".ds_store", ".directory", "desktop.ini", "thumbs.db"}
@@ -109,6 +115,25 @@ def write_bundle(bundle: Bundle, output: Path, profile: "Profile | None") -> Non
             draft.rename(output)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def what_a_bundle_adds() -> str:
+    return tr(
+        "A bundle gives a profile its own limits, keeps the unused token cap out of DSH's record, "
+        "and also stops a turn after a failed compaction that DSH does not log."
+    )
+
+
+def spell_limits(limits: Mapping[str, int | None]) -> list[str]:
+    """None is a value that DSH computes."""
+    return [
+        tr(
+            "{setting}: {value}",
+            setting=tr(SETTINGS[key].title),
+            value=tr("Unknown") if value is None else to_typed(SETTINGS[key], value),
+        )
+        for key, value in limits.items()
+    ]
 
 
 def restart_notice(profile: "Profile") -> str:

@@ -11,13 +11,14 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.base.yaml import Node
-from siwc_desktop.dsh.compaction.bundle import Comparison
+from siwc_desktop.core.policy.declarations import SETTINGS, Policy
+from siwc_desktop.dsh.compaction.bundle import Comparison, spell_limits
 from siwc_desktop.dsh.compaction.hazards import has_credential
 from siwc_desktop.dsh.compaction.limits import config_refusal, limits_of
 from siwc_desktop.dsh.compaction.prepare import obstacle, original_text
 from siwc_desktop.dsh.compaction.sites import Site, top_level_candidates
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PRESET_MODULE, TOP_LEVEL
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PRESET_MODULE, SUMMARY_LIMITS, TOP_LEVEL
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.profiles import Dsh, Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer, Trail, items, preset_id
@@ -43,6 +44,8 @@ class PresetCoverage:
     state: PresetState
     #: The layer whose version of the preset DSH runs.
     layer: str
+    #: That layer is one of the user's patch files.
+    own: bool = False
     #: A new bundle would take it in, or bring its copy up to date.
     can_bundle: bool = False
     #: Why a bundle cannot hold it. That is no fault.
@@ -57,6 +60,27 @@ class PresetCoverage:
     @property
     def label(self) -> str:
         return tr(_LABELS[self.state])
+
+    @property
+    def detail(self) -> str:
+        """What its label leaves out. Usually nothing."""
+        parts = spell_limits(self.own_limits)
+        if self.state is PresetState.UNKNOWN and self.refusal:
+            parts.append(self.refusal.message)
+        elif self.own and not self.fault:
+            parts.append(tr("Set by {layer}", layer=self.layer))
+        return " · ".join(parts)
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether the plugin writes its summaries, or will once it is installed."""
+        return self.state in (PresetState.AUTOMATIC, PresetState.NEEDS_PLUGIN, *_OUR_BACKEND)
+
+    def limits(self, policy: Policy) -> dict[str, int | None]:
+        """The limits in force: its own, and otherwise the app's."""
+        if not self.has_limits:
+            return {}
+        return {key: self.own_limits.get(key, SETTINGS[key].value_in(policy)) for key in SUMMARY_LIMITS}
 
 
 @dataclass(frozen=True)
@@ -145,11 +169,12 @@ class _Assessor:
         live = survey.effective_sites.get(name) or survey.base_sites[name]
         if not live.backend and not live.problem:
             return PresetCoverage(name, PresetState.UNUSED, live.source.name)
-        refusal = obstacle(base or live)
+        refusal = live.problem or obstacle(base or live)
         offer = partial(
             PresetCoverage,
             name,
             layer=live.source.name,
+            own=live.file is not None,
             can_bundle=not (refusal or survey.unsupported),
             refusal=refusal,
         )

@@ -8,7 +8,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction import transform
-from siwc_desktop.dsh.compaction.bundle import Bundle, manifest_text, new_provenance
+from siwc_desktop.dsh.compaction.bundle import APP_LIMIT, Bundle, manifest_text, new_provenance
 from siwc_desktop.dsh.compaction.hazards import check_portable
 from siwc_desktop.dsh.compaction.sites import Site, preset_backend
 from siwc_desktop.dsh.compaction.survey import Survey
@@ -49,7 +49,8 @@ def prepare(survey: Survey, presets: Sequence[str] = (), limits: transform.Limit
     chosen = [site for site in candidates if site.id not in skipped]
     if not chosen:
         raise next(iter(skipped.values()), _nothing_to_replace(survey.profile))
-    limits = {**(survey.installed_bundle.limits if survey.installed_bundle else {}), **(limits or {})}
+    merged = {**survey.installed_limits, **(limits or {})}
+    limits = {key: value for key, value in merged.items() if value != APP_LIMIT}
     return Prepared(_bundle(survey, chosen, limits), tuple(site.id for site in chosen), skipped)
 
 
@@ -93,7 +94,7 @@ def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bund
         root = yaml.parse(text, site.source.name)
         [row], source = items(root), Layer(site.source.name)
         if backend := site.id != TOP_LEVEL and preset_backend(row, source):
-            patch.append(transform.swap_backends(text, root, [backend], limits, source))
+            patch.append(transform.swap_backend(text, root, backend, limits, source))
         else:
             patch.append(transform.top_level_patch(row, limits))
         original.append(text)

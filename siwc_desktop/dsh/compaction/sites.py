@@ -28,7 +28,7 @@ class Site:
     source: Layer
     file: PatchFile | None = None
     backend: ConfigRow | None = None
-    #: Why its backend cannot be swapped.
+    #: Why a bundle cannot swap its backend.
     problem: SiwcError | None = None
 
     @property
@@ -97,6 +97,9 @@ def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
         site.problem = problem
         return site
     site.backend = backend
+    if not site.is_ours and (backend.groups or not backend.id):
+        site.problem = unaddressable(_written_at(backend, composition, mentions))
+        return site
     for file, (node, defines, _) in _patches_for(backend, mentions):
         if defines:
             site = Site(TOP_LEVEL, node, file.source, file, ConfigRow(node))
@@ -122,13 +125,14 @@ def _overridden(file: PatchFile, entry: Node) -> SiwcError:
     return SiwcError(
         Code.COMPACTION_OVERRIDDEN,
         tr(
-            "The patch at {place} would override the repair.", place=file.source.place(entry, (label(entry),))
+            "The patch at {place} would override the bundle.", place=file.source.place(entry, (label(entry),))
         ),
         tr("Delete that entry, or merge it into the row that it changes, then check again."),
     )
 
 
 _BACKENDS = (STOCK_BACKEND, OUR_BACKEND)
+_HELPERS = ("@deepseek-ai/dsh-command-compact", "@deepseek-ai/dsh-compaction-tool-result-pruner")
 _GROUPS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
 _INCLUDES = ("cordis:include", "@deepseek-ai/cordis-plugin-include")
 
@@ -146,14 +150,13 @@ def preset_backend(preset: Node, source: Layer) -> ConfigRow | None:
     for row in rows:
         if not _is_written_out(row):
             raise _dynamic(place(row))
-        if _looks_like_another_backend(row):
-            raise _unknown_owner(place(row))
     backends = [row for row in rows if row.module in _BACKENDS]
     if len(backends) > 1:
         raise duplicate_owner(place(backends[0]), place(backends[1]))
     if not backends:
+        # A module's name is no evidence. A group that isolates the service holds whatever provides it.
         for row in rows:
-            if _isolates_compaction(row.node):
+            if any(map(_isolates_compaction, row.groups)) and row.module not in (*_HELPERS, *_GROUPS):
                 raise _unknown_owner(place(row))
         return None
     [backend] = backends
@@ -169,26 +172,17 @@ def preset_backend(preset: Node, source: Layer) -> ConfigRow | None:
 
 
 def top_level_candidates(rows: Node) -> list[ConfigRow]:
-    """The rows of the profile itself that may own compaction."""
-    return [
-        row
-        for row in walk(rows)
-        if not row.switched_off and (row.module in _BACKENDS or _looks_like_another_backend(row))
-    ]
+    """The rows of the profile itself that name DSH's backend or ours."""
+    return [row for row in walk(rows) if not row.switched_off and row.module in _BACKENDS]
 
 
 def top_level_backend(candidates: list[tuple[ConfigRow, str]]) -> ConfigRow:
     """The only one of these rows, each given with its place."""
-    for row, place in candidates:
-        if row.module not in _BACKENDS:
-            raise _unknown_owner(place)
     if len(candidates) > 1:
         raise duplicate_owner(candidates[0][1], candidates[1][1])
     [(row, place)] = candidates
     if _is_conditional(row):
         raise _dynamic(place)
-    if row.module == STOCK_BACKEND and (row.groups or not row.id):
-        raise unaddressable(place)
     return row
 
 
@@ -237,13 +231,6 @@ def _isolates_compaction(group: Node) -> bool:
     return bool(value_of(group.get("isolate"), "compaction"))
 
 
-def _looks_like_another_backend(row: ConfigRow) -> bool:
-    # Only a module's code says what it provides. DSH's own helpers, such as the pruner, are known.
-    module = row.module or ""
-    name = module.rpartition("/")[2] if module.startswith("file:") else module
-    return "compaction" in name and module != OUR_BACKEND and not module.startswith("@deepseek-ai/")
-
-
 def _dynamic(place: str) -> SiwcError:
     return SiwcError(
         Code.COMPACTION_GROUP_UNSUPPORTED,
@@ -256,5 +243,5 @@ def _unknown_owner(place: str) -> SiwcError:
     return SiwcError(
         Code.COMPACTION_OWNER_UNKNOWN,
         tr("Compaction at {place} is not run by DSH's basic backend.", place=place),
-        tr("Remove the other backend and restore {module}, then check again.", module=STOCK_BACKEND),
+        tr("Leave it as it is, or restore {module} to use a bundle.", module=STOCK_BACKEND),
     )

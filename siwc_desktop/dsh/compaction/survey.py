@@ -1,5 +1,6 @@
 """Everything about one profile that coverage, preparing and installing start from."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,10 @@ class Survey:
     @property
     def installed_presets(self) -> tuple[str, ...]:
         return self.installed_bundle.presets if self.installed_bundle else ()
+
+    @property
+    def installed_limits(self) -> Mapping[str, int]:
+        return self.installed_bundle.limits if self.installed_bundle else {}
 
     @property
     def unsupported(self) -> SiwcError | None:

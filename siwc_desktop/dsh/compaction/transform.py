@@ -1,7 +1,7 @@
-"""Swapping the backend by editing text in place, so that comments and layout survive."""
+"""Swapping the backend by editing DSH's dump in place, so that the diff shows nothing else."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from siwc_desktop.base import yaml
@@ -17,22 +17,17 @@ Limits = Mapping[str, int]
 _Edit = tuple[int, int, str]
 
 
-def swap_backends(text: str, root: Node, backends: Sequence[ConfigRow], limits: Limits, source: Layer) -> str:
-    """`text`, whose tree is `root`, with each of `backends` replaced by ours and its config under `basic`."""
-    pieces, done = [], 0
-    for start, end, replacement in sorted(
-        {edit for row in backends for edit in _edits(text, row.node, limits)}
-    ):
-        pieces += [text[done:start], replacement]
-        done = end
-    swapped = "".join(pieces) + text[done:]
-    expected = _with_swaps(root, {id(row.node.value) for row in backends}, limits)
-    if not _reads_as(swapped, expected):
+def swap_backend(text: str, root: Node, backend: ConfigRow, limits: Limits, source: Layer) -> str:
+    """`text`, whose tree is `root`, with `backend` replaced by ours and its config under `basic`."""
+    swapped = text
+    for start, end, replacement in sorted(_edits(text, backend.node, limits), reverse=True):
+        swapped = swapped[:start] + replacement + swapped[end:]
+    if not _reads_as(swapped, _with_swap(root, backend.node, limits)):
         raise SiwcError(
             Code.COMPACTION_GROUP_UNSUPPORTED,
             tr(
                 "The backend at {place} is written in a form that cannot be edited safely.",
-                place=source.place(backends[0].node, backends[0].trail),
+                place=source.place(backend.node, backend.trail),
             ),
             tr("Write that row out with one key a line and no anchors or aliases, then check again."),
         )
@@ -61,13 +56,13 @@ def _swapped(row: dict[str, Any], limits: Limits) -> dict[str, Any]:
     return row | {"name": OUR_BACKEND, "config": {**limits, "basic": row.get("config", {})}}
 
 
-def _with_swaps(node: Node, backends: set[int], limits: Limits) -> Any:
-    if id(node.value) in backends:
+def _with_swap(node: Node, backend: Node, limits: Limits) -> Any:
+    if node is backend:
         return _swapped(node.plain(), limits)
     if isinstance(node.value, dict):
-        return {key: _with_swaps(child, backends, limits) for key, child in node.value.items()}
+        return {key: _with_swap(child, backend, limits) for key, child in node.value.items()}
     if isinstance(node.value, list):
-        return [_with_swaps(child, backends, limits) for child in node.value]
+        return [_with_swap(child, backend, limits) for child in node.value]
     return node.value
 
 
@@ -82,13 +77,6 @@ def _edits(text: str, row: Node, limits: Limits) -> list[_Edit]:
     name, config = row.value["name"], row.get("config")
     rename = (name.start, _end(text, name), OUR_BACKEND)
     settings = [f"{key}: {value}" for key, value in limits.items()]
-    if row.flow:
-        opening = "{ " + ", ".join([*settings, "basic: "])
-        if config is None:
-            return [rename, (name.end, name.end, f", config: {opening}{{}} }}")]
-        gap = " " * (config.start == config.end)
-        return [rename, (config.start, config.end, f"{gap}{opening}{text[config.start : config.end]} }}")]
-
     name_line = text[_line_start(text, name.start) : name.start]
     indent = " " * (len(name_line) - len(name_line.lstrip(" -")))
     opening = "".join(f"\n{indent}  {line}" for line in [*settings, "basic:"])

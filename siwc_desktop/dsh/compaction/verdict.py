@@ -6,6 +6,7 @@ allows exactly one kind, so whatever a bug or an editor added is left over as a 
 
 import codecs
 import json
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -109,6 +110,9 @@ def _step(node: Node, position: int) -> str:
 
 MAX_FINDINGS = 500
 
+_EDITOR_FILE = re.compile(
+    r".*(?:~|\.(?:sw[a-px]|kate-swp|bak|backup|orig|old|save(?:\.\d+)?|tmp))|#.*#|\.#.*", re.IGNORECASE
+)
 _CHANGES = {
     ChangeKind.ADDED: N_("{path} was added."),
     ChangeKind.REMOVED: N_("{path} was removed."),
@@ -163,7 +167,7 @@ class BundleVerdict:
         if not self.clean:
             raise SiwcError(
                 Code.BUNDLE_UNEXPECTED_CHANGE,
-                tr("The bundle is not the expected repair. {first}", first=self.findings[0].message),
+                tr("The bundle does more than replace the backend. {first}", first=self.findings[0].message),
                 tr("It cannot be installed. Prepare a new bundle."),
             )
 
@@ -182,7 +186,7 @@ def judge(bundle: Bundle) -> BundleVerdict:
     def findings() -> Iterator[UnexpectedChange]:
         yield from _in_manifest(bundle.manifest, manifest, provenance)
         for name in bundle.strays:
-            yield UnexpectedChange(tr("{name} is not part of a bundle.", name=name), name)
+            yield UnexpectedChange(_about_stray(name), name)
         if fingerprint(original.plain()) != provenance.original_fingerprint:
             yield UnexpectedChange(
                 tr("The saved original was edited: it does not match its fingerprint."), ORIGINAL, 1
@@ -204,6 +208,12 @@ def _anchors_and_aliases(node: Node) -> Iterator[Node]:
     else:
         for child in node.value.values() if isinstance(node.value, dict) else items(node):
             yield from _anchors_and_aliases(child)
+
+
+def _about_stray(name: str) -> str:
+    if _EDITOR_FILE.fullmatch(name):
+        return tr("{name} is an editor's swap or backup file. Close the editor, then delete it.", name=name)
+    return tr("{name} is not part of a bundle.", name=name)
 
 
 class _Swaps:

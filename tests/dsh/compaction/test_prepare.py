@@ -1,11 +1,13 @@
 """The generator and its refusals, on synthetic dumps."""
 
+from dataclasses import replace
+
 import pytest
 
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.dsh.compaction.bundle import APP_LIMIT
 from siwc_desktop.dsh.compaction.coverage import coverage_of
-from siwc_desktop.dsh.compaction.hazards import masked
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.verdict import judge
 from siwc_desktop.dsh.contract import OUR_BACKEND, PRESET_REGISTRY, STOCK_BACKEND, TOP_LEVEL
@@ -56,12 +58,21 @@ def test_a_top_level_backend_is_switched_off_and_ours_inserted_with_its_keys():
     assert (judge(bundle).presets, judge(bundle).findings) == ((TOP_LEVEL,), ())
 
 
+def test_the_installed_limits_are_kept_until_they_are_handed_back_to_the_app():
+    limits = {"summaryTimeoutMs": 5, "maxSummaryBytes": 6}
+    survey = replace(
+        survey_of(preset()), installed_bundle=judge(prepare(survey_of(preset()), (), limits).bundle)
+    )
+    assert judge(prepare(survey).bundle).limits == limits
+    assert judge(prepare(survey, (), {"summaryTimeoutMs": APP_LIMIT}).bundle).limits == {"maxSummaryBytes": 6}
+
+
 def test_a_preset_inside_a_group_is_patched_by_its_own_id():
     bundle = prepare(survey_of(group(preset(), keys=""))).bundle
     assert bundle.original.decode() == preset()
 
 
-def test_presets_that_cannot_be_repaired_are_left_out_and_reported():
+def test_presets_that_a_bundle_cannot_hold_are_left_out_and_reported():
     dump = preset("good") + preset("twice", group(BACKEND * 2)) + preset("plain", tool(1))
     dump += f"{preset('off')}  disabled: true\n"
     prepared = prepare(survey_of(dump))
@@ -70,10 +81,10 @@ def test_presets_that_cannot_be_repaired_are_left_out_and_reported():
     assert {name: error.code for name, error in prepared.skipped.items()} == {
         "twice": "COMPACTION_OWNER_DUPLICATE"
     }
-    states = {each.id: (each.state, each.repairable) for each in coverage_of(survey_of(dump)).presets}
+    states = {each.id: (each.state, each.can_bundle) for each in coverage_of(survey_of(dump)).presets}
     assert states == {
-        "good": (PresetState.NOT_REPAIRED, True),
-        "twice": (PresetState.NOT_REPAIRED, False),
+        "good": (PresetState.AUTOMATIC, True),
+        "twice": (PresetState.UNKNOWN, False),
         "plain": (PresetState.UNUSED, False),
     }
 
@@ -82,12 +93,6 @@ def test_presets_that_cannot_be_repaired_are_left_out_and_reported():
     ("dump", "code", "place"),
     [
         (preset(plugins=group("- {id: x, name: other-engine}\n")), "OWNER_UNKNOWN", "mine › compaction"),
-        (
-            preset(plugins=group(f"{BACKEND}- {{id: x, name: a/compaction}}\n")),
-            "OWNER_UNKNOWN",
-            "compaction › x",
-        ),
-        ("- {id: x, name: '@a/oauth/compaction'}\n", "OWNER_UNKNOWN", "(x)"),
         (preset(plugins=group(f"{BACKEND}- {{id: x, name: {OUR_BACKEND}}}\n")), "OWNER_DUPLICATE", "› x"),
         (preset() + preset().replace("preset-mine", "again"), "OWNER_DUPLICATE", "(again)"),
         (preset() + "- {id: preset-mine, name: other}\n", "OWNER_DUPLICATE", "(preset-mine)"),
@@ -155,46 +160,6 @@ def test_an_unknown_preset_another_version_and_nothing_to_do():
     assert refusal(survey_of(preset(plugins=tool(1)))).code == "COMPACTION_NOTHING_TO_REPAIR"
     newer = survey_of(preset(), version="0.2.2")
     assert refusal(newer).code == "COMPACTION_DSH_UNSUPPORTED"
-    assert "0.2.2" in coverage_of(newer).summary
-    assert not coverage_of(newer).repairable
-    own = preset().replace(STOCK, OUR_BACKEND)
-    [broken] = coverage_of(survey_of(own, own, version="0.2.2")).presets
-    assert "mine.yml, line 22 (mine) does not load on DSH 0.2.2" in broken.problem.message
-
-
-def replacement(user_patch, dump=None):
-    [coverage] = coverage_of(survey_of(dump or preset(), user_patch)).presets
-    assert (coverage.state, coverage.repairable) == (PresetState.OVERRIDDEN, False)
-    return coverage.replacement or coverage.problem
-
-
-@pytest.mark.parametrize(
-    "row",
-    [
-        f"- {{id: b, name: {STOCK}}}",
-        f"- {{id: b, config: {{auto: true}}, name: {STOCK},}}",
-        f"- {{ name: {STOCK}, config: }}",
-        f"- name: {STOCK}  # mine\n  id: b",
-        f"- name: >-\n    {STOCK_BACKEND}\n  id: b",
-        f"- config:  # mine\n   # tuned\n   auto: true\n\n   x: |+\n     a\n\n  name: {STOCK}",
-        f'-   "name": {STOCK}\n    "config" : {{auto: true,\n      x: 1}}',
-        f"-\n  name: {STOCK}\n  config:",
-        f"- name: {STOCK}\n  config: &mine\n    auto: true",
-        f"- name: {STOCK}\n  config: !!js settings()",
-        f"- name: {STOCK}\n  config:\n    modelPolicies:\n    - provider: a\n      model: b",
-    ],
-)
-def test_the_users_own_file_keeps_its_layout_and_comments(row):
-    text = "# 我的设置\n" + preset(plugins=group(row + "\n"))
-    before = backend_of(yaml.load(text, "")[0])
-
-    made = replacement(text).text
-
-    expected = before | {"name": OUR_BACKEND, "config": {"basic": before.get("config", {})}}
-    assert backend_of(yaml.load(made, "")[0]) == expected
-    assert [line.partition("#")[2] for line in made.split("\n") if "#" in line] == [
-        line.partition("#")[2] for line in text.split("\n") if "#" in line
-    ]
 
 
 def test_a_preset_that_the_user_defines_gets_no_bundle():
@@ -210,85 +175,27 @@ def test_a_patch_that_leaves_the_config_alone_overrides_nothing(entry):
     assert prepare(survey_of(preset(), f"- {entry}\n")).presets == ("mine",)
 
 
-def test_a_credential_in_the_users_file_is_copied_back_but_never_shown():
-    made = replacement(with_plugin(f"apiKey: {SECRET}"))
-    assert SECRET in made.text
-    assert SECRET not in made.comparison.old + made.comparison.new
-    assert made.comparison.new.count("\n") == made.text.count("\n")
-
-
 def test_an_edit_that_would_reach_other_rows_is_refused():
     text = preset(plugins=group(f"- name: &stock {STOCK}\n") + "- {name: x, config: *stock}\n")
-    assert replacement(text).code == "COMPACTION_GROUP_UNSUPPORTED"
+    assert refusal(survey_of(text)).code == "COMPACTION_GROUP_UNSUPPORTED"
 
 
 def test_the_users_say_in_a_top_level_backend():
-    assert OUR_BACKEND in replacement(inserted(TUNED), TUNED).text
-    assert "mine.yml, line 1" in replacement("- {id: compaction-basic, disabled: false}\n", TUNED).message
-    assert "mine.yml, line 1" in replacement("- {id: compaction-siwc, disabled: true}\n", TUNED).message
+    for patch in (
+        inserted(TUNED),
+        "- {id: compaction-basic, disabled: false}",
+        "- {id: compaction-siwc, disabled: true}",
+    ):
+        error = refusal(survey_of(TUNED, patch))
+        assert (error.code, "mine.yml, line" in error.message) == ("COMPACTION_OVERRIDDEN", True)
     assert prepare(survey_of(TUNED, "- {id: compaction-basic, config: {auto: true}}\n")).presets == (
         TOP_LEVEL,
     )
 
 
-@pytest.mark.parametrize(
-    ("config", "refused"),
-    [
-        ("{thresholdRatio: 0.7}", "thresholdRatio"),
-        ("{summaryTimeoutMs: 0}", "summaryTimeoutMs"),
-        ("{summaryTimeoutMs: 2147483648}", "summaryTimeoutMs"),
-        ("{summaryTimeoutMs: .inf}", "summaryTimeoutMs"),
-        ("{maxSummaryBytes: '9'}", "maxSummaryBytes"),
-        ("{maxSummaryBytes: null}", "maxSummaryBytes"),
-        ("{basic: [1]}", "basic"),
-        ("fast", "config"),
-        ("{summaryTimeoutMs: 6e5, maxSummaryBytes: !!js size, basic: {auto: true}}", None),
-        ("null", None),
-    ],
-)
-def test_our_backend_is_not_repaired_with_a_config_that_it_refuses(config, refused):
-    ours = f"- id: ours\n  name: {OUR_BACKEND}\n  config: {config}\n"
-    own = preset(plugins=group(ours))
-    for survey in (survey_of(ours), survey_of(own, inserted(own))):
-        [found] = coverage_of(survey).presets
-        assert (found.state, found.repairable) == (
-            PresetState.NOT_REPAIRED if refused else PresetState.REPAIRED,
-            False,
-        )
-        assert not refused or found.problem.message.endswith(f"› {refused}).")
-
-
 def test_a_backend_for_the_whole_profile_is_refused_beside_presets():
     survey = survey_of(f"- id: registry\n  name: '{PRESET_REGISTRY}'\n{BACKEND}{preset()}")
     whole, mine = coverage_of(survey).presets
-    assert (whole.repairable, whole.problem.code, mine.repairable) == (
-        False,
-        "COMPACTION_GLOBAL_BACKEND",
-        True,
-    )
-    assert coverage_of(survey).summary == whole.problem.message
+    assert (whole.state, whole.can_bundle, mine.can_bundle) == (PresetState.AUTOMATIC, False, True)
     assert prepare(survey).presets == ("mine",)
     assert refusal(survey, TOP_LEVEL).code == "COMPACTION_GLOBAL_BACKEND"
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        (f"# apiKey: {SECRET}", "# apiKey: *"),
-        (f"a: 1 # was sk-{SECRET}", "a: 1 # was *"),
-        (f'#  {{"password": "{SECRET}"}}', '#  {"password": *'),
-        (f"# args: [--token, {SECRET}]", "# args: [--token, *"),
-        (f"# token: >-\n#   {SECRET}\n# kept", "# token: >-\n#   *\n# kept"),
-        (
-            "# -----BEGIN PRIVATE KEY-----\n# abc\n# -----END PRIVATE KEY-----\n# kept",
-            "# *\n# *\n# *\n# kept",
-        ),
-        (f"https://me:{SECRET}@example.com: 1", "https*"),
-        (
-            "# apiKey: !!js process.env.KEY\n# maxTokens: 4096",
-            "# apiKey: !!js process.env.KEY\n# maxTokens: 4096",
-        ),
-    ],
-)
-def test_a_credential_outside_any_value_is_blotted_out(text, shown):
-    assert masked(text, yaml.parse(text, "")) == shown.replace("*", "••••••••")

@@ -1,4 +1,4 @@
-"""Reading, repairing and restoring profiles of the real DSH."""
+"""Reading profiles of the real DSH, and installing and rolling back bundles."""
 
 import os
 import signal
@@ -17,7 +17,7 @@ from siwc_desktop.dsh.compaction.coverage import coverage_of, read_coverage
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
 from siwc_desktop.dsh.compaction.verdict import judge
-from siwc_desktop.dsh.contract import TOP_LEVEL
+from siwc_desktop.dsh.contract import OUR_BACKEND, STOCK_BACKEND, TOP_LEVEL
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.states import PresetState
 from tests.support.commands import environment
@@ -37,7 +37,7 @@ def connected(dsh_home, home, name):
     return dsh_home.profile(name)
 
 
-def repair(home, profile, *presets):
+def bundle_up(home, profile, *presets):
     return deploy.install(home.root, profile, prepare(take_survey(profile), presets).bundle)
 
 
@@ -88,7 +88,7 @@ def test_after_rollback_the_profile_is_as_before_with_later_edits_kept(dsh_home,
     before, manifest = dsh_home.dump(name).stdout, dsh_home.manifest(name)
     profile.patch_paths[0].write_text(original)
 
-    assert set(states(repair(home, profile)).values()) == {PresetState.REPAIRED}
+    assert set(states(bundle_up(home, profile)).values()) == {PresetState.BUNDLE}
     profile.patch_paths[0].write_text(edit)
     assert deploy.rollback(home.root, profile)
 
@@ -100,7 +100,7 @@ def test_after_rollback_the_profile_is_as_before_with_later_edits_kept(dsh_home,
 def test_a_changed_preset_is_stale_and_a_later_bundle_overrides_until_a_new_one_is_installed(dsh_home, home):
     profile = connected(dsh_home, home, "web")
     dsh_home.add_bundle("web", "team", inserted(preset("team")))
-    assert states(repair(home, profile, "team", "ptc"))["standard"] is PresetState.NOT_REPAIRED
+    assert states(bundle_up(home, profile, "team", "ptc"))["standard"] is PresetState.AUTOMATIC
 
     (profile.shared_modules / "team" / "p.yml").write_text(
         inserted(preset("team", tool(0) + tool(1) + group()))
@@ -111,7 +111,7 @@ def test_a_changed_preset_is_stale_and_a_later_bundle_overrides_until_a_new_one_
     by_id = {each.id: each for each in coverage.presets}
     assert (by_id["team"].state, by_id["ptc"].state, by_id["ptc"].layer) == (
         PresetState.STALE,
-        PresetState.OVERRIDDEN,
+        PresetState.AUTOMATIC,
         "later",
     )
     changed = [
@@ -121,36 +121,42 @@ def test_a_changed_preset_is_stale_and_a_later_bundle_overrides_until_a_new_one_
     assert all(line.startswith("+") for line in changed)
 
     after = states(deploy.install(home.root, profile, prepare(coverage.survey, ["minimal"]).bundle))
-    assert {name for name, state in after.items() if state is PresetState.REPAIRED} == {
+    assert {name for name, state in after.items() if state is PresetState.BUNDLE} == {
         "team",
         "ptc",
         "minimal",
     }
 
 
-def test_the_users_own_preset_is_repaired_by_pasting_the_replacement(dsh_home, home):
+def test_the_users_own_presets_are_automatic_and_a_bundle_leaves_them_out(dsh_home, home):
     profile = connected(dsh_home, home, "web")
-    path = profile.patch_paths[1]
-    path.write_bytes(
-        b"\xef\xbb\xbf" + (preset("standard") + inserted(preset())).replace("\n", "\r\n").encode()
-    )
-    own = [each for each in read_coverage(profile).presets if each.state is PresetState.OVERRIDDEN]
-    assert [(each.id, each.layer) for each in own] == [("standard", str(path)), ("mine", str(path))]
+    path, text = profile.patch_paths[1], preset("standard") + inserted(preset())
+    path.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
+    coverage = read_coverage(profile)
+    assert set(states(coverage).values()) == {PresetState.AUTOMATIC}
+    assert [(each.id, each.layer) for each in coverage.presets if each.own] == [
+        ("standard", str(path)),
+        ("mine", str(path)),
+    ]
+    assert list(prepare(coverage.survey).skipped) == ["standard", "mine"]
     assert own_uses_of_backend(profile) == []
 
-    path.write_text(own[0].replacement.text, encoding="utf-8")
+    path.write_text(text.replace(STOCK_BACKEND, OUR_BACKEND))
 
     after = states(read_coverage(profile))
-    assert (after["standard"], after["mine"], after["ptc"]) == (
-        PresetState.REPAIRED,
-        PresetState.REPAIRED,
-        PresetState.NOT_REPAIRED,
-    )
+    assert [name for name, state in after.items() if state is PresetState.OWN_ROW] == ["standard", "mine"]
     assert [(use.preset, use.path) for use in own_uses_of_backend(profile)] == [
         ("standard", path),
         ("mine", path),
     ]
-    assert not own[0].replacement.is_current()
+
+
+@pytest.mark.parametrize("name", ["web", "sdk"])
+def test_a_bundle_with_compaction_in_its_name_owns_nothing(dsh_home, home, name):
+    profile = connected(dsh_home, home, name)
+    dsh_home.add_bundle(name, "badge", "- insert: [{id: badge, name: dsh-compaction-badge}]")
+    assert set(states(read_coverage(profile)).values()) == {PresetState.AUTOMATIC}
+    assert set(states(bundle_up(home, profile)).values()) == {PresetState.BUNDLE}
 
 
 def test_install_refuses_a_profile_that_is_not_the_reviewed_one(dsh_home, home):
@@ -189,7 +195,7 @@ def test_a_patch_that_dsh_reads_otherwise_never_reaches_the_profile(dsh_home, ho
 def test_an_install_that_does_not_take_effect_undoes_itself(dsh_home, home, had_one):
     profile = connected(dsh_home, home, "web")
     if had_one:
-        repair(home, profile, "minimal")
+        bundle_up(home, profile, "minimal")
     previous, bundle = installed_bundle(profile), prepare(take_survey(profile)).bundle
     # As if someone saved an override in the moment after the bundle arrived.
     override = dsh_home.user / "override.yml"
@@ -249,7 +255,7 @@ def test_a_kill_half_way_leaves_a_working_profile_and_running_again_finishes(dsh
         assert compose(profile).text == before
 
     killed("sdk-minimal/package.json", "install", tmp_path / "saved")
-    assert states(deploy.install(home.root, profile, bundle)) == {TOP_LEVEL: PresetState.REPAIRED}
+    assert states(deploy.install(home.root, profile, bundle)) == {TOP_LEVEL: PresetState.BUNDLE}
     killed(".old", "rollback")
     deploy.rollback(home.root, profile)
     assert not copy.exists()
@@ -280,12 +286,12 @@ def test_a_file_that_stops_dsh_is_named_with_its_fault(dsh_home, name, content, 
 def test_the_users_settings_for_a_top_level_backend_are_carried_and_watched(dsh_home, home):
     profile = connected(dsh_home, home, "sdk-minimal")
     profile.patch_paths[0].write_text("- {id: compaction-basic, config: {thresholdRatio: 0.5}}\n")
-    assert b"thresholdRatio: 0.5" in repair(home, profile).survey.installed_bundle.bundle.patch
+    assert b"thresholdRatio: 0.5" in bundle_up(home, profile).survey.installed_bundle.bundle.patch
 
     profile.patch_paths[0].write_text("- {id: compaction-basic, config: {thresholdRatio: 0.6}}\n")
     assert states(read_coverage(profile)) == {TOP_LEVEL: PresetState.STALE}
     profile.patch_paths[0].write_text("- {id: compaction-basic, disabled: false}\n")
-    assert states(read_coverage(profile)) == {TOP_LEVEL: PresetState.OVERRIDDEN}
+    assert states(read_coverage(profile)) == {TOP_LEVEL: PresetState.UNKNOWN}
 
 
 @posix_only
@@ -295,11 +301,13 @@ def test_desktops_profile_is_read_under_another_name_and_changed_only_while_it_i
     app.open_once()
     profile = connected(dsh_home, home, "desktop")
     survey = take_survey(profile)
-    assert len(coverage_of(survey).pending) == 4
+    assert list(states(coverage_of(survey)).values()) == [PresetState.AUTOMATIC] * 4
 
     with app.running():
         assert failure(deploy.install, home.root, profile, prepare(survey).bundle).code == "DESKTOP_RUNNING"
-    assert not deploy.install(home.root, profile, prepare(survey).bundle).pending
+    assert set(states(deploy.install(home.root, profile, prepare(survey).bundle)).values()) == {
+        PresetState.BUNDLE
+    }
 
 
 @posix_only

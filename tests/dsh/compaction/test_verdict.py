@@ -188,6 +188,21 @@ def test_findings_are_bounded():
     assert verdict.headline.startswith("At least")
 
 
+@pytest.mark.parametrize(
+    "shape", [".{}.swp", ".{}.swo", "{}~", "{}.BAK", "{}.orig", "#{}#", ".#{}", "{}.save.1"]
+)
+def test_an_editors_file_is_named_with_delete_it(tmp_path, shape):
+    write_bundle(BUNDLE, tmp_path / "b", None)
+    name = shape.format(PATCH)
+    (tmp_path / "b" / name).touch()
+    (tmp_path / "b" / "swp.js").touch()
+
+    messages = {each.file: each.message for each in judge(read_bundle(tmp_path / "b")).findings}
+
+    assert messages[name].startswith(name)
+    assert [file for file, message in messages.items() if "delete it" in message] == [name]
+
+
 def test_other_files_in_the_folder_are_reported_and_never_installed(tmp_path):
     write_bundle(BUNDLE, tmp_path / "b", None)
     for name in ("index.js", ".npmrc", ".DS_Store", "Thumbs.db"):

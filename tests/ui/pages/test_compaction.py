@@ -6,7 +6,7 @@ import threading
 
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox
 
 from siwc_desktop.dsh.compaction import verdict
 from siwc_desktop.dsh.compaction.bundle import read_bundle, write_bundle
@@ -14,9 +14,10 @@ from siwc_desktop.dsh.compaction.deploy import install
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
 from siwc_desktop.dsh.contract import PATCH
+from siwc_desktop.ui.kit.indicators import Pill
 from tests.support.presets import group, inserted, large_bundle, preset, tool
 from tests.support.waiting import until
-from tests.support.window import choose_path, click, dialog, find, open_window, pick, sees, text_of
+from tests.support.window import choose_path, click, dialog, find, open_window, pick, sees, text_of, visible
 
 NO_DSH = {"PATH": ""}
 
@@ -26,14 +27,13 @@ def selected(window):
     return QApplication.clipboard().text().strip()
 
 
-async def test_the_demo_reviews_a_sample_by_keyboard_in_the_smallest_window(provider, tmp_path):
-    async with open_window(provider, "compaction", size=(800, 560), environ=NO_DSH, demo=True) as window:
-        await sees(window, "Compaction needs a repair")
-        QTest.keyClick(find(window, "Repair writing"), Qt.Key.Key_Space)
-        QTest.keyClick(find(window, "Review repair"), Qt.Key.Key_Return)
-        await sees(window, "Install is switched off in the demo.")
+async def test_without_dsh_the_sample_is_reviewed_by_keyboard_in_the_smallest_window(provider, tmp_path):
+    async with open_window(provider, "compaction", size=(800, 560), environ=NO_DSH) as window:
+        await sees(window, "DeepSeek Harness was not found")
+        QTest.keyClick(find(window, "Open the sample bundle"), Qt.Key.Key_Return)
+        await sees(window, "It cannot be installed.")
 
-        assert "One backend replaced; its config moved under “basic”; nothing else changed" in text_of(window)
+        assert "nothing else changed" in text_of(window)
         assert not find(window, "Install…").isEnabled()
         viewer = window.page.pane.viewer
         assert (window.width(), window.height()) == (800, 560)
@@ -46,7 +46,7 @@ async def test_the_demo_reviews_a_sample_by_keyboard_in_the_smallest_window(prov
         assert b"preset-coding" in read_bundle(tmp_path / "saved").patch
 
         QTest.keyClick(viewer.view, Qt.Key.Key_Escape)
-        await sees(window, "Compaction needs a repair")
+        await sees(window, "DeepSeek Harness was not found")
 
 
 async def test_without_dsh_an_edited_bundle_opens_and_each_finding_leads_to_its_line(provider, tmp_path):
@@ -57,7 +57,7 @@ async def test_without_dsh_an_edited_bundle_opens_and_each_finding_leads_to_its_
 
     async with open_window(provider, "compaction", environ=NO_DSH) as window:
         await sees(window, "DeepSeek Harness was not found")
-        await click(window, "Open a bundle…")
+        await pick(window, "Bundle menu", "Open a bundle…")
         await choose_path(window, tmp_path / "edited")
         await sees(window, "2 unexpected changes")
         await window.page.loading.wait()
@@ -98,10 +98,11 @@ async def test_install_waits_for_the_verdict_and_takes_the_bytes_on_screen(
         await sees(window, "Compaction works on your plan")
         assert installed_bundle(profile) == bundle
 
-        deadline = find(window, "Deadline")
-        QTest.keyClick(deadline, Qt.Key.Key_Down)
-        await click(window, "Review change")
-        await sees(window, "summaryTimeoutMs: 600,000")
+        assert not find(window, "Review bundle").isEnabled()
+        await click(window, "Options")
+        QTest.keyClick(find(window, "Summary timeout", QComboBox), Qt.Key.Key_Down)
+        await click(window, "Review bundle")
+        await sees(window, "Summary timeout: 2 min")
         profile.patch_paths[0].write_text("- {id: image-offload, disabled: true}\n")
         await click(window, "Install…")
         await click(await dialog(window), "Install")
@@ -109,25 +110,50 @@ async def test_install_waits_for_the_verdict_and_takes_the_bytes_on_screen(
         assert installed_bundle(profile) == bundle
 
 
-async def test_a_stale_preset_shows_what_changed_and_the_users_own_is_copied(provider, dsh_home):
+async def test_the_plugin_is_enough_and_a_bundle_can_be_added_and_rolled_back(provider, dsh_home):
+    def labels():
+        return [pill.text() for pill in visible(window.page, Pill)]
+
+    async with open_window(provider, "compaction", environ=dsh_home.env) as window:
+        await sees(window, "Compaction is automatic once the plugin is installed.")
+        await asyncio.to_thread(dsh_home.install, provider.home, "web")
+        await click(window, "Refresh")
+        await sees(window, "Compaction works on your plan")
+        assert labels() == ["Automatic"] * 4
+        await provider.settings.update(lambda settings: settings.with_policy({"summaryTimeoutMs": 420_000}))
+        await sees(window, "7 min")
+
+        await pick(window, "Bundle menu", "Open the sample bundle")
+        await sees(window, "It cannot be installed.")
+        assert not find(window, "Install…").isEnabled()
+        await click(window, "Back")
+
+        await click(window, "Options")
+        QTest.keyClick(find(window, "Include standard", QCheckBox), Qt.Key.Key_Space)
+        await click(window, "Review bundle")
+        await click(window, "Install…")
+        await click(await dialog(window), "Install")
+        await sees(window, "The bundle is installed.")
+        assert labels() == ["Automatic", "Bundle", "Bundle", "Bundle"]
+
+        await click(window, "Roll back…")
+        await click(await dialog(window), "Roll back")
+        await sees(window, "The bundle was removed.")
+        assert labels() == ["Automatic"] * 4
+
+
+async def test_a_stale_preset_shows_what_changed(provider, dsh_home):
     dsh_home.install(provider.home, "sdk-minimal")
     dsh_home.add_bundle("sdk-minimal", "team", inserted(preset("team")))
     profile = dsh_home.profile("sdk-minimal")
     await asyncio.to_thread(install, provider.home.root, profile, prepare(take_survey(profile)).bundle)
     (profile.shared_modules / "team" / "p.yml").write_text(inserted(preset("team", tool(9) + group())))
-    own = profile.patch_paths[0]
-    own.write_text(inserted(preset()))
 
     async with open_window(provider, "compaction", environ=dsh_home.env) as window:
-        await click(window, "Show change")
-        await click(window, "Copy replacement")
-        await until(lambda: window.toasts.text == "Copied")
-        own.write_text(QApplication.clipboard().text())
-        await click(window, "Check again")
-        await sees(window, "The repair is out of date")
+        await sees(window, "The bundle is out of date")
 
         await click(window, "What changed")
-        await sees(window, "This preset has changed since it was repaired")
+        await sees(window, "This preset has changed since the bundle copied it")
         assert "tool-9" in window.page.pane.viewer.view.document.diff.patch("a", "b")
         await click(window, "Review new bundle")
         await sees(window, "Nothing is installed yet.")

@@ -1,9 +1,10 @@
-"""Compaction: a profile's coverage first, then the review of one change, then Install."""
+"""Compaction: which view is shown, and the way from a profile's coverage to a review and back."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
@@ -27,14 +28,9 @@ from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import set_tooltip
-from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.compaction.overview import (
-    CoverageActions,
-    CoverageView,
-    confirm_install,
-    confirm_rollback,
-)
+from siwc_desktop.ui.pages.compaction.bundle import BundleActions, confirm_install, confirm_rollback
+from siwc_desktop.ui.pages.compaction.overview import CoverageActions, CoverageView
 from siwc_desktop.ui.pages.compaction.review import ReviewPane
 
 if TYPE_CHECKING:
@@ -48,6 +44,8 @@ class State(Enum):
     FAILED = auto()
     COVERAGE = auto()
     REVIEW = auto()
+    #: A review of the sample bundle, which belongs to no profile.
+    SAMPLE = auto()
     #: A review of a bundle that something outside it keeps from being installed.
     REVIEW_BLOCKED = auto()
 
@@ -71,6 +69,12 @@ class CompactionPage(Page):
         self.add_action(boxed(self._controls))
         self.add_action(MenuButton(tr("Bundle menu"), self._menu))
 
+    def refresh(self) -> None:
+        if isinstance(self._shown.view, CoverageView):
+            # The Request policy page explains a settings file that cannot be read.
+            with suppress(SiwcError):
+                self._shown.view.show_limits(self.provider.settings.current().policy)
+
     def shown(self) -> None:
         if not self._reviewing:
             self._load(self._check(quietly=self._shown.view is not None))
@@ -78,6 +82,8 @@ class CompactionPage(Page):
             self.reload()  # The user may have left to remove the obstacle.
 
     def reload(self) -> None:
+        if self._shown.state is State.SAMPLE:
+            return
         if self._shown.bundle:
             self._load(self._review(self._shown.bundle))
         elif not self.loading.running:
@@ -111,7 +117,7 @@ class CompactionPage(Page):
 
     @property
     def _reviewing(self) -> bool:
-        return self._shown.state in (State.REVIEW, State.REVIEW_BLOCKED)
+        return self._shown.state in (State.REVIEW, State.SAMPLE, State.REVIEW_BLOCKED)
 
     @property
     def _profile(self) -> Profile | None:
@@ -157,11 +163,10 @@ class CompactionPage(Page):
     def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
         state = StateView()
         if error.code is Code.DSH_NOT_FOUND:
-            again = Button(tr("Try again"), self.check, Kind.PRIMARY)
-            saved = Button(tr("Open a bundle…"), self._open_by_dialog)
-            state.show_empty(
-                "compaction", tr("DeepSeek Harness was not found"), error.next_step, again, saved
-            )
+            harness = Button(tr("Go to Harness"), partial(self.go, "harness"), Kind.PRIMARY)
+            sample = Button(tr("Open the sample bundle"), self._open_sample)
+            text = tr("Once DSH is connected, long sessions are summarized on your plan automatically.")
+            state.show_empty("compaction", tr("DeepSeek Harness was not found"), text, harness, sample)
         else:
             self.show_failure(state, error, None, *actions, Button(tr("Check again"), self.check))
         self._present(State.FAILED, state, _tagline(), *self._profile_choice())
@@ -185,6 +190,7 @@ class CompactionPage(Page):
 
     def _menu(self) -> Iterator[tuple[str, Handler] | None]:
         yield tr("Open a bundle…"), self._open_by_dialog
+        yield tr("Open the sample bundle"), self._open_sample
         if bundle := self._shown.bundle:
             yield tr("Save this bundle…"), lambda: self.run(self._save(bundle))
 
@@ -198,25 +204,22 @@ class CompactionPage(Page):
         return self._choice.profile
 
     def _show_coverage(self, coverage: Coverage, outcome: str = "") -> None:
-        actions = CoverageActions(
-            review_repair=self._review_repair,
-            show_preset=lambda preset: self._load(self._show_preset(preset)),
+        bundle = BundleActions(
+            review_new=self._review_new,
             show_installed=lambda bundle: self._load(self._review(bundle)),
             roll_back=lambda: self.run(self._roll_back()),
-            go_to_harness=partial(self.go, "harness"),
         )
-        again = Button(tr("Refresh"), self.check, icon="refresh")
-        self._present(
-            State.COVERAGE,
+        actions = CoverageActions(bundle, lambda preset: self._load(self._show_drift(preset)), self.go)
+        view, again = (
             CoverageView(coverage, actions, outcome),
-            _tagline(),
-            *self._profile_choice(),
-            again,
+            Button(tr("Refresh"), self.check, icon="refresh"),
         )
+        self._present(State.COVERAGE, view, _tagline(), *self._profile_choice(), again)
+        self.refresh()
 
-    def _review_repair(self, presets: Sequence[str] = (), limits: Mapping[str, int] | None = None) -> None:
+    def _review_new(self, presets: Sequence[str] = (), limits: Mapping[str, int] | None = None) -> None:
         async def prepare() -> None:
-            self._wait(tr("Preparing the repair…"), Button(tr("Cancel"), self.check))
+            self._wait(tr("Preparing the bundle…"), Button(tr("Cancel"), self.check))
             coverage = await self.harness.coverage(await self._find_profile())
             prepared = await self.harness.prepare_bundle(coverage, presets, limits or {})
             await self._review(prepared.bundle)
@@ -229,7 +232,7 @@ class CompactionPage(Page):
         self._present(State.REVIEW, self.pane, subtitle, back, *controls)
         return self.pane
 
-    async def _review(self, bundle: Bundle) -> None:
+    async def _review(self, bundle: Bundle, state: State = State.REVIEW) -> None:
         diff = await asyncio.to_thread(lambda: Diff(*bundle.comparison[:2]))
         install = Button(tr("Install…"), kind=Kind.PRIMARY)
         install.setEnabled(False)
@@ -237,12 +240,15 @@ class CompactionPage(Page):
         set_tooltip(install, install.shortcut().toString(QKeySequence.SequenceFormat.NativeText))
         pane = self._present_pane(tr("Review the bundle"), install)
         pane.show_bundle(diff)
-        self._shown = self._shown._replace(bundle=bundle)
+        self._shown = self._shown._replace(state=state, bundle=bundle)
         self.ready.set()
         try:
             verdict = await self.harness.judge_bundle(bundle)
         except SiwcError as error:
             pane.show_unreadable(error)
+            return
+        if state is State.SAMPLE:
+            pane.show_sample(verdict)
             return
         self.subtitle.setText(
             tr("Review the bundle for profile {profile}", profile=verdict.provenance.profile[:40])
@@ -262,27 +268,21 @@ class CompactionPage(Page):
         if review.obstacle and review.obstacle.code is Code.COMPACTION_PROVIDER_MISSING:
             return [Button(tr("Go to Harness"), partial(self.go, "harness"))]
         if review.profile and (review.obstacle or not review.verdict.clean):
-            return [Button(tr("Prepare a new bundle"), self._review_repair)]
+            return [Button(tr("Prepare a new bundle"), self._review_new)]
         return []
 
-    async def _show_preset(self, preset: PresetCoverage) -> None:
+    async def _show_drift(self, preset: PresetCoverage) -> None:
         if drift := preset.drift:
             diff = await asyncio.to_thread(Diff, drift.old, drift.new)
-            renew = Button(tr("Review new bundle"), lambda: self._review_repair([preset.id]), Kind.PRIMARY)
+            renew = Button(tr("Review new bundle"), lambda: self._review_new([preset.id]), Kind.PRIMARY)
             renew.setEnabled(preset.can_bundle)
-            pane = self._present_pane(tr("Preset {preset}", preset=preset.id), renew)
-            pane.show_other(diff, drift.old_name, drift.new_name)
-            pane.banner.set(
-                Tone.INFO,
-                tr("This preset has changed since it was repaired"),
-                tr("The installed bundle hides these changes from DSH. A new bundle includes them."),
-            )
+            self._present_pane(tr("Preset {preset}", preset=preset.id), renew).show_drift(diff, drift)
 
     async def _install(self, review: Review) -> None:
         profile, bundle = review.profile, review.verdict.bundle
         if profile and review.plan and await confirm_install(self, review.plan):
             change = partial(self.harness.install_bundle, profile, bundle)
-            await self._change(profile, change, tr("Installing the repair…"), tr("The repair is installed."))
+            await self._change(profile, change, tr("Installing the bundle…"), tr("The bundle is installed."))
 
     async def _roll_back(self) -> None:
         async def roll_back(profile: Profile) -> Coverage:
@@ -291,7 +291,7 @@ class CompactionPage(Page):
 
         if (profile := self._profile) and await confirm_rollback(self, profile.name):
             change = partial(roll_back, profile)
-            await self._change(profile, change, tr("Rolling back…"), tr("The repair was removed."))
+            await self._change(profile, change, tr("Rolling back…"), tr("The bundle was removed."))
 
     async def _change(
         self, profile: Profile, change: Callable[[], Awaitable[Coverage]], doing: str, done: str
@@ -310,6 +310,12 @@ class CompactionPage(Page):
             self._show_failure(error, *([] if error.code is Code.PROFILE_CHANGED else [again]))
         finally:
             self.changing = False
+
+    def _open_sample(self) -> None:
+        async def review() -> None:
+            await self._review(await self.harness.sample_bundle(), State.SAMPLE)
+
+        self._load(review())
 
     def _open_by_dialog(self) -> None:
         async def choose() -> None:

@@ -1,4 +1,4 @@
-"""One change under review: a bundle and its verdict, a stale preset, or a change to the user's own file."""
+"""One change under review: a bundle and its verdict, or what DSH has changed in a stale preset."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidget
 from siwc_desktop.base.diff import Diff, Side
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL
+from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, Comparison, spell_limits
 from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.ui.diff.viewer import DiffViewer
 from siwc_desktop.ui.kit.feedback import announce
@@ -124,9 +124,18 @@ class ReviewPane(QWidget):
         waiting = tr("Install waits for the verdict.")
         self.banner.set(Tone.NEUTRAL, tr("Checking what this bundle changes…"), waiting, busy=True)
 
-    def show_other(self, diff: Diff, old_title: str, new_title: str) -> None:
+    def show_drift(self, diff: Diff, drift: Comparison) -> None:
         self._bundle_diff = self._verdict = None
-        self.viewer.set_diff(diff, old_title, new_title)
+        self.viewer.set_diff(diff, drift.old_name, drift.new_name)
+        self.banner.set(
+            Tone.INFO,
+            tr("This preset has changed since the bundle copied it"),
+            tr("The installed bundle hides these changes from DSH. A new bundle includes them."),
+        )
+
+    def show_sample(self, verdict: BundleVerdict) -> None:
+        text = tr("This is a sample, made from invented presets. It cannot be installed.")
+        self.banner.set(Tone.INFO, verdict.headline, text)
 
     def show_progress(self, verdict: BundleVerdict) -> None:
         """Not yet in green: a forged original shows only against the profile."""
@@ -174,11 +183,8 @@ class ReviewPane(QWidget):
 
 
 def _install_state(review: Review) -> str:
-    limits = [f"{key}: {value:,}" for key, value in review.verdict.limits.items()]
     if review.installed:
         state = tr("This bundle is installed.")
-    elif review.plan:
-        state = tr("The original matches DSH's own. Nothing is installed yet.")
     else:
-        state = tr("Install is switched off in the demo.")
-    return " · ".join([state, *limits])
+        state = tr("The original matches DSH's own. Nothing is installed yet.")
+    return " · ".join([state, *spell_limits(review.verdict.limits)])
