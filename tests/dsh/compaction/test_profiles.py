@@ -22,7 +22,7 @@ from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.states import PresetState
 from tests.support.commands import environment
 from tests.support.dsh import DesktopApp, write_program
-from tests.support.presets import group, inserted, preset, tool
+from tests.support.presets import BACKEND, group, inserted, preset, tool
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs a shell, signals or symbolic links")
 
@@ -130,7 +130,8 @@ def test_a_changed_preset_is_stale_and_a_later_bundle_overrides_until_a_new_one_
 
 def test_the_users_own_presets_are_automatic_and_a_bundle_leaves_them_out(dsh_home, home):
     profile = connected(dsh_home, home, "web")
-    path, text = profile.patch_paths[1], preset("standard") + inserted(preset())
+    rows = group(BACKEND)
+    path, text = profile.patch_paths[1], preset("standard", rows) + inserted(preset("mine", rows))
     path.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     coverage = read_coverage(profile)
     assert set(states(coverage).values()) == {PresetState.AUTOMATIC}
