@@ -14,15 +14,16 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.text import printable
-from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped
+from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped, warning
 from siwc_desktop.diagnostics.selftest.results import SelfTestStep
 from siwc_desktop.diagnostics.selftest.sandbox import PROFILE, Sandbox, open_sandbox
+from siwc_desktop.dsh.bridge.reports import Part, describe_loss, read_report
 from siwc_desktop.dsh.host.profiles import Cli
 from siwc_desktop.simulator import Failed, Gate, Pause, Record, Reply, Text, ToolCall
 
 TASK_SECONDS = 45
 #: DSH exits as soon as it has its answer, so the answer waits this long for the title's request.
-TITLE_SECONDS = 3
+TITLE_SECONDS = 5
 
 _TASK = "This is a self-test."
 _ANSWER = "The self-test is answered."
@@ -54,12 +55,14 @@ def run_checks(cli: Cli, report: Callable[[SelfTestStep, Finding], object]) -> N
     except SiwcError as error:
         report(waiting.pop(0), _failed(tr("The self-test could not be prepared."), error.message))
     for step in waiting:
-        report(step, skipped(tr("Not tried, because an earlier step failed.")))
+        report(step, _not_tried())
 
 
 class _Checks:
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
+        self._parts_off: dict[str, Part] = {}
+        self._parts_reported = False
 
     def findings(self) -> Iterator[Finding]:
         """In the order of the steps. If chat fails, the rest could only repeat that."""
@@ -76,15 +79,17 @@ class _Checks:
         else:
             yield _failed(tr("DSH's request for a session title did not reach the model."))
         yield from self._long_task()
+        yield self._parts()
 
     def _long_task(self) -> Iterator[Finding]:
         """Three steps share one task, because starting DSH takes most of the time."""
         read = self._read("read", "note.txt", _FILE_TEXT.encode())
         outcome = self._overflow_after(read, self._read("read_image", "square.png", _PNG))
         # A compaction that fails later must not be blamed on these two.
-        reached_overflow = len(outcome.requests) >= _REQUESTS_TO_OVERFLOW
+        results = max(map(_tool_results, outcome.requests), key=len, default=[])
+        reached_overflow = len(results) > 1
         detail = "" if reached_overflow else outcome.detail
-        if any(_FILE_TEXT in _tool_results(request) for request in outcome.requests):
+        if _FILE_TEXT in json.dumps(results):
             yield passed(tr("DSH ran a tool and sent back its result."))
         else:
             yield _failed(tr("The result of a tool call did not reach the model."), detail)
@@ -92,12 +97,23 @@ class _Checks:
             yield passed(tr("An image reached the model."))
         else:
             yield _failed(tr("An image did not reach the model."), detail)
-        yield _compaction(outcome if reached_overflow else self._overflow_after(read, read))
+        if results:
+            yield _compaction(outcome if reached_overflow else self._overflow_after(read, read))
+        else:  # Only tool calls can make one task's conversation long.
+            yield _not_tried()
 
     def _overflow_after(self, first: ToolCall, second: ToolCall) -> _Outcome:
         # DSH keeps the latest tool call as it is, so the long text comes with the one before.
         long_reply = Reply(Text([_OLD_TEXT * 300], "commentary"), first)
         return self._ask(long_reply, Reply(second), Reply(Failed("context_length_exceeded")), _CHECKPOINT)
+
+    def _parts(self) -> Finding:
+        if self._parts_off:
+            lines = (f"{describe_loss(name)} ({part.reason})" for name, part in self._parts_off.items())
+            return warning(Code.PLUGIN_PART_OFF, "\n".join(lines), _next_step())
+        if not self._parts_reported:
+            return _failed(tr("The plugin did not report which of its parts run."))
+        return passed(tr("Every part of the plugin runs on this DSH."))
 
     def _read(self, tool: str, name: str, content: bytes) -> ToolCall:
         write_atomically(self._sandbox.files / name, content)
@@ -105,7 +121,7 @@ class _Checks:
 
     def _ask(self, *replies: Reply | str, await_title: bool = False) -> _Outcome:
         """Run one task. The model gives `replies`, and then the answer."""
-        cli, _, simulator, _ = self._sandbox
+        cli, home, simulator, _ = self._sandbox
         model = _Model(replies, await_title)
         simulator.respond_with(model.respond)
         try:
@@ -114,6 +130,9 @@ class _Checks:
             code, stdout, stderr = 1, "", error.message
         finally:
             model.timer.cancel()
+        if report := read_report(home.root, cli.home, PROFILE):
+            self._parts_reported = True
+            self._parts_off |= report.parts_off
         answered = not code and _ANSWER in stdout
         return _Outcome(model.requests, model.titles, answered, "" if answered else _last_words(stderr))
 
@@ -150,8 +169,8 @@ def _compaction(outcome: _Outcome) -> Finding:
     return passed(tr("DSH summarized a full conversation and continued."))
 
 
-def _tool_results(request: dict[str, Any]) -> str:
-    return json.dumps([item for item in request["input"] if item.get("type") == "function_call_output"])
+def _tool_results(request: dict[str, Any]) -> list[dict[str, Any]]:
+    return [item for item in request["input"] if item.get("type") == "function_call_output"]
 
 
 def _last_words(stderr: str) -> str:
@@ -163,6 +182,10 @@ def _last_words(stderr: str) -> str:
 
 def _failed(message: str, detail: str = "") -> Finding:
     return Finding(Verdict.FAILED, f"{message}\n{detail}".strip(), _next_step(), Code.SELF_TEST_FAILED)
+
+
+def _not_tried() -> Finding:
+    return skipped(tr("Not tried, because an earlier step failed."))
 
 
 def _next_step() -> str:

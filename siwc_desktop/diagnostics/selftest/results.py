@@ -21,6 +21,7 @@ class SelfTestStep(StrEnum):
     TOOL_CALL = "tool-call"
     IMAGE = "image"
     COMPACTION = "compaction"
+    PARTS = "plugin-parts"
 
     @property
     def label(self) -> str:
@@ -33,6 +34,7 @@ _LABELS = {
     SelfTestStep.TOOL_CALL: N_("Tool call"),
     SelfTestStep.IMAGE: N_("Image"),
     SelfTestStep.COMPACTION: N_("Compaction"),
+    SelfTestStep.PARTS: N_("Plugin parts"),
 }
 
 
