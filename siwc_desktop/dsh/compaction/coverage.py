@@ -25,7 +25,7 @@ from siwc_desktop.dsh.host.rows import ConfigRow, Layer, Trail, items, preset_id
 from siwc_desktop.dsh.states import PresetState
 
 _LABELS = {
-    PresetState.BROKEN: N_("Cannot start"),
+    PresetState.BROKEN: N_("Does not load"),
     PresetState.NEEDS_PLUGIN: N_("Needs the plugin"),
     PresetState.STALE: N_("Stale bundle"),
     PresetState.BUNDLE: N_("Bundle"),
@@ -50,7 +50,7 @@ class PresetCoverage:
     can_bundle: bool = False
     #: Why a bundle cannot hold it. That is no fault.
     refusal: SiwcError | None = None
-    #: Why its sessions cannot start.
+    #: Why our backend does not load in it.
     fault: SiwcError | None = None
     #: The limits that its row of our backend sets. None is a value that DSH computes.
     own_limits: Mapping[str, int | None] = field(default_factory=dict)
@@ -220,7 +220,7 @@ def _without_plugin(site: Site, backend: ConfigRow) -> SiwcError:
     return SiwcError(
         Code.COMPACTION_PROVIDER_MISSING,
         tr(
-            "The row at {place} names our backend, so its sessions cannot start without the plugin.",
+            "The row at {place} names our backend, which does not load without the plugin.",
             place=site.source.place(backend.node, (site.id,)),
         ),
         tr("Install the plugin, or put DSH's own backend back there.")

@@ -61,7 +61,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_each_state_and_only_a_preset_that_cannot_start_is_a_fault(case):
+def test_each_state_and_only_a_backend_that_does_not_load_is_a_fault(case):
     survey, state, can_bundle = CASES[case]
     coverage = coverage_of(survey)
     assert [(each.state, each.can_bundle) for each in coverage.presets] == [(state, can_bundle)]

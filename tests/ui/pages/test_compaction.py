@@ -152,6 +152,10 @@ async def test_a_stale_preset_shows_what_changed(provider, dsh_home):
     async with open_window(provider, "compaction", environ=dsh_home.env) as window:
         await sees(window, "The bundle is out of date")
 
+        await click(window, "Review new bundle")
+        await sees(window, "Nothing is installed yet.")
+        await click(window, "Back")
+
         await click(window, "What changed")
         await sees(window, "This preset has changed since the bundle copied it")
         assert "tool-9" in window.page.pane.viewer.view.document.diff.patch("a", "b")

@@ -65,10 +65,12 @@ class BundleGroup(Group):
 
     def _add_offer(self) -> None:
         coverage, survey = self._coverage, self._coverage.survey
-        kind = Kind.PRIMARY if coverage.state is PresetState.STALE else Kind.SECONDARY
-        self._review = Button(tr("Review bundle"), self._review_new, kind)
+        self._review = Button(tr("Review bundle"), self._review_new)
         self._more = Button(tr("Options"), self._show_options, Kind.LINK)
-        text = tr("You see the change before anything is installed.")
+        if coverage.can_bundle:
+            text = tr("You see the change before anything is installed.")
+        else:
+            text = tr("Needed only to change the bundle's limits.")
         self.add(Row(tr("New bundle"), text, self._more, self._review))
         # What the installed bundle holds is always carried over, so only the rest is a choice.
         optional = [each.id for each in coverage.presets if each.can_bundle]

@@ -33,7 +33,7 @@ _TONES = {
 }
 #: For a profile in any other state, compaction works.
 _HEADLINES = {
-    PresetState.BROKEN: N_("A preset cannot start"),
+    PresetState.BROKEN: N_("Our backend does not load"),
     PresetState.NEEDS_PLUGIN: N_("Connect DSH first"),
     PresetState.STALE: N_("The bundle is out of date"),
     PresetState.UNKNOWN: N_("Nothing to set up"),
@@ -80,9 +80,8 @@ class CoverageView(QWidget):
             title = tr("Compaction works on your plan")
             text = tr("Long sessions are summarized as they grow. There is nothing to set up.")
         words = vbox(Label(title, Style.HEADLINE), Label(text, Style.MUTED), spacing=4)
-        if coverage.survey.provider_missing and coverage.has(PresetState.NEEDS_PLUGIN, PresetState.BROKEN):
-            harness = Button(tr("Go to Harness"), partial(self._actions.go, "harness"), Kind.PRIMARY)
-            words.addLayout(hbox(harness, STRETCH, margins=(0, 8, 0, 0)))
+        if step := self._next_step():
+            words.addLayout(hbox(step, STRETCH, margins=(0, 8, 0, 0)))
         tone = _TONES.get(coverage.state, Tone.NEUTRAL)
         icon = Icon("check" if tone is Tone.SUCCESS else "compaction", tone, 48, disc=True)
         line = hbox(vbox(icon, STRETCH), spacing=16, margins=(2, 4, 2, 4))
@@ -91,6 +90,15 @@ class CoverageView(QWidget):
         if outcome:
             card.add(Row(outcome, leading=Icon("info", Tone.INFO)))
         return card
+
+    def _next_step(self) -> Button | None:
+        coverage, actions = self._coverage, self._actions
+        if coverage.survey.provider_missing and coverage.has(PresetState.NEEDS_PLUGIN, PresetState.BROKEN):
+            return Button(tr("Go to Harness"), partial(actions.go, "harness"), Kind.PRIMARY)
+        stale = [each.id for each in coverage.presets if each.state is PresetState.STALE and each.can_bundle]
+        if stale and not coverage.fault:
+            return Button(tr("Review new bundle"), lambda: actions.bundle.review_new(stale, {}), Kind.PRIMARY)
+        return None
 
     def _preset_row(self, preset: PresetCoverage) -> Row:
         name, tone = preset_name(preset.id), _TONES.get(preset.state)
