@@ -424,6 +424,26 @@ def test_compacting_a_few_words_fails_but_blocks_nothing(host, service):
     assert session.run("Go on.").text == "Answer."
 
 
+def test_a_failure_under_the_previous_model_does_not_stop_the_new_one(host, service):
+    summarise_with(service, BROKEN_OFF)
+    session = under_pressure(host, "eager")
+    session.select("sample-1-text")
+    turn = session.run("Go on.")
+    assert_failed_cleanly(turn, "SERVICE_UNAVAILABLE")
+    assert turn.text == "Answer."
+
+
+def test_an_overflow_that_pruning_cures_goes_on_though_its_summary_failed(host, service):
+    (host.dsh_home.project / "big.txt").write_text("A line of a large file.\n" * 800)
+    summarise_with(service, BROKEN_OFF)
+    service.script(Reply(ToolCall("read", {"file_path": "big.txt"})))
+    session = host.session("standard")
+    session.run("Read big.txt.")
+    service.fail("responses", OVERFLOW)
+    assert session.run("Go on.").text == "Answer."
+    assert sent(service)[2:] == ["turn", "summary", "turn"]
+
+
 def test_switching_to_another_provider_gets_past_the_guard(host, service):
     summarise_with(service, BROKEN_OFF)
     session = under_pressure(host, "by-plan")
