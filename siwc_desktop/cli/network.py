@@ -12,7 +12,7 @@ from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.network.draft import RouteDraft, RouteTestError
 from siwc_desktop.core.network.proxies import authority
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.settings import RouteMode
+from siwc_desktop.core.settings import RouteMode, TransportMode
 
 _MAX_LINE = 4096
 
@@ -27,7 +27,7 @@ _no_ca_option = click.option("--no-ca-file", is_flag=True, help="Trust only the 
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """Show, test or set the proxy and the CA file."""
+    """Show, test or set the proxy, the CA file and the transport."""
     if context.invoked_subcommand is None:
         context.invoke(show, as_json=as_json)
 
@@ -44,12 +44,13 @@ def show(as_json: bool) -> None:
         "user": saved.proxy_user or None if manual else None,
         "passwordSaved": manual and bool(saved.password_stamp),
         "caFile": saved.ca_file or None,
+        "transport": saved.transport,
         "inUse": run(_in_use),
     }
     if as_json:
         print_json(facts)
         return
-    labels = ("Route", "Proxy", "User", "Password", "CA file", "In use")
+    labels = ("Route", "Proxy", "User", "Password", "CA file", "Transport", "In use")
     for label, value in zip(labels, facts.values(), strict=True):
         if value:
             say(f"{label:<9} {'saved' if value is True else value}")
@@ -61,24 +62,37 @@ def show(as_json: bool) -> None:
 @_stdin_option
 @_ca_option
 @_no_ca_option
+@click.option(
+    "--transport",
+    type=click.Choice([mode.value for mode in TransportMode]),
+    help="How replies are asked for. “siwc check --transports” compares the two.",
+)
 @click.option("--no-test", is_flag=True, help="Save without trying the route first.")
 @json_option
 @click.pass_context
-def set_route(context: click.Context, /, no_test: bool, as_json: bool, **options: Any) -> None:
+def set_route(
+    context: click.Context, /, transport: str | None, no_test: bool, as_json: bool, **options: Any
+) -> None:
     """Try ROUTE, and save it if it works.
 
     ROUTE is system, direct, http://HOST:PORT or socks5://HOST:PORT. Leave it out to change only the
-    user or the CA file.
+    user, the CA file or the transport.
     """
-    if not any(value not in (None, False) for value in options.values()):
+    if any(value not in (None, False) for value in options.values()):
+        _save_route(_draft(**options), no_test)
+    elif transport is None:
         raise click.UsageError("Give a ROUTE or an option to change.")
-    draft = _draft(**options)
+    if transport is not None:
+        run(lambda provider: provider.set_transport(TransportMode(transport)))
+    context.invoke(show, as_json=as_json)
+
+
+def _save_route(draft: RouteDraft, no_test: bool) -> None:
     try:
         run(lambda provider: provider.save_route(draft, test=not no_test))
     except RouteTestError as error:
         hint = "Nothing was saved. --no-test saves it anyway."
         raise error.replace(next_step=f"{error.next_step} {hint}") from None
-    context.invoke(show, as_json=as_json)
 
 
 @command.command("test")

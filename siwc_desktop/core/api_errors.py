@@ -14,7 +14,7 @@ from siwc_desktop.base import deadlines
 from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.base.json_text import UNREADABLE, decode_mended, json_object
 from siwc_desktop.base.text import printable
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.network.replies import edge_refusal, http_time, read_body, request_id
@@ -316,10 +316,19 @@ def timeout_error(deadline: Deadline) -> SiwcError:
 
 async def failure_from(response: httpx.Response, policy: Policy, tools: ToolNames = _NO_TOOLS) -> SiwcError:
     """Read the body, within a deadline and a size limit of its own, and say what the refusal means."""
-    try:
+    return refusal_error(response, await read_refusal(response, policy), tools)
+
+
+async def read_refusal(response: httpx.Response, policy: Policy) -> bytes | None:
+    """None if the body did not arrive in time."""
+    with suppress(TimeoutError):
         async with deadlines.timeout(policy.catalog_timeout_ms / 1000):
-            body = await _body_if_readable(response)
-    except TimeoutError:
+            return await _body_if_readable(response)
+    return None
+
+
+def refusal_error(response: httpx.Response, body: bytes | None, tools: ToolNames) -> SiwcError:
+    if body is None:
         error = timeout_error(Deadline.ERROR_BODY)
     else:
         error = edge_refusal(response, body) or ApiErrorBody.read(body).error(response.status_code, tools)
@@ -328,6 +337,17 @@ async def failure_from(response: httpx.Response, policy: Policy, tools: ToolName
         request_id=request_id(response),
         retry_after_ms=_retry_after_ms(response.headers.get("retry-after", "")),
     )
+
+
+def socket_refusal(event: bytes, tools: ToolNames) -> SiwcError:
+    """An `error` event in place of a reply. It carries what HTTP would put in the status and the headers."""
+    fields = json_object(event) or {}
+    status = fields.get("status") or fields.get("status_code")
+    inner = fields.get("error")
+    headers = (inner.get("headers") if isinstance(inner, dict) else None) or fields.get("headers")
+    named = {name.lower(): value for name, value in headers.items()} if isinstance(headers, dict) else {}
+    error = ApiErrorBody.read(event).error(status if status in range(400, 600) else None, tools)
+    return error.replace(retry_after_ms=_retry_after_ms(str(named.get("retry-after", ""))))
 
 
 async def _body_if_readable(response: httpx.Response) -> bytes:

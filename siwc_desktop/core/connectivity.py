@@ -75,7 +75,9 @@ class RouteEditor:
         # The password goes first: a process that sees the new stamp must find the new password.
         if settings.password_stamp != saved.password_stamp:
             await self._vault.set_proxy_password(draft.password, settings.password_stamp)
-        await self._settings.update(lambda stored: replace(stored, network=settings))
+        await self._settings.update(
+            lambda stored: replace(stored, network=replace(settings, transport=stored.network.transport))
+        )
 
 
 async def ask_auth_host(network: Network, issuer: str) -> httpx.Response:

@@ -6,11 +6,13 @@ and short commands do not wait for it. Only the doctor looks at the parts themse
 
 from __future__ import annotations
 
+import asyncio
 import signal
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -25,7 +27,7 @@ from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.home import Endpoints, Home
 from siwc_desktop.core.policy.declarations import TIMING, Value
 from siwc_desktop.core.policy.rules import Entries, PolicyEdit, entries_of
-from siwc_desktop.core.settings import Language, SettingsFile
+from siwc_desktop.core.settings import Language, SettingsFile, TransportMode
 
 if TYPE_CHECKING:
     from siwc_desktop.base.watch import Watch
@@ -147,9 +149,37 @@ class Provider:
 
     # Requests
 
-    def stream(self, request: Request) -> AsyncGenerator[list[Chunk], None]:
-        """One attempt on the active account: a list of chunks for each network read."""
-        return self.inference.stream(request)
+    def stream(
+        self, request: Request, *, only: TransportMode | None = None
+    ) -> AsyncGenerator[list[Chunk], None]:
+        """One attempt on the active account: a list of chunks for each network read.
+
+        `only` replaces the saved transport, and fails where that would fall back to HTTP.
+        """
+        return self.inference.stream(request, only=only)
+
+    async def warm_up(self) -> None:
+        """Connect and load what the first request needs. It sends no request and leaves the keyring alone.
+
+        A failure is left for that request to report. Cancel this before closing the provider.
+        """
+        with suppress(SiwcError):
+            self.accounts.read().usable()
+            await asyncio.to_thread(import_module, "siwc_desktop.core.network.client")
+            loading = asyncio.to_thread(import_module, "siwc_desktop.core.responses.inference")
+            await asyncio.gather(self._connect_early(), loading)
+
+    async def _connect_early(self) -> None:
+        with suppress(SiwcError):
+            saved = self.settings.current().network
+            needs_password = saved.route.is_manual and saved.proxy_user and saved.password_stamp
+            if not (
+                needs_password and self.secret_store is SecretStore.KEYRING
+            ):  # It could ask to be unlocked.
+                await self.network.connect(self.endpoints.api)
+
+    def close_idle_sockets(self) -> None:
+        self.inference.sockets.close_idle()
 
     async def stop_streams(self) -> None:
         """End every running stream as PLUGIN_DISPOSED, and start no new one."""
@@ -216,6 +246,11 @@ class Provider:
     async def system_route(self) -> Route:
         """The way that it would go with the system's proxy setting."""
         return await self.network.system_route(self.endpoints.api)
+
+    async def set_transport(self, transport: TransportMode) -> None:
+        await self.settings.update(
+            lambda stored: replace(stored, network=replace(stored.network, transport=transport))
+        )
 
     async def test_route(self, draft: RouteDraft) -> Route:
         return await self._route_editor.test(draft)

@@ -31,6 +31,11 @@ class RouteMode(StrEnum):
         return self in (RouteMode.HTTP, RouteMode.SOCKS5)
 
 
+class TransportMode(StrEnum):
+    HTTP = "http"
+    WEBSOCKET = "websocket"
+
+
 class NetworkSettings(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
     route: RouteMode = RouteMode.SYSTEM
     #: The manual proxy is remembered while another route is chosen.
@@ -41,6 +46,7 @@ class NetworkSettings(Struct, frozen=True, rename="camel", omit_defaults=True, f
     password_stamp: str = ""
     #: Certificates to trust besides those of the operating system.
     ca_file: str = ""
+    transport: TransportMode = TransportMode.HTTP
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True, dict=True):

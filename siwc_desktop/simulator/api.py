@@ -7,6 +7,7 @@ from itertools import takewhile
 
 import msgspec
 
+from siwc_desktop.simulator.accounts import Grant
 from siwc_desktop.simulator.events import BYTES_PER_TOKEN, EventStream, Turn
 from siwc_desktop.simulator.improvising import improvise
 from siwc_desktop.simulator.issuer import Issuer
@@ -45,11 +46,16 @@ class Api:
         return Answer(body={**self.catalog, "models": models})
 
     def responses(self, record: Record) -> EventStream:
-        account = self._issuer.admit(record).registration.account.key
+        affinity = record.headers.get("session_id") or record.headers.get("session-id")
+        return self.respond(record, self._issuer.admit(record), affinity)
+
+    def respond(self, record: Record, grant: Grant, cache: str | None) -> EventStream:
+        """`cache` names the prompt cache, which follows the affinity header or the socket."""
+        account = grant.registration.account.key
         model = find_model(record.body, self.catalog)
         seal = Seal(account, model["slug"])
         namespaces = RequestCheck(record.body, model, seal).namespaces
-        read, cached = self._count_input(record, account)
+        read, cached = self._count_input(record, account, cache)
         turn = Turn(record, seal, namespaces, read, cached)
         window = model.get("max_context_window") or model.get("context_window")
         if window and read > window:
@@ -73,14 +79,14 @@ class Api:
             return improvise(turn.record.body, turn.namespaces, self.pace)
         return Reply(reply) if isinstance(reply, str) else reply
 
-    def _count_input(self, record: Record, account: str) -> tuple[int, int]:
-        """All input tokens, and those that start the last request with the same affinity header."""
+    def _count_input(self, record: Record, account: str, cache: str | None) -> tuple[int, int]:
+        """All input tokens, and those that start the last request on the same cache."""
         body = record.body
         parts = [_measure(body.get("instructions", "")), _measure(body.get("tools", []))]
         parts += map(_measure, body["input"])
         previous = []
-        if affinity := record.headers.get("session_id") or record.headers.get("session-id"):
-            conversation = (account, body["model"], affinity)
+        if cache:
+            conversation = (account, body["model"], cache)
             previous = self._prefixes.pop(conversation, [])
             self._prefixes[conversation] = parts
             if len(self._prefixes) > _CACHED_CONVERSATIONS:

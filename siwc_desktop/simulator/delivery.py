@@ -5,7 +5,7 @@ import copy
 import gzip
 import secrets
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 from aiohttp import web
@@ -16,7 +16,9 @@ from siwc_desktop.simulator.records import Record
 from siwc_desktop.simulator.script import Drop, Pause
 from siwc_desktop.simulator.wire import Answer, RefusedError
 
-Handler = Callable[[Record], Answer | EventStream]
+#: Takes the connection over, and returns when it has closed.
+Upgrade = Callable[[], Awaitable[web.StreamResponse]]
+Handler = Callable[[Record], Answer | EventStream | Upgrade]
 
 
 class Delivery:
@@ -54,10 +56,15 @@ class Delivery:
         answer = answer or self._answer(handler)
         if isinstance(answer, Answer):
             await self._send_whole(answer)
-        else:
+        elif isinstance(answer, EventStream):
             await self._send_stream(answer)
+        else:
+            self.response = await answer()
 
-    def _answer(self, handler: Handler) -> Answer | EventStream:
+    def _answer(self, handler: Handler) -> Answer | EventStream | Upgrade:
+        if answer := self._record.refused_with:
+            self._record.refusal = answer.body
+            return answer
         try:
             return handler(self._record)
         except RefusedError as refusal:
@@ -78,11 +85,7 @@ class Delivery:
         await self.response.write_eof(body)
 
     async def _send_stream(self, stream: EventStream) -> None:
-        self.response.enable_chunked_encoding()
-        if self._fault.gzip:
-            self.response.enable_compression(web.ContentCoding.gzip)
-        headers = {"x-oai-request-id": str(uuid.uuid4()), "x-codex-turn-state": uuid.uuid4().hex}
-        await self._send_headers(200, headers)
+        await self._start_stream()
         for action in stream.actions():
             if isinstance(action, Pause):
                 await self._pause(action, stream)
@@ -90,9 +93,22 @@ class Delivery:
                 self._drop()
             else:
                 await self._break_off(action)
-                await self.response.write(action)
+                await self._write(action)
                 if stream.pace and self._record.usage is None:
                     await asyncio.sleep(stream.pace)
+        await self._end_stream()
+
+    async def _start_stream(self) -> None:
+        self.response.enable_chunked_encoding()
+        if self._fault.gzip:
+            self.response.enable_compression(web.ContentCoding.gzip)
+        headers = {"x-oai-request-id": str(uuid.uuid4()), "x-codex-turn-state": uuid.uuid4().hex}
+        await self._send_headers(200, headers)
+
+    async def _write(self, data: bytes) -> None:
+        await self.response.write(data)
+
+    async def _end_stream(self) -> None:
         await self.response.write_eof()
 
     async def _send_headers(self, status: int, headers: dict[str, str]) -> None:
@@ -104,7 +120,7 @@ class Delivery:
 
     async def _break_off(self, data: bytes) -> None:
         if self._fault.hang_mid_body or self._fault.drop_mid_body:
-            await self.response.write(data[: len(data) // 2])
+            await self._write(data[: len(data) // 2])
             if self._fault.drop_mid_body:
                 self._drop()
             await _forever()
@@ -118,7 +134,7 @@ class Delivery:
             over = asyncio.create_task(asyncio.sleep(pause.seconds))
         try:
             while not (await asyncio.wait([over], timeout=pause.keepalive))[0]:
-                await self.response.write(stream.keepalive())
+                await self._write(stream.keepalive())
         finally:
             over.cancel()
 

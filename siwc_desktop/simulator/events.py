@@ -39,9 +39,9 @@ class EventStream:
         self._turn = turn
         self._request: Json = turn.record.body
         self._reply = reply
-        self._id = new_id("resp")
+        self.id = new_id("resp")
         self._sequence = -1
-        self._output: list[Json] = []
+        self.output: list[Json] = []
         self._visible_bytes = 0
         self._reasoning_tokens = 0
 
@@ -84,10 +84,10 @@ class EventStream:
             case script.Completed():
                 usage = self._turn.record.usage = self._usage()
                 repeated = ending.filled_output
-                output = self._output[
+                output = self.output[
                     repeated if isinstance(repeated, slice) else slice(None if repeated else 0)
                 ]
-                yield self._event("metadata", response_id=self._id, metadata={"region": "local"})
+                yield self._event("metadata", response_id=self.id, metadata={"region": "local"})
                 response = self._response("completed", usage=usage, output=output)
                 yield self._event("completed", response=response)
             case script.Failed():
@@ -171,14 +171,14 @@ class EventStream:
         return text
 
     def _place(self, item: Json, **indexes: int) -> Json:
-        return {"item_id": item["id"], "output_index": len(self._output), **indexes}
+        return {"item_id": item["id"], "output_index": len(self.output), **indexes}
 
     def _added(self, item: Json) -> bytes:
-        return self._event("output_item.added", output_index=len(self._output), item=item)
+        return self._event("output_item.added", output_index=len(self.output), item=item)
 
     def _done(self, item: Json) -> bytes:
-        self._output.append(item)
-        return self._event("output_item.done", output_index=len(self._output) - 1, item=item)
+        self.output.append(item)
+        return self._event("output_item.done", output_index=len(self.output) - 1, item=item)
 
     def _usage(self) -> Json:
         def chosen(scripted: int | None, estimated: int) -> int:
@@ -196,14 +196,14 @@ class EventStream:
             "output_tokens": written,
             "output_tokens_details": {"reasoning_tokens": reasoning},
             "total_tokens": read + written,
-            "attribution": {"items": {item["id"]: {"type": item["type"]} for item in self._output}},
+            "attribution": {"items": {item["id"]: {"type": item["type"]} for item in self.output}},
         }
 
     def _response(self, status: str, **fields: object) -> Json:
         reasoning = self._request.get("reasoning", {})
         summary = reasoning.get("summary")
         return {
-            "id": self._id,
+            "id": self.id,
             "object": "response",
             "created_at": int(time.time()),
             "status": status,
@@ -221,7 +221,7 @@ class EventStream:
                 "summary": "detailed" if summary == "auto" else summary,
             },
             # The service echoes a different key from the one that it was sent.
-            "prompt_cache_key": self._id[-32:],
+            "prompt_cache_key": self.id[-32:],
             "service_tier": "default",
             "store": False,
             "temperature": 1.0,

@@ -6,7 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-#: `exchange` and `refresh` are the token endpoint's two grants; `token` selects both.
+from siwc_desktop.simulator.wire import Answer
+
+#: `exchange` and `refresh` are the token endpoint's two grants; `token` selects both. `socket` is a
+#: WebSocket's handshake, and it is finished when the socket has closed. Each message is a `responses`.
 Endpoint = Literal[
     "discovery",
     "jwks",
@@ -18,6 +21,7 @@ Endpoint = Literal[
     "revoke",
     "models",
     "responses",
+    "socket",
     "other",
 ]
 T = TypeVar("T")
@@ -31,11 +35,22 @@ class Record:
     path: str
     query: Mapping[str, str]
     headers: Mapping[str, str]
-    #: The parsed JSON or form; None if there is no body or it does not parse.
+    #: The parsed JSON or form; None if there is no body or it does not parse. For a message on a
+    #: socket it is the body that HTTP would have carried, with the input that the message continues.
     body: Any
+    #: After decompression.
     size: int
     peer_port: int
     received_at: float = field(default_factory=time.monotonic)
+    #: Of an HTTP body, before decompression.
+    sent_size: int | None = None
+    #: What came on a socket, as it came. None over HTTP.
+    message: Any = None
+    #: Set if the body could not be read, in which case no script or planned fault is used up.
+    refused_with: Answer | None = None
+    #: How many of each the client has sent on a socket.
+    pings: int = 0
+    pongs: int = 0
     account: str | None = None
     status: int | None = None
     #: The body of a refusal, which says which rule the request broke.

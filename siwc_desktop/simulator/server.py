@@ -7,27 +7,28 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Self, TypeVar
+from functools import partial
+from typing import Self, TypeVar, get_args
 from urllib.parse import parse_qsl
 
-import msgspec
 from aiohttp import web
 
 from siwc_desktop.simulator import issuer
 from siwc_desktop.simulator.accounts import GrantState, Registration
 from siwc_desktop.simulator.api import Api, Responder
 from siwc_desktop.simulator.authorization import Authorization
-from siwc_desktop.simulator.delivery import Delivery, Handler, remove_default_content_type
+from siwc_desktop.simulator.delivery import Delivery, Handler, Upgrade, remove_default_content_type
 from siwc_desktop.simulator.faults import Fault, FaultPlan
+from siwc_desktop.simulator.limits import MAX_REQUEST_BYTES, Limits
 from siwc_desktop.simulator.pages import CONSENT_PATH
 from siwc_desktop.simulator.records import Endpoint, Record, Recorder
 from siwc_desktop.simulator.script import Reply
+from siwc_desktop.simulator.sockets import Socket
 from siwc_desktop.simulator.tokens import Tamper
-from siwc_desktop.simulator.wire import Json
+from siwc_desktop.simulator.wire import Json, RefusedError, parse_json
 
 T = TypeVar("T")
 
-_MAX_REQUEST_BYTES = 128 * 1024 * 1024
 _ROUTES: dict[tuple[str, str], Endpoint] = {
     ("GET", issuer.DISCOVERY_PATH): "discovery",
     ("GET", issuer.JWKS_PATH): "jwks",
@@ -37,6 +38,7 @@ _ROUTES: dict[tuple[str, str], Endpoint] = {
     ("POST", issuer.REVOKE_PATH): "revoke",
     ("GET", "/v1/models"): "models",
     ("POST", "/v1/responses"): "responses",
+    ("GET", "/v1/responses"): "socket",
 }
 _GRANTS: dict[str, Endpoint] = {"authorization_code": "exchange", "refresh_token": "refresh"}
 
@@ -65,6 +67,8 @@ class Simulator:
         record: bool = True,
     ) -> None:
         self.port = port
+        self.limits = Limits()
+        self._sockets: set[Socket] = set()
         self._tls = tls
         self._host = host
         self._recorder = Recorder(record)
@@ -116,8 +120,8 @@ class Simulator:
 
     def fail(self, endpoint: Endpoint, fault: Fault, times: int | None = 1) -> None:
         """Applies a fault to the next requests; with `times=None`, until `clear_faults()`."""
-        if endpoint not in self._handlers:
-            raise ValueError(f"Unknown endpoint {endpoint!r}; use one of {list(self._handlers)}.")
+        if endpoint not in get_args(Endpoint):
+            raise ValueError(f"Unknown endpoint {endpoint!r}; use one of {list(get_args(Endpoint))}.")
         self._faults.add(endpoint, fault, times)
 
     def fail_with(self, chooser: Callable[[Record], Fault | None] | None) -> None:
@@ -133,6 +137,11 @@ class Simulator:
 
     def expire_access_tokens(self) -> None:
         self._issuer.expire_access_tokens()
+
+    def expire_sockets(self) -> None:
+        """Ends every open socket as the 60-minute limit does."""
+        for served in list(self._sockets):
+            served.expire()
 
     def invalidate_grants(self) -> None:
         """Refuses every refresh token, while access tokens last until they expire."""
@@ -182,10 +191,12 @@ class Simulator:
             runner.run(self._serve(listener))
 
     async def _serve(self, listener: socket.socket) -> None:
-        app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
+        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.router.add_route("*", "/{path:.*}", self._handle)
         app.on_response_prepare.append(remove_default_content_type)
-        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=1)
+        runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, shutdown_timeout=1, auto_decompress=False
+        )
         await runner.setup()
         site = web.SockSite(runner, listener, ssl_context=self._tls)
         await site.start()
@@ -197,33 +208,55 @@ class Simulator:
         await runner.cleanup()
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
-        record = await _read(request)
-        delivery = Delivery(request, record, self._faults.take(record) or Fault())
+        record = await _read(request, self.limits)
+        handler = self._handlers.get(record.endpoint) or partial(self._upgrade, request)
+        return await self._deliver(record, partial(Delivery, request, record), handler)
+
+    async def _deliver(
+        self, record: Record, delivery_for: Callable[[Fault], Delivery], handler: Handler
+    ) -> web.StreamResponse:
+        fault = None if record.refused_with else self._faults.take(record)
+        delivery = delivery_for(fault or Fault())
         self._recorder.add(record)
         try:
-            await delivery.run(self._handlers[record.endpoint])
+            await delivery.run(handler)
         finally:
             record.finished = True
             self._recorder.notify()
         return delivery.response
 
+    def _upgrade(self, request: web.Request, record: Record) -> Upgrade:
+        served = Socket(request, record, self._issuer.admit(record), self._api, self.limits)
+        if not served.response.can_prepare(request):
+            raise RefusedError(400, {"detail": "Expected a WebSocket handshake"})
 
-async def _read(request: web.Request) -> Record:
+        async def run() -> web.StreamResponse:
+            self._sockets.add(served)
+            try:
+                await served.run(self._deliver)
+            finally:
+                self._sockets.remove(served)
+            return served.response
+
+        return run
+
+
+async def _read(request: web.Request, limits: Limits) -> Record:
     peer = request.get_extra_info("peername") or ("", 0)
     data = await request.read()
     endpoint = _ROUTES.get((request.method, request.path), "other")
-    body: Any = None
+    record = Record(endpoint, request.path, dict(request.query), request.headers, None, len(data), peer[1])
+    record.sent_size = len(data)
     if endpoint == "responses":
-        body = _json(data) if request.content_type == "application/json" else None
+        try:
+            data = limits.decode(data, request.headers.get("Content-Encoding", ""))
+        except RefusedError as refusal:
+            record.refused_with = refusal.answer
+        else:
+            record.size = len(data)
+            record.body = parse_json(data) if request.content_type == "application/json" else None
     elif request.content_type == "application/x-www-form-urlencoded":
-        body = dict(parse_qsl(data.decode(errors="replace")))
+        record.body = dict(parse_qsl(data.decode(errors="replace")))
         if endpoint == "token":
-            endpoint = _GRANTS.get(body.get("grant_type", ""), "token")
-    return Record(endpoint, request.path, dict(request.query), request.headers, body, len(data), peer[1])
-
-
-def _json(data: bytes) -> object:
-    try:
-        return msgspec.json.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None
+            record.endpoint = _GRANTS.get(record.body.get("grant_type", ""), "token")
+    return record

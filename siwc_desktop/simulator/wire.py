@@ -49,5 +49,12 @@ def oauth_body(error: str, reason: str | None = None, description: str | None = 
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def parse_json(data: bytes) -> object:
+    try:
+        return msgspec.json.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
 def new_id(prefix: str, length: int = 48) -> str:
     return f"{prefix}_{secrets.token_hex(length)[:length]}"

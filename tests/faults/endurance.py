@@ -79,6 +79,8 @@ class Score:
     faults: Counter = field(default_factory=Counter)
     disturbances: Counter = field(default_factory=Counter)
     requests: int = 0
+    on_sockets: int = 0
+    continued: int = 0
     refreshes: int = 0
     signed_in: bool = False
     usage_limit_requests: int = 0
@@ -101,6 +103,9 @@ class Service:
             self._score.usage_limit_requests += 1
             return faults.usage_limit_as_type()
         self._score.requests += 1
+        if record.message:
+            self._score.on_sockets += 1
+            self._score.continued += "previous_response_id" in record.message
         dice, recent = self._dice.setdefault(task, random.Random(f"{self._seed} {task}")), self._recent[task]
         if dice.random() >= FAULT_RATE or len(recent) == MOST_IN_A_ROW:
             name = None
@@ -160,11 +165,15 @@ class Disturber:
         self._world.proxy.drop_silently()
 
 
-def endure(tasks, seed, *, sessions=8, disturb_every=25, outage_seconds=20, python=sys.executable):
+def endure(
+    tasks, seed, *, sessions=8, disturb_every=25, outage_seconds=20, python=sys.executable, transport="http"
+):
     score = Score()
     with far_world(python, record=False) as world:
         deadline = f"{DEADLINE_SECONDS}s"
         world.siwc("policy", "set", f"responseHeadersTimeoutMs={deadline}", f"streamIdleTimeoutMs={deadline}")
+        if transport != "http":  # An earlier version has no such option.
+            world.siwc("network", "set", "--transport", transport)
         service, log = Service(seed, score), world.dsh.project / "calls.jsonl"
         world.simulator.fail_with(service.choose_fault)
         world.simulator.respond_with(service.respond)
@@ -211,8 +220,9 @@ def main():
     parser.add_argument("--tasks", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--python", default=sys.executable, help="of the installation to try")
+    parser.add_argument("--transport", choices=["http", "websocket"], default="http")
     options = parser.parse_args()
-    score = endure(options.tasks, options.seed, python=options.python)
+    score = endure(options.tasks, options.seed, python=options.python, transport=options.transport)
     for name, value in vars(score).items():
         print(f"{name.replace('_', ' ')}: {dict(value) if isinstance(value, Counter) else value}")
     sound = not score.tools_run_twice and score.signed_in and score.usage_limit_requests == 1

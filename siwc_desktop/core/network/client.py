@@ -41,6 +41,15 @@ class Probe(NamedTuple):
     tls_version: str
 
 
+class Link(NamedTuple):
+    """What a connection that is kept elsewhere depends on."""
+
+    proxy: Proxy | None
+    context: ssl.SSLContext
+    #: How often the kept connections have been discarded. After each time, any other may be dead too.
+    discards: int
+
+
 class _ConnectedError(Exception):
     """Stops a probe before its request is sent."""
 
@@ -65,6 +74,7 @@ class Network:
         self._current: dict[str, Transport] = {}
         #: Transports that take no new request. Each is closed when its last stream ends.
         self._retired: set[Transport] = set()
+        self._discards = 0
         self._closing: set[asyncio.Task[None]] = set()
         self._trust: tuple[object, ssl.SSLContext] | None = None
         self._building_trust = asyncio.Lock()
@@ -86,6 +96,17 @@ class Network:
                 self._trust = stamp, await asyncio.to_thread(build_context, ca_file)
             return self._trust[1]
 
+    async def link(self, url: str) -> Link:
+        route, context = await self._route_and_trust(url)
+        self._discard_after_sleep()
+        return Link(route.proxy, context, self._discards)
+
+    async def connect(self, url: str) -> None:
+        """Open a connection that the first request to this host will use. Nothing is sent on it."""
+        target, host, _ = locate(url)
+        proxy, context, _ = await self.link(url)
+        await self._transport_for(_origin(target), proxy, context).connect(target, Trace(proxy, host))
+
     @asynccontextmanager
     async def request(
         self,
@@ -104,7 +125,7 @@ class Network:
         if the body was read to its end.
         """
         target, host, _ = locate(url)
-        origin = f"{target.scheme}://{target.netloc.decode()}"
+        origin = _origin(target)
         merged = _HEADERS | {name.lower(): value for name, value in headers.items()}
         request = httpx.Request(method, target, headers=merged, content=content)
         route, context = await self._route_and_trust(url)
@@ -155,6 +176,7 @@ class Network:
 
     def discard_idle(self) -> None:
         """Use none of the kept connections again, to any host. Running streams continue."""
+        self._discards += 1
         self._retired.update(self._current.values())
         self._current.clear()
         self._close_unused()
@@ -214,6 +236,10 @@ class Network:
             task = asyncio.create_task(transport.aclose())
             self._closing.add(task)
             task.add_done_callback(self._closing.discard)
+
+
+def _origin(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
 
 
 @lru_cache(maxsize=32)

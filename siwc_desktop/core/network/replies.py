@@ -35,6 +35,13 @@ def request_id(response: httpx.Response) -> str | None:
     return next(filter(_REQUEST_ID.fullmatch, values), None)
 
 
+def is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
 def http_time(value: str) -> float | None:
     """A header's date in Unix seconds, or None if it is no date."""
     try:

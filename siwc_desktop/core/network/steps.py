@@ -6,7 +6,9 @@ The step also proves that a request was never sent, which decides whether a refr
 import asyncio
 import re
 import socket
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum, auto
 from typing import Any
 
@@ -22,6 +24,12 @@ Hook = Callable[[], object]
 
 #: The limit for each step before SENDING.
 STEP_SECONDS = 10
+
+_KEEPALIVE_SECONDS = 60
+if sys.platform == "darwin":
+    _KEEPALIVE_OPTION = socket.TCP_KEEPALIVE
+else:
+    _KEEPALIVE_OPTION = socket.TCP_KEEPIDLE
 
 _AUTH_METHODS = {"ntlm": "NTLM", "negotiate": "Kerberos", "kerberos": "Kerberos", "digest": "Digest"}
 
@@ -72,6 +80,7 @@ class Trace:
                 self._begin(Step.CONNECT)
             case "connect_tcp.complete":
                 self.opened = info["return_value"]
+                _keep_alive(info["return_value"].get_extra_info("socket"))
             case "start_tls.started":
                 to_proxy = self.step is Step.CONNECT and self._proxy and self._proxy.kind is ProxyKind.HTTPS
                 self._begin(Step.PROXY_TLS if to_proxy else Step.TLS)
@@ -126,6 +135,13 @@ class Trace:
         now = asyncio.get_running_loop().time()
         self.deadline.reschedule(None if step is Step.SENDING else now + STEP_SECONDS)
         self.step = step
+
+
+def _keep_alive(connection: socket.socket) -> None:
+    """Some routers forget an idle connection before we do. httpx sets no socket option through a proxy."""
+    with suppress(OSError):  # The peer may have closed it already.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        connection.setsockopt(socket.IPPROTO_TCP, _KEEPALIVE_OPTION, _KEEPALIVE_SECONDS)
 
 
 def _tunnel_refusal(proxy: Proxy, host: str, status: int, headers: httpx.Headers) -> NetworkError:

@@ -7,7 +7,7 @@ or log a URL.
 import logging
 import ssl
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
 from typing import cast
 
@@ -16,10 +16,11 @@ import httpx
 
 from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind
+from siwc_desktop.core.network.spare import Spare
 from siwc_desktop.core.network.steps import Step, Trace
 
-#: Long enough for a user to read an answer and reply; shorter than most routers keep an idle connection.
-IDLE_SECONDS = 120
+#: Long enough for a user to read an answer and reply.
+IDLE_SECONDS = 5 * 60
 
 # httpcore's pool compares every idle connection with every other, twice a request. With 64 connections
 # that takes milliseconds, so a busy route gets several small pools.
@@ -41,10 +42,17 @@ class Transport:
         self._httpx_proxy = _httpx_proxy(proxy, context) if proxy else None
         #: The number of requests that are running in each of httpx's pools.
         self._pools: dict[httpx.AsyncHTTPTransport, int] = {}
+        self._spare: Spare | None = None
 
     @property
     def running(self) -> bool:
         return any(self._pools.values())
+
+    async def connect(self, url: httpx.URL, trace: Trace) -> None:
+        """Open a connection for the first request, unless there has been one. A failure is left to it."""
+        if not self._pools:
+            self._spare = Spare(self._pool_with_room(), url, trace, IDLE_SECONDS)
+            await self._spare.ready()
 
     @asynccontextmanager
     async def send(self, request: httpx.Request, trace: Trace) -> AsyncIterator[httpx.Response]:
@@ -52,7 +60,10 @@ class Transport:
         pool = self._pool_with_room()
         self._pools[pool] += 1
         try:
-            response = await _start(pool, request, trace)
+            start = pool.handle_async_request
+            if (spare := self._spare) and spare.pool is pool and await spare.ready():
+                start, self._spare = spare.send, None
+            response = await _start(start, request, trace)
             response.request = request
             encoding = response.headers.pop("content-encoding", "").lower()
             stream = cast(httpx.AsyncByteStream, response.stream)
@@ -66,6 +77,8 @@ class Transport:
                 await trace.opened.aclose()
 
     async def aclose(self) -> None:
+        if self._spare:
+            await self._spare.aclose()
         for pool in list(self._pools):
             await pool.aclose()
 
@@ -79,10 +92,12 @@ class Transport:
         return pool
 
 
-async def _start(pool: httpx.AsyncHTTPTransport, request: httpx.Request, trace: Trace) -> httpx.Response:
+async def _start(
+    send: Callable[[httpx.Request], Awaitable[httpx.Response]], request: httpx.Request, trace: Trace
+) -> httpx.Response:
     try:
         async with trace.deadline:
-            return await pool.handle_async_request(request)
+            return await send(request)
     except httpx.LocalProtocolError:
         # The library's message quotes the header, which may be a token.
         raise ValueError("a request header holds characters that HTTP does not allow") from None

@@ -5,31 +5,30 @@ the caller is not reading, and the connection can finish and return to the pool 
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple, cast
-
-import httpx
+from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.sessions import Access, Sessions
 from siwc_desktop.core.accounts.store import Accounts, Status
-from siwc_desktop.core.api_errors import ApiErrorBody, failure_from
+from siwc_desktop.core.api_errors import ApiErrorBody
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.network.client import Network
-from siwc_desktop.core.network.replies import request_id
 from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
+from siwc_desktop.core.responses.exchange import Outgoing
 from siwc_desktop.core.responses.memory import SessionMemories
 from siwc_desktop.core.responses.observer import Observer, Stage
+from siwc_desktop.core.responses.over_http import OverHttp
+from siwc_desktop.core.responses.over_websocket import OverWebSocket
 from siwc_desktop.core.responses.replay import Replay, origin_of
 from siwc_desktop.core.responses.reply import ReplyReader
 from siwc_desktop.core.responses.request import (
-    AFFINITY_HEADERS,
     affinity,
     build_body,
     encode_body,
@@ -37,14 +36,12 @@ from siwc_desktop.core.responses.request import (
     tool_names,
 )
 from siwc_desktop.core.responses.watchdog import Watchdog
-from siwc_desktop.core.settings import SettingsFile
+from siwc_desktop.core.settings import SettingsFile, TransportMode
 from siwc_desktop.core.timing.log import TimingLog
 from siwc_desktop.core.timing.record import CANCELLED, OK, AttemptTimer
 
 #: Reading stops once this much has arrived since the caller last took its chunks.
 _READ_AHEAD_BYTES = 64 << 10
-#: How long the end of the body may follow `response.completed` before the connection is given up.
-_DRAIN_SECONDS = 2
 
 
 class Services(NamedTuple):
@@ -59,13 +56,27 @@ class Services(NamedTuple):
     timing: TimingLog
 
 
+class Transports(NamedTuple):
+    http: OverHttp
+    websocket: OverWebSocket
+
+
 class Attempt:
     def __init__(
-        self, services: Services, request: Request, memories: SessionMemories, observer: Observer | None
+        self,
+        services: Services,
+        transports: Transports,
+        request: Request,
+        memories: SessionMemories,
+        observer: Observer | None,
+        only: TransportMode | None,
     ) -> None:
         self._services = services
         self._request = request
-        self._policy = policy = services.settings.current().policy
+        self._transports = transports
+        settings = services.settings.current()
+        self._transport, self._may_fall_back = only or settings.network.transport, only is None
+        self._policy = policy = settings.policy
         accounts = services.accounts.read()
         self._account_id, self._generation = accounts.usable().id, accounts.generation
         self._affinity = affinity(self._account_id, request.session_id)
@@ -73,7 +84,7 @@ class Attempt:
         self._memory = memories.of(self._affinity)
         self._replay = Replay(origin, self._memory.refused_states)
         self._tools = tool_names(request)
-        self._reader = ReplyReader(
+        self.reader = ReplyReader(
             self._tools,
             origin,
             max_event_bytes=policy.max_event_bytes,
@@ -81,7 +92,7 @@ class Attempt:
         )
         self._timer = AttemptTimer(policy)
         self._watchdog = Watchdog(policy)
-        self._content: bytes | None = None
+        self._outgoing: Outgoing | None = None
         self._refused_access: Access | None = None
         self._request_id: str | None = None
         self._unread_bytes = 0
@@ -103,7 +114,7 @@ class Attempt:
 
     async def take(self) -> list[Chunk]:
         """Everything that has arrived, as soon as there is any. Empty after a success; raises a failure."""
-        reader = self._reader
+        reader = self.reader
         # The last chunks wait for the ending, so that a caller who stops at `finish` cancels nothing.
         while not self._ended and (reader.completed or not reader.chunks):
             self._ready.clear()
@@ -118,7 +129,7 @@ class Attempt:
     def abort(self, reason: SiwcError | None) -> None:
         """End now, unless already ended, and close the connection. No reason means that the caller left."""
         if not self._ended:
-            self._reader.chunks.clear()
+            self.reader.chunks.clear()
             self._end(reason, cancelled=reason is None)
             self.task.cancel()
 
@@ -158,55 +169,70 @@ class Attempt:
     async def _send(self) -> None:
         """During an outage this runs again, from the catalog and the token on, until something is sent."""
         self._timer = AttemptTimer(self._policy)  # Otherwise an outage would count as a slow reply.
-        if self._content is None:
+        if self._outgoing is None:
             model = await self._services.catalogs.model(self._request.model)
             body = build_body(self._request, model, self._affinity, self._replay)
-            self._content = encode_body(body, self._policy.max_request_bytes)
-        await self._services.sessions.with_access(partial(self._exchange, self._content))
+            content = encode_body(body, self._policy.max_request_bytes)
+            is_step = self._request.purpose is None
+            self._outgoing = Outgoing(body, content, self._affinity, is_step, self._tools, self._policy)
+        await self._services.sessions.with_access(partial(self._exchange, self._outgoing))
 
-    async def _exchange(self, content: bytes, access: Access) -> None:
+    async def _exchange(self, outgoing: Outgoing, access: Access) -> None:
         if (access.account_id, access.generation) != (self._account_id, self._generation):
             raise errors.account_changed()
         if access == self._refused_access:
             # The sign-in host was down, so this is a later try. Its upload would be refused again.
             raise ApiErrorBody("token_expired").error(401)
-        headers = {
-            "authorization": f"Bearer {access.token}",
-            "content-type": "application/json",
-            "accept": "text/event-stream",
-        }
-        if self._affinity:
-            headers |= dict.fromkeys(AFFINITY_HEADERS, self._affinity)
-        self._timer.request_built(len(content))
-        async with self._services.network.request(
-            "POST",
-            f"{self._services.api}/responses",
-            headers=headers,
-            content=content,
-            on_send=self._uploading,
-            on_sent=self._uploaded,
-        ) as response:
-            self._watchdog.stop()
-            self._timer.headers()
-            if not response.is_success:
-                if response.status_code == 401:
-                    self._refused_access = access
-                raise await failure_from(response, self._policy, self._tools)
-            self._request_id = request_id(response)
-            self._enter(Stage.STREAMING)
-            # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
-            stream = aiter(cast(httpx.AsyncByteStream, response.stream))
-            await self._read(stream)
-            self._watchdog.stop()
-            await self._services.sessions.note_limit(self._account_id, False)
-            self._end(None)
-            await _drain(stream)
+        self._timer.request_built(len(outgoing.content))
+        try:
+            await self._send_over_a_transport(outgoing, access)
+        except SiwcError as error:
+            if error.status == 401:
+                self._refused_access = access
+            if error.code is Code.TOKEN_EXPIRED:
+                self.preparing()
+            raise
 
-    async def _read(self, stream: AsyncIterator[bytes]) -> None:
-        reader, idle = self._reader, self._watchdog.await_stream(self._time_out)
+    async def _send_over_a_transport(self, outgoing: Outgoing, access: Access) -> None:
+        http, websocket = self._transports
+        if self._transport is TransportMode.WEBSOCKET:
+            if await websocket.exchange(outgoing, access, self, insist=not self._may_fall_back):
+                return
+            if not self._may_fall_back:
+                raise errors.no_websocket()
+            self._transport = TransportMode.HTTP
+        await http.exchange(outgoing, access, self)
+
+    def preparing(self) -> None:
+        self._watchdog.stop()
+        if self._stage is not Stage.WAITING_FOR_NETWORK:
+            self._enter(Stage.PREPARING)
+
+    def uploading(self) -> None:
+        self._watchdog.await_headers(self._time_out)
+        self._enter(Stage.UPLOADING)
+
+    def uploaded(self) -> None:
+        self._watchdog.note_uploaded()
+        self._enter(Stage.WAITING_FOR_REPLY)
+
+    def answered(self) -> None:
+        self._watchdog.stop()
+        self._timer.headers()
+
+    async def read(self, stream: AsyncIterator[bytes], request_id: str | None, *, whole_events: bool) -> None:
+        self._request_id = request_id
+        self._enter(Stage.STREAMING)
+        await self._read(stream, self.reader.feed_event if whole_events else self.reader.feed)
+        self._watchdog.stop()
+        await self._services.sessions.note_limit(self._account_id, False)
+        self._end(None)
+
+    async def _read(self, stream: AsyncIterator[bytes], feed: Callable[[bytes], None]) -> None:
+        reader, idle = self.reader, self._watchdog.await_stream(self._time_out)
         starting = True
         async for received in stream:
-            reader.feed(received)
+            feed(received)
             if starting:
                 self._mark_progress()
                 starting = not reader.saw_content
@@ -222,22 +248,16 @@ class Attempt:
             idle.restart()
         raise reader.early_end()
 
-    def _uploading(self) -> None:
-        self._watchdog.await_headers(self._time_out)
-        self._enter(Stage.UPLOADING)
-
-    def _uploaded(self) -> None:
-        self._watchdog.note_uploaded()
-        self._enter(Stage.WAITING_FOR_REPLY)
-
     def _enter(self, stage: Stage) -> None:
-        if self._observer and stage is not self._stage and not self._ended:
-            self._stage = stage
+        previous, self._stage = self._stage, stage
+        if self._observer and stage is not previous and not self._ended:
             self._observer.stage(stage)
 
     def _time_out(self, error: SiwcError) -> None:
         # Silence may mean that the network has changed, which kills the other kept connections too.
         self._services.network.discard_idle()
+        if self._transport is TransportMode.WEBSOCKET and self._stage is not Stage.STREAMING:
+            self._transports.websocket.note_failure()
         self.abort(error)
 
     async def _fail(self, error: SiwcError) -> None:
@@ -265,20 +285,20 @@ class Attempt:
         self._ended, self._failure = True, failure
         self._watchdog.stop()
         self._ready.set()
-        if self._observer and self._reader.usage:
-            self._observer.usage(self._reader.usage)
+        if self._observer and self.reader.usage:
+            self._observer.usage(self.reader.usage)
         if self._policy.timing:
             self._record(CANCELLED if cancelled else _timing_code(failure))
 
     def _mark_progress(self) -> None:
-        if self._reader.saw_event:
+        if self.reader.saw_event:
             self._timer.first_event()
-        if self._reader.saw_content:
+        if self.reader.saw_content:
             self._timer.first_content()
 
     def _record(self, code: str) -> None:
         self._mark_progress()
-        if usage := self._reader.usage:
+        if usage := self.reader.usage:
             self._timer.usage(
                 input_tokens=usage.all_input_tokens,
                 cached_tokens=usage.cache_read_tokens or 0,
@@ -286,14 +306,6 @@ class Attempt:
                 reasoning_tokens=usage.reasoning_tokens or 0,
             )
         self._services.timing.write(self._timer.finish(code))
-
-
-async def _drain(stream: AsyncIterator[bytes]) -> None:
-    """Only a connection whose body was read to its end can be used again."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_DRAIN_SECONDS):
-            async for _ in stream:
-                pass
 
 
 def _timing_code(failure: Exception | None) -> str:

@@ -43,6 +43,22 @@ def unsupported_output() -> SiwcError:
     )
 
 
+def event_too_large(limit: int) -> SiwcError:
+    return SiwcError(
+        Code.EVENT_TOO_LARGE,
+        tr("One event in the reply is larger than {limit} bytes.", limit=f"{limit:,}"),
+        tr("If this keeps happening, raise maxEventBytes on the Request policy page."),
+    )
+
+
+def no_websocket() -> SiwcError:
+    return SiwcError(
+        Code.CONNECTION_FAILED,
+        tr("ChatGPT did not take the request over WebSocket."),
+        tr("The service or a proxy may not allow WebSocket. Use HTTP."),
+    )
+
+
 def output_too_large(limit: int) -> SiwcError:
     return SiwcError(
         Code.OUTPUT_TOO_LARGE,

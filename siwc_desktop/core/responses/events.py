@@ -57,6 +57,7 @@ class IncompleteDetails(_Fields):
 
 
 class Response(_Fields):
+    id: Any = None
     status: str | None = None
     output: list[Item] | None = None
     #: Read apart, so that odd counts cannot fail a good reply.
@@ -131,6 +132,14 @@ Event = (
 _KNOWN = {event.__struct_config__.tag for event in get_args(Event)}
 _known: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _any = msgspec.json.Decoder(_AnyEvent)
+
+
+def event_type(data: bytes) -> str:
+    """Empty if the event cannot be read."""
+    try:
+        return decode_mended(_any, data).type
+    except UNREADABLE:
+        return ""
 
 
 def decode_event(data: bytes) -> Event | None:

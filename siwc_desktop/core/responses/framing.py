@@ -8,10 +8,8 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
-from siwc_desktop.base.codes import Code
-from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.responses.errors import malformed_stream
+from siwc_desktop.core.network.replies import is_utf8
+from siwc_desktop.core.responses.errors import event_too_large, malformed_stream
 
 # The form in which the service sends every event. It takes three line feeds.
 _USUAL_FRAME = re.compile(rb"^event:[^\n]*\ndata: ([^\n]*)\n\n", re.MULTILINE)
@@ -62,7 +60,7 @@ class Framer:
         if len(run) > self._limit or not run.endswith(b"\n\n") or _CR in run:
             return None
         events = _USUAL_FRAME.findall(run)
-        return events if len(events) * 3 == run.count(b"\n") and _is_utf8(run) else None
+        return events if len(events) * 3 == run.count(b"\n") and is_utf8(run) else None
 
     def _by_line(self, received: bytes) -> Iterator[bytes]:
         if not received:
@@ -93,7 +91,7 @@ class Framer:
     def _end_line(self) -> None:
         line = b"".join(self._line)
         self._line.clear()
-        self._well_encoded &= _is_utf8(line)
+        self._well_encoded &= is_utf8(line)
         field, _, value = line.partition(b":")
         if field == b"data":
             self._data.append(value.removeprefix(b" "))
@@ -101,15 +99,4 @@ class Framer:
     def _count(self, size: int) -> None:
         self._frame_bytes += size
         if self._frame_bytes > self._limit:
-            raise SiwcError(
-                Code.EVENT_TOO_LARGE,
-                tr("One event in the reply is larger than {limit} bytes.", limit=f"{self._limit:,}"),
-                tr("If this keeps happening, raise maxEventBytes on the Request policy page."),
-            )
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        return data.isascii() or bool(data.decode())
-    except UnicodeDecodeError:
-        return False
+            raise event_too_large(self._limit)

@@ -4,13 +4,17 @@ import asyncio
 from collections.abc import AsyncGenerator
 
 from siwc_desktop.base.watch import Watch
-from siwc_desktop.core.responses.attempt import Attempt, Services
+from siwc_desktop.core.responses.attempt import Attempt, Services, Transports
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.errors import disposed
 from siwc_desktop.core.responses.memory import SessionMemories
 from siwc_desktop.core.responses.observer import Observer
+from siwc_desktop.core.responses.over_http import OverHttp
+from siwc_desktop.core.responses.over_websocket import OverWebSocket
 from siwc_desktop.core.responses.running import RunningMark
+from siwc_desktop.core.responses.sockets import Sockets
+from siwc_desktop.core.settings import TransportMode
 
 
 class Inference:
@@ -18,6 +22,9 @@ class Inference:
         self._services = services
         self._watch = watch
         self._mark = mark
+        self.sockets = Sockets(services.settings, services.accounts, watch)
+        network, url = services.network, f"{services.api}/responses"
+        self._transports = Transports(OverHttp(network, url), OverWebSocket(network, url, self.sockets))
         self._streams = 0
         self._memories = SessionMemories()
         #: Those whose task has not ended yet.
@@ -25,15 +32,16 @@ class Inference:
         self._closed = False
 
     async def stream(
-        self, request: Request, observer: Observer | None = None
+        self, request: Request, observer: Observer | None = None, *, only: TransportMode | None = None
     ) -> AsyncGenerator[list[Chunk], None]:
         """The chunks of each network read, ending with `Finish`, or else a SiwcError.
 
-        To cancel, cancel the task that reads, or close the generator.
+        To cancel, cancel the task that reads, or close the generator. `only` replaces the saved
+        transport, and fails where that would fall back to HTTP.
         """
         if self._closed:
             raise disposed()
-        attempt = Attempt(self._services, request, self._memories, observer)
+        attempt = Attempt(self._services, self._transports, request, self._memories, observer, only)
         self.attempts.add(attempt)
         attempt.task.add_done_callback(lambda _: self.attempts.discard(attempt))
         unsubscribe = self._watch.subscribe(attempt.check_account)
@@ -59,3 +67,4 @@ class Inference:
             if not attempt.task.cancelling():
                 attempt.task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await self.sockets.aclose()

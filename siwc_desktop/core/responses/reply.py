@@ -4,7 +4,7 @@ Deltas are only displayed. A block's content comes from its finished item, and t
 items that never finished. Nothing but `response.completed` makes a reply a success.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
@@ -58,6 +58,7 @@ class ReplyReader:
         self._limit = self._room = max_output_bytes
         self._open: dict[int, _OpenBlock] = {}
         self._closed: dict[int, tuple[OutputBlock, ReplayBlock]] = {}
+        self._items: dict[int, events.Item] = {}
         self._indexes: dict[int, int] = {}
         self._call_ids: set[str] = set()
         #: What has been read so far. The caller empties it.
@@ -66,10 +67,24 @@ class ReplyReader:
         self.saw_content = False
         self.usage: Usage | None = None
         self.completed = False
+        #: Of a completed reply. Empty if it has none.
+        self.response_id = ""
+
+    @property
+    def output(self) -> list[events.Item]:
+        """The finished items, in order."""
+        return [item for _, item in sorted(self._items.items())]
 
     def feed(self, received: bytes) -> None:
         """Read on. If this raises, `chunks` still holds everything from before the fault."""
-        for data in self._framer.feed(received):
+        self._read(self._framer.feed(received))
+
+    def feed_event(self, data: bytes) -> None:
+        """Like `feed`, for a transport that delivers whole events."""
+        self._read((data,))
+
+    def _read(self, received: Iterable[bytes]) -> None:
+        for data in received:
             self.saw_event = True
             event = decode_event(data)
             if isinstance(event, MessageDelta):
@@ -171,6 +186,7 @@ class ReplyReader:
         self._spend(max(0, len(whole) - len(opened.shown)) + state)
         del self._open[index]
         self._closed[index] = block, entry
+        self._items[index] = _as_checked(item, opened.type)
         self.chunks.append(BlockEnd(index, block))
 
     def _complete(self, response: events.Response) -> None:
@@ -191,6 +207,7 @@ class ReplyReader:
             self.chunks.append(UsageChunk(self.usage))
         reason = FinishReason("tool-calls" if self._call_ids else "stop")
         self.chunks.append(Finish(reason, ReplayState(self._origin, [entry for _, entry in closed])))
+        self.response_id = response.id if isinstance(response.id, str) else ""
         self.completed = True
 
     def _end_if_unfinished(self, item: events.Item, streamed: set[str]) -> None:
@@ -208,6 +225,15 @@ class ReplyReader:
         self._room -= size
         if self._room < 0:
             raise errors.output_too_large(self._limit)
+
+
+def _as_checked(item: events.Item, block_type: BlockType) -> events.Item:
+    """Only the fields that count towards the output limit."""
+    if block_type == "text":
+        return events.Item(item.type, phase=item.phase, content=item.content)
+    if block_type == "reasoning":
+        return events.Item(item.type, item.id, summary=item.summary, encrypted_content=item.encrypted_content)
+    return events.Item(item.type, call_id=item.call_id, name=item.name, arguments=item.arguments)
 
 
 def _identity(item: events.Item) -> int:

@@ -280,7 +280,7 @@ async def test_turns_share_one_connection_that_outlasts_a_pause(far_provider, fa
     (pool,) = kept._pools
     (connection,) = pool._pool.connections
     await until(connection.is_idle)
-    assert connection._keepalive_expiry == transport.IDLE_SECONDS >= 60
+    assert connection._keepalive_expiry == transport.IDLE_SECONDS == 300
 
 
 async def test_no_request_queues_behind_running_ones(provider, simulator):

@@ -1,11 +1,19 @@
 from contextlib import suppress
 
+import pytest
+
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.observer import Stage
+from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.simulator import Event, Reply, Usage, faults
 from tests.core.responses.helpers import request
 
 SENT = [Stage.PREPARING, Stage.UPLOADING, Stage.WAITING_FOR_REPLY]
+
+
+@pytest.fixture(autouse=True, params=TransportMode)
+async def _transport(request, signed_in):
+    await signed_in.set_transport(request.param)
 
 
 class Seen:
@@ -28,6 +36,11 @@ async def test_a_reply_passes_through_each_stage(signed_in, simulator):
     assert seen.stages == [*SENT, Stage.STREAMING]
     assert seen.accounts == [signed_in.accounts.read().active_id]
     assert [(each.all_input_tokens, each.output_tokens) for each in seen.usages] == [(30, 7)]
+
+
+async def test_a_request_that_is_sent_again_goes_back_to_preparing(signed_in, simulator):
+    simulator.fail("responses", faults.api_error(401, "token_expired"))
+    assert (await observe(signed_in)).stages == [*SENT, *SENT, Stage.STREAMING]
 
 
 async def test_a_refusal_never_streams(signed_in, simulator):

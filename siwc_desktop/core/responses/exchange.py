@@ -1,0 +1,49 @@
+"""What an attempt and a transport pass to each other."""
+
+from collections.abc import AsyncIterator
+from typing import NamedTuple, Protocol
+
+from siwc_desktop.core.accounts.sessions import Access
+from siwc_desktop.core.api_errors import ToolNames
+from siwc_desktop.core.policy.declarations import Policy
+from siwc_desktop.core.responses.reply import ReplyReader
+from siwc_desktop.core.responses.request import AFFINITY_HEADERS
+from siwc_desktop.core.responses.wire import Body
+
+
+class Outgoing(NamedTuple):
+    """A request that is ready to be sent."""
+
+    body: Body
+    #: The body as JSON.
+    content: bytes
+    affinity: str | None
+    #: Whether it is the next step of a conversation, and not a call on the side such as a title.
+    is_step: bool
+    tools: ToolNames
+    policy: Policy
+
+    def headers(self, access: Access) -> dict[str, str]:
+        affinity = dict.fromkeys(AFFINITY_HEADERS, self.affinity) if self.affinity else {}
+        return {"authorization": f"Bearer {access.token}", **affinity}
+
+
+class Receiver(Protocol):
+    """The attempt. It owns the deadlines, which follow these calls."""
+
+    reader: ReplyReader
+
+    def preparing(self) -> None:
+        """The request has to be sent again."""
+
+    def uploading(self) -> None:
+        """The first byte is about to go."""
+
+    def uploaded(self) -> None:
+        """The system has taken the last byte."""
+
+    def answered(self) -> None:
+        """The service has accepted or refused the request."""
+
+    async def read(self, stream: AsyncIterator[bytes], request_id: str | None, *, whole_events: bool) -> None:
+        """Read to `response.completed`, or raise. On return the caller has not yet seen the ending."""

@@ -1,0 +1,206 @@
+"""Sends a conversation's step on its WebSocket.
+
+Any doubt before the first event leads to a full send on a new socket, and then to HTTP. A refusal that HTTP
+would give too, such as a usage limit, is raised, so the request is not sent again. A socket is used again
+only after a completed reply.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import partial
+
+import httpx
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.accounts.sessions import Access
+from siwc_desktop.core.api_errors import failure_from, socket_refusal
+from siwc_desktop.core.network import websocket
+from siwc_desktop.core.network.client import Network
+from siwc_desktop.core.network.errors import UnsentError, connection_lost
+from siwc_desktop.core.network.websocket import Ending, WebSocket
+from siwc_desktop.core.responses import errors
+from siwc_desktop.core.responses.continuation import Create, as_input
+from siwc_desktop.core.responses.events import event_type
+from siwc_desktop.core.responses.exchange import Outgoing, Receiver
+from siwc_desktop.core.responses.sockets import Kept, Sockets
+
+MAX_MESSAGE_BYTES = 16 << 20
+#: After this many new sockets have failed in a row, none is opened for a while.
+FAILURES_BEFORE_PAUSE = 2
+PAUSE_SECONDS = 5 * 60
+#: How long a kept socket may take to answer a ping, beyond the time that the upload before it may need.
+PONG_SECONDS = 5
+
+#: After this many refused continuations in a row, every request is sent in full.
+_MOST_REFUSED_LINKS = 3
+_SLOWEST_UPLOAD_BYTES_A_SECOND = 16 << 10
+_ON_A_THREAD_BYTES = 1 << 20
+#: These refusals of a handshake are about the account. Any other may be about sockets alone.
+_ABOUT_THE_ACCOUNT = (Code.USAGE_LIMIT_REACHED, Code.TOKEN_EXPIRED, Code.SIGN_IN_REQUIRED)
+#: These refusals of a message may be about the socket or the continuation, and not about the request.
+_DOUBTFUL = (
+    Code.REQUEST_REFUSED,
+    Code.RESPONSE_FAILED,
+    Code.UNEXPECTED_STATUS,
+    Code.REQUEST_TOO_LARGE,
+    Code.CAPABILITY_UNSUPPORTED,
+    Code.ROUTE_NOT_SUPPORTED,
+    Code.ACCESS_DENIED,
+    Code.ACCOUNT_NOT_ACCEPTED,
+    Code.GRANT_NOT_AUTHORIZED,
+)
+
+
+class OverWebSocket:
+    def __init__(self, network: Network, url: str, sockets: Sockets) -> None:
+        self.sockets = sockets
+        self._network = network
+        self._url = url
+        self._max_message_bytes = MAX_MESSAGE_BYTES
+        self._refused_links = 0
+        self._failures = 0
+        self._failed_at = 0.0
+
+    async def exchange(
+        self, outgoing: Outgoing, access: Access, receiver: Receiver, *, insist: bool = False
+    ) -> bool:
+        """False if the request has to go over HTTP. `insist` opens a socket even during a pause."""
+        conversation = outgoing.affinity
+        if not (conversation and outgoing.is_step and self.sockets.reserve(conversation)):
+            return False
+        kept = self.sockets.take(conversation)
+        try:
+            if kept and not await self._still_works(kept):
+                kept.socket.close()
+                kept = None
+            if not kept and self._paused and not insist:
+                return False
+            build = partial(Create, outgoing.body, kept.held if kept else None)
+            large = len(outgoing.content) >= _ON_A_THREAD_BYTES
+            create = await asyncio.to_thread(build) if large else build()
+            if not (kept and await self._send(kept, create, outgoing, access, receiver)):
+                if kept:
+                    kept.socket.close()
+                receiver.preparing()
+                if len(outgoing.content) > self._max_message_bytes:
+                    return False
+                kept = await self._open(outgoing, access)
+                if not (kept and await self._send(kept, create, outgoing, access, receiver)):
+                    self.note_failure()
+                    receiver.preparing()
+                    return False
+            self.sockets.keep(conversation, kept)
+            kept = None
+            return True
+        finally:
+            self.sockets.release(conversation)
+            if kept:
+                kept.socket.close()  # The service has no other way to cancel a reply.
+
+    def note_failure(self) -> None:
+        self._failures += 1
+        self._failed_at = asyncio.get_running_loop().time()
+
+    @property
+    def _paused(self) -> bool:
+        since = asyncio.get_running_loop().time() - self._failed_at
+        return self._failures >= FAILURES_BEFORE_PAUSE and since < PAUSE_SECONDS
+
+    async def _still_works(self, kept: Kept) -> bool:
+        link = await self._network.link(self._url)
+        if (link.proxy, link.context) != (kept.link.proxy, kept.link.context):
+            return False
+        # A new socket costs a whole upload and the prompt cache, so a doubtful one is tested first.
+        if link.discards != kept.link.discards and not await kept.socket.answers(PONG_SECONDS):
+            return False
+        kept.link = link
+        return kept.socket.is_open and "error" not in map(event_type, kept.socket.take_waiting())
+
+    async def _open(self, outgoing: Outgoing, access: Access) -> Kept | None:
+        link = await self._network.link(self._url)
+        refusal = partial(failure_from, policy=outgoing.policy)
+        seconds = min(websocket.HANDSHAKE_SECONDS, outgoing.policy.response_headers_timeout_ms / 1000)
+        try:
+            socket = await websocket.connect(
+                self._network, self._url, outgoing.headers(access), refusal, seconds
+            )
+        except UnsentError:
+            raise  # HTTP needs the same connection, and the attempt may wait for it.
+        except SiwcError as error:
+            if error.code in _ABOUT_THE_ACCOUNT or error.status == 429:
+                raise
+            return None
+        return self.sockets.add(socket, access, link)
+
+    async def _send(
+        self, kept: Kept, create: Create, outgoing: Outgoing, access: Access, receiver: Receiver
+    ) -> bool:
+        """Read the reply to its end. False on any doubt before its first event."""
+        socket, reused = kept.socket, kept.held is not None
+        previous = create.continues if reused and self._refused_links < _MOST_REFUSED_LINKS else None
+        message = create.message(previous)
+        if len(message) > self._max_message_bytes:
+            return False
+        with socket.in_use(outgoing.policy.max_event_bytes):
+            receiver.uploading()
+            await socket.send(message)
+            receiver.uploaded()
+            size = len(message)
+            del message
+            if reused and not await socket.answers(PONG_SECONDS + size / _SLOWEST_UPLOAD_BYTES_A_SECOND):
+                self._network.discard_idle()
+                return False
+            while (first := await socket.receive()) is not None and not _is_about_a_request(first):
+                pass
+            if first is None:
+                if socket.ending is Ending.SENT_TOO_MUCH:
+                    self._max_message_bytes = size - 1
+                elif socket.ending is Ending.RECEIVED_TOO_MUCH:
+                    raise errors.event_too_large(outgoing.policy.max_event_bytes)
+                return False
+            if event_type(first) == "error":
+                error = socket_refusal(first, outgoing.tools).replace(request_id=socket.request_id)
+                about_an_old_token = error.status in (401, 403) and kept.access != access
+                about_the_link = previous is not None and error.code is Code.REPLAY_REFUSED
+                if error.code is not Code.USAGE_LIMIT_REACHED and (
+                    error.code in _DOUBTFUL or about_an_old_token or about_the_link
+                ):
+                    self._refused_links += previous is not None and error.status == 400
+                    return False
+                receiver.answered()
+                try:
+                    raise error
+                finally:
+                    del error  # Its traceback holds this frame, and so the whole history.
+            self._failures = 0
+            if previous:
+                self._refused_links = 0
+            receiver.answered()
+            async with aclosing(self._events(socket, first, outgoing)) as events:
+                await receiver.read(events, socket.request_id, whole_events=True)
+        reader = receiver.reader
+        kept.held = create.held_after(reader.response_id, list(map(as_input, reader.output)))
+        if not reader.response_id:
+            socket.close()
+        return True
+
+    async def _events(
+        self, socket: WebSocket, first: bytes, outgoing: Outgoing
+    ) -> AsyncGenerator[bytes, None]:
+        yield first
+        while (event := await socket.receive()) is not None:
+            yield event
+        if socket.ending is Ending.RECEIVED_TOO_MUCH:
+            raise errors.event_too_large(outgoing.policy.max_event_bytes)
+        if socket.ending is Ending.MALFORMED:
+            raise errors.malformed_stream()
+        if socket.ending is not Ending.CLOSED:
+            raise connection_lost(httpx.URL(self._url).host)
+
+
+def _is_about_a_request(event: bytes) -> bool:
+    """The service also sends timings and notices, which can follow a reply's end."""
+    kind = event_type(event)
+    return kind == "error" or (kind.startswith("response.") and kind != "response.metadata")

@@ -1,0 +1,105 @@
+import asyncio
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from siwc_desktop.core.responses import compression
+from siwc_desktop.core.responses.compression import Compressor, zstd
+from siwc_desktop.simulator import Fault, faults
+from siwc_desktop.simulator.limits import Limits
+from tests.core.responses.helpers import ask, failure, request, set_policy, user
+
+
+def noise(size, seed=0):
+    return random.Random(seed).randbytes(size // 2).hex()
+
+
+LONG = request(user(noise(40_000)))
+
+
+def encodings(simulator):
+    return [record.headers.get("Content-Encoding") for record in simulator.requests("responses")]
+
+
+async def test_only_large_bodies_are_compressed(signed_in, simulator):
+    simulator.limits.plain_body_bytes = 1 << 20
+    simulator.catalog["models"][0]["max_context_window"] = 10**7
+    for size in (30_000, 33_000, 600_000):
+        await ask(signed_in, request(user(noise(size))))
+    assert encodings(simulator) == [None, "zstd", "zstd"]
+    last = simulator.requests("responses")[-1]
+    assert last.sent_size < 0.6 * last.size
+    assert last.body["input"][0]["content"][0]["text"] == noise(600_000)
+
+
+async def test_the_size_limit_counts_the_plain_body(signed_in):
+    await set_policy(signed_in, maxRequestBytes=1 << 20)
+    assert (await failure(signed_in, request(user("x" * (1 << 20))))).code == "REQUEST_TOO_LARGE"
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        faults.detail_error(400, "Bad Request"),
+        Fault(400, headers={"x-openai-retry-uncompressed": "true"}),
+        Fault(415),
+        faults.api_error(400, None, "Unsupported Content-Encoding."),
+    ],
+)
+async def test_a_refusal_gets_one_plain_resend_and_is_remembered(signed_in, simulator, sign):
+    simulator.fail("responses", sign)
+    await ask(signed_in, LONG)
+    await ask(signed_in, LONG)
+    assert encodings(simulator) == ["zstd", None, None]
+
+
+async def test_a_refusal_that_a_plain_body_gets_too_is_not_remembered(signed_in, simulator):
+    simulator.fail("responses", faults.detail_error(400, "Bad Request"), times=2)
+    assert (await failure(signed_in, LONG)).code == "REQUEST_REFUSED"
+    await ask(signed_in, LONG)
+    assert encodings(simulator) == ["zstd", None, "zstd"]
+
+
+@pytest.mark.parametrize("fault", [faults.usage_limit(), faults.api_error(400, "invalid_value"), Fault(503)])
+async def test_other_refusals_are_not_sent_again(signed_in, simulator, fault):
+    simulator.fail("responses", fault)
+    await failure(signed_in, LONG)
+    assert encodings(simulator) == ["zstd"]
+
+
+async def test_compression_is_tried_again_once_a_large_plain_body_is_refused(signed_in, simulator):
+    simulator.limits.zstd, simulator.limits.plain_body_bytes = False, 1 << 20
+    await ask(signed_in, LONG)
+    simulator.limits.zstd = True
+    for _ in range(2):
+        await failure(signed_in, request(user("x" * (8 << 20))))
+    assert encodings(simulator) == ["zstd", None, None, "zstd"]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["add", "same", "edit", "cut"]), st.integers(1, 200_000)), max_size=5)
+)
+def test_any_series_of_bodies_gives_one_sound_frame_each(changes):
+    async def check():
+        compressor, text = Compressor(), noise(400_000)
+        for change, size in [("same", 0), *changes]:
+            edited = {"add": text + noise(size, size), "edit": f"{text[:size]}!{text[size + 1 :]}"}
+            text = text[:-size] if change == "cut" else edited.get(change, text)
+            content = f'{{"input":["{text}"]}}'.encode()
+            frame = await compressor.compress(content, "a")
+            assert Limits().decode(frame, "zstd") == content
+            assert zstd.get_frame_info(frame).decompressed_size == len(content)
+
+    asyncio.run(check())
+
+
+async def test_a_history_is_compressed_once_within_a_bound(monkeypatch):
+    monkeypatch.setattr(compression, "_KEPT_BYTES", 6 << 20)
+    compressor, history = Compressor(), noise(1_200_000).encode()
+    for name in "abc":
+        await compressor.compress(history + b"]}", name)
+    assert list(compressor._frames) == ["b", "c"]
+    await compressor.compress(history + b",1]}", "c")
+    assert [len(block) < 20 for block in compressor._frames["c"]._blocks] == [False, True]
