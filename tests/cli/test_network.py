@@ -17,6 +17,7 @@ def test_a_route_is_set_and_shown_and_its_password_is_not(siwc, home):
         "user": "me",
         "passwordSaved": True,
         "caFile": None,
+        "transport": "http",
         "inUse": "Direct, because the destination is this computer",
     }
     assert not any(b"canary" in path.read_bytes() for path in home.root.rglob("*") if path.is_file())

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import socket
 from contextlib import aclosing
 
@@ -75,7 +76,7 @@ async def test_a_timeout_says_that_the_upload_had_not_finished(home, simulator):
     with socket.create_server(("127.0.0.1", 0)) as never_reads:
         api = f"http://127.0.0.1:{never_reads.getsockname()[1]}/v1"
         async with aclosing(Provider(home, endpoints=Endpoints(simulator.url, api))) as provider:
-            error = await failure(provider, request(user("x" * (32 << 20))))
+            error = await failure(provider, request(user(os.urandom(16 << 20).hex())))
     assert (error.deadline, "still being uploaded" in error.message) == (
         "SIWC_RESPONSE_HEADERS_TIMEOUT",
         True,
