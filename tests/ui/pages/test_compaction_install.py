@@ -1,4 +1,4 @@
-"""The whole repair on the real DSH: broken, then three clicks in the window, then working."""
+"""The bundle on the real DSH: three clicks in the window put our backend in force, and two take it out."""
 
 import asyncio
 import json
@@ -12,7 +12,7 @@ from tests.support.hosts import MODEL, SdkHost, WebHost, is_summary
 from tests.support.window import click, dialog, open_window, sees
 from tests.support.world import temporary_world
 
-pytestmark = pytest.mark.xdist_group("dsh-repair")
+pytestmark = pytest.mark.xdist_group("dsh-bundle")
 
 #: DSH's own settings then compact at about 54,000 tokens, and keep the last 19,000.
 CONTEXT = 120_000
@@ -99,7 +99,7 @@ def on_sdk(world, check, *triggers):
     [("web", on_web, (by_pressure, by_overflow, by_command)), ("sdk", on_sdk, (by_pressure, by_overflow))],
     ids=["web", "sdk"],
 )
-async def test_clicks_in_the_window_repair_compaction_and_roll_it_back(world, name, drive, triggers):
+async def test_clicks_in_the_window_install_a_bundle_and_roll_it_back(world, name, drive, triggers):
     provider, profile = Provider(world.home), world.dsh.profile(name)
     await provider.set_context_size(MODEL, CONTEXT)
     await asyncio.to_thread(drive, world, assert_stock_backend_runs)
@@ -107,16 +107,16 @@ async def test_clicks_in_the_window_repair_compaction_and_roll_it_back(world, na
 
     async with open_window(provider, "compaction", environ=world.dsh.env) as window:
         window.page.show_profile(name)
-        await click(window, "Review repair")
+        await click(window, "Review bundle")
         await click(window, "Install…")
         await click(await dialog(window), "Install")
-        await sees(window, "Compaction works on your plan")
+        await sees(window, "The bundle is installed.")
         await sees(window, "restart it")
 
         await asyncio.to_thread(drive, world, assert_compacts, *triggers)
 
         await click(window, "Roll back…")
         await click(await dialog(window), "Roll back")
-        await sees(window, "Compaction needs a repair")
+        await sees(window, "The bundle was removed.")
     await provider.aclose()
     assert compose(profile).root.plain() == before
