@@ -8,10 +8,10 @@ import click
 import msgspec
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.cli.output import confirm, json_option, print_json, say, yes_option
-from siwc_desktop.cli.running import run
+from siwc_desktop.cli.output import confirm, json_option, print_json, print_table, say, yes_option
+from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.home import Home
-from siwc_desktop.diagnostics import live
+from siwc_desktop.diagnostics import live, transports
 from siwc_desktop.diagnostics.doctor import examine
 from siwc_desktop.diagnostics.findings import Finding, Verdict
 from siwc_desktop.diagnostics.live import LiveStep, probe
@@ -20,13 +20,18 @@ from siwc_desktop.diagnostics.report import for_posting, write_report
 
 @click.command("check")
 @click.option("--model", "slug", metavar="SLUG", help="The model to ask. By default, the catalog's first.")
-@click.option("--full", is_flag=True, help="Try text, a tool round trip and cancellation: 4 requests.")
+@click.option("--full", is_flag=True, help="Try text, a tool, cancellation and a large request: 5 requests.")
 @click.option("--summary", is_flag=True, help="Try a compaction summary and a follow-up: 2 requests.")
+@click.option("--transports", "comparing", is_flag=True, help="Compare HTTP with WebSocket: 10 requests.")
 @yes_option
 @json_option
-def check(slug: str | None, full: bool, summary: bool, yes: bool, as_json: bool) -> None:
+def check(slug: str | None, full: bool, summary: bool, comparing: bool, yes: bool, as_json: bool) -> None:
     """Send one small request on your plan. Nothing is retried."""
-    if full or summary:
+    if comparing and (full or summary):
+        raise click.UsageError("Give --transports without --full or --summary.")
+    if comparing:
+        _compare(slug, yes, as_json)
+    elif full or summary:
         _accept(slug, full, summary, yes, as_json)
     else:
         _probe(slug, as_json)
@@ -60,6 +65,34 @@ def _accept(slug: str | None, full: bool, summary: bool, yes: bool, as_json: boo
     else:
         say(f"\nRequests: {requests} of {plan.requests}. Tokens reported: {tokens:,}.")
     _exit_on_failure(findings.values())
+
+
+def _compare(slug: str | None, yes: bool, as_json: bool) -> None:
+    plan = run(lambda provider: transports.plan_comparison(provider, slug))
+    say(plan.describe(), err=True)
+    if not yes:
+        confirm("Send them?")
+    comparison = run(lambda provider: transports.compare(provider, plan))
+    best, saved = comparison.recommended, open_provider().settings.current().network.transport
+    if as_json:
+        print_json(
+            {
+                "model": plan.live.model.slug,
+                "requests": plan.requests,
+                "tokens": comparison.tokens,
+                "transports": {mode.value: result for mode, result in comparison.results.items()},
+                "recommended": best,
+                "inUse": saved,
+            }
+        )
+        return
+    header = ["", *(transports.NAMES[mode] for mode in comparison.results)]
+    print_table(header, ([name, *values] for name, values in comparison.rows()))
+    say(f"\n{comparison.verdict()}")
+    if best in (None, saved):
+        say(f"{transports.NAMES[saved]} is in use.")
+    else:
+        say(f"To switch, run: siwc network set --transport {best}")
 
 
 Name = TypeVar("Name", bound=StrEnum)

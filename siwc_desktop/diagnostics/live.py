@@ -1,8 +1,10 @@
 """Live checks: a few small requests on the real plan, counted beforehand and never retried."""
 
 import asyncio
+import base64
 import os
 import secrets
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from enum import StrEnum
@@ -18,7 +20,9 @@ from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.chunks import BlockEnd, Finish, TextDelta, Usage, UsageChunk
 from siwc_desktop.core.responses.conversation import (
+    Attachment,
     Block,
+    ImageBlock,
     Message,
     Request,
     Source,
@@ -26,6 +30,7 @@ from siwc_desktop.core.responses.conversation import (
     Tool,
     ToolCallBlock,
 )
+from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped, warning
 
 _PROMPT = "This is a connection test. Reply with one short, friendly sentence."
@@ -69,6 +74,8 @@ async def probe(
     return ProbeResult("\n\n".join(texts), usage)
 
 
+#: Random pixels of this width and height are over 1 MiB even after compression.
+_LARGE_IMAGE_SIDE = 608
 _TOOL = Tool("get_check_code", "Returns the code for this check.")
 
 
@@ -76,6 +83,7 @@ class LiveStep(StrEnum):
     TEXT = "text"
     TOOL = "tool"
     CANCELLATION = "cancellation"
+    LARGE = "large-request"
     SUMMARY = "summary"
     FOLLOW_UP = "follow-up"
 
@@ -92,10 +100,11 @@ _LABELS = {
     LiveStep.TEXT: N_("Text"),
     LiveStep.TOOL: N_("Tool round trip"),
     LiveStep.CANCELLATION: N_("Cancellation"),
+    LiveStep.LARGE: N_("Large request"),
     LiveStep.SUMMARY: N_("Summary"),
     LiveStep.FOLLOW_UP: N_("Follow-up"),
 }
-FULL = (LiveStep.TEXT, LiveStep.TOOL, LiveStep.CANCELLATION)
+FULL = (LiveStep.TEXT, LiveStep.TOOL, LiveStep.CANCELLATION, LiveStep.LARGE)
 SUMMARY = (LiveStep.SUMMARY, LiveStep.FOLLOW_UP)
 
 
@@ -109,13 +118,22 @@ class LivePlan(NamedTuple):
 
     @property
     def requests(self) -> int:
-        return sum(step.requests for step in self.steps)
+        return sum(step.requests for step in self.steps if self.can_run(step))
+
+    def can_run(self, step: LiveStep) -> bool:
+        return step is not LiveStep.LARGE or "image" in self.model.inputs
 
     def describe(self) -> str:
+        text = self.describe_requests(self.requests)
+        if LiveStep.LARGE in self.steps and self.can_run(LiveStep.LARGE):
+            return tr("{text} One of them uploads an image of about 1 MB.", text=text)
+        return text
+
+    def describe_requests(self, count: int) -> str:
         return trn(
             "This sends {count} small request to {model} on the plan of {account}. It is not retried.",
             "This sends {count} small requests to {model} on the plan of {account}. None is retried.",
-            self.requests,
+            count,
             model=self.model.name,
             account=self.account_label,
         )
@@ -144,6 +162,7 @@ async def run_acceptance(
         LiveStep.TEXT: run.text,
         LiveStep.TOOL: run.tool,
         LiveStep.CANCELLATION: run.cancellation,
+        LiveStep.LARGE: run.large,
         LiveStep.SUMMARY: run.summary,
         LiveStep.FOLLOW_UP: run.follow_up,
     }
@@ -151,6 +170,8 @@ async def run_acceptance(
     for step in plan.steps:
         if any(each.verdict is Verdict.FAILED for each in findings.values()):
             findings[step] = skipped(tr("Not sent, because an earlier step failed."))
+        elif not plan.can_run(step):
+            findings[step] = skipped(tr("Not sent, because this model takes no images."))
         else:
             try:
                 findings[step] = await work[step]()
@@ -160,34 +181,77 @@ async def run_acceptance(
     return Outcome(findings, run.requests, run.tokens)
 
 
-class _Run:
-    def __init__(self, provider: Provider, plan: LivePlan) -> None:
+class Session:
+    """Sends a check's requests on the account that the user approved, and counts them."""
+
+    def __init__(self, provider: Provider, plan: LivePlan, only: TransportMode | None = None) -> None:
         self.requests = 0
         self.tokens = 0
+        self.last_usage: Usage | None = None
         self._provider = provider
         self._plan = plan
+        self._only = only
         self._session_id = f"acceptance-{os.urandom(8).hex()}"
+
+    def request(
+        self, messages: list[Message], tools: list[Tool] | None = None, purpose: str | None = None
+    ) -> Request:
+        if self._provider.accounts.read().active_id != self._plan.account_id:
+            raise SiwcError(
+                Code.ACCOUNT_CHANGED,
+                tr("The active account is no longer the one that you approved this check for."),
+                tr("Start the check again."),
+            )
+        self.requests += 1
+        return Request(
+            self._plan.model.slug, messages, tools=tools, session_id=self._session_id, purpose=purpose
+        )
+
+    async def ask(
+        self, messages: list[Message], tools: list[Tool] | None = None, purpose: str | None = None
+    ) -> Message:
+        """The reply as DSH would store it, with the state that the next request replays."""
+        blocks: list[Block] = []
+        source = self.last_usage = None
+        async with aclosing(
+            self._provider.stream(self.request(messages, tools, purpose), only=self._only)
+        ) as stream:
+            async for chunks in stream:
+                for chunk in chunks:
+                    if isinstance(chunk, BlockEnd):
+                        blocks.append(chunk.block)
+                    elif isinstance(chunk, UsageChunk):
+                        self.last_usage = chunk.usage
+                        self.tokens += chunk.usage.total_tokens or 0
+                    elif isinstance(chunk, Finish):
+                        source = Source(msgspec.Raw(msgspec.json.encode(chunk.replay_state)))
+        return Message("assistant", blocks, source)
+
+
+class _Run(Session):
+    def __init__(self, provider: Provider, plan: LivePlan) -> None:
+        super().__init__(provider, plan)
         # A model can repeat it only if it really received it.
         self._code = f"heron{1000 + secrets.randbelow(9000)}"
         self._checkpoint = ""
 
     async def text(self) -> Finding:
-        _reply_text(await self._ask(probe_request(self._plan.model.slug).messages))
+        _reply_text(await self.ask(probe_request(self._plan.model.slug).messages))
         return passed(tr("The model answered with text."))
 
     async def tool(self) -> Finding:
         history = [_user(f"Call the {_TOOL.name} tool once, then reply with only the code that it returns.")]
-        reply = await self._ask(history, tools=[_TOOL])
+        reply = await self.ask(history, tools=[_TOOL])
         calls = [block for block in reply.content if isinstance(block, ToolCallBlock)]
         if not calls:
             raise _failed(tr("The model answered without calling the tool."))
         results = [Message("tool", [TextBlock(self._code)], tool_call_id=call.id) for call in calls]
-        if self._code not in _reply_text(await self._ask([*history, reply, *results], tools=[_TOOL])).lower():
+        if self._code not in _reply_text(await self.ask([*history, reply, *results], tools=[_TOOL])).lower():
             return _inconclusive(tr("The tool's result was accepted, but the answer does not repeat it."))
         return passed(tr("The model called the tool and used its result."))
 
     async def cancellation(self) -> Finding:
-        request = self._request([_user("Count from 1 to 400, one number on each line.")])
+        request = self.request([_user("Count from 1 to 400, one number on each line.")])
 
         async def cancel_at_first_text() -> None:
             async with aclosing(self._provider.stream(request)) as stream:
@@ -206,6 +270,13 @@ class _Run:
             return _inconclusive(tr("The whole reply arrived at once, before it could be cancelled."))
         return passed(tr("The reply stopped when it was cancelled."))
 
+    async def large(self) -> Finding:
+        # Text of this size would use a whole context window. An image uses a few hundred tokens.
+        data = await asyncio.to_thread(lambda: base64.b64encode(_noise_png(_LARGE_IMAGE_SIDE)).decode())
+        image = ImageBlock(Attachment(f"check-{os.urandom(8).hex()}"), data=data, media_type="image/png")
+        _reply_text(await self.ask([Message("user", [image, TextBlock("Describe this image in one word.")])]))
+        return passed(tr("A request of over 1 MiB was answered."))
+
     async def summary(self) -> Finding:
         instruction = (RESOURCES / "dsh-plugin" / "checkpoint.txt").read_text(encoding="utf-8")
         history = [
@@ -214,47 +285,25 @@ class _Run:
             _user("Good. Next, update the imports in main.py."),
             Message("assistant", [TextBlock("I have opened main.py, but not changed it yet.")]),
         ]
-        self._checkpoint = _reply_text(await self._ask([*history, _user(instruction)], purpose="compaction"))
+        self._checkpoint = _reply_text(await self.ask([*history, _user(instruction)], purpose="compaction"))
         return passed(tr("The model wrote a checkpoint with no token cap."))
 
     async def follow_up(self) -> Finding:
         question = _user("Reply with only my code word, which the checkpoint above holds.")
-        if self._code not in _reply_text(await self._ask([_user(self._checkpoint), question])).lower():
+        if self._code not in _reply_text(await self.ask([_user(self._checkpoint), question])).lower():
             return _inconclusive(
                 tr("The conversation went on, but the checkpoint lost a fact that it was to keep.")
             )
         return passed(tr("The conversation went on from the checkpoint alone."))
 
-    def _request(
-        self, messages: list[Message], tools: list[Tool] | None = None, purpose: str | None = None
-    ) -> Request:
-        if self._provider.accounts.read().active_id != self._plan.account_id:
-            raise SiwcError(
-                Code.ACCOUNT_CHANGED,
-                tr("The active account is no longer the one that you approved this check for."),
-                tr("Start the check again."),
-            )
-        self.requests += 1
-        return Request(
-            self._plan.model.slug, messages, tools=tools, session_id=self._session_id, purpose=purpose
-        )
 
-    async def _ask(
-        self, messages: list[Message], tools: list[Tool] | None = None, purpose: str | None = None
-    ) -> Message:
-        """The reply as DSH would store it, with the state that the next request replays."""
-        blocks: list[Block] = []
-        source = None
-        async with aclosing(self._provider.stream(self._request(messages, tools, purpose))) as stream:
-            async for chunks in stream:
-                for chunk in chunks:
-                    if isinstance(chunk, BlockEnd):
-                        blocks.append(chunk.block)
-                    elif isinstance(chunk, UsageChunk):
-                        self.tokens += chunk.usage.total_tokens or 0
-                    elif isinstance(chunk, Finish):
-                        source = Source(msgspec.Raw(msgspec.json.encode(chunk.replay_state)))
-        return Message("assistant", blocks, source)
+def _noise_png(side: int) -> bytes:
+    def chunk(kind: bytes, data: bytes) -> bytes:
+        return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+
+    header = side.to_bytes(4) * 2 + bytes([8, 2, 0, 0, 0])  # Eight bits for each of red, green and blue.
+    pixels = zlib.compress(b"".join(b"\0" + os.urandom(3 * side) for _ in range(side)), 0)
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
 
 
 def _user(text: str) -> Message:

@@ -2,7 +2,7 @@
 
 import json
 
-from siwc_desktop.simulator import Pause, Reply, Text, faults
+from siwc_desktop.simulator import Pause, Reply, Text, Usage, faults
 from tests.support.accounts import sign_in_blocking
 from tests.support.commands import Siwc
 
@@ -61,13 +61,26 @@ def test_check_sends_one_request_and_never_a_second(siwc, home, simulator):
 def test_live_acceptance_states_its_requests_and_needs_a_yes(siwc, home, simulator):
     sign_in_blocking(home)
     for answer in ("", "n\n"):
-        assert "4 small requests" in siwc("check", "--full", stdin=answer, expect=1).stderr
+        assert "5 small requests" in siwc("check", "--full", stdin=answer, expect=1).stderr
     assert simulator.requests("responses") == []
 
     simulator.respond_with(
         lambda record: Reply(Text(["1", Pause()])) if "Count" in str(record.body) else None
     )
     outcome = siwc.json("check", "--full", "--summary", "--yes")
-    assert [row["verdict"] for row in outcome["checks"]] == ["passed"] * 5
-    assert outcome["requests"] == len(simulator.requests("responses")) == 6
+    assert [row["verdict"] for row in outcome["checks"]] == ["passed"] * 6
+    assert outcome["requests"] == len(simulator.requests("responses")) == 7
     assert "Requests: 2 of 2" in siwc("check", "--summary", stdin="y\n").stdout
+
+
+def test_the_transports_are_compared_after_a_yes_and_one_is_chosen(siwc, home, simulator):
+    sign_in_blocking(home)
+    assert "10 small requests" in siwc("check", "--transports", stdin="n\n", expect=1).stderr
+    assert simulator.requests("responses") == []
+    simulator.respond_with(lambda record: Reply("7", usage=Usage(2000, 1, 1800 if record.message else 0)))
+    assert "siwc network set --transport websocket" in siwc("check", "--transports", "--yes").stdout
+    assert siwc.json("network", "set", "--transport", "websocket")["transport"] == "websocket"
+    assert siwc.json("network", "set", "direct")["transport"] == "websocket"
+    outcome = siwc.json("check", "--transports", "--yes")
+    assert (outcome["recommended"], outcome["inUse"]) == ("websocket", "websocket")
+    assert [each["cacheHits"] for each in outcome["transports"].values()] == [0, 4]

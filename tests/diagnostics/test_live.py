@@ -1,8 +1,10 @@
 import asyncio
+import base64
 import json
 import re
 
 import pytest
+from PySide6.QtGui import QImage
 
 from siwc_desktop import RESOURCES
 from siwc_desktop.diagnostics.findings import Verdict
@@ -32,17 +34,28 @@ def verdicts(outcome):
 async def test_the_full_check_makes_exactly_the_requests_that_it_states(signed_in, simulator):
     simulator.respond_with(attentive_model)
     plan = await plan_acceptance(signed_in, FULL, None)
-    assert "4 small requests" in plan.describe()
+    assert "5 small requests" in plan.describe()
     assert simulator.requests("responses") == []
 
     outcome = await run_acceptance(signed_in, plan)
-    assert verdicts(outcome) == [Verdict.PASSED] * 3
-    _, _, with_result, cancelled = simulator.requests("responses")
-    assert outcome.requests == 4
+    assert verdicts(outcome) == [Verdict.PASSED] * 4
+    _, _, with_result, cancelled, large = simulator.requests("responses")
+    assert outcome.requests == 5
+    assert large.sent_size > 1 << 20
+    image = base64.b64decode(large.body["input"][0]["content"][0]["image_url"].partition(",")[2])
+    assert QImage.fromData(image).width() > 600
     assert outcome.tokens > 0
     kinds = [item.get("type") for item in with_result.body["input"]]
     assert kinds[-3:] == ["reasoning", "function_call", "function_call_output"]
     await until(lambda: cancelled.disconnected)
+
+
+async def test_the_large_request_needs_a_model_that_takes_images(signed_in, simulator):
+    for model in simulator.catalog["models"]:
+        model["input_modalities"] = ["text"]
+    plan = await plan_acceptance(signed_in, (LiveStep.TEXT, LiveStep.LARGE), None)
+    outcome = await run_acceptance(signed_in, plan)
+    assert (plan.requests, outcome.requests, verdicts(outcome)) == (1, 1, [Verdict.PASSED, Verdict.SKIPPED])
 
 
 async def test_the_summary_uses_the_plugins_instruction_and_replaces_the_history(signed_in, simulator):
@@ -65,7 +78,7 @@ async def test_the_first_failure_ends_it_and_is_not_retried(signed_in, simulator
     trouble(simulator)
     outcome = await accept(signed_in, FULL + SUMMARY)
     assert outcome.findings[LiveStep.TEXT].code == code
-    assert verdicts(outcome) == [Verdict.FAILED, *[Verdict.SKIPPED] * 4]
+    assert verdicts(outcome) == [Verdict.FAILED, *[Verdict.SKIPPED] * 5]
     assert len(simulator.requests("responses")) == outcome.requests == 1
 
 

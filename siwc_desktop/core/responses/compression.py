@@ -33,6 +33,9 @@ _KEEP_FROM_BYTES = 256 << 10
 
 
 class _OpenFrame:
+    #: How much of the body has been compressed.
+    _size: int
+
     def __init__(self) -> None:
         self._start()
 
@@ -57,7 +60,7 @@ class _OpenFrame:
         self._compressor = zstd.ZstdCompressor(options=_OPTIONS)
         self._blocks: list[bytes] = []
         self._hash = hashlib.sha256()
-        self._size: int = 0
+        self._size = 0
 
 
 class Compressor:

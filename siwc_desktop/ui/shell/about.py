@@ -26,7 +26,8 @@ LICENCES = {
         "RapidFuzz",
         "truststore",
     ),
-    "BSD": ("click", "httpcore", "httpx", "msgspec", "qasync"),
+    "BSD": ("click", "httpcore", "httpx", "msgspec", "qasync", "websockets", "Zstandard"),
+    "PSF-2.0": ("backports.zstd",),
     "Apache-2.0": ("aiohttp", "cryptography"),
 }
 

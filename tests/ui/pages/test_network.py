@@ -13,7 +13,7 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.diagnostics.doctor import Check
 from siwc_desktop.diagnostics.findings import Verdict
-from siwc_desktop.simulator import Fault, faults
+from siwc_desktop.simulator import Fault, Reply, Usage, faults
 from tests.support.routing import *  # noqa: F403
 from tests.support.routing import change_network, closed_port
 from tests.support.waiting import until
@@ -151,18 +151,41 @@ async def test_a_live_check_asks_first(signed_in, simulator, answer, requests):
         assert ("from the checkpoint alone" in text_of(window)) is bool(requests)
 
 
+async def test_the_transports_are_compared_and_one_click_switches(signed_in, simulator):
+    simulator.respond_with(lambda record: Reply("7", usage=Usage(2000, 1, 1800 if record.message else 0)))
+    async with open_page(signed_in) as window:
+        await click(window, "Compare…")
+        await click(await dialog(window), "Cancel")
+        assert simulator.requests("responses") == []
+        await click(window, "Compare…")
+        await click(await dialog(window), "Send 10 requests")
+        await sees(window, "WebSocket did better")
+        assert {"0 of 4", "4 of 4", "90%"} <= set(text_of(window).splitlines())
+        await click(window, "Use WebSocket")
+        await sees(window, "It is the one in use.")
+        assert (saved(signed_in).transport, find(window, "Use WebSocket")) == ("websocket", None)
+        assert "unsaved changes" not in text_of(window)
+
+        simulator.fail("socket", Fault(426))
+        await click(window, "Compare…")
+        await click(await dialog(window), "Send 10 requests")
+        await sees(window, "did not take the request over WebSocket")
+        assert "did better" not in text_of(window)
+
+
 async def test_tab_visits_the_controls_from_top_to_bottom(signed_in):
     await signed_in.catalogs.get()
     async with open_page(signed_in) as window:
         await click(window, "HTTP")
         find(window, "Test").setFocus()
         visited = []
-        for _ in range(12):
+        for _ in range(14):
             QTest.keyClick(window.focusWidget(), Qt.Key.Key_Tab)
             visited.append(window.focusWidget().accessibleName() or window.focusWidget().text())
         assert visited[0] in ("System", "HTTP")
         assert visited[1:] == [
             *("Proxy host", "Proxy port", "Proxy user name", "Proxy password", "Choose…"),
+            *("Transport", "Compare…"),
             *("Run checks", "Model for the live checks", "Full check", "Summary check"),
             *("Revert", "Test and save"),
         ]

@@ -153,15 +153,17 @@ class AcceptanceGroup(Group):
     """The live checks. They use quota, so they ask first."""
 
     def __init__(self, page: Page, scroll_to: Callable[[QWidget], object]) -> None:
-        self._model: Combo[str] = Combo(tr("Model for the live checks"))
-        super().__init__(tr("Live checks"), "", self._model)
+        self.model: Combo[str] = Combo(tr("Model for the live checks"))
+        super().__init__(tr("Live checks"), "", self.model)
         self.rows: dict[LiveStep, FindingRow] = {}
         self._page = page
         self._scroll_to = scroll_to
         self._checking = TaskSlot(self._draw_state)
         self._models: list[tuple[str, str]] = []
         self._checks: dict[Sequence[LiveStep], tuple[Row, Button]] = {}
-        self._add_check(FULL, tr("Full check"), tr("Text, a tool round trip and cancellation"))
+        self._add_check(
+            FULL, tr("Full check"), tr("Text, a tool round trip, cancellation and a large request")
+        )
         self._add_check(SUMMARY, tr("Summary check"), tr("One small compaction summary, and a follow-up"))
 
     def refresh(self) -> None:
@@ -177,8 +179,8 @@ class AcceptanceGroup(Group):
         models = [(model.slug, model.name) for model in catalog.models] if catalog else []
         if models != self._models:
             self._models = models
-            self._model.set_choices(models)
-        self._model.setVisible(bool(models))
+            self.model.set_choices(models)
+        self.model.setVisible(bool(models))
         if not self._checking.running:
             for _, button in self._checks.values():
                 button.setText(tr("Run…"))
@@ -197,7 +199,7 @@ class AcceptanceGroup(Group):
 
     async def _accept(self, steps: Sequence[LiveStep]) -> None:
         provider = self._page.provider
-        plan = await plan_acceptance(provider, steps, self._model.value())
+        plan = await plan_acceptance(provider, steps, self.model.value())
         action = trn("Send {count} request", "Send {count} requests", plan.requests)
         if not await confirm(self, tr("Run a live check?"), plan.describe(), action):
             return

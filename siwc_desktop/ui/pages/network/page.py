@@ -21,6 +21,7 @@ from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.network.checks import AcceptanceGroup, DoctorGroup
 from siwc_desktop.ui.pages.network.form import RouteForm
+from siwc_desktop.ui.pages.network.transport import TransportGroup
 
 _SYSTEM_POLL_SECONDS = 1
 
@@ -36,6 +37,7 @@ class NetworkPage(Page):
         self.form = RouteForm(self._edited, self._save, lambda: self.run(self._choose_ca_file()), test)
         self._outcome = vbox()
         self.add(boxed(vbox(self.form, self._outcome, spacing=0)))
+        self.transport = self.add(TransportGroup(self, lambda: self.acceptance.model.value()))
         self.doctor = self.add(DoctorGroup(self, self._scroll_to, self._fixes))
         self.acceptance = self.add(AcceptanceGroup(self, self._scroll_to))
         revert = Button(tr("Revert"), self._revert)
@@ -56,6 +58,7 @@ class NetworkPage(Page):
             else:
                 self.form.load(saved)
                 self._edited()
+        self.transport.refresh()
         self.acceptance.refresh()
 
     def shown(self) -> None:
