@@ -90,6 +90,8 @@ def _environment(folder: Path, home: Home, simulator: Simulator) -> dict[str, st
         **offline_environment(os.environ, folder / "dsh", simulator.url),
         **stores,
         "pnpm_config_update_notifier": "false",
+        # Where the runtime unpacks 100 MB of libraries, which would stay in the user's cache.
+        "PKG_NATIVE_CACHE_PATH": str(folder / "cache"),
         "SIWC_HOME": str(home.root),
         "SIWC_DSH": command or "",
     }
