@@ -33,7 +33,7 @@ class PlanAdapter extends LlmAdapter {
   }
 
   providerRetryPolicy() {
-    return this.retryPolicyFor?.(this.state.maxRetries);
+    return this.retryPolicyFor?.(this.state);
   }
 
   listModels() {

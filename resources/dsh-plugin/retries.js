@@ -1,10 +1,10 @@
-// The request policy's retry count, as a retry policy for DSH. Without it, DSH's own default applies.
+// The bridge's retry count and retried codes, as a retry policy for DSH. Without it, DSH's own default applies.
 import { resolveRetryPolicy } from '@deepseek-ai/dsh-llm';
 
 // DSH gives up on a longer Retry-After. Its own backoff stays below this, at 8 s for the fifth retry.
 const backoff = { maxDelayMs: 60_000 };
 
 export function apply(_ctx, adapter, { safely }) {
-  const policyFor = (maxRetries) => resolveRetryPolicy({ mode: 'normal', maxRetries, backoff }, 'siwc-desktop-dsh');
-  adapter.retryPolicyFor = (maxRetries) => safely(() => policyFor(maxRetries));
+  adapter.retryPolicyFor = ({ maxRetries, retryableCodes }) =>
+    safely(() => resolveRetryPolicy({ mode: 'normal', maxRetries, retryableCodes, backoff }, 'siwc-desktop-dsh'));
 }

@@ -96,7 +96,7 @@ function resendDelay(chunks, retries, policy) {
 // DSH's backend would keep the sentence before a tool call as the whole checkpoint.
 function accepted(chunks) {
   const finish = chunks.at(-1)?.reason;
-  if (finish?.failure) throw explained(finish.failure);
+  if (finish?.failure) throw new LlmError(finish.failure.message, finish.failure.code, finish.failure);
   if (finish?.kind === 'max-tokens') return [chunks.at(-1)];
   const assembler = new BlockAssembler();
   for (const chunk of chunks) assembler.push(chunk);
@@ -104,12 +104,4 @@ function accepted(chunks) {
   const onlyText = blocks.every((block) => block.type === 'text');
   if (finish?.kind === 'stop' && onlyText && blocks.some((block) => block.text.trim())) return chunks;
   throw failed('SIWC_SUMMARY_INVALID', 'The model did not answer with a finished text summary.');
-}
-
-function explained(failure) {
-  const { message, code } = failure;
-  const advice = message.includes('SIWC_RESPONSE_HEADERS_TIMEOUT') && !message.includes('responseHeadersTimeoutMs')
-    ? " (the summary did not start in time: raise responseHeadersTimeoutMs on SIWC Desktop's Request policy page)"
-    : '';
-  return new LlmError(message + advice, code, failure);
 }

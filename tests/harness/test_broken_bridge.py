@@ -37,20 +37,30 @@ def stop_bridge(host):
         until_blocking(lambda bridge=bridge: not bridge.is_running())
 
 
-def test_a_crash_fails_every_running_call_and_the_next_one_works(host, service):
-    service.script(*[Reply(Text(["Half", Pause()]))] * 2, "Back.")
+def retried(turn):
+    return [each["failure"]["code"] for each in turn.data("llm/retry")]
+
+
+def test_a_crash_fails_every_running_call_and_dsh_retries_each_on_a_new_bridge(host, service):
+    service.script(*[Reply(Text(["Half", Pause()]))] * 2, "Back.", "Back.")
     sessions = [host.session(), host.session()]
     with ThreadPoolExecutor() as pool:
         turns = pool.map(lambda session: session.run("Hello."), sessions)
         service.wait_for(lambda: len(service.requests("responses")) == 2)
         stop_bridge(host)
-        assert [turn.outcome for turn in turns] == ["BRIDGE_CRASHED"] * 2
-    assert sessions[0].run("Again.").text == "Back."
+        assert [(retried(turn), turn.text) for turn in turns] == [(["BRIDGE_CRASHED"], "Back.")] * 2
+
+
+def test_a_bridge_that_exits_at_once_is_started_again(host, shared_world, service):
+    session = host.session()
+    stop_bridge(host)
+    (shared_world.home.root / "fault").write_text("exits at once")
+    turn = session.run("Hello.")
+    assert (retried(turn), turn.outcome) == (["BRIDGE_CRASHED"], "completed")
 
 
 def test_each_misbehaviour_has_a_clear_code_and_keeps_the_prompt(host, shared_world, service):
     expected = {
-        "exits at once": "BRIDGE_CRASHED",
         "is of another version": "BRIDGE_VERSION_MISMATCH",
         "greets with a banner": "BRIDGE_PROTOCOL_ERROR",
         "has a bad policy": "BRIDGE_PROTOCOL_ERROR",

@@ -145,11 +145,14 @@ def test_a_usage_limit_is_sent_once(host, service, in_stream):
     assert len(service.requests("responses")) == 1
 
 
-def test_an_empty_stream_is_sent_again_but_an_interrupted_one_is_not(host, service):
-    service.script(Reply(Eof()), Reply(Text(["Half", Eof()])))
+def test_an_empty_stream_and_an_interrupted_one_are_sent_again(host, service):
+    service.script(Reply(Eof()), Reply(Text(["Half", Eof()])), "Whole.")
     turn = host.session().run("Hello.")
-    assert [retry["failure"]["code"] for retry in turn.data("llm/retry")] == ["EMPTY_RESPONSE"]
-    assert turn.outcome == "STREAM_INTERRUPTED"
+    assert [retry["failure"]["code"] for retry in turn.data("llm/retry")] == [
+        "EMPTY_RESPONSE",
+        "STREAM_INTERRUPTED",
+    ]
+    assert turn.text == "Whole."
 
 
 def test_the_retry_count_follows_a_policy_changed_while_dsh_runs(host, shared_world, service):

@@ -73,6 +73,7 @@ class SummaryLimits(msgspec.Struct, frozen=True, rename="camel"):
 class State(_Message, frozen=True):
     max_retries: int
     models: list[ModelInfo]
+    retryable_codes: tuple[str, ...] = ()
     summary_limits: SummaryLimits | None = None
 
 

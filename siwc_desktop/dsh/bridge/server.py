@@ -38,7 +38,7 @@ from siwc_desktop.dsh.bridge.protocol import (
     protocol_error,
 )
 from siwc_desktop.dsh.bridge.reports import PluginReport, save_report
-from siwc_desktop.dsh.bridge.shapes import ModelInfo, describe, host_failure
+from siwc_desktop.dsh.bridge.shapes import RETRYABLE_CODES, ModelInfo, describe, host_failure
 from siwc_desktop.dsh.contract import CONTRACT
 
 Batches = AsyncGenerator[Sequence[msgspec.Struct], None]
@@ -187,7 +187,7 @@ class Server:
             account_id = self._provider.accounts.read().usable().id
             if catalog := self._provider.cached_catalog():
                 models = self._describe(catalog.models)
-        return account_id, State(max_retries, models, limits)
+        return account_id, State(max_retries, models, RETRYABLE_CODES, limits)
 
     async def _describe_route(self) -> str:
         try:

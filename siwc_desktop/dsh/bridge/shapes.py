@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from siwc_desktop.base.codes import Code, Reaction
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.conversation import Shape
@@ -67,11 +68,19 @@ class HostFailure(Shape, frozen=True):
     offload_images: int | None = None
 
 
+def _host_code(code: Code) -> str:
+    return code.reaction.value or code.value
+
+
+_NOT_RETRIED = (Reaction.STOP, Reaction.COMPACT, Reaction.OFFLOAD_IMAGES)
+RETRYABLE_CODES = tuple(sorted({_host_code(code) for code in Code if code.reaction not in _NOT_RETRIED}))
+
+
 def host_failure(error: SiwcError) -> HostFailure:
     """DSH often keeps only the message, so that carries our code and the next step too."""
     return HostFailure(
-        error.deadline or str(error),
-        error.code.reaction.value or error.code,
+        f"{error.deadline}: {error.in_full}" if error.deadline else str(error),
+        _host_code(error.code),
         # DSH turns the whole failure into UNKNOWN over a value outside its ranges.
         status=error.status if error.status in range(100, 600) else None,
         request_id=error.request_id or None,

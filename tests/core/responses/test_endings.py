@@ -146,7 +146,8 @@ async def test_timeouts(signed_in, simulator, setting, stall, message):
     simulator.script(stall) if isinstance(stall, Reply) else simulator.fail("responses", stall)
     error = await failure(signed_in)
     reaction = host_failure(error)
-    assert (error.code, error.deadline) == (reaction.code, reaction.message) == ("TIMEOUT", message)
+    assert (error.code, error.deadline) == ("TIMEOUT", message)
+    assert (reaction.code, reaction.message) == ("TIMEOUT", f"{message}: {error.in_full}")
     assert error.next_step
     assert error.status == getattr(stall, "status", None)
     await assert_ended(signed_in, simulator, message)
@@ -180,7 +181,8 @@ async def test_headers_that_never_come(signed_in, simulator, advance):
     task = asyncio.create_task(failure(signed_in))
     await until(gate.reached.is_set)
     await advance(60)
-    assert host_failure(await task) == HostFailure("SIWC_RESPONSE_HEADERS_TIMEOUT", "TIMEOUT")
+    error = await task
+    assert host_failure(error) == HostFailure(f"SIWC_RESPONSE_HEADERS_TIMEOUT: {error.in_full}", "TIMEOUT")
     await assert_ended(signed_in, simulator, "SIWC_RESPONSE_HEADERS_TIMEOUT")
 
 

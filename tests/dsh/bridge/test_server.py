@@ -89,7 +89,11 @@ def test_half_an_emoji_and_line_separators_get_through(bridge, simulator):
 def test_policy_sign_in_and_context_size_are_pushed(home):
     with BridgeClient(home) as bridge:
         limits = {"summaryTimeoutMs": 300_000, "maxSummaryBytes": 262_144}
-        assert bridge.greet()["state"] == {
+        state = bridge.greet()["state"]
+        retried = set(state.pop("retryableCodes"))
+        assert retried >= {"SERVER", "TRANSPORT", "RATE_LIMIT", "TIMEOUT", "STREAM_IDLE_TIMEOUT"}
+        assert not retried & {"USAGE_LIMIT_REACHED", "CONTEXT_WINDOW_EXCEEDED", "IMAGE_OFFLOAD_REQUIRED"}
+        assert state == {
             "type": "state",
             "maxRetries": 5,
             "models": [],
