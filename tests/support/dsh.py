@@ -122,6 +122,11 @@ class DshHome:
         return finished
 
 
+def find_with(variables, platform=sys.platform):
+    """Look for DSH with only these variables, and never in the data folder of whoever runs the tests."""
+    return find_dsh({"SIWC_HOME": os.environ["SIWC_HOME"], **variables}, platform)
+
+
 def write_program(path, script):
     """With no script, it is only there to be found."""
     if script and sys.platform == "win32":
@@ -200,7 +205,33 @@ class DesktopApp:
         with subprocess.Popen([name], executable=shutil.which("cat"), stdin=subprocess.PIPE):
             yield
 
+    @contextmanager
+    def running_its_command(self):
+        """As `dsh web` does: the app's program, on a script among its resources."""
+        words = [self.contents / "MacOS" / "DeepSeek Harness", "-", self.command]
+        with subprocess.Popen(
+            words, executable=shutil.which("cat"), stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+        ):
+            yield
+
 
 @pytest.fixture
 def dsh_home(tmp_path):
     return DshHome(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_dsh_hidden(tmp_path_factory):
+    """In this process, the DSH that is installed for the tests is found only through a variable."""
+    with pytest.MonkeyPatch.context() as patch:
+        empty = tmp_path_factory.mktemp("own-programs")
+        patch.setattr("siwc_desktop.dsh.host.search.own_programs", lambda: empty)
+        yield
+
+
+@pytest.fixture
+def without_dsh(tmp_path):
+    """An environment in which this process finds no DSH."""
+    kept = {name: os.environ[name] for name in ("SIWC_HOME", "SYSTEMROOT") if name in os.environ}
+    places = {"HOME": "user", "PATH": "bin", "DSH_HOME": "dsh"}
+    return kept | {name: str(tmp_path / folder) for name, folder in places.items()}

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from siwc_desktop.dsh.host.desktop import desktop_is_running
 from siwc_desktop.dsh.host.process import run_program
-from siwc_desktop.dsh.host.profiles import desktop_is_running
 from tests.support.accounts import sign_in_blocking
 from tests.support.dsh import DshHome
 from tests.support.hosts import SdkHost

@@ -178,6 +178,15 @@ def remove_package(data_folder: Path, profile: Profile, name: str) -> None:
             if found.method is InstallMethod.PLUGIN_MANAGER:
                 _plugin_manager(profile, "remove", name)
             set_listed(profile, name, False)
+            if installed(profile, name):
+                raise SiwcError(
+                    Code.PLUGIN_MANAGER_FAILED,
+                    tr("DSH's plugin manager did not remove {name}.", name=name),
+                    tr(
+                        "For its full report, run: dsh plugin --profile {profile} install",
+                        profile=profile.name,
+                    ),
+                )
         shared_copy = profile.shared_modules / name
         if not _is_link(shared_copy) and not profiles_sharing(profile, name):
             with writing(shared_copy):
@@ -218,8 +227,10 @@ def _plugin_manager(profile: Profile, *arguments: str) -> None:
 
 
 def _run_pnpm(profile: Profile, *arguments: str) -> None:
-    finished = run_plugin_command(profile, *arguments)
-    if finished.code:
+    # Ours have no scripts, and pnpm 11 fails while another plugin's script awaits the user's approval.
+    finished = run_plugin_command(profile, *arguments, "--config.ignore-scripts=true")
+    # That failure comes after the work is done, and the caller checks the result.
+    if finished.code and "ERR_PNPM_IGNORED_BUILDS" not in finished.stderr + finished.stdout:
         # The rest of pnpm's output can hold a registry's address with its password.
         named = re.search(r"ERR_PNPM_\w+|installation rejected", finished.stderr + finished.stdout)
         raise SiwcError(

@@ -122,7 +122,7 @@ def run_program(
         raise SiwcError(
             Code.DSH_UNUSABLE,
             tr("Cannot start {program}: {reason}.", program=program, reason=error.strerror),
-            tr("Reinstall DSH, or set SIWC_DSH to its command."),
+            tr("Reinstall DSH, or locate another dsh command."),
         ) from None
 
 

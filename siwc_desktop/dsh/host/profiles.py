@@ -9,14 +9,26 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from threading import Lock
+
+from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import PATCH
-from siwc_desktop.dsh.host.process import Finished, run_program, system_program
+from siwc_desktop.dsh.host.desktop import (
+    command_inside,
+    desktop_commands,
+    desktop_is_running,
+    is_desktop_command,
+)
+from siwc_desktop.dsh.host.location import Location, location_file
+from siwc_desktop.dsh.host.process import Finished, begin_writing, run_program
+from siwc_desktop.dsh.host.search import Search
 
 DESKTOP_PROFILE = "desktop"
 #: DSH creates these on first use.
@@ -63,21 +75,21 @@ class Cli:
         with self._version_lock:
             if not self._version:
                 try:
-                    self._version.append(self._ask_version())
+                    self._version.append(self.ask_version())
                 except SiwcError as error:
                     self._version.append(error)
         if isinstance(answer := self._version[0], SiwcError):
             raise answer.replace()
         return answer
 
-    def _ask_version(self) -> str:
+    def ask_version(self) -> str:
         finished = self.run("--version", timeout=60)
         found = re.search(r"^(\d+\.\d+\.\d+[\w.+-]*)\s*$", finished.stdout, re.MULTILINE | re.ASCII)
         if finished.code or not found:
             raise SiwcError(
                 Code.DSH_UNUSABLE,
                 tr("{program} did not report a DSH version.", program=self.path),
-                tr("Reinstall DSH, or set SIWC_DSH to its command."),
+                tr("Reinstall DSH, or locate another dsh command."),
             )
         return found[1]
 
@@ -132,7 +144,9 @@ class Profile:
             raise SiwcError(
                 Code.DESKTOP_RUNNING,
                 tr("DSH Desktop is running."),
-                tr("Quit it fully, from its tray or menu bar icon too, then try again."),
+                tr("Quit it fully, from its tray icon too, then try again.")
+                if self.cli.path.suffix.lower() == ".cmd"
+                else tr("Quit it with Command-Q, then try again. Closing its window is not enough."),
             )
 
 
@@ -141,6 +155,7 @@ class Dsh:
     #: Manages every profile but Desktop's. It is Desktop's command too, where there is no other.
     cli: Cli
     desktop_cli: Cli | None
+    saved: Location = field(default_factory=Location)
 
     @property
     def home(self) -> Path:
@@ -154,6 +169,11 @@ class Dsh:
             ordered.insert(0, DESKTOP_PROFILE)
         return [self.profile(name) for name in ordered or SHIPPED_PROFILES[:1]]
 
+    def offered_profiles(self) -> list[Profile]:
+        """Those, and then the shipped ones that DSH has not created yet."""
+        names = dict.fromkeys([*(profile.name for profile in self.profiles()), *SHIPPED_PROFILES])
+        return [self.profile(name) for name in names]
+
     def profile(self, name: str) -> Profile:
         """An existing or shipped profile. DSH would create any other name, a mistyped one too."""
         if name.lower() == DESKTOP_PROFILE:
@@ -161,11 +181,11 @@ class Dsh:
                 raise SiwcError(
                     Code.DESKTOP_NOT_FOUND,
                     tr("Only DSH Desktop's own command can manage its profile, and it was not found."),
-                    tr("Install DSH Desktop, or set SIWC_DSH to the dsh command inside it."),
+                    tr("Install DSH Desktop, or locate it on the Harness page or with “siwc dsh locate”."),
                 )
             return Profile(DESKTOP_PROFILE, self.desktop_cli)
         if name not in SHIPPED_PROFILES and name not in profile_names(self.home):
-            known = ", ".join(dict.fromkeys([*(each.name for each in self.profiles()), *SHIPPED_PROFILES]))
+            known = ", ".join(each.name for each in self.offered_profiles())
             raise SiwcError(
                 Code.PROFILE_UNKNOWN,
                 tr("{home} has no profile named {name}.", home=self.home, name=name),
@@ -175,7 +195,17 @@ class Dsh:
 
 
 def dsh_home(environ: Mapping[str, str] = os.environ) -> Path:
-    return Path(environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().absolute()
+    return _home(environ, _saved_location(environ))
+
+
+def _home(environ: Mapping[str, str], saved: Location) -> Path:
+    return (
+        Path(environ.get("DSH_HOME", "").strip() or saved.existing_home or "~/.dsh").expanduser().absolute()
+    )
+
+
+def _saved_location(environ: Mapping[str, str]) -> Location:
+    return location_file(Home.from_environment(environ).root).read()
 
 
 def profile_names(home: Path) -> list[str]:
@@ -184,79 +214,94 @@ def profile_names(home: Path) -> list[str]:
 
 
 def find_dsh(environ: Mapping[str, str] = os.environ, platform: str = sys.platform) -> Dsh:
-    """Look in SIWC_DSH, on PATH and in Desktop's usual places. Nothing is run or written."""
+    """Nothing is run or written. The saved location is that of the data folder which `environ` selects."""
+    search, saved = _search(environ, platform), _saved_location(environ)
+    home = _home(environ, saved)
+    chosen = environ.get("SIWC_DSH", "").strip()
+    candidates = (
+        _chosen_command(search, chosen) if chosen else None,
+        saved.existing_command,
+        *search.on_path("dsh"),
+        *desktop_commands(environ, platform),
+    )
+    paths = [path for path in candidates if path] or list(islice(search.off_path(), 1))
+    if not paths:
+        raise saved.problem if saved.command and saved.problem else _not_found()
+    cli = _cli(search, paths[0], home)
+    desktop = next(filter(is_desktop_command, paths), None)
+    desktop_cli = cli if desktop == cli.path else _cli(search, desktop, home) if desktop else None
+    return Dsh(cli, desktop_cli, saved)
+
+
+def save_location(environ: Mapping[str, str], command: str | None, home: Path | None) -> None:
+    """Save each part that is given. The command must first prove to be DSH."""
+    changes = {}
+    if home is not None:
+        home = home.expanduser().absolute()
+        if not home.is_dir():
+            raise SiwcError(
+                Code.DSH_UNUSABLE,
+                tr("{path} is not a folder.", path=home),
+                tr("Choose the folder that holds DSH's “profiles” folder. It is usually ~/.dsh."),
+            )
+        changes["home"] = str(home)
+    if command is not None:
+        search = _search(environ, sys.platform)
+        path = _named_command(search, command)
+        if path is None:
+            raise SiwcError(
+                Code.DSH_UNUSABLE,
+                tr("{path} is not a program.", path=command),
+                tr("Choose the dsh command, or the DSH Desktop app."),
+            )
+        _cli(search, path, home or dsh_home(environ)).ask_version()
+        changes["command"] = str(path)
+    begin_writing()
+    location_file(Home.from_environment(environ).root).update_blocking(lambda old: replace(old, **changes))
+
+
+def _search(environ: Mapping[str, str], platform: str) -> Search:
     environ = dict(environ)
     if platform == "darwin":
         # An app opened from the Finder lacks these, where npm and Homebrew put dsh, pnpm and node.
         environ["PATH"] = os.pathsep.join([environ.get("PATH", ""), "/opt/homebrew/bin", "/usr/local/bin"])
-    home = dsh_home(environ)
-    usual = [path for path in _desktop_commands(environ, platform) if path.is_file()]
-    paths = [*_chosen_command(environ, platform), *_on_path("dsh", environ, platform), *usual]
-    if not paths:
-        raise SiwcError(
-            Code.DSH_NOT_FOUND,
-            tr("DeepSeek Harness was not found on this computer."),
-            tr("Install DSH Desktop or the dsh command. If it is in an unusual place, set SIWC_DSH to it."),
-        )
-    desktop_path = next(filter(is_desktop_command, paths), None)
-    pnpm = next(iter(_on_path("pnpm", environ, platform)), None)
-    cli = Cli(paths[0], home, environ, pnpm, brings_pnpm=paths[0] == desktop_path)
-    if desktop_path is None:
-        return Dsh(cli, None)
-    return Dsh(cli, cli if desktop_path == cli.path else Cli(desktop_path, home, environ, brings_pnpm=True))
+    return Search(environ, platform)
 
 
-def _chosen_command(environ: Mapping[str, str], platform: str) -> list[Path]:
-    # Explorer's Copy as path adds quotes.
-    chosen = environ.get("SIWC_DSH", "").strip().strip('"')
-    if not chosen:
-        return []
-    path = Path(chosen).expanduser()
-    found = _on_path(chosen, environ, platform) if path.name == chosen else [path.absolute()]
-    if not found or not found[0].is_file():
-        raise SiwcError(
-            Code.DSH_UNUSABLE,
-            tr("SIWC_DSH names {path}, which is not a program.", path=chosen),
-            tr("Correct the variable, or unset it."),
-        )
-    return found[:1]
+def _cli(search: Search, path: Path, home: Path) -> Cli:
+    if is_desktop_command(path):
+        return Cli(path, home, search.environ, brings_pnpm=True)
+    search = search.with_node_for(path)
+    return Cli(path, home, search.environ, next(iter(search.on_path("pnpm")), None))
 
 
-def _on_path(name: str, environ: Mapping[str, str], platform: str) -> list[Path]:
-    # shutil.which would also look in the current folder on Windows, which may be a stranger's project.
-    suffixes = (".exe", ".cmd", ".bat") if platform == "win32" and not Path(name).suffix else ("",)
-    folders = (Path(entry.strip('"')) for entry in environ.get("PATH", "").split(os.pathsep))
-    paths = (folder / f"{name}{suffix}" for folder in folders if folder.is_absolute() for suffix in suffixes)
-    return [path for path in paths if os.access(path, os.X_OK) and path.is_file()]
+def _named_command(search: Search, name: str) -> Path | None:
+    """A name on PATH, a program's path, or Desktop's folder or main program."""
+    name = name.strip().strip('"')  # Explorer's Copy as path adds quotes.
+    if Path(name).name == name:
+        return next(iter(search.on_path(name)), None)
+    with suppress(OSError, RuntimeError):  # The second is for ~name, where there is no such user.
+        path = Path(name).expanduser().absolute()
+        return (command_inside(path.parent) or path) if path.is_file() else command_inside(path)
+    return None
 
 
-_APP = "DeepSeek Harness"
-_CLI_FOLDER = ("runtime", "cli", "bin")
+def _chosen_command(search: Search, name: str) -> Path:
+    if path := _named_command(search, name):
+        return path
+    raise SiwcError(
+        Code.DSH_UNUSABLE,
+        tr("SIWC_DSH names {path}, which is not a program.", path=name),
+        tr("Correct the variable, or unset it."),
+    )
 
 
-def _desktop_commands(environ: Mapping[str, str], platform: str) -> list[Path]:
-    """Where Desktop's installers put its command, the user's own copy first."""
-    if platform == "win32":
-        bases = {"LOCALAPPDATA": "Programs", "PROGRAMFILES": ""}
-        apps = [Path(environ[name], below, _APP) for name, below in bases.items() if environ.get(name)]
-        return [app.joinpath("resources", *_CLI_FOLDER, "dsh.cmd") for app in apps]
-    if platform == "darwin":
-        apps = [Path(base, "Applications", f"{_APP}.app") for base in (environ.get("HOME", "/"), "/")]
-        return [app.joinpath("Contents", "Resources", *_CLI_FOLDER, "dsh") for app in apps]
-    return []
-
-
-def is_desktop_command(command: Path) -> bool:
-    """True as well for the link that Desktop can put on PATH."""
-    return tuple(part.lower() for part in command.resolve().parts[-5:-1]) == ("resources", *_CLI_FOLDER)
-
-
-def desktop_is_running(command: Path, environ: Mapping[str, str]) -> bool:
-    """Whether the app that `command` belongs to is open. Its own CLI does not check."""
-    if command.suffix.lower() == ".cmd":
-        tasks = run_program(system_program("tasklist.exe", environ), ["/fo", "csv", "/nh"], environ, 30)
-        return f'"{_APP}.exe"' in tasks.stdout
-    programs = f"{command.resolve().parents[4] / 'MacOS'}/"
-    # In the C locale, which an app opened from the Finder has, ps would escape a Chinese path.
-    listing = run_program(Path("/bin/ps"), ["-A", "-ww", "-o", "args="], {**environ, "LC_ALL": "C.UTF-8"}, 30)
-    return any(line.startswith(programs) for line in listing.stdout.splitlines())
+def _not_found() -> SiwcError:
+    return SiwcError(
+        Code.DSH_NOT_FOUND,
+        tr("DeepSeek Harness was not found on this computer."),
+        tr(
+            "Install DSH Desktop, or run “npm install -g @deepseek-ai/dsh”. "
+            "If you have DSH already, locate it on the Harness page or with “siwc dsh locate”."
+        ),
+    )

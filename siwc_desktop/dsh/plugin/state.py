@@ -1,6 +1,5 @@
 """Whether a profile holds the provider plugin, and whether that copy still fits this app."""
 
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, bundle_pa
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.packages import Installed, installed
 from siwc_desktop.dsh.host.profiles import Profile
+from siwc_desktop.dsh.host.search import precedence
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package, recorded_launcher
 from siwc_desktop.dsh.states import PluginState
 
@@ -94,7 +94,7 @@ def to_repack(profile: Profile) -> list[Package]:
 
 def require_supported(dsh_version: str) -> None:
     """Chat has no newest version, because DSH Desktop updates itself."""
-    if _precedence(dsh_version) < _precedence(CONTRACT.oldest_dsh):
+    if precedence(dsh_version) < precedence(CONTRACT.oldest_dsh):
         raise SiwcError(
             Code.DSH_VERSION_UNSUPPORTED,
             tr(
@@ -104,19 +104,3 @@ def require_supported(dsh_version: str) -> None:
             ),
             tr("Update DSH, then try again."),
         )
-
-
-class _Precedence(NamedTuple):
-    """Sorts as semantic versions do."""
-
-    numbers: tuple[int, ...]
-    is_release: bool
-    prerelease: tuple[tuple[bool, int | str], ...]
-
-
-def _precedence(version: str) -> _Precedence:
-    numbers, _, prerelease = version.partition("+")[0].partition("-")
-    labels = tuple(
-        (False, int(label)) if label.isdigit() else (True, label) for label in prerelease.split(".")
-    )
-    return _Precedence(tuple(map(int, re.findall(r"\d+", numbers))), not prerelease, labels)

@@ -11,8 +11,8 @@ from itertools import count
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.dsh.host.archives import Package
-from siwc_desktop.dsh.host.manifest import create_profile, set_listed
+from siwc_desktop.dsh.host.archives import Archives, Package
+from siwc_desktop.dsh.host.manifest import create_profile, run_plugin_command, set_listed
 from siwc_desktop.dsh.host.packages import InstallMethod, add_package, installed, remove_package
 from tests.support.dsh import TOOLS, DesktopApp, link_folder, write_program
 from tests.support.waiting import until_blocking
@@ -57,6 +57,24 @@ def test_the_plugin_manager_method_keeps_an_archive_while_a_profile_names_it(dsh
 
     dsh_home.use_pnpm(False)
     assert refusal(add_package, data, dsh_home.profile("web"), sample(2)).code == "PNPM_MISSING"
+
+
+def test_another_plugins_unapproved_script_neither_runs_nor_stops_a_change(dsh_home, data, tmp_path):
+    dsh_home.use_pnpm(True)
+    profile, mark = dsh_home.profile("sdk"), tmp_path / "ran"
+    manifest = {"name": "theirs", "version": "1.0.0", "scripts": {"postinstall": f'echo > "{mark}"'}}
+    theirs = Package("theirs", {"package.json": json.dumps(manifest).encode()})
+    archive = Archives(tmp_path, profile.home).keep(theirs)
+    added = run_plugin_command(profile, "add", str(archive), "--ignore-scripts")
+    assert added.code == 0, added.stderr
+    refused = run_plugin_command(profile, "install", "--force")
+    assert "ERR_PNPM_IGNORED_BUILDS" in refused.stdout + refused.stderr
+
+    add_package(data, profile, sample(1))
+    assert "edition: 1" in dsh_home.dump("sdk").stdout
+    remove_package(data, profile, "sample")
+    assert list(dsh_home.manifest("sdk")["dependencies"]) == ["theirs"]
+    assert not mark.exists()
 
 
 def test_the_shared_method_changes_only_the_list_and_keeps_a_copy_while_it_is_listed(dsh_home, data):

@@ -8,8 +8,7 @@ import pytest
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.dsh.host.packages import InstallMethod, install_method
 from siwc_desktop.dsh.host.process import batch_command, run_program
-from siwc_desktop.dsh.host.profiles import find_dsh
-from tests.support.dsh import DesktopApp, write_program
+from tests.support.dsh import DesktopApp, find_with, write_program
 
 WINDOWS_CLI = "DeepSeek Harness/resources/runtime/cli/bin/dsh.cmd"
 MACOS_CLI = "Applications/DeepSeek Harness.app/Contents/Resources/runtime/cli/bin/dsh"
@@ -36,6 +35,7 @@ def test_the_real_runtime_reports_its_version_and_is_left_untouched(dsh_home):
     dsh = dsh_home.find()
     assert dsh.cli.version == "0.2.1-rc.2"
     assert [(profile.name, profile.exists) for profile in dsh.profiles()] == [("web", False)]
+    assert [each.name for each in dsh.offered_profiles()] == ["web", "headless", "sdk", "sdk-minimal", "acp"]
     assert list(dsh_home.path.iterdir()) == []
 
 
@@ -43,14 +43,13 @@ def test_the_real_runtime_reports_its_version_and_is_left_untouched(dsh_home):
     ("platform", "variable", "command"),
     [
         ("win32", "LOCALAPPDATA", f"Programs/{WINDOWS_CLI}"),
-        ("win32", "PROGRAMFILES", WINDOWS_CLI),
         ("darwin", "HOME", MACOS_CLI),
     ],
 )
 def test_desktop_is_found_in_its_usual_places(user, platform, variable, command):
     write_program(user / command, "")
     make_profiles(user / ".dsh", "zeta", "sdk", "desktop", "web", "node_modules")
-    dsh = find_dsh({variable: str(user), "DSH_HOME": str(user / ".dsh")}, platform)
+    dsh = find_with({variable: str(user), "DSH_HOME": str(user / ".dsh")}, platform)
     assert [profile.name for profile in dsh.profiles()] == ["desktop", "web", "sdk", "zeta"]
     assert {profile.cli.path for profile in dsh.profiles()} == {user / command}
     assert dsh.cli.has_pnpm()
@@ -62,12 +61,12 @@ def test_a_plain_command_never_manages_the_desktop_profile(user):
     write_program(user / "npm" / "dsh", "")  # npm's shim for Unix shells, which Windows cannot start
     make_profiles(user / ".dsh", "desktop", "web")
     environ = {"PATH": f'"{plain.parent}"', "LOCALAPPDATA": str(user), "DSH_HOME": str(user / ".dsh")}
-    assert [profile.name for profile in find_dsh(environ, "win32").profiles()] == ["web"]
-    assert code_of(lambda: find_dsh(environ, "win32").profile("desktop")) == "DESKTOP_NOT_FOUND"
+    assert [profile.name for profile in find_with(environ, "win32").profiles()] == ["web"]
+    assert code_of(lambda: find_with(environ, "win32").profile("desktop")) == "DESKTOP_NOT_FOUND"
 
     own = write_program(user / "Programs" / WINDOWS_CLI, "")
     commands = {
-        each.name: (each.cli.path, each.cli.has_pnpm()) for each in find_dsh(environ, "win32").profiles()
+        each.name: (each.cli.path, each.cli.has_pnpm()) for each in find_with(environ, "win32").profiles()
     }
     assert commands == {"desktop": (own, True), "web": (plain, False)}
 
@@ -76,21 +75,21 @@ def test_a_plain_command_never_manages_the_desktop_profile(user):
 def test_desktops_link_on_path_is_recognised(user):
     (user / "bin").mkdir(parents=True)
     (user / "bin" / "dsh").symlink_to(write_program(user / "elsewhere" / MACOS_CLI, ""))
-    assert find_dsh({"PATH": str(user / "bin")}, "darwin").desktop_cli.path == user / "bin" / "dsh"
+    assert find_with({"PATH": str(user / "bin")}, "darwin").desktop_cli.path == user / "bin" / "dsh"
 
 
 def test_the_current_folder_is_never_searched(user, monkeypatch):
     write_program(user / "dsh.exe", "")
     monkeypatch.chdir(user)
-    assert code_of(lambda: find_dsh({"PATH": f".{os.pathsep}"}, "win32")) == "DSH_NOT_FOUND"
+    assert code_of(lambda: find_with({"PATH": f".{os.pathsep}"}, "win32")) == "DSH_NOT_FOUND"
 
 
 def test_a_chosen_command_wins_and_a_wrong_one_is_named(user):
     chosen, other = write_program(user / "my-dsh", "echo hello"), write_program(user / "dsh", "")
     for value in (f'"{chosen}"', chosen.name):
-        assert find_dsh({"SIWC_DSH": value, "PATH": str(other.parent)}).cli.path == chosen
-    assert code_of(lambda: find_dsh({"SIWC_DSH": str(chosen)}).cli.version) == "DSH_UNUSABLE"
-    assert code_of(lambda: find_dsh({"SIWC_DSH": str(user / "gone"), "PATH": str(user)})) == "DSH_UNUSABLE"
+        assert find_with({"SIWC_DSH": value, "PATH": str(other.parent)}).cli.path == chosen
+    assert code_of(lambda: find_with({"SIWC_DSH": str(chosen)}).cli.version) == "DSH_UNUSABLE"
+    assert code_of(lambda: find_with({"SIWC_DSH": str(user / "gone"), "PATH": str(user)})) == "DSH_UNUSABLE"
 
 
 @pytest.mark.parametrize("name", ["wbe", "", "..", "../web", "node_modules"])
@@ -106,15 +105,25 @@ def test_desktop_must_have_been_opened_and_be_closed(dsh_home):
     with app.running():
         assert code_of(profile.require_changeable) == "DESKTOP_RUNNING"
     profile.require_changeable()
+    with app.running_its_command():
+        profile.require_changeable()
 
 
 def test_on_windows_the_task_list_tells_whether_desktop_runs(user):
     write_program(user / "Programs" / WINDOWS_CLI, "")
     make_profiles(user / ".dsh", "desktop")
     environ = {"LOCALAPPDATA": str(user), "DSH_HOME": str(user / ".dsh"), "SYSTEMROOT": str(user)}
-    profile = find_dsh(environ, "win32").profile("desktop")
+    profile = find_with(environ, "win32").profile("desktop")
     write_program(user / "System32" / "tasklist.exe", """echo '"DeepSeek Harness.exe","812","Console","1"'""")
     assert code_of(profile.require_changeable) == "DESKTOP_RUNNING"
+    powershell = user / "System32" / "WindowsPowerShell" / "v1.0" / "powershell.exe"
+    app = r'"C:\resources\DeepSeek Harness.exe"'
+    command = rf'{app} "C:\resources\resources\runtime\cli\bin.js" web'
+    write_program(powershell, f"cat <<'END'\n{command}\n{app}\nEND")
+    assert code_of(profile.require_changeable) == "DESKTOP_RUNNING"
+    write_program(powershell, f"cat <<'END'\n{command}\n\nEND")
+    profile.require_changeable()
+    powershell.unlink()
     write_program(user / "System32" / "tasklist.exe", r"printf '\320\305\317\242: \303\273\323\320\r\n'")
     profile.require_changeable()
 
@@ -145,7 +154,7 @@ def test_a_program_that_hangs_or_cannot_start_is_reported(user):
 def test_a_pnpm_that_cannot_run_counts_as_none_until_it_is_mended(user):
     write_program(user / "dsh", "")
     pnpm = write_program(user / "pnpm", 'echo >> "$0.runs"; exit 1')
-    profile = find_dsh({"PATH": str(user), "DSH_HOME": str(user / ".dsh")}).profile("web")
+    profile = find_with({"PATH": str(user), "DSH_HOME": str(user / ".dsh")}).profile("web")
     assert install_method(profile, "sample", trial=False) is InstallMethod.PLUGIN_MANAGER
     assert not (user / "pnpm.runs").exists()
     assert install_method(profile, "sample") is InstallMethod.SHARED_FOLDER
