@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable
+import os
+from collections.abc import Awaitable, Iterable
 from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -18,13 +21,14 @@ from siwc_desktop.cli.output import (
     say,
     yes_option,
 )
-from siwc_desktop.cli.running import run
+from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES
+from siwc_desktop.dsh.states import ProfileState
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.plugin.changes import Plan
+    from siwc_desktop.dsh.plugin.changes import Plan, Step
     from siwc_desktop.dsh.status import ProfileStatus
 
 T = TypeVar("T")
@@ -46,7 +50,20 @@ def complete_profile(context: click.Context, parameter: click.Parameter, typed: 
     return sorted({name for name in names if name.startswith(typed)})
 
 
-@click.group("dsh")
+class _Commands(click.Group):
+    """The self-test is slow to import, so the other commands leave it out."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self.commands, "verify"]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name != "verify":
+            return super().get_command(ctx, cmd_name)
+        verify: click.Command = import_module("siwc_desktop.cli.verify").verify
+        return verify
+
+
+@click.group("dsh", cls=_Commands)
 def command() -> None:
     """Connect DeepSeek Harness to your plan."""
 
@@ -58,19 +75,31 @@ def status(name: str | None, as_json: bool) -> None:
     """Show DSH, and the plugin's state in each profile."""
     harness = open_harness()
     if name is None:
-        dsh, reports = wait(harness.status())
+        found = wait(harness.status())
+        dsh, reports = found.dsh, found.created or found.profiles
     else:
         dsh = wait(harness.find())
         reports = [wait(harness.profile_status(dsh.profile(name)))]
     version = wait(harness.version(dsh.cli))
     if as_json:
         profiles = [_as_json(report) for report in reports]
-        print_json({"command": dsh.cli.path, "version": version, "home": dsh.home, "profiles": profiles})
+        print_json(
+            {
+                "command": dsh.cli.path,
+                "version": version,
+                "home": dsh.home,
+                "locationProblem": problem_json(dsh.saved.problem),
+                "profiles": profiles,
+            }
+        )
         return
     say(f"DSH {version}\nCommand: {dsh.cli.path}\nHome:    {dsh.home}\n")
-    print_table(("PROFILE", "DSH", "PLUGIN", "COMPACTION"), map(_as_row, reports))
+    if dsh.saved.problem:
+        say(f"Warning: {dsh.saved.problem.in_full}\n", err=True)
+    print_table(("PROFILE", "DSH", "PLUGIN", "DEFAULT MODEL", "COMPACTION"), map(_as_row, reports))
     for report in reports:
-        if notes := _notes(report):
+        # A fault in the home's patch file would otherwise be repeated for profiles that do not exist.
+        if (report.profile.exists or report is reports[0]) and (notes := _notes(report)):
             say("\n  ".join([f"\n{report.profile.name}:", *notes]))
 
 
@@ -94,7 +123,8 @@ def install(name: str, replace: bool, yes: bool, as_json: bool) -> None:
         print_json(_as_json(wait(harness.profile_status(plan.profile))))
     elif plan.steps:
         _say_done(plan)
-        for note in _compaction_notes(wait(harness.profile_status(plan.profile))):
+        report = wait(harness.profile_status(plan.profile))
+        for note in (*_default_notes(report), *_compaction_notes(report)):
             say(note)
     else:
         say(plan.outcome)
@@ -107,7 +137,7 @@ def install(name: str, replace: bool, yes: bool, as_json: bool) -> None:
 @yes_option
 @json_option
 def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_json: bool) -> None:
-    """Remove the plugin, and any compaction bundle. Accounts and settings stay."""
+    """Remove the plugin, with its default model and any compaction bundle. Accounts and settings stay."""
     if everywhere == (name is not None):
         raise click.UsageError("Give either --profile or --all.")
     if quiet and not yes:
@@ -139,13 +169,78 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_jso
         say("There is nothing to remove.")
 
 
+@command.command()
+@click.argument("slug", required=False)
+@click.option("--profile", "name", required=True, shell_complete=complete_profile, help="Such as web.")
+@click.option("--clear", is_flag=True, help="Take away the default that this app set.")
+@json_option
+def default(slug: str | None, name: str, clear: bool, as_json: bool) -> None:
+    """Show or set the model that new sessions start on."""
+    if clear and slug is not None:
+        raise click.UsageError("SLUG and --clear exclude each other.")
+    harness = open_harness()
+    profile = wait(harness.profile(name))
+    if clear or slug is not None:
+        plan = wait(harness.plan_default(profile, slug))
+        if slug is not None:
+            run(lambda provider: provider.model(slug))
+        wait(harness.apply(plan))
+        say_steps((), plan.warnings)
+        if plan.steps and not plan.warnings and not as_json:
+            _say_done(plan)
+    report = wait(harness.profile_status(profile))
+    if report.plugin is None and report.obstacle:
+        raise report.obstacle
+    if as_json:
+        print_json(_default_json(report))
+    elif report.default is None:
+        say(f"Profile {profile.name} has no default model. The program that uses it names one.")
+    else:
+        say(f"Default model: {report.default.summary}")
+        for note in _default_notes(report) if slug is None else ():
+            say(note, err=True)
+
+
+@command.command()
+@click.argument("program", metavar="[COMMAND]", required=False)
+@click.option("--home", type=click.Path(path_type=Path), metavar="DIR", help="DSH's home folder.")
+@click.option("--forget", is_flag=True, help="Forget what was saved, and search again.")
+@json_option
+def locate(program: str | None, home: Path | None, forget: bool, as_json: bool) -> None:
+    """Save where DSH is, or show what is saved.
+
+    COMMAND is the dsh command, or the folder of the DSH Desktop app.
+    """
+    given = program is not None or home is not None
+    if forget and given:
+        raise click.UsageError("--forget takes neither COMMAND nor --home.")
+    harness = open_harness()
+    if forget:
+        wait(harness.forget_location())
+    elif given:
+        wait(harness.locate(program, home))
+    saved = wait(harness.saved_location())
+    if as_json:
+        print_json({"command": saved.command, "home": saved.home, "problem": problem_json(saved.problem)})
+    else:
+        say(f"Saved command: {saved.command or 'none'}\nSaved home:    {saved.home or 'none'}")
+    for variable in saved.overridden_by(os.environ):
+        say(f"Warning: {variable} is set, and overrides what is saved.", err=True)
+    if saved.problem:
+        say(f"Warning: {saved.problem.in_full}", err=True)
+
+
+def say_steps(steps: Iterable[Step], warnings: Iterable[str], *, err: bool = False) -> None:
+    for step in steps:
+        say("\n      ".join([f"  - {step.text}", *step.detail.splitlines()]), err=err)
+    for warning in warnings:
+        say(f"Warning: {warning}", err=True)
+
+
 def _show(plan: Plan, as_json: bool) -> None:
     if plan.steps:
         say(f"In profile {plan.profile.name}, this will:", err=as_json)
-    for step in plan.steps:
-        say(f"  - {step.text}" + (f"\n      {step.detail}" if step.detail else ""), err=as_json)
-    for warning in plan.warnings:
-        say(f"Warning: {warning}", err=True)
+    say_steps(plan.steps, plan.warnings, err=as_json)
 
 
 def _say_done(plan: Plan) -> None:
@@ -153,19 +248,41 @@ def _say_done(plan: Plan) -> None:
 
 
 def _as_row(report: ProfileStatus) -> tuple[str, ...]:
-    state = "installed" if report.state.connected else report.state.replace("-", " ")
+    state = report.state.replace("-", " ")
+    if report.connected and report.state is not ProfileState.LINKED:
+        state = "update available" if report.state is ProfileState.STALE else "installed"
+    model = report.default.summary if report.default else "-"
     compaction = report.coverage.label.lower() if report.coverage else "-"
-    return report.profile.name, report.version or "unknown", state, compaction
+    return report.profile.name, report.version or "unknown", state, model, compaction
 
 
 def _notes(report: ProfileStatus) -> list[str]:
-    notes = [str(error) for error in (report.obstacle, *report.problems) if error]
+    notes = [str(error) for error in (report.obstacle, *report.problems, *report.parts_off.values()) if error]
     if report.plugin:
         notes += map(report.plugin.explain, report.plugin.staleness)
     if report.plan and (report.in_use or report.plan.switch_off):
         replace = " --replace" if report.plan.switch_off else ""
-        notes.append(f"To fix that, run: siwc dsh install --profile {report.profile.name}{replace}")
-    return notes + _compaction_notes(report)
+        purpose = "It still works. To update it" if report.connected else "To fix that"
+        notes.append(f"{purpose}, run: siwc dsh install --profile {report.profile.name}{replace}")
+    return notes + _default_notes(report) + _compaction_notes(report)
+
+
+def _default_problem(report: ProfileStatus) -> SiwcError | None:
+    catalog = None
+    with suppress(SiwcError):  # A broken accounts file is no reason to say nothing of DSH.
+        catalog = open_provider().cached_catalog()
+    return report.default_problem(catalog)
+
+
+def _default_notes(report: ProfileStatus) -> list[str]:
+    return [str(problem)] if (problem := _default_problem(report)) else []
+
+
+def _default_json(report: ProfileStatus) -> dict[str, object] | None:
+    if report.default is None:
+        return None
+    keys = {key: getattr(report.default, key) for key in ("provider", "model", "origin", "path", "line")}
+    return {**keys, "problem": problem_json(_default_problem(report))}
 
 
 def _compaction_notes(report: ProfileStatus) -> list[str]:
@@ -189,6 +306,9 @@ def _as_json(report: ProfileStatus) -> dict[str, object]:
         "stale": plugin.staleness if plugin else [],
         "obstacle": problem_json(report.obstacle),
         "problems": [problem_json(problem) for problem in report.problems],
+        "partsOff": list(report.parts_off),
+        "connected": report.connected,
+        "defaultModel": _default_json(report),
         "compactionRepaired": report.bundle_in_force,
         "compaction": problem_json(report.compaction),
     }

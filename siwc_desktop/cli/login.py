@@ -2,15 +2,18 @@
 
 import threading
 import webbrowser
+from contextlib import aclosing, suppress
 
 import click
 
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.accounts import account_report
 from siwc_desktop.cli.output import json_option, print_json, say
 from siwc_desktop.cli.running import run
 from siwc_desktop.core.accounts.store import Status
-from siwc_desktop.core.home import UNREGISTERED_CLIENT, USAGE_URL
+from siwc_desktop.core.home import UNREGISTERED_CLIENT, USAGE_URL, Home
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.harness import Harness
 
 
 @click.command()
@@ -51,13 +54,21 @@ def login(account_id: str | None, new: bool, enable_plan: bool, no_browser: bool
         if account.id != stored.active_id:
             say(f"To make this the active account: siwc accounts use {account.id}", err=True)
         if stored.plan_notice_due:
-            say(
-                f"You're using your ChatGPT plan: eligible requests draw on it. Manage usage: {USAGE_URL}",
-                err=True,
-            )
+            if await _dsh_is_connected(provider.home):
+                notice = "You're using your ChatGPT plan: eligible requests from DSH draw on it."
+            else:
+                notice = "Your ChatGPT plan is ready: once DSH is connected, eligible requests draw on it."
+            say(f"{notice} Manage usage: {USAGE_URL}", err=True)
             await provider.acknowledge_plan_notice()
 
     run(sign_in)
+
+
+async def _dsh_is_connected(home: Home) -> bool:
+    with suppress(SiwcError):
+        async with aclosing(Harness(home)) as harness:
+            return (await harness.status(only_with_plugin=True)).connected
+    return False
 
 
 def open_in_browser(url: str) -> None:

@@ -12,6 +12,7 @@ from siwc_desktop.cli.output import report_failure
 
 #: Where each command is, and its line in the help. Listing the commands then imports none of them.
 COMMANDS = {
+    "setup": ("setup:setup", "Sign in, connect DeepSeek Harness, and test it."),
     "login": ("login:login", "Sign in with ChatGPT."),
     "logout": ("login:logout", "Revoke an account's tokens, then delete them."),
     "accounts": ("accounts:command", "List, choose and remove accounts."),

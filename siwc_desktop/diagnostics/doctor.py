@@ -30,6 +30,7 @@ class Check(StrEnum):
     DSH = "dsh"
     PLUGIN = "plugin"
     BRIDGE = "bridge"
+    DEFAULT_MODEL = "default-model"
     COMPACTION = "compaction"
 
     @property
@@ -50,6 +51,7 @@ _LABELS = {
     Check.DSH: N_("DSH version"),
     Check.PLUGIN: N_("Plugin"),
     Check.BRIDGE: N_("Bridge"),
+    Check.DEFAULT_MODEL: N_("Default model"),
     Check.COMPACTION: N_("Compaction"),
 }
 
@@ -65,6 +67,7 @@ _CAUSES = {
     Check.ACCOUNT: (*_ROUTE, Check.API_HOST),
     Check.PLUGIN: (Check.DSH,),
     Check.BRIDGE: (Check.DSH, Check.PLUGIN),
+    Check.DEFAULT_MODEL: (Check.DSH, Check.PLUGIN),
     Check.COMPACTION: (Check.DSH, Check.PLUGIN),
 }
 
@@ -116,6 +119,7 @@ async def examine(
             Check.DSH: dsh.version,
             Check.PLUGIN: dsh.plugin,
             Check.BRIDGE: dsh.bridge,
+            Check.DEFAULT_MODEL: dsh.default_model,
             Check.COMPACTION: dsh.compaction,
         }
         async with asyncio.TaskGroup() as group:

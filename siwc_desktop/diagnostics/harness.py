@@ -1,6 +1,7 @@
-"""The checks of DSH: its version, our plugin in its profiles, the bridge, and compaction."""
+"""The checks of DSH: its version, our plugin, the bridge, the default model, and compaction."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from siwc_desktop.base.codes import Code
@@ -31,6 +32,8 @@ class HarnessChecks:
         versions = sorted({await self._harness.version(cli) for cli in commands})
         for version in versions:
             require_supported(version)
+        if dsh.saved.problem:
+            return Finding.of(dsh.saved.problem, Verdict.WARNING)
         return passed(tr("DSH {version} is supported.", version=versions[0]))
 
     async def plugin(self) -> Finding:
@@ -39,11 +42,13 @@ class HarnessChecks:
             raise SiwcError(
                 Code.PLUGIN_NOT_INSTALLED,
                 tr("No DSH profile has the plugin, so DSH cannot use your plan yet."),
-                tr("Connect DSH on the Harness page, or run “siwc dsh install”."),
+                tr("Connect DSH on the Harness page, or run “siwc setup”."),
             )
         names = ", ".join(status.profile.name for status in profiles)
         fine = passed(tr("Installed and up to date in: {profiles}.", profiles=names))
-        return worst([fine, *filter(None, map(_plugin_problem, profiles))])
+        return worst(
+            [fine, *filter(None, map(_parts_off, profiles)), *filter(None, map(_plugin_problem, profiles))]
+        )
 
     async def bridge(self) -> Finding:
         """Starts what DSH would start, or with no plugin installed, what installing it would record."""
@@ -57,12 +62,25 @@ class HarnessChecks:
             make_private_folder(home.root)
         return worst(await asyncio.gather(*map(self._shake_hands, recorded or {current_launcher(home)})))
 
+    async def default_model(self) -> Finding:
+        profiles, catalog = (await self._status()).profiles, None
+        with suppress(SiwcError):  # The account's check reports that.
+            catalog = self._provider.cached_catalog()
+        findings = [skipped(tr("No profile with the plugin has a default model."))]
+        for status in profiles:
+            if problem := status.default_problem(catalog):
+                verdict = Verdict.FAILED if problem.code is Code.DEFAULT_MODEL_RETIRED else Verdict.WARNING
+                findings.append(Finding.of(problem.replace(message=_about(status, problem.message)), verdict))
+            elif status.default:
+                findings.append(passed(tr("New sessions start on {model}.", model=status.default.summary)))
+        return worst(findings)
+
     async def compaction(self) -> Finding:
         findings = map(_coverage_finding, (await self._status()).profiles)
         return worst([skipped(tr("This is checked once the plugin works.")), *filter(None, findings)])
 
     async def _status(self) -> DshStatus:
-        """The four checks start together, so they share one read."""
+        """The checks start together, so they share one read."""
         return await self._harness.status(only_with_plugin=True)
 
     async def _shake_hands(self, launcher: Launcher) -> Finding:
@@ -111,15 +129,23 @@ def _coverage_finding(status: ProfileStatus) -> Finding | None:
     return passed(_about(status, coverage.summary))
 
 
+def _parts_off(status: ProfileStatus) -> Finding | None:
+    errors = list(status.parts_off.values())
+    lines = "\n".join(_about(status, error.message) for error in errors)
+    return warning(Code.PLUGIN_PART_OFF, lines, errors[0].next_step) if errors else None
+
+
 def _plugin_problem(status: ProfileStatus) -> Finding | None:
     match status.state:
         case ProfileState.UNREADABLE | ProfileState.BLOCKED if error := status.blocker:
             return Finding.of(error.replace(message=_about(status, error.message)))
         case ProfileState.STALE if plugin := status.plugin:
             return Finding(
-                Verdict.FAILED,
+                Verdict.WARNING if status.connected else Verdict.FAILED,
                 _about(status, " ".join(map(plugin.explain, plugin.staleness))),
-                tr("Update the plugin on the Harness page."),
+                tr("It still works. Update it on the Harness page.")
+                if status.connected
+                else tr("Update the plugin on the Harness page."),
                 Code.PLUGIN_STALE,
             )
         case ProfileState.LINKED:

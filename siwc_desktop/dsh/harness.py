@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import asyncio
 import os
+from collections import ChainMap
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
@@ -23,12 +24,15 @@ from siwc_desktop.dsh.contract import bundle_package
 from siwc_desktop.dsh.host.process import Job, JobCancelledError, current_job
 
 if TYPE_CHECKING:
+    from siwc_desktop.core.catalog.models import Catalog
     from siwc_desktop.dsh.compaction.coverage import Coverage
     from siwc_desktop.dsh.compaction.deploy import InstallPlan, Review
     from siwc_desktop.dsh.compaction.prepare import Prepared
     from siwc_desktop.dsh.compaction.verdict import BundleVerdict
+    from siwc_desktop.dsh.host.location import Location
     from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
     from siwc_desktop.dsh.plugin.changes import Plan
+    from siwc_desktop.dsh.plugin.connection import Changes, Suggestion
     from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
 P = ParamSpec("P")
@@ -69,7 +73,8 @@ async def _until_done(future: asyncio.Future[Any]) -> None:
 class Harness:
     def __init__(self, home: Home, environ: Mapping[str, str] = os.environ) -> None:
         self._home = home
-        self._environ = environ
+        # The data folder holds DSH's saved location, and the search for DSH is given only variables.
+        self._environ = ChainMap({"SIWC_HOME": str(home.root)}, cast("dict[str, str]", environ))
         self._workers = ThreadPoolExecutor(4, thread_name_prefix="dsh")
         self._jobs: dict[asyncio.Future[Any], Job] = {}
         #: The status reads that are running, by `only_with_plugin`.
@@ -118,6 +123,24 @@ class Harness:
         from siwc_desktop.dsh.host.profiles import find_dsh
 
         return find_dsh(self._environ)
+
+    @_on_worker
+    def saved_location(self) -> Location:
+        from siwc_desktop.dsh.host.location import location_file
+
+        return location_file(self._home.root).read()
+
+    @_on_worker
+    def locate(self, command: str | None = None, home: Path | None = None) -> None:
+        from siwc_desktop.dsh.host.profiles import save_location
+
+        save_location(self._environ, command, home)
+
+    @_on_worker
+    def forget_location(self, *, command: bool = True, home: bool = True) -> None:
+        from siwc_desktop.dsh.host.location import forget_location
+
+        forget_location(self._home.root, command=command, home=home)
 
     @_on_worker
     def profile(self, name: str) -> Profile:
@@ -189,6 +212,38 @@ class Harness:
         from siwc_desktop.dsh.plugin.changes import carry_out
 
         carry_out(self._home, plan)
+
+    @_on_worker
+    def plan_default(self, profile: Profile, model: str | None) -> Plan:
+        from siwc_desktop.dsh.plugin.changes import plan_default
+
+        return plan_default(profile, model)
+
+    # The same for several profiles at once
+
+    @_on_worker
+    def suggest(self, catalog: Catalog | None) -> Suggestion:
+        from siwc_desktop.dsh.plugin.connection import suggest
+
+        return suggest(self._find(), catalog)
+
+    @_on_worker
+    def plan_connection(self, profiles: Sequence[Profile], model: str | None, *, replace: bool) -> Changes:
+        from siwc_desktop.dsh.plugin.connection import plan_connection
+
+        return plan_connection(self._home, profiles, model, replace=replace)
+
+    @_on_worker
+    def plan_default_everywhere(self, model: str) -> Changes:
+        from siwc_desktop.dsh.plugin.connection import plan_default_everywhere
+
+        return plan_default_everywhere(self._find(), model)
+
+    @_on_worker
+    def apply_all(self, plans: Sequence[Plan]) -> Changes:
+        from siwc_desktop.dsh.plugin.connection import carry_out_all
+
+        return carry_out_all(self._home, plans)
 
     # Compaction, then the optional bundle in the order of its steps
 

@@ -15,10 +15,6 @@ class ProfileState(StrEnum):
     LINKED = "linked"
     READY = "ready"
 
-    @property
-    def connected(self) -> bool:
-        return self is ProfileState.READY
-
 
 class PluginState(StrEnum):
     NOT_INSTALLED = "not-installed"
@@ -32,6 +28,8 @@ class Operation(StrEnum):
     INSTALL = "install"
     UPDATE = "update"
     UNINSTALL = "uninstall"
+    SET_DEFAULT = "set-default"
+    CLEAR_DEFAULT = "clear-default"
 
 
 class PresetState(StrEnum):

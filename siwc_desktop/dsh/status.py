@@ -7,7 +7,9 @@ from typing import NamedTuple
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.core.home import Home
+from siwc_desktop.dsh.bridge.reports import describe_loss, read_report
 from siwc_desktop.dsh.compaction.coverage import Coverage, read_coverage
 from siwc_desktop.dsh.compaction.survey import running_sites
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, bundle_package
@@ -18,7 +20,14 @@ from siwc_desktop.dsh.host.process import job_pool
 from siwc_desktop.dsh.host.profiles import Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import Plan, plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
-from siwc_desktop.dsh.plugin.state import PluginStatus, Staleness, plugin_status, require_supported
+from siwc_desktop.dsh.plugin.default_model import DefaultModel, Origin, read_default_model
+from siwc_desktop.dsh.plugin.state import (
+    PluginStatus,
+    Staleness,
+    our_bundles,
+    plugin_status,
+    require_supported,
+)
 from siwc_desktop.dsh.states import PluginState, PresetState, ProfileState
 
 
@@ -40,6 +49,10 @@ class ProfileStatus:
     blocker: SiwcError | None = None
     #: Known only while the plugin is installed.
     coverage: Coverage | None = None
+    #: None where the profile has none, or cannot be read.
+    default: DefaultModel | None = None
+    #: A warning for each part of the plugin that did not load when this DSH last ran, by the part's name.
+    parts_off: dict[str, SiwcError] = field(default_factory=dict)
 
     @property
     def state(self) -> ProfileState:
@@ -68,15 +81,41 @@ class ProfileStatus:
     def in_use(self) -> bool:
         return self.state not in (ProfileState.UNREADABLE, ProfileState.NOT_INSTALLED)
 
+    @property
+    def connected(self) -> bool:
+        """DSH can use the plan here, though an update may be waiting."""
+        return self.plugin is not None and self.plugin.works and not self.blocker
+
+    def default_problem(self, catalog: Catalog | None) -> SiwcError | None:
+        return self.default.problem(catalog) if self.default and self.in_use else None
+
 
 class DshStatus(NamedTuple):
     dsh: Dsh
     profiles: list[ProfileStatus]
 
+    @property
+    def connected(self) -> bool:
+        return any(status.connected for status in self.profiles)
+
+    @property
+    def in_use(self) -> bool:
+        return any(status.in_use for status in self.profiles)
+
+    @property
+    def created(self) -> list[ProfileStatus]:
+        """Without the shipped profiles that DSH has not created yet."""
+        return [status for status in self.profiles if status.profile.exists or status.profile.is_desktop]
+
+    @property
+    def routine_updates(self) -> list[Plan]:
+        """For each profile whose plugin works, but came with another version of this app."""
+        return [status.plan for status in self.profiles if status.connected and status.plan]
+
 
 def dsh_status(home: Home, dsh: Dsh, *, only_with_plugin: bool) -> DshStatus:
     """Each profile may run DSH, so they are read side by side."""
-    profiles = [each for each in dsh.profiles() if not only_with_plugin or _may_have_plugin(each)]
+    profiles = [each for each in dsh.offered_profiles() if not only_with_plugin or _may_have_plugin(each)]
     with job_pool() as pool:
         return DshStatus(dsh, list(pool.map(lambda profile: profile_status(home, profile), profiles)))
 
@@ -86,7 +125,10 @@ def profile_status(home: Home, profile: Profile) -> ProfileStatus:
     status = ProfileStatus(profile)
     try:
         status.plugin = plugin = plugin_status(home, profile)
-        status.removable = status.in_use or installed(profile, bundle_package(profile.name)) is not None
+        status.removable = status.in_use or any(
+            installed(profile, name) for name in our_bundles(profile.name)
+        )
+        status.default = read_default_model(profile)
         status.version = profile.cli.version
         status.problems = _problems(status)
         require_supported(status.version)
@@ -96,6 +138,7 @@ def profile_status(home: Home, profile: Profile) -> ProfileStatus:
     else:
         if status.in_use and Staleness.INCOMPLETE not in plugin.staleness:
             _add_compaction(status)
+            status.parts_off = _parts_off(home, status)
         status.blocker = next(iter(status.problems), status.coverage.fault if status.coverage else None)
         _add_plan(home, status, plugin.state)
     # One fault, such as a broken patch file, can stop several of the steps above.
@@ -125,7 +168,15 @@ def _add_plan(home: Home, status: ProfileStatus, state: PluginState) -> None:
 def _problems(status: ProfileStatus) -> list[SiwcError]:
     conflicts = find_conflicts(status.profile)
     problems = [provider_id_taken(status.profile, rival) for rival in conflicts.rivals]
-    if status.removable and not status.in_use:
+    if not status.in_use and status.default and status.default.origin is Origin.THIS_APP:
+        problems.append(
+            SiwcError(
+                Code.PLUGIN_MISSING,
+                tr("New sessions start on your ChatGPT plan, which fails without the plugin."),
+                tr("Install the plugin, or uninstall what is left."),
+            )
+        )
+    if not status.in_use and installed(status.profile, bundle_package(status.profile.name)):
         problems.append(
             SiwcError(
                 Code.PLUGIN_MISSING,
@@ -159,6 +210,21 @@ def _orphaned_uses(profile: Profile) -> list[SiwcError]:
         for use in uses
         if (use.preset, use.path) in running
     ]
+
+
+def _parts_off(home: Home, status: ProfileStatus) -> dict[str, SiwcError]:
+    report = read_report(home.root, status.profile.home, status.profile.name)
+    # What another version of DSH lacked says nothing about this one.
+    if report is None or report.dsh_version not in (None, status.version):
+        return {}
+    return {
+        name: SiwcError(
+            Code.PLUGIN_PART_OFF,
+            tr("A part of the plugin is off in this DSH. {loss}", loss=describe_loss(name)),
+            tr("The rest works. Look for an update to SIWC Desktop."),
+        )
+        for name in report.parts_off
+    }
 
 
 def _add_compaction(status: ProfileStatus) -> None:

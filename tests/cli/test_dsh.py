@@ -1,17 +1,31 @@
 import codecs
 import json
+import subprocess
+import sys
 
 import pytest
 
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import create_profile
 from tests.support.commands import Siwc
-from tests.support.dsh import DshHome
+from tests.support.dsh import DshHome, write_program
 
 
 @pytest.fixture
 def siwc(home, dsh_home):
     return Siwc(home, **dsh_home.variables)
+
+
+class SiwcAlone(Siwc):
+    """As if DSH's runtime were not installed beside it."""
+
+    def start(self, *arguments):
+        program = (
+            "from siwc_desktop.dsh.host import search; search.own_programs = search.Path\n"
+            "from siwc_desktop.cli.main import main; main()"
+        )
+        command = [sys.executable, "-c", program, *map(str, arguments)]
+        return subprocess.Popen(command, env=self.env, stdin=-1, stdout=-1, stderr=-1, encoding="utf-8")
 
 
 def bundles(dsh_home, profile):
@@ -80,7 +94,7 @@ def test_uninstalling_everywhere_warns_and_goes_on_past_a_failure(siwc, dsh_home
 
 
 def test_without_dsh_uninstalling_everywhere_succeeds_only_if_nothing_is_left(home, tmp_path):
-    siwc = Siwc(home, PATH=str(tmp_path), HOME=str(tmp_path), DSH_HOME=str(tmp_path))
+    siwc = SiwcAlone(home, PATH=str(tmp_path), HOME=str(tmp_path), DSH_HOME=str(tmp_path))
     assert "DSH_NOT_FOUND" in siwc("dsh", "status", expect=1).stderr
     assert "nothing to remove" in siwc("dsh", "uninstall", "--all", "--yes").stdout
     siwc("dsh", "uninstall", "--yes", expect=2)
@@ -96,3 +110,26 @@ def test_json_leaves_the_plan_to_standard_error(home, dsh_home):
     assert siwc.json("dsh", "install", "--profile", "sdk", "--yes")["route"] == "shared-folder"
     (removed,) = siwc.json("dsh", "uninstall", "--profile", "sdk", "--yes")
     assert (removed["name"], removed["route"]) == ("sdk", None)
+
+
+def test_a_located_dsh_is_used_until_it_is_gone_or_forgotten(home, dsh_home, tmp_path):
+    siwc = SiwcAlone(home, PATH=str(tmp_path), HOME=str(tmp_path), DSH_HOME="")
+    command = write_program(tmp_path / "far" / "dsh", f'exec "{dsh_home.command}" "$@"')
+    assert "DSH_UNUSABLE" in siwc("dsh", "locate", tmp_path, expect=1).stderr
+    siwc("dsh", "locate", command, "--home", dsh_home.path)
+    status = siwc.json("dsh", "status")
+    assert (status["command"], status["home"]) == (str(command), str(dsh_home.path))
+    assert [each["name"] for each in status["profiles"]] == ["web", "headless", "sdk", "sdk-minimal", "acp"]
+
+    command.unlink()
+    assert f"is gone: {command}" in siwc("dsh", "status", expect=1).stderr
+    assert siwc.json("dsh", "locate", "--forget") == {"command": None, "home": None, "problem": None}
+
+
+def test_status_does_not_import_the_self_test(siwc):
+    siwc.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = siwc("dsh", "status").stderr
+    assert "siwc_desktop.dsh.status" in imported
+    assert "selftest" not in imported
+    assert "simulator" not in imported
+    assert "verify" in siwc("dsh", "--help").stdout

@@ -41,7 +41,7 @@ def test_a_password_on_the_command_line_is_refused(siwc):
 def test_the_doctor_reports_every_check_and_fails_if_one_does(home, tmp_path):
     done = Siwc(home, SIWC_DSH=str(tmp_path / "absent"))("doctor", "--json", expect=1)
     rows = {row["name"]: row for row in json.loads(done.stdout)}
-    assert len(rows) == 13
+    assert len(rows) == 14
     assert [rows[name]["verdict"] for name in ("api-host", "bridge")] == ["passed", "passed"]
     assert [name for name, row in rows.items() if row["verdict"] == "failed"] == ["account", "dsh"]
     assert done.stderr.startswith("SIGN_IN_REQUIRED")

@@ -23,7 +23,7 @@ from tests.support.routing import change_network, closed_port, use_proxy
 from tests.support.waiting import until
 from tests.support.wine import not_under_wine
 
-OF_DSH = (Check.DSH, Check.PLUGIN, Check.BRIDGE, Check.COMPACTION)
+OF_DSH = (Check.DSH, Check.PLUGIN, Check.BRIDGE, Check.DEFAULT_MODEL, Check.COMPACTION)
 
 
 @pytest.fixture(autouse=True)

@@ -21,9 +21,9 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.packages import installed, remove_package
-from siwc_desktop.dsh.plugin.changes import carry_out, plan_install
+from siwc_desktop.dsh.plugin.changes import carry_out, plan_default, plan_install, plan_uninstall
 from tests.support.accounts import sign_in, sign_in_blocking
 from tests.support.hosts import SdkHost, has_left, other_provider_rows
 from tests.support.waiting import until_blocking
@@ -180,6 +180,29 @@ class Rollback(_OnDsh):
         self.act(None)
         assert self.dsh_home.dump("sdk").stdout == self.composed
         return "DSH boots"
+
+
+class DefaultModel(_OnDsh):
+    """Changing the default, then uninstalling: DSH's default is never a model that it cannot serve."""
+
+    @property
+    def profile(self):
+        return self.dsh_home.profile("headless")
+
+    def arrange(self):
+        carry_out(self.home, plan_install(self.home, self.profile, model="first"))
+
+    def act(self, report):
+        carry_out(self.home, plan_default(self.profile, "second"))
+        carry_out(self.home, plan_uninstall(self.profile))
+
+    def check(self, reports, simulator):
+        dump = self.dsh_home.dump("headless").stdout
+        ours = f"provider: {PROVIDER_ID}" in dump
+        assert not ours or f"name: {PLUGIN_PACKAGE}" in dump
+        carry_out(self.home, plan_uninstall(self.profile))
+        assert "siwc" not in self.profile.manifest_path.read_text("utf-8")
+        return "DSH starts on the plan" if ours else "DSH starts on its own model"
 
 
 def _victim(scenario, environment, pipe):

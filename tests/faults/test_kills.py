@@ -16,7 +16,9 @@ def test_a_kill_leaves_every_file_whole_and_no_lock_held(scenario, home, simulat
 
 
 @pytest.mark.xdist_group("kills")
-@pytest.mark.parametrize(("scenario", "pnpm"), [(kills.Install, False), (kills.Rollback, True)])
+@pytest.mark.parametrize(
+    ("scenario", "pnpm"), [(kills.Install, False), (kills.Rollback, True), (kills.DefaultModel, False)]
+)
 def test_dsh_boots_after_a_kill_and_the_operation_can_be_finished(scenario, pnpm, home, dsh_home, simulator):
     dsh_home.use_pnpm(pnpm)
     assert kills.kill_repeatedly(scenario(home, dsh_home), simulator, kills=1).total() == 1

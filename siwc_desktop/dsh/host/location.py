@@ -1,5 +1,6 @@
 """Where the user has said that DSH is."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -8,6 +9,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.dsh.host.process import begin_writing
 
 
 class Location(msgspec.Struct, frozen=True):
@@ -22,6 +24,10 @@ class Location(msgspec.Struct, frozen=True):
     @property
     def existing_home(self) -> Path | None:
         return Path(self.home) if self.home and Path(self.home).is_dir() else None
+
+    def overridden_by(self, environ: Mapping[str, str]) -> list[str]:
+        parts = {"SIWC_DSH": self.command, "DSH_HOME": self.home}
+        return [variable for variable, saved in parts.items() if saved and environ.get(variable, "").strip()]
 
     @property
     def problem(self) -> SiwcError | None:
@@ -41,3 +47,10 @@ class Location(msgspec.Struct, frozen=True):
 
 def location_file(data_folder: Path) -> Document[Location]:
     return Document(data_folder / "dsh" / "location.json", Location())
+
+
+def forget_location(data_folder: Path, *, command: bool, home: bool) -> None:
+    begin_writing()
+    location_file(data_folder).update_blocking(
+        lambda old: Location(command=None if command else old.command, home=None if home else old.home)
+    )

@@ -1,4 +1,4 @@
-"""Installing, updating and uninstalling the plugin: first a plan to show, then exactly that plan."""
+"""Changing the plugin or the default model in a profile: first a plan to show, then exactly that plan."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from siwc_desktop.dsh.host.manifest import read_manifest, set_listed
 from siwc_desktop.dsh.host.packages import (
     InstallMethod,
     add_package,
+    default_model_package,
     exclusively,
     install_method,
     installed,
@@ -24,14 +25,17 @@ from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_p
 from siwc_desktop.dsh.host.process import begin_writing
 from siwc_desktop.dsh.host.profiles import Profile, dsh_home, find_dsh, profile_names
 from siwc_desktop.dsh.plugin.conflicts import Rival, find_conflicts
+from siwc_desktop.dsh.plugin.default_model import Origin, default_model_bundle, read_default_model
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package
-from siwc_desktop.dsh.plugin.state import plugin_status, require_supported, to_repack
+from siwc_desktop.dsh.plugin.state import our_bundles, plugin_status, require_supported, to_repack
 from siwc_desktop.dsh.states import Operation, PluginState
 
 _OUTCOMES = {
     Operation.INSTALL: N_("The plugin is installed in profile {profile}."),
     Operation.UPDATE: N_("The plugin is up to date in profile {profile}."),
     Operation.UNINSTALL: N_("The plugin is removed from profile {profile}."),
+    Operation.SET_DEFAULT: N_("The default model is set in profile {profile}."),
+    Operation.CLEAR_DEFAULT: N_("This app no longer sets the default model of profile {profile}."),
 }
 
 
@@ -49,6 +53,8 @@ class Plan(NamedTuple):
     warnings: tuple[str, ...] = ()
     #: Other people's bundles to take off the profile's list.
     switch_off: tuple[str, ...] = ()
+    #: The model to make the default.
+    model: str | None = None
 
     @property
     def outcome(self) -> str:
@@ -58,16 +64,25 @@ class Plan(NamedTuple):
     def afterwards(self) -> str:
         """We never stop or restart DSH, so the user has to know when to."""
         if self.profile.is_desktop:
-            return tr("The change applies when you next open DSH Desktop.")
-        if self.action is Operation.INSTALL and not self.switch_off:
+            return (
+                tr(
+                    "The change applies when you next open DSH Desktop. "
+                    "If it asks for a DeepSeek account, choose “Set up later”."
+                )
+                if self.action is Operation.INSTALL
+                else tr("The change applies when you next open DSH Desktop.")
+            )
+        if self.action is Operation.INSTALL and not (self.switch_off or self.model):
             return tr("If DSH is running and does not list your ChatGPT models, restart it.")
         return tr("If DSH is running, restart it for the change to apply.")
 
 
-def plan_install(home: Home, profile: Profile, *, replace: bool = False, trial: bool = True) -> Plan:
+def plan_install(
+    home: Home, profile: Profile, *, replace: bool = False, trial: bool = True, model: str | None = None
+) -> Plan:
     """Install or bring up to date. With `replace`, a rival bundle is switched off rather than an obstacle.
 
-    Without `trial`, a pnpm on PATH is taken to work.
+    Without `trial`, a pnpm on PATH is taken to work. `model` becomes the default, if the profile has one.
     """
     method = install_method(profile, PLUGIN_PACKAGE, trial=trial)
     launcher = current_launcher(home)
@@ -84,18 +99,65 @@ def plan_install(home: Home, profile: Profile, *, replace: bool = False, trial: 
     if status.state is not PluginState.INSTALLED:
         steps += [*_install_steps(home, profile, method), *_launcher_steps(launcher, status.launcher)]
         steps += [
-            Step(tr("Pack the installed compaction repair again, unchanged."), each.name)
-            for each in to_repack(profile)
+            Step(tr("Pack this installed bundle again, unchanged."), each.name) for each in to_repack(profile)
         ]
     warnings = [error.in_full for error in (*obstacles, *conflicts.patch_problems)]
-    return Plan(action, profile, tuple(steps), tuple(warnings), switch_off)
+    plan = Plan(action, profile, tuple(steps), tuple(warnings), switch_off)
+    return _with_default(plan, model) if model else plan
+
+
+def plan_default(profile: Profile, model: str | None) -> Plan:
+    """Make `model` the default. None takes ours away."""
+    package = default_model_package(profile.name)
+    if model is None:
+        return Plan(Operation.CLEAR_DEFAULT, profile, tuple(_clear_default_steps(profile)))
+    if read_default_model(profile) is None:
+        raise SiwcError(
+            Code.DEFAULT_MODEL_UNSUPPORTED,
+            tr("Profile {profile} has no default model.", profile=profile.name),
+            tr("The program that uses it names the model, with the provider ID {id}.", id=PROVIDER_ID),
+        )
+    plugin = installed(profile, PLUGIN_PACKAGE)
+    if not (plugin and plugin.listed and plugin.folder):
+        raise SiwcError(
+            Code.PLUGIN_NOT_INSTALLED,
+            tr("Profile {profile} does not load the plugin.", profile=profile.name),
+            tr(
+                "Connect it on the Harness page, or run: siwc setup --profile {profile}", profile=profile.name
+            ),
+        )
+    plan = _with_default(Plan(Operation.SET_DEFAULT, profile, ()), model)
+    if plan.steps:
+        install_method(profile, package)
+    return plan
+
+
+def _with_default(plan: Plan, model: str) -> Plan:
+    default = read_default_model(plan.profile)
+    if default is None:
+        return plan
+    if override := default.override_of(model):
+        plan = plan._replace(warnings=(*plan.warnings, override.in_full))
+    if default.ours == model and default.origin is not Origin.OTHER_BUNDLE:
+        return plan
+    text = tr("Start new sessions on {model}, with a small bundle.", model=model)
+    return plan._replace(
+        steps=(*plan.steps, Step(text, default_model_package(plan.profile.name))), model=model
+    )
+
+
+def _clear_default_steps(profile: Profile) -> Iterator[Step]:
+    package = default_model_package(profile.name)
+    if installed(profile, package):
+        install_method(profile, package)
+        yield Step(tr("Remove the default model that this app set."), package)
 
 
 def plan_uninstall(profile: Profile) -> Plan:
-    steps, bundle = [], bundle_package(profile.name)
+    steps, bundle = list(_clear_default_steps(profile)), bundle_package(profile.name)
     if installed(profile, bundle):
         install_method(profile, bundle)
-        steps.append(Step(tr("Remove the compaction repair, so that DSH's own presets return."), bundle))
+        steps.append(Step(tr("Remove the compaction bundle, so that DSH's own presets return."), bundle))
     if installed(profile, PLUGIN_PACKAGE):
         steps += _uninstall_steps(profile, install_method(profile, PLUGIN_PACKAGE))
     return Plan(Operation.UNINSTALL, profile, tuple(steps), _uninstall_warnings(profile) if steps else ())
@@ -108,7 +170,7 @@ def plan_uninstall_everywhere(environ: Mapping[str, str]) -> tuple[list[Plan], l
     for name in profile_names(home):
         try:
             manifest = read_manifest(home / "profiles" / name / "package.json")
-            if {PLUGIN_PACKAGE, bundle_package(name)} & {*manifest.bundles, *manifest.dependencies}:
+            if {PLUGIN_PACKAGE, *our_bundles(name)} & {*manifest.bundles, *manifest.dependencies}:
                 plans.append(plan_uninstall(find_dsh(environ).profile(name)))
         except SiwcError as error:
             failures.append(error)
@@ -117,32 +179,54 @@ def plan_uninstall_everywhere(environ: Mapping[str, str]) -> tuple[list[Plan], l
 
 def carry_out(home: Home, plan: Plan) -> None:
     """Do what was shown. If the profile has changed since, do nothing."""
-    profile, uninstall = plan.profile, plan.action is Operation.UNINSTALL
     with exclusively(home.root):
-        now = (
-            plan_uninstall(profile)
-            if uninstall
-            else plan_install(home, profile, replace=bool(plan.switch_off))
+        if still_to_do(home, plan):
+            perform(home, plan)
+
+
+def still_to_do(home: Home, plan: Plan) -> bool:
+    """False if it is done already. Raises if other steps are needed now. The caller holds the lock."""
+    profile = plan.profile
+    if plan.action is Operation.UNINSTALL:
+        now = plan_uninstall(profile)
+    elif plan.action in (Operation.INSTALL, Operation.UPDATE):
+        now = plan_install(home, profile, replace=bool(plan.switch_off), model=plan.model)
+    else:
+        now = plan_default(profile, plan.model) if plan.steps else plan
+    if now.steps and now.steps != plan.steps:
+        raise SiwcError(
+            Code.PLAN_OUTDATED,
+            tr("Profile {profile} changed in the meantime, so nothing was done.", profile=profile.name),
+            tr("Try again to see what would change now."),
         )
-        if not now.steps:
-            return
-        if now.steps != plan.steps:
-            raise SiwcError(
-                Code.PLAN_OUTDATED,
-                tr("Profile {profile} changed in the meantime, so nothing was done.", profile=profile.name),
-                tr("Try again to see what would change now."),
-            )
-        begin_writing()
-        if uninstall:
-            # The other order would leave presets that name a missing backend and cannot start a session.
-            rollback(home.root, profile)
-            remove_package(home.root, profile, PLUGIN_PACKAGE)
-            return
-        if plugin_status(home, profile).state is not PluginState.INSTALLED:
-            add_package(home.root, profile, plugin_package(current_launcher(home)), to_repack(profile))
-        # Last, so that a failed install leaves the user with the plugin that they had.
-        for name in plan.switch_off:
-            set_listed(profile, name, False)
+    return bool(now.steps)
+
+
+def perform(home: Home, plan: Plan) -> None:
+    """The bundles come after the plugin and go before it: without it, they would make sessions fail."""
+    profile = plan.profile
+    begin_writing()
+    if plan.action in (Operation.UNINSTALL, Operation.CLEAR_DEFAULT):
+        remove_package(home.root, profile, default_model_package(profile.name))
+    if plan.action is Operation.UNINSTALL:
+        rollback(home.root, profile)
+        remove_package(home.root, profile, PLUGIN_PACKAGE)
+    installing = plan.action in (Operation.INSTALL, Operation.UPDATE)
+    if installing and plugin_status(home, profile).state is not PluginState.INSTALLED:
+        add_package(home.root, profile, plugin_package(current_launcher(home)), to_repack(profile))
+    # After the install, so that a failed one leaves the user with the plugin that they had.
+    for name in plan.switch_off:
+        set_listed(profile, name, False)
+    if plan.model:
+        _set_default(home, profile, plan.model)
+
+
+def _set_default(home: Home, profile: Profile, model: str) -> None:
+    bundle, default = default_model_bundle(profile, model), read_default_model(profile)
+    if default and default.origin is Origin.OTHER_BUNDLE:
+        set_listed(profile, bundle.name, False)  # It is then listed again, last, where it wins.
+    others = (PLUGIN_PACKAGE, bundle_package(profile.name))
+    add_package(home.root, profile, bundle, to_repack(profile, others))
 
 
 def _can_switch_off(profile: Profile, rival: Rival) -> bool:

@@ -44,12 +44,19 @@ class Conflicts(NamedTuple):
     patch_problems: list[SiwcError]
 
 
-class _Row(NamedTuple):
+class LayerRow(NamedTuple):
     node: yaml.Node
     inserted: bool
     groups: tuple[yaml.Node, ...]
     path: Path
     bundle: str | None
+
+
+class Layers(NamedTuple):
+    #: From the lowest layer to the highest. DSH's own bundles may be missing, as they can be inside it.
+    rows: list[LayerRow]
+    #: Why a patch file of the user's could not be read.
+    unreadable: list[SiwcError]
 
 
 class _BundleKeys(msgspec.Struct):
@@ -64,8 +71,8 @@ class _BundleManifest(msgspec.Struct):
     dsh: _DshKeys
 
 
-def find_conflicts(profile: Profile) -> Conflicts:
-    rows: list[_Row] = []
+def read_layers(profile: Profile) -> Layers:
+    rows: list[LayerRow] = []
     problems = []
     for bundle in read_manifest(profile.manifest_path).bundles:
         # DSH skips a bundle that it cannot read, so that one cannot conflict.
@@ -76,6 +83,11 @@ def find_conflicts(profile: Profile) -> Conflicts:
             rows += _rows(path, None)
         except SiwcError as error:
             problems.append(error)
+    return Layers(rows, problems)
+
+
+def find_conflicts(profile: Profile) -> Conflicts:
+    rows, problems = read_layers(profile)
     problems += [problem for row in rows if row.bundle is None and (problem := _override(row))]
     return Conflicts(list(_rivals(profile, rows)), problems)
 
@@ -89,12 +101,12 @@ def _patch_paths(profile: Profile, bundle: str) -> list[Path]:
     return [folder / name for name in ([patch] if isinstance(patch, str) else patch)]
 
 
-def _rows(path: Path, bundle: str | None) -> list[_Row]:
+def _rows(path: Path, bundle: str | None) -> list[LayerRow]:
     file = read_patch_file(path)
-    return [_Row(*mention, path, bundle) for mention in file.mentions()] if file else []
+    return [LayerRow(*mention, path, bundle) for mention in file.mentions()] if file else []
 
 
-def _override(row: _Row) -> SiwcError | None:
+def _override(row: LayerRow) -> SiwcError | None:
     place = {"path": row.path, "line": row.node.line}
     if row.inserted and PLUGIN_PACKAGE in (row.node.text("id"), row.node.text("name")):
         message = tr("{path}, line {line}, inserts this plugin a second time.", **place)
@@ -111,7 +123,7 @@ def _override(row: _Row) -> SiwcError | None:
     )
 
 
-def _rivals(profile: Profile, rows: list[_Row]) -> Iterator[Rival]:
+def _rivals(profile: Profile, rows: list[LayerRow]) -> Iterator[Rival]:
     # The last layer to set a key wins.
     disabled = {
         row.node.text("id"): ConfigRow(row.node).switched_off for row in rows if row.node.get("disabled")

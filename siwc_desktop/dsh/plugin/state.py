@@ -1,5 +1,6 @@
 """Whether a profile holds the provider plugin, and whether that copy still fits this app."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, bundle_package
 from siwc_desktop.dsh.host.archives import Package
-from siwc_desktop.dsh.host.packages import Installed, installed
+from siwc_desktop.dsh.host.packages import Installed, default_model_package, installed
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.search import precedence
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package, recorded_launcher
@@ -37,7 +38,7 @@ _EXPLANATIONS = {
     Staleness.SANDBOX_DIFFERS: N_("DSH sends its requests to {destination}, and this app does not."),
     Staleness.PLUGIN_DIFFERS: N_("The plugin is not the one that came with this version of SIWC Desktop."),
     Staleness.ARCHIVE_MISSING: N_(
-        "The archive of the plugin or of the repair is gone, which can make DSH's plugin manager fail."
+        "An archive of the plugin or its bundles is gone, which can make DSH's plugin manager fail."
     ),
 }
 
@@ -48,6 +49,12 @@ class PluginStatus(NamedTuple):
     #: What DSH starts.
     launcher: Launcher | None = None
     staleness: tuple[Staleness, ...] = ()
+
+    @property
+    def works(self) -> bool:
+        """The plugin of an earlier version keeps working, as it starts this version's bridge."""
+        harmless = {Staleness.PLUGIN_DIFFERS, Staleness.ARCHIVE_MISSING}
+        return self.state is not PluginState.NOT_INSTALLED and harmless.issuperset(self.staleness)
 
     def explain(self, staleness: Staleness) -> str:
         if self.launcher is None:
@@ -84,12 +91,20 @@ def plugin_status(home: Home, profile: Profile) -> PluginStatus:
     return PluginStatus(PluginState.STALE if staleness else PluginState.INSTALLED, found, recorded, staleness)
 
 
-def to_repack(profile: Profile) -> list[Package]:
-    """The compaction bundle as it is installed, if its archive is gone."""
-    name = bundle_package(profile.name)
-    found = installed(profile, name)
-    files = found.files() if found and found.archive_missing and not found.linked else None
-    return [Package(name, files)] if files else []
+def our_bundles(profile: str) -> tuple[str, str]:
+    """The packages that need the plugin."""
+    return default_model_package(profile), bundle_package(profile)
+
+
+def to_repack(profile: Profile, names: Sequence[str] = ()) -> list[Package]:
+    """Each of our bundles, or of `names`, as it is installed, if its archive is gone."""
+    found = {name: installed(profile, name) for name in names or our_bundles(profile.name)}
+    lost = {
+        name: each.files()
+        for name, each in found.items()
+        if each and each.archive_missing and not each.linked
+    }
+    return [Package(name, files) for name, files in lost.items() if files]
 
 
 def require_supported(dsh_version: str) -> None:

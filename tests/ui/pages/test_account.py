@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QDialog
 from siwc_desktop.core.accounts.store import Revocation, RevocationState, SecretStore, Status
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.simulator import Fault, Gate, approve, deny
+from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, approve, deny
 from siwc_desktop.ui.kit.inputs import Field
 from tests.support.accounts import sign_in
 from tests.support.browser import chromium, find_chromium
@@ -64,7 +64,7 @@ async def test_signing_in_with_a_real_browser_and_a_real_keyring(home, simulator
         assert "You're signed in" in await tab.text_at("callback")
 
         notice = await dialog(window)
-        assert "You're using your ChatGPT plan" in text_of(notice)
+        assert "Your ChatGPT plan is ready to use" in text_of(notice)
         await click(notice, "Got it")
         await sees(window, "personal@example.com")
         await sees(window, "System keyring")
@@ -97,7 +97,7 @@ async def test_the_plan_notice_is_shown_once(signed_in):
         await click(await dialog(window), "Got it")
         await until(lambda: signed_in.accounts.read().plan_notice_seen)
     async with open_window(signed_in) as window:
-        await sees(window, "Using ChatGPT plan")
+        await sees(window, "Signed in with ChatGPT")
         await click(window, "Manage usage")
         assert window.opened == [USAGE_URL]
         assert visible(window, QDialog) == []
@@ -141,7 +141,7 @@ async def test_plan_use_can_be_enabled_later(provider):
         await click(window, "Enable plan use")
         await answer(window)
         await click(await dialog(window), "Got it")
-        await sees(window, "Using ChatGPT plan")
+        await sees(window, "Signed in with ChatGPT")
 
 
 async def test_adding_selecting_renaming_and_removing(returning):
@@ -165,6 +165,24 @@ async def test_adding_selecting_renaming_and_removing(returning):
         assert [each.label for each in returning.accounts.read().accounts] == ["<b>R&D</b>"]
 
 
+async def test_use_asks_first_while_a_reply_is_running(returning, simulator, siwc):
+    first, other = returning.accounts.read().active_id, await sign_in(returning, new=True)
+    simulator.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo"])))
+    with siwc.start("check") as check:
+        try:
+            assert await asyncio.to_thread(gate.reached.wait, 60)
+            async with open_window(returning) as window:
+                await click(window, "Use")
+                assert "DSH sends them again on this account" in text_of(await dialog(window))
+                await click(await dialog(window), "Cancel")
+                assert returning.accounts.read().active_id == first
+                await click(window, "Use")
+                await click(await dialog(window), "Switch")
+                await until(lambda: returning.accounts.read().active_id == other.id)
+        finally:
+            check.kill()
+
+
 async def test_revocation_shows_its_progress_and_outcome_then_signs_in_again(returning, simulator):
     simulator.fail("revoke", Fault(hold=(gate := Gate())))
     async with open_window(returning) as window:
@@ -175,7 +193,7 @@ async def test_revocation_shows_its_progress_and_outcome_then_signs_in_again(ret
         await sees(window, "Revocation confirmed")
         await click(window, "Continue with ChatGPT")
         await answer(window)
-        await sees(window, "Using ChatGPT plan")
+        await sees(window, "Signed in with ChatGPT")
         assert len(simulator.registrations) == 1
 
 
@@ -200,7 +218,7 @@ async def test_an_unconfirmed_revocation_is_told_apart_from_a_later_sign_in(retu
     await returning.accounts.update(lambda stored: stored.with_revocation(account.id, earlier))
     async with open_window(returning) as window:
         await sees(window, "An earlier sign-in may still be valid")
-        assert "Using ChatGPT plan" in text_of(window)
+        assert "Signed in with ChatGPT" in text_of(window)
 
 
 async def test_an_interrupted_sign_out_is_finished_after_launch(returning, simulator):
@@ -234,7 +252,7 @@ async def test_with_no_keyring_the_user_may_choose_a_file(with_keyring):
         await click(await dialog(window), "Use a file")
         await sees(window, "Owner-only file")
         await answer(window)
-        await sees(window, "Using ChatGPT plan")
+        await sees(window, "Signed in with ChatGPT")
 
 
 async def test_moving_the_key_then_losing_it_then_locking_the_keyring(returning, secret_service, simulator):

@@ -1,34 +1,44 @@
 from msgspec.structs import replace
+from PySide6.QtWidgets import QCheckBox
 
 from siwc_desktop.dsh.contract import OUR_BACKEND, PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import create_profile
 from siwc_desktop.dsh.host.packages import add_package, installed
+from siwc_desktop.dsh.host.profiles import profile_names
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.state import plugin_status
-from siwc_desktop.dsh.states import PluginState
 from tests.support.dsh import DesktopApp, HangingDsh, write_program
 from tests.support.waiting import until
-from tests.support.window import click, dialog, find, open_window, sees, settle, text_of
+from tests.support.window import choose_path, click, dialog, find, open_window, pick, sees, settle, text_of
 
 
-async def test_install_and_uninstall_after_seeing_the_change(provider, dsh_home):
+async def test_connecting_changes_only_what_was_ticked_and_uninstalling_undoes_it(signed_in, dsh_home):
     profile = dsh_home.profile("web")
-    async with open_window(provider, "harness", environ=dsh_home.env) as window:
+    async with open_window(signed_in, "harness", environ=dsh_home.env) as window:
         assert "Looking for DSH…" in text_of(window)
-        await click(window, "Install…")
-        assert str(profile.manifest_path) in text_of(await dialog(window))
-        await click(window, "Cancel")
+        await sees(window, "web, headless, sdk, sdk-minimal, acp")
+        await click(window, "Connect…")
+        await click(await dialog(window), "Cancel")
         assert dsh_home.snapshot() == {}
 
-        await click(window, "Install…")
-        await click(await dialog(window), "Install")
-        await sees(window, "Uninstall…")
-        assert find(window, "Go to Compaction") is None
-        assert plugin_status(provider.home, profile).state is PluginState.INSTALLED
+        await click(window, "Connect…")
+        question = await dialog(window)
+        for name in ("headless", "acp", "Make ChatGPT the default model"):
+            find(question, name, QCheckBox).click()
+        await until(lambda: "Start new sessions" not in text_of(question))
+        assert str(profile.manifest_path) in text_of(question)
+        await click(question, "Connect")
+        await click(window, "Stop")
+        await sees(window, "New sessions start on DeepSeek")
+        assert profile_names(dsh_home.path) == ["web"]
 
-        await click(window, "Uninstall…")
+        await click(window, "Choose a model…")
+        await click(await dialog(window), "Save")
+        await sees(window, "Default model: sample-2.1-orion")
+        await pick(window, "More for profile web", "Uninstall…")
         await click(await dialog(window), "Uninstall")
         await sees(window, "Not installed")
+        assert "Default model: DeepSeek" in text_of(window)
         assert installed(profile, PLUGIN_PACKAGE) is None
 
 
@@ -74,9 +84,9 @@ async def test_desktop_is_waited_for_with_try_again(provider, dsh_home):
         with app.running():
             await click(window, "Try again")
             await sees(window, "DSH Desktop is running")
-            assert find(window, "Install…") is None
+            assert find(find(window, "desktop"), "Connect…") is None
         await click(window, "Try again")
-        await until(lambda: find(window, "Install…"))
+        await until(lambda: find(find(window, "desktop"), "Connect…"))
 
 
 async def test_a_missing_or_broken_dsh_offers_a_next_step(provider, dsh_home, tmp_path):
@@ -91,18 +101,44 @@ async def test_a_missing_or_broken_dsh_offers_a_next_step(provider, dsh_home, tm
         await sees(window, "0.2.1-rc.2")
 
 
+async def test_dsh_can_be_located_and_forgotten(provider, dsh_home, without_dsh, tmp_path):
+    del without_dsh["DSH_HOME"]
+    command = write_program(tmp_path / "far" / "dsh", f'exec "{dsh_home.command}" "$@"')
+    async with open_window(provider, "harness", environ=without_dsh) as window:
+        await sees(window, "npm install -g")
+        await click(window, "Choose…")
+        await choose_path(window, dsh_home.path)
+        await sees(window, str(dsh_home.path))
+        await click(window, "Locate…")
+        await choose_path(window, write_program(tmp_path / "other", "echo hello"))
+        await sees(window, "did not report a DSH version")
+        await click(window, "Locate…")
+        await choose_path(window, command)
+        await sees(window, "0.2.1-rc.2")
+        assert str(dsh_home.path) in text_of(window)
+
+        (tmp_path / "bin").mkdir()
+        command.rename(tmp_path / "bin" / "dsh")
+        await click(window, "Refresh")
+        await sees(window, f"is gone: {command}")
+        assert str(tmp_path / "bin" / "dsh") in text_of(window)
+        await click(window, "Forget it")
+        await until(lambda: "is gone" not in text_of(window))
+        assert str(dsh_home.path) in text_of(window)
+
+
 async def test_a_failed_install_is_shown_and_can_be_retried(provider, dsh_home):
     profile = dsh_home.profile("sdk")
     create_profile(profile)
     profile.shared_modules.write_text("a file in the folder's place")
     async with open_window(provider, "harness", environ=dsh_home.env) as window:
-        await click(window, "Install…")
-        await click(await dialog(window), "Install")
+        await click(await until(lambda: find(window, "sdk")), "Connect…")
+        await click(await dialog(window), "Connect")
         await sees(window, "STORE_UNWRITABLE")
         profile.shared_modules.unlink()
         await click(window, "Try again")
-        await click(await dialog(window), "Install")
-        await sees(window, "The plugin is installed in profile sdk.")
+        await click(await dialog(window), "Connect")
+        await sees(window, "DSH is connected in sdk.")
 
 
 async def test_a_dsh_that_hangs_delays_neither_a_save_nor_closing(provider, tmp_path):

@@ -9,11 +9,12 @@ from PySide6.QtWidgets import QListView
 from siwc_desktop.core.catalog.context import read_size
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Field
 from tests.support.waiting import until
-from tests.support.window import click, find, go, open_window, sees, text_of, type_into, visible
+from tests.support.window import click, dialog, find, go, open_window, sees, text_of, type_into, visible
 
 
 @pytest.fixture
@@ -32,6 +33,24 @@ def enter_size(window, text):
     field = find(window, "Context size", Field)
     type_into(field, text)
     QTest.keyClick(field, Qt.Key.Key_Return)
+
+
+async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(signed_in, dsh_home):
+    await signed_in.catalogs.refresh()
+    async with open_window(signed_in, "models", environ=dsh_home.env) as window:
+        await sees(window, "DSH is not connected")
+        assert "Using ChatGPT plan" not in text_of(window)
+        assert find(window, "Make default in DSH") is None
+        for name in ("web", "sdk"):
+            dsh_home.install(signed_in.home, name)
+        await go(window, "timing")
+        await go(window, "models")
+        await sees(window, "Using ChatGPT plan")
+        await click(window, "Make default in DSH")
+        await click(await dialog(window), "Make default")
+        await sees(window, "They start on this model in web.")
+        assert find(window, "Make default in DSH") is None
+    assert read_default_model(dsh_home.profile("web")).model == "sample-2.1-orion"
 
 
 async def test_signed_out_it_leads_to_the_account_page(provider):
@@ -70,7 +89,7 @@ async def test_it_lists_in_server_order_with_details_and_the_plan_label(window, 
         "sample-2.1-orion",
         "Text, Images",
         "low, medium, high, xhigh, max\n",
-        "Using ChatGPT plan",
+        "Manage usage",
     ):
         assert expected in text_of(window)
     assert find(window, "Context size", Field).placeholderText() == "500,000"

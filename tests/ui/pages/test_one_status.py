@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from siwc_desktop.diagnostics.harness import HarnessChecks
+from siwc_desktop.dsh.bridge.reports import Part, PartState, PluginReport, save_report
 from siwc_desktop.dsh.compaction.deploy import install
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
@@ -32,6 +33,15 @@ def disabled(home, dsh_home, profile):
 
 def stale(home, dsh_home, profile):
     add_package(home.root, profile, plugin_package(replace(current_launcher(home), command=("/old/siwc",))))
+
+
+def outdated(home, dsh_home, profile):
+    (profile.shared_modules / PLUGIN_PACKAGE / "old.js").touch()
+
+
+def part_off(home, dsh_home, profile):
+    parts = {"images": Part(PartState.OFF, "gone"), "guard": Part(PartState.ON)}
+    save_report(home.root, PluginReport(1, str(profile.home), profile.name, profile.cli.version, parts))
 
 
 def linked(home, dsh_home, profile):
@@ -62,6 +72,8 @@ EXPECTED = {
     rival: ("blocked", ATTENTION, ATTENTION, "ROUTE_TAKEN"),
     disabled: ("blocked", ATTENTION, ATTENTION, "PLUGIN_OVERRIDDEN"),
     stale: ("stale", "Needs update", ATTENTION, "PLUGIN_STALE"),
+    outdated: ("stale", "Update available", "Done", "PLUGIN_STALE"),
+    part_off: ("ready", "Installed", "Done", "PLUGIN_PART_OFF"),
     linked: ("linked", "Linked", ATTENTION, "INSTALL_LINKED"),
     bom: ("blocked", ATTENTION, ATTENTION, "PROFILE_HAS_BOM"),
     bad_limit: ("blocked", ATTENTION, ATTENTION, "SIWC_COMPACTION_CONFIG_INVALID"),
@@ -87,8 +99,11 @@ async def test_all_four_agree(provider, home, dsh_home, arrange):
     async with open_window(provider, environ=dsh_home.env) as window:
         step = await label_of(window, "Connect DSH")
         row = await label_of(await go(window, "harness"), "sdk")
+        row_has_loss = "Images are not sent" in text_of(window.page)
         row_has_bundle = "Compaction bundle" in text_of(window.page)
 
     assert (command["overall"], row, step, plugin.code or plugin.verdict) == EXPECTED[arrange]
+    assert [command["partsOff"] == ["images"], row_has_loss] == [arrange is part_off] * 2
+    assert (plugin.verdict == "failed") == (not command["connected"])
     assert [command["compactionRepaired"], row_has_bundle] == [arrange is bundled] * 2
     assert (command["compaction"] is not None) == (compaction.verdict == "failed") == (arrange is bad_limit)

@@ -254,11 +254,11 @@ async def test_an_unexpected_exception_is_shown_and_logged_without_its_message(w
 
 async def test_the_window_stays_while_any_page_is_changing_dsh(provider, dsh_home):
     async with open_window(provider, "harness", environ=dsh_home.env) as window:
-        await click(window, "Install…")
+        await click(window, "Connect…")
         question = await dialog(window)
         with locked(provider.home.root / "dsh" / "packages.lock", timeout=30):  # The install waits for it.
-            await click(question, "Install")
-            await sees(window, "Changing profile")
+            await click(question, "Connect")
+            await sees(window, "Changing DSH")
             await go(window, "timing")
             window.close()
             await until(lambda: "DSH is being changed" in window.toasts.text)

@@ -21,10 +21,11 @@ from siwc_desktop.ui.kit.groups import Card, Group
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.account.rows import account_row
-from siwc_desktop.ui.pages.account.status import plan_view, revocation_notice, sign_in_view
+from siwc_desktop.ui.pages.account.status import plan_view, revocation_notice, sign_in_view, update_notice
 from siwc_desktop.ui.pages.account.steps import Steps
 from siwc_desktop.ui.pages.account.storage import Storage
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.connection import Connection
 
 
 class AccountPage(Page):
@@ -36,14 +37,18 @@ class AccountPage(Page):
         self._link = ""
         self._store_problem: SiwcError | None = None
         self._drawn: object = None
+        self._drawn_card: object = None
         self._secrets: object = None
         self._plan_dialog = TaskSlot()
+        self._connection = Connection(self, self.redraw)
+        self._skip = self.shell.context.skip_browser
         self._notices = vbox(spacing=12)
         self._notice_area = self.add(boxed(self._notices))
+        self._update = self.add(update_notice(self))
         self._plan = self.add(Card())
         self._add = Button(tr("Add account"), lambda: self.sign_in(new=True), icon="plus")
         self._accounts = self.add(Group(tr("Accounts"), "", self._add))
-        self._steps = self.add(Steps(self))
+        self._steps = self.add(Steps(self, self._connection))
         self._storage = self.add(Storage(self))
 
     def refresh(self) -> None:
@@ -52,19 +57,29 @@ class AccountPage(Page):
         if self._store_problem and seen != self._secrets:
             self.run(self._check_store())
         self._storage.refresh()
-        self._steps.set_signed_in(bool(stored.active and stored.active.status is Status.SIGNED_IN))
+        dsh = self._connection
+        signed_in = bool(stored.active and stored.active.status is Status.SIGNED_IN)
+        self._steps.refresh(
+            signed_in=signed_in, catalog=self.provider.cached_catalog() if dsh.profiles else None
+        )
         # A token refresh changes the file but nothing on the page, and must not close an open menu.
         accounts = [(each.id, each.label, each.status, each.limit_reached_at) for each in stored.accounts]
         state = (accounts, stored.active_id, stored.revocations, self._stage, self._store_problem)
         if state != self._drawn:
             self._drawn = state
             self._draw(stored)
+        # Drawn apart from the accounts, as DSH can answer late.
+        card = (state, signed_in and not self._stage and (dsh.known, dsh.connected))
+        if card != self._drawn_card:
+            self._drawn_card = card
+            self._draw_card(stored)
+        self._update.setVisible(bool(dsh.updates))
         if stored.plan_notice_due and not self._plan_dialog.running:
             self._plan_dialog.replace(self.run(self._explain_plan()))
         self.provider.settings.read()  # Raises for a broken file, which would fail any sign-in.
 
     def shown(self) -> None:
-        self._steps.check_dsh()
+        self._connection.check()
         self.run(self._check_store())
 
     def hidden(self) -> None:
@@ -95,7 +110,14 @@ class AccountPage(Page):
         self._attempt.replace(self.run(self._sign_in(account_id, new, enable_plan, browser), on_error=failed))
 
     def select(self, account: Account) -> None:
-        self.run(self.provider.select_account(account.id))
+        async def ask() -> None:
+            title = tr("Switch to {account} now?", account=account.label)
+            text = tr("Replies are running. DSH sends them again on this account.")
+            interrupts = self.provider.selecting_interrupts(account.id)
+            if not interrupts or await confirm(self, title, text, tr("Switch")):
+                await self.provider.select_account(account.id)
+
+        self.run(ask())
 
     def rename(self, account: Account) -> None:
         async def ask() -> None:
@@ -147,28 +169,29 @@ class AccountPage(Page):
             self._notices.addWidget(revocation_notice(self, revocation, stored.find(revocation.account_id)))
         self._notice_area.setVisible(self._notices.count() > 0)
 
-        clear(self._plan.rows)
-        if self._stage:
-            self._plan.add(sign_in_view(self._stage, *self._waiting_actions()))
-        else:
-            skip = (
-                [Button(tr("Skip the browser"), partial(self.sign_in, browser=False), Kind.LINK)]
-                if self.demo and not stored.accounts
-                else []
-            )
-            self._plan.add(plan_view(self, stored, self, *skip))
-
         self._accounts.clear()
         for account in stored.accounts:
             self._accounts.add(account_row(account, stored, self))
         self._accounts.setVisible(bool(stored.accounts))
         self._add.setEnabled(self._stage is None)
 
+    def _draw_card(self, stored: Accounts) -> None:
+        clear(self._plan.rows)
+        if self._stage:
+            self._plan.add(sign_in_view(self._stage, *self._waiting_actions()))
+        else:
+            skip = (
+                [Button(tr("Skip the browser"), partial(self.sign_in, browser=False), Kind.LINK)]
+                if self._skip and not stored.accounts
+                else []
+            )
+            self._plan.add(plan_view(self, stored, self, self._connection, *skip))
+
     def _waiting_actions(self) -> list[Button]:
         actions = [Button(tr("Cancel"), self._attempt.cancel)]
         if self._stage is SignInStage.WAITING:
             actions.insert(0, Button(tr("Copy link"), lambda: self.copy(self._link), icon="copy"))
-            if self.demo:
+            if self._skip:
                 actions.append(Button(tr("Skip the browser"), self._skip_browser, Kind.LINK))
         return actions
 
@@ -181,9 +204,8 @@ class AccountPage(Page):
         return []
 
     def _skip_browser(self) -> None:
-        from siwc_desktop.simulator import approve  # Only the demo loads the simulator.
-
-        self.run(asyncio.to_thread(approve, self._link))
+        if self._skip:
+            self.run(self._skip(self._link))
 
     async def _sign_in(self, account_id: str | None, new: bool, enable_plan: bool, browser: bool) -> None:
         def open_link(link: str) -> None:
@@ -223,11 +245,15 @@ class AccountPage(Page):
 
     async def _explain_plan(self) -> None:
         await self.shell.painted.wait()
-        text = tr(
-            "Eligible requests from DeepSeek Harness now use your ChatGPT plan. "
-            "You can review and limit that usage in ChatGPT's settings."
+        if self._connection.connected:
+            title = tr("You're using your ChatGPT plan")
+            use = tr("Eligible requests from DeepSeek Harness now use your ChatGPT plan.")
+        else:
+            title = tr("Your ChatGPT plan is ready to use")
+            use = tr("While DeepSeek Harness is connected, its eligible requests use your ChatGPT plan.")
+        dialog = Dialog(
+            self, title, use + "\n" + tr("You can review and limit that usage in ChatGPT's settings.")
         )
-        dialog = Dialog(self, tr("You're using your ChatGPT plan"), text)
         dialog.add_aside(self.manage_usage_button())
         dialog.add_button(tr("Got it"), 1, Kind.PRIMARY).setFocus()
         await dialog.ask()

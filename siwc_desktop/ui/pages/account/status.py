@@ -19,9 +19,12 @@ from siwc_desktop.ui.kit.text import Style, ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.rows import AccountActions
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.connection import Connection
 
 
-def plan_view(page: Page, stored: Accounts, actions: AccountActions, *extra: Button) -> QWidget:
+def plan_view(
+    page: Page, stored: Accounts, actions: AccountActions, connection: Connection, *extra: Button
+) -> QWidget:
     """`extra` goes beside the sign-in button of the first launch."""
     active = stored.active
     if not stored.accounts:
@@ -33,8 +36,18 @@ def plan_view(page: Page, stored: Accounts, actions: AccountActions, *extra: But
         start = Button(tr("Continue with ChatGPT"), actions.sign_in, Kind.SIGN_IN)
         view.show_empty("app", tr("Use your ChatGPT plan"), text, start, *extra, tone=None)
         return view
+    if active and active.status is Status.SIGNED_IN and not connection.connected:
+        text = (
+            tr("Once DSH is connected, its eligible requests count towards this account's plan.")
+            if connection.known
+            else tr("Checking DSH…")
+        )
+        return _row("account", Tone.INFO, tr("Signed in with ChatGPT"), text, page.manage_usage_button())
     if active and active.status is Status.SIGNED_IN:
-        text = tr("Eligible requests from DSH count towards this account's plan. This app charges nothing.")
+        text = tr(
+            "Eligible requests from DSH count towards this account's plan. "
+            "This app charges nothing, and its window need not stay open."
+        )
         return _row("check", Tone.SUCCESS, tr("Using ChatGPT plan"), text, page.manage_usage_button())
     if active is None:
         text = tr("No account is active. Choose one below, or add another.")
@@ -51,6 +64,16 @@ def plan_view(page: Page, stored: Accounts, actions: AccountActions, *extra: But
     again = Button(tr("Continue with ChatGPT"), lambda: actions.sign_in(active.id), Kind.SIGN_IN)
     text = tr("DSH cannot use the plan until the active account signs in again.")
     return _row("account", Tone.NEUTRAL, tr("Use your ChatGPT plan"), text, again)
+
+
+def update_notice(page: Page) -> Notice:
+    update = Button(
+        tr("Update all profiles"),
+        lambda: page.go("harness", lambda harness: harness.update_working_profiles()),
+    )
+    return Notice(
+        Tone.INFO, tr("The plugin in DSH has an update"), tr("The installed one still works."), update
+    )
 
 
 def sign_in_view(stage: SignInStage, *actions: Button) -> StateView:

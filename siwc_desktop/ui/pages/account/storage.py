@@ -32,8 +32,6 @@ class Storage(Group):
     def refresh(self) -> None:
         store = self._page.provider.secret_store
         title, text = _STORES[store]
-        if self._page.demo and store is SecretStore.KEYRING:
-            text = N_("The demo keeps its key in memory, and leaves your keyring alone.")
         self._row.title.setText(tr(title))
         self._row.subtitle.setText(tr(text))
         self._change.setText(tr("Use a file…") if store is SecretStore.KEYRING else tr("Use the keyring…"))

@@ -1,28 +1,41 @@
-"""The Harness page: where DSH is, and the plugin in each of its profiles."""
+"""The Harness page: connecting DSH, the plugin in each of its profiles, the self-test, and where DSH is."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.states import Operation
-from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
+from siwc_desktop.base.i18n import listed, tr
+from siwc_desktop.dsh.host.location import Location
+from siwc_desktop.dsh.plugin.connection import Changes
+from siwc_desktop.dsh.states import ProfileState
+from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.feedback import Notice, Progress, StateView, announce
 from siwc_desktop.ui.kit.focus import relay
-from siwc_desktop.ui.kit.groups import Card, Group, ValueRow
+from siwc_desktop.ui.kit.groups import Card, Group, Row
+from siwc_desktop.ui.kit.indicators import Icon
+from siwc_desktop.ui.kit.layout import boxed, clear, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
+from siwc_desktop.ui.kit.text import Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.harness.profile import ProfileActions, ProfileRow, plan_view
+from siwc_desktop.ui.pages.harness.connect import ConnectDialog, ask_default
+from siwc_desktop.ui.pages.harness.location import LocationGroup
+from siwc_desktop.ui.pages.harness.profile import ProfileActions, ProfileRow
+from siwc_desktop.ui.pages.plans import fitted, plan_view, step_view
+from siwc_desktop.ui.pages.self_test import SelfTestGroup
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.host.profiles import Dsh
+    from siwc_desktop.core.catalog.models import Catalog
+    from siwc_desktop.dsh.host.profiles import Profile
     from siwc_desktop.dsh.plugin.changes import Plan
-    from siwc_desktop.dsh.status import ProfileStatus
+    from siwc_desktop.dsh.status import DshStatus, ProfileStatus
+
+Work = Callable[[], Coroutine[Any, Any, None]]
 
 
 class HarnessPage(Page):
@@ -33,17 +46,19 @@ class HarnessPage(Page):
         self._progress = Progress()
         self._working = self.add(Card(self._progress))
         self._state = self.add(StateView(), 1)
-        self._profiles = self.add(
-            Group(tr("Profiles"), tr("Each profile has its own plugins. Install ours in those that you use."))
-        )
-        self._facts = self.add(Group(tr("DSH on this computer")))
-        for widget in (self._notice, self._working, self._profiles, self._facts):
+        self._offers = vbox()
+        self._offer = self.add(boxed(self._offers))
+        self._profiles = self.add(Group(tr("Profiles"), tr("Each way of running DSH has its own plugins.")))
+        self._self_test = self.add(SelfTestGroup(self))
+        self._location = self.add(LocationGroup(self, self._start_change))
+        for widget in (self._notice, self._working, self._offer, self._profiles, self._location):
             widget.hide()
         self._state.show_loading(tr("Looking for DSH…"))
         self._reading = TaskSlot(lambda: self._refresh.setEnabled(not self._reading.running))
         self._change = TaskSlot()
 
     def shown(self) -> None:
+        self._place_self_test(first=self._self_test.running)
         self.reload()
 
     def hidden(self) -> None:
@@ -53,67 +68,133 @@ class HarnessPage(Page):
         if not (self._reading.running or self._change.running):
             self._start_reading()
 
+    def start_connecting(self, only: Sequence[Profile] | None = None) -> None:
+        """With `only`, just those profiles are ticked at first."""
+        self._start_retriable(lambda: self._connect(only))
+
+    def update_working_profiles(self) -> None:
+        """Where an update changes nothing but our own files, it needs no second question."""
+
+        async def update() -> None:
+            status = await self.harness.status(only_with_plugin=True)
+            await self._update(status.routine_updates)
+
+        self._start_change(update())
+
+    # Drawing
+
     def _start_reading(self) -> None:
-        self._reading.replace(self.run(self._read(), on_error=self._show_no_dsh))
+        self._reading.replace(self.run(self._read()))
 
     async def _read(self) -> None:
-        if self._profiles.isHidden():
+        if self._location.isHidden():
             self._state.show_loading(tr("Looking for DSH…"))
-        dsh, statuses = await self.harness.status()
-        self._show_profiles(statuses)
-        self._show_facts(dsh, statuses)
+        try:
+            self._show_status(await self.harness.status())
+        except SiwcError as error:
+            saved = Location()
+            with suppress(SiwcError):  # Then that is the error being shown.
+                saved = await self.harness.saved_location()
+            self._show_no_dsh(error, saved)
 
-    def _show_no_dsh(self, error: SiwcError) -> None:
-        self._profiles.hide()
-        self._facts.hide()
+    def _show_no_dsh(self, error: SiwcError, saved: Location) -> None:
+        for widget in (self._offer, self._profiles, self._self_test, self._location):
+            widget.hide()
         if error.code is Code.DSH_NOT_FOUND:
-            again = Button(tr("Try again"), self.reload, Kind.PRIMARY)
-            self._state.show_empty("harness", tr("DeepSeek Harness was not found"), error.next_step, again)
+            text = error.message if saved.command else tr("If you have it, show this app where it is.")
+            actions = self._location.locate_button(Kind.PRIMARY), Button(tr("Try again"), self.reload)
+            self._state.show_empty("harness", tr("DeepSeek Harness was not found"), text, *actions)
+            self._location.show_missing(saved)
         else:
             self.show_failure(self._state, error, self.reload)
 
-    def _show_profiles(self, statuses: list[ProfileStatus]) -> None:
+    def _show_status(self, status: DshStatus) -> None:
         self._state.hide()
+        offer = self._update_offer(status) if status.in_use else self._connect_offer(status)
+        clear(self._offers)
+        if offer:
+            self._offers.addWidget(offer)
+        self._offer.setVisible(offer is not None)
+        self._show_profiles(status, has_primary=offer is not None)
+        self._location.show_found(status)
+        # The command of the profiles in use: Desktop's can be of another version than the plain one.
+        tested = next((each for each in status.profiles if each.in_use), status.profiles[0])
+        if tested.version:
+            self._self_test.show_for(tested.profile.cli, tested.version)
+        else:
+            self._self_test.hide()
+
+    def _connect_offer(self, status: DshStatus) -> Card | None:
+        if not any(each.plan for each in status.profiles):
+            return None
+        text = tr("Add your ChatGPT models to DSH. You see what changes first.")
+        button = Button(tr("Connect…"), self.start_connecting, Kind.PRIMARY)
+        icon = Icon("harness", Tone.INFO, 36, disc=True)
+        row = Row(tr("DSH is not connected yet"), text, button, leading=icon, style=Style.STRONG)
+        row.below.setContentsMargins(16, 16, 16, 16)
+        return Card(row)
+
+    def _update_offer(self, status: DshStatus) -> Notice | None:
+        """A single profile that does not work has its Update in its own row."""
+        stale = [each for each in status.profiles if each.state is ProfileState.STALE and each.plan]
+        working = all(each.connected for each in stale)
+        if len(stale) < (1 if working else 2):
+            return None
+        changes = Changes([each.plan for each in stale if each.plan], [])
+        update = Button(
+            tr("Update all profiles"), lambda: self._start_change(self._update(changes.plans)), Kind.PRIMARY
+        )
+        notice = Notice(
+            Tone.INFO if working else Tone.WARNING,
+            tr("The plugin has an update for {profiles}.", profiles=changes.names),
+            tr("The installed one still works. The update will:") if working else tr("The update will:"),
+            update,
+        )
+        for step in changes.steps:
+            notice.add(step_view(step, (12, 3, 0, 0)))
+        return notice
+
+    def _show_profiles(self, status: DshStatus, *, has_primary: bool) -> None:
         self._profiles.clear()
-        # Once one profile is connected, the others are optional.
-        any_in_use, has_primary = any(status.in_use for status in statuses), False
-        for status in statuses:
-            primary = not has_primary and (status.in_use or not any_in_use)
-            row = self._profiles.add(ProfileRow(status, self._actions_for(status), primary=primary))
+        catalog = None
+        with suppress(SiwcError):  # The Account page reports a broken file.
+            catalog = self.provider.cached_catalog()
+        # With no offer to connect, the first row explains why DSH cannot be used.
+        shown = status.created or ([] if has_primary else status.profiles[:1])
+        for each in shown:
+            # Once one profile is connected, the others are optional.
+            primary = not has_primary and (each.in_use or not status.in_use)
+            row = self._profiles.add(ProfileRow(each, self._actions_for(each), catalog, primary=primary))
             has_primary = has_primary or (primary and row.has_next_step)
+        if others := [each.profile for each in status.profiles if not any(each is one for one in shown)]:
+            text = tr("DSH creates these when they are first used, or when you connect them.")
+            add = [Button(tr("Connect…"), lambda: self.start_connecting(()))] if status.in_use else []
+            self._profiles.add(Row(listed(profile.name for profile in others), text, *add))
         self._profiles.show()
 
-    def _show_facts(self, dsh: Dsh, statuses: list[ProfileStatus]) -> None:
-        self._facts.clear()
-        for cli, version in {status.profile.cli: status.version for status in statuses}.items():
-            desktop = cli is dsh.desktop_cli
-            self._facts.add(
-                ValueRow(tr("Desktop version") if desktop else tr("Version"), version or tr("Unknown"))
-            )
-            self._facts.add(ValueRow(tr("Desktop command") if desktop else tr("Command"), str(cli.path)))
-        self._facts.add(ValueRow(tr("Home folder"), str(dsh.home)))
-        self._facts.show()
+    def _place_self_test(self, *, first: bool) -> None:
+        """As the last step of Connect, it has to be in view."""
+        self.body.removeWidget(self._self_test)
+        self.body.insertWidget(self.body.indexOf(self._offer if first else self._location), self._self_test)
 
     def _actions_for(self, status: ProfileStatus) -> ProfileActions:
-        harness, profile, shown = self.harness, status.profile, status.plan
+        profile, shown = status.profile, status.plan
         return ProfileActions(
-            install=lambda: self._propose(lambda: harness.plan_install(profile, replace=True)),
+            connect=lambda: self.start_connecting([profile]),
             # A failed update has no retry: the page is drawn again, with what an update would change now.
-            update=lambda: self._start_change(self._apply(shown)) if shown else None,
-            uninstall=lambda: self._propose(lambda: harness.plan_uninstall(profile)),
+            update=lambda: self._start_change(self._update([shown])) if shown else None,
+            uninstall=lambda: self._start_retriable(lambda: self._uninstall(profile)),
+            choose_default=lambda: self._start_retriable(lambda: self._choose_default(status)),
             check_again=self.reload,
             review_compaction=lambda: self.go("compaction", lambda page: page.show_profile(profile.name)),
         )
 
-    def _propose(self, make_plan: Callable[[], Awaitable[Plan]]) -> None:
-        async def ask_then_apply() -> None:
-            plan = await make_plan()
-            if plan.steps and await self._confirm(plan):
-                await self._apply(plan)
+    # Changing DSH
 
-        self._start_change(ask_then_apply(), retry=lambda: self._propose(make_plan))
+    def _start_retriable(self, work: Work) -> None:
+        self._start_change(work(), retry=lambda: self._start_retriable(work))
 
-    def _start_change(self, work: Coroutine[Any, Any, None], retry: Handler | None = None) -> None:
+    def _start_change(self, work: Coroutine[Any, Any, None], retry: Callable[[], None] | None = None) -> None:
         if self._change.running:
             work.close()
             return
@@ -121,29 +202,85 @@ class HarnessPage(Page):
         self.clear_error()
         self._notice.hide()
         relay.release(self._profiles)
-        task = self.run(work, busy=[self._profiles], retry=retry)
+        relay.release(self._offer)
+        task = self.run(work, busy=[self._offer, self._profiles, self._location], retry=retry)
         self._change.replace(task)
         task.add_done_callback(lambda _: None if task.cancelled() else self._start_reading())
 
-    async def _apply(self, plan: Plan) -> None:
-        """There is no Cancel: it takes a second, and stopping DSH halfway is worse than waiting."""
-        self._progress.set(tr("Changing profile {profile}…", profile=plan.profile.name))
+    async def _connect(self, only: Sequence[Profile] | None) -> None:
+        catalog, no_models = None, tr("ChatGPT lists no models for this account.")
+        if self._profiles.isHidden():  # The user came straight from another page.
+            await self._read()
+        if self._profiles.isHidden():
+            return  # There is no DSH, and the page says what to do.
+        try:
+            catalog = await self._catalog()
+        except SiwcError as error:
+            no_models = error.message
+        suggestion = await self.harness.suggest(catalog)
+        if only is not None:
+            suggestion = suggestion._replace(chosen=list(only))
+        changes = await ConnectDialog(self, suggestion, catalog.models if catalog else (), no_models).choose()
+        if changes is None:
+            return
+        done = await self._apply(
+            changes.plans, lambda done: tr("DSH is connected in {profiles}.", profiles=done.names)
+        )
+        if changes.failures:
+            self.show_error(changes.failures[0], self.start_connecting)
+        cli = done.plans[0].profile.cli
+        self._self_test.show_for(cli, await self.harness.version(cli))
+        self._place_self_test(first=True)
+        self._self_test.start()
+
+    async def _catalog(self) -> Catalog:
+        if catalog := self.provider.cached_catalog():
+            return catalog
+        self._progress.set(tr("Fetching your models…"))
         self._working.show()
+        try:
+            await self.shell.warmed.wait()
+            return await self.provider.catalog()
+        finally:
+            self._working.hide()
+
+    async def _update(self, plans: Sequence[Plan]) -> None:
+        await self._apply(
+            plans, lambda done: tr("The plugin is up to date in {profiles}.", profiles=done.names)
+        )
+
+    async def _uninstall(self, profile: Profile) -> None:
+        plan = await self.harness.plan_uninstall(profile)
+        title = tr("Uninstall the plugin from profile {profile}?", profile=profile.name)
+        text = tr("DSH will no longer offer your ChatGPT models there. Your accounts and settings stay.")
+        if not plan.steps:
+            return
+        body = fitted(plan_view(plan.steps, plan.warnings), self.window())
+        if await confirm(self, title, text, tr("Uninstall"), destructive=True, body=body):
+            await self._apply([plan], lambda _: plan.outcome)
+
+    async def _choose_default(self, status: ProfileStatus) -> None:
+        slug = await ask_default(self, status, (await self._catalog()).models)
+        if slug is not None:
+            plan = await self.harness.plan_default(status.profile, slug or None)
+            # A choice that is overridden is no success. The profile's row says why.
+            await self._apply([plan], lambda _: "" if plan.warnings else plan.outcome)
+
+    async def _apply(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> Changes:
+        """There is no Cancel: it takes seconds, and stopping DSH halfway is worse than waiting."""
+        self._progress.set(tr("Changing DSH…"))
+        self._working.show()
+        self.scroll_to_top()
         self.changing = True
         try:
-            await self.harness.apply(plan)
+            done = await self.harness.apply_all(plans)
         finally:
             self.changing = False
             self._working.hide()
-        self._notice.set(Tone.SUCCESS, plan.outcome, plan.afterwards)
-        self._notice.show()
-        announce(self, plan.outcome)
-
-    async def _confirm(self, plan: Plan) -> bool:
-        name, body = plan.profile.name, plan_view(plan)
-        if plan.action is Operation.UNINSTALL:
-            title = tr("Uninstall the plugin from profile {profile}?", profile=name)
-            text = tr("DSH will no longer offer your ChatGPT models there. Your accounts and settings stay.")
-            return await confirm(self, title, text, tr("Uninstall"), destructive=True, body=body)
-        title = tr("Install the plugin in profile {profile}?", profile=name)
-        return await confirm(self, title, tr("This is all that will change:"), tr("Install"), body=body)
+        if done.plans and (text := outcome(done)):
+            self._notice.set(Tone.SUCCESS, text, done.afterwards)
+            self._notice.show()
+            announce(self, text)
+        if done.failures:
+            raise done.failures[0]
+        return done

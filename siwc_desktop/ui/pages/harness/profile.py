@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, NamedTuple
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.dsh.plugin.default_model import Origin
 from siwc_desktop.dsh.states import PluginState, ProfileState
-from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
+from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.feedback import Notice
-from siwc_desktop.ui.kit.groups import PADDING, Card, Row
+from siwc_desktop.ui.kit.groups import PADDING, Row
 from siwc_desktop.ui.kit.indicators import Pill
-from siwc_desktop.ui.kit.layout import Margins, boxed, vbox
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.plans import step_view
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.plugin.changes import Plan, Step
+    from siwc_desktop.core.catalog.models import Catalog
     from siwc_desktop.dsh.status import ProfileStatus
 
 _PURPOSES = {
@@ -40,9 +41,10 @@ _PILLS = {
 
 
 class ProfileActions(NamedTuple):
-    install: Handler
+    connect: Handler
     update: Handler
     uninstall: Handler
+    choose_default: Handler
     check_again: Handler
     review_compaction: Handler
 
@@ -50,21 +52,30 @@ class ProfileActions(NamedTuple):
 class ProfileRow(Row):
     """With `primary`, its first next step is the page's one primary button."""
 
-    def __init__(self, status: ProfileStatus, actions: ProfileActions, *, primary: bool) -> None:
+    def __init__(
+        self, status: ProfileStatus, actions: ProfileActions, catalog: Catalog | None, *, primary: bool
+    ) -> None:
         name = status.profile.name
-        super().__init__(name, tr(_PURPOSES.get(name, N_("A profile of your own"))), _pill(status.state))
+        facts = [purpose(name) + (f" · {tr('Compaction bundle')}" if status.bundle_in_force else "")]
+        if status.default:
+            facts.append(tr("Default model: {model}", model=status.default.summary))
+        super().__init__(name, "\n".join(facts), _pill(status))
         self.setAccessibleName(name)
         self.has_next_step = False
         self._status, self._actions, self._primary = status, actions, primary
-        if status.bundle_in_force:
-            self.subtitle.setText(f"{self.subtitle.text()} · {tr('Compaction bundle')}")
+        self._default_problem = status.default_problem(catalog)
         if status.plan and not status.in_use:
-            self.controls.addWidget(self._next_step(tr("Install…"), actions.install))
+            self.controls.addWidget(self._next_step(tr("Connect…"), actions.connect))
         if status.removable:
-            self.controls.addWidget(Button(tr("Uninstall…"), actions.uninstall))
+            self.controls.addWidget(MenuButton(tr("More for profile {profile}", profile=name), self._menu))
         for notice in self._notices():
             self.below.addWidget(notice)
             self.below.setContentsMargins(PADDING, 10, PADDING, PADDING)
+
+    def _menu(self) -> Iterator[tuple[str, Handler]]:
+        if self._status.default and self._status.in_use:
+            yield tr("Choose the default model…"), self._actions.choose_default
+        yield tr("Uninstall…"), self._actions.uninstall
 
     def _next_step(self, text: str, handler: Handler) -> Button:
         first, self.has_next_step = not self.has_next_step, True
@@ -72,7 +83,8 @@ class ProfileRow(Row):
 
     def _notices(self) -> Iterator[QWidget]:
         status, actions = self._status, self._actions
-        if status.plugin and status.plugin.staleness:
+        # The page has one offer for all the plugins that merely have an update.
+        if status.plugin and status.plugin.staleness and not status.connected:
             yield self._update_notice(map(status.plugin.explain, status.plugin.staleness))
         if error := status.obstacle:
             tone = (
@@ -90,10 +102,23 @@ class ProfileRow(Row):
                 *self._buttons_for(error.code),
                 detail=error.code,
             )
+        if parts := list(status.parts_off.values()):
+            losses = "\n".join(error.message for error in parts)
+            yield Notice(Tone.WARNING, losses, parts[0].next_step, detail=parts[0].code)
+        if self._default_problem:
+            yield self._default_notice(self._default_problem)
         if note := status.compaction:
             tone = Tone.WARNING if status.coverage and status.coverage.fault else Tone.INFO
             go = self._next_step(tr("Go to Compaction"), actions.review_compaction)
             yield Notice(tone, note.message, note.next_step, go)
+
+    def _default_notice(self, problem: SiwcError) -> Notice:
+        tone = Tone.INFO if problem.code is Code.DEFAULT_MODEL_OTHER else Tone.WARNING
+        if self._status.default and self._status.default.origin is Origin.PATCH_FILE:
+            return Notice(tone, problem.message, problem.next_step)
+        return Notice(
+            tone, problem.message, "", self._next_step(tr("Choose a model…"), self._actions.choose_default)
+        )
 
     def _update_notice(self, causes: Iterator[str]) -> Notice:
         """It says what Update will change, so that one click is enough."""
@@ -115,20 +140,14 @@ class ProfileRow(Row):
         return [self._next_step(tr("Switch it off"), self._actions.update)] if working else []
 
 
-def _pill(state: ProfileState) -> Pill:
-    if state is ProfileState.NOT_INSTALLED:
+def purpose(profile: str) -> str:
+    return tr(_PURPOSES.get(profile, N_("A profile of your own")))
+
+
+def _pill(status: ProfileStatus) -> Pill:
+    if status.state is ProfileState.NOT_INSTALLED:
         return Pill(tr("Not installed"), icon="")
-    text, tone = _PILLS[state]
+    if status.state is ProfileState.STALE and status.connected:
+        return Pill(tr("Update available"), Tone.INFO)
+    text, tone = _PILLS[status.state]
     return Pill(tr(text), tone)
-
-
-def plan_view(plan: Plan) -> QWidget:
-    warnings = (Notice(Tone.WARNING, "", text) for text in plan.warnings)
-    return boxed(
-        vbox(Card(*(step_view(step, (PADDING, 8, PADDING, 8)) for step in plan.steps)), *warnings, spacing=10)
-    )
-
-
-def step_view(step: Step, margins: Margins) -> QWidget:
-    detail = Label(step.detail, Style.CAPTION, optional=True)
-    return boxed(vbox(Label(step.text), detail, spacing=2, margins=margins))

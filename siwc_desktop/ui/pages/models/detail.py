@@ -14,13 +14,15 @@ from siwc_desktop.ui.kit.layout import STRETCH, boxed, vbox
 from siwc_desktop.ui.kit.text import Label, Style, set_tooltip, shortened
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.models.default import DefaultRow
 from siwc_desktop.ui.pages.models.trial import Trial
 
 _INPUTS = {"text": N_("Text"), "image": N_("Images")}
 
 
 class Detail(QScrollArea):
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, connection: Connection) -> None:
         super().__init__(widgetResizable=True)
         self.model: Model | None = None
         self._name = Label("", Style.HEADLINE)
@@ -31,8 +33,9 @@ class Detail(QScrollArea):
         self._default = ValueRow(tr("Default effort"))
         self.context = ContextRow(page)
         self.trial = Trial(page)
+        self._in_dsh = DefaultRow(page, connection)
         heading = vbox(self._name, self._slug, self._description, spacing=4, margins=(4, 4, 0, 2))
-        facts = Card(self._inputs, self._efforts, self._default, self.context)
+        facts = Card(self._in_dsh, self._inputs, self._efforts, self._default, self.context)
         content = boxed(vbox(heading, self.trial, facts, STRETCH, spacing=12))
         self.setWidget(content)
         content.setAutoFillBackground(False)
@@ -53,6 +56,7 @@ class Detail(QScrollArea):
         set_tooltip(self._efforts.value, "\n".join(explained))
         self._default.value.setText(model.default_effort or unknown)
         self.context.show_model(model)
+        self._in_dsh.show_model(model)
         self.trial.show_model(model.slug)
 
 

@@ -17,6 +17,7 @@ from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.connection import Connection
 from siwc_desktop.ui.pages.models.detail import Detail
 from siwc_desktop.ui.pages.models.listing import ModelList
 
@@ -37,7 +38,8 @@ class ModelsPage(Page):
 
         self._search = Field(tr("Search models"), tr("Search"), icon="search")
         self._search.textChanged.connect(self._filter)
-        self._detail = Detail(self)
+        self._connection = Connection(self, self.redraw)
+        self._detail = Detail(self, self._connection)
         self._list = ModelList(lambda model: context_size(model, self._settings), self._detail.show_model)
         self._no_match = StateView()
         self._no_match.show_empty(
@@ -53,9 +55,9 @@ class ModelsPage(Page):
         self._limit = vbox()
         browser = vbox(self._limit, spacing=12)
         browser.addLayout(panes, 1)
-        browser.addLayout(
-            hbox(Pill(tr("Using ChatGPT plan"), Tone.SUCCESS), self.manage_usage_button(), STRETCH)
-        )
+        self._use = Pill()
+        self._connect = Button(tr("Connect…"), self._connection.start_connecting, Kind.LINK)
+        browser.addLayout(hbox(self._use, self._connect, self.manage_usage_button(), STRETCH))
         self._browser = self.add(boxed(browser), 1)
         self._state = self.add(StateView(), 1)
 
@@ -76,6 +78,7 @@ class ModelsPage(Page):
             self._start_fetch(force=False)
         catalog = self.provider.cached_catalog()
         self._show_content(catalog)
+        self._show_connection()
         if catalog is None:
             self._show_no_catalog()
             return
@@ -105,6 +108,7 @@ class ModelsPage(Page):
 
     def shown(self) -> None:
         self._clock.start()
+        self._connection.check()
         if self._account_id and not self._fetch.running:
             self._start_fetch(force=False)
 
@@ -139,6 +143,15 @@ class ModelsPage(Page):
         self._spinner.setVisible(catalog is not None and self._fetch.running)
         if catalog is None:
             self.subtitle.setText(tr("What your plan offers in DSH."))
+
+    def _show_connection(self) -> None:
+        dsh = self._connection
+        if dsh.connected:
+            self._use.set(tr("Using ChatGPT plan"), Tone.SUCCESS)
+        else:
+            self._use.set(tr("DSH is not connected"))
+        self._use.setVisible(dsh.known)
+        self._connect.setVisible(dsh.known and not dsh.connected)
 
     def _show_signed_out(self, why: SiwcError) -> None:
         self._show_content(None)

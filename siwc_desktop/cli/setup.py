@@ -1,0 +1,73 @@
+"""siwc setup"""
+
+import click
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.cli.dsh import complete_profile, open_harness, say_steps, wait
+from siwc_desktop.cli.login import login
+from siwc_desktop.cli.output import confirm, report_failure, say, yes_option
+from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.cli.verify import print_self_test
+from siwc_desktop.core.accounts.store import Status
+from siwc_desktop.core.home import USAGE_URL
+
+
+@click.command()
+@click.option(
+    "--profile",
+    "names",
+    multiple=True,
+    shell_complete=complete_profile,
+    help="Connect this profile. Repeat it for more.  [default: desktop, web, headless, acp]",
+)
+@click.option("--model", "slug", metavar="SLUG", help="The model that new sessions start on.")
+@click.option("--keep-default", is_flag=True, help="Leave DSH's default model as it is.")
+@yes_option
+@click.pass_context
+def setup(
+    context: click.Context, names: tuple[str, ...], slug: str | None, keep_default: bool, yes: bool
+) -> None:
+    """Sign in, connect DSH, make a model of your plan its default, and test it."""
+    if keep_default and slug is not None:
+        raise click.UsageError("--model and --keep-default exclude each other.")
+    harness = open_harness()
+    # Before the browser opens, so that a missing DSH or a mistyped profile costs no sign-in.
+    dsh = wait(harness.find())
+    named = [dsh.profile(name) for name in dict.fromkeys(names)]
+    _sign_in_if_needed(context)
+
+    if slug is not None:
+        run(lambda provider: provider.model(slug))
+    suggestion = wait(harness.suggest(None if keep_default else run(lambda provider: provider.catalog())))
+    model = slug or suggestion.model
+    if model is None and not keep_default:
+        say("Warning: ChatGPT lists no models for this account, so DSH's default stays.", err=True)
+    changes = wait(harness.plan_connection(named or suggestion.chosen, model, replace=False))
+    if changes.steps:
+        say(f"In {changes.names}, this will:")
+    say_steps(changes.steps, changes.warnings)
+    _report(changes.failures)
+    if changes.steps and not yes:
+        confirm("Go ahead?", err=False)
+
+    done = wait(harness.apply_all(changes.plans))
+    _report(done.failures)
+    if done.plans:
+        say(f"DSH is connected in {done.names}. {done.afterwards}".rstrip())
+        say(f"Eligible requests from DSH use your ChatGPT plan. Manage usage: {USAGE_URL}")
+        cli = done.plans[0].profile.cli
+        run(lambda provider: print_self_test(provider.home, cli))
+    if changes.failures or done.failures:
+        context.exit(1)
+
+
+def _sign_in_if_needed(context: click.Context) -> None:
+    active = open_provider().accounts.read().active
+    if active is None or active.status is not Status.SIGNED_IN:
+        context.invoke(login, enable_plan=active is not None and active.status is Status.PLAN_DISABLED)
+    open_provider().accounts.read().usable()
+
+
+def _report(failures: list[SiwcError]) -> None:
+    for failure in failures:
+        report_failure(failure)

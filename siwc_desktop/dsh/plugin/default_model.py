@@ -1,0 +1,151 @@
+"""The model that a profile's new sessions start on.
+
+Ours is a small bundle for that one profile, because profiles can share one copy of the plugin. Only files are
+read here.
+"""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.catalog.models import Catalog
+from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID
+from siwc_desktop.dsh.host.archives import Package
+from siwc_desktop.dsh.host.manifest import read_manifest
+from siwc_desktop.dsh.host.packages import default_model_package
+from siwc_desktop.dsh.host.profiles import Profile
+from siwc_desktop.dsh.plugin.conflicts import LayerRow, read_layers
+
+_AGENT_ROW = "agent-default-model"
+#: By the bundle that makes a profile what it is: the rows to patch, the deciding one first.
+_ROWS = {
+    "@deepseek-ai/dsh-acp-app": ("acp", _AGENT_ROW),
+    "@deepseek-ai/dsh-sdk-app": (),
+    "@deepseek-ai/dsh-sdk-minimal": (),
+}
+
+
+class Origin(StrEnum):
+    """Who chose it. The values appear in JSON."""
+
+    DSH = "dsh"
+    THIS_APP = "siwc-desktop"
+    OTHER_BUNDLE = "other-bundle"
+    PATCH_FILE = "patch-file"
+
+
+class DefaultModel(NamedTuple):
+    origin: Origin = Origin.DSH
+    #: None where DSH's own choice stands, or where an expression computes it.
+    provider: str | None = None
+    model: str | None = None
+    path: Path | None = None
+    line: int | None = None
+    #: The model in our bundle, which a higher layer may override.
+    ours: str | None = None
+
+    @property
+    def on_plan(self) -> bool:
+        return self.provider == PROVIDER_ID
+
+    @property
+    def summary(self) -> str:
+        if self.origin is Origin.DSH:
+            return "DeepSeek"
+        name = (self.model or "?")[:200]
+        return tr("{model} (from your patch file)", model=name) if self.origin is Origin.PATCH_FILE else name
+
+    def override_of(self, model: str) -> SiwcError | None:
+        """Why `model` in our bundle would have no effect."""
+        if self.origin is not Origin.PATCH_FILE or (self.on_plan and self.model == model):
+            return None
+        return SiwcError(
+            Code.DEFAULT_MODEL_OVERRIDDEN,
+            tr(
+                "{path}, line {line}, makes {theirs} the default model. That overrides {ours}.",
+                path=self.path,
+                line=self.line,
+                theirs=(self.model or "?")[:200],
+                ours=model,
+            ),
+            _change_it_in_dsh(),
+        )
+
+    def problem(self, catalog: Catalog | None) -> SiwcError | None:
+        """Without a catalog, no model is called retired."""
+        fix = (
+            _change_it_in_dsh()
+            if self.origin is Origin.PATCH_FILE
+            else tr("Choose one of your plan's models on the Harness page, or with “siwc dsh default”.")
+        )
+        if not self.on_plan:
+            return (self.override_of(self.ours) if self.ours else None) or SiwcError(
+                Code.DEFAULT_MODEL_OTHER,
+                tr("New sessions start on {model}, not on your ChatGPT plan.", model=self.summary),
+                fix,
+            )
+        if self.model and catalog and catalog.models and not catalog.find(self.model):
+            return SiwcError(
+                Code.DEFAULT_MODEL_RETIRED,
+                tr("New sessions start on {model}, which this account no longer has.", model=self.summary),
+                fix,
+            )
+        return None
+
+
+def read_default_model(profile: Profile) -> DefaultModel | None:
+    """None if the profile has none, because its client names the model."""
+    rows = _rows(profile)
+    if not rows:
+        return None
+    package = default_model_package(profile.name)
+    choices = [
+        _choice(row, package)
+        for row in read_layers(profile).rows
+        if row.node.text("id") == rows[0]
+        and row.node.get("config")
+        and not (row.bundle or "").startswith("@deepseek-ai/")
+    ]
+    ours = next((choice.model for choice in choices if choice.origin is Origin.THIS_APP), None)
+    return choices[-1]._replace(ours=ours) if choices else DefaultModel()
+
+
+def default_model_bundle(profile: Profile, model: str) -> Package:
+    name = default_model_package(profile.name)
+    manifest = {
+        "name": name,
+        "version": "1.0.0",
+        "description": "Starts new sessions on a model of the ChatGPT plan. Written by SIWC Desktop.",
+        "dsh": {"bundle": {"patch": f"./{PATCH}"}},
+    }
+    patch = [{"id": row, "config": {"provider": PROVIDER_ID, "model": model}} for row in _rows(profile)]
+    # JSON is YAML in which a model's name cannot be mistaken for anything else.
+    files = {"package.json": manifest, PATCH: patch}
+    return Package(
+        name,
+        {
+            path: f"{json.dumps(value, indent=2, ensure_ascii=False)}\n".encode()
+            for path, value in files.items()
+        },
+    )
+
+
+def _rows(profile: Profile) -> tuple[str, ...]:
+    bundles = read_manifest(profile.manifest_path).bundles
+    if not profile.exists:
+        bundles = (f"@deepseek-ai/dsh-{profile.name}-app", f"@deepseek-ai/dsh-{profile.name}")
+    return next((_ROWS[name] for name in bundles if name in _ROWS), (_AGENT_ROW,))
+
+
+def _choice(row: LayerRow, package: str) -> DefaultModel:
+    config = row.node.value["config"]
+    origin = {None: Origin.PATCH_FILE, package: Origin.THIS_APP}.get(row.bundle, Origin.OTHER_BUNDLE)
+    return DefaultModel(origin, config.text("provider"), config.text("model"), row.path, row.node.line)
+
+
+def _change_it_in_dsh() -> str:
+    return tr("Choose a ChatGPT model in DSH, which saves it in your patch file. Or delete that entry.")

@@ -1,0 +1,44 @@
+"""Whether DSH is connected, for the pages that may claim plan use only then."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.ui.kit.tasks import TaskSlot
+from siwc_desktop.ui.pages.base import Page
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.plugin.changes import Plan
+    from siwc_desktop.dsh.status import ProfileStatus
+
+
+class Connection:
+    def __init__(self, page: Page, on_read: Callable[[], object]) -> None:
+        self._page, self._on_read = page, on_read
+        self._reading = TaskSlot()
+        self.known = False
+        #: Those that have the plugin.
+        self.profiles: list[ProfileStatus] = []
+        self.updates: list[Plan] = []
+
+    @property
+    def connected(self) -> bool:
+        return any(status.connected for status in self.profiles)
+
+    def check(self) -> None:
+        self._reading.replace(self._page.run(self._read()))
+
+    def start_connecting(self) -> None:
+        self._page.go("harness", lambda page: page.start_connecting())
+
+    async def _read(self) -> None:
+        await self._page.shell.warmed.wait()
+        try:
+            status = await self._page.harness.status(only_with_plugin=True)
+            self.profiles, self.updates = status.profiles, status.routine_updates
+        except SiwcError:  # The Harness page explains what is wrong with DSH.
+            self.profiles, self.updates = [], []
+        self.known = True
+        self._on_read()

@@ -1,0 +1,117 @@
+"""The dialogs that connect DSH, and that choose a profile's default model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.ui.kit.buttons import Button, Kind
+from siwc_desktop.ui.kit.dialogs import Dialog
+from siwc_desktop.ui.kit.groups import Card, Row
+from siwc_desktop.ui.kit.inputs import CheckBox, Combo
+from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
+from siwc_desktop.ui.kit.tasks import TaskSlot
+from siwc_desktop.ui.kit.text import Label, Style, set_tooltip
+from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.harness.profile import purpose
+from siwc_desktop.ui.pages.plans import fitted, plan_view
+
+if TYPE_CHECKING:
+    from siwc_desktop.core.catalog.models import Model
+    from siwc_desktop.dsh.plugin.connection import Changes, Suggestion
+    from siwc_desktop.dsh.status import ProfileStatus
+
+_COLUMNS = 3
+
+
+class ConnectDialog(Dialog):
+    """The choices, and below them exactly what they would change. `no_models` says why there are none."""
+
+    def __init__(self, page: Page, suggestion: Suggestion, models: Sequence[Model], no_models: str) -> None:
+        super().__init__(page, tr("Connect DSH to your ChatGPT plan"), width=560)
+        self._page, self._offered = page, suggestion.offered
+        self._changes: Changes | None = None
+        self._planning = TaskSlot()
+        title = tr("Make ChatGPT the default model")
+        self._make_default = CheckBox(title, self._plan_again)
+        self._make_default.setChecked(bool(models))
+        self._make_default.setEnabled(bool(models))
+        self._model = Combo(
+            tr("Default model"), ((each.slug, each.name) for each in models), self._plan_again
+        )
+        self._model.setMaximumWidth(190)
+        if suggestion.model:
+            self._model.set_value(suggestion.model)
+        reason = tr("New sessions in DSH start on it.") if models else no_models
+        default = Row(title, reason, self._model, leading=self._make_default)
+        self._model.setVisible(bool(models))
+
+        self._ticks = [CheckBox(profile.name, self._plan_again) for profile in self._offered]
+        grid = QGridLayout()
+        for index, (profile, tick) in enumerate(zip(self._offered, self._ticks, strict=True)):
+            tick.setChecked(profile in suggestion.chosen)
+            set_tooltip(tick, purpose(profile.name))
+            cell = hbox(tick, Label(profile.name), spacing=12)
+            cell.setStretch(1, 1)
+            grid.addLayout(cell, *divmod(index, _COLUMNS))
+            grid.setColumnStretch(index % _COLUMNS, 1)
+        profiles = Row(tr("Profiles"), tr("Each way of running DSH has its own plugins."))
+        profiles.below.addLayout(grid)
+
+        self._heading, self._plan = Label("", Style.STRONG), vbox()
+        heading = vbox(self._heading, margins=(4, 6, 0, 0))
+        self._content = boxed(vbox(Card(default, profiles), heading, self._plan))
+        self._content.setAccessibleName(tr("What changes"))
+        self._again = Button(tr("Check again"), self._plan_again)
+        self.add_aside(self._again)
+        self.add_button(tr("Cancel"), 0)
+        self._accept = self.add_button(tr("Connect"), 1, Kind.PRIMARY)
+
+    async def choose(self) -> Changes | None:
+        """The changes that the user saw and accepted."""
+        try:
+            await self._make_plan()
+            self.body.addWidget(fitted(self._content, self._page.window()))
+            self._accept.setFocus()
+            return self._changes if await self.ask() else None
+        finally:
+            self._planning.cancel()
+            self.deleteLater()
+
+    def _plan_again(self, _: object = None) -> None:
+        self._accept.setEnabled(False)
+        self._model.setEnabled(self._make_default.isChecked())
+        self._planning.replace(self._page.run(self._make_plan()))
+
+    async def _make_plan(self) -> None:
+        chosen = [each for each, tick in zip(self._offered, self._ticks, strict=True) if tick.isChecked()]
+        model = self._model.value() if self._make_default.isChecked() else None
+        changes = self._changes = await self._page.harness.plan_connection(chosen, model, replace=True)
+        if changes.steps:
+            self._heading.setText(tr("What changes"))
+        else:
+            self._heading.setText(tr("Nothing needs to change") if changes.plans else tr("Choose a profile"))
+        clear(self._plan)
+        self._plan.addWidget(plan_view(changes.steps, changes.warnings, changes.failures))
+        self._again.setVisible(bool(changes.failures))
+        self._accept.setEnabled(bool(changes.plans))
+
+
+async def ask_default(parent: QWidget, status: ProfileStatus, models: Sequence[Model]) -> str | None:
+    """A model's slug, an empty text to leave the choice to DSH, or None for Cancel."""
+    title = tr("Default model of profile {profile}", profile=status.profile.name)
+    dialog = Dialog(
+        parent, title, tr("New sessions start on it. A choice that you make in DSH overrides it.")
+    )
+    choices = {model.slug: model.name for model in models} | {"": tr("DSH's own (DeepSeek)")}
+    combo = Combo(tr("Default model"), choices.items())
+    if status.default and status.default.ours in choices:
+        combo.set_value(status.default.ours)
+    dialog.body.addWidget(combo)
+    dialog.add_button(tr("Cancel"), 0)
+    dialog.add_button(tr("Save"), 1, Kind.PRIMARY)
+    combo.setFocus()
+    return combo.value() if await dialog.ask() else None

@@ -1,0 +1,62 @@
+"""Making the model in view the one that DSH starts new sessions on."""
+
+from siwc_desktop.base.i18n import listed, tr
+from siwc_desktop.core.catalog.models import Model
+from siwc_desktop.ui.kit.buttons import Button
+from siwc_desktop.ui.kit.dialogs import confirm
+from siwc_desktop.ui.kit.groups import Row
+from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.plans import fitted, plan_view
+
+
+class DefaultRow(Row):
+    """Hidden until a profile with a default model is connected."""
+
+    def __init__(self, page: Page, connection: Connection) -> None:
+        self._button = Button(tr("Make default in DSH"), self._start)
+        super().__init__(tr("New sessions"), "", self._button)
+        self._page, self._connection = page, connection
+        self._model: Model | None = None
+        self.hide()
+
+    def show_model(self, model: Model) -> None:
+        self._model = model
+        defaults = {
+            status.profile.name: status.default
+            for status in self._connection.profiles
+            if status.default and status.connected
+        }
+        using = [name for name, each in defaults.items() if each.on_plan and each.model == model.slug]
+        self.subtitle.setText(
+            tr("They start on this model in {profiles}.", profiles=listed(using))
+            if using
+            else tr("They start on another model.")
+        )
+        self._button.setVisible(len(using) < len(defaults))
+        self.setVisible(bool(defaults))
+
+    def _start(self) -> None:
+        if self._model:
+            self._page.clear_error()
+            self._page.run(self._make_default(self._model), busy=[self._button], retry=self._start)
+
+    async def _make_default(self, model: Model) -> None:
+        page = self._page
+        changes = await page.harness.plan_default_everywhere(model.slug)
+        if changes.failures and not changes.plans:
+            raise changes.failures[0]
+        title = tr("Make {model} the default in DSH?", model=model.name)
+        text = tr("This applies to {profiles}.", profiles=changes.names)
+        body = fitted(plan_view(changes.steps, changes.warnings, changes.failures), page.window())
+        if not await confirm(page, title, text, tr("Make default"), body=body):
+            return
+        page.changing = True
+        try:
+            done = await page.harness.apply_all(changes.plans)
+        finally:
+            page.changing = False
+            self._connection.check()
+        if done.failures:
+            raise done.failures[0]
+        page.toast(done.afterwards or tr("Nothing needs to change"))

@@ -1,0 +1,116 @@
+"""What we say the default is, against what the real DSH composes."""
+
+import json
+import shutil
+
+import pytest
+
+from siwc_desktop.base import yaml
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.catalog.models import Catalog, Model
+from siwc_desktop.dsh.compaction.deploy import install
+from siwc_desktop.dsh.compaction.prepare import prepare
+from siwc_desktop.dsh.compaction.survey import take_survey
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
+from siwc_desktop.dsh.host.manifest import set_listed
+from siwc_desktop.dsh.plugin.changes import carry_out, plan_default, plan_install, plan_uninstall
+from siwc_desktop.dsh.plugin.connection import carry_out_all, plan_connection, suggest
+from siwc_desktop.dsh.plugin.default_model import Origin, read_default_model
+from siwc_desktop.dsh.status import profile_status
+
+CATALOG = Catalog(fetched_at=1, models=(Model("a", "A"), Model("b", "B")))
+ODD = '!!js "数据" 😀: #'
+
+
+def composed(dsh_home, name, row="agent-default-model"):
+    rows = yaml.parse(dsh_home.dump(name).stdout, "dump").plain()
+    [config] = [each["config"] for each in rows if each["id"] == row]
+    return config["provider"], config["model"]
+
+
+def choice(provider, model):
+    return json.dumps([{"id": "agent-default-model", "config": {"provider": provider, "model": model}}])
+
+
+@pytest.mark.parametrize("pnpm", [False, True])
+def test_each_profile_has_its_own_default_until_it_is_uninstalled(home, dsh_home, pnpm):
+    dsh_home.use_pnpm(pnpm)
+    web, acp = dsh_home.profile("web"), dsh_home.profile("acp")
+    done = carry_out_all(home, plan_connection(home, [web, acp], "a", replace=False).plans)
+    assert (len(done.plans), done.failures) == (2, [])
+    own_patch = web.patch_paths[0].read_bytes()
+
+    shutil.rmtree(home.root / "dsh" / "archives", ignore_errors=True)
+    carry_out(home, plan_default(web, ODD))
+    assert composed(dsh_home, "web") == (PROVIDER_ID, ODD)
+    assert composed(dsh_home, "acp", "acp") == (PROVIDER_ID, "a")
+    assert [read_default_model(each).model for each in (web, acp)] == [ODD, "a"]
+    assert plan_default(web, ODD).steps == ()
+    assert web.patch_paths[0].read_bytes() == own_patch
+
+    carry_out(home, plan_uninstall(acp))
+    assert composed(dsh_home, "acp", "acp")[0] == "deepseek-official"
+    carry_out(home, plan_default(web, None))
+    assert read_default_model(web).origin is Origin.DSH
+    assert dsh_home.manifest("web")["dsh"]["profile"]["bundles"][2:] == [PLUGIN_PACKAGE]
+
+
+def test_the_users_own_choice_wins_and_another_bundles_does_not(home, dsh_home):
+    web = dsh_home.profile("web")
+    carry_out(home, plan_install(home, web, model="a"))
+    dsh_home.add_bundle("web", "theirs", choice("other", "x"))
+    assert read_default_model(web)[:3] == (Origin.OTHER_BUNDLE, "other", "x")
+    carry_out(home, plan_default(web, "a"))
+    assert composed(dsh_home, "web") == (PROVIDER_ID, "a")
+
+    web.patch_paths[0].write_text(f"\ufeff# mine\r\n{choice('other', 'y')}\r\n", encoding="utf-8", newline="")
+    default = read_default_model(web)
+    assert (default.provider, default.model) == composed(dsh_home, "web") == ("other", "y")
+    assert default.problem(CATALOG).code == "DEFAULT_MODEL_OVERRIDDEN"
+    assert f"{web.patch_paths[0]}, line 2" in plan_default(web, "b").warnings[0]
+
+    web.patch_paths[1].write_text(choice(PROVIDER_ID, "b"))
+    assert read_default_model(web).problem(CATALOG) is None
+    assert suggest(dsh_home.find(), CATALOG).model == "b"
+
+
+def test_a_default_that_cannot_work_is_reported_or_refused(home, dsh_home):
+    web = dsh_home.profile("web")
+    for name, code in (("web", "PLUGIN_NOT_INSTALLED"), ("sdk", "DEFAULT_MODEL_UNSUPPORTED")):
+        with pytest.raises(SiwcError, match=code):
+            plan_default(dsh_home.profile(name), "a")
+    carry_out(home, plan_install(home, web))
+    assert read_default_model(web).problem(CATALOG).code == "DEFAULT_MODEL_OTHER"
+    carry_out(home, plan_default(web, "gone"))
+    assert read_default_model(web).problem(CATALOG).code == "DEFAULT_MODEL_RETIRED"
+    assert read_default_model(web).problem(None) is None
+
+    set_listed(web, PLUGIN_PACKAGE, False)
+    status = profile_status(home, web)
+    assert (status.blocker.code, status.removable) == ("PLUGIN_MISSING", True)
+
+
+@pytest.mark.parametrize("name", ["headless", "acp"])
+def test_a_compaction_bundle_is_not_upset(home, dsh_home, name):
+    profile = dsh_home.profile(name)
+    carry_out(home, plan_install(home, profile))
+    bundle = prepare(take_survey(profile)).bundle
+    if name != "acp":  # There the model is in a row that counts towards the bundle's fingerprint.
+        carry_out(home, plan_default(profile, "a"))
+    install(home.root, profile, bundle)
+    carry_out(home, plan_default(profile, None))
+    carry_out(home, plan_default(profile, "b"))
+    status = profile_status(home, profile)
+    assert (status.bundle_in_force, status.compaction, status.default.model) == (True, None, "b")
+
+
+def test_one_profiles_failure_leaves_the_others_connected(home, dsh_home):
+    profiles = [dsh_home.profile(name) for name in ("web", "headless", "sdk")]
+    changes = plan_connection(home, profiles, "a", replace=False)
+    profiles[1].folder.mkdir(parents=True)
+    profiles[1].manifest_path.write_text("\ufeff{}", encoding="utf-8")
+    done = carry_out_all(home, changes.plans)
+    assert [plan.profile.name for plan in done.plans] == ["web", "sdk"]
+    assert [(error.code, "headless" in error.message) for error in done.failures] == [
+        ("PROFILE_HAS_BOM", True)
+    ]
