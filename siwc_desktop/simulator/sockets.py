@@ -21,6 +21,7 @@ from siwc_desktop.simulator.wire import Answer, Json, RefusedError, error_body, 
 #: Records a request, and delivers its answer with the fault that is planned for it.
 Serve = Callable[[Record, Callable[[Fault], Delivery], Handler], Awaitable[object]]
 
+_LARGE_BYTES = 4096
 _DATA_LINE = re.compile(rb"^data: ?([^\r\n]*)", re.MULTILINE)
 _TOO_OLD = error_body("websocket_connection_limit_reached", "The connection has reached its time limit.")
 _NOT_FOUND = error_body(
@@ -173,7 +174,15 @@ class _OnSocket(Delivery):
         *events, self._unsent = (self._unsent + data).split(b"\n\n")
         for event in events:
             if lines := _DATA_LINE.findall(event):
-                await self._socket.send_frame(b"\n".join(lines), WSMsgType.TEXT)
+                await self._send(b"\n".join(lines))
+
+    async def _send(self, message: bytes) -> None:
+        sending = self._socket.send_frame(message, WSMsgType.TEXT)
+        if len(message) < _LARGE_BYTES:
+            await sending
+        else:
+            # aiohttp sends a large message in a task, and logs its failure if nobody waits for it any more.
+            await asyncio.shield(asyncio.gather(sending, return_exceptions=True))
 
     async def _end_stream(self) -> None:
         if self._record.usage:

@@ -26,6 +26,7 @@ from siwc_desktop.base import deadlines
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.client import Network
+from siwc_desktop.core.network.gathering import Gathering
 from siwc_desktop.core.network.replies import is_utf8, request_id
 
 HANDSHAKE_SECONDS = 10
@@ -66,6 +67,7 @@ class WebSocket:
         self, response: httpx.Response, protocol: ClientProtocol, connection: AsyncExitStack
     ) -> None:
         self.request_id = request_id(response)
+        self.gathering = Gathering(response)
         self.ending: Ending | None = None
         self._stream: httpcore.AsyncNetworkStream = response.extensions["network_stream"]
         self._protocol = protocol

@@ -5,7 +5,6 @@ the caller is not reading, and the connection can finish and return to the pool 
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -21,7 +20,7 @@ from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
-from siwc_desktop.core.responses.exchange import Outgoing
+from siwc_desktop.core.responses.exchange import Incoming, Outgoing
 from siwc_desktop.core.responses.memory import SessionMemories
 from siwc_desktop.core.responses.observer import Observer, Stage
 from siwc_desktop.core.responses.over_http import OverHttp
@@ -220,18 +219,22 @@ class Attempt:
         self._watchdog.stop()
         self._timer.headers()
 
-    async def read(self, stream: AsyncIterator[bytes], request_id: str | None, *, whole_events: bool) -> None:
-        self._request_id = request_id
+    async def read(self, incoming: Incoming) -> None:
+        self._request_id = incoming.request_id
         self._enter(Stage.STREAMING)
-        await self._read(stream, self.reader.feed_event if whole_events else self.reader.feed)
+        try:
+            await self._read(incoming)
+        finally:
+            incoming.gathering.stop()
         self._watchdog.stop()
         await self._services.sessions.note_limit(self._account_id, False)
         self._end(None)
 
-    async def _read(self, stream: AsyncIterator[bytes], feed: Callable[[bytes], None]) -> None:
+    async def _read(self, incoming: Incoming) -> None:
         reader, idle = self.reader, self._watchdog.await_stream(self._time_out)
+        feed = reader.feed_event if incoming.whole_events else reader.feed
         starting = True
-        async for received in stream:
+        async for received in incoming.pieces:
             feed(received)
             if starting:
                 self._mark_progress()
@@ -239,6 +242,7 @@ class Attempt:
             if reader.completed:
                 return
             if reader.chunks:
+                incoming.gathering.note_read()
                 self._ready.set()
                 self._unread_bytes += len(received)
                 if self.paused:

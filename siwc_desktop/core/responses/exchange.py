@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from siwc_desktop.core.accounts.sessions import Access
 from siwc_desktop.core.api_errors import ToolNames
+from siwc_desktop.core.network.gathering import Gathering
 from siwc_desktop.core.policy.declarations import Policy
 from siwc_desktop.core.responses.reply import ReplyReader
 from siwc_desktop.core.responses.request import AFFINITY_HEADERS
@@ -28,6 +29,16 @@ class Outgoing(NamedTuple):
         return {"authorization": f"Bearer {access.token}", **affinity}
 
 
+class Incoming(NamedTuple):
+    """A reply that has begun."""
+
+    pieces: AsyncIterator[bytes]
+    #: Whether each piece is one event. If not, they are the bytes of an event stream.
+    whole_events: bool
+    request_id: str | None
+    gathering: Gathering
+
+
 class Receiver(Protocol):
     """The attempt. It owns the deadlines, which follow these calls."""
 
@@ -45,5 +56,5 @@ class Receiver(Protocol):
     def answered(self) -> None:
         """The service has accepted or refused the request."""
 
-    async def read(self, stream: AsyncIterator[bytes], request_id: str | None, *, whole_events: bool) -> None:
+    async def read(self, incoming: Incoming) -> None:
         """Read to `response.completed`, or raise. On return the caller has not yet seen the ending."""

@@ -23,7 +23,7 @@ from siwc_desktop.core.network.websocket import Ending, WebSocket
 from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.continuation import Create, as_input
 from siwc_desktop.core.responses.events import event_type
-from siwc_desktop.core.responses.exchange import Outgoing, Receiver
+from siwc_desktop.core.responses.exchange import Incoming, Outgoing, Receiver
 from siwc_desktop.core.responses.sockets import Kept, Sockets
 
 MAX_MESSAGE_BYTES = 16 << 20
@@ -179,7 +179,7 @@ class OverWebSocket:
                 self._refused_links = 0
             receiver.answered()
             async with aclosing(self._events(socket, first, outgoing)) as events:
-                await receiver.read(events, socket.request_id, whole_events=True)
+                await receiver.read(Incoming(events, True, socket.request_id, socket.gathering))
         reader = receiver.reader
         kept.held = create.held_after(reader.response_id, list(map(as_input, reader.output)))
         if not reader.response_id:
