@@ -95,8 +95,14 @@ class Service:
         self._dice = {}
         self._recent = defaultdict(list)
         self._planned = {}
+        self._latest = {}
+        self._renewed = set()
 
     def choose_fault(self, record):
+        session = record.headers.get("session_id")
+        previous, self._latest[session] = self._latest.get(session), record
+        if previous and previous.status == 401:  # On a socket, a handshake comes before the resend.
+            self._renewed.add(session)
         if record.endpoint != "responses" or not (task := task_of(record)):
             return None
         if task == "limit":
@@ -107,11 +113,13 @@ class Service:
             self._score.on_sockets += 1
             self._score.continued += "previous_response_id" in record.message
         dice, recent = self._dice.setdefault(task, random.Random(f"{self._seed} {task}")), self._recent[task]
+        just_renewed = session in self._renewed
+        self._renewed.discard(session)
         if dice.random() >= FAULT_RATE or len(recent) == MOST_IN_A_ROW:
             name = None
             recent.clear()
         else:
-            name = dice.choice(FAULTS if all(each in AFTER_A_401 for each in recent) else AFTER_A_401)
+            name = dice.choice(AFTER_A_401 if just_renewed or set(recent) - set(AFTER_A_401) else FAULTS)
             recent.append(name)
             self._score.faults[name] += 1
         self._planned[task] = name
