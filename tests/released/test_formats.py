@@ -72,6 +72,16 @@ def test_the_window_keeps_its_size_and_page(home):
     assert_holds(msgspec.to_builtins(PlacementFile(home.root).read()), read_json("data/window.json"))
 
 
+def without_later_keys(today, stored):
+    """A key that was added later must be empty when an old file is opened."""
+    if isinstance(stored, dict):
+        assert not any(today[key] for key in today.keys() - stored.keys())
+        return {key: without_later_keys(today[key], value) for key, value in stored.items()}
+    if isinstance(stored, list):
+        return [without_later_keys(*pair) for pair in zip(today, stored, strict=True)]
+    return today
+
+
 class SampleKeyring:
     async def load(self, key_id):
         return {"0f": bytes(range(32))}[key_id]
@@ -85,6 +95,7 @@ async def test_a_data_folder_with_every_field_set_opens_whole():
             "catalogs/a1.json": provider.catalogs.cached(),
         }
         for name, value in opened.items():
-            assert json.loads(msgspec.json.encode(value)) == json.loads((EVERY_FIELD / name).read_bytes())
+            stored = json.loads((EVERY_FIELD / name).read_bytes())
+            assert without_later_keys(json.loads(msgspec.json.encode(value)), stored) == stored
         assert (await provider.sessions.peek()).token == "access"
         assert await provider.vault.proxy_password("stamp") == "password"

@@ -1,6 +1,7 @@
 """The rules of a policy. The editor, the commands and the settings loader all ask `review`, so they agree."""
 
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
@@ -165,8 +166,6 @@ def cautions(values: dict[str, Value]) -> list[Problem]:
 
 
 def _nearest_key(key: str) -> str | None:
-    from difflib import get_close_matches
-
     folded = {each.lower(): each for each in (*SETTINGS, *map(str, Section))}
     written = key[:64].lower().replace("_", "").replace("-", "")
     return next((folded[match] for match in get_close_matches(written, folded, n=1)), None)

@@ -67,7 +67,7 @@ def _headers_timeouts(recent: Sequence[Record], policy: Policy) -> Advice | None
     if size >= max(_LARGE_REQUEST_BYTES, _LARGER_BY * _median(answered or [0])):
         sentence = tr(
             "Most timeouts at the {limit} headers limit are on very large requests (around {size}), "
-            "so repair compaction before raising it.",
+            "so compact long sessions before you raise it.",
             limit=limit,
             size=SIZES.about(size),
         )
