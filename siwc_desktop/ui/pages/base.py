@@ -74,7 +74,6 @@ class Page(QWidget):
         self.provider = shell.context.provider
         self.harness = shell.context.harness
         self.environ = shell.context.environ
-        self.demo = shell.context.demo
         self.error: SiwcError | None = None
         #: A page clears it while the user waits for its content. Background start-up work then waits too.
         self.ready = asyncio.Event()

@@ -22,7 +22,6 @@ class Context:
     provider: Provider
     #: Where to look for DSH. In the demo it leads away from the user's own.
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
-    demo: bool = False
     #: Returns whether a browser could be started.
     open_url: Callable[[str], bool] = open_in_browser
     #: Shown above every page. Mark it with `N_`, as it is translated when it is shown.

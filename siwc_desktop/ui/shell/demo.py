@@ -46,6 +46,10 @@ async def demo_context() -> AsyncIterator[Context]:
         tempfile.TemporaryDirectory(prefix="siwc-demo-", ignore_cleanup_errors=True) as name,
         Simulator(pace=0.03, record=False) as simulator,
     ):
+        # An entry with no description is there for the tests.
+        simulator.catalog["models"] = [
+            each for each in simulator.catalog["models"] if each.get("description")
+        ]
         folder = Path(name)
         write_offline_patch(folder / "dsh")
         async with aclosing(await _provider(folder / "data", simulator)) as provider:
@@ -55,7 +59,6 @@ async def demo_context() -> AsyncIterator[Context]:
                 yield Context(
                     provider,
                     environ,
-                    demo=True,
                     banner=BANNER,
                     skip_browser=approve_without_browser,
                 )

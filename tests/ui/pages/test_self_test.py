@@ -15,7 +15,7 @@ from tests.support.window import click, open_window, sees, text_of
 
 @pytest.fixture
 async def group(provider):
-    async with open_window(provider, "policy", environ={"PATH": ""}) as window:
+    async with open_window(provider, "policy") as window:
         yield window.page.add(SelfTestGroup(window.page))
 
 

@@ -20,6 +20,7 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.ui.kit.text import Label
 from siwc_desktop.ui.pages.registry import PAGES
+from siwc_desktop.ui.shell.demo import BANNER
 from siwc_desktop.ui.shell.language import apply_language
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.commands import environment
@@ -90,7 +91,7 @@ def english_in(window):
 
 
 def demo_window(provider):
-    return open_window(provider, size=(1000, 1400), environ={"PATH": ""}, demo=True)
+    return open_window(provider, size=(1000, 1400), environ={"PATH": ""}, banner=BANNER)
 
 
 async def tour(provider):
