@@ -3,13 +3,16 @@ import gc
 import logging
 import weakref
 from contextlib import aclosing, suppress
+from functools import partial
 
+import msgspec
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.network import websocket
-from siwc_desktop.core.responses import over_websocket, sockets
+from siwc_desktop.core.responses import over_websocket, sockets, wire
 from siwc_desktop.core.responses.chunks import Finish
+from siwc_desktop.core.responses.continuation import Create
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.simulator import (
     Completed,
@@ -430,3 +433,13 @@ async def test_a_kept_socket_holds_no_history(chat, simulator, ending):
         await until(lambda: attempt() is None, 10)
     finally:
         gc.enable()
+
+
+def test_items_that_are_already_encoded_continue_too():
+    one, two, three = (wire.InputMessage("user", [wire.InputText(text)]) for text in "123")
+    body = partial(wire.Body, model="m", store=False, stream=True, include=[])
+    held = Create(body(input=[one]), None).held_after("resp_1", [msgspec.json.encode(two)])
+    create = Create(body(input=[msgspec.Raw(msgspec.json.encode(item)) for item in (one, two, three)]), held)
+    assert create.continues == held
+    assert msgspec.json.decode(create.message(held))["input"] == [msgspec.to_builtins(three)]
+    assert Create(body(input=[one, two]), held).continues is None
