@@ -16,8 +16,9 @@ from tests.benchmarks.display import display
 NAMES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 
 
-def rows_of(name):
-    return list(importlib.import_module(f"tests.benchmarks.bench_{name}").run())
+def print_rows(name):
+    for row in importlib.import_module(f"tests.benchmarks.bench_{name}").run():
+        print("| " + " | ".join(cells(row)) + " |", flush=True)
 
 
 def cells(row):
@@ -32,21 +33,23 @@ def cells(row):
     ]
 
 
-def main(names):
+def main(arguments):
+    names = [each for each in arguments if each != "--short"]
+    if "--short" in arguments:
+        os.environ["BENCH_SHORT"] = "1"
     if unknown := set(names) - set(NAMES):
         sys.exit(f"No benchmark is called {', '.join(sorted(unknown))}. There are: {', '.join(NAMES)}.")
     print(f"{sys.platform} {platform.machine()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}")
-    print("\n| Work | Median | Peer | Result | Target | Peak memory |\n|---|--:|--:|--:|---|--:|")
+    print("\n| Work | Median | Peer | Result | Target | Peak memory |\n|---|--:|--:|--:|---|--:|", flush=True)
     started = time.perf_counter()
     # An installed app has its byte code, as every peer does, but a checkout may have none.
     compileall.compile_dir(Path(siwc_desktop.__file__).parent, quiet=1)
     # Another process cannot find a function of `__main__`.
-    measure = importlib.import_module("tests.benchmarks.__main__").rows_of
+    measure = importlib.import_module("tests.benchmarks.__main__").print_rows
     with display():
         for name in names or NAMES:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                for row in pool.submit(measure, name).result():
-                    print("| " + " | ".join(cells(row)) + " |", flush=True)
+                pool.submit(measure, name).result()
     print(f"\nThis took {time.perf_counter() - started:.0f} s.")
 
 

@@ -1,7 +1,7 @@
 """Wall time from the call until the request's last byte is at the server, beside the openai SDK.
 
 We start from the JSON that DSH sends, and decode it, check every replay digest and convert the history.
-The SDK is handed the finished input items.
+We compress a large body too. The SDK is handed the finished input items, and sends them plain.
 """
 
 import random
@@ -114,13 +114,14 @@ def run():
         ]:
             data = history(origin, items, item_bytes, vocabulary)
             built = build_body(decode_request(data), model, None, Replay(origin, set()))
-            body = msgspec.json.decode(msgspec.json.encode(built))
+            plain = msgspec.json.encode(built)
+            body = msgspec.json.decode(plain)
             assert len(body["input"]) == items, "the reasoning was not replayed"
             runs = 3 if items > 2000 else 21
             medians = interleaved(partial(timed, ours, data), partial(timed, theirs, body), runs=runs)
-            size = ready.received_bytes.value / 1e6
             memory = allocated_mib(partial(timed, ours, data))
-            title = f"Request to the wire: {work}, {size:.2f} MB"
+            sent = ready.received_bytes.value
+            title = f"Request to the wire: {work}, {len(plain) / 1e6:.2f} MB sent as {sent / 1e6:.2f}"
             yield Row(title, *medians, "openai", faster=target, allocated=memory)
 
         large, tenth = history(origin, 20_000, 1200), history(origin, 2000, 1200)

@@ -22,18 +22,20 @@ MODEL = "sample-1.5-vega"
 class Stream:
     """Builds the events of one reply, with every field that the service sends."""
 
-    def __init__(self):
+    def __init__(self, number=0):
+        self.id = f"resp_{number}"
         self.frames = []
+        self._number = number
         self._items = 0
         self._lifecycle("created", "in_progress")
         self._lifecycle("in_progress", "in_progress")
 
-    def text(self, deltas):
+    def text(self, deltas, phase="commentary"):
         item = {
-            "id": f"msg_{self._items:048x}",
+            "id": f"msg_{self._number:024x}{self._items:024x}",
             "type": "message",
             "role": "assistant",
-            "phase": "commentary",
+            "phase": phase,
         }
         part = {"type": "output_text", "text": "", "annotations": [], "logprobs": []}
         place = self._add(item | {"content": []}) | {"content_index": 0}
@@ -73,7 +75,7 @@ class Stream:
         return self
 
     def _lifecycle(self, name, status, **fields):
-        response = {"id": "resp_1", "object": "response", "created_at": 1, "model": MODEL, "status": status}
+        response = {"id": self.id, "object": "response", "created_at": 1, "model": MODEL, "status": status}
         self._event(name, response=response | {"output": [], "tools": [], **fields})
 
     def _event(self, name, **fields):
@@ -115,7 +117,9 @@ class Rig:
     def __init__(self, runner, provider, url, received_at, received_bytes):
         self.run = runner.run
         self.provider = provider
-        #: When the last byte of the latest request reached the server, and its size.
+        self.providers = {None: provider}
+        self._home = provider.home
+        #: When the last byte of the latest request reached the server, and its size as sent.
         self.received_at = received_at
         self.received_bytes = received_bytes
         self._url = url
@@ -123,8 +127,11 @@ class Rig:
         self.sdk = openai.AsyncOpenAI(base_url=url, api_key="none", max_retries=0, http_client=http)
 
     def choose(self, name):
+        """A provider keeps its address for life, so each reply has a provider of its own."""
         self.sdk.base_url = api = f"{self._url}/{name}"
-        self.provider.endpoints = Endpoints(self.provider.endpoints.issuer, api)
+        if name not in self.providers:
+            self.providers[name] = Provider(self._home, endpoints=Endpoints(self._home.sandbox_url, api))
+        self.provider = self.providers[name]
 
 
 @contextmanager
@@ -161,5 +168,6 @@ def rig(replies):
             runner.run(provider.catalogs.get())
             yield ready
         finally:
-            runner.run(provider.aclose())
+            for each in ready.providers.values():
+                runner.run(each.aclose())
             runner.run(ready.sdk.close())

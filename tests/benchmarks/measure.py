@@ -1,5 +1,6 @@
 """What every benchmark shares. A `bench_*` module has a `run()` that yields rows."""
 
+import os
 import statistics
 import sys
 import tracemalloc
@@ -9,6 +10,8 @@ from pathlib import Path
 import psutil
 
 MIB = 1 << 20
+#: Set by `--short`, which takes one sample of each row: enough to see that a benchmark works.
+SHORT = "BENCH_SHORT" in os.environ
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,18 @@ class Row:
 
 def interleaved(*contenders, runs=9):
     """Call each contender in turn, after one warm-up round, and give the median of what each returned."""
-    rounds = [[contender() for contender in contenders] for _ in range(runs + 1)]
+    rounds = [[contender() for contender in contenders] for _ in range(2 if SHORT else runs + 1)]
     return [statistics.median(samples) for samples in zip(*rounds[1:], strict=True)]
+
+
+def rotated(*contenders, runs):
+    """Each round starts with another contender. Each returns some figures, and gets their medians back."""
+    samples = [[] for _ in contenders]
+    for first in range(1 if SHORT else runs):
+        for offset in range(len(contenders)):
+            index = (first + offset) % len(contenders)
+            samples[index].append(contenders[index]())
+    return [[statistics.median(figure) for figure in zip(*each, strict=True)] for each in samples]
 
 
 def percentile(samples, fraction):
