@@ -1,6 +1,6 @@
 """Launch to a painted diff, beside Meld. It reads an X server's pixels, so it runs on Linux only.
 
-Our launch is timed from outside, until the colour of an added line is on the X server's screen.
+Both launches are timed from outside, until the colour of a changed line is on the X server's screen.
 """
 
 import os
@@ -28,6 +28,8 @@ from tests.benchmarks.measure import Row, interleaved, resident_mib
 
 TIMEOUT_SECONDS = 120
 QUIET_SECONDS = 0.6
+#: An inserted line and a changed one, in Meld's light scheme.
+MELD_COLOURS = ("#d0ffa3", "#bdddff")
 
 
 def write_bundle(folder, lines):
@@ -58,35 +60,43 @@ def wait_until(condition):
         time.sleep(0.004)
 
 
-def settled_at(process):
-    """The moment after which a process used next to no CPU for a while."""
+def wait_until_quiet(process):
+    """Until it has used next to no CPU for a while."""
     watched, since, used = psutil.Process(process.pid), time.perf_counter(), 0
     while time.perf_counter() - since < QUIET_SECONDS:
         time.sleep(0.02)
         if (now := sum(watched.cpu_times()[:2])) - used > 0.025:
             since, used = time.perf_counter(), now
     assert process.poll() is None, "the program stopped"
-    return since
+
+
+@contextmanager
+def painted(screen, colours, *command):
+    """Gives the running program, and the milliseconds until it showed a stretch of one of `colours`."""
+    stretches = [(bytes.fromhex(colour[1:])[::-1] + b"\xff") * 16 for colour in colours]
+
+    def shown():
+        return any(screen.find(stretch, 0) >= 0 for stretch in stretches)
+
+    wait_until(lambda: not shown())
+    start = time.perf_counter()
+    with running(*command) as process:
+        wait_until(shown)
+        yield process, (time.perf_counter() - start) * 1000
 
 
 def launch_ours(bundle, screen, peaks):
-    colour = Colours().line[Side.NEW]
-    added_line = bytes([colour.blue(), colour.green(), colour.red(), 255]) * 16
-    wait_until(lambda: screen.find(added_line, 0) < 0)
-    start = time.perf_counter()
-    with running(Path(sys.executable).with_name("siwc-desktop"), bundle) as process:
-        wait_until(lambda: screen.find(added_line, 0) >= 0)
-        painted = time.perf_counter()
+    command = Path(sys.executable).with_name("siwc-desktop"), bundle
+    with painted(screen, [Colours().line[Side.NEW].name()], *command) as (process, milliseconds):
         # Memory is read once the verdict has been computed as well.
-        settled_at(process)
+        wait_until_quiet(process)
         peaks.append(resident_mib(process.pid))
-    return (painted - start) * 1000
+    return milliseconds
 
 
-def launch_meld(bundle):
-    start = time.perf_counter()
-    with running("meld", bundle / ORIGINAL, bundle / PATCH) as process:
-        return (settled_at(process) - start) * 1000
+def launch_meld(bundle, screen):
+    with painted(screen, MELD_COLOURS, "meld", bundle / ORIGINAL, bundle / PATCH) as (_, milliseconds):
+        return milliseconds
 
 
 def run():
@@ -102,10 +112,10 @@ def run():
             "GSETTINGS_BACKEND": "memory",
             "NO_AT_BRIDGE": "1",
         }
-        for lines, faster, runs in ((1200, 4, 7), (50_000, 8, 3)):
+        for lines, runs in ((1200, 7), (50_000, 3)):
             bundle, peaks = write_bundle(Path(folder, str(lines)), lines), []
             times = interleaved(
-                partial(launch_ours, bundle, screen, peaks), partial(launch_meld, bundle), runs=runs
+                partial(launch_ours, bundle, screen, peaks), partial(launch_meld, bundle, screen), runs=runs
             )
-            yield Row(f"Launch to painted diff, {lines:,} lines", *times, "Meld, settled", faster=faster)
+            yield Row(f"Launch to painted diff, {lines:,} lines", *times, "Meld", faster=2)
             yield Row(f"Peak memory with the verdict, {lines:,} lines", max(peaks), unit="MiB", under=200)
