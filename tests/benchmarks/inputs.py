@@ -62,8 +62,8 @@ def chinese(prompts, size):
 
 
 def photos(count):
-    """Four megapixels and about 1 MB each."""
-    return [_block(_scene(random.Random(seed), (2304, 1728)), "jpeg", quality=90) for seed in range(count)]
+    """Four megapixels and about 1.5 MB each: as a camera's, more than DSH's adapter sends as it is."""
+    return [_block(_scene(random.Random(seed), (2304, 1728)), "jpeg", quality=95) for seed in range(count)]
 
 
 def screenshots(count):
