@@ -20,6 +20,7 @@ from siwc_desktop.dsh.host.process import job_pool
 from siwc_desktop.dsh.host.profiles import Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import Plan, plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
+from siwc_desktop.dsh.plugin.connection import Changes
 from siwc_desktop.dsh.plugin.default_model import DefaultModel, Origin, read_default_model
 from siwc_desktop.dsh.plugin.state import (
     PluginStatus,
@@ -106,6 +107,11 @@ class DshStatus(NamedTuple):
     def created(self) -> list[ProfileStatus]:
         """Without the shipped profiles that DSH has not created yet."""
         return [status for status in self.profiles if status.profile.exists or status.profile.is_desktop]
+
+    @property
+    def updates(self) -> Changes:
+        stale = (status for status in self.profiles if status.state is ProfileState.STALE)
+        return Changes([status.plan for status in stale if status.plan], [])
 
     @property
     def routine_updates(self) -> list[Plan]:

@@ -72,11 +72,11 @@ def _is_running_on_windows(environ: Mapping[str, str]) -> bool:
     tasks = run_program(system_program("tasklist.exe", environ), ["/fo", "csv", "/nh"], environ, 30)
     if f'"{_APP}.exe"' not in tasks.stdout:
         return False
-    # PowerShell is slow to start, so it is asked only now. Another user's command lines come back empty.
+    # PowerShell is slow to start, so it is asked only now.
     powershell = system_program("WindowsPowerShell/v1.0/powershell.exe", environ)
     with suppress(SiwcError):
         listing = run_program(powershell, ["-NoProfile", "-Command", _LIST_COMMAND_LINES], environ, 30)
-        if not listing.code and not listing.stderr.strip():
+        if not listing.code and listing.stdout.strip():
             lines = filter(str.strip, listing.stdout.splitlines())
             return _any_is_the_app(line.partition(f"{_APP}.exe")[2] for line in lines)
     return True

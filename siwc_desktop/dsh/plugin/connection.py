@@ -38,8 +38,11 @@ class Changes(NamedTuple):
         """Each step once, with all that it concerns."""
         details: dict[str, dict[str, None]] = {}
         for plan in self.plans:
+            # Each profile words this step differently, but the one copy is written once.
+            shared = str(plan.profile.shared_modules / PLUGIN_PACKAGE)
             for step in plan.steps:
-                details.setdefault(step.text, {})[step.detail] = None
+                if step.detail != shared or not any(shared in lines for lines in details.values()):
+                    details.setdefault(step.text, {})[step.detail] = None
         return [Step(text, "\n".join(filter(None, lines))) for text, lines in details.items()]
 
     @property

@@ -53,15 +53,19 @@ class DefaultModel(NamedTuple):
         return self.provider == PROVIDER_ID
 
     @property
+    def in_patch_file(self) -> bool:
+        return self.origin is Origin.PATCH_FILE
+
+    @property
     def summary(self) -> str:
         if self.origin is Origin.DSH:
             return "DeepSeek"
         name = (self.model or "?")[:200]
-        return tr("{model} (from your patch file)", model=name) if self.origin is Origin.PATCH_FILE else name
+        return tr("{model} (from your patch file)", model=name) if self.in_patch_file else name
 
     def override_of(self, model: str) -> SiwcError | None:
         """Why `model` in our bundle would have no effect."""
-        if self.origin is not Origin.PATCH_FILE or (self.on_plan and self.model == model):
+        if not self.in_patch_file or (self.on_plan and self.model == model):
             return None
         return SiwcError(
             Code.DEFAULT_MODEL_OVERRIDDEN,
@@ -79,7 +83,7 @@ class DefaultModel(NamedTuple):
         """Without a catalog, no model is called retired."""
         fix = (
             _change_it_in_dsh()
-            if self.origin is Origin.PATCH_FILE
+            if self.in_patch_file
             else tr("Choose one of your plan's models on the Harness page, or with “siwc dsh default”.")
         )
         if not self.on_plan:

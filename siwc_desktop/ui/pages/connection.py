@@ -27,6 +27,12 @@ class Connection:
     def connected(self) -> bool:
         return any(status.connected for status in self.profiles)
 
+    @property
+    def needs_choice(self) -> bool:
+        """Some profiles have a default model, and it is not on the plan in any of them."""
+        defaults = [status.default for status in self.profiles if status.default]
+        return bool(defaults) and not any(default.on_plan for default in defaults)
+
     def check(self) -> None:
         self._reading.replace(self._page.run(self._read()))
 

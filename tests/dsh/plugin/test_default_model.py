@@ -114,3 +114,15 @@ def test_one_profiles_failure_leaves_the_others_connected(home, dsh_home):
     assert [(error.code, "headless" in error.message) for error in done.failures] == [
         ("PROFILE_HAS_BOM", True)
     ]
+
+
+def test_the_shared_copy_is_one_step_however_many_profiles_load_it(home, dsh_home):
+    profiles = [dsh_home.profile(name) for name in ("web", "headless")]
+    carry_out_all(home, plan_connection(home, profiles, None, replace=False).plans)
+    shared = profiles[0].shared_modules / PLUGIN_PACKAGE
+    (shared / "old.js").touch()
+    steps = plan_connection(home, profiles, None, replace=False).steps
+    assert [step.detail for step in steps] == [
+        str(shared),
+        "\n".join(str(each.manifest_path) for each in profiles),
+    ]

@@ -49,6 +49,7 @@ async def test_four_presses_lead_to_a_tested_dsh_on_the_plan(provider, dsh_home)
 
         await go(window, "account")
         await sees(window, "Using ChatGPT plan")
+        assert "choose a model" not in text_of(window)
         assert "Get started" not in text_of(window)
 
 
@@ -63,6 +64,7 @@ async def test_after_an_app_update_one_click_updates_every_profile(signed_in, ds
     async with open_window(signed_in, environ=dsh_home.env) as window:
         await sees(window, "The plugin in DSH has an update")
         assert "Using ChatGPT plan" in text_of(window)
+        assert "In DSH, choose a model" in text_of(window)
         assert "Needs attention" not in text_of(window)
         await click(window, "Update all profiles")
         await sees(window, "The plugin is up to date in web, sdk.")

@@ -69,7 +69,7 @@ class AccountPage(Page):
             self._drawn = state
             self._draw(stored)
         # Drawn apart from the accounts, as DSH can answer late.
-        card = (state, signed_in and not self._stage and (dsh.known, dsh.connected))
+        card = (state, signed_in and not self._stage and (dsh.known, dsh.connected, dsh.needs_choice))
         if card != self._drawn_card:
             self._drawn_card = card
             self._draw_card(stored)

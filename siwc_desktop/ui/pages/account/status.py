@@ -48,6 +48,8 @@ def plan_view(
             "Eligible requests from DSH count towards this account's plan. "
             "This app charges nothing, and its window need not stay open."
         )
+        if connection.needs_choice:
+            text = tr("In DSH, choose a model under “ChatGPT plan”. This window need not stay open.")
         return _row("check", Tone.SUCCESS, tr("Using ChatGPT plan"), text, page.manage_usage_button())
     if active is None:
         text = tr("No account is active. Choose one below, or add another.")

@@ -10,8 +10,6 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import listed, tr
 from siwc_desktop.dsh.host.location import Location
-from siwc_desktop.dsh.plugin.connection import Changes
-from siwc_desktop.dsh.states import ProfileState
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.feedback import Notice, Progress, StateView, announce
@@ -33,6 +31,7 @@ if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Catalog
     from siwc_desktop.dsh.host.profiles import Profile
     from siwc_desktop.dsh.plugin.changes import Plan
+    from siwc_desktop.dsh.plugin.connection import Changes
     from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
 Work = Callable[[], Coroutine[Any, Any, None]]
@@ -136,20 +135,17 @@ class HarnessPage(Page):
 
     def _update_offer(self, status: DshStatus) -> Notice | None:
         """A single profile that does not work has its Update in its own row."""
-        stale = [each for each in status.profiles if each.state is ProfileState.STALE and each.plan]
-        working = all(each.connected for each in stale)
-        if len(stale) < (1 if working else 2):
+        changes = status.updates
+        working = all(plan in status.routine_updates for plan in changes.plans)
+        if len(changes.plans) < (1 if working else 2):
             return None
-        changes = Changes([each.plan for each in stale if each.plan], [])
         update = Button(
             tr("Update all profiles"), lambda: self._start_change(self._update(changes.plans)), Kind.PRIMARY
         )
-        notice = Notice(
-            Tone.INFO if working else Tone.WARNING,
-            tr("The plugin has an update for {profiles}.", profiles=changes.names),
-            tr("The installed one still works. The update will:") if working else tr("The update will:"),
-            update,
-        )
+        title = tr("The plugin has an update for {profiles}.", profiles=changes.names)
+        if working:  # Only our own files change.
+            return Notice(Tone.INFO, title, tr("The installed one still works."), update)
+        notice = Notice(Tone.WARNING, title, tr("The update will:"), update)
         for step in changes.steps:
             notice.add(step_view(step, (12, 3, 0, 0)))
         return notice
@@ -226,6 +222,7 @@ class HarnessPage(Page):
         done = await self._apply(
             changes.plans, lambda done: tr("DSH is connected in {profiles}.", profiles=done.names)
         )
+        self._offer.hide()
         if changes.failures:
             self.show_error(changes.failures[0], self.start_connecting)
         cli = done.plans[0].profile.cli

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.dsh.plugin.default_model import Origin
 from siwc_desktop.dsh.states import PluginState, ProfileState
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.feedback import Notice
@@ -114,7 +113,7 @@ class ProfileRow(Row):
 
     def _default_notice(self, problem: SiwcError) -> Notice:
         tone = Tone.INFO if problem.code is Code.DEFAULT_MODEL_OTHER else Tone.WARNING
-        if self._status.default and self._status.default.origin is Origin.PATCH_FILE:
+        if self._status.default and self._status.default.in_patch_file:
             return Notice(tone, problem.message, problem.next_step)
         return Notice(
             tone, problem.message, "", self._next_step(tr("Choose a model…"), self._actions.choose_default)
