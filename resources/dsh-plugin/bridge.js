@@ -4,7 +4,7 @@ import { LlmError, failed } from './host.js';
 import { lineSplitter } from './lines.js';
 
 // The batches that a call may have unread. Credit is returned half a window at a time.
-const WINDOW = 16;
+const WINDOW = 64;
 
 const UPDATE = "Update the plugin on SIWC Desktop's Harness page.";
 const RETRY = 'It restarts with the next request. If this happens again, run "siwc doctor".';

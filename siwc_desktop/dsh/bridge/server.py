@@ -18,7 +18,7 @@ from siwc_desktop.base.log import log_exception
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import decode_request
-from siwc_desktop.dsh.bridge.pipes import Pipes
+from siwc_desktop.dsh.bridge.pipes import Pipes, open_pipes
 from siwc_desktop.dsh.bridge.protocol import (
     Call,
     Cancel,
@@ -53,7 +53,7 @@ async def serve(provider: Provider) -> None:
     """Serve on standard input and output until the input closes."""
     log = provider.home.root / "bridge.log"
     _log_escaped_exceptions(log)
-    async with aclosing(Pipes()) as pipes, aclosing(Server(provider, pipes, log)) as server:
+    async with open_pipes() as pipes, aclosing(Server(provider, pipes, log)) as server:
         if await server.greet():
             while line := await pipes.receive():
                 server.dispatch(*parse_line(line))
@@ -79,6 +79,7 @@ class Server:
         self._calls: dict[int, _Running] = {}
         self._announced: tuple[str | None, State] | None = None
         self._saving: asyncio.Task[None] | None = None
+        self._warming: asyncio.Task[None] | None = None
 
     async def greet(self) -> bool:
         """Answer the plugin's hello, and say whether calls may follow."""
@@ -94,6 +95,8 @@ class Server:
         self._provider.subscribe(self._announce_change)
         _, state = self._announced = self._observe()
         self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, state, route, takes_reports=True)))
+        if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
+            self._warming = asyncio.create_task(self._provider.warm_up())
         return True
 
     def dispatch(self, message: Incoming, payload: bytes) -> None:
@@ -118,6 +121,7 @@ class Server:
             # First, so that its streams end as disposed of and not as cancelled by the user.
             await self._provider.stop_streams()
         tasks = [running.task for running in self._calls.values()]
+        tasks += [self._warming] if self._warming else []
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

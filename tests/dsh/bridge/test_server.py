@@ -1,12 +1,15 @@
 import asyncio
 import json
 import signal
+import subprocess
 import sys
 
 import pytest
 
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.bridge.handshake import bridge_environment
 from siwc_desktop.dsh.contract import CONTRACT
+from siwc_desktop.dsh.plugin.launcher import bridge_command
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
 from tests.support.accounts import sign_in_blocking
 from tests.support.bridge import WINDOW, BridgeClient, last_prompt, prompt
@@ -191,3 +194,26 @@ def test_a_finished_request_is_not_kept_in_memory(bridge, simulator, refused):
         simulator.fail("responses", faults.api_error(503, None), times=None)
     warm = footprint_after(5)
     assert footprint_after(50) < warm + 6
+
+
+def test_the_first_request_uses_a_connection_that_was_opened_at_the_start(bridge, simulator):
+    (early,) = until_blocking(lambda: [each for each in bridge.usage.net_connections() if each.raddr])
+    assert not simulator.requests("responses")
+    bridge.call("stream", prompt("Hi"))
+    assert simulator.requests("responses")[0].peer_port == early.laddr.port
+
+
+def test_a_plugin_that_reads_nothing_does_not_stall_the_bridge(bridge, simulator):
+    simulator.script(Reply(Text(["x" * 32_768] * 40)), "Short")
+    long = bridge.start("stream", prompt("Long"), credit=1024)
+    until_blocking(lambda: any(record.finished for record in simulator.requests("responses")))
+    short = bridge.start("stream", prompt("Short"))
+    until_blocking(lambda: len(simulator.requests("responses")) == 2)
+    assert (len(bridge.finish(long).text), bridge.finish(short).text) == (40 * 32_768, "Short")
+
+
+def test_output_that_asyncio_cannot_watch_is_written_too(home, tmp_path):
+    with (path := tmp_path / "output").open("wb") as file:
+        hello, variables = b'{"type":"hello","protocol":1}\n', bridge_environment(home.root, home.sandbox_url)
+        subprocess.run(bridge_command(), input=hello, stdout=file, env=variables, check=True)
+    assert json.loads(path.read_bytes())["type"] == "ready"
