@@ -7,6 +7,7 @@ import os
 import platform
 import sys
 import time
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -46,11 +47,16 @@ def main(arguments):
     compileall.compile_dir(Path(siwc_desktop.__file__).parent, quiet=1)
     # Another process cannot find a function of `__main__`.
     measure = importlib.import_module("tests.benchmarks.__main__").print_rows
+    failed = []
     with display():
         for name in names or NAMES:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                pool.submit(measure, name).result()
+                if error := pool.submit(measure, name).exception():
+                    traceback.print_exception(error)
+                    failed.append(name)
     print(f"\nThis took {time.perf_counter() - started:.0f} s.")
+    if failed:
+        sys.exit(f"These benchmarks failed: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

@@ -66,6 +66,7 @@ def lone_deltas(world):
         call = bridge.start("stream", prompt("Hello"))
         for count, gate in enumerate(gates, 1):
             gate.wait_reached()
+            time.sleep(0.03)  # A fast stream is read in batches. The `cpu` benchmark times that hold.
             started = time.perf_counter()
             gate.release()
             while call.text != "word" * count:

@@ -55,7 +55,7 @@ async def measure(home, bundle):
         pane = window.page.pane
         rows = (await scroll_until_judged(pane)).rows("Diff scrolling during a 50,000-line verdict")
         rows += (await scroll(pane.viewer.view)).rows("Diff scrolling, 50,000 lines")
-        pane.show_other(chinese_diff(), "Before", "After")
+        pane.viewer.set_diff(chinese_diff(), "Before", "After")
         await windows.click(window, "Side by side")
         return rows + (await scroll(pane.viewer.view)).rows("Diff scrolling, long Chinese lines")
 
