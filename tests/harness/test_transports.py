@@ -2,7 +2,7 @@
 
 import pytest
 
-from siwc_desktop.simulator import Reasoning, Reply, Text, ToolCall, faults
+from siwc_desktop.simulator import Drop, Reasoning, Reply, Text, ToolCall, faults
 from tests.support import mcp_shop
 from tests.support.far_world import far_world
 from tests.support.hosts import SdkHost, has_left
@@ -36,6 +36,9 @@ def test_a_session_moves_between_the_transports_and_dsh_exits():
 
             service.fail("responses", faults.usage_limit())
             assert (session.run("More.").outcome, sent()[0]) == ("USAGE_LIMIT_REACHED", [True])
+
+            service.script(*[Reply("Cut", Drop())] * 3, "Whole.")
+            assert (host.session().run("Break.").text, sent()[0]) == ("Whole.", [False, False, False, None])
 
             world.siwc("network", "set", "--transport", "http")
             assert session.run("Over HTTP.").text

@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
+from typing import NamedTuple
 
 import httpx
 
@@ -30,15 +31,20 @@ MAX_MESSAGE_BYTES = 16 << 20
 #: After this many new sockets have failed in a row, none is opened for a while.
 FAILURES_BEFORE_PAUSE = 2
 PAUSE_SECONDS = 5 * 60
+#: After this many of its requests in a row did not complete, a conversation uses HTTP for that long.
+#: DSH has six attempts, so the turn survives a network that opens sockets and then breaks them.
+UNFINISHED_BEFORE_PAUSE = 3
 #: How long a kept socket may take to answer a ping, beyond the time that the upload before it may need.
 PONG_SECONDS = 5
 
 #: After this many refused continuations in a row, every request is sent in full.
 _MOST_REFUSED_LINKS = 3
+_REMEMBERED_CONVERSATIONS = 256
 _SLOWEST_UPLOAD_BYTES_A_SECOND = 16 << 10
 _ON_A_THREAD_BYTES = 1 << 20
+_ABOUT_THE_TOKEN = (Code.TOKEN_EXPIRED, Code.SIGN_IN_REQUIRED)
 #: These refusals of a handshake are about the account. Any other may be about sockets alone.
-_ABOUT_THE_ACCOUNT = (Code.USAGE_LIMIT_REACHED, Code.TOKEN_EXPIRED, Code.SIGN_IN_REQUIRED)
+_ABOUT_THE_ACCOUNT = (Code.USAGE_LIMIT_REACHED, *_ABOUT_THE_TOKEN)
 #: These refusals of a message may be about the socket or the continuation, and not about the request.
 _DOUBTFUL = (
     Code.REQUEST_REFUSED,
@@ -53,29 +59,44 @@ _DOUBTFUL = (
 )
 
 
+class _Failures(NamedTuple):
+    in_a_row: int = 0
+    last_at: float = 0.0
+
+    def and_another(self) -> "_Failures":
+        return _Failures(self.in_a_row + 1, asyncio.get_running_loop().time())
+
+    def need_a_pause(self, limit: int) -> bool:
+        return self.in_a_row >= limit and asyncio.get_running_loop().time() - self.last_at < PAUSE_SECONDS
+
+
 class OverWebSocket:
     def __init__(self, network: Network, url: str, sockets: Sockets) -> None:
-        self.sockets = sockets
+        self._sockets = sockets
         self._network = network
         self._url = url
         self._max_message_bytes = MAX_MESSAGE_BYTES
         self._refused_links = 0
-        self._failures = 0
-        self._failed_at = 0.0
+        self._failures = _Failures()
+        #: By conversation, the oldest first.
+        self._unfinished: dict[str, _Failures] = {}
 
     async def exchange(
         self, outgoing: Outgoing, access: Access, receiver: Receiver, *, insist: bool = False
     ) -> bool:
         """False if the request has to go over HTTP. `insist` opens a socket even during a pause."""
         conversation = outgoing.affinity
-        if not (conversation and outgoing.is_step and self.sockets.reserve(conversation)):
+        if not (conversation and outgoing.is_step):
             return False
-        kept = self.sockets.take(conversation)
+        unfinished = self._unfinished.get(conversation, _Failures())
+        if unfinished.need_a_pause(UNFINISHED_BEFORE_PAUSE) or not self._sockets.reserve(conversation):
+            return False
+        kept = self._sockets.take(conversation)
         try:
             if kept and not await self._still_works(kept):
                 kept.socket.close()
                 kept = None
-            if not kept and self._paused and not insist:
+            if not (kept or insist) and self._failures.need_a_pause(FAILURES_BEFORE_PAUSE):
                 return False
             build = partial(Create, outgoing.body, kept.held if kept else None)
             large = len(outgoing.content) >= _ON_A_THREAD_BYTES
@@ -91,22 +112,27 @@ class OverWebSocket:
                     self.note_failure()
                     receiver.preparing()
                     return False
-            self.sockets.keep(conversation, kept)
+            self._sockets.keep(conversation, kept)
+            self._unfinished.pop(conversation, None)
             kept = None
             return True
+        except UnsentError:
+            raise  # An outage says nothing about sockets.
+        except BaseException:  # A deadline arrives as a cancellation.
+            self._note_unfinished(conversation)
+            raise
         finally:
-            self.sockets.release(conversation)
+            self._sockets.release(conversation)
             if kept:
                 kept.socket.close()  # The service has no other way to cancel a reply.
 
     def note_failure(self) -> None:
-        self._failures += 1
-        self._failed_at = asyncio.get_running_loop().time()
+        self._failures = self._failures.and_another()
 
-    @property
-    def _paused(self) -> bool:
-        since = asyncio.get_running_loop().time() - self._failed_at
-        return self._failures >= FAILURES_BEFORE_PAUSE and since < PAUSE_SECONDS
+    def _note_unfinished(self, conversation: str) -> None:
+        self._unfinished[conversation] = self._unfinished.pop(conversation, _Failures()).and_another()
+        if len(self._unfinished) > _REMEMBERED_CONVERSATIONS:
+            del self._unfinished[next(iter(self._unfinished))]
 
     async def _still_works(self, kept: Kept) -> bool:
         link = await self._network.link(self._url)
@@ -132,7 +158,7 @@ class OverWebSocket:
             if error.code in _ABOUT_THE_ACCOUNT or error.status == 429:
                 raise
             return None
-        return self.sockets.add(socket, access, link)
+        return self._sockets.add(socket, access, link)
 
     async def _send(
         self, kept: Kept, create: Create, outgoing: Outgoing, access: Access, receiver: Receiver
@@ -163,9 +189,11 @@ class OverWebSocket:
             if event_type(first) == "error":
                 error = socket_refusal(first, outgoing.tools).replace(request_id=socket.request_id)
                 about_an_old_token = error.status in (401, 403) and kept.access != access
+                # Only a 401 leads to a renewal. A handshake or HTTP will give one.
+                lacks_its_401 = error.code in _ABOUT_THE_TOKEN and error.status != 401
                 about_the_link = previous is not None and error.code is Code.REPLAY_REFUSED
                 if error.code is not Code.USAGE_LIMIT_REACHED and (
-                    error.code in _DOUBTFUL or about_an_old_token or about_the_link
+                    error.code in _DOUBTFUL or about_an_old_token or lacks_its_401 or about_the_link
                 ):
                     self._refused_links += previous is not None and error.status == 400
                     return False
@@ -174,12 +202,18 @@ class OverWebSocket:
                     raise error
                 finally:
                     del error  # Its traceback holds this frame, and so the whole history.
-            self._failures = 0
+            self._failures = _Failures()
             if previous:
                 self._refused_links = 0
             receiver.answered()
             async with aclosing(self._events(socket, first, outgoing)) as events:
-                await receiver.read(Incoming(events, True, socket.request_id, socket.gathering))
+                try:
+                    await receiver.read(Incoming(events, True, socket.request_id, socket.gathering))
+                except SiwcError as failure:
+                    if reused and failure.code in _ABOUT_THE_TOKEN:
+                        # The socket outlived its token. The next handshake shows whether the sign-in lives.
+                        raise connection_lost(httpx.URL(self._url).host) from None
+                    raise
         reader = receiver.reader
         kept.held = create.held_after(reader.response_id, list(map(as_input, reader.output)))
         if not reader.response_id:

@@ -233,6 +233,26 @@ async def test_nothing_is_sent_again_after_the_first_event(chat, simulator, endi
     assert sends(simulator) == ["full", "full"]
 
 
+@pytest.mark.parametrize("fault", ["cut", "ended", "503"])
+async def test_a_conversation_whose_sockets_keep_failing_moves_to_http(chat, simulator, fault, monkeypatch):
+    other = Chat(chat.provider, "other")
+    for _ in range(3):
+        if fault == "503":
+            simulator.fail("responses", faults.api_error(503, "server_is_overloaded"))
+        else:
+            simulator.script(Reply("Hi", Drop() if fault == "cut" else Eof()))
+        await chat.fail()
+        await other.say()
+    simulator.clear_requests()
+    await chat.say()
+    await other.say()
+    monkeypatch.setattr(over_websocket, "PAUSE_SECONDS", 0)
+    await chat.say()
+    monkeypatch.undo()
+    await chat.say()
+    assert sends(simulator) == ["http", "continued", "full", "continued"]
+
+
 async def test_the_deadlines_apply(chat, simulator):
     await chat.say()
     await set_policy(chat.provider, responseHeadersTimeoutMs=300)
@@ -319,6 +339,18 @@ async def test_a_refusal_of_the_sockets_old_token_keeps_the_sign_in(chat, simula
     await chat.say()
     simulator.revoke_grants()
     assert (await chat.fail()).code == "SIGN_IN_REQUIRED"
+
+
+@pytest.mark.parametrize("code", ["token_expired", "token_revoked"])
+async def test_a_kept_socket_never_asks_for_a_sign_in_without_a_401(chat, simulator, code):
+    await chat.say()
+    refusal = msgspec.json.encode({"type": "error", "error": {"code": code}})
+    simulator.script(Reply(Raw(b"data: %b\n\n" % refusal), opening=False))
+    await chat.say()
+    simulator.script(Reply("Hi", Failed(code)))
+    assert (await chat.fail()).code == "CONNECTION_LOST"
+    await chat.say()
+    assert sends(simulator) == ["full", "continued", "full", "continued", "full"]
 
 
 @pytest.mark.parametrize("change", ["sign-out", "account", "transport", "route", "exit"])
