@@ -11,7 +11,15 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.diff import unified_patch
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.dsh import complete_profile, open_harness, wait
-from siwc_desktop.cli.output import json_option, print_json, print_table, problem_json, say, yes_option
+from siwc_desktop.cli.output import (
+    confirm,
+    json_option,
+    print_json,
+    print_table,
+    problem_json,
+    say,
+    yes_option,
+)
 from siwc_desktop.cli.running import open_provider
 from siwc_desktop.core.policy.declarations import SETTINGS, Policy
 from siwc_desktop.core.policy.values import to_typed
@@ -179,7 +187,7 @@ def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
         say(f"It replaces the installed bundle, and leaves out {spell_presets(plan.dropped)}.", err=True)
     if not yes:
         _show_review(verdict, err=as_json)
-        click.confirm(f"Install it in profile {profile.name}?", abort=True, err=True)
+        confirm(f"Install it in profile {profile.name}?")
     coverage = wait(harness.install_bundle(profile, bundle))
     if as_json:
         print_json(
@@ -199,7 +207,7 @@ def rollback(profile_name: str, yes: bool, as_json: bool) -> None:
     harness = open_harness()
     profile = wait(harness.profile(profile_name))
     if not yes and wait(harness.has_bundle(profile)):
-        click.confirm(f"Remove the compaction bundle from profile {profile.name}?", abort=True, err=True)
+        confirm(f"Remove the compaction bundle from profile {profile.name}?")
     removed = wait(harness.roll_back(profile))
     if as_json:
         print_json({"profile": profile.name, "removed": removed})

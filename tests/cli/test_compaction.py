@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -74,3 +75,16 @@ def test_the_users_own_preset_is_automatic_and_gets_no_bundle(compaction, home, 
     assert shown.startswith("Profile web: Compaction works on your plan.")
     assert f"mine Automatic 2 min 256 KiB {own}" in " ".join(shown.split())
     assert SECRET not in shown + refused.stdout + refused.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no such folder name")
+def test_the_questions_spell_out_a_profiles_control_characters(compaction, home, dsh_home, tmp_path):
+    name, folder = "w\u202eeb\x9b", tmp_path / "bundle"
+    dsh_home.install(home, "web")
+    (dsh_home.path / "profiles" / "web").rename(dsh_home.path / "profiles" / name)
+    profile = ("--profile", name)
+    compaction("prepare", *profile, "--preset", "ptc", "--runtime-overlays", "none", "--output", folder)
+    for command in (("install", folder), ("rollback",)):
+        finished = compaction(*command, *profile, stdin="y\n")
+        assert r"profile w\u202eeb\x9b?" in finished.stderr
+        assert not {"\u202e", "\x9b"} & set(finished.stdout + finished.stderr)
