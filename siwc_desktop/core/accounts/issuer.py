@@ -99,6 +99,8 @@ class Issuer:
         return self._discovery
 
     async def exchange(self, client_id: str, code: str, verifier: str, redirect_uri: str) -> Grant:
+        # The user may have changed the network while in the browser, and the code gets only one try.
+        self._network.discard_idle()
         return await self._grant(
             grant_type="authorization_code",
             client_id=client_id,

@@ -13,7 +13,7 @@ from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import read_body
 from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.diagnostics.live import probe
-from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Simulator, Text
+from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Simulator, Text, approve
 from tests.support.accounts import sign_in
 from tests.support.failures import fails
 from tests.support.proxies import HOST, SocksProxy
@@ -305,3 +305,12 @@ async def test_leaving_a_reply_early_keeps_the_other_connections(far_provider, f
             await read_body(response, 1)
     await fetch(far_provider)
     assert len(http_proxy.tunnels) == 2
+
+
+async def test_a_sign_in_survives_a_network_change_while_the_user_is_in_the_browser(far_provider, proxy):
+    def browser(url):
+        proxy.drop_silently()
+        approve(url)
+
+    await use_proxy(far_provider, proxy)
+    assert (await sign_in(far_provider, browser)).status == "signed-in"
