@@ -16,6 +16,9 @@ from siwc_desktop.core.accounts.vault import Key, Vault
 
 T = TypeVar("T")
 
+#: After a failed renewal, a token that still works is left alone for this long.
+_BACKGROUND_PAUSE_SECONDS = 30
+
 
 class Access(NamedTuple):
     account_id: str
@@ -48,11 +51,12 @@ class Sessions:
         refused = rejected is not None and rejected.token == tokens.access_token
         due = refused or tokens.is_due(self._clock())
         if due or tokens.unverified_id_token:
-            needed = refused or not self._usable(tokens)
-            renewal = self._renewal(account, tokens, due=due, wait=needed)
-            if not needed:
+            if not refused and self._usable(tokens):
+                last = account.refresh
+                if not (last and last.failure and 0 <= self._clock() - last.at < _BACKGROUND_PAUSE_SECONDS):
+                    self._renewal(account, tokens, due=due, wait=False)
                 return self._access(stored, account, tokens)
-            await asyncio.shield(renewal)
+            await asyncio.shield(self._renewal(account, tokens, due=due, wait=True))
             stored, renewed, tokens = await self._active()
             if renewed.id != account.id or tokens.unverified_id_token:
                 return await self.access()

@@ -172,6 +172,21 @@ async def test_a_due_token_is_renewed_in_the_background_while_it_works(provider,
     assert len(simulator.requests("refresh")) == 1
 
 
+async def test_a_failed_background_renewal_is_not_repeated_by_every_request(provider, simulator):
+    async def request_at(seconds):
+        offset[0] = seconds
+        await provider.sessions.access()
+        await until(lambda: not provider.sessions._renewals)
+        return len(simulator.requests("refresh"))
+
+    offset = [0]
+    provider.clock = lambda: start + offset[0]
+    start = time.time()
+    await sign_in(provider)
+    simulator.fail("refresh", Fault(429), times=2)
+    assert [await request_at(seconds) for seconds in (3400, 3401, 3429, 3590, 3601)] == [1, 1, 1, 2, 3]
+
+
 async def test_lost_replies_cause_two_sends_however_many_are_waiting(expired, simulator, monkeypatch):
     monkeypatch.setattr(refresh, "LOST_REPLY_QUIET_SECONDS", 600)
     simulator.fail("refresh", Fault(drop=True), times=None)
