@@ -20,10 +20,13 @@ const MESSAGES = {
 
 const bridgeError = (code) => failed(code, MESSAGES[code]);
 
+/** Thrown, before any item, by a call whose keys the bridge cannot use. */
+export const RESEND = Symbol('resend');
+
 export class Bridge {
   #launch;
   #onState;
-  /** The running process, if there is one: `{child, calls, greeted, ready, takesReports, deadline}`. */
+  /** The running process, if there is one: `{child, calls, greeted, ready, takesReports, cached, deadline}`. */
   #link;
   #report;
   #lastId = 0;
@@ -32,6 +35,11 @@ export class Bridge {
   constructor(launch, onState) {
     this.#launch = launch;
     this.#onState = onState;
+  }
+
+  /** The keys that the running bridge has said it holds. Undefined if it offers no cache, or is not ready. */
+  get cached() {
+    return this.#link?.cached;
   }
 
   /** Starts the process ahead of need. */
@@ -68,7 +76,7 @@ export class Bridge {
     const line = Buffer.from(`${JSON.stringify({ ...header, id, credit: WINDOW })}\t${payload}\n`);
     if (line.length > contract.maxLineBytes) throw bridgeError('REQUEST_TOO_LARGE');
     const link = this.#connect();
-    const call = { batches: [], unfinished: header.type === 'stream', ended: false, wake() {} };
+    const call = { batches: [], keyed: 'keys' in header, unfinished: header.type === 'stream', ended: false, wake() {} };
     const cancel = () => {
       if (link.calls.delete(id)) send(link, { type: 'cancel', id });
       call.wake();
@@ -126,11 +134,19 @@ export class Bridge {
         this.#onState(message.state);
         link.ready = true;
         link.takesReports = message.takesReports;
+        if (message.caches) link.cached = new Set();
         this.report(this.#report);
         clearTimeout(link.deadline);
         return link.greeted.resolve();
       case 'state':
         return this.#onState(message);
+      case 'cached':
+        for (const key of message.added) link.cached.add(key);
+        for (const key of message.dropped) link.cached.delete(key);
+        return;
+      case 'resend':
+        if (call && !call.keyed) throw new TypeError('nothing was left out');
+        return call && end(link, message.id, RESEND);
       case 'items':
         // What was already on its way to a cancelled call is dropped.
         if (!call) return;

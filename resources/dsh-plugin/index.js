@@ -4,6 +4,7 @@ import { contract } from './contract.js';
 import { LlmAdapter, LlmError } from './host.js';
 import { launch } from './launch.js';
 import { applyParts } from './parts.js';
+import { streamReply } from './request.js';
 
 export const name = 'siwc-desktop-dsh';
 export const inject = ['llm'];
@@ -16,7 +17,7 @@ class PlanAdapter extends LlmAdapter {
   starting = new WeakSet();
   /** Optional parts fill in these two. */
   retryPolicyFor;
-  withImages;
+  images;
 
   constructor(ctx, config, onChange) {
     super();
@@ -50,7 +51,7 @@ class PlanAdapter extends LlmAdapter {
 
   // For a text-only model, DSH puts a placeholder in each image's place.
   usable(model) {
-    return this.withImages ? model : { ...model, inputModalities: ['text'] };
+    return this.images ? model : { ...model, inputModalities: ['text'] };
   }
 
   // Any failure here but NO_ADAPTER drops the prompt. After that one DSH stores it and asks again.
@@ -63,11 +64,8 @@ class PlanAdapter extends LlmAdapter {
     }
   }
 
-  async *stream(options) {
-    const messages = await this.withImages?.(options) ?? options.messages;
-    // toolHistory only repeats the tools, and is about half of a small request.
-    const request = JSON.stringify({ ...options, messages, signal: undefined, toolHistory: undefined });
-    yield* this.bridge.call({ type: 'stream' }, options.signal, request);
+  stream(options) {
+    return streamReply(this.bridge, this.images, options);
   }
 }
 

@@ -14,6 +14,16 @@ export function apply(ctx) {
   const controls = new WeakMap();
 
   command('side-call', (options) => Array.fromAsync(ctx.llm.stream(options)));
+  command('price', ({ provider, model, images }) => ctx.llm.imageRequestPricing(provider, model).priceImages(images));
+  command('reuse-message', async ({ texts, freeze, ...options }) => {
+    const message = { role: 'user', content: [{ type: 'text' }] };
+    if (freeze) Object.freeze(Object.freeze(message).content);
+    for (const text of texts) {
+      message.content[0].text = text;
+      await Array.fromAsync(ctx.llm.stream({ ...options, messages: [message] }));
+    }
+    return true;
+  });
   command('add-controls', (added, agent) => Boolean(controls.set(agent, added)));
   command('accepted-by', ({ manifest, versions }) =>
     versions.filter((version) => !evaluatePluginCompatibility(manifest, {}, version)));

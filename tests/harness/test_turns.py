@@ -1,12 +1,14 @@
 """Turns on the real DSH, through the installed plugin and a real bridge."""
 
 import base64
+import io
 import json
 import random
 import struct
 import zlib
 
 import pytest
+from PIL import Image
 
 from siwc_desktop.simulator import Eof, Failed, Reasoning, Reply, Text, ToolCall, faults
 from tests.support.accounts import sign_in_blocking
@@ -42,8 +44,14 @@ def png(side, seed=0):
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
-def image(data):
-    return {"type": "image", "data": base64.b64encode(data).decode(), "mimeType": "image/png"}
+def coarse_jpeg(seed):
+    noise = Image.frombytes("RGB", (2048, 2048), random.Random(seed).randbytes(3 << 22))
+    noise.save(file := io.BytesIO(), "jpeg", quality=52, optimize=True)
+    return file.getvalue()
+
+
+def image(data, kind="png"):
+    return {"type": "image", "data": base64.b64encode(data).decode(), "mimeType": f"image/{kind}"}
 
 
 def image_urls(record):
@@ -114,9 +122,12 @@ def test_images_in_a_prompt_and_in_a_tool_result_are_sent(host, service):
 
 
 def test_the_oldest_images_are_offloaded_to_fit(host, service):
-    # As base64, six come to just over 20 MiB.
-    images = [image(png(940, seed)) for seed in range(6)]
-    turn = host.session().run([{"type": "text", "text": "Look."}, *images])
+    # DSH cannot make these smaller. As base64, ten come to just over 20 MiB.
+    images = [image(coarse_jpeg(0), "jpeg"), *[image(coarse_jpeg(1), "jpeg")] * 9]
+    session = host.session()
+    session.run([{"type": "text", "text": "Look."}, images[0]])
+    service.clear_requests()
+    turn = session.run([{"type": "text", "text": "And these."}, *images[1:]])
     assert turn.outcome == "completed"
     (record,) = service.requests("responses")
     assert [url.partition(",")[2] for url in image_urls(record)] == [each["data"] for each in images[1:]]

@@ -8,25 +8,22 @@ import re
 from collections import deque
 from hashlib import sha256
 
-from siwc_desktop.base.codes import Code
-from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.responses import wire
-from siwc_desktop.core.responses.chunks import ReplayBlock
-from siwc_desktop.core.responses.conversation import (
-    Block,
-    ImageBlock,
-    Message,
-    ReasoningBlock,
-    TextBlock,
-    ToolCallBlock,
-)
+from siwc_desktop.core.responses.conversation import Message, ToolCallBlock
 from siwc_desktop.core.responses.images import Images
-from siwc_desktop.core.responses.replay import SUMMARY_SEPARATOR, Replay, split_parts
+from siwc_desktop.core.responses.projection import (
+    PreparedCall,
+    PreparedInput,
+    PreparedOutput,
+    input_parts,
+    join_lines,
+    outputs,
+    text_of,
+)
+from siwc_desktop.core.responses.replay import Replay
 
 _ACCEPTED_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _UNACCEPTED_CHARACTER = re.compile(r"[^A-Za-z0-9_-]")
-_NO_STATE = ReplayBlock("")
 _NO_RESULT = "[No result was recorded for this call. It may not have run.]"
 _NO_CALL = "[The result of an earlier tool call follows.]"
 
@@ -57,41 +54,33 @@ class History:
             elif message.role == "tool":
                 self._add_result(message)
             elif message.role == "system" and not self._items:
-                self._instructions += filter(None, map(_text_of, message.content))
-            elif parts := self._parts(message.content):
+                self._instructions += filter(None, map(text_of, message.content))
+            elif parts := self._parts(message):
                 self._items.append(
                     wire.InputMessage("user" if message.role == "user" else "developer", parts)
                 )
         return "\n\n".join(self._instructions), self._paired_items()
 
-    def _parts(self, blocks: list[Block]) -> list[wire.InputPart]:
-        parts: list[wire.InputPart] = []
-        for block in blocks:
-            if isinstance(block, ImageBlock):
-                parts.append(self._images.part(block))
-            elif text := _text_of(block):
-                parts.append(wire.InputText(text))
-        return parts
+    def _parts(self, message: Message) -> list[wire.InputPart]:
+        if isinstance(message, PreparedInput):
+            self._images.count(message.image_sizes)
+            return message.parts
+        return input_parts(message.content, self._images)
 
     def _add_assistant(self, message: Message) -> None:
-        items = self._items
-        entries = self._replay.entries(message) or [_NO_STATE] * len(message.content)
-        for block, entry in zip(message.content, entries, strict=True):
-            if isinstance(block, ToolCallBlock):
-                self._add_call(block)
-            elif isinstance(block, ReasoningBlock):
-                if entry.encrypted:
-                    texts = split_parts(block.text, entry.parts, SUMMARY_SEPARATOR)
-                    items.append(
-                        wire.Reasoning(list(map(wire.SummaryText, texts)), entry.encrypted, entry.id)
-                    )
-            elif text := _text_of(block):
-                items.append(wire.AssistantMessage("assistant", _output_parts(text, entry), entry.phase))
-        # The service refuses reasoning that leads to nothing, which pruning can leave behind.
-        while items and isinstance(items[-1], wire.Reasoning):
-            items.pop()
+        if isinstance(message, PreparedOutput):
+            items = (
+                message.replayed if message.state and self._replay.admit(message.state) else message.visible
+            )
+        else:
+            items = outputs(message.content, self._replay.entries(message))
+        for item in items:
+            if isinstance(item, (ToolCallBlock, PreparedCall)):
+                self._add_call(item)
+            else:
+                self._items.append(item)
 
-    def _add_call(self, block: ToolCallBlock) -> None:
+    def _add_call(self, block: ToolCallBlock | PreparedCall) -> None:
         call_id = wire_name(block.id)
         if call_id in self._call_ids:
             call_id = wire_name(f"{block.id} {len(self._call_ids)}")
@@ -100,13 +89,13 @@ class History:
         self._items.append(wire.FunctionCall(wire.NAMESPACE, call_id, wire_name(block.name), block.arguments))
 
     def _add_result(self, message: Message) -> None:
-        parts = self._parts(message.content)
+        parts = self._parts(message)
         waiting = self._unanswered.get(message.tool_call_id)
         if not waiting:
             self._items.append(wire.InputMessage("user", [wire.InputText(_NO_CALL), *parts]))
             return
         texts = [part.text for part in parts if isinstance(part, wire.InputText)]
-        output = "\n".join(texts) if len(texts) == len(parts) else parts
+        output = join_lines(texts) if len(texts) == len(parts) else parts
         self._items.append(wire.FunctionOutput(waiting.popleft(), output))
         if not waiting:
             del self._unanswered[message.tool_call_id]
@@ -121,23 +110,3 @@ class History:
             if isinstance(item, wire.FunctionCall) and item.call_id in unanswered:
                 paired.append(wire.FunctionOutput(item.call_id, _NO_RESULT))
         return paired
-
-
-def _output_parts(text: str, entry: ReplayBlock) -> list[wire.OutputText | wire.Refusal]:
-    if not (entry.parts or entry.refusals):
-        return [wire.OutputText(text, ())]
-    refusals = set(entry.refusals or ())
-    return [
-        wire.Refusal(part) if index in refusals else wire.OutputText(part, ())
-        for index, part in enumerate(split_parts(text, entry.parts))
-    ]
-
-
-def _text_of(block: Block) -> str:
-    if isinstance(block, TextBlock):
-        return block.text
-    raise SiwcError(
-        Code.UNSUPPORTED_CONTENT,
-        tr("A message holds a kind of content that ChatGPT does not take from its sender."),
-        tr("Start a new session, or continue this one with another provider."),
-    )

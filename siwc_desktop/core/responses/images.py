@@ -3,7 +3,6 @@
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses import wire
 from siwc_desktop.core.responses.conversation import ImageBlock
 
@@ -27,33 +26,36 @@ class OffloadRequiredError(SiwcError):
 class Images:
     """The images of one request, oldest first."""
 
-    def __init__(self, model: Model) -> None:
-        self._accepted = "image" in model.inputs
-        self._sizes: list[int] = []
+    def __init__(self, *, accepted: bool) -> None:
+        self._accepted = accepted
+        self.sizes: list[int] = []
 
-    def part(self, block: ImageBlock) -> wire.InputPart:
-        if block.offloaded:
-            name = block.attachment.name or block.attachment.attachment_id
-            return wire.InputText(f"[The image {name} was left out to keep the request within its limits.]")
-        if not self._accepted:
+    def count(self, sizes: list[int]) -> None:
+        if sizes and not self._accepted:
             raise SiwcError(
                 Code.UNSUPPORTED_IMAGE_INPUT,
                 tr("This model does not take images."),
                 tr("Choose a model that lists images among its inputs."),
             )
+        self.sizes += sizes
+
+    def part(self, block: ImageBlock) -> wire.InputPart:
+        if block.offloaded:
+            name = block.attachment.name or block.attachment.attachment_id
+            return wire.InputText(f"[The image {name} was left out to keep the request within its limits.]")
+        self.count([len(block.data or "")])
         if not block.data or block.media_type not in _MEDIA_TYPES:
             raise SiwcError(
                 Code.IMAGE_UNAVAILABLE,
                 tr("DSH supplied no PNG, JPEG, WebP or GIF data for an attached image."),
                 tr("Attach the image again in a new session."),
             )
-        self._sizes.append(len(block.data))
         return wire.InputImage(f"data:{block.media_type};base64,{block.data}", "auto")
 
     def check_total(self) -> None:
-        excess, count = sum(self._sizes) - MAX_IMAGE_BYTES, 0
+        excess, count = sum(self.sizes) - MAX_IMAGE_BYTES, 0
         while excess > 0:
-            excess -= self._sizes[count]
+            excess -= self.sizes[count]
             count += 1
         if count:
             raise OffloadRequiredError(count)

@@ -6,6 +6,7 @@ and model that made it, and only while every block is unedited. Otherwise the vi
 
 from collections.abc import Set
 from hashlib import sha256
+from typing import NamedTuple
 
 import msgspec
 
@@ -52,6 +53,33 @@ def split_parts(text: str, lengths: list[int] | None, separator: str = "") -> li
     return [*parts, text[start:]]
 
 
+class StateLabel(NamedTuple):
+    """All that a request needs to decide on a message's state."""
+
+    origin: ReplayOrigin
+    name: str
+
+
+def intact_state(message: Message) -> ReplayState | None:
+    """The message's state, if it is readable and every block is unedited."""
+    if message.source is None or not message.source.replay_state or not message.content:
+        return None
+    try:
+        state = _decoder.decode(message.source.replay_state)
+    except UNREADABLE:
+        return None
+    if len(state.blocks) != len(message.content):
+        return None
+    for entry, block in zip(state.blocks, message.content, strict=True):
+        if entry.digest != digest_of(block):
+            return None
+    return state
+
+
+def label_of(state: ReplayState) -> StateLabel:
+    return StateLabel(state.response, state.blocks[0].id or state.blocks[0].digest)
+
+
 class Replay:
     """The replay decisions of one request."""
 
@@ -63,20 +91,12 @@ class Replay:
 
     def entries(self, message: Message) -> list[ReplayBlock] | None:
         """One entry for each block of the message, or None if its state may not be used."""
-        if message.source is None or not message.source.replay_state or not message.content:
-            return None
-        try:
-            state = _decoder.decode(message.source.replay_state)
-        except UNREADABLE:
-            return None
-        entries = state.blocks
-        if state.response != self._origin or len(entries) != len(message.content):
-            return None
-        for entry, block in zip(entries, message.content, strict=True):
-            if entry.digest != digest_of(block):
-                return None
-        name = entries[0].id or entries[0].digest
-        if name in self._refused:
-            return None
-        self.sent.append(name)
-        return entries
+        state = intact_state(message)
+        return state.blocks if state and self.admit(label_of(state)) else None
+
+    def admit(self, label: StateLabel) -> bool:
+        """Whether this state may be used. If so, it counts as sent."""
+        if label.origin != self._origin or label.name in self._refused:
+            return False
+        self.sent.append(label.name)
+        return True

@@ -44,7 +44,7 @@ def refuse_controls(request: Request) -> None:
 
 def build_body(request: Request, model: Model, affinity: str | None, replay: Replay) -> wire.Body:
     reasoning = _reasoning(request.reasoning_effort, model)
-    images = Images(model)
+    images = Images(accepted="image" in model.inputs)
     instructions, items = History(replay, images).project(request.system, request.messages)
     images.check_total()
     if not items:

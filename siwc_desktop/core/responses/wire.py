@@ -6,17 +6,20 @@ import msgspec
 
 NAMESPACE = "dsh"
 
+#: A string, or its JSON.
+Text = str | msgspec.Raw
+
 
 class _Wire(msgspec.Struct, omit_defaults=True, gc=False):
     pass
 
 
 class InputText(_Wire, tag="input_text"):
-    text: str
+    text: Text
 
 
 class InputImage(_Wire, tag="input_image"):
-    image_url: str
+    image_url: Text
     detail: Literal["auto"]
 
 
@@ -57,15 +60,15 @@ class FunctionCall(_Wire, tag="function_call"):
     namespace: str
     call_id: str
     name: str
-    arguments: str
+    arguments: Text
 
 
 class FunctionOutput(_Wire, tag="function_call_output"):
     call_id: str
-    output: str | list[InputPart]
+    output: Text | list[InputPart]
 
 
-InputItem = InputMessage | AssistantMessage | Reasoning | FunctionCall | FunctionOutput
+InputItem = InputMessage | AssistantMessage | Reasoning | FunctionCall | FunctionOutput | msgspec.Raw
 
 
 class Function(_Wire, tag="function"):

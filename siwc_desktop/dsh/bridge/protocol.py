@@ -42,8 +42,17 @@ class ResolveModel(Call, frozen=True, tag="model"):
     slug: str
 
 
+class Keys(msgspec.Struct, frozen=True):
+    """Names the messages and tools of a request whose options leave them out."""
+
+    messages: list[str]
+    #: Those whose values follow the options, each after a tab.
+    new: list[str]
+    tools: str | None = None
+
+
 class Stream(Call, frozen=True):
-    pass
+    keys: Keys | None = None
 
 
 class More(_Message, frozen=True):
@@ -85,6 +94,21 @@ class Ready(_Message, frozen=True):
     route: str | None = None
     #: A bridge that does not say this would end at a `Report`.
     takes_reports: bool = False
+    #: Whether a `Stream` may have keys.
+    caches: bool = False
+
+
+class Cached(_Message, frozen=True):
+    """A key that is in both lists is gone."""
+
+    added: list[str]
+    dropped: list[str]
+
+
+class Resend(_Message, frozen=True):
+    """Ends a call with keys, for which nothing was sent to the service."""
+
+    id: int
 
 
 class Items(_Message, frozen=True):

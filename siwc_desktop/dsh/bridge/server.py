@@ -17,7 +17,8 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.log import log_exception
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.responses.conversation import decode_request
+from siwc_desktop.core.responses.conversation import Request, decode_request
+from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.pipes import Pipes, open_pipes
 from siwc_desktop.dsh.bridge.protocol import (
     Call,
@@ -30,8 +31,10 @@ from siwc_desktop.dsh.bridge.protocol import (
     More,
     Ready,
     Report,
+    Resend,
     ResolveModel,
     State,
+    Stream,
     SummaryLimits,
     encode_line,
     parse_line,
@@ -42,6 +45,10 @@ from siwc_desktop.dsh.bridge.shapes import RETRYABLE_CODES, ModelInfo, describe,
 from siwc_desktop.dsh.contract import CONTRACT
 
 Batches = AsyncGenerator[Sequence[msgspec.Struct], None]
+
+
+class _CacheMissError(Exception):
+    pass
 
 
 class _Running(NamedTuple):
@@ -76,6 +83,7 @@ class Server:
         self._provider = provider
         self._pipes = pipes
         self._log = log
+        self._cache = MessageCache()
         self._calls: dict[int, _Running] = {}
         self._announced: tuple[str | None, State] | None = None
         self._saving: asyncio.Task[None] | None = None
@@ -94,7 +102,8 @@ class Server:
         route = await self._describe_route() if hello.describe_route else None
         self._provider.subscribe(self._announce_change)
         _, state = self._announced = self._observe()
-        self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, state, route, takes_reports=True)))
+        ready = Ready(CONTRACT.protocol, __version__, state, route, takes_reports=True, caches=True)
+        self._pipes.send(encode_line(ready))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
             self._warming = asyncio.create_task(self._provider.warm_up())
         return True
@@ -153,6 +162,9 @@ class Server:
                     # Nothing reads the service's stream during this wait, so TCP slows it at its source.
                     await credit.acquire()
                     self._pipes.send(line)
+        except _CacheMissError:
+            self._pipes.send(encode_line(Resend(call.id)))
+            return
         except SiwcError as error:
             failure = host_failure(error)
         except Exception as error:
@@ -163,7 +175,17 @@ class Server:
     def _batches(self, call: Call, payload: bytes) -> Batches:
         if isinstance(call, ListModels | ResolveModel):
             return self._models(call)
-        return self._provider.stream(decode_request(payload))
+        return self._provider.stream(self._request(call, payload))
+
+    def _request(self, call: Call, payload: bytes) -> Request:
+        if not (isinstance(call, Stream) and call.keys):
+            return decode_request(payload)
+        request, change = self._cache.assemble(call.keys, payload)
+        if change.added or change.dropped:
+            self._pipes.send(encode_line(change))
+        if request is None:
+            raise _CacheMissError
+        return request
 
     async def _models(self, call: ListModels | ResolveModel) -> Batches:
         if isinstance(call, ResolveModel):
