@@ -119,7 +119,7 @@ class Code(StrEnum):
     DISPLAY_MISSING = "DISPLAY_MISSING", "There is no display to open the window on"
     DNS_BLOCKED = "DNS_BLOCKED", "The host's name resolves to this computer (doctor's warning)", Action.NETWORK
     DNS_FAILED = "DNS_FAILED", "The host's name could not be looked up", Action.NETWORK, Reaction.RETRY_TRANSPORT
-    DSH_NOT_FOUND = "DSH_NOT_FOUND", "No `dsh` on PATH, in SIWC_DSH or in Desktop's usual places", Action.HARNESS
+    DSH_NOT_FOUND = "DSH_NOT_FOUND", "No `dsh` in any place that is searched, or the saved one is gone", Action.HARNESS
     DSH_TIMEOUT = "DSH_TIMEOUT", "DSH's command did not finish in time"
     DSH_UNUSABLE = "DSH_UNUSABLE", "DSH's command cannot start or reports no version, or SIWC_DSH names no program", Action.HARNESS
     DSH_VERSION_UNSUPPORTED = "DSH_VERSION_UNSUPPORTED", "DSH is older than the plugin supports", Action.HARNESS

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, QTimer
 
 from siwc_desktop.core.provider import Provider
 from tests.benchmarks.measure import Row, resident_mib
+from tests.support.dsh import own_dsh_hidden
 from tests.support.window import open_window
 
 
@@ -45,12 +46,13 @@ class Stalls:
 @asynccontextmanager
 async def started_window(home, page, stalls=None, **options):
     """The real window, once its start-up work is over, which `stalls` watches. It finds no DSH."""
-    async with (
-        aclosing(Provider(home)) as provider,
-        open_window(provider, page, environ={"PATH": ""}, **options) as window,
-    ):
-        await window.painted.wait()
-        async with (stalls or Stalls()).watching():
-            await window.warmed.wait()
-            await asyncio.sleep(1)  # The other pages are imported meanwhile.
-        yield window
+    with own_dsh_hidden():
+        async with (
+            aclosing(Provider(home)) as provider,
+            open_window(provider, page, environ={"PATH": ""}, **options) as window,
+        ):
+            await window.painted.wait()
+            async with (stalls or Stalls()).watching():
+                await window.warmed.wait()
+                await asyncio.sleep(1)  # The other pages are imported meanwhile.
+            yield window

@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
@@ -220,12 +221,14 @@ def dsh_home(tmp_path):
     return DshHome(tmp_path)
 
 
+def own_dsh_hidden():
+    """In this process, the DSH that is installed for the tests is then found only through a variable."""
+    return mock.patch("siwc_desktop.dsh.host.search.own_programs", return_value=Path(__file__).parent)
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _own_dsh_hidden(tmp_path_factory):
-    """In this process, the DSH that is installed for the tests is found only through a variable."""
-    with pytest.MonkeyPatch.context() as patch:
-        empty = tmp_path_factory.mktemp("own-programs")
-        patch.setattr("siwc_desktop.dsh.host.search.own_programs", lambda: empty)
+def _own_dsh_hidden():
+    with own_dsh_hidden():
         yield
 
 

@@ -17,6 +17,8 @@ from siwc_desktop.base.files import read_limited, writing
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import fingerprint
 from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, PRESET_REGISTRY
+from siwc_desktop.dsh.host.manifest import read_manifest
+from siwc_desktop.dsh.host.packages import default_model_package
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, walk
 
@@ -90,6 +92,10 @@ def compose(profile: Profile, *, without: str | None = None, overlay: bytes | No
 @contextmanager
 def _copy_of(profile: Profile, name: str, without: str | None) -> Iterator[Path]:
     """A home with only the files that composing needs, so credentials are out of DSH's reach too."""
+    # Our default model may change after the review, and in `acp` it is not a row of its own.
+    left_out = {without, default_model_package(profile.name)} & {
+        *read_manifest(profile.manifest_path).bundles
+    }
     with ExitStack() as stack:
         scratch = tempfile.TemporaryDirectory(prefix="siwc-dsh-", ignore_cleanup_errors=True)
         home = Path(stack.enter_context(scratch)).resolve()
@@ -103,7 +109,7 @@ def _copy_of(profile: Profile, name: str, without: str | None) -> Iterator[Path]
         }
         for path, destination in files.items():
             if (data := read_limited(path, yaml.MAX_BYTES)) is not None:
-                data = _unlist(data, without) if without and path == profile.manifest_path else data
+                data = _unlist(data, left_out) if left_out and path == profile.manifest_path else data
                 (destination / path.name).write_bytes(data)
         # A tree copy would break pnpm's relative links. Ours are removed before the copy is deleted.
         for real, copy in (
@@ -117,10 +123,10 @@ def _copy_of(profile: Profile, name: str, without: str | None) -> Iterator[Path]
         yield home
 
 
-def _unlist(manifest: bytes, package: str) -> bytes:
+def _unlist(manifest: bytes, packages: set[str | None]) -> bytes:
     document = json.loads(manifest)
     keys = document.get("dsh", {}).get("profile", {})
-    keys["bundles"] = [name for name in keys.get("bundles", ()) if name != package]
+    keys["bundles"] = [name for name in keys.get("bundles", ()) if name not in packages]
     return json.dumps(document).encode()
 
 

@@ -95,8 +95,7 @@ def test_a_compaction_bundle_is_not_upset(home, dsh_home, name):
     profile = dsh_home.profile(name)
     carry_out(home, plan_install(home, profile))
     bundle = prepare(take_survey(profile)).bundle
-    if name != "acp":  # There the model is in a row that counts towards the bundle's fingerprint.
-        carry_out(home, plan_default(profile, "a"))
+    carry_out(home, plan_default(profile, "a"))
     install(home.root, profile, bundle)
     carry_out(home, plan_default(profile, None))
     carry_out(home, plan_default(profile, "b"))

@@ -24,6 +24,7 @@ from siwc_desktop.ui.shell.demo import BANNER
 from siwc_desktop.ui.shell.language import apply_language
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.commands import environment
+from tests.support.dsh import own_dsh_hidden
 from tests.support.timing import assorted, store
 from tests.support.waiting import until
 from tests.support.window import click, dialog, find, go, open_window, run, sees, settle, text_of, visible
@@ -36,16 +37,19 @@ LOADED = {
     "models": "Context size",
     "policy": "Headers timeout",
     "timing": "Cache hit rate",
-    "harness": "These profiles are samples.",
-    "compaction": "Compaction needs a repair",
+    "harness": "DeepSeek Harness was not found",
+    "compaction": "DeepSeek Harness was not found",
     "network": "Not checked yet",
 }
+LOADED_WITH_DSH = {**LOADED, "harness": "Run self-test", "compaction": "Automatic"}
 
-#: Markup, paths, addresses, error codes, shortcuts and units are the same in every language.
-NEUTRAL = re.compile(r"<[^>]+>|[!-~]*[/\\@][!-~]*|\b[A-Z_]+\b|Ctrl\+\S+|\d (ms|min|[kKM]i?B)", re.ASCII)
+#: Markup, paths, addresses, commands, error codes, shortcuts and units are the same in every language.
+NEUTRAL = re.compile(
+    r"<[^>]+>|“siwc [ a-z-]+”|[!-~]*[/\\@][!-~]*|\b[A-Z_]+\b|Ctrl\+\S+|\d (ms|min|[kKM]i?B)", re.ASCII
+)
 
-#: The demo's profiles and presets, which are names.
-SAMPLES = {"web", "desktop", "coding", "writing", "sample", "presets"}
+#: DSH's profiles and presets, and the letters in its version.
+NAMES = {"web", "desktop", "headless", "sdk", "acp", "standard", "ptc", "cordis", "minimal", "rc"}
 
 
 def shown_texts(window):
@@ -77,10 +81,11 @@ def english_in(window):
     own = re.sub(r"\{.*?\}|siwc [ a-z-]+", "", "\n".join(catalog.values()))
     provider = window.context.provider
     data = [account.label for account in provider.accounts.read().accounts]
+    data.append(window.context.environ.get("DSH_HOME"))
     for model in provider.catalogs.cached().models:
         data += [model.name, model.slug, model.description]
         data += [text for effort in model.efforts for text in (effort.id, effort.description)]
-    known = {*WORD.findall(own), *SAMPLES}
+    known = {*WORD.findall(own), *NAMES}
 
     def is_english(text):
         for each in sorted(filter(None, data), key=len, reverse=True):
@@ -90,17 +95,17 @@ def english_in(window):
     return sorted(filter(is_english, shown_texts(window)))
 
 
-def demo_window(provider):
-    return open_window(provider, size=(1000, 1400), environ={"PATH": ""}, banner=BANNER)
+def demo_window(provider, environ=None):
+    return open_window(provider, size=(1000, 1400), environ=environ or {"PATH": ""}, banner=BANNER)
 
 
-async def tour(provider):
+async def tour(provider, dsh_home=None):
     """The English that is left on each page."""
-    left = {}
-    async with demo_window(provider) as window:
+    left, loaded = {}, LOADED_WITH_DSH if dsh_home else LOADED
+    async with demo_window(provider, dsh_home and dsh_home.env) as window:
         await click(await dialog(window), tr("Got it"))
         for name in PAGES:
-            await sees(await go(window, name), tr(LOADED[name]))
+            await sees(await go(window, name), tr(loaded[name]))
             await settle()
             left[name] = english_in(window)
         await click(window, tr("Run checks"))
@@ -115,7 +120,8 @@ def print_tour_in_the_system_language():
             apply_language(provider.settings)
             print(json.dumps(await tour(provider)))
 
-    run(main())
+    with own_dsh_hidden():
+        run(main())
 
 
 async def choose(provider, language):
@@ -138,8 +144,9 @@ async def furnished(signed_in):
     return signed_in
 
 
-async def test_with_the_override_every_page_is_chinese(chinese, furnished):
-    assert await tour(furnished) == {}
+async def test_with_the_override_every_page_is_chinese(chinese, furnished, dsh_home):
+    await asyncio.to_thread(dsh_home.install, furnished.home, "web")
+    assert await tour(furnished, dsh_home) == {}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the environment does not set the language")
