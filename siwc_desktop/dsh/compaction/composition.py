@@ -93,9 +93,8 @@ def compose(profile: Profile, *, without: str | None = None, overlay: bytes | No
 def _copy_of(profile: Profile, name: str, without: str | None) -> Iterator[Path]:
     """A home with only the files that composing needs, so credentials are out of DSH's reach too."""
     # Our default model may change after the review, and in `acp` it is not a row of its own.
-    left_out = {without, default_model_package(profile.name)} & {
-        *read_manifest(profile.manifest_path).bundles
-    }
+    listed = read_manifest(profile.manifest_path).bundles
+    left_out = {without, default_model_package(profile.name)}.intersection(listed)
     with ExitStack() as stack:
         scratch = tempfile.TemporaryDirectory(prefix="siwc-dsh-", ignore_cleanup_errors=True)
         home = Path(stack.enter_context(scratch)).resolve()
