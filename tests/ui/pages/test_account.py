@@ -221,6 +221,22 @@ async def test_an_unconfirmed_revocation_is_told_apart_from_a_later_sign_in(retu
         assert "Signed in with ChatGPT" in text_of(window)
 
 
+async def test_the_remedy_is_shown_once_sign_ins_keep_ending(returning):
+    async def end(*times):
+        await returning.accounts.update(
+            lambda stored: stored.with_account(
+                stored.active_id, status=Status.SIGN_IN_REQUIRED, tokens=None, ended_at=times
+            )
+        )
+
+    await end(1)
+    async with open_window(returning) as window:
+        await sees(window, "until the active account signs in again")
+        await end(1, 2)
+        await sees(window, "Log out of all sessions")
+        assert find(window, "Continue with ChatGPT")
+
+
 async def test_an_interrupted_sign_out_is_finished_after_launch(returning, simulator):
     account = returning.accounts.read().active
     revoking = Revocation(account.id, account.label, RevocationState.REVOKING, 0)

@@ -63,7 +63,10 @@ class AccountPage(Page):
             signed_in=signed_in, catalog=self.provider.cached_catalog() if dsh.profiles else None
         )
         # A token refresh changes the file but nothing on the page, and must not close an open menu.
-        accounts = [(each.id, each.label, each.status, each.limit_reached_at) for each in stored.accounts]
+        accounts = [
+            (each.id, each.label, each.status, each.keeps_ending, each.limit_reached_at)
+            for each in stored.accounts
+        ]
         state = (accounts, stored.active_id, stored.revocations, self._stage, self._store_problem)
         if state != self._drawn:
             self._drawn = state

@@ -64,6 +64,12 @@ def plan_view(
         )
         return _row("lock", Tone.WARNING, tr("Use your ChatGPT plan"), text, enable)
     again = Button(tr("Continue with ChatGPT"), lambda: actions.sign_in(active.id), Kind.SIGN_IN)
+    if active.keeps_ending:
+        text = tr(
+            "Log out of all sessions in ChatGPT's security settings, which can stop this. "
+            "Then sign in again here."
+        )
+        return _row("warning", Tone.WARNING, tr("ChatGPT keeps ending this account's sign-in."), text, again)
     text = tr("DSH cannot use the plan until the active account signs in again.")
     return _row("account", Tone.NEUTRAL, tr("Use your ChatGPT plan"), text, again)
 
