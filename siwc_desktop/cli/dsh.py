@@ -13,6 +13,7 @@ import click
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import (
+    confirm,
     json_option,
     print_json,
     print_table,
@@ -117,7 +118,7 @@ def install(name: str, replace: bool, yes: bool, as_json: bool) -> None:
     _show(plan, as_json)
     if plan.steps:
         if not yes:
-            click.confirm("Go ahead?", abort=True, err=as_json)
+            confirm("Go ahead?", err=as_json)
         wait(harness.apply(plan))
     if as_json:
         print_json(_as_json(wait(harness.profile_status(plan.profile))))
@@ -151,7 +152,7 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_jso
     for plan in plans:
         _show(plan._replace(steps=()) if quiet else plan, as_json)
     if plans and not yes:
-        click.confirm("Go ahead?", abort=True, err=as_json)
+        confirm("Go ahead?", err=as_json)
     for plan in plans:
         try:
             wait(harness.apply(plan))
