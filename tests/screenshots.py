@@ -1,6 +1,5 @@
 """The pictures that the docs use. `scripts/screenshots` runs this."""
 
-import asyncio
 import os
 import subprocess
 import tempfile
@@ -42,16 +41,24 @@ async def save(window, name, *, dark=False):
     print(path.name)
 
 
+async def connect(window):
+    harness = window.context.harness
+    suggestion = await harness.suggest(await window.context.provider.catalog())
+    changes = await harness.plan_connection(suggestion.chosen, suggestion.model, replace=False)
+    await harness.apply_all(changes.plans)
+    window.page.reload()
+
+
 async def account(window, name):
     await go(window, "account")
-    await sees(window, tr("Review…"))
+    await sees(window, tr("Using ChatGPT plan"))
     await save(window, name)
 
 
 async def compaction(window):
     await go(window, "compaction")
     window.resize(1400, 760)  # Wide enough for side by side.
-    await click(window, "Review repair")
+    await click(window, "Review bundle")
     await sees(window, "Nothing is installed yet.")
     await save(window, "compaction")
     window.resize(*SIZE)
@@ -62,6 +69,7 @@ async def models(window):
     QTest.keyClick(await until(lambda: find(window, "Models", QListView)), Qt.Key.Key_Down)
     await click(window, "Test this model")
     await sees(window, "Answered in")
+    await sees(window, "They start on another model.")
     await save(window, "models")
 
 
@@ -83,7 +91,6 @@ async def timing(window):
 
 async def main(folder, simulator):
     home, dsh = Home(folder / "data", simulator.url, "keyring"), DshHome(folder)
-    await asyncio.to_thread(dsh.install, home, "web")
     async with aclosing(Provider(home, keyring=MemoryKeyring())) as provider:
         await sign_in(provider)
         personal = provider.accounts.read().active_id
@@ -91,6 +98,7 @@ async def main(folder, simulator):
         await provider.select_account(personal)
         await provider.acknowledge_plan_notice()
         async with open_window(provider, size=SIZE, environ=dsh.env) as window:
+            await connect(window)
             await window.change_language("en")
             await account(window, "account")
             for scene in (compaction, models, policy, timing):

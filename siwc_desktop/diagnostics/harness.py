@@ -124,7 +124,7 @@ def _coverage_finding(status: ProfileStatus) -> Finding | None:
         return None
     if fault := coverage.fault:
         return Finding.of(fault.replace(message=_about(status, fault.message)))
-    if note := coverage.stale_note:
+    if note := coverage.summaries_off or coverage.stale_note:
         return warning(note.code, _about(status, note.message), note.next_step)
     return passed(_about(status, coverage.summary))
 

@@ -249,9 +249,9 @@ class Harness:
 
     @_on_worker
     def coverage(self, profile: Profile) -> Coverage:
-        from siwc_desktop.dsh.compaction.coverage import read_coverage
+        from siwc_desktop.dsh.status import profile_coverage
 
-        return read_coverage(profile)
+        return profile_coverage(self._home, profile)
 
     @_on_worker
     def sample_bundle(self) -> Bundle:

@@ -49,5 +49,5 @@ class PresetState(StrEnum):
     UNKNOWN = "unknown"
     #: The preset does not compact at all.
     UNUSED = "unused"
-    #: It names our backend, which does not load, so its sessions cannot start.
+    #: It names our backend, which does not load.
     BROKEN = "broken"

@@ -1,7 +1,7 @@
 """The one status that Get started, the Harness page, `siwc dsh status` and the doctor report from."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
@@ -71,7 +71,7 @@ class ProfileStatus:
 
     @property
     def compaction(self) -> SiwcError | None:
-        """A preset that cannot start, or else a stale bundle. Having no bundle is fine."""
+        """A backend that does not load, or else a stale bundle. Having no bundle is fine."""
         return (self.coverage.fault or self.coverage.stale_note) if self.coverage else None
 
     @property
@@ -143,14 +143,22 @@ def profile_status(home: Home, profile: Profile) -> ProfileStatus:
         status.obstacle = status.blocker = error
     else:
         if status.in_use and Staleness.INCOMPLETE not in plugin.staleness:
-            _add_compaction(status)
-            status.parts_off = _parts_off(home, status)
+            _add_compaction(home, status)
+            status.parts_off = _parts_off(home, profile)
         status.blocker = next(iter(status.problems), status.coverage.fault if status.coverage else None)
         _add_plan(home, status, plugin.state)
     # One fault, such as a broken patch file, can stop several of the steps above.
     distinct = {str(problem): problem for problem in status.problems}
     status.problems = [problem for text, problem in distinct.items() if text != str(status.obstacle)]
     return status
+
+
+def profile_coverage(home: Home, profile: Profile) -> Coverage:
+    """What the profile's files say, with what the plugin last reported from inside DSH."""
+    coverage = read_coverage(profile)
+    if not coverage.has(PresetState.AUTOMATIC):
+        return coverage
+    return replace(coverage, summaries_off=_parts_off(home, profile).get("summaries"))
 
 
 def _may_have_plugin(profile: Profile) -> bool:
@@ -186,7 +194,7 @@ def _problems(status: ProfileStatus) -> list[SiwcError]:
         problems.append(
             SiwcError(
                 Code.PLUGIN_MISSING,
-                tr("The compaction bundle is installed without the plugin, so its presets cannot start."),
+                tr("The compaction bundle is installed without the plugin, so its backend does not load."),
                 tr("Install the plugin, or uninstall what is left."),
             )
         )
@@ -204,24 +212,17 @@ def _orphaned_uses(profile: Profile) -> list[SiwcError]:
     running = {(site.id, site.file.path) for site in sites if site.is_ours and site.file}
     return [
         SiwcError(
-            Code.PLUGIN_MISSING,
-            tr(
-                "{path}, line {line}, uses the plugin's compaction backend, "
-                "so sessions cannot start without the plugin.",
-                path=use.path,
-                line=use.line,
-            ),
-            tr("Install the plugin, or put DSH's own backend back there."),
+            Code.PLUGIN_MISSING, use.warning, tr("Install the plugin, or put DSH's own backend back there.")
         )
         for use in uses
         if (use.preset, use.path) in running
     ]
 
 
-def _parts_off(home: Home, status: ProfileStatus) -> dict[str, SiwcError]:
-    report = read_report(home.root, status.profile.home, status.profile.name)
+def _parts_off(home: Home, profile: Profile) -> dict[str, SiwcError]:
+    report = read_report(home.root, profile.home, profile.name)
     # What another version of DSH lacked says nothing about this one.
-    if report is None or report.dsh_version not in (None, status.version):
+    if report is None or report.dsh_version not in (None, profile.cli.version):
         return {}
     return {
         name: SiwcError(
@@ -233,8 +234,8 @@ def _parts_off(home: Home, status: ProfileStatus) -> dict[str, SiwcError]:
     }
 
 
-def _add_compaction(status: ProfileStatus) -> None:
+def _add_compaction(home: Home, status: ProfileStatus) -> None:
     try:
-        status.coverage = read_coverage(status.profile)
+        status.coverage = profile_coverage(home, status.profile)
     except SiwcError as error:
         status.problems.append(error)

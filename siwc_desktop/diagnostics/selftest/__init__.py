@@ -3,19 +3,24 @@
 This module is cheap to import. The checks load on the test's own thread, when it runs.
 """
 
+from __future__ import annotations
+
 import asyncio
 import pkgutil
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.diagnostics.findings import Finding
 from siwc_desktop.diagnostics.selftest.results import Result, SelfTestStep, remember, remembered
 from siwc_desktop.dsh.host.process import Job, current_job
-from siwc_desktop.dsh.host.profiles import Cli
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.host.profiles import Cli
 
 __all__ = ["Result", "SelfTestStep", "remembered", "self_test"]
 

@@ -87,6 +87,8 @@ class PresetCoverage:
 class Coverage:
     survey: Survey
     presets: tuple[PresetCoverage, ...]
+    #: The part of the plugin that makes compaction automatic did not load in this DSH.
+    summaries_off: SiwcError | None = None
 
     def has(self, *states: PresetState) -> bool:
         return any(preset.state in states for preset in self.presets)
@@ -98,7 +100,7 @@ class Coverage:
 
     @property
     def label(self) -> str:
-        return tr(_LABELS[self.state])
+        return tr(_LABELS[PresetState.BROKEN if self.summaries_off else self.state])
 
     @property
     def can_bundle(self) -> bool:
@@ -121,7 +123,7 @@ class Coverage:
     @property
     def summary(self) -> str:
         """One sentence, for this page and for others that lead here."""
-        if note := self.fault or self.stale_note:
+        if note := self.fault or self.summaries_off or self.stale_note:
             return note.message
         if self.has(PresetState.NEEDS_PLUGIN):
             return tr("Compaction is automatic once the plugin is installed.")

@@ -48,6 +48,23 @@ class BackendUse(NamedTuple):
     path: Path
     line: int
 
+    @property
+    def warning(self) -> str:
+        """DSH starts without a top-level row that does not load, but refuses a preset that has one."""
+        if self.preset == TOP_LEVEL:
+            return tr(
+                "{path}, line {line}, uses the plugin's compaction backend, "
+                "so long sessions cannot be compacted without the plugin.",
+                path=self.path,
+                line=self.line,
+            )
+        return tr(
+            "{path}, line {line}, uses the plugin's compaction backend, "
+            "so sessions cannot start without the plugin.",
+            path=self.path,
+            line=self.line,
+        )
+
 
 def read_patch_file(path: Path) -> PatchFile | None:
     """None if there is no such file. Raises for one that would stop DSH from starting."""
@@ -70,7 +87,7 @@ def read_patch_files(profile: Profile) -> list[PatchFile]:
 
 
 def own_uses_of_backend(profile: Profile) -> list[BackendUse]:
-    """Where the user's files name our backend. Those presets cannot start once the provider is gone."""
+    """Where the user's files name our backend. It does not load once the plugin is gone."""
     uses = []
     for file in read_patch_files(profile):
         for node, _, groups in file.mentions():

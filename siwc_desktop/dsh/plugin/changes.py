@@ -55,6 +55,8 @@ class Plan(NamedTuple):
     switch_off: tuple[str, ...] = ()
     #: The model to make the default.
     model: str | None = None
+    #: What would still keep the plugin from working afterwards. It is among the warnings too.
+    blocker: SiwcError | None = None
 
     @property
     def outcome(self) -> str:
@@ -101,8 +103,9 @@ def plan_install(
         steps += [
             Step(tr("Pack this installed bundle again, unchanged."), each.name) for each in to_repack(profile)
         ]
-    warnings = [error.in_full for error in (*obstacles, *conflicts.patch_problems)]
-    plan = Plan(action, profile, tuple(steps), tuple(warnings), switch_off)
+    blockers = [*obstacles, *conflicts.patch_problems]
+    warnings = tuple(error.in_full for error in blockers)
+    plan = Plan(action, profile, tuple(steps), warnings, switch_off, blocker=next(iter(blockers), None))
     return _with_default(plan, model) if model else plan
 
 
@@ -255,7 +258,7 @@ def _require_permanent_path(launcher: Launcher) -> None:
 
 def _install_steps(home: Home, profile: Profile, method: InstallMethod) -> Iterator[Step]:
     if not profile.exists:
-        yield Step(tr("Have DSH create the profile."), str(profile.folder))
+        yield Step(tr("Have DSH create any missing profile."), str(profile.folder))
     if method is InstallMethod.PLUGIN_MANAGER:
         yield Step(tr("Install this app's plugin with DSH's plugin manager."), str(profile.manifest_path))
         yield Step(tr("Keep the plugin's archive for DSH."), str(Archives(home.root, profile.home).folder))
@@ -270,7 +273,7 @@ def _install_steps(home: Home, profile: Profile, method: InstallMethod) -> Itera
             else tr("Copy the plugin to DSH's shared folder."),
             str(profile.shared_modules / PLUGIN_PACKAGE),
         )
-        yield Step(tr("List it among the profile's bundles."), str(profile.manifest_path))
+        yield Step(tr("Add it to the list of bundles."), str(profile.manifest_path))
 
 
 def _launcher_steps(new: Launcher, old: Launcher | None) -> Iterator[Step]:
@@ -291,15 +294,8 @@ def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
         uses, choices = own_uses_of_backend(profile), own_uses_of_provider(profile)
     except SiwcError as error:
         return (error.in_full,)
-    backends = (
-        tr(
-            "{path}, line {line}, uses this plugin's compaction backend. "
-            "Put DSH's own back there, or sessions that use it will not work.",
-            path=use.path,
-            line=use.line,
-        )
-        for use in uses
-    )
+    put_back = tr("Put DSH's own backend back there.")
+    backends = (f"{use.warning} {put_back}" for use in uses)
     providers = (
         tr(
             "{path}, line {line}, chooses this plugin's models. "

@@ -70,11 +70,17 @@ def suggest(dsh: Dsh, catalog: Catalog | None) -> Suggestion:
 
 
 def plan_connection(home: Home, profiles: Sequence[Profile], model: str | None, *, replace: bool) -> Changes:
-    """With no `model`, each profile's default stays as it is."""
+    """With no `model`, each profile's default stays as it is.
+
+    A profile in which the plugin would not work is left out, as our default model would break its sessions.
+    """
     changes = Changes([], [])
     for profile in profiles:
         try:
-            changes.plans.append(plan_install(home, profile, replace=replace, model=model))
+            plan = plan_install(home, profile, replace=replace, model=model)
+            if plan.blocker:
+                raise plan.blocker
+            changes.plans.append(plan)
         except SiwcError as error:
             changes.failures.append(about(profile, error))
     return changes

@@ -58,9 +58,14 @@ class DefaultModel(NamedTuple):
 
     @property
     def summary(self) -> str:
+        return self.describe(None)
+
+    def describe(self, catalog: Catalog | None) -> str:
+        """By its name if `catalog` has the model, and otherwise by its slug."""
         if self.origin is Origin.DSH:
             return "DeepSeek"
-        name = (self.model or "?")[:200]
+        known = catalog.find(self.model) if catalog and self.model and self.on_plan else None
+        name = (known.name if known else self.model or "?")[:200]
         return tr("{model} (from your patch file)", model=name) if self.in_patch_file else name
 
     def override_of(self, model: str) -> SiwcError | None:

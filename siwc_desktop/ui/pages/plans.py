@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 #: The inside of a dialog that shows a plan, and what its title and buttons take of the window's height.
 _WIDTH, _DIALOG_FRAME = 512, 170
+_BAR_GAP = 6
 
 
 def plan_view(steps: Sequence[Step], warnings: Sequence[str], failures: Sequence[SiwcError] = ()) -> QWidget:
@@ -46,5 +47,7 @@ def fitted(content: QWidget, window: QWidget) -> QScrollArea:
     area.setFixedHeight(min(wanted + 2, room))
     if wanted <= room:
         area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    bar = area.verticalScrollBar()
+    bar.rangeChanged.connect(lambda _, end: inner.setContentsMargins(0, 0, _BAR_GAP if end else 0, 0))
     area.setAccessibleName(content.accessibleName())
     return area

@@ -1,12 +1,14 @@
 """The self-test, for the Harness page and the end of Connect."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 from siwc_desktop.base.i18n import N_, listed, tr
 from siwc_desktop.diagnostics.findings import Finding, Verdict
 from siwc_desktop.diagnostics.selftest import SelfTestStep, remembered, self_test
-from siwc_desktop.dsh.host.profiles import Cli
 from siwc_desktop.ui.kit.buttons import Button
 from siwc_desktop.ui.kit.feedback import announce
 from siwc_desktop.ui.kit.groups import Group, Row
@@ -16,6 +18,9 @@ from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
+
+if TYPE_CHECKING:
+    from siwc_desktop.dsh.host.profiles import Cli
 
 _LOOKS = {
     Verdict.SKIPPED: (Tone.NEUTRAL, N_("Skipped")),

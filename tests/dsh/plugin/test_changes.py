@@ -10,11 +10,13 @@ from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
 from siwc_desktop.dsh.contract import OUR_BACKEND, PLUGIN_PACKAGE, PROVIDER_ID, STOCK_BACKEND, bundle_package
 from siwc_desktop.dsh.host import packages
+from siwc_desktop.dsh.host.manifest import create_profile
 from siwc_desktop.dsh.host.packages import installed, remove_package
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install, plan_uninstall
 from siwc_desktop.dsh.states import Operation, PluginState
 from siwc_desktop.dsh.status import profile_status
 from tests.support.dsh import DesktopApp, write_program
+from tests.support.hosts import SdkHost, backend_rows, other_provider_rows
 from tests.support.presets import preset
 
 
@@ -135,3 +137,13 @@ def test_our_backend_in_the_homes_patch_is_a_fault_only_where_it_would_run(dsh_h
     [problem] = profile_status(home, work).problems
     assert (problem.code, problem.message.startswith(f"{shared}, line 22,")) == ("PLUGIN_MISSING", True)
     assert profile_status(home, bare).problems == []
+
+
+def test_a_top_level_row_without_the_plugin_is_not_said_to_stop_sessions(dsh_home, home):
+    profile = dsh_home.profile("sdk")
+    create_profile(profile)
+    profile.patch_paths[0].write_text(json.dumps(backend_rows({})))
+    with SdkHost(dsh_home, other_provider_rows(dsh_home), provider="other", model="m") as host:
+        assert host.session().run("hi").outcome == "completed"
+    [problem] = profile_status(home, profile).problems
+    assert "long sessions cannot be compacted" in problem.message

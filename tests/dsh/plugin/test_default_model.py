@@ -12,7 +12,7 @@ from siwc_desktop.dsh.compaction.deploy import install
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
-from siwc_desktop.dsh.host.manifest import set_listed
+from siwc_desktop.dsh.host.manifest import create_profile, set_listed
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_default, plan_install, plan_uninstall
 from siwc_desktop.dsh.plugin.connection import carry_out_all, plan_connection, suggest
 from siwc_desktop.dsh.plugin.default_model import Origin, read_default_model
@@ -113,6 +113,15 @@ def test_one_profiles_failure_leaves_the_others_connected(home, dsh_home):
     assert [(error.code, "headless" in error.message) for error in done.failures] == [
         ("PROFILE_HAS_BOM", True)
     ]
+
+
+def test_a_profile_that_switches_the_plugin_off_is_not_connected(home, dsh_home):
+    web, acp = dsh_home.profile("web"), dsh_home.profile("acp")
+    create_profile(web)
+    web.patch_paths[0].write_text(f"- {{id: {PLUGIN_PACKAGE}, disabled: true}}\n")
+    changes = plan_connection(home, [web, acp], "a", replace=True)
+    assert changes.names == "acp"
+    assert [error.code for error in changes.failures] == ["PLUGIN_OVERRIDDEN"]
 
 
 def test_the_shared_copy_is_one_step_however_many_profiles_load_it(home, dsh_home):

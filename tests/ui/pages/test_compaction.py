@@ -14,7 +14,9 @@ from siwc_desktop.dsh.compaction.deploy import install
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
 from siwc_desktop.dsh.contract import PATCH
+from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.ui.kit.indicators import Pill
+from siwc_desktop.ui.pages.compaction.review import ReviewPane
 from tests.support.presets import group, inserted, large_bundle, preset, tool
 from tests.support.waiting import until
 from tests.support.window import choose_path, click, dialog, find, open_window, pick, sees, text_of, visible
@@ -161,6 +163,17 @@ async def test_a_stale_preset_shows_what_changed(provider, dsh_home):
         assert "tool-9" in window.page.pane.viewer.view.document.diff.patch("a", "b")
         await click(window, "Review new bundle")
         await sees(window, "Nothing is installed yet.")
+
+
+async def test_a_diff_is_painted_before_its_bundle_is_judged(provider, tmp_path, monkeypatch):
+    events, judge = [], Harness.judge_bundle
+    monkeypatch.setattr(ReviewPane, "paintEvent", lambda *_: events.append("paint"))
+    monkeypatch.setattr(Harness, "judge_bundle", lambda *given: events.append("judge") or judge(*given))
+    write_bundle(large_bundle(4), tmp_path / "saved", None)
+    async with open_window(provider, "account", environ=NO_DSH) as window:
+        window.open_bundle(tmp_path / "saved")
+        await until(lambda: "judge" in events)
+    assert events[0] == "paint"
 
 
 def test_the_page_can_paint_a_diff_before_it_imports_a_parser_or_looks_for_dsh():

@@ -45,12 +45,13 @@ async def test_four_presses_lead_to_a_tested_dsh_on_the_plan(provider, dsh_home)
         await until(lambda: "passed the self-test" in text_of(window), timeout=150)
         assert len(pressed) == 4
         for name in ("web", "headless", "acp"):
-            assert "Default model: sample-2.1-orion" in text_of(find(window, name))
+            assert "Default model: Sample-2.1-Orion" in text_of(find(window, name))
 
         await go(window, "account")
         await sees(window, "Using ChatGPT plan")
         assert "choose a model" not in text_of(window)
         assert "Get started" not in text_of(window)
+        assert "DSH is connected in" not in text_of(await go(window, "harness"))
 
 
 async def test_after_an_app_update_one_click_updates_every_profile(signed_in, dsh_home):

@@ -34,10 +34,10 @@ async def test_connecting_changes_only_what_was_ticked_and_uninstalling_undoes_i
 
         await click(window, "Choose a model…")
         await click(await dialog(window), "Save")
-        await sees(window, "Default model: sample-2.1-orion")
+        await sees(window, "Default model: Sample-2.1-Orion")
         await pick(window, "More for profile web", "Uninstall…")
         await click(await dialog(window), "Uninstall")
-        await sees(window, "Not installed")
+        await sees(window, "Not connected")
         assert "Default model: DeepSeek" in text_of(window)
         assert installed(profile, PLUGIN_PACKAGE) is None
 
@@ -51,7 +51,7 @@ async def test_a_moved_app_and_a_rival_are_each_fixed_in_one_click(provider, dsh
         await sees(window, "/<b>old/siwc, which no longer exists")
         assert current_launcher(home).command[0] in text_of(window)
         await click(window, "Update")
-        await sees(window, "Installed")
+        await sees(window, "Connected")
         assert plugin_status(home, profile).launcher == current_launcher(home)
 
         dsh_home.add_bundle(
@@ -59,7 +59,7 @@ async def test_a_moved_app_and_a_rival_are_each_fixed_in_one_click(provider, dsh
         )
         await click(window, "Refresh")
         await click(window, "Switch it off")
-        await sees(window, "Installed")
+        await sees(window, "Connected")
         assert installed(profile, "rival") is None
 
 

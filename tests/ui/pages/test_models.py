@@ -40,7 +40,7 @@ async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(sig
     async with open_window(signed_in, "models", environ=dsh_home.env) as window:
         await sees(window, "DSH is not connected")
         assert "Using ChatGPT plan" not in text_of(window)
-        assert find(window, "Make default in DSH") is None
+        assert not find(window, "Make default in DSH").isEnabled()
         for name in ("web", "sdk"):
             dsh_home.install(signed_in.home, name)
         await go(window, "timing")

@@ -20,7 +20,7 @@ from siwc_desktop.ui.kit.indicators import Pill
 from tests.support.commands import Siwc
 from tests.support.dsh import link_folder
 from tests.support.waiting import until
-from tests.support.window import find, go, open_window, text_of, visible
+from tests.support.window import find, go, open_window, sees, text_of, visible
 
 
 def rival(home, dsh_home, profile):
@@ -73,13 +73,25 @@ EXPECTED = {
     disabled: ("blocked", ATTENTION, ATTENTION, "PLUGIN_OVERRIDDEN"),
     stale: ("stale", "Needs update", ATTENTION, "PLUGIN_STALE"),
     outdated: ("stale", "Update available", "Done", "PLUGIN_STALE"),
-    part_off: ("ready", "Installed", "Done", "PLUGIN_PART_OFF"),
+    part_off: ("ready", "Connected", "Done", "PLUGIN_PART_OFF"),
     linked: ("linked", "Linked", ATTENTION, "INSTALL_LINKED"),
     bom: ("blocked", ATTENTION, ATTENTION, "PROFILE_HAS_BOM"),
     bad_limit: ("blocked", ATTENTION, ATTENTION, "SIWC_COMPACTION_CONFIG_INVALID"),
-    plugin_only: ("ready", "Installed", "Done", "passed"),
-    bundled: ("ready", "Installed", "Done", "passed"),
+    plugin_only: ("ready", "Connected", "Done", "passed"),
+    bundled: ("ready", "Connected", "Done", "passed"),
 }
+
+
+async def test_nothing_says_that_compaction_works_while_its_part_is_off(provider, home, dsh_home):
+    dsh_home.install(home)
+    profile, parts = dsh_home.profile("sdk"), {"summaries": Part(PartState.OFF, "gone")}
+    save_report(home.root, PluginReport(1, str(profile.home), "sdk", profile.cli.version, parts))
+    async with open_window(provider, "compaction", environ=dsh_home.env) as window:
+        await sees(window, "Long sessions cannot be compacted.")
+        assert await label_of(window, "Whole profile") == "Does not load"
+        assert "Compaction works" not in text_of(window)
+        finding = await HarnessChecks(provider, provider.network, window.context.harness).compaction()
+    assert (finding.verdict, finding.code) == ("warning", "PLUGIN_PART_OFF")
 
 
 async def label_of(window, name):

@@ -61,10 +61,10 @@ class CoverageView(QWidget):
             for preset in coverage.presets:
                 presets.add(self._preset_row(preset))
             sections.append(presets)
-        if any(preset.has_limits for preset in coverage.presets):
-            sections.append(self._summary_limits())
         if coverage.survey.has_bundle or coverage.can_bundle:
             sections.append(BundleGroup(coverage, actions.bundle))
+        if any(preset.has_limits for preset in coverage.presets):
+            sections.append(self._summary_limits())
         self.setLayout(vbox(*sections, STRETCH, spacing=22))
 
     def show_limits(self, policy: Policy) -> None:
@@ -73,7 +73,10 @@ class CoverageView(QWidget):
 
     def _status(self, outcome: str) -> QWidget:
         coverage = self._coverage
-        if headline := _HEADLINES.get(coverage.state):
+        tone = _TONES.get(coverage.state, Tone.NEUTRAL)
+        if coverage.summaries_off and not coverage.fault:
+            tone, title, text = Tone.WARNING, tr("Needs attention"), coverage.summaries_off.in_full
+        elif headline := _HEADLINES.get(coverage.state):
             note = coverage.fault or coverage.stale_note
             title, text = tr(headline), note.in_full if note else coverage.summary
         else:
@@ -82,7 +85,6 @@ class CoverageView(QWidget):
         words = vbox(Label(title, Style.HEADLINE), Label(text, Style.MUTED), spacing=4)
         if step := self._next_step():
             words.addLayout(hbox(step, STRETCH, margins=(0, 8, 0, 0)))
-        tone = _TONES.get(coverage.state, Tone.NEUTRAL)
         icon = Icon("check" if tone is Tone.SUCCESS else "compaction", tone, 48, disc=True)
         line = hbox(vbox(icon, STRETCH), spacing=16, margins=(2, 4, 2, 4))
         line.addLayout(words, 1)
@@ -102,7 +104,10 @@ class CoverageView(QWidget):
 
     def _preset_row(self, preset: PresetCoverage) -> Row:
         name, tone = preset_name(preset.id), _TONES.get(preset.state)
-        controls: list[QWidget] = [Pill(preset.label, tone) if tone else Pill(preset.label, icon="")]
+        label = preset.label
+        if preset.state is PresetState.AUTOMATIC and self._coverage.summaries_off:
+            label, tone = self._coverage.label, Tone.WARNING
+        controls: list[QWidget] = [Pill(label, tone) if tone else Pill(label, icon="")]
         if preset.drift:
             link = Button(tr("What changed"), partial(self._actions.show_drift, preset), Kind.LINK)
             link.setAccessibleDescription(name)

@@ -197,6 +197,7 @@ class CompactionPage(Page):
     async def _check(self, *, quietly: bool = False) -> None:
         if not quietly:
             self._wait(tr("Reading DSH's presets…"))
+            await self.next_paint()
         self._show_coverage(await self.harness.coverage(await self._find_profile()))
 
     async def _find_profile(self) -> Profile:
@@ -241,6 +242,7 @@ class CompactionPage(Page):
         pane = self._present_pane(tr("Review the bundle"), install)
         pane.show_bundle(diff)
         self._shown = self._shown._replace(state=state, bundle=bundle)
+        await self.next_paint()
         self.ready.set()
         try:
             verdict = await self.harness.judge_bundle(bundle)

@@ -62,6 +62,7 @@ class HarnessPage(Page):
 
     def hidden(self) -> None:
         self._change.cancel()  # It can only be planning, as the page stays while it writes.
+        self._notice.hide()
 
     def reload(self) -> None:
         if not (self._reading.running or self._change.running):

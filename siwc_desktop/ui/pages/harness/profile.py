@@ -35,7 +35,7 @@ _PILLS = {
     ProfileState.BLOCKED: (N_("Needs attention"), Tone.WARNING),
     ProfileState.STALE: (N_("Needs update"), Tone.WARNING),
     ProfileState.LINKED: (N_("Linked"), Tone.WARNING),
-    ProfileState.READY: (N_("Installed"), Tone.SUCCESS),
+    ProfileState.READY: (N_("Connected"), Tone.SUCCESS),
 }
 
 
@@ -57,7 +57,7 @@ class ProfileRow(Row):
         name = status.profile.name
         facts = [purpose(name) + (f" · {tr('Compaction bundle')}" if status.bundle_in_force else "")]
         if status.default:
-            facts.append(tr("Default model: {model}", model=status.default.summary))
+            facts.append(tr("Default model: {model}", model=status.default.describe(catalog)))
         super().__init__(name, "\n".join(facts), _pill(status))
         self.setAccessibleName(name)
         self.has_next_step = False
@@ -145,7 +145,7 @@ def purpose(profile: str) -> str:
 
 def _pill(status: ProfileStatus) -> Pill:
     if status.state is ProfileState.NOT_INSTALLED:
-        return Pill(tr("Not installed"), icon="")
+        return Pill(tr("Not connected"), icon="")
     if status.state is ProfileState.STALE and status.connected:
         return Pill(tr("Update available"), Tone.INFO)
     text, tone = _PILLS[status.state]

@@ -5,20 +5,21 @@ from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import Button
 from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.groups import Row
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.connection import Connection
 from siwc_desktop.ui.pages.plans import fitted, plan_view
 
 
 class DefaultRow(Row):
-    """Hidden until a profile with a default model is connected."""
+    """It is there from the start, so that the rows below do not move when DSH answers."""
 
     def __init__(self, page: Page, connection: Connection) -> None:
         self._button = Button(tr("Make default in DSH"), self._start)
         super().__init__(tr("New sessions"), "", self._button)
         self._page, self._connection = page, connection
         self._model: Model | None = None
-        self.hide()
+        self._change = TaskSlot(page.redraw)
 
     def show_model(self, model: Model) -> None:
         self._model = model
@@ -28,18 +29,22 @@ class DefaultRow(Row):
             if status.default and status.connected
         }
         using = [name for name, each in defaults.items() if each.on_plan and each.model == model.slug]
-        self.subtitle.setText(
-            tr("They start on this model in {profiles}.", profiles=listed(using))
-            if using
-            else tr("They start on another model.")
-        )
-        self._button.setVisible(len(using) < len(defaults))
-        self.setVisible(bool(defaults))
+        if using:
+            text = tr("They start on this model in {profiles}.", profiles=listed(using))
+        elif defaults:
+            text = tr("They start on another model.")
+        elif self._connection.connected:
+            text = tr("No profile with the plugin has a default model.")
+        else:
+            text = tr("Connect DSH to choose their model.") if self._connection.known else tr("Checking DSH…")
+        self.subtitle.setText(text)
+        self._button.setVisible(len(using) < len(defaults) or not defaults)
+        self._button.setEnabled(bool(defaults) and not self._change.running)
 
     def _start(self) -> None:
         if self._model:
             self._page.clear_error()
-            self._page.run(self._make_default(self._model), busy=[self._button], retry=self._start)
+            self._change.replace(self._page.run(self._make_default(self._model), retry=self._start))
 
     async def _make_default(self, model: Model) -> None:
         page = self._page
