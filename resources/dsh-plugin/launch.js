@@ -5,7 +5,7 @@ import { contract } from './contract.js';
 export function launch(ctx, { command: [program, ...args], home, sandboxUrl }) {
   return spawn(program, args, {
     cwd: home,
-    env: { ...allowedEnvironment(ctx), SIWC_HOME: home, SIWC_SANDBOX_URL: sandboxUrl ?? undefined },
+    env: { ...allowedEnvironment(ctx), ...contract.allocator, SIWC_HOME: home, SIWC_SANDBOX_URL: sandboxUrl ?? undefined },
     stdio: ['pipe', 'pipe', 'ignore'],
     // Out of reach of the terminal's Ctrl-C, and of the job that Windows ends together with DSH.
     detached: true,

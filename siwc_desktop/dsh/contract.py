@@ -26,6 +26,8 @@ class Contract(msgspec.Struct, frozen=True, rename="camel"):
     summary_limits: dict[str, Limit]
     max_line_bytes: int
     handshake_timeout_ms: int
+    #: Variables that make glibc give a finished request's memory back. Other systems ignore them.
+    allocator: dict[str, str]
     #: The only variables that the bridge inherits.
     environment: tuple[str, ...]
 

@@ -132,7 +132,11 @@ def test_a_projects_env_file_changes_nothing_in_the_bridge(dsh, home, simulator,
     assert folder == environment["SIWC_HOME"] == str(home.root)
     assert (environment["TZ"], environment["NO_PROXY"]) == ("Asia/Shanghai", "from-the-users-own-file")
     if sys.platform != "win32":
-        assert environment.keys() - set(CONTRACT.environment) == {"SIWC_HOME", "SIWC_SANDBOX_URL"}
+        assert environment.keys() - set(CONTRACT.environment) == {
+            "SIWC_HOME",
+            "SIWC_SANDBOX_URL",
+            *CONTRACT.allocator,
+        }
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the Secret Service is Linux's keyring")

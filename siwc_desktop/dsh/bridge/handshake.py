@@ -22,7 +22,8 @@ def bridge_environment(
 ) -> dict[str, str]:
     # Windows ignores the case of names, so going by what is there avoids passing a proxy twice.
     allowed = {name: value for name, value in inherited.items() if name in CONTRACT.environment}
-    return {**allowed, "SIWC_HOME": str(home), **({"SIWC_SANDBOX_URL": sandbox_url} if sandbox_url else {})}
+    sandbox = {"SIWC_SANDBOX_URL": sandbox_url} if sandbox_url else {}
+    return {**allowed, **CONTRACT.allocator, "SIWC_HOME": str(home), **sandbox}
 
 
 async def shake_hands(command: Sequence[str], home: Path, sandbox_url: str | None) -> Ready:

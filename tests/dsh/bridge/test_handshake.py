@@ -38,7 +38,11 @@ async def test_a_command_that_is_gone_is_named(tmp_path):
 
 def test_only_allowed_variables_and_the_recorded_ones_are_passed(tmp_path):
     inherited = {"https_proxy": "p", "SIWC_HOME": "x", "SIWC_SANDBOX_URL": "x", "SSLKEYLOGFILE": "x"}
-    assert bridge_environment(tmp_path, None, inherited) == {"https_proxy": "p", "SIWC_HOME": str(tmp_path)}
+    assert bridge_environment(tmp_path, None, inherited) == {
+        "https_proxy": "p",
+        "SIWC_HOME": str(tmp_path),
+        **CONTRACT.allocator,
+    }
 
 
 def test_a_plugin_of_another_protocol_is_told_ours_and_not_served(home):
