@@ -49,7 +49,8 @@ def answer(fault, call):
         case "ends without finish":
             say(items, {"type": "end", "id": call})
         case "ignores its credit":
-            say(*[items] * 100)
+            # In one write, or DSH could read them as fast as they come.
+            say((json.dumps(items).encode() + b"\n") * 200)
         case "never ends its line":
             say(*[b"x" * 2**20] * 300)
 
