@@ -52,7 +52,9 @@ async def connect(window):
 async def account(window, name):
     await go(window, "account")
     await sees(window, tr("Using ChatGPT plan"))
+    window.resize(SIZE[0], 560)  # The page is short.
     await save(window, name)
+    window.resize(*SIZE)
 
 
 async def compaction(window):
