@@ -74,8 +74,8 @@ def status(profile_name: str | None, as_json: bool) -> None:
     notes = [str(each.fault) for each in coverage.presets if each.fault]
     notes += [f"{each.id}: {each.detail}" for each in coverage.presets if each.state is PresetState.UNKNOWN]
     notes += [_patch(each.drift) for each in coverage.presets if each.drift]
-    if coverage.stale_note:
-        notes.append(coverage.stale_note.next_step)
+    if problem := coverage.summaries_off or coverage.stale_note:
+        notes.append(problem.next_step)
     if coverage.has(PresetState.NEEDS_PLUGIN):
         notes.append(f"Next: siwc dsh install --profile {survey.profile}")
     elif coverage.can_bundle:

@@ -87,7 +87,7 @@ class PresetCoverage:
 class Coverage:
     survey: Survey
     presets: tuple[PresetCoverage, ...]
-    #: The part of the plugin that makes compaction automatic did not load in this DSH.
+    #: Why the installed plugin writes no summaries for DSH's backend, though it loads.
     summaries_off: SiwcError | None = None
 
     def has(self, *states: PresetState) -> bool:
@@ -100,7 +100,7 @@ class Coverage:
 
     @property
     def label(self) -> str:
-        return tr(_LABELS[PresetState.BROKEN if self.summaries_off else self.state])
+        return tr("Needs attention") if self.summaries_off else tr(_LABELS[self.state])
 
     @property
     def can_bundle(self) -> bool:

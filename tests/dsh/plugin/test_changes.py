@@ -8,13 +8,23 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction import deploy
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
-from siwc_desktop.dsh.contract import OUR_BACKEND, PLUGIN_PACKAGE, PROVIDER_ID, STOCK_BACKEND, bundle_package
+from siwc_desktop.dsh.contract import (
+    OUR_BACKEND,
+    PATCH,
+    PLUGIN_PACKAGE,
+    PROVIDER_ID,
+    STOCK_BACKEND,
+    bundle_package,
+)
 from siwc_desktop.dsh.host import packages
+from siwc_desktop.dsh.host.archives import read_files
 from siwc_desktop.dsh.host.manifest import create_profile
 from siwc_desktop.dsh.host.packages import installed, remove_package
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install, plan_uninstall
+from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.states import Operation, PluginState
 from siwc_desktop.dsh.status import profile_status
+from tests.released.samples import VERSION_1
 from tests.support.dsh import DesktopApp, write_program
 from tests.support.hosts import SdkHost, backend_rows, other_provider_rows
 from tests.support.presets import preset
@@ -137,6 +147,19 @@ def test_our_backend_in_the_homes_patch_is_a_fault_only_where_it_would_run(dsh_h
     [problem] = profile_status(home, work).problems
     assert (problem.code, problem.message.startswith(f"{shared}, line 22,")) == ("PLUGIN_MISSING", True)
     assert profile_status(home, bare).problems == []
+
+
+def test_the_released_plugin_is_not_said_to_compact_by_itself(dsh_home, home):
+    profile = dsh_home.profile("sdk")
+    current = plugin_package(current_launcher(home))
+    released = read_files(VERSION_1 / "dsh" / "profiles" / "node_modules" / PLUGIN_PACKAGE)
+    packages.add_package(
+        home.root, profile, current._replace(files={**released, PATCH: current.files[PATCH]})
+    )
+    status = profile_status(home, profile)
+    assert (status.connected, "too old to compact" in status.coverage.summary) == (True, True)
+    carry_out(home, status.plan)
+    assert profile_status(home, profile).coverage.summary == "Compaction works on your plan."
 
 
 def test_a_top_level_row_without_the_plugin_is_not_said_to_stop_sessions(dsh_home, home):

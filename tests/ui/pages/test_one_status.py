@@ -88,7 +88,7 @@ async def test_nothing_says_that_compaction_works_while_its_part_is_off(provider
     save_report(home.root, PluginReport(1, str(profile.home), "sdk", profile.cli.version, parts))
     async with open_window(provider, "compaction", environ=dsh_home.env) as window:
         await sees(window, "Long sessions cannot be compacted.")
-        assert await label_of(window, "Whole profile") == "Does not load"
+        assert await label_of(window, "Whole profile") == ATTENTION
         assert "Compaction works" not in text_of(window)
         finding = await HarnessChecks(provider, provider.network, window.context.harness).compaction()
     assert (finding.verdict, finding.code) == ("warning", "PLUGIN_PART_OFF")

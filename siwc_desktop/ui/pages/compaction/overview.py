@@ -75,7 +75,8 @@ class CoverageView(QWidget):
         coverage = self._coverage
         tone = _TONES.get(coverage.state, Tone.NEUTRAL)
         if coverage.summaries_off and not coverage.fault:
-            tone, title, text = Tone.WARNING, tr("Needs attention"), coverage.summaries_off.in_full
+            tone, title = Tone.WARNING, tr("Automatic compaction is off")
+            text = coverage.summaries_off.in_full
         elif headline := _HEADLINES.get(coverage.state):
             note = coverage.fault or coverage.stale_note
             title, text = tr(headline), note.in_full if note else coverage.summary
@@ -95,7 +96,8 @@ class CoverageView(QWidget):
 
     def _next_step(self) -> Button | None:
         coverage, actions = self._coverage, self._actions
-        if coverage.survey.provider_missing and coverage.has(PresetState.NEEDS_PLUGIN, PresetState.BROKEN):
+        needs_plugin = coverage.has(PresetState.NEEDS_PLUGIN, PresetState.BROKEN)
+        if coverage.summaries_off or (coverage.survey.provider_missing and needs_plugin):
             return Button(tr("Go to Harness"), partial(actions.go, "harness"), Kind.PRIMARY)
         stale = [each.id for each in coverage.presets if each.state is PresetState.STALE and each.can_bundle]
         if stale and not coverage.fault:
