@@ -48,7 +48,7 @@ def complete_profile(context: click.Context, parameter: click.Parameter, typed: 
     names = list(SHIPPED_PROFILES)
     with suppress(SiwcError):
         names += [profile.name for profile in wait(open_harness().find()).profiles()]
-    return sorted({name for name in names if name.startswith(typed)})
+    return sorted({name for name in names if name.startswith(typed) and name.isprintable()})
 
 
 class _Commands(click.Group):

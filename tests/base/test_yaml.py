@@ -215,7 +215,7 @@ def test_a_hundred_levels_are_the_most_even_through_aliases():
 def test_bombs_are_refused_within_a_little_memory_and_processor_time():
     script = f"""
 import resource
-from siwc_desktop.core.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.yaml import load
 resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (10, 10))

@@ -12,7 +12,7 @@ def test_summary_export_and_clear(siwc, home, tmp_path):
     assert summary["outcomes"] == {"OK": 5, HEADERS_TIMEOUT: 3}
     assert summary["stages"]["headers"] == {"count": 5, "medianMs": 800, "p95Ms": 800}
     text = siwc("timing").stdout
-    assert "compact long sessions before raising it" in text
+    assert "compact long sessions before you raise it" in text
     assert "37.5%" in text
 
     assert siwc.json("timing", "export", tmp_path / "all.csv")["records"] == 8

@@ -118,9 +118,7 @@ async def test_a_host_with_no_file_tools_is_not_blamed_for_compaction(run, monke
 
 async def test_an_image_that_ends_the_turn_does_not_fail_compaction(run, monkeypatch):
     throw = "if (JSON.stringify(options.messages).includes('image/png')) throw new Error('no images here');"
-    with_plugin_edit(
-        monkeypatch, "index.js", "async *stream(options) {", f"async *stream(options) {{ {throw}"
-    )
+    with_plugin_edit(monkeypatch, "index.js", "  stream(options) {", f"  stream(options) {{ {throw}")
     findings = await run()
     assert failed(findings) == {IMAGE}
     assert "no images here" in findings[IMAGE].message

@@ -227,6 +227,8 @@ class Attempt:
         finally:
             incoming.gathering.stop()
         self._watchdog.stop()
+        if self._request.purpose is None:
+            self._memory.forget_invalid_calls()
         await self._services.sessions.note_limit(self._account_id, False)
         self._end(None)
 

@@ -25,10 +25,13 @@ class SessionMemory:
         last_step, count = self._invalid_calls
         count = count + 1 if step == last_step else 1
         if count > _INVALID_CALL_RETRIES:
-            self._invalid_calls = (0, 0)
+            self.forget_invalid_calls()
             return repeated_invalid_calls(error)
         self._invalid_calls = (step, count)
         return error
+
+    def forget_invalid_calls(self) -> None:
+        self._invalid_calls = (0, 0)
 
 
 class SessionMemories:

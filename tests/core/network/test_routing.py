@@ -273,9 +273,10 @@ async def test_only_a_request_that_never_left_is_called_unsent(provider, simulat
 async def test_turns_share_one_connection_that_outlasts_a_pause(far_provider, far_service, proxy):
     await use_proxy(far_provider, proxy)
     await sign_in(far_provider)
+    assert len(proxy.tunnels) == 2  # The code is exchanged on a new connection.
     for _ in range(3):
         await probe(far_provider, None)
-    assert len(proxy.tunnels) == 1
+    assert len(proxy.tunnels) == 2
     (kept,) = far_provider.network._current.values()
     (pool,) = kept._pools
     (connection,) = pool._pool.connections

@@ -209,6 +209,11 @@ async def test_invalid_calls_are_retried_twice_in_each_step(signed_in, simulator
     assert await codes(2, user("a")) == await codes(2, user("a"), session="two") == twice
     assert await codes(4, user("a"), user("b")) == [*twice, "TOOL_CALLS_INVALID", "TOOL_UNDECLARED"]
 
+    # After a compaction, a later step can have as many messages as one that has succeeded.
+    simulator.script(Reply("Done."))
+    await run(signed_in, request(user("a"), user("b"), tools=[READ], sessionId="one"))
+    assert await codes(2, user("c"), user("d")) == twice
+
 
 async def test_a_revoked_token_ends_the_grant(signed_in, simulator):
     simulator.fail("responses", api_error(401, "token_revoked"))

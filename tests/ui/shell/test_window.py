@@ -126,6 +126,7 @@ async def test_an_error_offers_its_next_step(window, error, step):
 
     page = await go(window, "models")
     await page.run(fail())
+    page.redraw()  # A background check can end at any moment, and must not clear the error.
     await settle()
     assert {"What.", "Next.", error.code, step} <= set(text_of(find(page, "What.")).splitlines())
 

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidget
 from siwc_desktop.base.diff import Diff, Side
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.text import escape_controls
 from siwc_desktop.dsh.compaction.bundle import MANIFEST, ORIGINAL, Comparison, spell_limits
 from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.ui.diff.viewer import DiffViewer
@@ -95,7 +96,8 @@ class ReviewBanner(QWidget):
 
 
 def _entry(finding: UnexpectedChange, height: int) -> QTreeWidgetItem:
-    item = QTreeWidgetItem([finding.message, f"{finding.file}:{finding.line}" if finding.line else ""])
+    place = f"{finding.file}:{finding.line}" if finding.line else ""
+    item = QTreeWidgetItem([escape_controls(finding.message), escape_controls(place)])
     item.setSizeHint(0, QSize(0, height))
     link = font()
     link.setUnderline(True)

@@ -70,7 +70,8 @@ class ModelsPage(Page):
         try:
             account = stored.usable()
         except SiwcError as why:
-            self._set_account(None)
+            if self._account_id:
+                self._set_account(None)
             self._show_signed_out(why)
             return
         if account.id != self._account_id:
