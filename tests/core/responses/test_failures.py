@@ -211,7 +211,7 @@ async def test_invalid_calls_are_retried_twice_in_each_step(signed_in, simulator
 
     # After a compaction, a later step can have as many messages as one that has succeeded.
     simulator.script(Reply("Done."))
-    await run(signed_in, request(user("a"), user("b"), tools=[READ], sessionId="one"))
+    await ask(signed_in, request(user("a"), user("b"), tools=[READ], sessionId="one"))
     assert await codes(2, user("c"), user("d")) == twice
 
 
