@@ -28,7 +28,7 @@ from siwc_desktop.dsh.contract import SUMMARY_LIMITS, spell_presets
 from siwc_desktop.dsh.states import PresetState
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.compaction.coverage import PresetCoverage
+    from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage
     from siwc_desktop.dsh.compaction.verdict import BundleVerdict
 
 _profile = click.option(
@@ -64,13 +64,13 @@ def status(profile_name: str | None, as_json: bool) -> None:
     survey, policy = coverage.survey, _policy()
     if as_json:
         facts = {"profile": survey.profile, "dshVersion": survey.dsh_version, "bundle": survey.has_bundle}
-        print_json(facts | {"presets": [_preset_json(preset, policy) for preset in coverage.presets]})
+        print_json(facts | {"presets": _presets_json(coverage, policy)})
         return
     say(f"Profile {survey.profile}: {coverage.summary}")
     if coverage.presets:
         say("")
         header = ("PRESET", "STATE", "TIMEOUT", "SIZE", "SET BY")
-        print_table(header, [_preset_row(preset, policy) for preset in coverage.presets])
+        print_table(header, [_preset_row(coverage, preset, policy) for preset in coverage.presets])
     notes = [str(each.fault) for each in coverage.presets if each.fault]
     notes += [f"{each.id}: {each.detail}" for each in coverage.presets if each.state is PresetState.UNKNOWN]
     notes += [_patch(each.drift) for each in coverage.presets if each.drift]
@@ -190,9 +190,7 @@ def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
         confirm(f"Install it in profile {profile.name}?")
     coverage = wait(harness.install_bundle(profile, bundle))
     if as_json:
-        print_json(
-            {"profile": profile.name, "presets": [_preset_json(each, policy) for each in coverage.presets]}
-        )
+        print_json({"profile": profile.name, "presets": _presets_json(coverage, policy)})
     else:
         say(f"Installed in profile {profile.name}, for {spell_presets(plan.presets)}.")
         say(restart_notice(profile))
@@ -232,20 +230,23 @@ def _policy() -> Policy:
     return open_provider().settings.read().policy
 
 
-def _preset_row(preset: PresetCoverage, policy: Policy) -> tuple[str, ...]:
+def _preset_row(coverage: Coverage, preset: PresetCoverage, policy: Policy) -> tuple[str, ...]:
     limits = preset.limits(policy)
     cells = (to_typed(SETTINGS[key], value) if (value := limits.get(key)) else "-" for key in SUMMARY_LIMITS)
-    return preset.id, preset.label, *cells, preset.layer
+    return preset.id, coverage.label if coverage.off_in(preset) else preset.label, *cells, preset.layer
 
 
-def _preset_json(preset: PresetCoverage, policy: Policy) -> dict[str, object]:
-    return {
-        "id": preset.id,
-        "state": preset.state,
-        "layer": preset.layer,
-        "limits": preset.limits(policy),
-        "repairable": preset.can_bundle,
-        "refusal": problem_json(preset.refusal),
-        "problem": problem_json(preset.fault),
-        "diff": preset.drift and _patch(preset.drift),
-    }
+def _presets_json(coverage: Coverage, policy: Policy) -> list[dict[str, object]]:
+    return [
+        {
+            "id": preset.id,
+            "state": preset.state,
+            "layer": preset.layer,
+            "limits": preset.limits(policy),
+            "repairable": preset.can_bundle,
+            "refusal": problem_json(preset.refusal),
+            "problem": problem_json(preset.fault or coverage.off_in(preset)),
+            "diff": preset.drift and _patch(preset.drift),
+        }
+        for preset in coverage.presets
+    ]

@@ -12,7 +12,7 @@ from contextlib import suppress
 import httpx
 
 #: With a timer's rounding, no piece waits as long as one frame of a screen.
-HOLD_SECONDS = 0.013
+HOLD_SECONDS = 0.012
 #: A short reply is over before this many wake-ups, and so is never held.
 FREE_READS = 16
 

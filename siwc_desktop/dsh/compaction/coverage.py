@@ -102,6 +102,10 @@ class Coverage:
     def label(self) -> str:
         return tr("Needs attention") if self.summaries_off else tr(_LABELS[self.state])
 
+    def off_in(self, preset: PresetCoverage) -> SiwcError | None:
+        """Why `preset` gets no summaries, though it would be automatic."""
+        return self.summaries_off if preset.state is PresetState.AUTOMATIC else None
+
     @property
     def can_bundle(self) -> bool:
         return any(preset.can_bundle for preset in self.presets)

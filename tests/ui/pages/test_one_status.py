@@ -92,6 +92,10 @@ async def test_nothing_says_that_compaction_works_while_its_part_is_off(provider
         assert "Compaction works" not in text_of(window)
         finding = await HarnessChecks(provider, provider.network, window.context.harness).compaction()
     assert (finding.verdict, finding.code) == ("warning", "PLUGIN_PART_OFF")
+    siwc, status = Siwc(home, **dsh_home.variables), ("compaction", "status", "--profile", "sdk")
+    (preset,) = (await asyncio.to_thread(siwc.json, *status))["presets"]
+    assert preset["problem"]["code"] == "PLUGIN_PART_OFF"
+    assert ATTENTION in (await asyncio.to_thread(siwc, *status)).stdout
 
 
 async def label_of(window, name):

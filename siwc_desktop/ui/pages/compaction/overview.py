@@ -107,7 +107,7 @@ class CoverageView(QWidget):
     def _preset_row(self, preset: PresetCoverage) -> Row:
         name, tone = preset_name(preset.id), _TONES.get(preset.state)
         label = preset.label
-        if preset.state is PresetState.AUTOMATIC and self._coverage.summaries_off:
+        if self._coverage.off_in(preset):
             label, tone = self._coverage.label, Tone.WARNING
         controls: list[QWidget] = [Pill(label, tone) if tone else Pill(label, icon="")]
         if preset.drift:
