@@ -6,7 +6,6 @@ and short commands do not wait for it. Only the doctor looks at the parts themse
 
 from __future__ import annotations
 
-import asyncio
 import signal
 import time
 from collections.abc import AsyncGenerator, Callable
@@ -163,6 +162,8 @@ class Provider:
 
         A failure is left for that request to report. Cancel this before closing the provider.
         """
+        import asyncio
+
         with suppress(SiwcError):
             self.accounts.read().usable()
             await asyncio.to_thread(import_module, "siwc_desktop.core.network.client")
@@ -173,9 +174,8 @@ class Provider:
         with suppress(SiwcError):
             saved = self.settings.current().network
             needs_password = saved.route.is_manual and saved.proxy_user and saved.password_stamp
-            if not (
-                needs_password and self.secret_store is SecretStore.KEYRING
-            ):  # It could ask to be unlocked.
+            may_ask_to_unlock = needs_password and self.secret_store is SecretStore.KEYRING
+            if not may_ask_to_unlock:
                 await self.network.connect(self.endpoints.api)
 
     def close_idle_sockets(self) -> None:

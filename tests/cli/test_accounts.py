@@ -92,3 +92,11 @@ async def test_ctrl_c_or_a_closing_terminal_lets_a_rotation_finish(signed_in, si
         process.communicate()
     assert process.returncode == 1
     assert await signed_in.sessions.peek()
+
+
+@pytest.mark.parametrize("command", ["accounts", "policy show"])
+def test_a_short_command_imports_nothing_slow(home, command):
+    stderr = Siwc(home, PYTHONPROFILEIMPORTTIME="1")(*command.split()).stderr
+    imported = {line.rpartition("|")[2].strip() for line in stderr.splitlines()}
+    assert "msgspec" in imported
+    assert imported & {"asyncio", "httpx", "cryptography", "keyring", "yaml"} == set()
