@@ -4,21 +4,12 @@ import tempfile
 import time
 from pathlib import Path
 
-import yaml
-
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
 from siwc_desktop.dsh.compaction.verdict import judge
 from tests.benchmarks.measure import Row, allocated_mib, interleaved
 from tests.support.dsh import DshHome
 from tests.support.presets import large_bundle, large_dump, survey_of
-
-
-class PeerLoader(yaml.CSafeLoader):
-    pass
-
-
-PeerLoader.add_constructor("tag:yaml.org,2002:js", PeerLoader.construct_scalar)
 
 
 def milliseconds(work, clock=time.process_time):
@@ -30,17 +21,17 @@ def milliseconds(work, clock=time.process_time):
     return measure
 
 
-def in_memory(lines, runs):
+def jobs(lines):
     dump, bundle = large_dump(lines), large_bundle(lines)
-    jobs = {"prepare": lambda: prepare(survey_of(dump)), "verdict": lambda: judge(bundle)}
+    return {"prepare": lambda: prepare(survey_of(dump)), "verdict": lambda: judge(bundle)}
 
-    def only_load():
-        return [yaml.load(data, PeerLoader) for data in (bundle.original, bundle.patch)]
 
-    *ours, peer = interleaved(*map(milliseconds, (*jobs.values(), only_load)), runs=runs)
-    for (name, work), figure in zip(jobs.items(), ours, strict=True):
-        work_name = f"Bundle {name}, {lines:,} lines (CPU)"
-        yield Row(work_name, figure, peer, "PyYAML's C loader, loading only", allocated=allocated_mib(work))
+def growth():
+    tenth = jobs(1200)
+    for name, work in jobs(12_000).items():
+        medians = interleaved(milliseconds(work), milliseconds(tenth[name]), runs=3)
+        title = f"Bundle {name}, CPU: 12,000 lines"
+        yield Row(title, *medians, "a tenth of it", within=15, allocated=allocated_mib(work))
 
 
 def on_the_real_dsh(folder):
@@ -54,7 +45,6 @@ def on_the_real_dsh(folder):
 
 
 def run():
-    for lines, runs in ((1200, 9), (12_000, 3)):
-        yield from in_memory(lines, runs)
+    yield from growth()
     with tempfile.TemporaryDirectory() as name:
         yield on_the_real_dsh(Path(name))

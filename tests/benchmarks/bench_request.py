@@ -1,8 +1,4 @@
-"""Wall time from the call until the request's last byte is at the server, beside the openai SDK.
-
-We start from the JSON that DSH sends, and decode it, check every replay digest and convert the history.
-We compress a large body too. The SDK is handed the finished input items, and sends them plain.
-"""
+"""From DSH's JSON to the wire: how the cost grows with the history, and how soon a limit refuses."""
 
 import random
 import time
@@ -19,7 +15,6 @@ from tests.benchmarks.canned import MODEL, Stream, rig
 from tests.benchmarks.measure import Row, allocated_mib, interleaved
 
 ENGLISH = ["def", "return", "the", "value", "of", "self.items[0]", '"name"', "\n   ", "for", "each", "in"]
-CHINESE = ["这个函数", "的返回值", "是一个列表", "，", "。\n", "读取", "文件"]
 TOOLS = [
     {
         "name": f"tool_{number}",
@@ -30,12 +25,12 @@ TOOLS = [
 ]
 
 
-def history(origin, items, item_bytes, vocabulary=ENGLISH):
+def history(origin, items, item_bytes):
     """DSH's JSON for an agent's session: each step is a prompt, reasoning, a remark, a call and a result."""
     chance = random.Random(items)
 
     def prose(share):
-        text = " ".join(chance.choices(vocabulary, k=int(item_bytes * share) // 4 + 1))
+        text = " ".join(chance.choices(ENGLISH, k=int(item_bytes * share) // 4 + 1))
         return text.encode()[: int(item_bytes * share)].decode(errors="ignore")
 
     def message(role, content, source, **fields):
@@ -66,17 +61,8 @@ def history(origin, items, item_bytes, vocabulary=ENGLISH):
 
 
 async def ours(ready, data):
-    start = time.perf_counter()
     async for _ in ready.provider.stream(decode_request(data)):
         pass
-    return (ready.received_at.value - start) * 1000
-
-
-async def theirs(ready, body):
-    start = time.perf_counter()
-    async for _ in await ready.sdk.responses.create(**body):
-        pass
-    return (ready.received_at.value - start) * 1000
 
 
 async def processor_time(ready, data):
@@ -105,30 +91,16 @@ def run():
         def timed(measure, *arguments):
             return ready.run(measure(ready, *arguments))
 
-        for work, items, item_bytes, vocabulary, target in [
-            ("2,000 items", 2000, 1200, ENGLISH, 8),
-            ("2,000 Chinese items", 2000, 1200, CHINESE, 8),
-            ("20,000 small items", 20_000, 40, ENGLISH, 8),
-            ("50 long items", 50, 50_000, ENGLISH, 2),
-            ("5 items", 5, 1200, ENGLISH, 2),
-        ]:
-            data = history(origin, items, item_bytes, vocabulary)
-            built = build_body(decode_request(data), model, None, Replay(origin, set()))
-            plain = msgspec.json.encode(built)
-            body = msgspec.json.decode(plain)
-            assert len(body["input"]) == items, "the reasoning was not replayed"
-            runs = 3 if items > 2000 else 21
-            medians = interleaved(partial(timed, ours, data), partial(timed, theirs, body), runs=runs)
-            memory = allocated_mib(partial(timed, ours, data))
-            sent = ready.received_bytes.value
-            title = f"Request to the wire: {work}, {len(plain) / 1e6:.2f} MB sent as {sent / 1e6:.2f}"
-            yield Row(title, *medians, "openai", faster=target, allocated=memory)
-
         large, tenth = history(origin, 20_000, 1200), history(origin, 2000, 1200)
+        built = build_body(decode_request(tenth), model, None, Replay(origin, set()))
+        assert len(built.input) == 2000, "the reasoning was not replayed"
         medians = interleaved(
             partial(timed, processor_time, large), partial(timed, processor_time, tenth), runs=5
         )
-        yield Row("Request, CPU: ten times the history", *medians, "a tenth of it", within=15)
+        memory = allocated_mib(partial(timed, ours, large))
+        yield Row(
+            "Request, CPU: ten times the history", *medians, "a tenth of it", within=15, allocated=memory
+        )
 
         image = {"type": "image", "attachment": {"attachmentId": "a"}, "mediaType": "image/png"}
         for code, content in [

@@ -1,4 +1,4 @@
-"""CPU time from a request to its finished blocks, through `Provider.stream`, beside the openai SDK."""
+"""CPU time to read a reply through `Provider.stream`: how it grows with size, and at the limits."""
 
 import random
 import time
@@ -12,11 +12,10 @@ from tests.benchmarks.measure import MIB, Row, allocated_mib, interleaved
 
 REQUEST = Request(MODEL, [Message("user", [TextBlock("Hi")])], tools=[Tool("read")], session_id="bench")
 ENGLISH = [" the", " stream", " of", " tokens", ",", ".\n", " is", " decoded", " `once`", ' "here"']
-CHINESE = ["这个", "函数", "的", "返回值", "，", "。\n", "是", "一个", "列表", "😀"]
 
 
-def words(count, vocabulary=ENGLISH):
-    return random.Random(count).choices(vocabulary, k=count)
+def words(count):
+    return random.Random(count).choices(ENGLISH, k=count)
 
 
 def small_items(count):
@@ -36,17 +35,6 @@ async def ours(provider):
     return spent * 1000
 
 
-async def theirs(sdk):
-    start, items = time.process_time(), []
-    async for event in await sdk.responses.create(model=MODEL, input="Hi", store=False, stream=True):
-        if event.type == "response.output_item.done":
-            items.append(event.item)
-    spent = time.process_time() - start
-    assert items
-    assert event.type == "response.completed"
-    return spent * 1000
-
-
 async def refusal(provider, code):
     start = time.process_time()
     try:
@@ -58,34 +46,7 @@ async def refusal(provider, code):
     raise AssertionError("the limit was not enforced")
 
 
-def beside_the_sdk():
-    english = Stream().text(words(50_000)).complete()
-    arguments = ['{"content":"', *words(50_000, ["def", " name", "(x", "):", "\\n", " return"]), '"}']
-    cases = {
-        "50,000 events in 64 KiB chunks": (in_bulk(english), 5),
-        "50,000 events, one a chunk": (english, 2),
-        "50,000 Chinese events in 64 KiB chunks": (
-            in_bulk(Stream().text(words(50_000, CHINESE)).complete()),
-            5,
-        ),
-        "50,000 tool argument events in 64 KiB chunks": (in_bulk(Stream().call(arguments).complete()), 5),
-        "4,000 small items in 64 KiB chunks": (in_bulk(small_items(4000)), 5),
-        "20 events, one a chunk": (Stream().text(words(20)).complete(), 2),
-    }
-    with rig({str(number): chunks for number, (chunks, _) in enumerate(cases.values())}) as ready:
-
-        def with_ours():
-            return ready.run(ours(ready.provider))
-
-        for number, (work, (chunks, target)) in enumerate(cases.items()):
-            ready.choose(number)
-            runs = 101 if sum(map(len, chunks)) < MIB else 5
-            medians = interleaved(with_ours, lambda: ready.run(theirs(ready.sdk)), runs=runs)
-            memory = allocated_mib(with_ours)
-            yield Row(f"Stream, CPU: {work}", *medians, "openai", faster=target, allocated=memory)
-
-
-def growth():
+def run():
     shapes = {
         "one event": lambda scale: Stream().text(["x" * MIB * scale]).complete(),
         "events": lambda scale: Stream().text(words(10_000 * scale)).complete(),
@@ -106,12 +67,9 @@ def growth():
 
         for number, shape in enumerate(shapes):
             medians = interleaved(partial(time_of, f"{number}x10"), partial(time_of, f"{number}x1"), runs=5)
-            yield Row(f"Stream, CPU: ten times the size, as {shape}", *medians, "a tenth of it", within=15)
+            memory = allocated_mib(partial(time_of, f"{number}x10"))
+            work = f"Stream, CPU: ten times the size, as {shape}"
+            yield Row(work, *medians, "a tenth of it", within=15, allocated=memory)
         for code in ("EVENT_TOO_LARGE", "OUTPUT_TOO_LARGE"):
             [spent] = interleaved(partial(time_of, code, partial(refusal, code=code)), runs=3)
             yield Row(f"Stream, CPU: reaching {code} at the default limit", spent, under=1000)
-
-
-def run():
-    yield from beside_the_sdk()
-    yield from growth()

@@ -1,15 +1,13 @@
-"""A server in another process that plays prepared replies, and the two clients that are timed against it."""
+"""A server in another process that plays prepared replies, and a provider that is signed in to it."""
 
 import asyncio
 import multiprocessing
 import socketserver
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
-import openai
 
 from siwc_desktop.core.home import Endpoints, Home
 from siwc_desktop.core.provider import Provider
@@ -90,7 +88,7 @@ def in_bulk(frames, size=64 << 10):
     return [whole[start : start + size] for start in range(0, len(whole), size)]
 
 
-def _serve(replies, port, ports, received_at, received_bytes):
+def _serve(replies, ports):
     class Handler(socketserver.StreamRequestHandler):
         disable_nagle_algorithm = True
 
@@ -103,39 +101,32 @@ def _serve(replies, port, ports, received_at, received_bytes):
 
         def answer(self, name):
             headers = dict(line.lower().split(b":", 1) for line in iter(self.rfile.readline, b"\r\n"))
-            received_bytes.value = len(self.rfile.read(int(headers[b"content-length"])))
-            received_at.value = time.perf_counter()
+            self.rfile.read(int(headers[b"content-length"]))
             self.wfile.write(replies[name])
 
-    socketserver.ThreadingTCPServer.allow_reuse_address = True
-    server = socketserver.ThreadingTCPServer(("127.0.0.1", port), Handler)
+    server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
     ports.put(server.server_address[1])
     server.serve_forever()
 
 
 class Rig:
-    def __init__(self, runner, provider, url, received_at, received_bytes):
+    def __init__(self, runner, provider, url):
         self.run = runner.run
         self.provider = provider
         self.providers = {None: provider}
         self._home = provider.home
-        #: When the last byte of the latest request reached the server, and its size as sent.
-        self.received_at = received_at
-        self.received_bytes = received_bytes
         self._url = url
-        http = openai.DefaultAsyncHttpxClient(trust_env=False)
-        self.sdk = openai.AsyncOpenAI(base_url=url, api_key="none", max_retries=0, http_client=http)
 
     def choose(self, name):
         """A provider keeps its address for life, so each reply has a provider of its own."""
-        self.sdk.base_url = api = f"{self._url}/{name}"
+        api = f"{self._url}/{name}"
         if name not in self.providers:
             self.providers[name] = Provider(self._home, endpoints=Endpoints(self._home.sandbox_url, api))
         self.provider = self.providers[name]
 
 
 @contextmanager
-def playing(replies, port=0):
+def playing(replies):
     """`replies` gives the HTTP chunks to send for each first segment of a path."""
     head = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n"
     encoded = {
@@ -143,11 +134,11 @@ def playing(replies, port=0):
         for name, chunks in replies.items()
     }
     context = multiprocessing.get_context("spawn")
-    ports, received = context.Queue(), (context.Value("d"), context.Value("q"))
-    server = context.Process(target=_serve, args=(encoded, port, ports, *received), daemon=True)
+    ports = context.Queue()
+    server = context.Process(target=_serve, args=(encoded, ports), daemon=True)
     server.start()
     try:
-        yield f"http://127.0.0.1:{ports.get(timeout=60)}", *received
+        yield f"http://127.0.0.1:{ports.get(timeout=60)}"
     finally:
         server.terminate()
         server.join()
@@ -156,13 +147,13 @@ def playing(replies, port=0):
 @contextmanager
 def rig(replies):
     with (
-        playing(replies) as server,
+        playing(replies) as url,
         tempfile.TemporaryDirectory() as folder,
         asyncio.Runner() as runner,
         Simulator() as simulator,
     ):
         provider = Provider(Home(Path(folder), simulator.url, "file"))
-        ready = Rig(runner, provider, *server)
+        ready = Rig(runner, provider, url)
         try:
             runner.run(sign_in(provider))
             runner.run(provider.catalogs.get())
@@ -170,4 +161,3 @@ def rig(replies):
         finally:
             for each in ready.providers.values():
                 runner.run(each.aclose())
-            runner.run(ready.sdk.close())
