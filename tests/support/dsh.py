@@ -13,6 +13,7 @@ from unittest import mock
 import psutil
 import pytest
 
+from siwc_desktop.diagnostics.selftest.offline import ONLINE_ROWS
 from siwc_desktop.dsh.host.manifest import set_listed
 from siwc_desktop.dsh.host.packages import add_package
 from siwc_desktop.dsh.host.profiles import find_dsh
@@ -20,25 +21,6 @@ from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 
 TOOLS = Path(sys.executable).parent
 NOWHERE = "http://127.0.0.1:9"
-
-#: Every row that would call DeepSeek.
-ONLINE_ROWS = (
-    "session-telemetry-otel",
-    "desktop-product-telemetry",
-    "product-analytics",
-    "deepseek-account",
-    "account-controller",
-    "ui-settings-account",
-    "llm-deepseek",
-    "llm-deepseek-account",
-    "llm-pi-ai",
-    "session-log-deepseek",
-    "plugin-package-inventory-deepseek",
-    "web-search-deepseek",
-    "web-deepseek-api",
-    "web-fetch-http",
-    "ui-plugin-manager",
-)
 
 
 def runtime():

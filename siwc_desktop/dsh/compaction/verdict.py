@@ -7,10 +7,9 @@ allows exactly one kind, so whatever a bug or an editor added is left over as a 
 import codecs
 import json
 import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text
 from siwc_desktop.base.i18n import N_, tr, trn
-from siwc_desktop.base.yaml import Node, same
+from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh import contract
 from siwc_desktop.dsh.compaction.bundle import (
     MANIFEST,
@@ -31,6 +30,7 @@ from siwc_desktop.dsh.compaction.bundle import (
     manifest_text,
     parse_manifest,
 )
+from siwc_desktop.dsh.compaction.differences import ChangeKind, Difference, differences
 from siwc_desktop.dsh.compaction.limits import accepts_limit
 from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.dsh.host.rows import (
@@ -44,69 +44,6 @@ from siwc_desktop.dsh.host.rows import (
     value_of,
     walk,
 )
-
-
-class ChangeKind(Enum):
-    ADDED = auto()
-    REMOVED = auto()
-    CHANGED = auto()
-    MOVED = auto()
-
-
-class Difference(NamedTuple):
-    change: ChangeKind
-    trail: Trail
-    old: Node | None
-    new: Node | None
-
-
-#: May take over the comparison of a pair of nodes, by returning its differences.
-Exemption = Callable[[Node, Node, Trail], Iterator[Difference] | None]
-
-
-def differences(
-    old: Node | None, new: Node | None, trail: Trail = (), exempt: Exemption | None = None
-) -> Iterator[Difference]:
-    """Where two YAML trees differ. Rows are paired by id, so that one insertion is one difference."""
-    if old is None or new is None:
-        if old is not new:
-            yield Difference(ChangeKind.ADDED if old is None else ChangeKind.REMOVED, trail, old, new)
-    elif isinstance(old.value, dict) and isinstance(new.value, dict):
-        if exempt and (own := exempt(old, new, trail)) is not None:
-            yield from own
-            return
-        for key in old.value | new.value:
-            yield from differences(old.get(key), new.get(key), (*trail, key), exempt)
-    elif isinstance(old.value, list) and isinstance(new.value, list):
-        yield from _in_lists(old.value, new.value, trail, exempt)
-    elif not same(old.value, new.value):
-        yield Difference(ChangeKind.CHANGED, trail, old, new)
-
-
-def _in_lists(
-    old: list[Node], new: list[Node], trail: Trail, exempt: Exemption | None
-) -> Iterator[Difference]:
-    waiting: dict[str | None, deque[int]] = defaultdict(deque)
-    for index, node in enumerate(old):
-        waiting[node.text("id")].append(index)
-    previous = -1
-    for position, node in enumerate(new):
-        here = (*trail, _step(node, position))
-        if not (candidates := waiting[node.text("id")]):
-            yield Difference(ChangeKind.ADDED, here, None, node)
-            continue
-        index = candidates.popleft()
-        if index < previous:
-            yield Difference(ChangeKind.MOVED, here, old[index], node)
-        previous = index
-        yield from differences(old[index], node, here, exempt)
-    for index in sorted(index for left in waiting.values() for index in left):
-        yield Difference(ChangeKind.REMOVED, (*trail, _step(old[index], index)), old[index], None)
-
-
-def _step(node: Node, position: int) -> str:
-    return node.text("id") or str(position + 1)
-
 
 MAX_FINDINGS = 500
 
