@@ -39,6 +39,8 @@ STEPS = 3
 FAULT_RATE = 0.2
 MOST_IN_A_ROW = 2
 DEADLINE_SECONDS = 3
+#: Long enough for a refresh on a dead connection to time out.
+RESEND_SECONDS = 40
 
 REFUSALS = {
     "503": faults.api_error(503, "server_is_overloaded"),
@@ -125,6 +127,9 @@ class Service:
         self._planned[task] = name
         return REFUSALS.get(name)
 
+    def awaits_a_resend(self):
+        return any(record.status == 401 for record in list(self._latest.values()))
+
     def respond(self, record):
         if not (task := task_of(record)):
             return "A title"
@@ -142,8 +147,8 @@ def task_of(record):
 class Disturber:
     """Between tasks, starts one disturbance after another, while the other sessions go on."""
 
-    def __init__(self, world, host, score, outage_seconds):
-        self._world, self._host, self._score = world, host, score
+    def __init__(self, world, host, service, score, outage_seconds):
+        self._world, self._host, self._service, self._score = world, host, service, score
         self._outage_seconds = outage_seconds
         self._one_at_a_time = threading.Lock()
         self.kinds = [self.token_expiry, self.proxy_outage, self.bridge_pause, self.silent_drop]
@@ -155,6 +160,10 @@ class Disturber:
             self._score.disturbances[kind.__name__.replace("_", " ")] += 1
 
     def token_expiry(self):
+        # Expiring a token between its renewal and its first use would be a second 401, which does not pass.
+        give_up = time.monotonic() + RESEND_SECONDS
+        while self._service.awaits_a_resend() and time.monotonic() < give_up:
+            time.sleep(0.005)
         self._world.simulator.expire_access_tokens()
 
     def proxy_outage(self):
@@ -164,7 +173,7 @@ class Disturber:
 
     def bridge_pause(self):
         bridge = self._host.bridge()
-        self._world.simulator.expire_access_tokens()
+        self.token_expiry()
         bridge.suspend()
         time.sleep(DEADLINE_SECONDS + 1)
         bridge.resume()
@@ -187,7 +196,7 @@ def endure(
         world.simulator.respond_with(service.respond)
         issued = len(world.simulator.issued_tokens)
         with SdkHost(world.dsh, [*world.rows, *mcp_shop.rows(log)]) as host:
-            disturber = Disturber(world, host, score, outage_seconds)
+            disturber = Disturber(world, host, service, score, outage_seconds)
 
             def run(number):
                 if number % disturb_every == disturb_every - 1:

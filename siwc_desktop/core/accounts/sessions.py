@@ -80,9 +80,16 @@ class Sessions:
         try:
             return await send_once(access)
         except SiwcError as error:
-            if error.code is not Code.TOKEN_EXPIRED or error.status != 401:
+            if not _refuses_token(error):
                 raise
-        return await send_once(await self.access(rejected=access))
+        renewed = await self.access(rejected=access)
+        try:
+            return await send_once(renewed)
+        except SiwcError as error:
+            # Meanwhile another request may have replaced that token too, or the computer slept past its end.
+            if not _refuses_token(error) or (latest := await self.access()) == renewed:
+                raise
+        return await send_once(latest)
 
     async def peek(self) -> Access | None:
         """The active account's token if it works as it is. This never rotates it."""
@@ -176,3 +183,7 @@ class Sessions:
                 tr("Try again. If it keeps happening, sign in again."),
             )
         return Access(account.id, stored.generation, tokens.access_token)
+
+
+def _refuses_token(error: SiwcError) -> bool:
+    return error.code is Code.TOKEN_EXPIRED and error.status == 401

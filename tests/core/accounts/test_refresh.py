@@ -412,6 +412,22 @@ async def test_a_refused_token_gets_one_refresh_and_one_resend(signed_in, simula
         assert await still_rotates(signed_in.home)
 
 
+@pytest.mark.parametrize("meanwhile", ["replaced", "slept"])
+async def test_a_renewed_token_that_went_out_of_date_before_the_resend_is_not_the_end(signed_in, meanwhile):
+    sent = []
+
+    async def send(access):
+        sent.append(access.token)
+        if len(sent) == 2:
+            await (signed_in.sessions.access(access) if meanwhile == "replaced" else expire_tokens(signed_in))
+        if len(sent) <= 2:
+            raise SiwcError(Code.TOKEN_EXPIRED, "Refused.", status=401)
+        return "answer"
+
+    assert await signed_in.sessions.with_access(send) == "answer"
+    assert len(set(sent)) == 3
+
+
 async def test_a_token_from_a_clock_that_was_ahead_is_renewed_once_the_clock_is_right(expired, simulator):
     async with aclosing(Provider(expired.home, clock=lambda: time.time() + 5 * 3600)) as ahead:
         early = await ahead.sessions.access()
