@@ -138,6 +138,11 @@ async def test_the_context_override_warns_saves_and_resets(window, signed_in):
     await sees(window, "gives no context size")
     enter_size(window, "lots")
     await sees(window, "Type a whole number")
+    window.page.redraw()  # As when a background check ends.
+    assert (find(window, "Context size", Field).text(), "Type a whole number" in text_of(window)) == (
+        "lots",
+        True,
+    )
     enter_size(window, "0")
     await sees(window, "from 1 to")
     assert overrides() == {}

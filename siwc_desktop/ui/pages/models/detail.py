@@ -73,8 +73,8 @@ class ContextRow(Row):
         self.field.editingFinished.connect(self.commit)
 
     def show_model(self, model: Model) -> None:
-        if model == self._model and self.field.isModified():
-            return  # The user is typing.
+        if model == self._model and (self.field.isModified() or self.field.property("invalid")):
+            return  # The user is typing, or has a mistake to correct.
         self.commit()
         self._model = model
         settings = self._page.provider.settings.current()
@@ -117,4 +117,5 @@ class ContextRow(Row):
             return
         self._page.toast(tr("Context size saved"))
         if model == self._model:
+            self.field.set_invalid(False)
             self.show_model(model)
