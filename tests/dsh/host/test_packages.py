@@ -11,6 +11,7 @@ from itertools import count
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import write_atomically
 from siwc_desktop.dsh.host.archives import Archives, Package
 from siwc_desktop.dsh.host.manifest import create_profile, run_plugin_command, set_listed
 from siwc_desktop.dsh.host.packages import InstallMethod, add_package, installed, remove_package
@@ -257,7 +258,8 @@ def test_a_change_waits_for_dshs_own_plugin_manager(dsh_home, data, tmp_path):
     with ThreadPoolExecutor() as pool, holder:
         adding = pool.submit(add_package, data, profile, sample(1))
         until_blocking((profile.shared_modules / "sample").exists)
-        profile.manifest_path.write_text('{"dsh": {"profile": {"bundles": ["theirs"]}}}')
+        # As the plugin manager does, so that no reader sees half a file.
+        write_atomically(profile.manifest_path, b'{"dsh": {"profile": {"bundles": ["theirs"]}}}')
     adding.result()
     assert dsh_home.manifest("sdk")["dsh"]["profile"]["bundles"] == ["theirs", "sample"]
 
