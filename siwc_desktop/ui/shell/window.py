@@ -1,8 +1,8 @@
-"""The window: a sidebar, one page at a time, the main menu and the shortcuts."""
+"""The window: a sidebar, one page at a time, and the shortcuts."""
 
 import asyncio
 import gc
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,8 +15,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.ui.kit.buttons import Handler, MenuButton
-from siwc_desktop.ui.kit.dialogs import pick_folder
+from siwc_desktop.ui.kit.buttons import Handler
 from siwc_desktop.ui.kit.feedback import Banner, Toast
 from siwc_desktop.ui.kit.focus import order_tabs
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
@@ -25,8 +24,9 @@ from siwc_desktop.ui.kit.tasks import Tasks
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.context import Context
 from siwc_desktop.ui.pages.registry import PAGES, preload_pages
-from siwc_desktop.ui.shell.about import ask_language, show_about
-from siwc_desktop.ui.shell.language import apply_language, chosen_language
+from siwc_desktop.ui.shell.about import show_about
+from siwc_desktop.ui.shell.language import apply_language
+from siwc_desktop.ui.shell.menu import main_menu, pick_bundle
 from siwc_desktop.ui.shell.sidebar import Sidebar
 
 _CONTENT_TIMEOUT_SECONDS = 2
@@ -153,7 +153,7 @@ class Window(QWidget):
         return super().focusNextPrevChild(forward)
 
     def _build(self, page: str) -> None:
-        self.menu = MenuButton(tr("Main menu"), self._menu_entries, "menu")
+        self.menu = main_menu(self)
         self.sidebar = Sidebar(self.go, self.menu)
         self._stack = vbox(spacing=0)
         if self.context.banner:
@@ -243,31 +243,13 @@ class Window(QWidget):
             **dict.fromkeys(("Ctrl+Q", "Ctrl+W"), self.close),
             **dict.fromkeys(("Ctrl+R", "F5"), lambda: self.page.reload()),
             "Ctrl+F": lambda: self.page.focus_search(),
-            "Ctrl+O": lambda: self.run(self._pick_bundle()),
+            "Ctrl+O": lambda: self.run(pick_bundle(self)),
             "F1": lambda: self.run(show_about(self)),
             "F10": lambda: self.menu.click(),
             **{f"Ctrl+{number}": partial(self.go, name) for number, name in enumerate(PAGES, 1)},
         }
         for keys, action in shortcuts.items():
             QShortcut(QKeySequence(keys), self).activated.connect(action)
-
-    def _menu_entries(self) -> Iterator[tuple[str, Handler] | None]:
-        yield tr("Open a review bundle…"), lambda: self.run(self._pick_bundle())
-        yield tr("Open data folder"), self.open_data_folder
-        yield None
-        yield tr("Language…"), lambda: self.run(self._choose_language())
-        yield tr("About SIWC Desktop"), lambda: self.run(show_about(self))
-        yield None
-        yield tr("Quit"), self.close
-
-    async def _pick_bundle(self) -> None:
-        if folder := await pick_folder(self, tr("Open a review bundle")):
-            self.open_bundle(folder)
-
-    async def _choose_language(self) -> None:
-        current = chosen_language(self.context.provider.settings)
-        if (language := await ask_language(self, current)) and language != current:
-            await self.change_language(language)
 
 
 async def _import_pages() -> None:
