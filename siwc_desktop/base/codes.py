@@ -61,10 +61,11 @@ class Code(StrEnum):
     ACCEPTANCE_FAILED = "ACCEPTANCE_FAILED", "In a live check the model gave no text, or did not call the tool"
     ACCEPTANCE_INCONCLUSIVE = "ACCEPTANCE_INCONCLUSIVE", "A live check went through without proving its point (warning)"
     ACCESS_DENIED = "ACCESS_DENIED", "A 403, usually a workspace policy or region"
+    ACCOUNT_AMBIGUOUS = "ACCOUNT_AMBIGUOUS", "The name fits more than one account; nothing was done"
     ACCOUNT_CHANGED = "ACCOUNT_CHANGED", "Another account was selected during the reply", Action.NONE, Reaction.RETRY
     ACCOUNT_NOT_ACCEPTED = "ACCOUNT_NOT_ACCEPTED", "A 401 that confirms no revocation; the sign-in is kept", Action.ACCOUNT
     ACCOUNT_UNAVAILABLE = "ACCOUNT_UNAVAILABLE", "The service cannot look up the account now", Action.NONE, Reaction.RETRY_SERVER
-    ACCOUNT_UNKNOWN = "ACCOUNT_UNKNOWN", "No account has that ID", Action.ACCOUNT
+    ACCOUNT_UNKNOWN = "ACCOUNT_UNKNOWN", "No account has that ID, label or e-mail", Action.ACCOUNT
     APP_NOT_MOVED = "APP_NOT_MOVED", "macOS runs the app from a temporary path"
     BRIDGE_CRASHED = "BRIDGE_CRASHED", "The bridge stopped; it restarts with the next request", Action.HARNESS, Reaction.RETRY
     BRIDGE_INTERNAL_ERROR = "BRIDGE_INTERNAL_ERROR", "A bug in the bridge; its type and place are in `bridge.log`"
@@ -76,6 +77,7 @@ class Code(StrEnum):
     BUNDLE_FOR_OTHER_PROFILE = "BUNDLE_FOR_OTHER_PROFILE", "The bundle was prepared for another profile"
     BUNDLE_INVALID = "BUNDLE_INVALID", "The folder is not a compaction bundle, or is of a newer format"
     BUNDLE_UNEXPECTED_CHANGE = "BUNDLE_UNEXPECTED_CHANGE", "The bundle does more than replace the backend, or DSH reads it differently"
+    CALLBACK_ADDRESS_WRONG = "CALLBACK_ADDRESS_WRONG", "The pasted text is not the address that this sign-in ends on; the wait goes on"
     CALLBACK_INVALID = "CALLBACK_INVALID", "The browser's reply was an error, incomplete, or for another registration"
     CAPABILITY_UNSUPPORTED = "CAPABILITY_UNSUPPORTED", "The request uses something that a plan lacks"
     CATALOG_INVALID = "CATALOG_INVALID", "The reply was no model list, or an empty one; the saved list stays"

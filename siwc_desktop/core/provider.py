@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from siwc_desktop.core.accounts.issuer import Issuer
     from siwc_desktop.core.accounts.keyring import KeyHolder
     from siwc_desktop.core.accounts.sessions import Access, Sessions
+    from siwc_desktop.core.accounts.signin import SignIn
     from siwc_desktop.core.accounts.store import SignInStage
     from siwc_desktop.core.accounts.vault import Vault
     from siwc_desktop.core.catalog.catalogs import Catalogs
@@ -65,6 +66,7 @@ class Provider:
         self.endpoints = endpoints or home.endpoints
         self.clock = clock
         self._keyring = keyring
+        self._sign_in: SignIn | None = None
         self.settings = SettingsFile(home.root / "settings.json")
         self.accounts = Document(home.accounts_folder / "accounts.json", Accounts())
 
@@ -285,7 +287,16 @@ class Provider:
         from siwc_desktop.core.accounts.signin import SignIn
 
         attempt = SignIn(self.accounts, self.vault, self.issuer, self.sessions, open_url, on_stage)
+        self._sign_in = attempt
         return await attempt.run(account_id, new=new, enable_plan=enable_plan)
+
+    def paste_callback(self, text: str) -> None:
+        """Give the latest sign-in the address that its browser ended on. After an error it still waits."""
+        from siwc_desktop.core.accounts.redirect import not_waiting
+
+        if self._sign_in is None:
+            raise not_waiting()
+        self._sign_in.paste(text)
 
     async def sign_out(self, account_id: str) -> None:
         """Revoke, then clear the tokens, even if that ends in REMOTE_REVOCATION_UNCONFIRMED."""

@@ -1,12 +1,11 @@
 """The loopback listener of one sign-in. Only the exact redirect with our state ends the wait."""
 
 import asyncio
-import hmac
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from html import escape
 from typing import Self
-from urllib.parse import parse_qsl
 
 import h11
 
@@ -15,22 +14,14 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts.redirect import PATH, Redirect, not_waiting
 
 PREFERRED_PORT = 1455
 READ_SECONDS = 10.0
 
 _HOST = "127.0.0.1"
-_PATH = "/auth/callback"
 # Browsers send the cookies of every other local server along.
 _MAX_REQUEST_BYTES = 64 << 10
-
-
-def callback_fields(query: str, state: str) -> dict[str, str] | None:
-    """The query's fields, if it is unambiguous and belongs to the attempt with this state."""
-    pairs = parse_qsl(query, keep_blank_values=True)
-    fields = dict(pairs)
-    ours = hmac.compare_digest(fields.get("state", "").encode(), state.encode())
-    return fields if ours and len(fields) == len(pairs) else None
 
 
 class Listener:
@@ -51,12 +42,13 @@ class Listener:
         except BaseException:
             listening.close()
             raise
-        self._authority = f"{_HOST}:{self._server.sockets[0].getsockname()[1]}"
-        self.redirect_uri = f"http://{self._authority}{_PATH}"
+        self._redirect = Redirect(f"{_HOST}:{self._server.sockets[0].getsockname()[1]}", self._state)
+        self.redirect_uri = self._redirect.uri
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._server.close()
+        self._fields.cancel()
         if self._browser:
             _answer(*self._browser, 200, self._last_page(error))
         tasks = list(self._connections.values())
@@ -68,6 +60,14 @@ class Listener:
 
     async def fields(self) -> dict[str, str]:
         return await self._fields
+
+    def paste(self, text: str, check: Callable[[dict[str, str]], object]) -> None:
+        """End the wait as the browser would. If the text is wrong or `check` raises, the wait goes on."""
+        if self._fields.done():
+            raise not_waiting()
+        fields = self._redirect.pasted_fields(text)
+        check(fields)
+        self._fields.set_result(fields)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = self._connections[writer] = asyncio.ensure_future(self._serve(reader, writer))
@@ -85,20 +85,18 @@ class Listener:
 
     def _handle(self, request: h11.Request, writer: asyncio.StreamWriter, http: h11.Connection) -> bool:
         """Whether this was the redirect, whose connection stays open."""
-        path, _, query = request.target.decode("latin-1").partition("?")
-        if (request.method, path, dict(request.headers).get(b"host")) != (
-            b"GET",
-            _PATH,
-            self._authority.encode(),
-        ):
+        target = request.target.decode("latin-1")
+        authority = dict(request.headers).get(b"host", b"").decode("latin-1")
+        if (request.method, target.partition("?")[0], authority) != (b"GET", PATH, self._redirect.authority):
             _answer(writer, http, 404, b"")
-        elif self._fields.done() or (fields := callback_fields(query, self._state)) is None:
-            page = _render(tr("This link is out of date"), tr("Return to SIWC Desktop to continue."))
-            _answer(writer, http, 400, page)
-        else:
-            self._browser = (writer, http)
-            self._fields.set_result(fields)
-            return True
+            return False
+        with suppress(SiwcError):
+            if not self._fields.done():
+                self._fields.set_result(self._redirect.fields(authority, target))
+                self._browser = (writer, http)
+                return True
+        page = _render(tr("This link is out of date"), tr("Return to SIWC Desktop to continue."))
+        _answer(writer, http, 400, page)
         return False
 
     def _last_page(self, error: BaseException | None) -> bytes:

@@ -9,6 +9,7 @@ import secrets
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote, urlencode
 
 from msgspec.structs import replace
@@ -19,7 +20,7 @@ from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.accounts import identity
+from siwc_desktop.core.accounts import identity, redirect
 from siwc_desktop.core.accounts.callback import Listener
 from siwc_desktop.core.accounts.grant import PLAN_SCOPE, Grant
 from siwc_desktop.core.accounts.issuer import RESOURCE, Issuer, unusable_reply
@@ -51,6 +52,12 @@ class SignIn:
         self._open_url = open_url
         self._on_stage = on_stage
         self._state, self._nonce, self._verifier = (secrets.token_urlsafe(32) for _ in range(3))
+        self._paste: Callable[[str], None] | None = None
+
+    def paste(self, text: str) -> None:
+        if self._paste is None:
+            raise redirect.not_waiting()
+        self._paste(text)
 
     async def run(self, account_id: str | None, *, new: bool, enable_plan: bool) -> Account:
         self._on_stage(SignInStage.PREPARING)
@@ -77,15 +84,14 @@ class SignIn:
                 "prompt": "consent" if enable_plan and client_id else None,
             }
             given = {name: value for name, value in query.items() if value}
+            self._paste = partial(listener.paste, check=partial(_require_whole, sent_id=client_id))
             self._on_stage(SignInStage.WAITING)
             self._open_url(f"{discovery.authorization_endpoint}?{urlencode(given, quote_via=quote)}")
             fields = await _wait_for_browser(listener)
 
             self._on_stage(SignInStage.VERIFYING)
             code, issued_id = _code_and_client(fields, client_id)
-            if client_id is None:
-                await self._accounts.update(lambda stored: replace(stored, pending_client_id=issued_id))
-            grant = await self._issuer.exchange(issued_id, code, self._verifier, listener.redirect_uri)
+            grant = await self._exchange(code, issued_id, listener.redirect_uri, is_new=client_id is None)
             saving = self._sessions.start(
                 self._save(issued_id, await self._verified(grant, issued_id), grant)
             )
@@ -94,6 +100,18 @@ class SignIn:
                     await asyncio.wait([saving])
             listener.success = _success_page(account := saving.result())
         return account
+
+    async def _exchange(self, code: str, client_id: str, redirect_uri: str, *, is_new: bool) -> Grant:
+        before = self._accounts.read().pending_client_id
+        if is_new:
+            await self._accounts.update(lambda stored: replace(stored, pending_client_id=client_id))
+        try:
+            return await self._issuer.exchange(client_id, code, self._verifier, redirect_uri)
+        except SiwcError as error:
+            # A pasted address may have lost the end of the ID, which would fail every later sign-in too.
+            if is_new and error.code is Code.REGISTRATION_REJECTED:
+                await self._accounts.update(lambda stored: replace(stored, pending_client_id=before))
+            raise
 
     def _fresh_parameters(self, redirect_uri: str) -> dict[str, str]:
         challenge = base64.urlsafe_b64encode(hashlib.sha256(self._verifier.encode()).digest())
@@ -208,6 +226,15 @@ def _code_and_client(fields: dict[str, str], sent_id: str | None) -> tuple[str, 
             tr("Try again. If it keeps happening, create a new registration with Add account."),
         )
     return fields["code"], client_id
+
+
+def _require_whole(fields: dict[str, str], sent_id: str | None) -> None:
+    """What is missing from a pasted address was most likely lost in copying it."""
+    if "error" not in fields:
+        try:
+            _code_and_client(fields, sent_id)
+        except SiwcError:
+            raise redirect.incomplete() from None
 
 
 def _success_page(account: Account) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """What accounts.json holds. Tokens are sealed inside it, so that one rename commits any change whole."""
 
 import sys
+from collections.abc import Callable
 from enum import Enum, StrEnum, auto
 from typing import Annotated, Any, Self
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import listed, tr
 
 #: Windows has no owner-only permissions for a key file.
 FILE_STORE_OFFERED = sys.platform != "win32"
@@ -86,6 +87,14 @@ class Account(_Record, frozen=True):
     ended_at: tuple[float, ...] = ()
 
     @property
+    def names(self) -> list[str]:
+        return [name for name in (self.id, self.label, self.email) if name]
+
+    @property
+    def limited(self) -> bool:
+        return self.status is Status.SIGNED_IN and self.limit_reached_at is not None
+
+    @property
     def keeps_ending(self) -> bool:
         return self.status is Status.SIGN_IN_REQUIRED and len(self.ended_at) > 1
 
@@ -137,6 +146,49 @@ class Accounts(_Record, frozen=True):
             Code.ACCOUNT_UNKNOWN,
             tr("There is no account with the ID {id}.", id=account_id),
             tr("Choose one on the Account page, or from “siwc accounts”."),
+        )
+
+    def named(self, name: str) -> Account:
+        """The one account with this ID, or else with this label or e-mail, or else with this start of one."""
+        typed = tidy_label(name)
+        folded = typed.casefold()
+        tests: tuple[Callable[[Account], bool], ...] = (
+            lambda each: typed == each.id,
+            lambda each: typed in each.names,
+            lambda each: folded in map(str.casefold, each.names),
+            lambda each: any(known.casefold().startswith(folded) for known in each.names),
+        )
+        for test in tests if typed else ():
+            match list(filter(test, self.accounts)):
+                case [account]:
+                    return account
+                case [_, *_] as several:
+                    lines = "".join(f"\n  {each.id}  {each.label}" for each in several)
+                    raise SiwcError(
+                        Code.ACCOUNT_AMBIGUOUS,
+                        tr("“{name}” fits more than one account:", name=typed) + lines,
+                        tr("Nothing was changed. Name one by its ID."),
+                    )
+        raise SiwcError(
+            Code.ACCOUNT_UNKNOWN,
+            tr("No account has the ID, label or e-mail “{name}”.", name=typed[:_MAX_LABEL_LENGTH]),
+            tr("Choose one on the Account page, or from “siwc accounts”."),
+        )
+
+    def duplicate_warning(self, account: Account) -> str | None:
+        """The service names no workspace, so two sign-ins of one user may or may not be the same account."""
+        others = [
+            each.label
+            for each in self.accounts
+            if each.id != account.id and each.subject == account.subject and each.tokens
+        ]
+        if not (others and account.tokens):
+            return None
+        return tr(
+            "{account} is the same ChatGPT user as {others}. Unless you chose another workspace, "
+            "they share one plan and its limit, and you can remove one.",
+            account=account.label,
+            others=listed(others),
         )
 
     def usable(self) -> Account:
