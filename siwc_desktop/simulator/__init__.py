@@ -20,6 +20,7 @@ from siwc_desktop.simulator.script import (
     Text,
     ToolCall,
     Usage,
+    WebSearch,
 )
 from siwc_desktop.simulator.server import Simulator
 from siwc_desktop.simulator.tokens import Tamper
@@ -46,6 +47,7 @@ __all__ = [
     "Text",
     "ToolCall",
     "Usage",
+    "WebSearch",
     "approve",
     "deny",
     "faults",

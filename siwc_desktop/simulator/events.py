@@ -75,6 +75,8 @@ class EventStream:
                     yield from self._reasoning(step)
                 case script.ToolCall():
                     yield from self._call(step)
+                case script.WebSearch():
+                    yield from self._search(step)
                 case _:
                     yield step
         yield script.Completed()
@@ -116,6 +118,12 @@ class EventStream:
         yield self._added({**item, "status": "in_progress", "content": []})
         yield self._event("content_part.added", **place, part=part)
         part[field] = yield from self._deltas(kind, place, step.content, send=step.deltas)
+        for index, (url, title) in enumerate(step.citations.items()):
+            citation = _citation(url, title, part[field])
+            part["annotations"].append(citation)
+            yield self._event(
+                "output_text.annotation.added", **place, annotation_index=index, annotation=citation
+            )
         yield self._event(f"{kind}.done", **place, **{field: part[field]})
         yield self._event("content_part.done", **place, part=part)
         yield self._done({**item, "status": "completed", "content": [part]})
@@ -155,6 +163,17 @@ class EventStream:
         arguments = yield from self._deltas("function_call_arguments", place, content)
         yield self._event("function_call_arguments.done", **place, arguments=arguments)
         yield self._done({**item, "status": "completed", "arguments": arguments})
+
+    def _search(self, step: script.WebSearch) -> _Played:
+        item: Json = {"id": new_id("ws"), "type": "web_search_call"}
+        place = self._place(item)
+        yield self._added({**item, "status": "in_progress"})
+        for stage in ("in_progress", "searching", "completed")[: 3 if step.status == "completed" else 2]:
+            yield self._event(f"web_search_call.{stage}", **place)
+        action: Json = {"type": "search", "query": step.query, "queries": [step.query]}
+        if "web_search_call.action.sources" in self._request.get("include", ()):
+            action["sources"] = [{"type": "url", "url": url} for url in step.sources]
+        yield self._done({**item, "status": step.status, "action": action})
 
     def _deltas(
         self, kind: str, place: Json, content: script.Content, *, send: bool = True
@@ -236,3 +255,10 @@ class EventStream:
         self._sequence += 1
         data = msgspec.json.encode({**event, "sequence_number": self._sequence})
         return b"event: %s\ndata: %s\n\n" % (event["type"].encode(), data)
+
+
+def _citation(url: str, title: str, text: str) -> Json:
+    """The service adds its tracking parameter to each URL that it cites."""
+    page, mark, fragment = url.partition("#")
+    tracked = f"{page}{'&' if '?' in page else '?'}utm_source=openai{mark}{fragment}"
+    return {"type": "url_citation", "url": tracked, "title": title, "start_index": 0, "end_index": len(text)}

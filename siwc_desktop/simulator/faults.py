@@ -69,6 +69,12 @@ def rate_limit(retry_after: float) -> Fault:
     return api_error(429, "rate_limit_exceeded", headers={"Retry-After": f"{retry_after:g}"})
 
 
+def search_forbidden() -> Fault:
+    """A workspace's policy against web search. The shape is inferred: no real one was captured."""
+    code = "subscription_sharing_unsupported_capability"
+    return api_error(400, code, "Tool type 'web_search' is not supported.", "tools")
+
+
 def region_blocked() -> Fault:
     code = "unsupported_country_region_territory"
     message = "Country, region, or territory not supported"

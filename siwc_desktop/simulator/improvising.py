@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from siwc_desktop.simulator.script import Reasoning, Reply, Step, Text, ToolCall
+from siwc_desktop.simulator.script import Reasoning, Reply, Step, Text, ToolCall, WebSearch
 from siwc_desktop.simulator.wire import Json
 
 GREETING = (
@@ -14,6 +14,12 @@ _QUOTED_CHARACTERS = 200
 
 
 def improvise(request: Json, tools: Container[str], pace: float) -> Reply:
+    # Unless it is forced to, the model may answer without searching.
+    if request.get("tool_choice") == "required" and {"type": "web_search"} in request.get("tools", ()):
+        page = "https://example.com/simulator"
+        search = WebSearch(_text(request["input"][-1])[:_QUOTED_CHARACTERS], [page, "https://example.org/"])
+        answer = Text("The simulator made up this search result.", citations={page: "A sample page"})
+        return Reply(Reasoning(), search, answer, pace=pace)
     return Reply(Reasoning("A short, direct answer will do."), _answer(request["input"], tools), pace=pace)
 
 

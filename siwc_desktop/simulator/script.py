@@ -1,6 +1,6 @@
 """The vocabulary for scripting a reply. A reply is a list of steps, played in order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -76,6 +76,8 @@ class Text:
     phase: Literal["commentary", "final_answer"] | None = "final_answer"
     #: False sends the text only in the `done` events, as safety buffering does.
     deltas: bool = True
+    #: The title of each cited page, by its URL.
+    citations: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,15 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class WebSearch:
+    """A call of the hosted search tool. Its `sources` are sent only if the request includes them."""
+
+    query: str
+    sources: Sequence[str] = ()
+    status: Literal["completed", "failed"] = "completed"
+
+
+@dataclass(frozen=True)
 class Usage:
     """Token counts to report in place of the estimated ones."""
 
@@ -111,7 +122,7 @@ class Usage:
     reasoning_tokens: int | None = None
 
 
-Step = Text | Refusal | Reasoning | ToolCall | Control
+Step = Text | Refusal | Reasoning | ToolCall | WebSearch | Control
 
 
 class Reply:

@@ -115,6 +115,7 @@ class RequestCheck:
         self.namespaces: dict[str, str | None] = {}
         self._model = model
         self._seal = seal
+        self._effort: str | None = None
         self._settings(body)
         self._reasoning(_typed(body.get("reasoning", {}), dict, "reasoning"))
         self._tools(body.get("tools", []), "tools", namespace=None)
@@ -132,13 +133,14 @@ class RequestCheck:
         if len(_typed(body.get("prompt_cache_key", ""), str, "prompt_cache_key")) > 64:
             raise _invalid("prompt_cache_key", "String too long.", "string_above_max_length")
         for name in _typed(body.get("include", []), list, "include"):
-            _one_of(name, ("reasoning.encrypted_content",), "include")
+            _one_of(name, ("reasoning.encrypted_content", "web_search_call.action.sources"), "include")
         _one_of(body.get("service_tier"), (None, "auto", "default", "priority"), "service_tier")
         _one_of(body.get("tool_choice"), (None, "auto", "none", "required"), "tool_choice")
 
     def _reasoning(self, reasoning: Json) -> None:
         effort, summary = reasoning.get("effort"), reasoning.get("summary")
         _one_of(effort, (None, *EFFORTS), "reasoning.effort")
+        self._effort = effort
         _one_of(summary, (None, "auto", "concise", "detailed"), "reasoning.summary")
         levels = self._model.get("supported_reasoning_levels") or []
         if effort and effort not in [level["effort"] for level in levels]:
@@ -164,6 +166,10 @@ class RequestCheck:
                 if "parameters" in tool:
                     check_schema(tool["parameters"], name, f"{where}.parameters")
                 self.namespaces[name] = namespace
+            elif kind == "web_search" and param == "tools" and self._model.get("web_search_tool_type"):
+                if self._effort == "minimal":
+                    message = "The tool web_search cannot be used with reasoning.effort 'minimal'."
+                    raise _invalid("tools", message, None)
             else:
                 raise _invalid("tools", f"Tool type '{kind}' is not supported.", _UNSUPPORTED)
 
