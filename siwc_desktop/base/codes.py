@@ -162,7 +162,7 @@ class Code(StrEnum):
     PLAN_PERMISSION_MISSING = "PLAN_PERMISSION_MISSING", "The account did not allow plan use", Action.ACCOUNT
     PLUGIN_DISPOSED = "PLUGIN_DISPOSED", "The provider shut down during the reply"
     PLUGIN_MANAGER_FAILED = "PLUGIN_MANAGER_FAILED", "`dsh plugin` failed"
-    PLUGIN_MISSING = "PLUGIN_MISSING", "The compaction bundle or your own patch file needs our backend, and the plugin is not installed", Action.HARNESS
+    PLUGIN_MISSING = "PLUGIN_MISSING", "One of our bundles or your own patch file needs the plugin, which is not installed", Action.HARNESS
     PLUGIN_NOT_INSTALLED = "PLUGIN_NOT_INSTALLED", "No DSH profile has the plugin", Action.HARNESS
     PLUGIN_OVERRIDDEN = "PLUGIN_OVERRIDDEN", "A user's patch disables, reconfigures or re-inserts the plugin's row", Action.HARNESS
     PLUGIN_PART_OFF = "PLUGIN_PART_OFF", "This DSH lacks something that one part of the plugin needs; the rest works", Action.HARNESS
@@ -208,6 +208,10 @@ class Code(StrEnum):
     RESPONSE_UNDECODABLE = "RESPONSE_UNDECODABLE", "A reply's compression is damaged or unknown", Action.NETWORK, Reaction.RETRY
     ROUTE_NOT_SUPPORTED = "ROUTE_NOT_SUPPORTED", "The endpoint is not allowed on a plan"
     ROUTE_TAKEN = "ROUTE_TAKEN", "Another plugin provides `chatgpt-subscription`", Action.HARNESS
+    SEARCH_OUTDATED = "SEARCH_OUTDATED", "Another bundle's web settings changed after our search bundle copied them", Action.HARNESS
+    SEARCH_OVERRIDDEN = "SEARCH_OVERRIDDEN", "Your patch file or another bundle decides the search provider, so the switch has no effect", Action.HARNESS
+    SEARCH_REFUSED = "SEARCH_REFUSED", "The workspace's policy or the model does not allow web search", Action.HARNESS
+    SEARCH_UNSUPPORTED = "SEARCH_UNSUPPORTED", "The profile has no web search"
     SELF_TEST_FAILED = "SELF_TEST_FAILED", "A step of the self-test did not work on this DSH", Action.HARNESS
     SERVICE_UNAVAILABLE = "SERVICE_UNAVAILABLE", "The service is overloaded or has a fault", Action.NONE, Reaction.RETRY_SERVER
     SETTINGS_INVALID = "SETTINGS_INVALID", "`settings.json` is damaged, breaks a rule or is from a newer version; it is left as it is"

@@ -69,3 +69,7 @@ def bundle_package(profile: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,40}", profile):
         profile = "_" + hashlib.sha256(profile.encode(errors="replace")).hexdigest()[:12]
     return f"siwc-compaction-{profile}"
+
+
+def search_package(profile: str) -> str:
+    return bundle_package(profile).replace("compaction", "search", 1)

@@ -30,6 +30,8 @@ class Operation(StrEnum):
     UNINSTALL = "uninstall"
     SET_DEFAULT = "set-default"
     CLEAR_DEFAULT = "clear-default"
+    SEARCH_ON = "search-on"
+    SEARCH_OFF = "search-off"
 
 
 class PresetState(StrEnum):

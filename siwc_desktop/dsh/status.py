@@ -21,7 +21,8 @@ from siwc_desktop.dsh.host.profiles import Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import Plan, plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
 from siwc_desktop.dsh.plugin.connection import Changes
-from siwc_desktop.dsh.plugin.default_model import DefaultModel, Origin, read_default_model
+from siwc_desktop.dsh.plugin.default_model import DefaultModel, read_default_model
+from siwc_desktop.dsh.plugin.row_bundles import Origin
 from siwc_desktop.dsh.plugin.state import (
     PluginStatus,
     Staleness,
@@ -29,6 +30,7 @@ from siwc_desktop.dsh.plugin.state import (
     plugin_status,
     require_supported,
 )
+from siwc_desktop.dsh.plugin.web_search import WebSearch, read_web_search
 from siwc_desktop.dsh.states import PluginState, PresetState, ProfileState
 
 
@@ -52,6 +54,8 @@ class ProfileStatus:
     coverage: Coverage | None = None
     #: None where the profile has none, or cannot be read.
     default: DefaultModel | None = None
+    #: Likewise.
+    search: WebSearch | None = None
     #: A warning for each part of the plugin that did not load when this DSH last ran, by the part's name.
     parts_off: dict[str, SiwcError] = field(default_factory=dict)
 
@@ -135,6 +139,7 @@ def profile_status(home: Home, profile: Profile) -> ProfileStatus:
             installed(profile, name) for name in our_bundles(profile.name)
         )
         status.default = read_default_model(profile)
+        status.search = read_web_search(profile)
         status.version = profile.cli.version
         status.problems = _problems(status)
         require_supported(status.version)
@@ -145,6 +150,8 @@ def profile_status(home: Home, profile: Profile) -> ProfileStatus:
         if status.in_use and Staleness.INCOMPLETE not in plugin.staleness:
             _add_compaction(home, status)
             status.parts_off = _parts_off(home, profile)
+            if not (status.search and status.search.on_plan):
+                status.parts_off.pop("search", None)  # Nothing is lost where it is not used.
         status.blocker = next(iter(status.problems), status.coverage.fault if status.coverage else None)
         _add_plan(home, status, plugin.state)
     # One fault, such as a broken patch file, can stop several of the steps above.
@@ -199,6 +206,20 @@ def _problems(status: ProfileStatus) -> list[SiwcError]:
                 Code.PLUGIN_MISSING,
                 tr("New sessions start on your ChatGPT plan, which fails without the plugin."),
                 tr("Install the plugin, or uninstall what is left."),
+            )
+        )
+    if not status.in_use and status.search and status.search.on_plan:
+        problems.append(
+            SiwcError(
+                Code.PLUGIN_MISSING,
+                tr("Web search is set to use your ChatGPT plan, which fails without the plugin."),
+                tr("Install the plugin, or uninstall what is left.")
+                if status.search.origin is Origin.THIS_APP
+                else tr(
+                    "Install the plugin, or choose another provider in {path}, line {line}.",
+                    path=status.search.path,
+                    line=status.search.line,
+                ),
             )
         )
     if not status.in_use and installed(status.profile, bundle_package(status.profile.name)):

@@ -86,4 +86,20 @@ class Finish(Shape, frozen=True, tag="finish"):
     replay_state: ReplayState
 
 
-Chunk = BlockStart | TextDelta | ReasoningDelta | ToolCallDelta | BlockEnd | UsageChunk | Finish
+class WebSource(Shape, frozen=True):
+    url: str
+    title: str | None = None
+
+
+class SearchResult(Shape, frozen=True, tag="search-result"):
+    """All that a search yields. No other request yields one."""
+
+    sources: list[WebSource]
+    #: Whether more sources were found than were asked for.
+    truncated: bool
+    content: str | None = None
+
+
+Chunk = (
+    BlockStart | TextDelta | ReasoningDelta | ToolCallDelta | BlockEnd | UsageChunk | Finish | SearchResult
+)

@@ -189,12 +189,16 @@ class ReplyReader:
         self._items[index] = _as_checked(item, opened.type)
         self.chunks.append(BlockEnd(index, block))
 
-    def _complete(self, response: events.Response) -> None:
+    def _accept(self, response: events.Response) -> None:
+        """Take the usage of a `response.completed`, and raise if it is no success after all."""
         self.usage = _usage(response.usage)
         if response.error:
             raise ApiErrorBody.of(response.error).error(tools=self._tools)
         if response.status not in (None, "completed"):
             raise errors.incomplete(None)
+
+    def _complete(self, response: events.Response) -> None:
+        self._accept(response)
         streamed = {entry.digest for _, entry in self._closed.values()}
         for item in response.output or ():
             self._end_if_unfinished(item, streamed)

@@ -84,6 +84,10 @@ class Namespace(_Wire, tag="namespace"):
     tools: list[Function]
 
 
+class WebSearch(_Wire, tag="web_search"):
+    pass
+
+
 class ReasoningOptions(_Wire):
     effort: str | None = None
     summary: Literal["auto"] | None = None
@@ -97,5 +101,6 @@ class Body(_Wire, kw_only=True):
     instructions: str | None = None
     reasoning: ReasoningOptions | None = None
     prompt_cache_key: str | None = None
-    tools: list[Namespace] | None = None
+    tools: list[Namespace | WebSearch] | None = None
+    tool_choice: Literal["required"] | None = None
     input: list[InputItem]

@@ -16,7 +16,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, writing
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import fingerprint
-from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, PRESET_REGISTRY
+from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, PRESET_REGISTRY, search_package
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import default_model_package
 from siwc_desktop.dsh.host.profiles import Profile
@@ -65,11 +65,13 @@ class Composition:
         return any(row.module == module and not row.switched_off for row in walk(self.root))
 
 
-def compose(profile: Profile, *, without: str | None = None, overlay: bytes | None = None) -> Composition:
+def compose(
+    profile: Profile, *, without: str | None = None, overlay: bytes | None = None, own_patches: bool = True
+) -> Composition:
     """`without` leaves a bundle out, and `overlay` is one more patch on top. The home is only read."""
     # The plain command refuses the name `desktop`, and Desktop's own command dumps nothing under it.
     name = "desktop-copy" if profile.is_desktop else profile.name
-    with writing(Path(tempfile.gettempdir())), _copy_of(profile, name, without) as home:
+    with writing(Path(tempfile.gettempdir())), _copy_of(profile, name, without, own_patches) as home:
         arguments = ["--profile", name, "--dump-config"]
         if overlay is not None:
             (home / "overlay.yml").write_bytes(overlay)
@@ -90,11 +92,13 @@ def compose(profile: Profile, *, without: str | None = None, overlay: bytes | No
 
 
 @contextmanager
-def _copy_of(profile: Profile, name: str, without: str | None) -> Iterator[Path]:
+def _copy_of(profile: Profile, name: str, without: str | None, own_patches: bool) -> Iterator[Path]:
     """A home with only the files that composing needs, so credentials are out of DSH's reach too."""
-    # Our default model may change after the review, and in `acp` it is not a row of its own.
+    # Our default model and search may change after the review, and both patch rows that DSH owns.
     listed = read_manifest(profile.manifest_path).bundles
-    left_out = {without, default_model_package(profile.name)}.intersection(listed)
+    left_out = {without, default_model_package(profile.name), search_package(profile.name)}.intersection(
+        listed
+    )
     with ExitStack() as stack:
         scratch = tempfile.TemporaryDirectory(prefix="siwc-dsh-", ignore_cleanup_errors=True)
         home = Path(stack.enter_context(scratch)).resolve()
@@ -103,9 +107,9 @@ def _copy_of(profile: Profile, name: str, without: str | None) -> Iterator[Path]
         files = {
             profile.manifest_path: folder,
             profile.folder / "compatibility.json": folder,
-            profile.patch_paths[0]: folder,
-            profile.patch_paths[1]: home,
         }
+        if own_patches:
+            files |= {profile.patch_paths[0]: folder, profile.patch_paths[1]: home}
         for path, destination in files.items():
             if (data := read_limited(path, yaml.MAX_BYTES)) is not None:
                 data = _unlist(data, left_out) if left_out and path == profile.manifest_path else data

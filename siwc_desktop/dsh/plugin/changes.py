@@ -1,4 +1,4 @@
-"""Changing the plugin or the default model in a profile: first a plan to show, then exactly that plan."""
+"""Changing the plugin or its small bundles in a profile: first a plan to show, then exactly that plan."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction.deploy import rollback
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, bundle_package
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, bundle_package, search_package
 from siwc_desktop.dsh.host.archives import Archives
 from siwc_desktop.dsh.host.manifest import read_manifest, set_listed
 from siwc_desktop.dsh.host.packages import (
@@ -21,13 +21,14 @@ from siwc_desktop.dsh.host.packages import (
     profiles_sharing,
     remove_package,
 )
-from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_provider
 from siwc_desktop.dsh.host.process import begin_writing
 from siwc_desktop.dsh.host.profiles import Profile, dsh_home, find_dsh, profile_names
-from siwc_desktop.dsh.plugin.conflicts import Rival, find_conflicts
-from siwc_desktop.dsh.plugin.default_model import Origin, default_model_bundle, read_default_model
+from siwc_desktop.dsh.plugin.conflicts import Rival, find_conflicts, uninstall_warnings
+from siwc_desktop.dsh.plugin.default_model import default_model_bundle, read_default_model
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package
+from siwc_desktop.dsh.plugin.row_bundles import Origin, add_row_bundle
 from siwc_desktop.dsh.plugin.state import our_bundles, plugin_status, require_supported, to_repack
+from siwc_desktop.dsh.plugin.web_search import no_search, plugin_too_old, read_web_search, search_bundle
 from siwc_desktop.dsh.states import Operation, PluginState
 
 _OUTCOMES = {
@@ -36,6 +37,8 @@ _OUTCOMES = {
     Operation.UNINSTALL: N_("The plugin is removed from profile {profile}."),
     Operation.SET_DEFAULT: N_("The default model is set in profile {profile}."),
     Operation.CLEAR_DEFAULT: N_("This app no longer sets the default model of profile {profile}."),
+    Operation.SEARCH_ON: N_("Web search uses your ChatGPT plan in profile {profile}."),
+    Operation.SEARCH_OFF: N_("Web search no longer uses your ChatGPT plan in profile {profile}."),
 }
 
 
@@ -57,6 +60,8 @@ class Plan(NamedTuple):
     model: str | None = None
     #: What would still keep the plugin from working afterwards. It is among the warnings too.
     blocker: SiwcError | None = None
+    #: Whether to put web search on the plan.
+    search: bool = False
 
     @property
     def outcome(self) -> str:
@@ -74,17 +79,24 @@ class Plan(NamedTuple):
                 if self.action is Operation.INSTALL
                 else tr("The change applies when you next open DSH Desktop.")
             )
-        if self.action is Operation.INSTALL and not (self.switch_off or self.model):
+        if self.action is Operation.INSTALL and not (self.switch_off or self.model or self.search):
             return tr("If DSH is running and does not list your ChatGPT models, restart it.")
         return tr("If DSH is running, restart it for the change to apply.")
 
 
 def plan_install(
-    home: Home, profile: Profile, *, replace: bool = False, trial: bool = True, model: str | None = None
+    home: Home,
+    profile: Profile,
+    *,
+    replace: bool = False,
+    trial: bool = True,
+    model: str | None = None,
+    search: bool = False,
 ) -> Plan:
     """Install or bring up to date. With `replace`, a rival bundle is switched off rather than an obstacle.
 
-    Without `trial`, a pnpm on PATH is taken to work. `model` becomes the default, if the profile has one.
+    Without `trial`, a pnpm on PATH is taken to work. `model` becomes the default, and `search` puts web
+    search on the plan, if the profile has these.
     """
     method = install_method(profile, PLUGIN_PACKAGE, trial=trial)
     launcher = current_launcher(home)
@@ -106,7 +118,8 @@ def plan_install(
     blockers = [*obstacles, *conflicts.patch_problems]
     warnings = tuple(error.in_full for error in blockers)
     plan = Plan(action, profile, tuple(steps), warnings, switch_off, blocker=next(iter(blockers), None))
-    return _with_default(plan, model) if model else plan
+    plan = _with_default(plan, model) if model else plan
+    return _with_search(plan) if search else plan
 
 
 def plan_default(profile: Profile, model: str | None) -> Plan:
@@ -120,6 +133,31 @@ def plan_default(profile: Profile, model: str | None) -> Plan:
             tr("Profile {profile} has no default model.", profile=profile.name),
             tr("The program that uses it names the model, with the provider ID {id}.", id=PROVIDER_ID),
         )
+    _require_plugin(profile)
+    plan = _with_default(Plan(Operation.SET_DEFAULT, profile, ()), model)
+    if plan.steps:
+        install_method(profile, package)
+    return plan
+
+
+def plan_search(profile: Profile, on: bool) -> Plan:
+    search = read_web_search(profile)
+    if not on:
+        override = search.override_of(False) if search else None
+        warnings = (override.in_full,) if override else ()
+        return Plan(Operation.SEARCH_OFF, profile, tuple(_search_off_steps(profile)), warnings)
+    if search is None:
+        raise no_search(profile)
+    _require_plugin(profile)
+    if too_old := plugin_too_old(profile):
+        raise too_old
+    plan = _with_search(Plan(Operation.SEARCH_ON, profile, ()))
+    if plan.steps:
+        install_method(profile, search_package(profile.name))
+    return plan
+
+
+def _require_plugin(profile: Profile) -> None:
     plugin = installed(profile, PLUGIN_PACKAGE)
     if not (plugin and plugin.listed and plugin.folder):
         raise SiwcError(
@@ -129,10 +167,18 @@ def plan_default(profile: Profile, model: str | None) -> Plan:
                 "Connect it on the Harness page, or run: siwc setup --profile {profile}", profile=profile.name
             ),
         )
-    plan = _with_default(Plan(Operation.SET_DEFAULT, profile, ()), model)
-    if plan.steps:
-        install_method(profile, package)
-    return plan
+
+
+def _with_search(plan: Plan) -> Plan:
+    search = read_web_search(plan.profile)
+    if search is None:
+        return plan
+    if override := search.override_of(True):
+        plan = plan._replace(warnings=(*plan.warnings, override.in_full))
+    if search.chosen and (search.locked or search.on_plan) and not search.problem:
+        return plan
+    step = Step(tr("Search the web on your plan, with a small bundle."), search_package(plan.profile.name))
+    return plan._replace(steps=(*plan.steps, step), search=True)
 
 
 def _with_default(plan: Plan, model: str) -> Plan:
@@ -149,21 +195,28 @@ def _with_default(plan: Plan, model: str) -> Plan:
     )
 
 
-def _clear_default_steps(profile: Profile) -> Iterator[Step]:
-    package = default_model_package(profile.name)
+def _removal_steps(profile: Profile, package: str, text: str) -> Iterator[Step]:
     if installed(profile, package):
         install_method(profile, package)
-        yield Step(tr("Remove the default model that this app set."), package)
+        yield Step(text, package)
+
+
+def _clear_default_steps(profile: Profile) -> Iterator[Step]:
+    text = tr("Remove the default model that this app set.")
+    return _removal_steps(profile, default_model_package(profile.name), text)
+
+
+def _search_off_steps(profile: Profile) -> Iterator[Step]:
+    return _removal_steps(profile, search_package(profile.name), tr("Stop searching the web on your plan."))
 
 
 def plan_uninstall(profile: Profile) -> Plan:
-    steps, bundle = list(_clear_default_steps(profile)), bundle_package(profile.name)
-    if installed(profile, bundle):
-        install_method(profile, bundle)
-        steps.append(Step(tr("Remove the compaction bundle, so that DSH's own presets return."), bundle))
+    rolling_back = tr("Remove the compaction bundle, so that DSH's own presets return.")
+    steps = [*_clear_default_steps(profile), *_search_off_steps(profile)]
+    steps += _removal_steps(profile, bundle_package(profile.name), rolling_back)
     if installed(profile, PLUGIN_PACKAGE):
         steps += _uninstall_steps(profile, install_method(profile, PLUGIN_PACKAGE))
-    return Plan(Operation.UNINSTALL, profile, tuple(steps), _uninstall_warnings(profile) if steps else ())
+    return Plan(Operation.UNINSTALL, profile, tuple(steps), uninstall_warnings(profile) if steps else ())
 
 
 def plan_uninstall_everywhere(environ: Mapping[str, str]) -> tuple[list[Plan], list[SiwcError]]:
@@ -193,7 +246,9 @@ def still_to_do(home: Home, plan: Plan) -> bool:
     if plan.action is Operation.UNINSTALL:
         now = plan_uninstall(profile)
     elif plan.action in (Operation.INSTALL, Operation.UPDATE):
-        now = plan_install(home, profile, replace=bool(plan.switch_off), model=plan.model)
+        now = plan_install(home, profile, replace=bool(plan.switch_off), model=plan.model, search=plan.search)
+    elif plan.action in (Operation.SEARCH_ON, Operation.SEARCH_OFF):
+        now = plan_search(profile, plan.action is Operation.SEARCH_ON) if plan.steps else plan
     else:
         now = plan_default(profile, plan.model) if plan.steps else plan
     if now.steps and now.steps != plan.steps:
@@ -211,6 +266,8 @@ def perform(home: Home, plan: Plan) -> None:
     begin_writing()
     if plan.action in (Operation.UNINSTALL, Operation.CLEAR_DEFAULT):
         remove_package(home.root, profile, default_model_package(profile.name))
+    if plan.action in (Operation.UNINSTALL, Operation.SEARCH_OFF):
+        remove_package(home.root, profile, search_package(profile.name))
     if plan.action is Operation.UNINSTALL:
         rollback(home.root, profile)
         remove_package(home.root, profile, PLUGIN_PACKAGE)
@@ -221,15 +278,9 @@ def perform(home: Home, plan: Plan) -> None:
     for name in plan.switch_off:
         set_listed(profile, name, False)
     if plan.model:
-        _set_default(home, profile, plan.model)
-
-
-def _set_default(home: Home, profile: Profile, model: str) -> None:
-    bundle, default = default_model_bundle(profile, model), read_default_model(profile)
-    if default and default.origin is Origin.OTHER_BUNDLE:
-        set_listed(profile, bundle.name, False)  # It is then listed again, last, where it wins.
-    others = (PLUGIN_PACKAGE, bundle_package(profile.name))
-    add_package(home.root, profile, bundle, to_repack(profile, others))
+        add_row_bundle(home, profile, default_model_bundle(profile, plan.model), read_default_model(profile))
+    if plan.search:
+        add_row_bundle(home, profile, search_bundle(profile), read_web_search(profile))
 
 
 def _can_switch_off(profile: Profile, rival: Rival) -> bool:
@@ -287,25 +338,6 @@ def _launcher_steps(new: Launcher, old: Launcher | None) -> Iterator[Step]:
             if new.sandbox_url
             else Step(tr("Send DSH's requests to OpenAI instead of the sandbox."))
         )
-
-
-def _uninstall_warnings(profile: Profile) -> tuple[str, ...]:
-    try:
-        uses, choices = own_uses_of_backend(profile), own_uses_of_provider(profile)
-    except SiwcError as error:
-        return (error.in_full,)
-    put_back = tr("Put DSH's own backend back there.")
-    backends = (f"{use.warning} {put_back}" for use in uses)
-    providers = (
-        tr(
-            "{path}, line {line}, chooses this plugin's models. "
-            "Choose another provider there, or sessions that rely on it will not work.",
-            path=path,
-            line=line,
-        )
-        for path, line in choices
-    )
-    return (*backends, *providers)
 
 
 def _uninstall_steps(profile: Profile, method: InstallMethod) -> Iterator[Step]:

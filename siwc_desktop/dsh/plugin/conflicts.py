@@ -18,9 +18,9 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import package_folder
-from siwc_desktop.dsh.host.patch_files import read_patch_file
+from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_provider, read_patch_file
 from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.host.rows import ConfigRow
+from siwc_desktop.dsh.host.rows import ConfigRow, value_of
 from siwc_desktop.dsh.plugin.launcher import ROW_ID
 
 _MAX_SCRIPTS = 1000
@@ -90,6 +90,36 @@ def find_conflicts(profile: Profile) -> Conflicts:
     rows, problems = read_layers(profile)
     problems += [problem for row in rows if row.bundle is None and (problem := _override(row))]
     return Conflicts(list(_rivals(profile, rows)), problems)
+
+
+def uninstall_warnings(profile: Profile) -> tuple[str, ...]:
+    """Where the user's own patch files would still need the plugin."""
+    try:
+        uses, choices = own_uses_of_backend(profile), own_uses_of_provider(profile)
+    except SiwcError as error:
+        return (error.in_full,)
+    put_back = tr("Put DSH's own backend back there.")
+    backends = (f"{use.warning} {put_back}" for use in uses)
+    providers = (
+        tr(
+            "{path}, line {line}, chooses this plugin's models. "
+            "Choose another provider there, or sessions that rely on it will not work.",
+            path=path,
+            line=line,
+        )
+        for path, line in choices
+    )
+    searches = (
+        tr(
+            "{path}, line {line}, chooses this plugin for web search. "
+            "Choose another provider there, or search will not work.",
+            path=row.path,
+            line=row.node.line,
+        )
+        for row in read_layers(profile).rows
+        if row.bundle is None and value_of(row.node.get("config"), "searchProvider") == PROVIDER_ID
+    )
+    return (*backends, *providers, *searches)
 
 
 def _patch_paths(profile: Profile, bundle: str) -> list[Path]:

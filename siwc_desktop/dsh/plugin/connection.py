@@ -1,4 +1,4 @@
-"""Connecting DSH in one pass: the plugin and the default model, in several profiles at once."""
+"""Connecting DSH in one pass: the plugin, the default model and web search, in several profiles at once."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,6 +13,7 @@ from siwc_desktop.dsh.host.packages import exclusively, installed
 from siwc_desktop.dsh.host.profiles import DESKTOP_PROFILE, Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import Plan, Step, perform, plan_default, plan_install, still_to_do
 from siwc_desktop.dsh.plugin.default_model import read_default_model
+from siwc_desktop.dsh.plugin.web_search import read_web_search
 
 #: Those in which a person starts sessions. In the others, a program names its own provider.
 _USUAL_PROFILES = (DESKTOP_PROFILE, "web", "headless", "acp")
@@ -24,6 +25,8 @@ class Suggestion(NamedTuple):
     offered: list[Profile]
     chosen: list[Profile]
     model: str | None
+    #: Only where the user has already chosen it for every connected profile.
+    search: bool = False
 
 
 class Changes(NamedTuple):
@@ -66,18 +69,21 @@ def suggest(dsh: Dsh, catalog: Catalog | None) -> Suggestion:
     slugs = [model.slug for model in catalog.models] if catalog else []
     defaults = filter(None, map(read_default_model, connected))
     in_use = [default.model for default in defaults if default.on_plan and default.model in slugs]
-    return Suggestion(offered, chosen, next(iter([*in_use, *slugs]), None))
+    searches = [search.on_plan for search in filter(None, map(read_web_search, connected))]
+    return Suggestion(offered, chosen, next(iter([*in_use, *slugs]), None), bool(searches) and all(searches))
 
 
-def plan_connection(home: Home, profiles: Sequence[Profile], model: str | None, *, replace: bool) -> Changes:
-    """With no `model`, each profile's default stays as it is.
+def plan_connection(
+    home: Home, profiles: Sequence[Profile], model: str | None, *, replace: bool, search: bool = False
+) -> Changes:
+    """With no `model`, each profile's default stays as it is, and so does its web search without `search`.
 
     A profile in which the plugin would not work is left out, as our default model would break its sessions.
     """
     changes = Changes([], [])
     for profile in profiles:
         try:
-            plan = plan_install(home, profile, replace=replace, model=model)
+            plan = plan_install(home, profile, replace=replace, model=model, search=search)
             if plan.blocker:
                 raise plan.blocker
             changes.plans.append(plan)

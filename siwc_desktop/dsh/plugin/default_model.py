@@ -1,11 +1,5 @@
-"""The model that a profile's new sessions start on.
+"""The model that a profile's new sessions start on, and the bundle that sets it. Only files are read."""
 
-Ours is a small bundle for that one profile, because profiles can share one copy of the plugin. Only files are
-read here.
-"""
-
-import json
-from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,10 +9,16 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID
 from siwc_desktop.dsh.host.archives import Package
-from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import default_model_package
 from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.plugin.conflicts import LayerRow, read_layers
+from siwc_desktop.dsh.plugin.row_bundles import (
+    Origin,
+    RowPatch,
+    as_json,
+    listed_bundles,
+    manifest_of,
+    patches_of,
+)
 
 _AGENT_ROW = "agent-default-model"
 #: By the bundle that makes a profile what it is: the rows to patch, the deciding one first.
@@ -27,15 +27,6 @@ _ROWS = {
     "@deepseek-ai/dsh-sdk-app": (),
     "@deepseek-ai/dsh-sdk-minimal": (),
 }
-
-
-class Origin(StrEnum):
-    """Who chose it. The values appear in JSON."""
-
-    DSH = "dsh"
-    THIS_APP = "siwc-desktop"
-    OTHER_BUNDLE = "other-bundle"
-    PATCH_FILE = "patch-file"
 
 
 class DefaultModel(NamedTuple):
@@ -111,49 +102,29 @@ def read_default_model(profile: Profile) -> DefaultModel | None:
     rows = _rows(profile)
     if not rows:
         return None
-    package = default_model_package(profile.name)
-    choices = [
-        _choice(row, package)
-        for row in read_layers(profile).rows
-        if row.node.text("id") == rows[0]
-        and row.node.get("config")
-        and not (row.bundle or "").startswith("@deepseek-ai/")
-    ]
+    patches = patches_of(profile, rows[0], default_model_package(profile.name))
+    choices = [_choice(patch) for patch in patches if patch.node.get("config")]
     ours = next((choice.model for choice in choices if choice.origin is Origin.THIS_APP), None)
     return choices[-1]._replace(ours=ours) if choices else DefaultModel()
 
 
 def default_model_bundle(profile: Profile, model: str) -> Package:
     name = default_model_package(profile.name)
-    manifest = {
-        "name": name,
-        "version": "1.0.0",
-        "description": "Starts new sessions on a model of the ChatGPT plan. Written by SIWC Desktop.",
-        "dsh": {"bundle": {"patch": f"./{PATCH}"}},
-    }
     patch = [{"id": row, "config": {"provider": PROVIDER_ID, "model": model}} for row in _rows(profile)]
+    manifest = manifest_of(name, "Starts new sessions on a model of the ChatGPT plan.")
     # JSON is YAML in which a model's name cannot be mistaken for anything else.
-    files = {"package.json": manifest, PATCH: patch}
-    return Package(
-        name,
-        {
-            path: f"{json.dumps(value, indent=2, ensure_ascii=False)}\n".encode()
-            for path, value in files.items()
-        },
-    )
+    return Package(name, {"package.json": manifest, PATCH: as_json(patch)})
 
 
 def _rows(profile: Profile) -> tuple[str, ...]:
-    bundles = read_manifest(profile.manifest_path).bundles
-    if not profile.exists:
-        bundles = (f"@deepseek-ai/dsh-{profile.name}-app", f"@deepseek-ai/dsh-{profile.name}")
-    return next((_ROWS[name] for name in bundles if name in _ROWS), (_AGENT_ROW,))
+    return next((_ROWS[name] for name in listed_bundles(profile) if name in _ROWS), (_AGENT_ROW,))
 
 
-def _choice(row: LayerRow, package: str) -> DefaultModel:
-    config = row.node.value["config"]
-    origin = {None: Origin.PATCH_FILE, package: Origin.THIS_APP}.get(row.bundle, Origin.OTHER_BUNDLE)
-    return DefaultModel(origin, config.text("provider"), config.text("model"), row.path, row.node.line)
+def _choice(patch: RowPatch) -> DefaultModel:
+    config = patch.node.value["config"]
+    return DefaultModel(
+        patch.origin, config.text("provider"), config.text("model"), patch.path, patch.node.line
+    )
 
 
 def _change_it_in_dsh() -> str:

@@ -11,7 +11,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, bundle_package
+from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, bundle_package, search_package
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.packages import Installed, default_model_package, installed
 from siwc_desktop.dsh.host.profiles import Profile
@@ -91,9 +91,9 @@ def plugin_status(home: Home, profile: Profile) -> PluginStatus:
     return PluginStatus(PluginState.STALE if staleness else PluginState.INSTALLED, found, recorded, staleness)
 
 
-def our_bundles(profile: str) -> tuple[str, str]:
+def our_bundles(profile: str) -> tuple[str, ...]:
     """The packages that need the plugin."""
-    return default_model_package(profile), bundle_package(profile)
+    return default_model_package(profile), search_package(profile), bundle_package(profile)
 
 
 def to_repack(profile: Profile, names: Sequence[str] = ()) -> list[Package]:
