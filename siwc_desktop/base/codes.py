@@ -1,6 +1,6 @@
 """Every error code: what it means, what the window offers for it, and what DSH does about it.
 
-docs/errors.md is generated from this table. Users' scripts and stored records hold the codes, so none is renamed.
+docs/guide/errors.md is generated from this table. Users' scripts and stored records hold the codes, so none is renamed.
 """
 
 from enum import Enum, StrEnum, auto

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.dsh import TOOLS
 
-# What bash does on Tab, after the line that docs/install.md gives for ~/.bashrc.
+# What bash does on Tab, after the line that docs/guide/commands.md gives for ~/.bashrc.
 BASH = """
 eval "$(_SIWC_COMPLETE=bash_source siwc)"
 for line in "$@"; do

@@ -1,4 +1,4 @@
-"""Unpacks what version 1 stored. The samples are never edited; docs/formats.md says how they were made."""
+"""Unpacks what version 1 stored. The samples are never edited; docs/dev/formats.md says how each was made."""
 
 import json
 import sys

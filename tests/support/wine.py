@@ -1,4 +1,4 @@
-"""For what works on Windows but not under Wine. docs/windows.md lists each."""
+"""For what works on Windows but not under Wine. docs/dev/windows.md lists each."""
 
 import ctypes
 import sys
