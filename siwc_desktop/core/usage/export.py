@@ -1,0 +1,72 @@
+"""The ledger as CSV. It is read a page at a time, so that neither memory nor a writer's wait grows with it."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import write_atomically
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.text import printable
+from siwc_desktop.core.usage.ledger import Ledger
+
+COLUMNS = (
+    *("time", "account", "model", "profile", "purpose", "outcome", "requests"),
+    *("inputTokens", "cachedTokens", "outputTokens", "reasoningTokens"),
+)
+_PAGE_ROWS = 5000
+
+
+def export(ledger: Ledger, target: Path) -> int:
+    """Write one row for each attempt, and give their number."""
+    if target.resolve() == ledger.path.resolve():
+        raise SiwcError(
+            Code.STORE_UNWRITABLE,
+            tr("{path} is the usage record itself.", path=target),
+            tr("Choose another file."),
+        )
+    count = 0
+
+    def parts() -> Iterator[bytes]:
+        nonlocal count
+        yield codecs.BOM_UTF8 + _csv([COLUMNS])  # Without the mark, Excel takes the legacy code page.
+        for page in _pages(ledger):
+            count += len(page)
+            yield _csv(page)
+
+    write_atomically(target, parts())
+    return count
+
+
+def _pages(ledger: Ledger) -> Iterator[list[tuple[object, ...]]]:
+    query, last, cell = "SELECT * FROM attempts WHERE id > ? ORDER BY id LIMIT ?", 0, cache(as_text)
+    while True:
+        with ledger.reading() as connection:
+            rows = connection.execute(query, (last, _PAGE_ROWS)).fetchall()
+            page = [(_time(row[1]), *map(cell, row[2:7]), *map(int, row[7:])) for row in rows]
+        if not rows:
+            return
+        yield page
+        last = rows[-1][0]
+
+
+def as_text(name: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula, and turn `1e5` or `3-4` into a number."""
+    line = printable(name, len(name))
+    return f"'{line}" if line and not (line[0].isalpha() or line[0] == "/") else line
+
+
+def _time(at_ms: int) -> str:
+    return datetime.fromtimestamp(at_ms / 1000, UTC).isoformat(timespec="milliseconds")
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    # Every name is quoted, because some spreadsheets also split at a semicolon.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return text.getvalue().encode()

@@ -1,0 +1,115 @@
+"""What the ledger answers with."""
+
+import datetime
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+import msgspec
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.core.usage.entries import Purpose
+from siwc_desktop.core.usage.failures import explain
+from siwc_desktop.core.usage.periods import Period
+
+
+class Split(StrEnum):
+    MODEL = "model"
+    ACCOUNT = "account"
+    PROFILE = "profile"
+    PURPOSE = "purpose"
+
+    @property
+    def label(self) -> str:
+        return tr(_SPLITS[self])
+
+
+_SPLITS = {
+    Split.MODEL: N_("Model"),
+    Split.ACCOUNT: N_("Account"),
+    Split.PROFILE: N_("Profile"),
+    Split.PURPOSE: N_("Purpose"),
+}
+
+
+class Totals(msgspec.Struct, frozen=True, rename="camel"):
+    #: Those that were sent, whatever came of them.
+    requests: int = 0
+    #: Attempts that failed, sent or not. A cancel is no failure.
+    failed: int = 0
+    #: Summaries that the model finished.
+    compactions: int = 0
+    #: All input, the cached part included.
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cached_share(self) -> float | None:
+        return self.cached_tokens / self.input_tokens if self.input_tokens else None
+
+
+def added(parts: Iterable[Totals]) -> Totals:
+    return Totals(*map(sum, zip(*map(msgspec.structs.astuple, parts), strict=True)))
+
+
+class Group(NamedTuple):
+    key: str
+    label: str
+    totals: Totals
+
+
+class Breakdown(NamedTuple):
+    total: Totals
+    #: In each split, the group with the most tokens is first.
+    splits: dict[Split, tuple[Group, ...]]
+
+
+class Day(NamedTuple):
+    date: datetime.date
+    total: Totals
+    splits: dict[Split, tuple[Group, ...]]
+
+
+class Limit(NamedTuple):
+    """What an account used through this app before its limit. Other apps use the plan too: it is no quota."""
+
+    at: float
+    account: str
+    account_label: str
+    five_hours: Totals
+    seven_days: Totals
+
+
+class Failure(msgspec.Struct, frozen=True):
+    """Attempts that failed in the same way."""
+
+    #: The latest of them.
+    at: float
+    count: int
+    code: str
+    account: str
+    model: str
+    profile: str
+    purpose: Purpose
+
+    @property
+    def error(self) -> SiwcError:
+        return explain(self.code)
+
+
+class Overview(NamedTuple):
+    periods: dict[Period, Breakdown]
+    #: The last 30, oldest first.
+    days: tuple[Day, ...]
+    last_limit: Limit | None
+    #: Newest first.
+    failures: tuple[Failure, ...]
+    #: Why nothing new can be saved.
+    problem: SiwcError | None
+    empty: bool

@@ -1,0 +1,106 @@
+"""Writes the ledger. Whatever happens to the disk, a request neither waits nor fails."""
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import when_unshared, writing
+from siwc_desktop.base.locks import locked
+from siwc_desktop.core.usage.database import SCHEMA, has_tables, transaction
+from siwc_desktop.core.usage.entries import Entry
+
+#: Past this, each new attempt drops the oldest.
+MAX_ATTEMPTS = 1_000_000
+
+_MAX_WAITING = 4096
+#: A server may report any number, and no sum may overflow.
+_MAX_COUNT = 2**32
+#: Keeps the write away from the end of the reply, and lets attempts that end together share it.
+_DELAY_SECONDS = 0.1
+_CLOSE_SECONDS = 3
+
+
+def append(path: Path, entries: Iterable[Entry], keep: int = MAX_ATTEMPTS) -> None:
+    """Save all of them or none."""
+    rows = (
+        (int(entry.at * 1000), *map(str, entry[1:6]), *(max(0, min(n, _MAX_COUNT)) for n in entry[6:]))
+        for entry in entries
+    )
+    with locked(path.with_suffix(".lock")):
+        with writing(path), suppress(FileExistsError):
+            path.touch(0o600, exist_ok=False)
+        with transaction(path, "BEGIN IMMEDIATE") as connection:
+            if not has_tables(connection):
+                for statement in SCHEMA:
+                    connection.execute(statement)
+            connection.executemany("INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            connection.execute("DELETE FROM attempts WHERE id <= (SELECT max(id) FROM attempts) - ?", (keep,))
+
+
+def clear(path: Path) -> None:
+    """Deleting the file leaves no row in a free page, and works on a damaged ledger too."""
+    # SQLite's own locks are in the file, so they cannot keep a writer away while it is deleted.
+    with locked(path.with_suffix(".lock")), writing(path):
+        for each in (path, path.with_name(f"{path.name}-journal")):
+            with suppress(FileNotFoundError):
+                when_unshared(each.unlink)
+
+
+class LedgerWriter:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # What cannot be saved waits here for the next write. The oldest are dropped, to bound memory.
+        self._waiting: deque[Entry] = deque(maxlen=_MAX_WAITING)
+        self._guard = threading.Lock()
+        self._timer: asyncio.TimerHandle | None = None
+        self._thread: threading.Thread | None = None
+
+    def write(self, entry: Entry) -> None:
+        """Queue `entry`. This never raises or waits for the disk."""
+        with self._guard:
+            self._waiting.append(entry)
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_DELAY_SECONDS, self._start)
+
+    def discard(self) -> None:
+        with self._guard:
+            self._waiting.clear()
+
+    async def flush(self) -> None:
+        """Give queued entries a moment to reach the disk."""
+        self._start()
+        if thread := self._thread:
+            await asyncio.to_thread(thread.join, _CLOSE_SECONDS)
+
+    def _start(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        with self._guard, suppress(RuntimeError):  # The system may refuse another thread.
+            if self._waiting and self._thread is None:
+                # A daemon, so that a disk that hangs cannot keep the process from ending.
+                thread = threading.Thread(target=self._drain, name="usage", daemon=True)
+                thread.start()
+                self._thread = thread
+
+    def _drain(self) -> None:
+        while batch := self._next_batch():
+            try:
+                append(self._path, batch)
+            except SiwcError:
+                with self._guard:
+                    self._waiting = deque([*batch, *self._waiting], _MAX_WAITING)
+                    self._thread = None
+                return
+
+    def _next_batch(self) -> list[Entry]:
+        with self._guard:
+            batch = list(self._waiting)
+            self._waiting.clear()
+            if not batch:
+                self._thread = None
+            return batch
