@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -76,7 +76,7 @@ def normalized_text(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes], mode: int = 0o600) -> None:
     """A link stays a link, and its target gets the bytes."""
     with writing(path):
         if path.exists() and not path.is_file():
@@ -86,7 +86,7 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
         make_private_folder(path.parent)
         try:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-                file.write(data)
+                file.writelines([data] if isinstance(data, bytes) else data)
                 file.flush()
                 os.fsync(file.fileno())
             when_unshared(lambda: draft.replace(path))

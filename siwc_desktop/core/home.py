@@ -47,8 +47,12 @@ class Home(NamedTuple):
         return self.accounts_folder / "running"
 
     @property
+    def usage_file(self) -> Path:
+        return self.accounts_folder / "usage" / "usage.sqlite"
+
+    @property
     def accounts_folder(self) -> Path:
-        """Accounts, keys and catalogs. A sandbox has its own, so it never sees a real token."""
+        """Accounts, keys, catalogs and usage. A sandbox has its own, so it never sees a real token."""
         return self.root / "sandbox" if self.sandbox_url else self.root
 
 

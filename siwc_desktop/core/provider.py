@@ -14,6 +14,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
@@ -29,6 +30,8 @@ from siwc_desktop.core.policy.rules import Entries, PolicyEdit, entries_of
 from siwc_desktop.core.settings import Language, SettingsFile, TransportMode
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from siwc_desktop.base.watch import Watch
     from siwc_desktop.core.accounts.grant import Tokens
     from siwc_desktop.core.accounts.issuer import Issuer
@@ -46,6 +49,11 @@ if TYPE_CHECKING:
     from siwc_desktop.core.responses.conversation import Request
     from siwc_desktop.core.responses.inference import Inference
     from siwc_desktop.core.timing.log import TimingLog
+    from siwc_desktop.core.usage.ledger import Ledger
+    from siwc_desktop.core.usage.live import Process
+    from siwc_desktop.core.usage.notices import NoticeFeed
+    from siwc_desktop.core.usage.reports import Overview, Totals
+    from siwc_desktop.core.usage.tracker import Tracker
 
 #: A process must close its Provider on each of these, to save a token rotation in flight.
 STOP_SIGNALS = tuple(
@@ -114,15 +122,24 @@ class Provider:
         return TimingLog(self.home.timing_folder)
 
     @cached_property
+    def tracker(self) -> Tracker:
+        from siwc_desktop.core.usage.tracker import Tracker
+
+        return Tracker(self.home, self.settings, self.clock)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        from siwc_desktop.core.usage.ledger import Ledger
+
+        return Ledger(self.home.usage_file, self.accounts, self.clock)
+
+    @cached_property
     def inference(self) -> Inference:
         from siwc_desktop.core.responses.attempt import Services
         from siwc_desktop.core.responses.inference import Inference
-        from siwc_desktop.core.responses.running import RunningMark
 
         parts = self.settings, self.accounts, self.sessions, self.catalogs, self.network, self.timing
-        return Inference(
-            Services(self.endpoints.api, *parts), self.watch, RunningMark(self.home.running_folder)
-        )
+        return Inference(Services(self.endpoints.api, *parts), self.watch, self.tracker)
 
     @cached_property
     def _route_editor(self) -> RouteEditor:
@@ -138,7 +155,8 @@ class Provider:
         import siwc_desktop.core.accounts.signin
         import siwc_desktop.core.catalog.download
         import siwc_desktop.core.connectivity
-        import siwc_desktop.core.responses.inference  # noqa: F401
+        import siwc_desktop.core.responses.inference
+        import siwc_desktop.core.usage.export  # noqa: F401
 
     def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` when any process changes the accounts, settings or catalog. Returns its undo."""
@@ -186,6 +204,42 @@ class Provider:
     async def stop_streams(self) -> None:
         """End every running stream as PLUGIN_DISPOSED, and start no new one."""
         await self.inference.aclose()
+
+    # Activity and usage
+
+    def running(self) -> list[Process]:
+        """Each running DSH, and any other process while it has a request. Quick enough to poll."""
+        from siwc_desktop.core.usage.live import running
+
+        return running(self.home.running_folder, self.clock())
+
+    def notices(self) -> NoticeFeed:
+        from siwc_desktop.core.usage.notices import NoticeFeed
+
+        return NoticeFeed(self.accounts, self.running)
+
+    async def usage_overview(self) -> Overview:
+        import asyncio
+
+        return await asyncio.to_thread(lambda: self.ledger.overview())
+
+    async def usage_today(self) -> Totals:
+        import asyncio
+
+        return await asyncio.to_thread(lambda: self.ledger.today())
+
+    async def export_usage(self, target: Path) -> int:
+        import asyncio
+
+        from siwc_desktop.core.usage.export import export
+
+        return await asyncio.to_thread(export, self.ledger, target)
+
+    async def clear_usage(self) -> None:
+        await self.tracker.writer.clear()
+
+    async def set_usage_recording(self, on: bool) -> None:
+        await self.settings.update(lambda stored: replace(stored, record_usage=UNSET if on else False))
 
     # Models
 
@@ -322,10 +376,9 @@ class Provider:
 
     def selecting_interrupts(self, account_id: str) -> bool:
         """Whether selecting this account would stop a reply that is running now, in any process."""
-        from siwc_desktop.core.responses.running import any_running
-
         stored = self.accounts.read()
-        return stored.get(account_id).id != stored.active_id and any_running(self.home.running_folder)
+        is_other = stored.get(account_id).id != stored.active_id
+        return is_other and any(process.has_open_request for process in self.running())
 
     async def label_account(self, account_id: str, label: str) -> None:
         def relabel(stored: Accounts) -> Accounts:
@@ -361,6 +414,6 @@ class Provider:
 
     async def aclose(self) -> None:
         """End running streams, and wait until any token rotation or revocation in flight is saved."""
-        for name in ("inference", "catalogs", "sessions", "watch", "timing", "network"):
+        for name in ("inference", "catalogs", "sessions", "watch", "timing", "network", "tracker"):
             if part := vars(self).get(name):
                 await part.aclose()

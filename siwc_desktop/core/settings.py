@@ -60,6 +60,12 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     context_overrides: dict[str, Annotated[int, msgspec.Meta(gt=0)]] = {}
     network: NetworkSettings = msgspec.field(default_factory=NetworkSettings)
     language: Language = "system"
+    #: Left out while it is on.
+    record_usage: bool | UnsetType = UNSET
+
+    @property
+    def records_usage(self) -> bool:
+        return self.record_usage is not False
 
     @cached_property
     def policy_values(self) -> dict[str, Value]:

@@ -18,11 +18,10 @@ from siwc_desktop.core.api_errors import ApiErrorBody
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.responses import errors
-from siwc_desktop.core.responses.chunks import Chunk
+from siwc_desktop.core.responses.chunks import Chunk, Usage
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.exchange import Incoming, Outgoing
 from siwc_desktop.core.responses.memory import SessionMemories
-from siwc_desktop.core.responses.observer import Observer, Stage
 from siwc_desktop.core.responses.over_http import OverHttp
 from siwc_desktop.core.responses.over_websocket import OverWebSocket
 from siwc_desktop.core.responses.replay import Replay, origin_of
@@ -38,6 +37,8 @@ from siwc_desktop.core.responses.watchdog import Watchdog
 from siwc_desktop.core.settings import SettingsFile, TransportMode
 from siwc_desktop.core.timing.log import TimingLog
 from siwc_desktop.core.timing.record import CANCELLED, OK, AttemptTimer
+from siwc_desktop.core.usage.live import Stage
+from siwc_desktop.core.usage.tracker import Ending, Tracked
 
 #: Reading stops once this much has arrived since the caller last took its chunks.
 _READ_AHEAD_BYTES = 64 << 10
@@ -67,7 +68,7 @@ class Attempt:
         transports: Transports,
         request: Request,
         memories: SessionMemories,
-        observer: Observer | None,
+        tracked: Tracked,
         only: TransportMode | None,
     ) -> None:
         self._services = services
@@ -99,11 +100,9 @@ class Attempt:
         self._taken = asyncio.Event()
         self._ended = False
         self._failure: Exception | None = None
-        self._observer = observer
-        self._stage: Stage | None = None
-        if observer:
-            observer.account(self._account_id)
-        self._enter(Stage.PREPARING)
+        self._tracked = tracked
+        tracked.account = self._account_id
+        self._stage = Stage.PREPARING
         self.task = asyncio.create_task(self._run())
 
     @property
@@ -255,9 +254,9 @@ class Attempt:
         raise reader.early_end()
 
     def _enter(self, stage: Stage) -> None:
-        previous, self._stage = self._stage, stage
-        if self._observer and stage is not previous and not self._ended:
-            self._observer.stage(stage)
+        self._stage = stage
+        if not self._ended:
+            self._tracked.enter(stage)
 
     def _time_out(self, error: SiwcError) -> None:
         # Silence may mean that the network has changed, which kills the other kept connections too.
@@ -291,8 +290,7 @@ class Attempt:
         self._ended, self._failure = True, failure
         self._watchdog.stop()
         self._ready.set()
-        if self._observer and self.reader.usage:
-            self._observer.usage(self.reader.usage)
+        self._tracked.end(Ending(failure, cancelled, self.reader.saw_content, _counts(self.reader.usage)))
         if self._policy.timing:
             self._record(CANCELLED if cancelled else _timing_code(failure))
 
@@ -312,6 +310,16 @@ class Attempt:
                 reasoning_tokens=usage.reasoning_tokens or 0,
             )
         self._services.timing.write(self._timer.finish(code))
+
+
+def _counts(usage: Usage | None) -> tuple[int, int, int, int]:
+    usage = usage or Usage(0, 0)
+    return (
+        usage.all_input_tokens,
+        usage.cache_read_tokens or 0,
+        usage.output_tokens,
+        usage.reasoning_tokens or 0,
+    )
 
 
 def _timing_code(failure: Exception | None) -> str:

@@ -9,30 +9,28 @@ from siwc_desktop.core.responses.chunks import Chunk
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.errors import disposed
 from siwc_desktop.core.responses.memory import SessionMemories
-from siwc_desktop.core.responses.observer import Observer
 from siwc_desktop.core.responses.over_http import OverHttp
 from siwc_desktop.core.responses.over_websocket import OverWebSocket
-from siwc_desktop.core.responses.running import RunningMark
 from siwc_desktop.core.responses.sockets import Sockets
 from siwc_desktop.core.settings import TransportMode
+from siwc_desktop.core.usage.tracker import Ending, Tracker
 
 
 class Inference:
-    def __init__(self, services: Services, watch: Watch, mark: RunningMark) -> None:
+    def __init__(self, services: Services, watch: Watch, tracker: Tracker) -> None:
         self._services = services
         self._watch = watch
-        self._mark = mark
+        self._tracker = tracker
         self.sockets = Sockets(services.settings, services.accounts, watch)
         network, url = services.network, f"{services.api}/responses"
         self._transports = Transports(OverHttp(network, url), OverWebSocket(network, url, self.sockets))
-        self._streams = 0
         self._memories = SessionMemories()
         #: Those whose task has not ended yet.
         self.attempts: set[Attempt] = set()
         self._closed = False
 
     async def stream(
-        self, request: Request, observer: Observer | None = None, *, only: TransportMode | None = None
+        self, request: Request, *, only: TransportMode | None = None
     ) -> AsyncGenerator[list[Chunk], None]:
         """The chunks of each network read, ending with `Finish`, or else a SiwcError.
 
@@ -41,22 +39,23 @@ class Inference:
         """
         if self._closed:
             raise disposed()
-        attempt = Attempt(self._services, self._transports, request, self._memories, observer, only)
+        tracked = self._tracker.begin(
+            request.model, request.purpose, request.session_id, len(request.messages)
+        )
+        try:
+            attempt = Attempt(self._services, self._transports, request, self._memories, tracked, only)
+        except Exception as error:
+            tracked.end(Ending(error))
+            raise
         self.attempts.add(attempt)
         attempt.task.add_done_callback(lambda _: self.attempts.discard(attempt))
         unsubscribe = self._watch.subscribe(attempt.check_account)
-        self._count_streams(+1)
         try:
             while chunks := await attempt.take():
                 yield chunks
         finally:
             unsubscribe()
             attempt.leave()
-            self._count_streams(-1)
-
-    def _count_streams(self, change: int) -> None:
-        self._streams += change
-        self._mark.set(self._streams > 0)
 
     async def aclose(self) -> None:
         self._closed = True

@@ -36,7 +36,8 @@ def _add_to_sums(row: str, sign: str) -> str:
     amounts = ", ".join(sign + amount.format(row) for amount in MEASURES.values())
     rows = (f"('{split}', {row}.at / {QUARTER_MS}, {row}.{split}, {sign}1, {amounts})" for split in SPLITS)
     changes = ", ".join(f"{name} = {name} + excluded.{name}" for name in ("attempts", *MEASURES))
-    return f"INSERT INTO sums VALUES {', '.join(rows)} ON CONFLICT (split, quarter, key) DO UPDATE SET {changes};"
+    return f"""INSERT INTO sums VALUES {", ".join(rows)}
+        ON CONFLICT (split, quarter, key) DO UPDATE SET {changes};"""
 
 
 SCHEMA = (

@@ -1,4 +1,4 @@
-"""The ledger as CSV. It is read a page at a time, so that neither memory nor a writer's wait grows with it."""
+"""The ledger as CSV. It is read a page at a time, which bounds memory and each writer's wait."""
 
 import codecs
 import csv

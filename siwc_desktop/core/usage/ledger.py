@@ -17,7 +17,17 @@ from siwc_desktop.core.usage import database
 from siwc_desktop.core.usage.database import FAILED, MEASURES, QUARTER_MS
 from siwc_desktop.core.usage.entries import Purpose, profile_label
 from siwc_desktop.core.usage.periods import CHART_DAYS, DAY, HOUR, Period, day_of, end_of_today, midnight
-from siwc_desktop.core.usage.reports import Breakdown, Day, Failure, Group, Limit, Overview, Split, Totals, added
+from siwc_desktop.core.usage.reports import (
+    Breakdown,
+    Day,
+    Failure,
+    Group,
+    Limit,
+    Overview,
+    Split,
+    Totals,
+    added,
+)
 
 _FAILURE_SECONDS = 7 * DAY
 _FAILURES_READ = 1000

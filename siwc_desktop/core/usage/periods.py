@@ -66,6 +66,8 @@ def parse_since(text: str, now: float) -> float | None:
     if span := re.fullmatch(r"([0-9]{1,9}) ?([mhdw])", text):
         return max(now - int(span[1]) * _UNITS[span[2]], earliest)
     with suppress(ValueError):
-        if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) and (day := date.fromisoformat(text)) <= day_of(now):
+        if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) and (day := date.fromisoformat(text)) <= day_of(
+            now
+        ):
             return midnight(max(day, _FIRST_DAY))
     return None

@@ -99,7 +99,11 @@ class Tracker:
         outcome = CANCELLED if ending.code in _NO_FAILURES else ending.code
         if (pause := self._pause_before_retry(shown, ending)) is not None:
             tracked.shown = replace(
-                shown, stage=Stage.WAITING_TO_RETRY, stage_at=now, last_failure=ending.code, retry_at=now + pause
+                shown,
+                stage=Stage.WAITING_TO_RETRY,
+                stage_at=now,
+                last_failure=ending.code,
+                retry_at=now + pause,
             )
         else:
             del self._requests[shown.id]

@@ -37,11 +37,13 @@ def append(path: Path, entries: Iterable[Entry], keep: int = MAX_ATTEMPTS) -> No
             if not has_tables(connection):
                 for statement in SCHEMA:
                     connection.execute(statement)
-            connection.executemany("INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            connection.executemany(
+                "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows
+            )
             connection.execute("DELETE FROM attempts WHERE id <= (SELECT max(id) FROM attempts) - ?", (keep,))
 
 
-def clear(path: Path) -> None:
+def _delete(path: Path) -> None:
     """Deleting the file leaves no row in a free page, and works on a damaged ledger too."""
     # SQLite's own locks are in the file, so they cannot keep a writer away while it is deleted.
     with locked(path.with_suffix(".lock")), writing(path):
@@ -69,6 +71,12 @@ class LedgerWriter:
     def discard(self) -> None:
         with self._guard:
             self._waiting.clear()
+
+    async def clear(self) -> None:
+        """Delete the ledger, and what this process has yet to add to it."""
+        await self.flush()
+        self.discard()
+        await asyncio.to_thread(_delete, self._path)
 
     async def flush(self) -> None:
         """Give queued entries a moment to reach the disk."""
