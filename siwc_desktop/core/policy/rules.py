@@ -195,6 +195,17 @@ def _stray(place: Place, raw: object, written: Mapping[str, object], values: dic
     return Problem(place, rule, Fix(label, fix.values))
 
 
+def why_few_retries() -> str:
+    return tr(
+        "Each retry can wait the whole timeout again, and sends the whole request again, "
+        "which may use your plan again."
+    )
+
+
+def most_retries(long_headers_ms: int) -> int:
+    return min(LONG_HEADERS_RETRIES, max(0, BUDGET_MS // long_headers_ms - 1))
+
+
 def _combinations(values: dict[str, Value], *, retries_written: bool) -> list[Problem]:
     headers, retries = values.get(HEADERS.key, HEADERS.default), values.get(RETRIES.key)
     if headers <= LONG_HEADERS_MS:
@@ -202,8 +213,9 @@ def _combinations(values: dict[str, Value], *, retries_written: bool) -> list[Pr
     problems = []
     if not retries_written or (retries or 0) > LONG_HEADERS_RETRIES:
         rule = tr(
-            "A headers timeout above {limit} needs retries set explicitly to 0 or 1.",
+            "A headers timeout above {limit} needs retries set explicitly to 0 or 1. {reason}",
             limit=DURATIONS.write(LONG_HEADERS_MS),
+            reason=why_few_retries(),
         )
         problems.append(Problem(place_of(RETRIES.key), rule, _fix(RETRIES, LONG_HEADERS_RETRIES, values)))
     # While the retries have a problem of their own, only a timeout that no count allows is blamed.
@@ -223,7 +235,7 @@ def _fix(setting: Setting, wanted: Value | None, values: dict[str, Value]) -> Fi
     """The change nearest to `wanted` that also keeps the rules between headers and retries."""
     headers = values.get(HEADERS.key, HEADERS.default)
     if setting is RETRIES and headers > LONG_HEADERS_MS:
-        most = min(LONG_HEADERS_RETRIES, max(0, BUDGET_MS // headers - 1))
+        most = most_retries(headers)
         wanted = most if wanted is None else min(wanted, most)
     if wanted is None:
         return Fix(tr("Use the default, {value}", value=to_typed(setting, setting.default)), {})
@@ -231,7 +243,7 @@ def _fix(setting: Setting, wanted: Value | None, values: dict[str, Value]) -> Fi
         retries = values.get(RETRIES.key)
         if retries is None or retries > LONG_HEADERS_RETRIES:
             wanted = min(wanted, BUDGET_MS)
-            retries = min(LONG_HEADERS_RETRIES, BUDGET_MS // wanted - 1)
+            retries = most_retries(wanted)
             label = tr(
                 "Use {value}, with retries at {retries}", value=DURATIONS.write(wanted), retries=retries
             )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import HEADERS, IDLE, TOTAL, Policy, Setting
+from siwc_desktop.core.policy.proposal import Proposal, doubled, longer_headers
 from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
 from siwc_desktop.core.timing.record import Record
 from siwc_desktop.core.timing.summary import Spread
@@ -25,7 +26,7 @@ _POOR_CACHE_RATE = 0.3
 
 
 class Remedy(Enum):
-    """What the advice asks the user to do."""
+    """What the advice asks the user to do first."""
 
     COMPACT = auto()
     CHECK_NETWORK = auto()
@@ -35,6 +36,8 @@ class Remedy(Enum):
 class Advice(NamedTuple):
     sentence: str
     remedy: Remedy | None
+    #: The policy with the limit raised, if the rules allow a higher one.
+    proposal: Proposal | None = None
 
 
 def advise(recent: Sequence[Record], policy: Policy) -> Advice | None:
@@ -53,6 +56,12 @@ def _median(sizes: list[int]) -> float:
     return Spread.of(sorted(sizes)).median
 
 
+def _longer_headers(recent: Sequence[Record], policy: Policy) -> Proposal | None:
+    """Answers that came under any earlier policy show how long the wait can be."""
+    waits = [record.headers_wait_ms or 0 for record in recent if not record.timed_out_on_headers]
+    return longer_headers(policy, max(waits, default=0) / _NEAR_THE_LIMIT)
+
+
 def _is_pattern(failures: int, attempts: int) -> bool:
     return failures >= max(_ENOUGH_FAILURES, attempts * _ENOUGH_SHARE)
 
@@ -64,6 +73,7 @@ def _headers_timeouts(recent: Sequence[Record], policy: Policy) -> Advice | None
         return None
     answered = [record.request_bytes or 0 for record in records if record.stages_ms.headers is not None]
     size, limit = _median(failed), DURATIONS.write(policy.response_headers_timeout_ms)
+    longer = _longer_headers(recent, policy)
     if size >= max(_LARGE_REQUEST_BYTES, _LARGER_BY * _median(answered or [0])):
         sentence = tr(
             "Most timeouts at the {limit} headers limit are on very large requests (around {size}), "
@@ -71,17 +81,25 @@ def _headers_timeouts(recent: Sequence[Record], policy: Policy) -> Advice | None
             limit=limit,
             size=SIZES.about(size),
         )
-        return Advice(sentence, Remedy.COMPACT)
+        return Advice(sentence, Remedy.COMPACT, longer)
     if policy.response_headers_timeout_ms < HEADERS.default:
         sentence = tr(
             "{count} requests reached the {limit} headers limit, which is below the default, so raise it.",
             count=len(failed),
             limit=limit,
         )
-        return Advice(sentence, Remedy.RAISE_LIMIT)
+        return Advice(sentence, Remedy.RAISE_LIMIT, longer)
+    if longer:
+        sentence = tr(
+            "{count} requests of ordinary size got no headers within {limit}. "
+            "A busy model can take longer to begin, so raise the limit.",
+            count=len(failed),
+            limit=limit,
+        )
+        return Advice(sentence, Remedy.RAISE_LIMIT, longer)
     sentence = tr(
-        "{count} requests of ordinary size got no headers within {limit}, "
-        "so check the network before raising the limit.",
+        "{count} requests of ordinary size got no headers within {limit}, which is the highest limit, "
+        "so check the network.",
         count=len(failed),
         limit=limit,
     )
@@ -99,7 +117,7 @@ def _silent_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
         count=count,
         limit=DURATIONS.write(policy.stream_idle_timeout_ms),
     )
-    return Advice(sentence, Remedy.CHECK_NETWORK)
+    return Advice(sentence, Remedy.CHECK_NETWORK, doubled(IDLE, policy))
 
 
 def _long_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
@@ -113,7 +131,7 @@ def _long_streams(recent: Sequence[Record], policy: Policy) -> Advice | None:
         count=count,
         limit=DURATIONS.write(policy.stream_total_timeout_ms),
     )
-    return Advice(sentence, Remedy.RAISE_LIMIT)
+    return Advice(sentence, Remedy.RAISE_LIMIT, doubled(TOTAL, policy))
 
 
 def _slow_headers(recent: Sequence[Record], policy: Policy) -> Advice | None:
@@ -128,7 +146,7 @@ def _slow_headers(recent: Sequence[Record], policy: Policy) -> Advice | None:
         wait=DURATIONS.about(p95),
         limit=DURATIONS.write(limit),
     )
-    return Advice(sentence, Remedy.COMPACT)
+    return Advice(sentence, Remedy.COMPACT, _longer_headers(recent, policy))
 
 
 def _poor_caching(recent: Sequence[Record], _policy: Policy) -> Advice | None:

@@ -21,8 +21,11 @@ _DECODER = msgspec.json.Decoder(Record)
 
 
 class Reader:
-    def __init__(self, folder: Path) -> None:
+    """Gives the records of attempts that started at `since` or later."""
+
+    def __init__(self, folder: Path, since: float = 0) -> None:
         self._folder = folder
+        self._since = since
         self._offsets: dict[Path, int] = {}
         #: Lines that are damaged or from a newer version.
         self.skipped = 0
@@ -34,8 +37,11 @@ class Reader:
     def batches(self) -> Iterator[list[Record]]:
         """The records written since the last call, oldest first."""
         for path in record_files(self._folder):
+            if _written_before(path, self._since):
+                continue
             while lines := self._next_lines(path):
-                yield self._decode(lines)
+                records = self._decode(lines)
+                yield [each for each in records if each.started_at >= self._since] if self._since else records
 
     def _next_lines(self, path: Path) -> bytes:
         offset = self._offsets.get(path, 0)
@@ -72,6 +78,14 @@ def _size(path: Path) -> int:
         return 0
 
 
+def _written_before(path: Path, moment: float) -> bool:
+    """An attempt is written after it starts, so such a file holds none from `moment` on."""
+    try:
+        return path.stat().st_mtime < moment
+    except OSError:
+        return False
+
+
 _NO_USAGE = (None,) * len(TokenUsage.__struct_fields__)
 _COLUMNS = (
     "attemptId",
@@ -84,11 +98,11 @@ _COLUMNS = (
 )
 
 
-def export(folder: Path, target: Path) -> int:
+def export(folder: Path, target: Path, since: float = 0) -> int:
     """Write CSV if `target` ends in .csv, otherwise JSON Lines. Gives the number of records."""
     as_table = target.suffix.lower() == ".csv"
     parts, count = [_csv([_COLUMNS])] if as_table else [], 0
-    for batch in Reader(folder).batches():
+    for batch in Reader(folder, since).batches():
         parts.append(_csv(map(_row, batch)) if as_table else msgspec.json.Encoder().encode_lines(batch))
         count += len(batch)
     write_atomically(target, b"".join(parts))

@@ -1,8 +1,9 @@
 """Sums up the records. Only the numbers of old records are kept, and only new lines are ever read."""
 
 import math
+import time
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from siwc_desktop.core.timing.record import OK, Record
 
 #: How many of the latest attempts are listed, plotted and used for advice.
 RECENT = 1000
+#: Dropping old attempts means reading again, so a period may grow by this share before that is done.
+_OVERRUN = 0.02
 
 
 class Stage(NamedTuple):
@@ -71,14 +74,20 @@ class Summary(NamedTuple):
 
 
 class TimingHistory:
-    def __init__(self, folder: Path) -> None:
+    """The attempts that started in the last `period` seconds, or all of them."""
+
+    def __init__(
+        self, folder: Path, period: float = math.inf, clock: Callable[[], float] = time.time
+    ) -> None:
         self._folder = folder
+        self.period = period
+        self._clock = clock
         self._reset()
         self.summary = self._summarize()
 
     def catch_up(self) -> Iterator[None]:
         """Update `summary`, in short steps. It stays the same object if nothing is new."""
-        if self._reader.outdated():
+        if self._reader.outdated() or self._clock() - self._oldest > self.period * (1 + _OVERRUN):
             self._reset()
         for batch in self._reader.batches():
             self._add(batch)
@@ -90,8 +99,13 @@ class TimingHistory:
             self.summary = self._summarize()
             self._changed: bool = False
 
+    @property
+    def since(self) -> float:
+        return max(0, self._clock() - self.period)
+
     def _reset(self) -> None:
-        self._reader = Reader(self._folder)
+        self._reader = Reader(self._folder, self.since)
+        self._oldest = math.inf
         self._times: dict[Stage, list[float]] = {stage: [] for stage in STAGES}
         self._outcomes: Counter[str] = Counter()
         self._tokens = dict.fromkeys(("input_tokens", "cached_tokens", "output_tokens"), 0)
@@ -101,11 +115,12 @@ class TimingHistory:
     def _add(self, batch: list[Record]) -> None:
         marks = [record.stages_ms for record in batch]
         for stage, times in self._times.items():
-            times += [time for time in map(attrgetter(stage.attribute), marks) if time is not None]
+            times += [mark for mark in map(attrgetter(stage.attribute), marks) if mark is not None]
         usages = [record.usage for record in batch if record.usage]
         for name in self._tokens:
             self._tokens[name] += sum(map(attrgetter(name), usages))
         self._outcomes.update([record.code for record in batch])
+        self._oldest = min([self._oldest, *map(attrgetter("started_at"), batch)])
         self._recent.extendleft(batch)
         self._changed = True
 
@@ -119,7 +134,7 @@ class TimingHistory:
         )
 
 
-def summarize(folder: Path) -> Summary:
-    history = TimingHistory(folder)
+def summarize(folder: Path, period: float = math.inf) -> Summary:
+    history = TimingHistory(folder, period)
     deque(history.catch_up(), maxlen=0)
     return history.summary

@@ -31,6 +31,11 @@ from siwc_desktop.ui.kit.theme import colors, font
 
 T = TypeVar("T")
 
+#: What a field's border, padding and cursor take of its width.
+_FIELD_FRAME = 26
+#: The width of a digit in the font that field widths were chosen for.
+_USUAL_DIGIT = 8
+
 
 class _Toggle(QCheckBox):
     """`on_change` is called for the user's changes only, not for `setChecked`."""
@@ -172,6 +177,8 @@ class Combo(QComboBox, Generic[T]):
 
 
 class Field(QLineEdit):
+    """It is never too narrow for its placeholder. A `width` grows with the user's font."""
+
     def __init__(
         self,
         name: str,
@@ -184,13 +191,23 @@ class Field(QLineEdit):
         super().__init__()
         self._icon = icon
         self.setAccessibleName(name)
-        self.setPlaceholderText(placeholder)
         if width:
-            self.setFixedWidth(width)
+            digit = self.fontMetrics().horizontalAdvance("0")
+            self.setFixedWidth(max(width, width * digit // _USUAL_DIGIT))
         if secret:
             self.setEchoMode(QLineEdit.EchoMode.Password)
         if icon:
             self.setTextMargins(20, 0, 0, 0)
+        self.setPlaceholderText(placeholder)
+
+    def setPlaceholderText(self, text: str) -> None:
+        super().setPlaceholderText(text)
+        self.make_room_for(text)
+
+    def make_room_for(self, *texts: str) -> None:
+        widest = max(map(self.fontMetrics().horizontalAdvance, texts))
+        # A minimum above a fixed width raises that too.
+        self.setMinimumWidth(max(self.minimumWidth(), widest + self.textMargins().left() + _FIELD_FRAME))
 
     def set_invalid(self, invalid: bool) -> None:
         restyle(self, "invalid", invalid)

@@ -7,7 +7,7 @@ import msgspec
 from siwc_desktop.core.timing.log import TimingLog
 from siwc_desktop.core.timing.reader import export
 from siwc_desktop.core.timing.summary import RECENT, STAGES, TimingHistory, summarize
-from tests.support.timing import HEADERS_TIMEOUT, assorted, completed, store, timed_out
+from tests.support.timing import HEADERS_TIMEOUT, STARTED, assorted, completed, store, timed_out
 
 BUILT, HEADERS, *_, END = STAGES
 
@@ -77,3 +77,15 @@ def test_exports_hold_every_record_and_only_known_fields(tmp_path):
         "9000",
     )
     assert (second["code"], second["headersMs"], second["maxRetries"]) == (HEADERS_TIMEOUT, "", "5")
+
+
+def test_a_period_holds_only_its_attempts_and_moves_with_the_clock(tmp_path):
+    now = STARTED + 7200
+    store(tmp_path, [completed(at=now - 3601), timed_out(at=now - 3600), completed(at=now - 60)])
+    history = TimingHistory(tmp_path, 3600, lambda: now)
+    list(history.catch_up())
+    assert history.summary.outcomes == {"OK": 1, HEADERS_TIMEOUT: 1}
+    assert export(tmp_path, tmp_path / "hour.csv", history.since) == 2
+    now += 120
+    list(history.catch_up())
+    assert history.summary.outcomes == {"OK": 1}

@@ -53,7 +53,7 @@ async def test_real_headers_timeouts_are_plotted_and_explained(signed_in, simula
 async def test_figures_advice_and_the_way_to_its_remedy(provider):
     store(provider.timing.folder, [timed_out(size=40_000)] * 3 + [completed()] * 5)
     async with open_window(provider, "timing") as window:
-        await sees(window, "check the network before raising the limit")
+        await sees(window, "A busy model can take longer to begin")
         shown = text_of(window)
         assert "8\nAttempts\n62%\nCompleted\n1.8 s\nMedian first content\n90%\nCache hit rate" in shown
         assert (
@@ -65,7 +65,7 @@ async def test_figures_advice_and_the_way_to_its_remedy(provider):
             window.page.report.scatter.accessibleDescription()
             == "Answered: 5; Timed out: 3; Headers timeout: 60 s"
         )
-        assert find(window, "Go to Network")
+        assert find(window, "Go to Request policy")
 
         await provider.settings.update(lambda stored: stored.with_policy({"responseHeadersTimeoutMs": "45s"}))
         await until(lambda: "45 s" in window.page.report.scatter.accessibleDescription())
@@ -134,3 +134,45 @@ async def test_coming_back_counts_each_record_once(provider):
         provider.timing.write(completed())
         await go(window, "timing")
         await sees(window, "5,001\nAttempts")
+
+
+async def test_the_fitting_policy_is_one_key_press_and_so_is_the_way_back(provider):
+    store(provider.timing.folder, [timed_out(size=40_000)] * 3)
+    async with open_window(provider, "timing") as window:
+        await sees(window, "Headers timeout: 60 s → 2 min\nRetries: 5 → 1")
+        assert "did not begin within the headers" in window.page.report.outcomes.accessibleDescription()
+        button = find(window, "Raise the limit")
+        button.setFocus()
+        provider.timing.write(timed_out(size=40_000))
+        await sees(window, "4 requests of ordinary size")
+        assert window.focusWidget() is button
+
+        QTest.keyClick(button, Qt.Key.Key_Return)
+        await until(lambda: window.focusWidget() is find(window, "Undo"))
+        assert provider.settings.read().policy_values == {
+            "responseHeadersTimeoutMs": 120_000,
+            "maxRetries": 1,
+        }
+        QTest.keyClick(window.focusWidget(), Qt.Key.Key_Return)
+        await until(lambda: window.focusWidget() is find(window, "Raise the limit"))
+        assert provider.settings.read().policy_values == {}
+
+        await click(window, "Raise the limit")
+        await sees(window, "Undo")
+        await provider.edit_policy(lambda saved: {("requestPolicy", "responseHeadersTimeoutMs"): "45s"})
+        await until(lambda: not window.page.report.advice.isVisible())
+
+
+async def test_a_period_filters_the_page_and_an_empty_one_leads_back(provider):
+    now = provider.clock()
+    store(provider.timing.folder, [completed(at=now - 3 * 86_400), completed(at=now - 7200)])
+    async with open_window(provider, "timing") as window:
+        await sees(window, "2\nAttempts")
+        QTest.keyClick(window.page.period, Qt.Key.Key_Down)
+        await sees(window, "No attempts in this period")
+        QTest.keyClick(window.page.period, Qt.Key.Key_Down)
+        await sees(window, "1\nAttempts")
+        QTest.keyClick(window.page.period, Qt.Key.Key_Up)
+        await click(window, "Show all records")
+        await sees(window, "2\nAttempts")
+        assert window.page.period.currentText() == "All records"

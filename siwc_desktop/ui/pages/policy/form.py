@@ -6,9 +6,17 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.policy.declarations import SETTINGS, Setting, Topic, ValueKind
+from siwc_desktop.core.policy.declarations import HEADERS, RETRIES, SETTINGS, Setting, Topic, ValueKind
 from siwc_desktop.core.policy.draft import PolicyDraft
-from siwc_desktop.core.policy.rules import Problem, cautions, place_of
+from siwc_desktop.core.policy.quantities import DURATIONS
+from siwc_desktop.core.policy.rules import (
+    LONG_HEADERS_MS,
+    Problem,
+    cautions,
+    most_retries,
+    place_of,
+    why_few_retries,
+)
 from siwc_desktop.core.policy.values import from_typed, respelled, to_typed
 from siwc_desktop.ui.kit.buttons import Button, IconButton
 from siwc_desktop.ui.kit.groups import Group, Row
@@ -38,6 +46,23 @@ class Form(QWidget):
         for place, row in self.rows.items():
             row.draw(draft.typed(row.setting))
             row.note(*notes.get(place, (None, Tone.NEUTRAL)))
+        headers = draft.review.values.get(HEADERS.key, HEADERS.default)
+        retries = place_of(RETRIES.key)
+        limited = headers > LONG_HEADERS_MS and retries not in notes  # A problem gives the reason itself.
+        self.rows[retries].subtitle.setText(_retries_limit(headers) if limited else tr(RETRIES.help))
+
+
+def _retries_limit(headers_ms: int) -> str:
+    return tr(
+        "At most {most} with a headers timeout of {timeout}. {reason}",
+        most=most_retries(headers_ms),
+        timeout=DURATIONS.write(headers_ms),
+        reason=why_few_retries(),
+    )
+
+
+def _placeholder(setting: Setting) -> str:
+    return tr("Default: {value}", value=to_typed(setting, setting.default))
 
 
 class SettingRow(Row):
@@ -53,8 +78,8 @@ class SettingRow(Row):
         if setting.kind is ValueKind.SWITCH:
             self.control = Switch(title, self._flip)
         else:
-            self.control = Field(title, tr("Default: {value}", value=to_typed(setting, setting.default)))
-            self.control.setFixedWidth(self.control.fontMetrics().height() * 9)
+            self.control = Field(title, _placeholder(setting), width=136)
+            self.control.make_room_for(*map(_placeholder, SETTINGS.values()))  # So that all fields line up.
             self.control.textEdited.connect(self._on_type)
             self.control.editingFinished.connect(self._show_typed)
         self._unset = IconButton("undo", tr("Use the default for {setting}", setting=title), self._clear)

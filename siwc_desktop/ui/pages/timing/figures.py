@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QPaintEvent
+from PySide6.QtGui import QColor, QFontMetrics, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.quantities import DURATIONS
+from siwc_desktop.core.timing.outcomes import explain
 from siwc_desktop.core.timing.record import CANCELLED, OK
 from siwc_desktop.core.timing.summary import FIRST_CONTENT, STAGES, Stage, Summary
 from siwc_desktop.ui.kit.groups import PADDING, Card, padded
@@ -38,6 +40,7 @@ _MOST_OUTCOMES = 12
 _TOP = 9
 _GAP = 18
 _SHORTEST_LANE = 50
+_NOTE_GAP = 6
 
 
 def outcome_name(code: str) -> str:
@@ -81,6 +84,8 @@ class _Entry(NamedTuple):
     #: The lengths of the pale bar and of the solid one over it, from 0 to 1.
     shares: tuple[float, float]
     cells: Sequence[str]
+    #: A sentence under the row.
+    note: str = ""
 
 
 class _BarTable(QWidget):
@@ -92,32 +97,51 @@ class _BarTable(QWidget):
         self._headings = headings
         self._entries: Sequence[_Entry] = ()
         self._row_height = self.fontMetrics().height() + 8
+        self._fit()
 
     def _fill(self, entries: Sequence[_Entry]) -> None:
         self._entries = entries
-        self.setFixedHeight((len(entries) + 1) * self._row_height + 2 * _TOP)
+        self._fit()
         self.setAccessibleDescription("\n".join(map(self._accessible_text, entries)))
         self.update()
 
+    def _fit(self) -> None:
+        """Work out how far each row lies below the headings, as the notes wrap at this width."""
+        metrics, room = QFontMetrics(font(0.92)), QRect(0, 0, self.width() - 2 * PADDING, 0)
+        notes = [
+            metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, note).height() + _NOTE_GAP if note else 0
+            for note in ("", *(each.note for each in self._entries))
+        ]
+        self._drops = list(accumulate((self._row_height + note for note in notes), initial=0))
+        self.setFixedHeight(self._drops[-1] + 2 * _TOP)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
     def _accessible_text(self, entry: _Entry) -> str:
         cells = (f"{heading} {cell}" for heading, cell in zip(self._headings[1:], entry.cells, strict=True))
-        return f"{entry.name}: {', '.join(cells)}"
+        return f"{entry.name}: {', '.join(cells)}. {entry.note}".rstrip()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         scheme, rows = colors(), [self._headings, *((each.name, *each.cells) for each in self._entries)]
         names, lane, *figures = self._columns(rows)
         with painting(self) as painter:
             for index, (name, *cells) in enumerate(rows):
-                drop, ink = index * self._row_height, scheme.text if index else scheme.muted
+                drop, ink = self._drops[index], scheme.text if index else scheme.muted
                 painter.setFont(font(1 if index else 0.92))
                 draw_text(painter, names.translated(0, drop), name, ink)
                 for box, cell in zip(figures, cells, strict=True):
                     draw_text(painter, box.translated(0, drop), cell, ink, Qt.AlignmentFlag.AlignRight)
             for index, entry in enumerate(self._entries, 1):
-                top, ink = lane.center().y() - 3 + index * self._row_height, entry.color()
+                top, ink = lane.center().y() - 3 + self._drops[index], entry.color()
                 for share, color in zip(entry.shares, (mix(scheme.card, ink, 0.28), ink), strict=True):
                     bar = QRectF(lane.left(), top, max(3, share * lane.width()), 8)
                     fill_rounded(painter, bar, min(4, bar.width() / 2), color)
+                below = names.bottom() + self._drops[index] - 1
+                note = QRect(PADDING, below, self.width() - 2 * PADDING, self.height() - below)
+                painter.setFont(font(0.92))
+                painter.setPen(scheme.muted)
+                painter.drawText(note, Qt.TextFlag.TextWordWrap, entry.note)
 
     def _columns(self, rows: Sequence[Sequence[str]]) -> list[QRect]:
         """The heading row's boxes: the name, the bar, then each figure."""
@@ -155,13 +179,14 @@ class OutcomeTable(_BarTable):
         super().__init__(tr("Outcomes"), tr("Code"), tr("Share"), tr("Attempts"))
 
     def draw(self, summary: Summary) -> None:
-        def entry(name: str, tone: Tone, count: int) -> _Entry:
+        def entry(name: str, tone: Tone, count: int, note: str = "") -> _Entry:
             share = count / summary.attempts
-            return _Entry(name, lambda: colors().ink(tone), (0, share), (_percent(share), f"{count:,}"))
+            return _Entry(name, lambda: colors().ink(tone), (0, share), (_percent(share), f"{count:,}"), note)
 
         counts = list(summary.outcomes.items())
         entries = [
-            entry(outcome_name(code), outcome_tone(code), count) for code, count in counts[:_MOST_OUTCOMES]
+            entry(outcome_name(code), outcome_tone(code), count, "" if code == OK else explain(code))
+            for code, count in counts[:_MOST_OUTCOMES]
         ]
         if rest := sum(count for _, count in counts[_MOST_OUTCOMES:]):
             entries.append(entry(tr("All others"), Tone.NEUTRAL, rest))

@@ -1,34 +1,42 @@
 """Timing: what the recorded attempts show, followed live while the page is in view."""
 
 import asyncio
+import math
 import threading
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr, trn
+from siwc_desktop.base.i18n import N_, tr, trn
 from siwc_desktop.core.policy.declarations import TIMING, Policy
-from siwc_desktop.core.timing.advice import Advice, Remedy, advise
+from siwc_desktop.core.timing.advice import advise
 from siwc_desktop.core.timing.reader import export
 from siwc_desktop.core.timing.summary import RECENT, Summary, TimingHistory
 from siwc_desktop.ui.kit import dialogs
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
-from siwc_desktop.ui.kit.feedback import Notice, StateView
+from siwc_desktop.ui.kit.feedback import StateView
 from siwc_desktop.ui.kit.groups import Group
-from siwc_desktop.ui.kit.inputs import Switch
+from siwc_desktop.ui.kit.inputs import Combo, Switch
 from siwc_desktop.ui.kit.layout import vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.registry import PAGES
+from siwc_desktop.ui.pages.timing.advice import AdviceView, go_button
 from siwc_desktop.ui.pages.timing.attempts import Attempts
 from siwc_desktop.ui.pages.timing.figures import Headlines, OutcomeTable, StageTable
 from siwc_desktop.ui.pages.timing.scatter import Scatter
 
 _POLL_SECONDS = 0.5
+_DAY = 86_400
+_PERIODS = {
+    math.inf: N_("All records"),
+    3600: N_("Last hour"),
+    _DAY: N_("Last 24 hours"),
+    7 * _DAY: N_("Last 7 days"),
+    30 * _DAY: N_("Last 30 days"),
+}
 
 
 class TimingPage(Page):
@@ -42,16 +50,21 @@ class TimingPage(Page):
         self._polling = TaskSlot()
         self._one_step = threading.Lock()  # A step of a cancelled poll may still be running.
 
+        periods = ((seconds, tr(name)) for seconds, name in _PERIODS.items())
+        self.period = self.add_action(Combo(tr("Period"), periods, self._choose_period))
+        self.period.hide()
         self.add_action(Label(tr("Record"), Style.MUTED, wrap=False))
         self.switch = self.add_action(Switch(tr(TIMING.title), self._record))
         self.add_action(MenuButton(tr("More timing actions"), self._menu))
         self.state = self.add(StateView(), 1)
         self.state.show_loading(tr("Reading the records…"))
-        self.report = self.add(ReportView(self.go))
+        self.report = self.add(ReportView(self))
         self._skipped = self.add(Label("", Style.CAPTION, optional=True))
 
     def refresh(self) -> None:
-        self._policy = self.provider.settings.read().policy
+        settings = self.provider.settings.read()
+        self._policy = settings.policy
+        self.report.advice.notice(settings.policy_values)
         self.switch.setChecked(self._policy.timing)
         if self.isVisible():
             self.shown()  # Read now, without waiting for the next poll.
@@ -61,6 +74,12 @@ class TimingPage(Page):
 
     def hidden(self) -> None:
         self._polling.cancel()
+
+    def _choose_period(self, seconds: float) -> None:
+        if seconds != self._history.period:
+            self._history = TimingHistory(self.provider.home.timing_folder, seconds, self.provider.clock)
+            self.period.set_value(seconds)
+            self.shown()
 
     async def _poll(self) -> None:
         while True:
@@ -82,7 +101,7 @@ class TimingPage(Page):
                 self.report.hide()
                 self.show_failure(self.state, error, self.reload)
         else:
-            if self._is_new((self._history.summary, self._policy)):
+            if self._is_new((self._history.summary, self._history.period, self._policy)):
                 self._draw(self._history.summary, self._policy)
 
     def _is_new(self, content: object) -> bool:
@@ -96,13 +115,18 @@ class TimingPage(Page):
         else:
             self._draw_empty(policy)
         self.report.setVisible(summary.attempts > 0)
+        self.period.setVisible(summary.attempts > 0 or self._history.period < math.inf)
         self._skipped.setText(_skipped_text(summary.skipped) if summary.skipped else "")
         self.summary = summary
 
     def _draw_empty(self, policy: Policy) -> None:
-        if policy.timing:
+        if self._history.period < math.inf:
+            everything = Button(tr("Show all records"), lambda: self._choose_period(math.inf))
+            text = "" if policy.timing else tr("Recording is off.")
+            self.state.show_empty("timing", tr("No attempts in this period"), text, everything)
+        elif policy.timing:
             text = tr("Send a message in DSH, or test a model, and it appears here.")
-            models = _go_button("models", self.go)
+            models = go_button(self, "models")
             self.state.show_empty("timing", tr("Waiting for the first request"), text, models, tone=Tone.INFO)
         else:
             text = tr(
@@ -130,13 +154,16 @@ class TimingPage(Page):
         kinds = tr("Spreadsheet or JSON Lines (*.csv *.jsonl)")
         if path := await dialogs.pick_save_path(self, tr("Export the timing records"), "timing.csv", kinds):
             self.toast(tr("Exporting…"))
-            count = await asyncio.to_thread(export, self.provider.home.timing_folder, path)
+            count = await asyncio.to_thread(
+                export, self.provider.home.timing_folder, path, self._history.since
+            )
             self.toast(trn("Exported {count} record", "Exported {count} records", count))
 
     async def _clear(self) -> None:
         title, text = tr("Clear the timing records?"), tr("Every record is deleted. This cannot be undone.")
         if await dialogs.confirm(self, title, text, tr("Clear"), destructive=True):
             await self.provider.clear_timing()
+            self._choose_period(math.inf)
             self.reload()
 
 
@@ -148,20 +175,12 @@ def _skipped_text(count: int) -> str:
     )
 
 
-_REMEDY_PAGES = {Remedy.COMPACT: "compaction", Remedy.CHECK_NETWORK: "network", Remedy.RAISE_LIMIT: "policy"}
-
-
-def _go_button(page: str, go: Callable[[str], object]) -> Button:
-    return Button(tr("Go to {page}", page=tr(PAGES[page].title)), partial(go, page))
-
-
 class ReportView(QWidget):
     """Everything that the page shows once there are records."""
 
-    def __init__(self, go: Callable[[str], object]) -> None:
+    def __init__(self, page: Page) -> None:
         super().__init__()
-        self._go = go
-        self.advice, self._headlines, self.attempts = Notice(), Headlines(), Attempts()
+        self.advice, self._headlines, self.attempts = AdviceView(page), Headlines(), Attempts()
         self._plot = Group(tr("Time to headers by request size"))
         stages, outcomes = Group(tr("Stages")), Group(tr("Outcomes"))
         self.scatter = self._plot.add(Scatter())
@@ -173,16 +192,10 @@ class ReportView(QWidget):
         self.hide()
 
     def draw(self, summary: Summary, policy: Policy) -> None:
-        self._draw_advice(advise(summary.recent, policy))
+        self.advice.draw(advise(summary.recent, policy))
         self.scatter.draw(summary.recent, policy.response_headers_timeout_ms)
         latest = tr("The latest {count:,} attempts.", count=RECENT)
         self._plot.description.setText(latest if summary.attempts > RECENT else "")
         for part in (self._headlines, self.stages, self.outcomes):
             part.draw(summary)
         self.attempts.draw(summary.recent)
-
-    def _draw_advice(self, advice: Advice | None) -> None:
-        self.advice.setVisible(advice is not None)
-        if advice and advice.sentence != self.advice.text.text():
-            steps = [_go_button(_REMEDY_PAGES[advice.remedy], self._go)] if advice.remedy else []
-            self.advice.set(Tone.INFO, "", advice.sentence, *steps)
