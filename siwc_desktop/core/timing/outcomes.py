@@ -12,7 +12,9 @@ _SENTENCES: dict[str, tuple[str, ...]] = {
     N_("The reply began, then was silent for longer than the idle timeout."): (Code.STREAM_IDLE_TIMEOUT,),
     N_("The model list did not arrive within its timeout."): (Deadline.CATALOG,),
     N_("ChatGPT refused the request, but its reason did not arrive in time."): (Deadline.ERROR_BODY,),
-    N_("The connection broke before the reply was complete."): (Code.CONNECTION_LOST, Code.STREAM_INTERRUPTED),
+    N_("The connection broke before the reply was complete."): (
+        Code.CONNECTION_LOST, Code.STREAM_INTERRUPTED,
+    ),
     N_("No connection to OpenAI could be made."): (
         Code.CONNECTION_FAILED, Code.CONNECTION_TIMEOUT, Code.DNS_FAILED, Code.TLS_FAILED,
     ),
@@ -38,7 +40,7 @@ _SENTENCES: dict[str, tuple[str, ...]] = {
     ),
     N_("Requests came too quickly, so ChatGPT asked for a pause."): (Code.RATE_LIMIT,),
     N_("The usage limit of your plan, or of this app, was reached."): (Code.USAGE_LIMIT_REACHED,),
-    N_("The conversation was too long for the model, and needed compaction."): (Code.CONTEXT_WINDOW_EXCEEDED,),
+    N_("The conversation was too long for the model and needed compaction."): (Code.CONTEXT_WINDOW_EXCEEDED,),
     N_("The request or the reply passed a size limit."): (
         Code.REQUEST_TOO_LARGE, Code.EVENT_TOO_LARGE, Code.OUTPUT_TOO_LARGE, Code.RESPONSE_TOO_LARGE,
         Code.IMAGE_OFFLOAD_REQUIRED,

@@ -79,7 +79,7 @@ async def test_the_keyboard_chooses_an_attempt_and_older_pages_hold_still(provid
         attempts = window.page.report.attempts
         assert "10,000 tokens in (9,000 cached)" in attempts.facts.text()
         QTest.keyClick(attempts.list, Qt.Key.Key_Down)
-        assert attempts.facts.text().endswith("TIMEOUT")
+        assert attempts.facts.text().endswith("TIMEOUT\nThe reply did not begin within the headers timeout.")
         assert "TIMEOUT, Request built 5 ms, End 60 s" in attempts.list.currentItem().text()
 
         await click(window, "Older attempts")
