@@ -12,6 +12,15 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.cli.dsh_report import (
+    compaction_notes,
+    default_json,
+    default_notes,
+    search_json,
+    status_json,
+    status_notes,
+    status_row,
+)
 from siwc_desktop.cli.output import (
     confirm,
     json_option,
@@ -22,15 +31,13 @@ from siwc_desktop.cli.output import (
     say,
     yes_option,
 )
-from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.cli.running import run
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES
-from siwc_desktop.dsh.states import ProfileState
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.plugin.changes import Plan, Step
-    from siwc_desktop.dsh.status import ProfileStatus
 
 T = TypeVar("T")
 
@@ -83,7 +90,7 @@ def status(name: str | None, as_json: bool) -> None:
         reports = [wait(harness.profile_status(dsh.profile(name)))]
     version = wait(harness.version(dsh.cli))
     if as_json:
-        profiles = [_as_json(report) for report in reports]
+        profiles = [status_json(report) for report in reports]
         print_json(
             {
                 "command": dsh.cli.path,
@@ -97,10 +104,12 @@ def status(name: str | None, as_json: bool) -> None:
     say(f"DSH {version}\nCommand: {dsh.cli.path}\nHome:    {dsh.home}\n")
     if dsh.saved.problem:
         say(f"Warning: {dsh.saved.problem.in_full}\n", err=True)
-    print_table(("PROFILE", "DSH", "PLUGIN", "DEFAULT MODEL", "COMPACTION"), map(_as_row, reports))
+    print_table(
+        ("PROFILE", "DSH", "PLUGIN", "DEFAULT MODEL", "COMPACTION", "WEB SEARCH"), map(status_row, reports)
+    )
     for report in reports:
         # A fault in the home's patch file would otherwise be repeated for profiles that do not exist.
-        if (report.profile.exists or report is reports[0]) and (notes := _notes(report)):
+        if (report.profile.exists or report is reports[0]) and (notes := status_notes(report)):
             say("\n  ".join([f"\n{report.profile.name}:", *notes]))
 
 
@@ -121,11 +130,11 @@ def install(name: str, replace: bool, yes: bool, as_json: bool) -> None:
             confirm("Go ahead?", err=as_json)
         wait(harness.apply(plan))
     if as_json:
-        print_json(_as_json(wait(harness.profile_status(plan.profile))))
+        print_json(status_json(wait(harness.profile_status(plan.profile))))
     elif plan.steps:
         _say_done(plan)
         report = wait(harness.profile_status(plan.profile))
-        for note in (*_default_notes(report), *_compaction_notes(report)):
+        for note in (*default_notes(report), *compaction_notes(report)):
             say(note)
     else:
         say(plan.outcome)
@@ -138,7 +147,7 @@ def install(name: str, replace: bool, yes: bool, as_json: bool) -> None:
 @yes_option
 @json_option
 def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_json: bool) -> None:
-    """Remove the plugin, with its default model and any compaction bundle. Accounts and settings stay."""
+    """Remove the plugin, with the bundles that need it. Accounts and settings stay."""
     if everywhere == (name is not None):
         raise click.UsageError("Give either --profile or --all.")
     if quiet and not yes:
@@ -165,7 +174,7 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_jso
     if failures:
         raise click.exceptions.Exit(1)
     if as_json:
-        print_json([_as_json(wait(harness.profile_status(plan.profile))) for plan in plans])
+        print_json([status_json(wait(harness.profile_status(plan.profile))) for plan in plans])
     elif not plans and not quiet:
         say("There is nothing to remove.")
 
@@ -193,13 +202,41 @@ def default(slug: str | None, name: str, clear: bool, as_json: bool) -> None:
     if report.plugin is None and report.obstacle:
         raise report.obstacle
     if as_json:
-        print_json(_default_json(report))
+        print_json(default_json(report))
     elif report.default is None:
         say(f"Profile {profile.name} has no default model. The program that uses it names one.")
     else:
         say(f"Default model: {report.default.summary}")
-        for note in _default_notes(report) if slug is None else ():
+        for note in default_notes(report) if slug is None else ():
             say(note, err=True)
+
+
+@command.command()
+@click.argument("switch", metavar="[on|off]", type=click.Choice(["on", "off"]), required=False)
+@click.option("--profile", "name", required=True, shell_complete=complete_profile, help="Such as web.")
+@json_option
+def search(switch: str | None, name: str, as_json: bool) -> None:
+    """Show or set whether DSH's web search uses your plan."""
+    harness = open_harness()
+    profile = wait(harness.profile(name))
+    if switch is not None:
+        plan = wait(harness.plan_search(profile, switch == "on"))
+        wait(harness.apply(plan))
+        say_steps((), plan.warnings)
+        if plan.steps and not plan.warnings and not as_json:
+            _say_done(plan)
+    report = wait(harness.profile_status(profile))
+    if report.plugin is None and report.obstacle:
+        raise report.obstacle
+    if as_json:
+        print_json(search_json(report))
+    elif report.search is None:
+        say(f"Profile {profile.name} has no web search.")
+    else:
+        state = "on" if report.search.on_plan else "off"
+        say(f"Web search on your plan: {state}. {report.search.explanation}")
+        if problem := report.search_problem:
+            say(str(problem), err=True)
 
 
 @command.command()
@@ -246,70 +283,3 @@ def _show(plan: Plan, as_json: bool) -> None:
 
 def _say_done(plan: Plan) -> None:
     say(f"{plan.outcome} {plan.afterwards}")
-
-
-def _as_row(report: ProfileStatus) -> tuple[str, ...]:
-    state = report.state.replace("-", " ")
-    if report.connected and report.state is not ProfileState.LINKED:
-        state = "update available" if report.state is ProfileState.STALE else "installed"
-    model = report.default.summary if report.default else "-"
-    compaction = report.coverage.label.lower() if report.coverage else "-"
-    return report.profile.name, report.version or "unknown", state, model, compaction
-
-
-def _notes(report: ProfileStatus) -> list[str]:
-    notes = [str(error) for error in (report.obstacle, *report.problems, *report.parts_off.values()) if error]
-    if report.plugin:
-        notes += map(report.plugin.explain, report.plugin.staleness)
-    if report.plan and (report.in_use or report.plan.switch_off):
-        replace = " --replace" if report.plan.switch_off else ""
-        purpose = "It still works. To update it" if report.connected else "To fix that"
-        notes.append(f"{purpose}, run: siwc dsh install --profile {report.profile.name}{replace}")
-    return notes + _default_notes(report) + _compaction_notes(report)
-
-
-def _default_problem(report: ProfileStatus) -> SiwcError | None:
-    catalog = None
-    with suppress(SiwcError):  # A broken accounts file is no reason to say nothing of DSH.
-        catalog = open_provider().cached_catalog()
-    return report.default_problem(catalog)
-
-
-def _default_notes(report: ProfileStatus) -> list[str]:
-    return [str(problem)] if (problem := _default_problem(report)) else []
-
-
-def _default_json(report: ProfileStatus) -> dict[str, object] | None:
-    if report.default is None:
-        return None
-    keys = {key: getattr(report.default, key) for key in ("provider", "model", "origin", "path", "line")}
-    return {**keys, "problem": problem_json(_default_problem(report))}
-
-
-def _compaction_notes(report: ProfileStatus) -> list[str]:
-    if report.compaction is None:
-        return []
-    return [
-        str(report.compaction),
-        f"For each preset, run: siwc compaction status --profile {report.profile.name}",
-    ]
-
-
-def _as_json(report: ProfileStatus) -> dict[str, object]:
-    plugin = report.plugin
-    return {
-        "name": report.profile.name,
-        "dshVersion": report.version,
-        "overall": report.state,
-        "state": plugin.state if plugin else "unknown",
-        "route": plugin.installed.method if plugin and plugin.installed else None,
-        "recorded": plugin.launcher if plugin else None,
-        "stale": plugin.staleness if plugin else [],
-        "obstacle": problem_json(report.obstacle),
-        "problems": [problem_json(problem) for problem in report.problems],
-        "partsOff": list(report.parts_off),
-        "connected": report.connected,
-        "defaultModel": _default_json(report),
-        "compactionRepaired": report.bundle_in_force,
-        "compaction": problem_json(report.compaction),
-    }

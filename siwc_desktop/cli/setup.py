@@ -1,5 +1,7 @@
 """siwc setup"""
 
+import sys
+
 import click
 
 from siwc_desktop.base.errors import SiwcError
@@ -22,10 +24,16 @@ from siwc_desktop.core.home import USAGE_URL
 )
 @click.option("--model", "slug", metavar="SLUG", help="The model that new sessions start on.")
 @click.option("--keep-default", is_flag=True, help="Leave DSH's default model as it is.")
+@click.option("--search", is_flag=True, help="Use your plan for DSH's web search too.")
 @yes_option
 @click.pass_context
 def setup(
-    context: click.Context, names: tuple[str, ...], slug: str | None, keep_default: bool, yes: bool
+    context: click.Context,
+    names: tuple[str, ...],
+    slug: str | None,
+    keep_default: bool,
+    search: bool,
+    yes: bool,
 ) -> None:
     """Sign in, connect DSH, make a model of your plan its default, and test it."""
     if keep_default and slug is not None:
@@ -42,7 +50,13 @@ def setup(
     model = slug or suggestion.model
     if model is None and not keep_default:
         say("Warning: ChatGPT lists no models for this account, so DSH's default stays.", err=True)
-    changes = wait(harness.plan_connection(named or suggestion.chosen, model, replace=False))
+    search = search or suggestion.search
+    # A script's input holds only the answer to the last question.
+    may_ask = not yes and sys.stdin.isatty()
+    if may_ask and not search:
+        say("DSH's own web search needs a DeepSeek key. On your plan, each search counts in its usage.")
+        search = click.confirm("Use your plan for web search too?")
+    changes = wait(harness.plan_connection(named or suggestion.chosen, model, replace=False, search=search))
     if changes.steps:
         say(f"In {changes.names}, this will:")
     say_steps(changes.steps, changes.warnings)
@@ -55,6 +69,8 @@ def setup(
     if done.plans:
         say(f"DSH is connected in {done.names}. {done.afterwards}".rstrip())
         say(f"Eligible requests from DSH use your ChatGPT plan. Manage usage: {USAGE_URL}")
+        if not (search or may_ask):
+            say("To use your plan for DSH's web search too, run: siwc dsh search --profile NAME on")
         cli = done.plans[0].profile.cli
         run(lambda provider: print_self_test(provider.home, cli))
     if changes.failures or done.failures:

@@ -219,6 +219,12 @@ class Harness:
 
         return plan_default(profile, model)
 
+    @_on_worker
+    def plan_search(self, profile: Profile, on: bool) -> Plan:
+        from siwc_desktop.dsh.plugin.changes import plan_search
+
+        return plan_search(profile, on)
+
     # The same for several profiles at once
 
     @_on_worker
@@ -228,10 +234,12 @@ class Harness:
         return suggest(self._find(), catalog)
 
     @_on_worker
-    def plan_connection(self, profiles: Sequence[Profile], model: str | None, *, replace: bool) -> Changes:
+    def plan_connection(
+        self, profiles: Sequence[Profile], model: str | None, *, replace: bool, search: bool = False
+    ) -> Changes:
         from siwc_desktop.dsh.plugin.connection import plan_connection
 
-        return plan_connection(self._home, profiles, model, replace=replace)
+        return plan_connection(self._home, profiles, model, replace=replace, search=search)
 
     @_on_worker
     def plan_default_everywhere(self, model: str) -> Changes:

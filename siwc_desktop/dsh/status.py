@@ -91,6 +91,15 @@ class ProfileStatus:
         """DSH can use the plan here, though an update may be waiting."""
         return self.plugin is not None and self.plugin.works and not self.blocker
 
+    @property
+    def search_problem(self) -> SiwcError | None:
+        """Why search is set to use the plan, and may fail."""
+        if not (self.search and self.search.on_plan):
+            return None
+        return (
+            (None if self.connected else self.blocker) or self.parts_off.get("search") or self.search.problem
+        )
+
     def default_problem(self, catalog: Catalog | None) -> SiwcError | None:
         return self.default.problem(catalog) if self.default and self.in_use else None
 

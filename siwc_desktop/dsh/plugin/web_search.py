@@ -53,6 +53,10 @@ class WebSearch(NamedTuple):
         return self.state is SearchState.PLAN
 
     @property
+    def needs_deepseek_key(self) -> bool:
+        return self.state is SearchState.DEEPSEEK
+
+    @property
     def locked(self) -> bool:
         """Whether a bundle of ours makes no difference."""
         return self.origin is Origin.PATCH_FILE or self.state is SearchState.DISABLED

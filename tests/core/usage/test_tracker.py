@@ -1,19 +1,15 @@
-import asyncio
-import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.settings import TransportMode
-from siwc_desktop.core.usage.live import RETRY_GRACE_SECONDS, Host, Stage, running
-from siwc_desktop.core.usage.notices import NoticeKind
+from siwc_desktop.core.usage.live import Host, Stage
 from siwc_desktop.core.usage.periods import Period
-from siwc_desktop.core.usage.reports import Split, Totals
+from siwc_desktop.core.usage.reports import Totals
 from siwc_desktop.core.usage.tracker import Tracked
-from siwc_desktop.simulator import Event, Gate, Pause, Reply, Text, Usage, faults
-from tests.core.responses.helpers import MODEL, ask, failure, request, set_policy, user
-from tests.support.waiting import until
+from siwc_desktop.simulator import Event, Reply, Usage, faults
+from tests.core.responses.helpers import ask, request
 
 SENT = [Stage.PREPARING, Stage.UPLOADING, Stage.WAITING_FOR_REPLY]
 STEP = request(sessionId="s")

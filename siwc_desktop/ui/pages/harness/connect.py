@@ -49,6 +49,12 @@ class ConnectDialog(Dialog):
         default = Row(title, reason, self._model, leading=self._make_default)
         self._model.setVisible(bool(models))
 
+        title = tr("Use your plan for web search")
+        self._search = CheckBox(title, self._plan_again)
+        self._search.setChecked(suggestion.search)
+        reason = tr("Each search counts in your plan's usage. DSH's own search needs a DeepSeek key.")
+        search = Row(title, reason, leading=self._search)
+
         self._ticks = [CheckBox(profile.name, self._plan_again) for profile in self._offered]
         grid = QGridLayout()
         for index, (profile, tick) in enumerate(zip(self._offered, self._ticks, strict=True)):
@@ -63,7 +69,7 @@ class ConnectDialog(Dialog):
 
         self._heading, self._plan = Label("", Style.STRONG), vbox()
         heading = vbox(self._heading, margins=(4, 6, 0, 0))
-        self._content = boxed(vbox(Card(default, profiles), heading, self._plan))
+        self._content = boxed(vbox(Card(default, search, profiles), heading, self._plan))
         self._content.setAccessibleName(tr("What changes"))
         self._again = Button(tr("Check again"), self._plan_again)
         self.add_aside(self._again)
@@ -89,7 +95,9 @@ class ConnectDialog(Dialog):
     async def _make_plan(self) -> None:
         chosen = [each for each, tick in zip(self._offered, self._ticks, strict=True) if tick.isChecked()]
         model = self._model.value() if self._make_default.isChecked() else None
-        changes = self._changes = await self._page.harness.plan_connection(chosen, model, replace=True)
+        changes = self._changes = await self._page.harness.plan_connection(
+            chosen, model, replace=True, search=self._search.isChecked()
+        )
         if changes.steps:
             self._heading.setText(tr("What changes"))
         else:

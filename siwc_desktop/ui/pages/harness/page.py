@@ -55,6 +55,8 @@ class HarnessPage(Page):
         self._state.show_loading(tr("Looking for DSH…"))
         self._reading = TaskSlot(lambda: self._refresh.setEnabled(not self._reading.running))
         self._change = TaskSlot()
+        #: The profile whose search switch had the keyboard when its change began.
+        self._switched: str | None = None
 
     def shown(self) -> None:
         self._place_self_test(first=self._self_test.running)
@@ -168,6 +170,13 @@ class HarnessPage(Page):
             add = [Button(tr("Connect…"), lambda: self.start_connecting(()))] if status.in_use else []
             self._profiles.add(Row(listed(profile.name for profile in others), text, *add))
         self._profiles.show()
+        self._return_to_switch()
+
+    def _return_to_switch(self) -> None:
+        for row in self._profiles.findChildren(ProfileRow):
+            if row.search and row.accessibleName() == self._switched:
+                relay.offer(row.search.switch)
+        self._switched = None
 
     def _place_self_test(self, *, first: bool) -> None:
         """As the last step of Connect, it has to be in view."""
@@ -182,6 +191,7 @@ class HarnessPage(Page):
             update=lambda: self._start_change(self._update([shown])) if shown else None,
             uninstall=lambda: self._start_retriable(lambda: self._uninstall(profile)),
             choose_default=lambda: self._start_retriable(lambda: self._choose_default(status)),
+            set_search=lambda on: self._start_search_change(profile, on),
             check_again=self.reload,
             review_compaction=lambda: self.go("compaction", lambda page: page.show_profile(profile.name)),
         )
@@ -263,6 +273,21 @@ class HarnessPage(Page):
             plan = await self.harness.plan_default(status.profile, slug or None)
             # A choice that is overridden is no success. The profile's row says why.
             await self._apply([plan], lambda _: "" if plan.warnings else plan.outcome)
+
+    def _start_search_change(self, profile: Profile, on: bool) -> None:
+        self._switched = profile.name if relay.release(self._profiles) else None
+        self._start_retriable(lambda: self._set_search(profile, on))
+
+    async def _set_search(self, profile: Profile, on: bool) -> None:
+        """The switch's own row shows the progress, so the page stays where it is."""
+        plan = await self.harness.plan_search(profile, on)
+        self.changing = True
+        try:
+            await self.harness.apply(plan)
+        finally:
+            self.changing = False
+        if plan.steps and not plan.warnings:
+            self.toast(plan.afterwards)
 
     async def _apply(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> Changes:
         """There is no Cancel: it takes seconds, and stopping DSH halfway is worse than waiting."""

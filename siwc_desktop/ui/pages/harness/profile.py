@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtWidgets import QWidget
@@ -16,6 +16,7 @@ from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.groups import PADDING, Row
 from siwc_desktop.ui.kit.indicators import Pill
 from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.harness.search import SearchRow
 from siwc_desktop.ui.pages.plans import step_view
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class ProfileActions(NamedTuple):
     update: Handler
     uninstall: Handler
     choose_default: Handler
+    set_search: Callable[[bool], object]
     check_again: Handler
     review_compaction: Handler
 
@@ -67,6 +69,10 @@ class ProfileRow(Row):
             self.controls.addWidget(self._next_step(tr("Connect…"), actions.connect))
         if status.removable:
             self.controls.addWidget(MenuButton(tr("More for profile {profile}", profile=name), self._menu))
+        self.search: SearchRow | None = None
+        if status.search and status.in_use:
+            self.search = SearchRow(name, status.search, actions.set_search)
+            self.below.addWidget(self.search)
         for notice in self._notices():
             self.below.addWidget(notice)
             self.below.setContentsMargins(PADDING, 10, PADDING, PADDING)
@@ -106,6 +112,8 @@ class ProfileRow(Row):
             yield Notice(Tone.WARNING, losses, parts[0].next_step, detail=parts[0].code)
         if self._default_problem:
             yield self._default_notice(self._default_problem)
+        if status.in_use and status.search and (error := status.search.problem):
+            yield Notice(Tone.WARNING, error.message, error.next_step, detail=error.code)
         if note := status.compaction:
             tone = Tone.WARNING if status.coverage and status.coverage.fault else Tone.INFO
             go = self._next_step(tr("Go to Compaction"), actions.review_compaction)
