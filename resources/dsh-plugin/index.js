@@ -15,9 +15,10 @@ class PlanAdapter extends LlmAdapter {
   knownModels = new Map();
   /** The signals of the turns whose prompt DSH has yet to store. */
   starting = new WeakSet();
-  /** Optional parts fill in these two. */
+  /** Optional parts fill these in. */
   retryPolicyFor;
   images;
+  withFiles;
 
   constructor(ctx, config, onChange) {
     super();
@@ -65,7 +66,8 @@ class PlanAdapter extends LlmAdapter {
   }
 
   stream(options) {
-    return streamReply(this.bridge, this.images, options);
+    const send = (request, header) => streamReply(this.bridge, this.images, request, header);
+    return this.withFiles?.(options, send) ?? send(options);
   }
 }
 

@@ -5,7 +5,7 @@ import { RESEND } from './bridge.js';
 /** The keys of values that cannot change. An entry goes when DSH lets go of its value. */
 const knownKeys = new WeakMap();
 
-export async function* streamReply(bridge, images, options) {
+export async function* streamReply(bridge, images, options, header) {
   const { signal, tools } = options;
   const messages = images?.withoutOffloaded(options.messages) ?? options.messages;
   const withData = (message) => images?.withData(message, options) ?? message;
@@ -24,13 +24,13 @@ export async function* streamReply(bridge, images, options) {
       // Another bridge may have started meanwhile.
       if (cached === bridge.cached) {
         const payload = [encode({ messages: [], tools: undefined }), ...values].join('\t');
-        return yield* bridge.call({ type: 'stream', keys }, signal, payload);
+        return yield* bridge.call({ type: 'stream', ...header, keys }, signal, payload);
       }
     } catch (error) {
       if (error !== RESEND) throw error;
     }
   }
-  yield* bridge.call({ type: 'stream' }, signal, encode({ messages: await Promise.all(messages.map(withData)) }));
+  yield* bridge.call({ type: 'stream', ...header }, signal, encode({ messages: await Promise.all(messages.map(withData)) }));
 }
 
 /** Names a value by its content. If the bridge lacks it, its JSON is put in `unseen`. */

@@ -128,6 +128,7 @@ class Code(StrEnum):
     EMPTY_RESPONSE = "EMPTY_RESPONSE", "The reply had no message or tool call", Action.NONE, Reaction.RETRY_EMPTY
     ENVIRONMENT_INVALID = "ENVIRONMENT_INVALID", "A `SIWC_*` variable has an impossible value"
     EVENT_TOO_LARGE = "EVENT_TOO_LARGE", "One event is over `maxEventBytes`"
+    FILE_REFUSED = "FILE_REFUSED", "The service could not use an attached PDF; the request is sent again without it"
     FILE_STORE_UNSAFE = "FILE_STORE_UNSAFE", "A link, owner or permission makes the file store unsafe", Action.ACCOUNT
     FILE_TOO_LARGE = "FILE_TOO_LARGE", "A file is past its size limit"
     FILE_UNREADABLE = "FILE_UNREADABLE", "A file or folder cannot be read"
@@ -148,6 +149,9 @@ class Code(StrEnum):
     LABEL_INVALID = "LABEL_INVALID", "The label is empty, too long or taken"
     LOOPBACK_BLOCKED = "LOOPBACK_BLOCKED", "The sign-in listener cannot be reached on this computer"
     LOOPBACK_UNAVAILABLE = "LOOPBACK_UNAVAILABLE", "No port on 127.0.0.1 could be opened"
+    MODEL_ALREADY_LISTED = "MODEL_ALREADY_LISTED", "The catalog lists the model, so it needs no adding"
+    MODEL_CHOICE_INVALID = "MODEL_CHOICE_INVALID", "The slug is malformed, or the model does not offer that effort or verbosity"
+    MODEL_NOT_ADDED = "MODEL_NOT_ADDED", "Only a model that you added can be removed"
     MODEL_NOT_AVAILABLE = "MODEL_NOT_AVAILABLE", "The service does not offer the model to this account; the catalog is reloaded"
     MODEL_UNKNOWN = "MODEL_UNKNOWN", "The catalog has no such model"
     NETWORK_SETTINGS_INVALID = "NETWORK_SETTINGS_INVALID", "The proxy's host, port or login is malformed"

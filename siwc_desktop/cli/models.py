@@ -1,5 +1,6 @@
 """siwc models"""
 
+import sys
 from typing import Any
 
 import click
@@ -7,11 +8,12 @@ import click
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
 from siwc_desktop.cli.running import run
-from siwc_desktop.core.catalog.context import context_warning, parse_override
+from siwc_desktop.core.catalog.choices import KEYS, checked_slug, unused_choices
+from siwc_desktop.core.catalog.context import context_warning
 from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.provider import Provider
 
-_COLUMNS = ("Slug", "Name", "Context", "Inputs", "Efforts (* default)")
+_COLUMNS = ("Slug", "Name", "Context", "Inputs", "Efforts (* default)", "Verbosity")
 
 
 @click.group(invoke_without_command=True)
@@ -30,31 +32,85 @@ def command(context: click.Context, cached: bool, as_json: bool) -> None:
             print_json(reports)
         else:
             print_table(_COLUMNS, map(_row, reports))
+        for model in catalog.models:
+            for warning in unused_choices(model, provider.settings.current()).values():
+                say(f"Warning: {model.slug}: {warning}", err=True)
 
     run(list_models)
 
 
 @command.command("set")
 @click.argument("slug")
-@click.argument("assignment", metavar="context=SIZE")
+@click.argument("assignments", metavar="KEY=VALUE...", nargs=-1, required=True)
 @json_option
-def set_value(slug: str, assignment: str, as_json: bool) -> None:
-    """Set a model's context size, such as context=200k. An empty SIZE restores the catalog's."""
-    key, equals, text = assignment.partition("=")
-    if (key.strip(), equals) != ("context", "="):
-        raise click.UsageError("Give the size as context=SIZE.")
+def set_values(slug: str, assignments: tuple[str, ...], as_json: bool) -> None:
+    """Set a model's context size, default effort or verbosity.
+
+    For example: context=200k effort=high verbosity=low. An empty VALUE restores the default.
+    """
+    values: dict[str, str] = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        key = name.strip()
+        if key not in KEYS or not equals:
+            raise click.UsageError("Give each value as context=SIZE, effort=LEVEL or verbosity=LEVEL.")
+        if key in values:
+            raise click.UsageError(f"Give {key} only once.")
+        values[key] = text
 
     async def save(provider: Provider) -> None:
-        model = await provider.model(slug)
-        await provider.set_context_size(slug, parse_override(text))
-        if warning := context_warning(model, provider.settings.current()):
-            say(f"Warning: {warning}", err=True)
-        if as_json:
-            print_json(_report(provider, model))
-        else:
-            print_table(_COLUMNS, [_row(_report(provider, model))])
+        _show(provider, await provider.set_model(slug, values), as_json)
 
     run(save)
+
+
+@command.command("add")
+@click.argument("slug")
+@click.option("--context", "size", metavar="SIZE", help="The model's context size in tokens, such as 272k.")
+@json_option
+def add(slug: str, size: str | None, as_json: bool) -> None:
+    """Add a model that the catalog omits. One short request on your plan confirms it."""
+    slug = checked_slug(slug, run(lambda provider: provider.catalog()))
+    say(f"One short test request to {slug} will use your ChatGPT plan. Press Ctrl-C to cancel.", err=True)
+    if size is None and sys.stdin.isatty():
+        size = click.prompt("Its context size in tokens, such as 272k", err=True)
+
+    async def confirm_and_save(provider: Provider) -> None:
+        _show(provider, await provider.add_model(slug, size or ""), as_json)
+
+    run(confirm_and_save)
+
+
+@command.command("remove")
+@click.argument("slug")
+@json_option
+def remove(slug: str, as_json: bool) -> None:
+    """Remove a model that you added."""
+
+    async def forget(provider: Provider) -> None:
+        await provider.remove_model(slug)
+        catalog = provider.cached_catalog()
+        listed = bool(catalog and catalog.find(slug))
+        if as_json:
+            print_json({"slug": slug, "listed": listed})
+        elif listed:
+            say(f"The catalog now lists {slug}, so it stays available.")
+        else:
+            say(f"Removed {slug}. DSH sessions that use it need another model.")
+
+    run(forget)
+
+
+def _show(provider: Provider, model: Model, as_json: bool) -> None:
+    settings = provider.settings.current()
+    for warning in filter(
+        None, (context_warning(model, settings), *unused_choices(model, settings).values())
+    ):
+        say(f"Warning: {warning}", err=True)
+    if as_json:
+        print_json(_report(provider, model))
+    else:
+        print_table(_COLUMNS, [_row(_report(provider, model))])
 
 
 async def _fresh_or_saved(provider: Provider) -> Catalog:
@@ -74,15 +130,21 @@ def _report(provider: Provider, model: Model) -> dict[str, Any]:
         "slug": model.slug,
         "name": model.name,
         "description": model.description,
-        "efforts": [effort.id for effort in model.efforts],
-        "defaultEffort": model.default_effort,
+        "efforts": model.effort_ids,
+        "defaultEffort": model.effort,
+        "catalogDefaultEffort": model.default_effort,
+        "verbosities": model.verbosities,
+        "verbosity": model.own_verbosity,
         "contextWindow": provider.context_size(model),
-        "catalogContextWindow": model.context_window,
+        "catalogContextWindow": None if model.added else model.context_window,
         "inputs": model.inputs,
+        "added": model.added,
     }
 
 
 def _row(report: dict[str, Any]) -> tuple[str, ...]:
     efforts = (effort + "*" * (effort == report["defaultEffort"]) for effort in report["efforts"])
     context = f"{report['contextWindow']:,}" if report["contextWindow"] else "unknown"
-    return report["slug"], report["name"], context, ", ".join(report["inputs"]), " ".join(efforts)
+    name = "(added by you)" if report["added"] else report["name"]
+    verbosity = report["verbosity"] or ("default" if report["verbosities"] else "")
+    return report["slug"], name, context, ", ".join(report["inputs"]), " ".join(efforts), verbosity

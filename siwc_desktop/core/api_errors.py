@@ -115,6 +115,11 @@ _IMAGE = ErrorSpec(
     N_("ChatGPT could not use an image in the conversation."),
     N_("Start a new session without that image."),
 )
+_FILE = ErrorSpec(
+    Code.FILE_REFUSED,
+    N_("ChatGPT could not use an attached PDF."),
+    N_("Check that the file opens without a password, then attach it again."),
+)
 _SCHEMA = ErrorSpec(
     Code.TOOL_SCHEMA_REFUSED,
     N_("ChatGPT refused the parameter schema of one of the tools."),
@@ -265,6 +270,8 @@ class ApiErrorBody:
             return _POLICY
         if "image" in words:
             return _IMAGE
+        if "file" in words or "pdf" in words:
+            return _FILE
         if status is None:
             return _FAILED
         return _BY_STATUS.get(status, _SERVER if status >= 500 else _UNEXPECTED)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import signal
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from siwc_desktop.core.network.client import Network
     from siwc_desktop.core.network.draft import RouteDraft
     from siwc_desktop.core.network.routes import Route
+    from siwc_desktop.core.responses.attachments import Attachments
     from siwc_desktop.core.responses.chunks import Chunk
     from siwc_desktop.core.responses.conversation import Request
     from siwc_desktop.core.responses.inference import Inference
@@ -113,7 +114,7 @@ class Provider:
         async def download(access: Access) -> tuple[str, bytes]:
             return access.account_id, await self.download_catalog(access)
 
-        return Catalogs(self.accounts, lambda: self.sessions.with_access(download), self.clock)
+        return Catalogs(self.accounts, self.settings, lambda: self.sessions.with_access(download), self.clock)
 
     @cached_property
     def timing(self) -> TimingLog:
@@ -140,6 +141,12 @@ class Provider:
 
         parts = self.settings, self.accounts, self.sessions, self.catalogs, self.network, self.timing
         return Inference(Services(self.endpoints.api, *parts), self.watch, self.tracker)
+
+    @cached_property
+    def attachments(self) -> Attachments:
+        from siwc_desktop.core.responses.attachments import Attachments
+
+        return Attachments(self.accounts, self.catalogs)
 
     @cached_property
     def _route_editor(self) -> RouteEditor:
@@ -263,9 +270,18 @@ class Provider:
     def context_size(self, model: Model) -> int | None:
         return context.context_size(model, self.settings.current())
 
-    async def set_context_size(self, slug: str, tokens: int | None) -> None:
-        """None goes back to the catalog's size."""
-        await self.settings.update(lambda stored: context.with_override(stored, slug, tokens))
+    async def set_model(self, slug: str, values: Mapping[str, str]) -> Model:
+        """Set `context`, `effort` or `verbosity`, as typed. An empty value restores the default."""
+        return await self.catalogs.set_values(slug, values)
+
+    async def add_model(self, slug: str, context_size: str) -> Model:
+        """Send a test request on the plan, and save the model only if it answers."""
+        from siwc_desktop.core.responses.unlisted import add_model
+
+        return await add_model(slug, context_size, self.catalogs, self.settings, self.stream)
+
+    async def remove_model(self, slug: str) -> None:
+        await self.catalogs.remove(slug)
 
     # Settings
 

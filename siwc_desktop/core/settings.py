@@ -49,6 +49,22 @@ class NetworkSettings(Struct, frozen=True, rename="camel", omit_defaults=True, f
     transport: TransportMode = TransportMode.HTTP
 
 
+class AddedModel(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
+    context_window: Annotated[int, Meta(gt=0)] | None = None
+    #: What the model took in its test request.
+    images: bool = False
+    reasoning: bool = False
+    verbosity: bool = False
+
+
+class ModelChoices(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    #: Any text, because the levels that a model offers change with the catalog.
+    effort: str | None = None
+    verbosity: str | None = None
+    #: Set for a model that the catalog omitted.
+    added: AddedModel | None = None
+
+
 class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True, dict=True):
     version: int = 1
     #: The sections hold only the keys that are set, because unset differs from set to the default.
@@ -58,6 +74,8 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     connection: dict[str, Any] | UnsetType = UNSET
     compaction: dict[str, Any] | UnsetType = UNSET
     context_overrides: dict[str, Annotated[int, msgspec.Meta(gt=0)]] = {}
+    #: By slug. Left out while empty, as `connection` is.
+    models: dict[str, ModelChoices] | UnsetType = UNSET
     network: NetworkSettings = msgspec.field(default_factory=NetworkSettings)
     language: Language = "system"
     #: Left out while it is on.

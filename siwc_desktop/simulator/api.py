@@ -9,8 +9,10 @@ import msgspec
 
 from siwc_desktop.simulator.accounts import Grant
 from siwc_desktop.simulator.events import BYTES_PER_TOKEN, EventStream, Turn
+from siwc_desktop.simulator.files import file_tokens
 from siwc_desktop.simulator.improvising import improvise
 from siwc_desktop.simulator.issuer import Issuer
+from siwc_desktop.simulator.limits import Limits
 from siwc_desktop.simulator.records import Record
 from siwc_desktop.simulator.script import Failed, Reply
 from siwc_desktop.simulator.seal import Seal
@@ -26,13 +28,14 @@ _CACHED_CONVERSATIONS = 256
 
 
 class Api:
-    def __init__(self, issuer: Issuer, pace: float) -> None:
+    def __init__(self, issuer: Issuer, limits: Limits, pace: float) -> None:
         self.pace = pace
         self.replies: deque[Reply | str] = deque()
         self.responder: Responder | None = None
         sample = resources.files("siwc_desktop.simulator") / "catalog.json"
         self.catalog: Json = msgspec.json.decode(sample.read_bytes())
         self._issuer = issuer
+        self._limits = limits
         self._prefixes: dict[tuple[str, str, str], list[tuple[int, int]]] = {}
 
     def models(self, record: Record) -> Answer:
@@ -54,7 +57,7 @@ class Api:
         account = grant.registration.account.key
         model = find_model(record.body, self.catalog)
         seal = Seal(account, model["slug"])
-        namespaces = RequestCheck(record.body, model, seal).namespaces
+        namespaces = RequestCheck(record.body, model, seal, files=self._limits.files).namespaces
         read, cached = self._count_input(record, account, cache)
         turn = Turn(record, seal, namespaces, read, cached)
         window = model.get("max_context_window") or model.get("context_window")
@@ -103,6 +106,8 @@ def _measure(part: object) -> tuple[int, int]:
     for piece in content if isinstance(content, list) else ():
         if isinstance(piece, dict) and "image_url" in piece:
             tokens += _IMAGE_TOKENS - len(piece["image_url"]) // BYTES_PER_TOKEN
+        elif isinstance(piece, dict) and piece.get("type") == "input_file":
+            tokens += file_tokens(piece) - len(piece["file_data"]) // BYTES_PER_TOKEN
     return hash(encoded), tokens
 
 

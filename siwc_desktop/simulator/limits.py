@@ -20,6 +20,8 @@ class Limits:
     plain_body_bytes: int | None = None
     #: False refuses every compressed body.
     zstd: bool = True
+    #: False refuses every inline file.
+    files: bool = True
     #: These four apply to the sockets that are opened afterwards.
     deflate: bool = True
     message_bytes: int = 16 << 20

@@ -75,7 +75,7 @@ class Simulator:
         self._faults = FaultPlan()
         self._authorization = Authorization()
         self._issuer = issuer.Issuer(self._authorization, token_lifetime)
-        self._api = Api(self._issuer, pace)
+        self._api = Api(self._issuer, self.limits, pace)
         self._handlers: dict[Endpoint, Handler] = {
             "discovery": self._issuer.discovery,
             "jwks": self._issuer.jwks,

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from siwc_desktop.simulator.files import MAX_FILE_BYTES, check_file
 from siwc_desktop.simulator.seal import Seal
 from siwc_desktop.simulator.wire import Json, RefusedError, error_body
 
@@ -111,13 +112,16 @@ def find_model(body: object, catalog: Json) -> Json:
 class RequestCheck:
     """Checks one request on construction, and remembers the namespace of each declared tool."""
 
-    def __init__(self, body: Json, model: Json, seal: Seal) -> None:
+    def __init__(self, body: Json, model: Json, seal: Seal, *, files: bool) -> None:
         self.namespaces: dict[str, str | None] = {}
         self._model = model
         self._seal = seal
+        self._takes_files = files
+        self._file_bytes = 0
         self._effort: str | None = None
         self._settings(body)
         self._reasoning(_typed(body.get("reasoning", {}), dict, "reasoning"))
+        self._text(_typed(body.get("text", {}), dict, "text"))
         self._tools(body.get("tools", []), "tools", namespace=None)
         self._input(body.get("input"))
 
@@ -149,6 +153,15 @@ class RequestCheck:
         if summary and self._model.get("supports_reasoning_summary_parameter") is False:
             message = "Reasoning summaries are not supported with this model."
             raise _invalid("reasoning.summary", message, "invalid_parameter")
+
+    def _text(self, text: Json) -> None:
+        for name in text.keys() - {"verbosity", "format"}:
+            raise _invalid(f"text.{name}", f"Unknown parameter: 'text.{name}'.", "unknown_parameter")
+        verbosity = text.get("verbosity")
+        _one_of(verbosity, (None, "low", "medium", "high"), "text.verbosity")
+        if verbosity not in (None, "medium") and not self._model.get("support_verbosity"):
+            message = f"Unsupported value: '{verbosity}' is not supported with this model."
+            raise _invalid("text.verbosity", message, "unsupported_value")
 
     def _tools(self, tools: object, param: str, namespace: str | None) -> None:
         for index, tool in enumerate(_typed(tools, list, param)):
@@ -217,7 +230,7 @@ class RequestCheck:
         if isinstance(content, str):
             return
         kinds = ("output_text", "refusal") if assistant else ("input_text", "input_image", "input_file")
-        for part in _typed(content, list, where):
+        for index, part in enumerate(_typed(content, list, where)):
             kind = _typed(part, dict, where).get("type")
             _one_of(kind, kinds, where)
             if kind == "input_image":
@@ -225,9 +238,18 @@ class RequestCheck:
                     raise _invalid("input", "This model does not take images.", _UNSUPPORTED)
                 if not _IMAGE_URL.fullmatch(_typed(part.get("image_url"), str, where)):
                     raise _invalid(f"{where}.image_url", "Invalid image URL.")
+            elif kind == "input_file":
+                self._file(part, f"{where}[{index}]")
             else:
-                field = {"input_file": "file_data", "refusal": "refusal"}.get(str(kind), "text")
+                field = "refusal" if kind == "refusal" else "text"
                 _typed(part.get(field), str, f"{where}.{field}")
+
+    def _file(self, part: Json, where: str) -> None:
+        if not self._takes_files or "image" not in (self._model.get("input_modalities") or []):
+            raise _invalid("input", "Files are not supported.", _UNSUPPORTED)
+        self._file_bytes += check_file(part, where)
+        if self._file_bytes > MAX_FILE_BYTES:
+            raise _invalid("input", "The files are too large.", "file_above_max_size")
 
     def _replayed_reasoning(self, item: Json, where: str) -> None:
         _typed(item.get("summary"), list, f"{where}.summary")

@@ -27,7 +27,7 @@ def test_only_listed_entries_are_offered_once_each_in_server_order():
     models = parsed(
         {"slug": "z"}, {"slug": "h", "visibility": "hide"}, {"slug": "a"}, {"slug": "z"}, {"slug": 1}
     )
-    assert models == (Model("z", "z"), Model("a", "a"))
+    assert models == (Model("z", "z", takes_verbosity=False), Model("a", "a", takes_verbosity=False))
 
 
 def test_efforts_are_those_that_the_api_accepts_lowest_first():
@@ -44,12 +44,12 @@ def test_efforts_are_those_that_the_api_accepts_lowest_first():
 @pytest.mark.parametrize("odd", [None, True, -1, 1.5, "", [[], {"effort": []}], {"a": 1}])
 def test_odd_optional_fields_are_ignored_not_guessed(odd):
     fields = ("display_name", "context_window", "input_modalities", "supported_reasoning_levels")
-    assert parsed({"slug": "m", **dict.fromkeys(fields, odd)}) == (Model("m", "m"),)
+    assert parsed({"slug": "m", **dict.fromkeys(fields, odd)}) == (Model("m", "m", takes_verbosity=False),)
 
 
 def test_one_odd_entry_does_not_hide_the_others():
     body = rb'{"models": [null, 1, "x", {"slug": "m", "visibility": "list", "base_instructions": "\ud83d"}]}'
-    assert parse_models(body) == (Model("m", "m"),)
+    assert parse_models(body) == (Model("m", "m", takes_verbosity=False),)
 
 
 def test_a_standard_api_list_is_not_a_catalog():
@@ -129,9 +129,9 @@ async def test_a_damaged_copy_is_fetched_again(signed_in):
 
 async def test_an_override_replaces_the_context_size_until_removed(signed_in):
     model = await signed_in.catalogs.model("sample-2.1-orion")
-    await signed_in.set_context_size(model.slug, 123_456)
+    await signed_in.set_model(model.slug, {"context": "123_456"})
     assert Provider(signed_in.home).context_size(model) == 123_456
     with fails("CONTEXT_SIZE_INVALID"):
-        await signed_in.set_context_size(model.slug, 0)
-    await signed_in.set_context_size(model.slug, None)
+        await signed_in.set_model(model.slug, {"context": "0"})
+    await signed_in.set_model(model.slug, {"context": ""})
     assert signed_in.context_size(model) == 500_000

@@ -8,6 +8,7 @@ import json
 import re
 import shutil
 import subprocess
+import urllib.parse
 import urllib.request
 import uuid
 from contextlib import suppress
@@ -287,6 +288,17 @@ class WebHost(_Host):
         assert result["ok"], result["error"]
         return result.get("value")
 
+    def upload(self, session_id, name, data):
+        """The receipt for a file, sent as DSH's own page sends it."""
+        query = urllib.parse.urlencode({"sessionId": session_id, "name": name})
+        request = urllib.request.Request(
+            f"{self._origin}/api/session/uploadFileBinary?{query}",
+            data,
+            {"content-type": "application/octet-stream"},
+        )
+        with self._http.open(request, timeout=120) as response:
+            return json.load(response)["value"]["receiptId"]
+
     def models(self):
         """Our route's entries in the model picker."""
         groups = self.call("session/modelCatalog")["groups"]
@@ -319,16 +331,20 @@ class WebSession:
         request = {"sessionId": self.id, "provider": provider, "model": model, **options}
         self._host.call("session/selectModel", request=request)
 
-    def send(self, text):
-        """Start a turn, and give a function that waits for its end."""
+    def send(self, text, files=None):
+        """Start a turn with `files` attached, by name, and give a function that waits for its end."""
         wait = self._watch_for("turn/end")
-        content = [{"type": "text", "text": text}]
+        receipts = [self._host.upload(self.id, name, data) for name, data in (files or {}).items()]
+        content = [
+            *({"type": "file", "receiptId": each} for each in receipts),
+            {"type": "text", "text": text},
+        ]
         request = {"requestId": str(uuid.uuid4()), "sessionId": self.id, "mode": "queue", "content": content}
         self._host.call("session/prompt", request=request)
         return wait
 
-    def run(self, text):
-        return self.send(text)()
+    def run(self, text, files=None):
+        return self.send(text, files)()
 
     def cancel(self):
         self._host.call("session/cancel", request={"sessionId": self.id})

@@ -31,7 +31,10 @@ def context_warning(model: Model, settings: Settings) -> str | None:
             "The catalog allows at most {tokens:,} tokens, so longer requests may be refused.",
             tokens=model.max_context_window,
         )
-    return compaction_problem(context_size(model, settings))
+    size = context_size(model, settings)
+    if size is None and model.added:
+        return tr("This model has no context size, so DSH cannot compact automatically. Set one yourself.")
+    return compaction_problem(size)
 
 
 def compaction_problem(tokens: int | None) -> str | None:
@@ -58,24 +61,22 @@ def read_size(text: str) -> int | None:
     return None if remainder else tokens
 
 
-def parse_override(text: str) -> int | None:
+def parse_size(text: str) -> int | None:
     """The size that the user typed. Empty text gives None, which means the catalog's size."""
     tokens = read_size(text)
     if tokens is None and text.strip():
         raise _invalid(tr("Type a whole number of tokens, such as 200,000 or 200k."))
-    return tokens
-
-
-def with_override(settings: Settings, slug: str, tokens: int | None) -> Settings:
     if tokens is not None and not 0 < tokens <= MAX_CONTEXT_TOKENS:
         raise _invalid(
             tr("A context size is a whole number of tokens from 1 to {most:,}.", most=MAX_CONTEXT_TOKENS)
         )
+    return tokens
+
+
+def with_override(settings: Settings, slug: str, tokens: int | None) -> Settings:
     others = {name: size for name, size in settings.context_overrides.items() if name != slug}
     return replace(settings, context_overrides=others | ({slug: tokens} if tokens else {}))
 
 
 def _invalid(message: str) -> SiwcError:
-    return SiwcError(
-        Code.CONTEXT_SIZE_INVALID, message, tr("Enter such a number, or go back to the catalog's size.")
-    )
+    return SiwcError(Code.CONTEXT_SIZE_INVALID, message, tr("Nothing was saved. Enter such a number."))

@@ -16,6 +16,7 @@ _MAX_DESCRIPTION_LENGTH = 2000
 
 # Lowest first. Catalogs also list "ultra", which the API refuses.
 _ACCEPTED_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_VERBOSITIES = ("low", "medium", "high")
 _SENDABLE_INPUTS = ("text", "image")
 
 
@@ -36,6 +37,27 @@ class Model(msgspec.Struct, frozen=True, rename="camel"):
     efforts: tuple[Effort, ...] = ()
     default_effort: str | None = None
     summaries: bool = False
+    #: None in a list that version 0.1.0 saved, which did not keep this.
+    takes_verbosity: bool | None = None
+    # The rest comes from the settings, and is empty in a saved catalog.
+    #: The catalog omits this model, and the user added it.
+    added: bool = False
+    #: The user's defaults, if the model offers them.
+    own_effort: str | None = None
+    own_verbosity: str | None = None
+
+    @property
+    def effort_ids(self) -> tuple[str, ...]:
+        return tuple(effort.id for effort in self.efforts)
+
+    @property
+    def effort(self) -> str | None:
+        """The effort of a request that names none."""
+        return self.own_effort or self.default_effort
+
+    @property
+    def verbosities(self) -> tuple[str, ...]:
+        return () if self.takes_verbosity is False else _VERBOSITIES
 
 
 class Catalog(msgspec.Struct, frozen=True, rename="camel"):
@@ -61,6 +83,7 @@ class _Entry(msgspec.Struct):
     default_reasoning_level: Any = None
     supports_reasoning_summary_parameter: Any = None
     supports_reasoning_summaries: Any = None
+    support_verbosity: Any = None
 
 
 class _Listing(msgspec.Struct):
@@ -107,6 +130,7 @@ def _model(entry: _Entry) -> Model:
         efforts=efforts,
         default_effort=next((each.id for each in efforts if each.id == entry.default_reasoning_level), None),
         summaries=any(flag is True for flag in summaries) and not any(flag is False for flag in summaries),
+        takes_verbosity=entry.support_verbosity is True,
     )
 
 

@@ -16,8 +16,18 @@ class Shape(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=
     """A value in DSH's spelling. An absent field is left out, because DSH refuses `null`."""
 
 
+class AttachedFile(Shape, frozen=True):
+    attachment_id: str
+    name: str
+    bytes: int
+    #: So that a file which is attached again gets a new try.
+    message_id: str
+
+
 class TextBlock(Shape, frozen=True, tag="text"):
     text: str
+    #: The plugin adds this to the text that DSH puts in a file's place.
+    file: AttachedFile | None = None
 
 
 class ReasoningBlock(Shape, frozen=True, tag="reasoning"):

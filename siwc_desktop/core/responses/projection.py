@@ -12,6 +12,7 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.responses import wire
 from siwc_desktop.core.responses.chunks import ReplayBlock
 from siwc_desktop.core.responses.conversation import (
+    AttachedFile,
     Block,
     ImageBlock,
     Message,
@@ -48,6 +49,8 @@ class PreparedInput(Message, frozen=True, kw_only=True):
 
     parts: list[wire.InputPart]
     image_sizes: list[int]
+    #: The attached files, by the index of the part that names each.
+    files: dict[int, AttachedFile]
 
 
 class PreparedOutput(Message, frozen=True, kw_only=True):
@@ -140,13 +143,19 @@ class _Encoder:
 
 def _prepare_input(message: Message, encode: _Encoder) -> PreparedInput:
     images = Images(accepted=True)
-    parts: list[wire.InputPart] = [
-        wire.InputText(encode(part.text))
-        if isinstance(part, wire.InputText)
-        else wire.InputImage(encode(part.image_url), part.detail)
-        for part in input_parts(message.content, images)
-    ]
-    return PreparedInput(message.role, [], None, message.tool_call_id, parts=parts, image_sizes=images.sizes)
+    parts: list[wire.InputPart] = []
+    files = {}
+    for block in message.content:
+        for part in input_parts([block], images):
+            if isinstance(block, TextBlock) and block.file:
+                files[len(parts)] = block.file
+            if isinstance(part, wire.InputImage):
+                parts.append(wire.InputImage(encode(part.image_url), part.detail))
+            elif isinstance(part, wire.InputText):
+                parts.append(wire.InputText(encode(part.text)))
+    return PreparedInput(
+        message.role, [], None, message.tool_call_id, parts=parts, image_sizes=images.sizes, files=files
+    )
 
 
 def _prepare_output(message: Message, encode: _Encoder) -> PreparedOutput:

@@ -56,6 +56,7 @@ def build_body(request: Request, model: Model, affinity: str | None, replay: Rep
         include=["reasoning.encrypted_content"],
         instructions=instructions or None,
         reasoning=reasoning,
+        text=wire.TextOptions(model.own_verbosity) if model.own_verbosity else None,
         prompt_cache_key=affinity,
         tools=[_namespace(request.tools)] if request.tools else None,
         input=items,
@@ -83,7 +84,7 @@ def tool_names(request: Request) -> dict[str, str]:
 
 
 def _reasoning(chosen: str | None, model: Model) -> wire.ReasoningOptions | None:
-    offered = [effort.id for effort in model.efforts]
+    offered = model.effort_ids
     if chosen is not None and chosen not in offered:
         raise SiwcError(
             Code.UNSUPPORTED_REASONING_EFFORT,
@@ -93,7 +94,7 @@ def _reasoning(chosen: str | None, model: Model) -> wire.ReasoningOptions | None
             else tr("Leave the reasoning effort unset for this model."),
         )
     # Left out, the service would apply a default of its own rather than the catalog's.
-    effort = chosen or model.default_effort
+    effort = chosen or model.effort
     if not effort and not model.summaries:
         return None
     return wire.ReasoningOptions(effort, "auto" if model.summaries else None)

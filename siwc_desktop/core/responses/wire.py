@@ -23,6 +23,11 @@ class InputImage(_Wire, tag="input_image"):
     detail: Literal["auto"]
 
 
+class InputFile(_Wire, tag="input_file"):
+    filename: str
+    file_data: msgspec.Raw
+
+
 class OutputText(_Wire, tag="output_text"):
     text: str
     annotations: tuple[()]
@@ -36,7 +41,7 @@ class SummaryText(_Wire, tag="summary_text"):
     text: str
 
 
-InputPart = InputText | InputImage
+InputPart = InputText | InputImage | InputFile
 
 
 class InputMessage(_Wire, tag="message"):
@@ -93,6 +98,10 @@ class ReasoningOptions(_Wire):
     summary: Literal["auto"] | None = None
 
 
+class TextOptions(_Wire):
+    verbosity: str
+
+
 class Body(_Wire, kw_only=True):
     model: str
     store: Literal[False]
@@ -100,6 +109,7 @@ class Body(_Wire, kw_only=True):
     include: list[str]
     instructions: str | None = None
     reasoning: ReasoningOptions | None = None
+    text: TextOptions | None = None
     prompt_cache_key: str | None = None
     tools: list[Namespace | WebSearch] | None = None
     tool_choice: Literal["required"] | None = None

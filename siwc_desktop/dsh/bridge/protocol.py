@@ -53,6 +53,20 @@ class Keys(msgspec.Struct, frozen=True):
 
 class Stream(Call, frozen=True):
     keys: Keys | None = None
+    #: Whether the request names attached files, and the plugin answers `ReadFile`.
+    files: bool = False
+
+
+class ReadFile(_Message, frozen=True, tag="read-file"):
+    """An item of a stream, before its first chunk."""
+
+    attachment_id: str
+
+
+class File(Call, frozen=True):
+    """Answers `ReadFile`. The payload is the file as base64, or nothing if DSH cannot read it."""
+
+    attachment_id: str
 
 
 class More(_Message, frozen=True):
@@ -71,7 +85,7 @@ class Report(_Message, frozen=True):
     dsh_version: str | None = None
 
 
-Incoming = Hello | ListModels | ResolveModel | Stream | More | Cancel | Report
+Incoming = Hello | ListModels | ResolveModel | Stream | File | More | Cancel | Report
 
 
 class SummaryLimits(msgspec.Struct, frozen=True, rename="camel"):

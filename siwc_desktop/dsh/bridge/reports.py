@@ -20,6 +20,7 @@ _MAX_BYTES = 64 << 10
 LOSSES = {
     "retries": N_("DSH uses its own retry count, and a failed summary is not sent again."),
     "images": N_("Images are not sent to the model."),
+    "files": N_("The model gets only the path of an attached PDF."),
     "guard": N_("A turn goes on after a failed compaction."),
     "summaries": N_("Long sessions cannot be compacted."),
     "side-calls": N_("Session titles and auto-review do not work."),

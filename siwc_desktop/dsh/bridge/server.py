@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +20,13 @@ from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Request, decode_request
 from siwc_desktop.dsh.bridge.cache import MessageCache
+from siwc_desktop.dsh.bridge.files import FileReads
 from siwc_desktop.dsh.bridge.pipes import Pipes, open_pipes
 from siwc_desktop.dsh.bridge.protocol import (
     Call,
     Cancel,
     End,
+    File,
     Hello,
     Incoming,
     Items,
@@ -84,6 +87,7 @@ class Server:
         self._pipes = pipes
         self._log = log
         self._cache = MessageCache()
+        self._files = FileReads(pipes)
         self._calls: dict[int, _Running] = {}
         self._announced: tuple[str | None, State] | None = None
         self._saving: asyncio.Task[None] | None = None
@@ -120,6 +124,9 @@ class Server:
                     running.task.cancel()
             case Report():
                 self._saving = asyncio.create_task(self._save(message, after=self._saving))
+            case File():
+                self._files.deliver(message.attachment_id, payload)
+                self._pipes.send(encode_line(End(message.id)))
             case Call() if message.id not in self._calls:
                 self._start(message, payload)
             case _:
@@ -175,7 +182,11 @@ class Server:
     def _batches(self, call: Call, payload: bytes) -> Batches:
         if isinstance(call, ListModels | ResolveModel):
             return self._models(call)
-        return self._provider.stream(self._request(call, payload))
+        request, send = self._request(call, payload), self._provider.stream
+        if isinstance(call, Stream) and call.files:
+            read = partial(self._files.read, call.id, self._calls[call.id].credit)
+            return self._provider.attachments.stream(request, read, send)
+        return send(request)
 
     def _request(self, call: Call, payload: bytes) -> Request:
         if not (isinstance(call, Stream) and call.keys):

@@ -53,7 +53,7 @@ def describe(model: Model, context_window: int | None) -> ModelInfo:
         system_prompt_update="in-history",
         description=model.description,
         context=ContextInfo(context_window) if context_window else None,
-        reasoning=ReasoningInfo(efforts, model.default_effort) if efforts else None,
+        reasoning=ReasoningInfo(efforts, model.effort) if efforts else None,
     )
 
 

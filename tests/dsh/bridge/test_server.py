@@ -109,7 +109,7 @@ def test_policy_sign_in_and_context_size_are_pushed(home):
         sign_in_blocking(home)
         bridge.next_state()
         bridge.call("models")
-        asyncio.run(Provider(home).set_context_size("sample-bare", 90_000))
+        asyncio.run(Provider(home).set_model("sample-bare", {"context": "90k"}))
         while not any(
             model.get("context") == {"contextWindow": 90_000} for model in bridge.next_state()["models"]
         ):

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from siwc_desktop.core.catalog.context import with_override
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.compaction.composition import compose
 from siwc_desktop.simulator import faults
@@ -101,7 +102,7 @@ def on_sdk(world, check, *triggers):
 )
 async def test_clicks_in_the_window_install_a_bundle_and_roll_it_back(world, name, drive, triggers):
     provider, profile = Provider(world.home), world.dsh.profile(name)
-    await provider.set_context_size(MODEL, CONTEXT)
+    await provider.settings.update(lambda stored: with_override(stored, MODEL, CONTEXT))
     await asyncio.to_thread(drive, world, assert_stock_backend_runs)
     before = compose(profile).root.plain()
 

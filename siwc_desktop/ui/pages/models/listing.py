@@ -28,6 +28,7 @@ class ModelList(QListView):
         super().__init__()
         self.models: Sequence[Model] = ()
         self.size_of = size_of
+        self._on_choose = on_choose
         self._names = QStringListModel(self)
         self.setAccessibleName(tr("Models"))
         self.setProperty("bare", True)
@@ -43,10 +44,15 @@ class ModelList(QListView):
 
     def set_models(self, models: Sequence[Model], slug: str | None) -> None:
         """List `models`, and choose the one with this slug, or else the first."""
-        self.models = models
-        self._names.setStringList([model.name for model in models])
+        self.models, names = models, [model.name for model in models]
+        if names != self._names.stringList():  # Otherwise the list keeps its scroll position.
+            self._names.setStringList(names)
         row = next((row for row, model in enumerate(models) if model.slug == slug), 0)
-        self.setCurrentIndex(self._names.index(row))
+        if row != self.currentIndex().row():
+            self.setCurrentIndex(self._names.index(row))
+        elif models:
+            self._on_choose(models[row])
+        self.viewport().update()
 
 
 class _Delegate(QStyledItemDelegate):
@@ -71,7 +77,8 @@ class _Delegate(QStyledItemDelegate):
         words = QRect(box.x() + 11, box.y() + 9, box.width() - 22, line)
         size = short_size(self._view.size_of(model))
         painter.setFont(font(0.92))
-        draw_text(painter, words.translated(0, line + 2), shortened(model.slug), scheme.muted)
+        caption = tr("Added by you") if model.added else shortened(model.slug)
+        draw_text(painter, words.translated(0, line + 2), caption, scheme.muted)
         draw_text(painter, words, size, scheme.muted, Qt.AlignmentFlag.AlignRight)
         words.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(size) - 6, 0)
         painter.setFont(font(bold=True))

@@ -18,6 +18,7 @@ from siwc_desktop.ui.kit.text import ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.models.add import AddDialog
 from siwc_desktop.ui.pages.models.detail import Detail
 from siwc_desktop.ui.pages.models.listing import ModelList
 
@@ -34,6 +35,7 @@ class ModelsPage(Page):
         self._failure: SiwcError | None = None
         self._limit_shown: float | None = None
         self._spinner = self.add_action(Spinner())
+        self._add = self.add_action(Button(tr("Add model…"), self._start_adding, icon="plus"))
         self._refresh = self.add_action(Button(tr("Refresh"), self._refresh_or_cancel, icon="refresh"))
 
         self._search = Field(tr("Search models"), tr("Search"), icon="search")
@@ -138,6 +140,7 @@ class ModelsPage(Page):
         listed = bool(catalog and catalog.models)
         self._browser.setVisible(listed)
         self._state.setVisible(not listed)
+        self._add.setVisible(catalog is not None)
         self._refresh.setVisible(catalog is not None)
         self._refresh.setText(tr("Cancel") if self._fetch.running else tr("Refresh"))
         self._refresh.set_icon("close" if self._fetch.running else "refresh")
@@ -168,6 +171,20 @@ class ModelsPage(Page):
         else:
             fetch = Button(tr("Fetch models"), self.reload, Kind.PRIMARY)
             self._state.show_empty("models", tr("No models have been fetched yet"), "", fetch)
+
+    def _start_adding(self) -> None:
+        async def add() -> None:
+            # A search that found nothing is most likely the slug.
+            typed = "" if self._list.models else self._search.text().strip()
+            if model := await AddDialog(self, typed).added():
+                self._search.clear()
+                self._detail.show_model(model)
+                self._catalog = None
+                self.redraw()
+                self._list.setFocus()
+                self.toast(tr("Model added"))
+
+        self.run(add())
 
     def _filter(self) -> None:
         words = self._search.text().casefold().split()

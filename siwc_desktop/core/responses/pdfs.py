@@ -1,0 +1,119 @@
+"""Which attached PDFs go inline, and what the model is told about the others. No I/O.
+
+The choice depends only on the conversation's files, so it stays the same from step to step, and so does the
+start of the prompt, which the service caches.
+"""
+
+import binascii
+from collections.abc import Mapping
+from enum import Enum
+
+import msgspec
+from msgspec.structs import replace
+
+from siwc_desktop.core.responses import wire
+from siwc_desktop.core.responses.conversation import AttachedFile, Message, TextBlock
+from siwc_desktop.core.responses.projection import PreparedInput, prepare
+
+#: Over HTTP every step uploads the files again. As base64, a request's files fill two thirds of a WebSocket
+#: message, which leaves room for a full context of text.
+MAX_FILE_BYTES = 5 << 20
+MAX_TOTAL_BYTES = 8 << 20
+
+_SUFFIX = ".pdf"
+#: PDF readers look for the header in the first KiB, which is this much base64.
+_HEADER_CHARACTERS = 1368
+_INCLUDED = "[This PDF is included in the conversation, so you do not need a tool to read it.]"
+
+
+class Reason(Enum):
+    """Why a PDF is not sent. The model reads this, so it is not translated."""
+
+    TEXT_ONLY = "this model takes only text"
+    TOO_LARGE = f"it is larger than {MAX_FILE_BYTES >> 20} MiB"
+    NO_ROOM = (
+        f"a request holds at most {MAX_TOTAL_BYTES >> 20} MiB of PDFs, and the newest messages come first"
+    )
+    UNREADABLE = "DSH could not read its saved copy"
+    NOT_A_PDF = "it has the name of a PDF, but not the content of one"
+    REFUSED = "ChatGPT refused it; it may be damaged or protected by a password"
+    UNSUPPORTED = "ChatGPT does not take files for this account or model"
+    TOO_LONG = "it does not fit in the model's context"
+    REQUEST_TOO_LARGE = "it made the request too large"
+    KEPT_FAILING = "the request failed several times while it was included"
+
+
+#: A file's data URL as JSON, or why it is not sent.
+Outcome = msgspec.Raw | Reason
+
+
+def pdfs_in(messages: list[Message]) -> list[AttachedFile]:
+    """The files that are named as PDFs, from the newest message to the oldest."""
+    return [
+        file
+        for message in reversed(messages)
+        for file in _files_of(message)
+        if file.name.lower().endswith(_SUFFIX)
+    ]
+
+
+def encode_pdf(base64: bytes) -> Outcome:
+    """`base64` is empty if DSH could not read the file."""
+    try:
+        start, text = (
+            binascii.a2b_base64(base64[:_HEADER_CHARACTERS], strict_mode=True),
+            base64.decode("ascii"),
+        )
+    except ValueError:
+        return Reason.UNREADABLE
+    if b"%PDF-" not in start:
+        return Reason.NOT_A_PDF if start else Reason.UNREADABLE
+    # Copied, because msgspec's result keeps the spare room of its buffer.
+    return msgspec.Raw(memoryview(msgspec.json.encode(f"data:application/pdf;base64,{text}")).tobytes())
+
+
+def with_pdfs(messages: list[Message], outcomes: Mapping[AttachedFile, Outcome]) -> list[Message]:
+    """Each file's text, which holds its path, is followed by the file or by the reason why not."""
+    sent: set[str] = set()
+
+    def parts_for(file: AttachedFile) -> list[wire.InputPart]:
+        outcome = outcomes[file]
+        if isinstance(outcome, Reason):
+            return [
+                wire.InputText(
+                    f"[This PDF is not included in the conversation, because {outcome.value}. "
+                    "Use a tool on its path if you need its content, and tell the user if that fails.]"
+                )
+            ]
+        if file.attachment_id in sent:
+            return [wire.InputText(_INCLUDED)]
+        sent.add(file.attachment_id)
+        # The service tells a file's type by its name, in lower case.
+        return [
+            wire.InputText(_INCLUDED),
+            wire.InputFile((file.name[: -len(_SUFFIX)] or "file") + _SUFFIX, outcome),
+        ]
+
+    def completed(message: Message) -> Message:
+        if not any(file in outcomes for file in _files_of(message)):
+            return message
+        prepared = message if isinstance(message, PreparedInput) else prepare(message)[0]
+        assert isinstance(prepared, PreparedInput)
+        parts: list[wire.InputPart] = []
+        for index, part in enumerate(prepared.parts):
+            file = prepared.files.get(index)
+            parts += [part, *(parts_for(file) if file and file in outcomes else ())]
+        return replace(prepared, parts=parts)
+
+    return list(map(completed, messages))
+
+
+def _files_of(message: Message) -> list[AttachedFile]:
+    """Only the user's own: the service is not known to take a file in a tool's result."""
+    if message.role != "user":
+        return []
+    if isinstance(message, PreparedInput):
+        return list(message.files.values())
+    return [
+        block.file for block in message.content if isinstance(block, TextBlock) and block.file and block.text
+    ]

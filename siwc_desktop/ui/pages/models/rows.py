@@ -1,0 +1,143 @@
+"""The rows that hold the user's settings for one model."""
+
+import asyncio
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.catalog.choices import unused_choices
+from siwc_desktop.core.catalog.context import context_size, context_warning
+from siwc_desktop.core.catalog.models import Model
+from siwc_desktop.ui.kit.buttons import IconButton
+from siwc_desktop.ui.kit.groups import Row
+from siwc_desktop.ui.kit.inputs import Combo, Field
+from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.base import Page
+
+
+class _LevelRow(Row):
+    """One of a model's levels, or its default. The row is hidden for a model that has none."""
+
+    def __init__(self, page: Page, key: str, title: str, subtitle: str) -> None:
+        self._combo = Combo[str](title, on_change=self._choose)
+        super().__init__(title, subtitle, self._combo)
+        self._page, self._key = page, key
+        self._slug = ""
+        self._choices: list[tuple[str, str]] = []
+        self._shown: tuple[str, str] | None = None
+        self._saving = asyncio.Lock()
+
+    def _show(self, model: Model, levels: tuple[str, ...], own: str | None, default: str | None) -> None:
+        automatic = tr("Default ({level})", level=default) if default else tr("Default")
+        choices = [("", automatic), *((level, level) for level in levels)]
+        self._slug, shown = model.slug, (model.slug, own or "")
+        # An open list is left alone unless something has changed.
+        if (choices, shown) != (self._choices, self._shown) and not self._saving.locked():
+            self._choices, self._shown = choices, shown
+            self._combo.set_choices(choices)
+            self._combo.set_value(own or "")
+        unused = unused_choices(model, self._page.provider.settings.current()).get(self._key)
+        self.set_problem(unused, (tr("Clear"), lambda: self._choose("")), Tone.WARNING)
+        self._combo.setVisible(bool(levels))
+        self.subtitle.setVisible(bool(levels))
+        self.setVisible(bool(levels or unused))
+
+    def _choose(self, level: str) -> None:
+        self._page.clear_error()
+        self._page.run(self._save(self._slug, level))
+
+    async def _save(self, slug: str, level: str) -> None:
+        try:
+            async with self._saving:  # Arrow keys choose faster than a save, and the last choice must win.
+                await self._page.provider.set_model(slug, {self._key: level})
+            self._page.toast(tr("Saved"))
+        finally:
+            self._shown = None
+            self._page.redraw()
+
+
+class EffortRow(_LevelRow):
+    def __init__(self, page: Page) -> None:
+        super().__init__(page, "effort", tr("Default effort"), tr("An effort chosen in DSH wins."))
+
+    def show_model(self, model: Model) -> None:
+        self._show(model, model.effort_ids, model.own_effort, model.default_effort)
+
+
+class VerbosityRow(_LevelRow):
+    def __init__(self, page: Page) -> None:
+        super().__init__(page, "verbosity", tr("Verbosity"), tr("How long the answers are."))
+
+    def show_model(self, model: Model) -> None:
+        self._show(model, model.verbosities, model.own_verbosity, None)
+
+
+class ContextRow(Row):
+    """A model's context size, which the user can override."""
+
+    def __init__(self, page: Page) -> None:
+        self.field = Field(tr("Context size"), width=104)
+        self._reset = IconButton("undo", tr("Use the catalog's size"), self._use_catalog)
+        super().__init__(tr("Context size"), "", self._reset, self.field)
+        self._page = page
+        self._model: Model | None = None
+        self._saving = asyncio.Lock()
+        self.field.setMaxLength(20)
+        self.field.editingFinished.connect(self.commit)
+
+    def show_model(self, model: Model) -> None:
+        unsaved = self.field.isModified() or self._saving.locked() or self.field.property("invalid")
+        if unsaved and self._shows(model):
+            return
+        self.commit()
+        self._model = model
+        settings = self._page.provider.settings.current()
+        own, listed = (
+            (context_size(model, settings), None)
+            if model.added
+            else (settings.context_overrides.get(model.slug), model.context_window)
+        )
+        self.field.setText(f"{own:,}" if own else "")
+        self.field.setPlaceholderText(f"{listed:,}" if listed else tr("Not set"))
+        self.field.set_invalid(False)
+        self._reset.setVisible(own is not None and not model.added)
+        if model.added:
+            self.subtitle.setText(tr("In tokens."))
+        elif own is None:
+            self.subtitle.setText(tr("In tokens. Type a size to override it."))
+        else:
+            self.subtitle.setText(
+                tr("Set by you. The catalog says {tokens:,}.", tokens=listed) if listed else tr("Set by you.")
+            )
+        self.set_problem(context_warning(model, settings), tone=Tone.WARNING)
+
+    def commit(self) -> None:
+        if self._model and self.field.isModified():
+            self.field.setModified(False)
+            self._page.run(self._save(self._model, self.field.text()))
+
+    async def finish_editing(self) -> None:
+        if self._model and self.field.isModified():
+            self.field.setModified(False)
+            await self._save(self._model, self.field.text())
+
+    def _shows(self, model: Model) -> bool:
+        return self._model is not None and self._model.slug == model.slug
+
+    def _use_catalog(self) -> None:
+        self.field.clear()
+        self.field.setModified(True)
+        self.commit()
+
+    async def _save(self, model: Model, text: str) -> None:
+        try:
+            async with self._saving:
+                saved = await self._page.provider.set_model(model.slug, {"context": text})
+        except SiwcError as error:
+            if self._shows(model):
+                self.field.set_invalid(True)
+                self.set_problem(error.message)
+            return
+        self._page.toast(tr("Context size saved"))
+        if self._shows(model):
+            self.field.set_invalid(False)
+            self.show_model(saved)
