@@ -84,7 +84,7 @@ def command_rows():
         arguments = [piece for each in command.params for piece in each.get_usage_pieces(context)]
         options = [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
         common = [f"[{name}]" for name in COMMON_OPTIONS if any(name in each.opts for each in options)]
-        yield f"**`{' '.join([path, *arguments, *common])}`**", command.help
+        yield f"**{' '.join([path, *arguments, *common])}**", command.help
         for option in options:
             if set(option.opts).isdisjoint(COMMON_OPTIONS):
                 usage, meaning = option.get_help_record(context)
