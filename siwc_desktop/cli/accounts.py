@@ -8,6 +8,7 @@ import click
 from siwc_desktop.cli.output import confirm, json_option, print_json, print_table, say, yes_option
 from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore
+from siwc_desktop.core.home import USAGE_URL
 
 
 def account_report(stored: Accounts, account: Account) -> dict[str, Any]:
@@ -19,20 +20,29 @@ def account_report(stored: Accounts, account: Account) -> dict[str, Any]:
         "active": account.id == stored.active_id,
         "label": account.label,
         "revocation": revocation and revocation.state,
+        "limited": account.limited,
+        "limitReachedAt": account.limit_reached_at if account.limited else None,
     }
+
+
+def _id_of(context: click.Context, _: click.Parameter, name: str) -> str:
+    return name if context.resilient_parsing else open_provider().accounts.read().named(name).id
 
 
 @click.group(invoke_without_command=True)
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """List, choose and remove accounts."""
+    """List, choose and remove accounts.
+
+    ACCOUNT is an ID, a label or an e-mail, or the start of one if that fits only one account.
+    """
     if context.invoked_subcommand is None:
         _list(as_json)
 
 
 @command.command()
-@click.argument("account_id", metavar="ID")
+@click.argument("account_id", metavar="ACCOUNT", callback=_id_of)
 @yes_option
 @json_option
 def use(account_id: str, yes: bool, as_json: bool) -> None:
@@ -46,7 +56,7 @@ def use(account_id: str, yes: bool, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("account_id", metavar="ID")
+@click.argument("account_id", metavar="ACCOUNT", callback=_id_of)
 @click.argument("text")
 @json_option
 def label(account_id: str, text: str, as_json: bool) -> None:
@@ -56,7 +66,7 @@ def label(account_id: str, text: str, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("account_id", metavar="ID")
+@click.argument("account_id", metavar="ACCOUNT", callback=_id_of)
 @json_option
 def remove(account_id: str, as_json: bool) -> None:
     """Revoke an account's tokens, then forget it."""
@@ -78,6 +88,10 @@ def store(place: str | None, as_json: bool) -> None:
         say(current)
 
 
+def _status(account: Account) -> str:
+    return f"{account.status}, usage limit reached" if account.limited else account.status
+
+
 def _list(as_json: bool) -> None:
     stored = open_provider().accounts.read()
     if as_json:
@@ -87,12 +101,14 @@ def _list(as_json: bool) -> None:
         print_table(
             ("", "ID", "Label", "E-mail", "Status"),
             (
-                ("*" * (a.id == stored.active_id), a.id, a.label, a.email or "", a.status)
+                ("*" * (a.id == stored.active_id), a.id, a.label, a.email or "", _status(a))
                 for a in stored.accounts
             ),
         )
     else:
         say("No accounts yet. Run “siwc login”.")
+    if any(account.limited for account in stored.accounts):
+        say(f"A limit is shown until that account's next request succeeds. Manage usage: {USAGE_URL}")
     for revocation in stored.revocations:
         if revocation.state is RevocationState.REVOKING:
             say(f"{revocation.label}: still revoking. Run: siwc logout --account {revocation.account_id}")

@@ -1,46 +1,43 @@
 """siwc login and siwc logout"""
 
-import threading
-import webbrowser
+import asyncio
 from contextlib import aclosing, suppress
 
 import click
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.accounts import account_report
+from siwc_desktop.cli.browser import forwarding_command, has_display, open_in_browser
 from siwc_desktop.cli.output import json_option, print_json, say
+from siwc_desktop.cli.paste import pastes
 from siwc_desktop.cli.running import run
-from siwc_desktop.core.accounts.store import Status
+from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Account, Status
 from siwc_desktop.core.home import UNREGISTERED_CLIENT, USAGE_URL, Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.harness import Harness
 
 
 @click.command()
-@click.option("--account", "account_id", metavar="ID", help="Sign in to this account again.")
+@click.option("--account", "name", metavar="ACCOUNT", help="Sign in again to this ID, label or e-mail.")
 @click.option("--new", is_flag=True, help="Register afresh, to add another account.")
 @click.option("--enable-plan", is_flag=True, help="Ask again for permission to use the plan.")
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 @json_option
-def login(account_id: str | None, new: bool, enable_plan: bool, no_browser: bool, as_json: bool) -> None:
+def login(name: str | None, new: bool, enable_plan: bool, no_browser: bool, as_json: bool) -> None:
     """Sign in with ChatGPT.
 
-    Prints the link on a line of its own, then waits for the browser. Without --new, the active or
-    pending registration is reused.
+    Prints the link on a line of its own, then waits for the browser. If that is on another computer, paste
+    the address that it ends on. Without --new, the active or pending registration is reused.
     """
-    if account_id is not None and new:
+    if name is not None and new:
         raise click.UsageError("--account and --new exclude each other.")
 
-    def show(url: str) -> None:
-        click.echo(url)
-        say("Open that link in a browser on this computer. Waiting (Ctrl-C cancels)...", err=True)
-        if UNREGISTERED_CLIENT not in url:
-            say("The link is for the account used before. For another one, run: siwc login --new", err=True)
-        if not no_browser:
-            open_in_browser(url)
-
     async def sign_in(provider: Provider) -> None:
-        account = await provider.sign_in(show, account_id=account_id, new=new, enable_plan=enable_plan)
+        account_id = None if name is None else provider.accounts.read().named(name).id
+        account = await _sign_in(
+            provider, account_id, new=new, enable_plan=enable_plan, browser=not no_browser
+        )
         stored = provider.accounts.read()
         if as_json:
             print_json(account_report(stored, account))
@@ -51,6 +48,8 @@ def login(account_id: str | None, new: bool, enable_plan: bool, no_browser: bool
                 f"Plan use was not allowed. To allow it: siwc login --account {account.id} --enable-plan",
                 err=True,
             )
+        if warning := stored.duplicate_warning(account):
+            say(f"Warning: {warning}", err=True)
         if account.id != stored.active_id:
             say(f"To make this the active account: siwc accounts use {account.id}", err=True)
         if stored.plan_notice_due:
@@ -64,6 +63,55 @@ def login(account_id: str | None, new: bool, enable_plan: bool, no_browser: bool
     run(sign_in)
 
 
+async def _sign_in(
+    provider: Provider, account_id: str | None, *, new: bool, enable_plan: bool, browser: bool
+) -> Account:
+    waiting = asyncio.Event()
+
+    def show(url: str) -> None:
+        click.echo(url)
+        _say_how(url)
+        if browser:
+            open_in_browser(url)
+        waiting.set()
+
+    def receive(text: str) -> None:
+        try:
+            provider.paste_callback(text)
+            waiting.clear()
+        except SiwcError as error:
+            say(f"{error.in_full} Still waiting...", err=True)
+
+    try:
+        async with pastes(waiting, receive):
+            return await provider.sign_in(show, account_id=account_id, new=new, enable_plan=enable_plan)
+    except SiwcError as error:
+        # Without a display, the keyring cannot ask for its password.
+        cannot_ask = error.code is Code.KEYRING_LOCKED and FILE_STORE_OFFERED and not has_display()
+        if cannot_ask and not any(each.tokens for each in provider.accounts.read().accounts):
+            way_out = "Unlock it, or keep the key in an owner-only file: run “siwc accounts store file”."
+            raise error.replace(next_step=way_out) from None
+        raise
+
+
+def _say_how(url: str) -> None:
+    if has_display():
+        lines = [
+            "Open that link in a browser.",
+            "If the browser is on another computer, paste the address that it ends on here, and press Enter.",
+        ]
+    else:
+        lines = [
+            "Open that link in a browser on any computer, and approve it.",
+            "If it ends on a page that cannot be reached, paste that page's address here, and press Enter.",
+            "Or, before you open the link, run this on the computer that has the browser:",
+            f"  {forwarding_command(url)}",
+        ]
+    if UNREGISTERED_CLIENT not in url:
+        lines.append("The link is for the account used before. For another one, run: siwc login --new")
+    say("\n".join([*lines, "Waiting (Ctrl-C cancels)..."]), err=True)
+
+
 async def _dsh_is_connected(home: Home) -> bool:
     with suppress(SiwcError):
         async with aclosing(Harness(home)) as harness:
@@ -71,15 +119,12 @@ async def _dsh_is_connected(home: Home) -> bool:
     return False
 
 
-def open_in_browser(url: str) -> None:
-    # Some browsers return only when they are closed.
-    threading.Thread(target=webbrowser.open, args=(url,), name="browser", daemon=True).start()
-
-
 @click.command()
-@click.option("--account", "account_id", metavar="ID", help="Sign out of this account, not the active one.")
+@click.option(
+    "--account", "name", metavar="ACCOUNT", help="This ID, label or e-mail, not the active account."
+)
 @json_option
-def logout(account_id: str | None, as_json: bool) -> None:
+def logout(name: str | None, as_json: bool) -> None:
     """Revoke an account's tokens, then delete them.
 
     The registration is kept for the next sign-in. If ChatGPT does not confirm the revocation, the tokens
@@ -88,7 +133,7 @@ def logout(account_id: str | None, as_json: bool) -> None:
 
     async def sign_out(provider: Provider) -> None:
         stored = provider.accounts.read()
-        account = (stored.active or stored.usable()) if account_id is None else stored.get(account_id)
+        account = (stored.active or stored.usable()) if name is None else stored.named(name)
         await provider.sign_out(account.id)
         after = provider.accounts.read()
         if as_json:

@@ -5,13 +5,16 @@ from contextlib import aclosing
 from functools import partial
 
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
 from siwc_desktop.core.accounts.store import Revocation, RevocationState, SecretStore, Status
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, approve, deny
+from siwc_desktop.simulator.consent import callback_url
 from siwc_desktop.ui.kit.inputs import Field
 from tests.support.accounts import sign_in
 from tests.support.browser import chromium, find_chromium
@@ -248,6 +251,36 @@ async def test_an_interrupted_sign_out_is_finished_after_launch(returning, simul
     async with open_window(returning) as window:
         await sees(window, "Revocation confirmed")
     assert simulator.requests("revoke")
+
+
+async def test_a_pasted_address_signs_in_and_a_second_sign_in_of_one_user_warns(returning):
+    async with open_window(returning) as window:
+        await click(window, "Add account")
+        address = await answer(window, callback_url)
+        field = find(window, "Address from the browser", Field)
+        type_into(field, address[:60])
+        await click(window, "Finish sign-in")
+        await sees(window, "That address is cut short")
+
+        type_into(field, address)
+        await returning.label_account(returning.accounts.read().active_id, "Mine")
+        await sees(window, "Mine")
+        assert field.isVisible()
+        QTest.keyClick(field, Qt.Key.Key_Return)
+        await sees(window, "personal@example.com (2) is the same ChatGPT user as Mine")
+        await click(find(window, "Signed in twice"), "Dismiss")
+        assert "Signed in twice" not in text_of(window)
+
+
+async def test_a_limited_account_is_marked_and_is_not_said_to_use_the_plan(returning, dsh_home):
+    await asyncio.to_thread(dsh_home.install, returning.home)
+    account = returning.accounts.read().active
+    async with open_window(returning, environ=dsh_home.env) as window:
+        await sees(window, "Using ChatGPT plan")
+        await returning.sessions.note_limit(account.id, True)
+        await sees(window, "Usage limit reached")
+        assert "Limit reached" in text_of(find(window, account.label))
+        assert "Using ChatGPT plan" not in text_of(window)
 
 
 async def test_a_usage_limit_met_by_another_process_is_shown(returning):

@@ -17,9 +17,12 @@ from siwc_desktop.core.accounts.store import (
 )
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog, ask_text, confirm
+from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.groups import Card, Group
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
+from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.account.paste import PasteForm
 from siwc_desktop.ui.pages.account.rows import account_row
 from siwc_desktop.ui.pages.account.status import plan_view, revocation_notice, sign_in_view, update_notice
 from siwc_desktop.ui.pages.account.steps import Steps
@@ -35,6 +38,7 @@ class AccountPage(Page):
         self._one_attempt = asyncio.Lock()  # A cancelled attempt must free its port before the next starts.
         self._stage: SignInStage | None = None
         self._link = ""
+        self._last_signed_in: str | None = None
         self._store_problem: SiwcError | None = None
         self._drawn: object = None
         self._drawn_card: object = None
@@ -67,12 +71,14 @@ class AccountPage(Page):
             (each.id, each.label, each.status, each.keeps_ending, each.limit_reached_at)
             for each in stored.accounts
         ]
-        state = (accounts, stored.active_id, stored.revocations, self._stage, self._store_problem)
+        newest = stored.find(self._last_signed_in)
+        duplicate = stored.duplicate_warning(newest) if newest else None
+        state = (accounts, stored.active_id, stored.revocations, self._stage, self._store_problem, duplicate)
         if state != self._drawn:
             self._drawn = state
-            self._draw(stored)
-        # Drawn apart from the accounts, as DSH can answer late.
-        card = (state, signed_in and not self._stage and (dsh.known, dsh.connected, dsh.needs_choice))
+            self._draw(stored, duplicate)
+        # Drawn apart from the accounts, as DSH can answer late, and the user may be pasting an address.
+        card = self._stage or (state, signed_in and (dsh.known, dsh.connected, dsh.needs_choice))
         if card != self._drawn_card:
             self._drawn_card = card
             self._draw_card(stored)
@@ -160,7 +166,7 @@ class AccountPage(Page):
         if error.code is not Code.REMOTE_REVOCATION_UNCONFIRMED:  # That one has its own notice.
             self.show_error(error, retry)
 
-    def _draw(self, stored: Accounts) -> None:
+    def _draw(self, stored: Accounts, duplicate: str | None) -> None:
         clear(self._notices)
         if problem := self._store_problem:
             lost = problem.code is Code.KEY_LOST
@@ -168,6 +174,11 @@ class AccountPage(Page):
             self._notices.addWidget(self.error_notice(problem, self.reload, *steps))
         if stored.active and stored.active.limit_reached_at:
             self._notices.addWidget(self.limit_notice(stored.active, stored.active.limit_reached_at))
+        if duplicate:
+            title = tr("Signed in twice")
+            self._notices.addWidget(
+                Notice(Tone.WARNING, title, duplicate, on_dismiss=self._dismiss_duplicate)
+            )
         for revocation in stored.revocations:
             self._notices.addWidget(revocation_notice(self, revocation, stored.find(revocation.account_id)))
         self._notice_area.setVisible(self._notices.count() > 0)
@@ -178,10 +189,16 @@ class AccountPage(Page):
         self._accounts.setVisible(bool(stored.accounts))
         self._add.setEnabled(self._stage is None)
 
+    def _dismiss_duplicate(self) -> None:
+        self._last_signed_in = None
+        self.redraw()
+
     def _draw_card(self, stored: Accounts) -> None:
         clear(self._plan.rows)
         if self._stage:
             self._plan.add(sign_in_view(self._stage, *self._waiting_actions()))
+            if self._stage is SignInStage.WAITING:
+                self._plan.add(PasteForm(self.provider.paste_callback))
         else:
             skip = (
                 [Button(tr("Skip the browser"), partial(self.sign_in, browser=False), Kind.LINK)]
@@ -229,7 +246,7 @@ class AccountPage(Page):
                     enable_plan=enable_plan,
                     on_stage=self._set_stage,
                 )
-                self._store_problem = None
+                self._store_problem, self._last_signed_in = None, account.id
             finally:
                 self._set_stage(None)
         if account.id == self.provider.accounts.read().active_id:

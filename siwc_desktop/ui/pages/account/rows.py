@@ -61,7 +61,7 @@ def account_row(account: Account, stored: Accounts, actions: AccountActions) -> 
             yield tr("Sign out…"), lambda: actions.sign_out(account)
         yield tr("Remove…"), lambda: actions.remove(account)
 
-    state, tone = _STATES[account.status]
+    state, tone = (N_("Limit reached"), Tone.WARNING) if account.limited else _STATES[account.status]
     controls: list[QWidget] = [Pill(tr("Signing out") if revoking else tr(state), tone)]
     # The active account's next step is on the card above the list.
     if not active and not revoking:

@@ -36,6 +36,9 @@ def plan_view(
         start = Button(tr("Continue with ChatGPT"), actions.sign_in, Kind.SIGN_IN)
         view.show_empty("app", tr("Use your ChatGPT plan"), text, start, *extra, tone=None)
         return view
+    if active and active.limited:
+        text = tr("Requests from DSH may be refused until the limit resets, or until you raise it.")
+        return _row("account", Tone.NEUTRAL, tr("Signed in with ChatGPT"), text)
     if active and active.status is Status.SIGNED_IN and not connection.connected:
         text = (
             tr("Once DSH is connected, its eligible requests count towards this account's plan.")
@@ -93,8 +96,7 @@ def sign_in_view(stage: SignInStage, *actions: Button) -> StateView:
             )
         case SignInStage.WAITING:
             text = tr(
-                "Approve the request on ChatGPT's page. "
-                "If no page opened, copy the link into a browser on this computer."
+                "Approve the request on ChatGPT's page. If no page opened, copy the link into a browser."
             )
             view.show_loading(tr("Continue in your browser"), text, *actions)
         case SignInStage.VERIFYING:
@@ -109,7 +111,7 @@ def _row(icon: str, tone: Tone, title: str, text: str, *controls: QWidget) -> Ro
 
 
 # OpenAI documents no address for that settings page, so the notice names the menu path.
-_CHATGPT_URL = "https://chatgpt.com/"
+CHATGPT_URL = "https://chatgpt.com/"
 
 
 def revocation_notice(page: Page, revocation: Revocation, account: Account | None) -> Notice:
@@ -136,5 +138,5 @@ def revocation_notice(page: Page, revocation: Revocation, account: Account | Non
                     "Its revocation was not confirmed. To be sure, disconnect SIWC Desktop in ChatGPT "
                     "(Settings > Security and login > Sign in with ChatGPT), then sign in here again."
                 )
-            settings = Button(tr("Open ChatGPT"), lambda: page.open_url(_CHATGPT_URL), icon="external")
+            settings = Button(tr("Open ChatGPT"), lambda: page.open_url(CHATGPT_URL), icon="external")
             return Notice(Tone.WARNING, title, text, settings, detail=detail, on_dismiss=dismiss)
