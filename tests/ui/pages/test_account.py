@@ -267,7 +267,7 @@ async def test_a_pasted_address_signs_in_and_a_second_sign_in_of_one_user_warns(
         await sees(window, "Mine")
         assert field.isVisible()
         QTest.keyClick(field, Qt.Key.Key_Return)
-        await sees(window, "personal@example.com (2) is the same ChatGPT user as Mine")
+        await sees(window, "personal@example.com is the same ChatGPT user as Mine")
         await click(find(window, "Signed in twice"), "Dismiss")
         assert "Signed in twice" not in text_of(window)
 
