@@ -46,9 +46,10 @@ if TYPE_CHECKING:
     from siwc_desktop.core.network.draft import RouteDraft
     from siwc_desktop.core.network.routes import Route
     from siwc_desktop.core.responses.attachments import Attachments
-    from siwc_desktop.core.responses.chunks import Chunk
+    from siwc_desktop.core.responses.chunks import Chunk, SearchResult
     from siwc_desktop.core.responses.conversation import Request
     from siwc_desktop.core.responses.inference import Inference
+    from siwc_desktop.core.responses.search_request import Query
     from siwc_desktop.core.timing.log import TimingLog
     from siwc_desktop.core.usage.ledger import Ledger
     from siwc_desktop.core.usage.live import Process
@@ -183,6 +184,12 @@ class Provider:
         `only` replaces the saved transport, and fails where that would fall back to HTTP.
         """
         return self.inference.stream(request, only=only)
+
+    async def search(self, query: Query) -> SearchResult:
+        """A web search on the active account, with its retries."""
+        from siwc_desktop.core.responses.search import search
+
+        return await search(query, self.stream, self.catalogs, self.settings.current().policy.max_retries)
 
     async def warm_up(self) -> None:
         """Connect and load what the first request needs. It sends no request and leaves the keyring alone.

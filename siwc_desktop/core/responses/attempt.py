@@ -33,6 +33,8 @@ from siwc_desktop.core.responses.request import (
     refuse_controls,
     tool_names,
 )
+from siwc_desktop.core.responses.search_reply import SearchReader
+from siwc_desktop.core.responses.search_request import SearchRequest, explain_refusal, search_body
 from siwc_desktop.core.responses.watchdog import Watchdog
 from siwc_desktop.core.settings import SettingsFile, TransportMode
 from siwc_desktop.core.timing.log import TimingLog
@@ -84,11 +86,15 @@ class Attempt:
         self._memory = memories.of(self._affinity)
         self._replay = Replay(origin, self._memory.refused_states)
         self._tools = tool_names(request)
-        self.reader = ReplyReader(
-            self._tools,
-            origin,
-            max_event_bytes=policy.max_event_bytes,
-            max_output_bytes=policy.max_output_bytes,
+        self.reader = (
+            SearchReader(request.max_sources, origin, policy)
+            if isinstance(request, SearchRequest)
+            else ReplyReader(
+                self._tools,
+                origin,
+                max_event_bytes=policy.max_event_bytes,
+                max_output_bytes=policy.max_output_bytes,
+            )
         )
         self._timer = AttemptTimer(policy)
         self._watchdog = Watchdog(policy)
@@ -156,7 +162,7 @@ class Attempt:
                 lambda _: self._enter(Stage.WAITING_FOR_NETWORK),
             )
         except SiwcError as error:
-            await self._fail(error)
+            await self._fail(explain_refusal(error) if isinstance(self._request, SearchRequest) else error)
         except Exception as bug:
             self._end(bug)
         except asyncio.CancelledError:
@@ -169,7 +175,11 @@ class Attempt:
         self._timer = AttemptTimer(self._policy)  # Otherwise an outage would count as a slow reply.
         if self._outgoing is None:
             model = await self._services.catalogs.model(self._request.model)
-            body = build_body(self._request, model, self._affinity, self._replay)
+            body = (
+                search_body(self._request, model)
+                if isinstance(self._request, SearchRequest)
+                else build_body(self._request, model, self._affinity, self._replay)
+            )
             content = encode_body(body, self._policy.max_request_bytes)
             is_step = self._request.purpose is None
             self._outgoing = Outgoing(body, content, self._affinity, is_step, self._tools, self._policy)

@@ -69,6 +69,10 @@ class File(Call, frozen=True):
     attachment_id: str
 
 
+class Search(Call, frozen=True):
+    """Its payload is the query, and its one item is the result."""
+
+
 class More(_Message, frozen=True):
     id: int
     credit: Credit
@@ -85,7 +89,7 @@ class Report(_Message, frozen=True):
     dsh_version: str | None = None
 
 
-Incoming = Hello | ListModels | ResolveModel | Stream | File | More | Cancel | Report
+Incoming = Hello | ListModels | ResolveModel | Stream | Search | File | More | Cancel | Report
 
 
 class SummaryLimits(msgspec.Struct, frozen=True, rename="camel"):

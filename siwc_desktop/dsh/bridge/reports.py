@@ -24,6 +24,7 @@ LOSSES = {
     "guard": N_("A turn goes on after a failed compaction."),
     "summaries": N_("Long sessions cannot be compacted."),
     "side-calls": N_("Session titles and auto-review do not work."),
+    "search": N_("Web search on your plan does not work."),
 }
 
 

@@ -19,6 +19,7 @@ from siwc_desktop.base.log import log_exception
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Request, decode_request
+from siwc_desktop.core.responses.search_request import decode_query
 from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.files import FileReads
 from siwc_desktop.dsh.bridge.pipes import Pipes, open_pipes
@@ -36,6 +37,7 @@ from siwc_desktop.dsh.bridge.protocol import (
     Report,
     Resend,
     ResolveModel,
+    Search,
     State,
     Stream,
     SummaryLimits,
@@ -182,6 +184,8 @@ class Server:
     def _batches(self, call: Call, payload: bytes) -> Batches:
         if isinstance(call, ListModels | ResolveModel):
             return self._models(call)
+        if isinstance(call, Search):
+            return self._search(payload)
         request, send = self._request(call, payload), self._provider.stream
         if isinstance(call, Stream) and call.files:
             read = partial(self._files.read, call.id, self._calls[call.id].credit)
@@ -203,6 +207,9 @@ class Server:
             yield self._describe([await self._provider.model(call.slug)])
         else:
             yield self._describe((await self._provider.catalog()).models)
+
+    async def _search(self, payload: bytes) -> Batches:
+        yield [await self._provider.search(decode_query(payload))]
 
     def _describe(self, models: Sequence[Model]) -> list[ModelInfo]:
         return [describe(model, self._provider.context_size(model)) for model in models]
