@@ -3,6 +3,7 @@
 Each use makes a new lock object, because one object is re-entrant and would let two tasks in at once.
 """
 
+import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -18,11 +19,21 @@ _POLL_SECONDS = 0.01
 
 
 @contextmanager
-def locked(path: Path, timeout: float = 15) -> Iterator[None]:
-    """Hold the lock file `path`, blocking this thread while waiting for it."""
-    lock = FileLock(path, mode=0o600)
+def locked(path: Path, timeout: float = 15, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Hold the lock file `path`, blocking this thread while waiting for it.
+
+    `on_wait` is called each time that the lock is found taken. It can raise to stop the wait.
+    """
+    lock, deadline = FileLock(path, mode=0o600), time.monotonic() + timeout
     with _acquiring(path):
-        lock.acquire(timeout, _POLL_SECONDS)
+        while not lock.is_locked:
+            try:
+                lock.acquire(0)
+            except Timeout:
+                if time.monotonic() >= deadline:
+                    raise
+                on_wait()
+                time.sleep(_POLL_SECONDS)
     try:
         yield
     finally:

@@ -89,7 +89,7 @@ class Harness:
             await _until_done(future)
 
     async def _run(self, work: Callable[[], T]) -> T:
-        job = Job()
+        job = current_job.get(Job())
 
         def run() -> T:
             current_job.set(job)

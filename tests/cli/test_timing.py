@@ -1,3 +1,10 @@
+import json
+import time
+
+from click.testing import CliRunner
+
+from siwc_desktop.cli import main
+from tests.support.commands import environment
 from tests.support.timing import HEADERS_TIMEOUT, completed, store, timed_out
 
 
@@ -20,3 +27,21 @@ def test_summary_export_and_clear(siwc, home, tmp_path):
     assert list((home.root / "timing").glob("*.jsonl"))
     siwc("timing", "clear", "--yes")
     assert not list((home.root / "timing").glob("*.jsonl"))
+
+
+def test_the_advised_command_works_and_since_filters(home):
+    def siwc(*arguments):
+        return CliRunner().invoke(main.siwc, arguments, env=environment(home))
+
+    now = time.time()
+    store(home.timing_folder, [completed(at=now - 9 * 86_400), *[timed_out(40_000, at=now - 7200)] * 3])
+    assert json.loads(siwc("timing", "--since", "7d", "--json").stdout)["outcomes"] == {HEADERS_TIMEOUT: 3}
+    assert "in that period" in siwc("timing", "--since", "1h").stdout
+    assert ": 3." in siwc("timing", "--since", "7d", "export", str(home.root / "week.csv")).stdout
+    assert siwc("timing", "--since", "soon").exit_code == 2
+    assert siwc("timing", "--since", "1h", "clear", "--yes").exit_code == 2
+
+    text = siwc("timing").stdout
+    assert "The reply did not begin within the headers timeout." in text
+    assert "2 × 2 min = 240 s" in siwc(*text.partition("run: siwc ")[2].splitlines()[0].split()).stdout
+    assert "raise the limit" not in siwc("timing").stdout

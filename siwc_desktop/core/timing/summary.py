@@ -134,7 +134,8 @@ class TimingHistory:
         )
 
 
-def summarize(folder: Path, period: float = math.inf) -> Summary:
-    history = TimingHistory(folder, period)
+def summarize(folder: Path, since: float = 0) -> Summary:
+    now = time.time()
+    history = TimingHistory(folder, now - since, lambda: now)
     deque(history.catch_up(), maxlen=0)
     return history.summary

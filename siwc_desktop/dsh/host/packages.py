@@ -28,6 +28,7 @@ from siwc_desktop.dsh.host.manifest import (
     run_plugin_command,
     set_listed,
 )
+from siwc_desktop.dsh.host.process import JobStage, enter_stage
 from siwc_desktop.dsh.host.profiles import Profile, profile_names
 
 _holding_the_lock = ContextVar("holding_the_lock", default=False)
@@ -102,7 +103,8 @@ def exclusively(data_folder: Path) -> Iterator[None]:
     if _holding_the_lock.get():
         yield
         return
-    with locked(data_folder / "dsh" / "packages.lock", timeout=120):
+    with locked(data_folder / "dsh" / "packages.lock", 120, lambda: enter_stage(JobStage.WAITING)):
+        enter_stage(JobStage.CHECKING)
         token = _holding_the_lock.set(True)
         try:
             yield

@@ -7,10 +7,11 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,12 +35,24 @@ class JobCancelledError(Exception):
     """Unwinds the threads of a cancelled job. It is no SiwcError, so no step reports or suppresses it."""
 
 
-class Job:
-    """Blocking work that can be cancelled until it begins to write."""
+class JobStage(Enum):
+    CHECKING = auto()
+    #: For another process or thread to finish changing DSH.
+    WAITING = auto()
+    WRITING = auto()
 
-    def __init__(self) -> None:
+
+class Job:
+    """Blocking work that can be cancelled until it begins to write. `on_stage` is called on its thread."""
+
+    def __init__(self, on_stage: Callable[[], object] = lambda: None) -> None:
         self._cancelled = threading.Event()
-        self.writing = False
+        self._on_stage = on_stage
+        self.stage = JobStage.CHECKING
+
+    @property
+    def writing(self) -> bool:
+        return self.stage is JobStage.WRITING
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -48,12 +61,32 @@ class Job:
         if self._cancelled.is_set() and not self.writing:
             raise JobCancelledError
 
-    def begin_writing(self) -> None:
+    def enter(self, stage: JobStage) -> None:
+        """A job that has begun to write stays in that stage."""
         self.raise_if_cancelled()
-        self.writing = True
+        if self.stage not in (stage, JobStage.WRITING):
+            self.stage = stage
+            self._on_stage()
+
+    def begin_writing(self) -> None:
+        self.enter(JobStage.WRITING)
 
 
 current_job: ContextVar[Job] = ContextVar("current_job")
+
+
+@contextmanager
+def as_job(job: Job) -> Iterator[None]:
+    """The harness's operations in this block are steps of `job`, so its owner can watch and cancel them."""
+    token = current_job.set(job)
+    try:
+        yield
+    finally:
+        current_job.reset(token)
+
+
+def enter_stage(stage: JobStage) -> None:
+    _job().enter(stage)
 
 
 def begin_writing() -> None:

@@ -1,6 +1,7 @@
 """Where the keyboard goes next."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 from PySide6.QtCore import Qt
@@ -31,6 +32,23 @@ class _Relay:
 
 
 relay = _Relay()
+
+
+@contextmanager
+def disabled(*widgets: QWidget | None) -> Iterator[None]:
+    """Disable `widgets` for the block. Afterwards the control that had the focus gets it back."""
+    present = [each for each in widgets if each]
+    focused = present[0].window().focusWidget()
+    held = [relay.release(each) for each in present]
+    for each in present:
+        each.setEnabled(False)
+    try:
+        yield
+    finally:
+        for each in present:
+            each.setEnabled(True)
+        if any(held):
+            relay.offer(focused)
 
 
 def order_tabs(window: QWidget) -> None:

@@ -5,11 +5,14 @@ import json
 
 import pytest
 
+from siwc_desktop.base.locks import locked
 from siwc_desktop.core.catalog.context import with_override
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.compaction.composition import compose
+from siwc_desktop.dsh.compaction.survey import installed_bundle
 from siwc_desktop.simulator import faults
 from tests.support.hosts import MODEL, SdkHost, WebHost, is_summary
+from tests.support.waiting import until
 from tests.support.window import click, dialog, open_window, sees
 from tests.support.world import temporary_world
 
@@ -94,6 +97,16 @@ def on_sdk(world, check, *triggers):
             check(host.session(), world.simulator, *arguments)
 
 
+async def cancel_while_waiting(window, start, confirm):
+    with locked(window.context.provider.home.root / "dsh" / "packages.lock"):
+        await click(window, start)
+        await click(await dialog(window), confirm)
+        await sees(window, "Waiting for another SIWC Desktop process")
+        await click(window, "Cancel")
+        await until(lambda: not window.page.changing)
+    assert window.toasts.text == "Cancelled. Nothing was changed."
+
+
 @pytest.mark.parametrize(
     ("name", "drive", "triggers"),
     # The SDK has no way to send /compact.
@@ -109,6 +122,8 @@ async def test_clicks_in_the_window_install_a_bundle_and_roll_it_back(world, nam
     async with open_window(provider, "compaction", environ=world.dsh.env) as window:
         window.page.show_profile(name)
         await click(window, "Review bundle")
+        await cancel_while_waiting(window, "Install…", "Install")
+        assert installed_bundle(profile) is None
         await click(window, "Install…")
         await click(await dialog(window), "Install")
         await sees(window, "The bundle is installed.")
@@ -116,6 +131,8 @@ async def test_clicks_in_the_window_install_a_bundle_and_roll_it_back(world, nam
 
         await asyncio.to_thread(drive, world, assert_compacts, *triggers)
 
+        await cancel_while_waiting(window, "Roll back…", "Roll back")
+        assert installed_bundle(profile) is not None
         await click(window, "Roll back…")
         await click(await dialog(window), "Roll back")
         await sees(window, "The bundle was removed.")

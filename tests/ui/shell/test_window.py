@@ -253,7 +253,7 @@ async def test_an_unexpected_exception_is_shown_and_logged_without_its_message(w
     assert len(log) < MAX_LOG_BYTES
 
 
-async def test_the_window_stays_while_any_page_is_changing_dsh(provider, dsh_home):
+async def test_the_window_stays_while_any_page_is_changing_dsh_until_that_is_cancelled(provider, dsh_home):
     async with open_window(provider, "harness", environ=dsh_home.env) as window:
         await click(window, "Connect…")
         question = await dialog(window)
@@ -267,7 +267,10 @@ async def test_the_window_stays_while_any_page_is_changing_dsh(provider, dsh_hom
             assert not window.closed.is_set()
             assert provider.settings.read().language == "system"
 
-        await until(lambda: not window.pages["harness"].changing)
+            await sees(await go(window, "harness"), "Waiting for another SIWC Desktop process")
+            await click(window, "Cancel")
+            await until(lambda: window.toasts.text == "Cancelled. Nothing was changed.")
+        assert not list(dsh_home.path.rglob("siwc-*"))
         window.close()
         await until(window.closed.is_set)
 

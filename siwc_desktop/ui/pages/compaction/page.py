@@ -23,12 +23,13 @@ from siwc_desktop.dsh.harness import ProfileChoice
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.dialogs import pick_folder, pick_save_path
 from siwc_desktop.ui.kit.feedback import StateView
-from siwc_desktop.ui.kit.focus import relay
+from siwc_desktop.ui.kit.focus import disabled, relay
 from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import set_tooltip
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.change import ChangeProgress
 from siwc_desktop.ui.pages.compaction.bundle import BundleActions, confirm_install, confirm_rollback
 from siwc_desktop.ui.pages.compaction.overview import CoverageActions, CoverageView
 from siwc_desktop.ui.pages.compaction.review import ReviewPane
@@ -66,7 +67,8 @@ class CompactionPage(Page):
         #: What will fill the page next. Starting anything else cancels it, so a late result never shows.
         self.loading = TaskSlot(self._loading_changed)
         self._controls = hbox()
-        self.add_action(boxed(self._controls))
+        self._header_controls = self.add_action(boxed(self._controls))
+        self._progress = self.add(ChangeProgress(self))
         self.add_action(MenuButton(tr("Bundle menu"), self._menu))
 
     def refresh(self) -> None:
@@ -298,20 +300,23 @@ class CompactionPage(Page):
     async def _change(
         self, profile: Profile, change: Callable[[], Awaitable[Coverage]], doing: str, done: str
     ) -> None:
-        """It cannot be cancelled, as half a change would be worse than either outcome."""
+        """What the page shows stays, so that a cancelled change leaves the user where they were."""
+
+        async def find_and_change() -> Coverage:
+            await self._find_profile()
+            return await change()
+
         self.loading.cancel()
         self.clear_error()
-        self._wait(doing)
-        self.changing, self._wanted = True, profile.name
+        self._wanted = profile.name
         try:
-            await self._find_profile()
-            self._show_coverage(await change(), f"{done} {restart_notice(profile)}")
+            with disabled(self._header_controls, self._shown.view):
+                coverage = await self._progress.run(doing, find_and_change())
+            self._show_coverage(coverage, f"{done} {restart_notice(profile)}")
         except SiwcError as error:
             # The same bytes can be tried again once the obstacle is gone, but never on a changed profile.
             again = Button(tr("Try again"), lambda: self.run(self._change(profile, change, doing, done)))
             self._show_failure(error, *([] if error.code is Code.PROFILE_CHANGED else [again]))
-        finally:
-            self.changing = False
 
     def _open_sample(self) -> None:
         async def review() -> None:

@@ -21,6 +21,7 @@ from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.change import ChangeProgress
 from siwc_desktop.ui.pages.harness.connect import ConnectDialog, ask_default
 from siwc_desktop.ui.pages.harness.location import LocationGroup
 from siwc_desktop.ui.pages.harness.profile import ProfileActions, ProfileRow
@@ -42,8 +43,8 @@ class HarnessPage(Page):
         self.subtitle.setText(tr("Connect DeepSeek Harness (DSH) to your ChatGPT plan."))
         self._refresh = self.add_action(Button(tr("Refresh"), self.reload, icon="refresh"))
         self._notice = self.add(Notice(on_dismiss=lambda: self._notice.hide()))
-        self._progress = Progress()
-        self._working = self.add(Card(self._progress))
+        self._working = self.add(Card(Progress(tr("Fetching your models…"), lambda: self._change.cancel())))
+        self._progress = self.add(ChangeProgress(self))
         self._state = self.add(StateView(), 1)
         self._offers = vbox()
         self._offer = self.add(boxed(self._offers))
@@ -63,7 +64,8 @@ class HarnessPage(Page):
         self.reload()
 
     def hidden(self) -> None:
-        self._change.cancel()  # It can only be planning, as the page stays while it writes.
+        if not self.changing:  # A change that the user has confirmed goes on.
+            self._change.cancel()
         self._notice.hide()
 
     def reload(self) -> None:
@@ -212,7 +214,8 @@ class HarnessPage(Page):
         relay.release(self._offer)
         task = self.run(work, busy=[self._offer, self._profiles, self._location], retry=retry)
         self._change.replace(task)
-        task.add_done_callback(lambda _: None if task.cancelled() else self._start_reading())
+        # After a cancel too, which may leave a switch in the wrong position. A hidden page reads when shown.
+        task.add_done_callback(lambda _: self.isVisible() and self._start_reading())
 
     async def _connect(self, only: Sequence[Profile] | None) -> None:
         catalog, no_models = None, tr("ChatGPT lists no models for this account.")
@@ -244,7 +247,6 @@ class HarnessPage(Page):
     async def _catalog(self) -> Catalog:
         if catalog := self.provider.cached_catalog():
             return catalog
-        self._progress.set(tr("Fetching your models…"))
         self._working.show()
         try:
             await self.shell.warmed.wait()
@@ -281,25 +283,12 @@ class HarnessPage(Page):
     async def _set_search(self, profile: Profile, on: bool) -> None:
         """The switch's own row shows the progress, so the page stays where it is."""
         plan = await self.harness.plan_search(profile, on)
-        self.changing = True
-        try:
-            await self.harness.apply(plan)
-        finally:
-            self.changing = False
+        await self._progress.run(tr("Changing DSH…"), self.harness.apply(plan), quietly=True)
         if plan.steps and not plan.warnings:
             self.toast(plan.afterwards)
 
     async def _apply(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> Changes:
-        """There is no Cancel: it takes seconds, and stopping DSH halfway is worse than waiting."""
-        self._progress.set(tr("Changing DSH…"))
-        self._working.show()
-        self.scroll_to_top()
-        self.changing = True
-        try:
-            done = await self.harness.apply_all(plans)
-        finally:
-            self.changing = False
-            self._working.hide()
+        done = await self._progress.run(tr("Changing DSH…"), self.harness.apply_all(plans))
         if done.plans and (text := outcome(done)):
             self._notice.set(Tone.SUCCESS, text, done.afterwards)
             self._notice.show()
