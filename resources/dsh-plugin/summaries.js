@@ -6,13 +6,19 @@ import { LlmError, failed, refusal } from './host.js';
 import { byteCounter, capped } from './output.js';
 
 const MAX_BLOCKS = 1024;
+const OWN_FAILURES = ['SIWC_SUMMARY_TIMEOUT', 'SIWC_SUMMARY_TOO_LARGE', 'SIWC_SUMMARY_INVALID'];
 const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits).map(([key, limit]) => [key, limit.default]));
 // Another backend may depend on the form of the answer, so only DSH's own instruction is replaced.
 const DSH_INSTRUCTION = /acting as a compaction engine|<compacted-summary>/;
 
-export function apply(ctx, adapter, { intercept }) {
+export function apply(ctx, adapter, { intercept, summaryFailed }) {
   // Our own request passes this listener too. Its signal marks it, even if another plugin copies it.
   const ours = new WeakSet();
+
+  function refuse(error, { model }) {
+    if (OWN_FAILURES.includes(error.code)) summaryFailed(model, error.code);
+    return refusal(error);
+  }
 
   async function* summarize(request, maxTokens, bundleLimits) {
     const deadline = new AbortController();
@@ -39,8 +45,8 @@ export function apply(ctx, adapter, { intercept }) {
         yield* refusal(failed('SIWC_SUMMARY_CANCELLED', 'The summary was cancelled.'), 'aborted');
       } else if (deadline.signal.aborted) {
         const late = `The summary took over ${limits.summaryTimeoutMs} ms (summaryTimeoutMs).`;
-        yield* refusal(failed('SIWC_SUMMARY_TIMEOUT', late + earlier));
-      } else if (error instanceof LlmError) yield* refusal(error);
+        yield* refuse(failed('SIWC_SUMMARY_TIMEOUT', late + earlier), request);
+      } else if (error instanceof LlmError) yield* refuse(error, request);
       else throw error;
     } finally {
       clearTimeout(timer);

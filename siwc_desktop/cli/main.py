@@ -18,6 +18,8 @@ COMMANDS = {
     "accounts": ("accounts:command", "List, choose and remove accounts."),
     "models": ("models:command", "List the active account's models."),
     "check": ("check:check", "Send one small request on your plan."),
+    "status": ("status:command", "Show each running DSH and its requests."),
+    "usage": ("usage:command", "Show the requests and tokens used."),
     "policy": ("policy:command", "Show or change timeouts, retries and size limits."),
     "timing": ("timing:command", "Sum up the recorded attempts."),
     "dsh": ("dsh:command", "Connect DeepSeek Harness to your plan."),

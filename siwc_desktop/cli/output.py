@@ -37,11 +37,15 @@ def confirm(question: str, *, err: bool = True) -> None:
     click.confirm(escape_controls(question), abort=True, err=err)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], figures: int = 0) -> None:
+    """The last `figures` columns are aligned to the right."""
     lines = [[printable(str(cell), _MAX_CELL_LENGTH) for cell in row] for row in (header, *rows)]
     widths = [min(max(map(_width, column)), _MAX_COLUMN_WIDTH) for column in zip(*lines, strict=True)]
     for line in lines:
-        cells = (cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        cells = (
+            cell.rjust(width) if column >= len(line) - figures else cell + " " * (width - _width(cell))
+            for column, (cell, width) in enumerate(zip(line, widths, strict=True))
+        )
         click.echo("  ".join(cells).rstrip())
 
 

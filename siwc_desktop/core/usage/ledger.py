@@ -73,6 +73,12 @@ class Ledger:
             empty = connection.execute("SELECT 1 FROM attempts LIMIT 1").fetchone() is None
         return Overview(periods, days, *found, self.problem(), empty)
 
+    def incidents(self) -> tuple[Limit | None, tuple[Failure, ...]]:
+        """The last limit, and the recent failures."""
+        names = self.names()
+        with self.reading() as connection:
+            return _last_limit(connection, names), _failures(connection, self._clock())
+
     def today(self) -> Totals:
         with self.reading() as connection:
             return added(_of_day(connection, Split.ACCOUNT, day_of(self._clock())).values())
@@ -166,6 +172,12 @@ def _ms(moment: float) -> int:
     return round(moment * 1000)
 
 
+def _moment(ms: int) -> float:
+    if not 0 <= ms < 2**44:
+        raise ValueError("not a time")
+    return ms / 1000
+
+
 def _sums(connection: sqlite3.Connection, split: Split, start: float, end: float) -> Sums:
     """Whole quarters of an hour come from their sums, and the rest from the attempts themselves."""
     low, high = _ms(start), _ms(end)
@@ -192,7 +204,7 @@ def _merged(parts: Iterable[Sums]) -> Sums:
 
 def _last_limit(connection: sqlite3.Connection, names: Names) -> Limit | None:
     for account, at_ms in connection.execute("SELECT account, at FROM limits ORDER BY at DESC LIMIT 1"):
-        at = at_ms / 1000
+        at = _moment(at_ms)
         before = (
             _sums(connection, Split.ACCOUNT, at - span, at).get(account, Totals())
             for span in (5 * HOUR, 7 * DAY)
@@ -209,6 +221,6 @@ def _failures(connection: sqlite3.Connection, now: float) -> tuple[Failure, ...]
         (_ms(now - _FAILURE_SECONDS), _ms(end_of_today(now)), _FAILURES_READ, _FAILURES_SHOWN),
     )
     return tuple(
-        Failure(at / 1000, count, str(code), str(account), str(model), str(profile), Purpose(purpose))
+        Failure(_moment(at), count, str(code), str(account), str(model), str(profile), Purpose(purpose))
         for at, count, code, account, model, profile, purpose in rows
     )

@@ -72,6 +72,11 @@ class Tracker:
         self._process = Process(1, os.urandom(8).hex(), os.getpid(), clock(), __version__)
         self._requests: dict[int, Tracked] = {}
         self._ids = itertools.count(1)
+        self._last_account = ""
+
+    @property
+    def _profile(self) -> str:
+        return self._process.profile[:_MAX_NAME_LENGTH]
 
     def serve(self, host: Host) -> None:
         """Show this process as a running DSH, also while it has no request."""
@@ -96,6 +101,7 @@ class Tracker:
 
     def end(self, tracked: Tracked, ending: Ending) -> None:
         shown, now = tracked.shown, self.clock()
+        self._last_account = tracked.account
         outcome = CANCELLED if ending.code in _NO_FAILURES else ending.code
         if (pause := self._pause_before_retry(shown, ending)) is not None:
             tracked.shown = replace(
@@ -111,8 +117,15 @@ class Tracker:
                 self._process = replace(self._process, compaction_failure=CompactionFailure(now, outcome))
         self.publish()
         if tracked.sends or outcome != CANCELLED:
-            names = tracked.account, shown.model, self._process.profile[:_MAX_NAME_LENGTH]
+            names = tracked.account, shown.model, self._profile
             self._record(Entry(now, *names, shown.purpose, outcome, tracked.sends, *ending.tokens))
+
+    def summary_failed(self, model: str, code: Code) -> None:
+        """The plugin refused a summary, whose own attempt has ended as a success or a cancel."""
+        now, model = self.clock(), model[:_MAX_NAME_LENGTH]
+        self._process = replace(self._process, compaction_failure=CompactionFailure(now, code.value))
+        self.publish()
+        self._record(Entry(now, self._last_account, model, self._profile, Purpose.COMPACTION, code.value, 0))
 
     def publish(self) -> None:
         if self._requests or self._process.host:

@@ -82,11 +82,22 @@ class Cancel(_Message, frozen=True):
     id: int
 
 
+class SummaryFailure(msgspec.Struct, frozen=True):
+    at: float
+    model: str
+    code: str
+
+
 class Report(_Message, frozen=True):
     parts: dict[str, Part]
     dsh_home: str | None = None
     profile: str | None = None
     dsh_version: str | None = None
+    #: When DSH loaded the plugin's code, and when it last applied the profile, in seconds since the epoch.
+    loaded_at: float | None = None
+    composed_at: float | None = None
+    #: The latest summary that the plugin itself refused.
+    summary_failure: SummaryFailure | None = None
 
 
 Incoming = Hello | ListModels | ResolveModel | Stream | Search | File | More | Cancel | Report

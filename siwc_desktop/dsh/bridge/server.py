@@ -23,6 +23,7 @@ from siwc_desktop.core.responses.search_request import decode_query
 from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.files import FileReads
 from siwc_desktop.dsh.bridge.pipes import Pipes, open_pipes
+from siwc_desktop.dsh.bridge.presence import Presence
 from siwc_desktop.dsh.bridge.protocol import (
     Call,
     Cancel,
@@ -89,6 +90,7 @@ class Server:
         self._pipes = pipes
         self._log = log
         self._cache = MessageCache()
+        self._presence = Presence(provider)
         self._files = FileReads(pipes)
         self._calls: dict[int, _Running] = {}
         self._announced: tuple[str | None, State] | None = None
@@ -111,6 +113,7 @@ class Server:
         ready = Ready(CONTRACT.protocol, __version__, state, route, takes_reports=True, caches=True)
         self._pipes.send(encode_line(ready))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
+            self._presence.show()
             self._warming = asyncio.create_task(self._provider.warm_up())
         return True
 
@@ -125,6 +128,7 @@ class Server:
                 if running := self._calls.get(message.id):
                     running.task.cancel()
             case Report():
+                self._presence.hear(message)
                 self._saving = asyncio.create_task(self._save(message, after=self._saving))
             case File():
                 self._files.deliver(message.attachment_id, payload)

@@ -1,15 +1,20 @@
-from contextlib import suppress
+import asyncio
+import sqlite3
+import threading
+from contextlib import closing, suppress
 
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.settings import TransportMode
-from siwc_desktop.core.usage.live import Host, Stage
+from siwc_desktop.core.usage.live import RETRY_GRACE_SECONDS, Host, Stage, running
+from siwc_desktop.core.usage.notices import NoticeKind
 from siwc_desktop.core.usage.periods import Period
-from siwc_desktop.core.usage.reports import Totals
+from siwc_desktop.core.usage.reports import Split, Totals
 from siwc_desktop.core.usage.tracker import Tracked
-from siwc_desktop.simulator import Event, Reply, Usage, faults
-from tests.core.responses.helpers import ask, request
+from siwc_desktop.simulator import Event, Gate, Pause, Reply, Text, Usage, faults
+from tests.core.responses.helpers import MODEL, ask, failure, request, set_policy, user
+from tests.support.waiting import until
 
 SENT = [Stage.PREPARING, Stage.UPLOADING, Stage.WAITING_FOR_REPLY]
 STEP = request(sessionId="s")
@@ -64,3 +69,127 @@ async def test_each_stage_shows_and_each_send_counts(bridge, simulator, monkeypa
     assert await stages() == SENT
     assert shown(bridge) == []
     assert await total(bridge) == Totals(5, 2, 0, 39, 10, 10)
+
+
+async def test_a_retry_keeps_its_row_through_the_pause_and_counts_its_attempts(bridge, simulator):
+    await set_policy(bridge, maxRetries=2)
+    overloaded(simulator, headers={"Retry-After": "30"})
+    await failure(bridge, STEP)
+    (first,) = shown(bridge)
+    assert (first.stage, first.attempt, first.last_failure) == ("waiting-to-retry", 1, "SERVICE_UNAVAILABLE")
+    assert first.retry_at - first.stage_at == pytest.approx(30)
+    assert not bridge.running()[0].has_open_request
+    (later,) = running(bridge.home.running_folder, first.retry_at + RETRY_GRACE_SECONDS + 1)
+    assert later.requests == ()
+
+    overloaded(simulator, times=2)
+    await failure(bridge, STEP)
+    (second,) = shown(bridge)
+    assert (second.id, second.started_at, second.attempt) == (first.id, first.started_at, 2)
+    assert second.retry_at - second.stage_at == pytest.approx(1)
+    await failure(bridge, STEP)
+    assert shown(bridge) == []
+
+
+async def test_no_retry_is_shown_that_dsh_will_not_make(bridge, simulator):
+    overloaded(simulator, headers={"Retry-After": "61"})
+    await failure(bridge, STEP)
+    overloaded(simulator, times=3)
+    await failure(bridge, request(sessionId="s", purpose="session-title"))
+    assert shown(bridge) == []
+    await failure(bridge, STEP)
+    await failure(bridge, request(user("Hi"), user("Something else"), sessionId="s"))
+    assert [each.attempt for each in shown(bridge)] == [1]
+
+
+async def test_a_cancel_is_no_failure_and_a_refusal_before_sending_is_no_request(bridge, simulator):
+    simulator.script(Reply(Text(["Hel", Pause(until=Gate())])))
+    task = asyncio.create_task(ask(bridge, STEP))
+    await until(lambda: [each.stage for each in shown(bridge)] == [Stage.STREAMING])
+    task.cancel()
+    await asyncio.wait([task])
+    assert (await total(bridge), (await overview(bridge)).failures) == (Totals(requests=1), ())
+
+    await bridge.sign_out(bridge.accounts.read().active_id)
+    for _ in range(2):
+        await failure(bridge, STEP)
+    (found,) = (await overview(bridge)).failures
+    assert (found.code, found.count, found.model, found.profile) == ("SIGN_IN_REQUIRED", 2, MODEL, "web")
+    assert "siwc login" in found.error.next_step
+    assert await total(bridge) == Totals(requests=1, failed=2)
+
+
+async def test_purposes_and_a_removed_account(signed_in):
+    await ask(signed_in, request(sessionId="s", purpose="compaction"))
+    assert signed_in.running() == []
+    signed_in.tracker.serve(Host())
+    for purpose in (None, "compaction", "session-title", "web-search", "a plugin's own words"):
+        await ask(signed_in, request(sessionId="s", purpose=purpose))
+    await ask(signed_in)
+    account = signed_in.accounts.read().active
+    await signed_in.remove_account(account.id)
+
+    found, splits = (await overview(signed_in)).periods[Period.FIVE_HOURS]
+    requests = {split: {each.label: each.totals.requests for each in splits[split]} for split in Split}
+    once = dict.fromkeys(("Test request", "Chat", "Compaction", "Session title", "Web search"), 1)
+    assert requests[Split.PURPOSE] == {**once, "Other calls": 2}
+    assert requests[Split.PROFILE] == {"SIWC Desktop": 1, "Unknown profile": 6}
+    assert requests[Split.ACCOUNT] == {f"Removed account ({account.id[:6]})": 7}
+    assert found.compactions == 1
+    stored = signed_in.home.usage_file.read_bytes()
+    assert not [text for text in ("own words", account.email, account.label) if text.encode() in stored]
+    assert not signed_in.home._replace(sandbox_url=None).usage_file.exists()
+
+
+async def test_with_the_ledger_off_nothing_is_saved_and_each_notice_still_comes_once(bridge, simulator):
+    def news():
+        return [(notice.kind, notice.error.code) for notice in feed.poll()]
+
+    await bridge.set_usage_recording(False)
+    await set_policy(bridge, maxRetries=1)
+    feed, summary = bridge.notices(), request(sessionId="s", purpose="compaction")
+    overloaded(simulator, times=2)
+    await failure(bridge, summary)
+    assert news() == []
+    await failure(bridge, summary)
+    assert news() == [(NoticeKind.COMPACTION_FAILED, "SERVICE_UNAVAILABLE")]
+    simulator.fail("responses", faults.usage_limit(), times=2)
+    for expected in ([(NoticeKind.LIMIT_REACHED, "USAGE_LIMIT_REACHED")], []):
+        await failure(bridge, STEP)
+        assert news() == expected
+    await bridge.accounts.update(lambda stored: stored.with_grant_ended(stored.active_id))
+    assert (news(), news()) == ([(NoticeKind.SIGN_IN_ENDED, "SIGN_IN_REQUIRED")], [])
+    assert bridge.notices().poll() == []
+    assert (await overview(bridge)).empty
+    assert not bridge.home.usage_file.exists()
+
+    await bridge.set_usage_recording(True)
+    assert "recordUsage" not in bridge.settings.path.read_text()
+
+
+async def test_a_ledger_that_takes_no_write_holds_up_no_request_and_is_caught_up(bridge, monkeypatch):
+    monkeypatch.setattr("siwc_desktop.core.usage.database.BUSY_SECONDS", 60)
+    await ask(bridge, STEP)
+    await overview(bridge)
+    with closing(sqlite3.connect(bridge.home.usage_file)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        await ask(bridge, STEP)
+        await until(lambda: any(thread.name == "usage" for thread in threading.enumerate()))
+        await ask(bridge, STEP)
+    await until(lambda: bridge.ledger.by_split(Split.MODEL, 0)[0].totals.requests == 3)
+
+    whole = bridge.home.usage_file.read_bytes()
+    bridge.home.usage_file.write_bytes(b"damaged" * 100)
+    await ask(bridge, STEP)
+    with pytest.raises(SiwcError, match="siwc usage clear"):
+        await overview(bridge)
+    bridge.home.usage_file.write_bytes(whole)
+    assert (await total(bridge)).requests == 4
+
+
+async def test_a_request_goes_through_where_neither_file_can_be_made(signed_in):
+    signed_in.home.running_folder.touch()
+    signed_in.home.usage_file.parent.touch()
+    assert await ask(signed_in)
+    assert signed_in.running() == []
+    assert (await overview(signed_in)).problem.code == "STORE_UNWRITABLE"

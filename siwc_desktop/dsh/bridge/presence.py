@@ -1,0 +1,34 @@
+"""Shows the bridge's DSH to the other processes, with what its plugin reports."""
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.usage.live import Host
+from siwc_desktop.dsh.bridge.protocol import Report
+from siwc_desktop.dsh.running import KEPT, RELOADED, Restart, app_stamp, stamps
+
+
+class Presence:
+    def __init__(self, provider: Provider) -> None:
+        self._provider = provider
+        self._loaded: dict[str, str] = {}
+        self._last: Report | None = None
+        #: The plugin repeats its report to each new bridge, so an older failure is no news.
+        self._failures_known_until = provider.clock()
+
+    def show(self) -> None:
+        """Before any report, because the plugin of version 0.1.0 sends none."""
+        self._loaded = {Restart.APP.value: app_stamp()}
+        self._provider.tracker.serve(Host(loaded=self._loaded))
+
+    def hear(self, report: Report) -> None:
+        place, last, self._last = (report.dsh_home, report.profile), self._last, report
+        if last is None:
+            self._loaded = self._loaded | stamps(*place, KEPT, report.loaded_at)
+        if last is None or report.composed_at != last.composed_at:
+            self._loaded = self._loaded | stamps(*place, RELOADED, report.composed_at)
+        tracker = self._provider.tracker
+        tracker.serve(Host(report.profile, report.dsh_version, report.dsh_home, self._loaded))
+        if (failure := report.summary_failure) and failure.at > self._failures_known_until:
+            self._failures_known_until = failure.at
+            if code := Code.__members__.get(failure.code):
+                tracker.summary_failed(failure.model, code)

@@ -1,0 +1,270 @@
+import csv
+import os
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from datetime import date, datetime
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from siwc_desktop.base.codes import Code, Reaction
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import use_language
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.usage import database
+from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
+from siwc_desktop.core.usage.export import export
+from siwc_desktop.core.usage.failures import WORDS, explain
+from siwc_desktop.core.usage.periods import DAY, HOUR, Period, parse_since
+from siwc_desktop.core.usage.reports import Split, Totals, added
+from siwc_desktop.core.usage.writer import append
+from tests.support.usage import assorted
+
+NOW = 1_775_560_123.456  # Tuesday 7 April 2026, after the clocks changed on both halves of the globe
+LIMIT = "USAGE_LIMIT_REACHED"
+
+
+@pytest.fixture
+def provider(tmp_path):
+    return Provider(Home(tmp_path / "data #1 100% 数据", "http://127.0.0.1:9"), clock=lambda: NOW)
+
+
+@pytest.fixture
+def ledger(provider):
+    return provider.ledger
+
+
+@pytest.fixture(params=["Europe/Berlin", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Havana"])
+def zone(request):
+    """Days of 23 and 24.5 hours, an offset of 5:45, and clocks that change at midnight."""
+    if not hasattr(time, "tzset"):
+        pytest.skip("a process cannot change its time zone here")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", request.param)
+        time.tzset()
+        assert time.timezone
+        yield
+    time.tzset()
+
+
+def entry(ago=0, outcome=OK, account="a", model="m", tokens=10):
+    return Entry(NOW - ago, account, model, "web", Purpose.CHAT, outcome, 1, tokens)
+
+
+def counted(entries):
+    """The sums, one entry at a time."""
+    return added(
+        Totals(
+            each.requests,
+            each.outcome not in (OK, CANCELLED),
+            (each.purpose, each.outcome) == ("compaction", OK),
+            each.input_tokens,
+            each.cached_tokens,
+            each.output_tokens,
+        )
+        for each in entries
+    )
+
+
+def grouped(entries, key):
+    return {name: counted(each for each in entries if key(each) == name) for name in set(map(key, entries))}
+
+
+def by_key(groups):
+    return {group.key: group.totals for group in groups}
+
+
+@pytest.mark.usefixtures("zone")
+def test_every_sum_equals_a_plain_count_of_the_attempts_that_are_kept(ledger):
+    def day(each):
+        return date.fromtimestamp(each.at)
+
+    entries = sorted([*assorted(1500, NOW, 45 * DAY), *assorted(300, NOW, 6 * HOUR)])
+    append(ledger.path, entries[:900])
+    append(ledger.path, entries[900:], keep=1500)
+    kept, today, overview = entries[-1500:], date.fromtimestamp(NOW), ledger.overview()
+    belongs = {
+        Period.FIVE_HOURS: lambda each: each.at >= NOW - 5 * HOUR,
+        Period.TODAY: lambda each: day(each) == today,
+        Period.WEEK: lambda each: day(each).isocalendar().week == today.isocalendar().week,
+        Period.THIRTY_DAYS: lambda each: (today - day(each)).days < 30,
+    }
+    parts = [(overview.periods[period], list(filter(test, kept))) for period, test in belongs.items()]
+    parts += [(one, [each for each in kept if day(each) == one.date]) for one in overview.days]
+    for found, within in parts:
+        assert found.total == counted(within)
+        for split in Split:
+            assert by_key(found.splits[split]) == grouped(within, lambda each, s=split: getattr(each, s))
+    assert (len(overview.days), overview.days[-1].date) == (30, today)
+    assert ledger.today() == overview.days[-1].total
+    for since in (0, NOW - 7 * DAY, NOW - 100):
+        within = [each for each in kept if each.at >= since]
+        assert by_key(ledger.by_day(since)) == grouped(within, lambda each: day(each).isoformat())
+        assert by_key(ledger.by_split(Split.MODEL, since)) == grouped(within, lambda each: each.model)
+
+
+def test_the_last_limit_is_its_first_refusal_with_that_accounts_use_before_it(ledger):
+    earlier = [entry(9 * DAY), entry(3 * DAY, LIMIT, tokens=0), entry(2 * DAY, tokens=100)]
+    latest = [entry(3 * HOUR), entry(2 * HOUR, account="b"), entry(HOUR, LIMIT, tokens=0)]
+    append(ledger.path, [*earlier, *latest, entry(90, account="b"), entry(60, LIMIT, tokens=0)])
+    limit = ledger.overview().last_limit
+    assert (limit.at, limit.account) == (pytest.approx(NOW - HOUR, abs=0.01), "a")
+    assert (limit.five_hours.tokens, limit.seven_days.tokens) == (10, 110)
+    append(ledger.path, [entry()], keep=1)
+    assert ledger.overview().last_limit is None
+
+
+def test_failures_are_recent_and_grouped_and_in_the_readers_language(ledger):
+    outcomes = [(8 * DAY, "TIMEOUT"), (50, "RATE_LIMIT"), (40, "FROM_THE_FUTURE"), (30, "RATE_LIMIT")]
+    append(ledger.path, [*(entry(*each) for each in outcomes), entry(20, CANCELLED)])
+    first, second = ledger.overview().failures
+    assert (first.code, first.count, second.count) == ("RATE_LIMIT", 2, 1)
+    assert "FROM_THE_FUTURE" in second.error.message
+    use_language("zh_CN")
+    try:
+        assert not first.error.message.isascii()
+        assert not first.error.next_step.isascii()
+    finally:
+        use_language("en")
+
+
+def test_each_code_that_dsh_retries_has_plain_words():
+    retried = {code for code in Code if code.reaction not in (Reaction.STOP, Reaction.OFFLOAD_IMAGES)}
+    assert retried - WORDS.keys() == {Code.ACCOUNT_CHANGED}
+    assert not [code for code in Code if "{" in explain(code).in_full or not explain(code).next_step]
+
+
+def test_any_count_from_a_server_can_be_saved_and_summed(ledger):
+    append(ledger.path, [entry(tokens=10**30), entry(tokens=10**30), entry(tokens=-5)])
+    assert ledger.today().input_tokens == 2**33
+
+
+WRITER = """
+import sys, time
+from pathlib import Path
+from siwc_desktop.core.usage.entries import Entry
+from siwc_desktop.core.usage.writer import append
+
+def entries():
+    # More than SQLite keeps in memory, so that the file itself is half written.
+    yield from [Entry(time.time(), "killed" * 5000, "m", "web", "chat")] * 200
+    print(flush=True)
+    sys.stdin.read()
+
+append(Path(sys.argv[1]), entries())
+"""
+
+
+def test_it_is_whole_after_a_kill_in_the_middle_of_a_write(ledger):
+    append(ledger.path, [entry()] * 3)
+    size = ledger.path.stat().st_size
+    command = [sys.executable, "-c", WRITER, ledger.path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        assert writer.stdout.readline()
+        writer.kill()
+    assert ledger.path.stat().st_size > size
+    assert ledger.today().requests == 3
+    append(ledger.path, [entry()])
+    assert (ledger.today().requests, ledger.path.stat().st_size) == (4, size)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("newer", "Update SIWC"), ("cut", "damaged"), ("text", "damaged")]
+)
+async def test_one_that_cannot_be_read_is_left_alone_until_it_is_cleared(provider, ledger, fault, words):
+    append(ledger.path, [entry(model="kept-name")])
+    if fault == "newer":
+        with closing(sqlite3.connect(ledger.path)) as connection:
+            connection.execute(f"PRAGMA user_version = {database.VERSION + 1}")
+    else:
+        ledger.path.write_bytes(ledger.path.read_bytes()[:6000] if fault == "cut" else b"kept-name" * 50)
+    before = ledger.path.read_bytes()
+    for use in (ledger.overview, ledger.today, lambda: append(ledger.path, [entry()])):
+        with pytest.raises(SiwcError, match=words):
+            use()
+    assert ledger.path.read_bytes() == before
+    stamp = ledger.stamp()
+    await provider.clear_usage()
+    assert not any(path.stat().st_size for path in ledger.path.parent.iterdir())
+    assert ledger.overview().empty
+    assert ledger.stamp() != stamp
+
+
+def test_damage_anywhere_gives_an_answer_or_our_own_error(ledger, tmp_path):
+    append(ledger.path, [*assorted(60, NOW, DAY), entry(outcome=LIMIT)])
+    whole, chance, refused = ledger.path.read_bytes(), random.Random(1), 0
+    used = [index for index, byte in enumerate(whole) if byte]
+    for _ in range(40):
+        data = bytearray(whole)
+        for index in chance.sample(used, 6):
+            data[index] = chance.randrange(256)
+        ledger.path.write_bytes(data)
+        with suppress(SiwcError):
+            append(ledger.path, [entry()])
+        for use in (ledger.overview, lambda: ledger.by_day(0), lambda: export(ledger, tmp_path / "out.csv")):
+            try:
+                use()
+            except SiwcError:
+                refused += 1
+    assert 0 < refused < 120
+
+
+def test_the_reader_says_why_nothing_new_is_saved(ledger, monkeypatch):
+    append(ledger.path, [entry()])
+    assert ledger.overview().problem is None
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0)
+    with closing(sqlite3.connect(ledger.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert ledger.overview().problem.code == "STORE_BUSY"
+        other.executescript("BEGIN EXCLUSIVE")
+        with pytest.raises(SiwcError, match="locked"):
+            ledger.overview()
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda path, real=shutil.disk_usage: real(path)._replace(free=0))
+        assert "is full" in ledger.overview().problem.message
+    with pytest.raises(SiwcError, match="is full"), database.transaction(ledger.path) as connection:
+        connection.executescript("PRAGMA max_page_count = 1; CREATE TABLE more (x)")
+    ledger.path.chmod(0o400)
+    if not os.access(ledger.path, os.W_OK):  # The superuser may write anything.
+        overview = ledger.overview()
+        assert (overview.days[-1].total.requests, "writable" in overview.problem.next_step) == (1, True)
+
+
+def test_the_export_has_every_row_and_its_text_stays_text(ledger, tmp_path, monkeypatch):
+    monkeypatch.setattr("siwc_desktop.core.usage.export._PAGE_ROWS", 2)
+    models = ["=1+1", "\t@SUM(A1)", "-2", "1e5", "＝1", 'a";=1,\r\n=2', "模型"]
+    append(ledger.path, [entry(model=model) for model in models])
+    assert export(ledger, tmp_path / "out.csv") == len(models)
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    expected = ["'=1+1", "'@SUM(A1)", "'-2", "'1e5", "'＝1", 'a";=1,\\r =2', "模型"]
+    assert [row["model"] for row in rows] == expected
+    assert (rows[0]["time"], rows[0]["inputTokens"]) == ("2026-04-07T11:08:43.456+00:00", "10")
+    with pytest.raises(SiwcError, match="itself"):
+        export(ledger, ledger.path)
+
+
+@given(st.text() | st.from_regex(r"[0-9]{1,12} ?[mhdwy]|[0-9]{4}-[01][0-9]-[0-3][0-9]", fullmatch=True))
+@example("0001-01-01")
+@example("999999999w")
+@example("٧d")
+def test_since_is_refused_or_a_past_moment_that_can_be_shown(text):
+    moment = parse_since(text, NOW)
+    assert moment is None or datetime(2000, 1, 1) <= datetime.fromtimestamp(moment) <= datetime.fromtimestamp(
+        NOW
+    )
+
+
+def test_since():
+    ago = {text: NOW - parse_since(text, NOW) for text in ("30m", " 5 H ", "7d", "2w")}
+    assert ago == pytest.approx({"30m": 1800, " 5 H ": 5 * HOUR, "7d": 7 * DAY, "2w": 14 * DAY})
+    assert datetime.fromtimestamp(parse_since("week", NOW)) == datetime(2026, 4, 6)
+    assert datetime.fromtimestamp(parse_since("2026-03-29", NOW)) == datetime(2026, 3, 29)
+    assert {parse_since(text, NOW) for text in ("", "7", "-1d", "1.5h", "2026-02-30", "2027-01-01")} == {None}
