@@ -26,3 +26,15 @@ async def test_a_models_name_cannot_drive_the_terminal_or_flood_it(signed_in, si
     assert r"\x1b[2J\x9b\u202eevil" in table
     assert all(line.isprintable() for line in table.splitlines())
     assert (len(described), described[0]["description"]) == (4999, r"\u200fa\u2066b")
+
+
+async def test_adding_says_that_it_uses_the_plan_and_set_takes_several_values(signed_in, siwc):
+    added = siwc("models", "add", "sample-2-lyra")
+    assert "use your ChatGPT plan" in added.stderr
+    assert "has no context size" in added.stderr
+    assert "(added by you)" in added.stdout
+    report = siwc.json("models", "set", "sample-2-lyra", "context=272k", "effort=high", "verbosity=low")
+    wanted = {"added": True, "contextWindow": 272_000, "defaultEffort": "high", "verbosity": "low"}
+    assert wanted.items() <= report.items()
+    assert "effort=LEVEL" in siwc("models", "set", "sample-2-lyra", "efort=high", expect=2).stderr
+    assert siwc.json("models", "remove", "sample-2-lyra") == {"slug": "sample-2-lyra", "listed": False}

@@ -114,8 +114,8 @@ def checked_slug(text: str, catalog: Catalog | None) -> str:
     if not _SLUG.fullmatch(slug):
         raise SiwcError(
             Code.MODEL_CHOICE_INVALID,
-            tr("A model's slug has only Latin letters, digits and marks such as - and ., with no spaces."),
-            tr("Type the slug exactly as OpenAI writes it."),
+            tr("Type the model's slug in Latin letters, digits, hyphens and dots, with no spaces."),
+            tr("Write it exactly as OpenAI does."),
         )
     if catalog and (model := catalog.find(slug)) and not model.added:
         raise SiwcError(

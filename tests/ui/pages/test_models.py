@@ -12,7 +12,7 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
 from siwc_desktop.ui.kit.feedback import Notice
-from siwc_desktop.ui.kit.inputs import Field
+from siwc_desktop.ui.kit.inputs import Combo, Field
 from tests.support.waiting import until
 from tests.support.window import click, dialog, find, go, open_window, sees, text_of, type_into, visible
 
@@ -192,3 +192,62 @@ async def test_a_usage_limit_offers_manage_usage(window, simulator):
     await click(find(window, "Usage limit reached"), "Manage usage")
     assert window.opened == [USAGE_URL]
     assert len(simulator.requests("responses")) == 1
+
+
+async def test_effort_and_verbosity_are_offered_where_supported_and_chosen_by_keyboard(
+    window, signed_in, simulator
+):
+    def stored():
+        model = signed_in.cached_catalog().models[0]
+        return model.own_effort, model.own_verbosity
+
+    effort, verbosity = find(window, "Default effort", Combo), find(window, "Verbosity", Combo)
+    assert (effort.currentText(), verbosity.currentText()) == ("low", "Default")
+    for combo in (effort, effort, effort, verbosity):
+        QTest.keyClick(combo, Qt.Key.Key_Down)
+        window.page.redraw()
+    await until(lambda: stored() == ("xhigh", "low"))
+    await click(window, "Restore the default verbosity")
+    await until(lambda: verbosity.currentText() == "Default")
+    assert (stored(), effort.currentText()) == (("xhigh", None), "xhigh")
+
+    simulator.catalog["models"][0]["supported_reasoning_levels"] = [{"effort": "low"}]
+    await click(window, "Refresh")
+    await sees(window, "no longer offers the effort “xhigh”")
+    await click(window, "Restore the default effort")
+    await until(lambda: "no longer offers" not in text_of(window))
+    type_into(find(window, "Search models"), "bare")
+    assert visible(window.page, Combo) == []
+
+
+async def test_a_model_is_added_once_its_test_is_answered_and_can_be_removed(window, signed_in, simulator):
+    def submit(box, slug, size):
+        type_into(find(box, "Slug", Field), slug)
+        type_into(find(box, "Context size", Field), size)
+        QTest.keyClick(find(box, "Context size", Field), Qt.Key.Key_Return)
+
+    await click(window, "Add model…")
+    box = await dialog(window)
+    assert "on your ChatGPT plan" in text_of(box)
+    submit(box, "sample-bare", "")
+    assert "already lists" in text_of(box)
+    assert "Type a whole number" in text_of(box)
+    submit(box, "mistyped", "300k")
+    await sees(box, "does not offer “mistyped”")
+    simulator.script(Reply(Pause()))
+    submit(box, "sample-2-lyra", "300k")
+    await until(lambda: len(simulator.requests("responses")) == 2)
+    QTest.keyClick(box, Qt.Key.Key_Escape)
+    await until(lambda: simulator.requests("responses")[-1].disconnected)
+    assert not signed_in.settings.read().models
+
+    type_into(find(window, "Search models"), "sample-2-lyra")
+    await click(window, "Add model…")
+    box = await dialog(window)
+    submit(box, find(box, "Slug", Field).text(), "300k")
+    await sees(window, "The catalog does not list this model.")
+    assert (len(listed(window)), find(window, "Context size", Field).text()) == (5, "300,000")
+    await click(window, "Remove…")
+    await click(await dialog(window), "Remove")
+    await until(lambda: "sample-2-lyra" not in listed(window))
+    assert "Added by you" not in text_of(window)

@@ -33,7 +33,7 @@ class AddDialog(Dialog):
         self._page = page
         self._added: Model | None = None
         self._test = TaskSlot(self._draw)
-        self._slug, self._size = Field(tr("Slug")), Field(tr("Context size"), "272k")
+        self._slug, self._size = Field(tr("Slug")), Field(tr("Context size"), tr("Such as 272k"))
         self._size.setMaxLength(20)
         self._problems = {self._slug: ProblemLabel(), self._size: ProblemLabel()}
         hints = (

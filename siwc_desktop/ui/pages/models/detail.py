@@ -44,6 +44,10 @@ class Detail(QScrollArea):
         content.setAutoFillBackground(False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        # The cards keep clear of the scroll bar, while there is one.
+        self.verticalScrollBar().rangeChanged.connect(
+            lambda _, most: self.setViewportMargins(0, 0, 4 if most else 0, 0)
+        )
 
     def show_model(self, model: Model) -> None:
         self.model = model

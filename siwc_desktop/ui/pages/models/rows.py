@@ -13,13 +13,17 @@ from siwc_desktop.ui.kit.inputs import Combo, Field
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 
+_CONTROL_WIDTH = 104
+
 
 class _LevelRow(Row):
     """One of a model's levels, or its default. The row is hidden for a model that has none."""
 
-    def __init__(self, page: Page, key: str, title: str, subtitle: str) -> None:
+    def __init__(self, page: Page, key: str, title: str, subtitle: str, reset: str) -> None:
         self._combo = Combo[str](title, on_change=self._choose)
-        super().__init__(title, subtitle, self._combo)
+        self._combo.setFixedWidth(_CONTROL_WIDTH)
+        self._reset = IconButton("undo", reset, lambda: self._choose(""))
+        super().__init__(title, subtitle, self._reset, self._combo)
         self._page, self._key = page, key
         self._slug = ""
         self._choices: list[tuple[str, str]] = []
@@ -27,16 +31,17 @@ class _LevelRow(Row):
         self._saving = asyncio.Lock()
 
     def _show(self, model: Model, levels: tuple[str, ...], own: str | None, default: str | None) -> None:
-        automatic = tr("Default ({level})", level=default) if default else tr("Default")
-        choices = [("", automatic), *((level, level) for level in levels)]
-        self._slug, shown = model.slug, (model.slug, own or "")
+        choices = [*([] if default else [("", tr("Default"))]), *((level, level) for level in levels)]
+        self._slug, level = model.slug, own or default or ""
+        shown = (model.slug, level)
         # An open list is left alone unless something has changed.
         if (choices, shown) != (self._choices, self._shown) and not self._saving.locked():
             self._choices, self._shown = choices, shown
             self._combo.set_choices(choices)
-            self._combo.set_value(own or "")
+            self._combo.set_value(level)
         unused = unused_choices(model, self._page.provider.settings.current()).get(self._key)
-        self.set_problem(unused, (tr("Clear"), lambda: self._choose("")), Tone.WARNING)
+        self.set_problem(unused, tone=Tone.WARNING)
+        self._reset.setVisible(bool(own or unused))
         self._combo.setVisible(bool(levels))
         self.subtitle.setVisible(bool(levels))
         self.setVisible(bool(levels or unused))
@@ -57,7 +62,13 @@ class _LevelRow(Row):
 
 class EffortRow(_LevelRow):
     def __init__(self, page: Page) -> None:
-        super().__init__(page, "effort", tr("Default effort"), tr("An effort chosen in DSH wins."))
+        super().__init__(
+            page,
+            "effort",
+            tr("Default effort"),
+            tr("Unless you choose in DSH."),
+            tr("Restore the default effort"),
+        )
 
     def show_model(self, model: Model) -> None:
         self._show(model, model.effort_ids, model.own_effort, model.default_effort)
@@ -65,7 +76,13 @@ class EffortRow(_LevelRow):
 
 class VerbosityRow(_LevelRow):
     def __init__(self, page: Page) -> None:
-        super().__init__(page, "verbosity", tr("Verbosity"), tr("How long the answers are."))
+        super().__init__(
+            page,
+            "verbosity",
+            tr("Verbosity"),
+            tr("How long answers are."),
+            tr("Restore the default verbosity"),
+        )
 
     def show_model(self, model: Model) -> None:
         self._show(model, model.verbosities, model.own_verbosity, None)
@@ -75,7 +92,7 @@ class ContextRow(Row):
     """A model's context size, which the user can override."""
 
     def __init__(self, page: Page) -> None:
-        self.field = Field(tr("Context size"), width=104)
+        self.field = Field(tr("Context size"), width=_CONTROL_WIDTH)
         self._reset = IconButton("undo", tr("Use the catalog's size"), self._use_catalog)
         super().__init__(tr("Context size"), "", self._reset, self.field)
         self._page = page
