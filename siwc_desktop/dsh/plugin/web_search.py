@@ -77,7 +77,7 @@ class WebSearch(NamedTuple):
             case SearchState.PLAN:
                 return tr("Search uses your ChatGPT plan, and counts in its usage.")
             case SearchState.DEEPSEEK:
-                return tr("Search needs a DeepSeek key.")
+                return tr("DSH uses its own search, which needs a DeepSeek key.")
             case SearchState.OTHER:
                 return tr("Search uses the provider {name}.", name=printable(self.provider or "", 200))
             case SearchState.UNNAMED:
@@ -107,7 +107,11 @@ class WebSearch(NamedTuple):
             if self.origin is Origin.PATCH_FILE
             else tr("Remove the bundle that has that file.")
         )
-        message = tr("{path}, line {line}, overrides this switch.", path=self.path, line=self.line)
+        message = tr(
+            "{path}, line {line}, sets up web search. That overrides this choice.",
+            path=self.path,
+            line=self.line,
+        )
         return SiwcError(Code.SEARCH_OVERRIDDEN, message, fix)
 
 

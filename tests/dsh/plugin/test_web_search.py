@@ -70,7 +70,7 @@ def test_another_bundles_config_is_kept_and_the_users_own_is_neither_copied_nor_
     web.patch_paths[0].write_bytes(own)
 
     plan = plan_search(web, True)
-    assert f"{web.patch_paths[0]}, line 2, overrides" in plan.warnings[0]
+    assert f"{web.patch_paths[0]}, line 2, sets up web search" in plan.warnings[0]
     carry_out(home, plan)
     assert web.patch_paths[0].read_bytes() == own
     assert read_web_search(web).provider == composed(dsh_home)["searchProvider"] == "mine"
@@ -93,5 +93,5 @@ def test_another_bundles_config_is_kept_and_the_users_own_is_neither_copied_nor_
     ):
         web.patch_paths[1].write_text(patch)
         assert (read_web_search(web).state, read_web_search(web).locked) == (state, True)
-    assert "overrides this switch" in plan_search(web, False).warnings[0]
+    assert "overrides this choice" in plan_search(web, False).warnings[0]
     assert "chooses this plugin for web search" in plan_uninstall(web).warnings[0]

@@ -52,7 +52,7 @@ class ConnectDialog(Dialog):
         title = tr("Use your plan for web search")
         self._search = CheckBox(title, self._plan_again)
         self._search.setChecked(suggestion.search)
-        reason = tr("Each search counts in your plan's usage. DSH's own search needs a DeepSeek key.")
+        reason = tr("It counts in your usage. Without it, search needs a DeepSeek key.")
         search = Row(title, reason, leading=self._search)
 
         self._ticks = [CheckBox(profile.name, self._plan_again) for profile in self._offered]

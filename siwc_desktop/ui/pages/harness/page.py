@@ -58,6 +58,8 @@ class HarnessPage(Page):
         self._change = TaskSlot()
         #: The profile whose search switch had the keyboard when its change began.
         self._switched: str | None = None
+        #: By profile, when a switch that was changed on this visit applies.
+        self._search_notes: dict[str, str] = {}
 
     def shown(self) -> None:
         self._place_self_test(first=self._self_test.running)
@@ -67,6 +69,7 @@ class HarnessPage(Page):
         if not self.changing:  # A change that the user has confirmed goes on.
             self._change.cancel()
         self._notice.hide()
+        self._search_notes.clear()
 
     def reload(self) -> None:
         if not (self._reading.running or self._change.running):
@@ -167,17 +170,15 @@ class HarnessPage(Page):
             primary = not has_primary and (each.in_use or not status.in_use)
             row = self._profiles.add(ProfileRow(each, self._actions_for(each), catalog, primary=primary))
             has_primary = has_primary or (primary and row.has_next_step)
+            if row.search:
+                row.search.set_problem(self._search_notes.get(each.profile.name), tone=Tone.INFO)
+                if each.profile.name == self._switched:
+                    relay.offer(row.search.switch)
         if others := [each.profile for each in status.profiles if not any(each is one for one in shown)]:
             text = tr("DSH creates these when they are first used, or when you connect them.")
             add = [Button(tr("Connect…"), lambda: self.start_connecting(()))] if status.in_use else []
             self._profiles.add(Row(listed(profile.name for profile in others), text, *add))
         self._profiles.show()
-        self._return_to_switch()
-
-    def _return_to_switch(self) -> None:
-        for row in self._profiles.findChildren(ProfileRow):
-            if row.search and row.accessibleName() == self._switched:
-                relay.offer(row.search.switch)
         self._switched = None
 
     def _place_self_test(self, *, first: bool) -> None:
@@ -285,7 +286,8 @@ class HarnessPage(Page):
         plan = await self.harness.plan_search(profile, on)
         await self._progress.run(tr("Changing DSH…"), self.harness.apply(plan), quietly=True)
         if plan.steps and not plan.warnings:
-            self.toast(plan.afterwards)
+            self._search_notes[profile.name] = plan.afterwards
+            announce(self, f"{plan.outcome} {plan.afterwards}")
 
     async def _apply(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> Changes:
         done = await self._progress.run(tr("Changing DSH…"), self.harness.apply_all(plans))

@@ -15,6 +15,7 @@ from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.groups import PADDING, Row
 from siwc_desktop.ui.kit.indicators import Pill
+from siwc_desktop.ui.kit.text import Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.harness.search import SearchRow
 from siwc_desktop.ui.pages.plans import step_view
@@ -60,7 +61,7 @@ class ProfileRow(Row):
         facts = [purpose(name) + (f" · {tr('Compaction bundle')}" if status.bundle_in_force else "")]
         if status.default:
             facts.append(tr("Default model: {model}", model=status.default.describe(catalog)))
-        super().__init__(name, "\n".join(facts), _pill(status))
+        super().__init__(name, "\n".join(facts), _pill(status), style=Style.STRONG)
         self.setAccessibleName(name)
         self.has_next_step = False
         self._status, self._actions, self._primary = status, actions, primary
