@@ -10,9 +10,7 @@ sys.path.insert(0, SPECPATH)
 import icons
 from notices import write_notices
 
-from siwc_desktop import __version__
-from siwc_desktop.core.names import APP_NAME
-from siwc_desktop import RESOURCES
+from siwc_desktop import APP_NAME, RESOURCES, __version__
 
 HERE, WORK = Path(SPECPATH), Path(workpath)
 
@@ -39,6 +37,7 @@ analysis = Analysis(
     [str(HERE / "start_window.py"), str(HERE / "start_command.py")],
     # Pages and commands are imported by name.
     hiddenimports=collect_submodules("siwc_desktop"),
+    # The manual is among the data files of the installed wheel.
     datas=[(RESOURCES, "siwc_desktop/resources"), *collect_data_files("siwc_desktop", excludes=["resources"])],
     excludes=UNUSED_MODULES,
 )

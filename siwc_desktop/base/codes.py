@@ -218,6 +218,8 @@ class Code(StrEnum):
     SEARCH_UNSUPPORTED = "SEARCH_UNSUPPORTED", "The profile has no web search"
     SELF_TEST_FAILED = "SELF_TEST_FAILED", "A step of the self-test did not work on this DSH", Action.HARNESS
     SERVICE_UNAVAILABLE = "SERVICE_UNAVAILABLE", "The service is overloaded or has a fault", Action.NONE, Reaction.RETRY_SERVER
+    SETTINGS_CONFLICT = "SETTINGS_CONFLICT", "The settings changed after you saw an import's list of changes; nothing was imported"
+    SETTINGS_FILE_INVALID = "SETTINGS_FILE_INVALID", "The file to import is damaged, of another kind or from a newer version; nothing was imported"
     SETTINGS_INVALID = "SETTINGS_INVALID", "`settings.json` is damaged, breaks a rule or is from a newer version; it is left as it is"
     SIGNED_OUT = "SIGNED_OUT", "The account was signed out during the reply", Action.ACCOUNT
     SIGNING_KEY_UNKNOWN = "SIGNING_KEY_UNKNOWN", "The ID token's key is not published", Action.NONE, Reaction.RETRY

@@ -25,6 +25,7 @@ COMMANDS = {
     "dsh": ("dsh:command", "Connect DeepSeek Harness to your plan."),
     "compaction": ("compaction:command", "See how long sessions are compacted, or change it."),
     "network": ("network:command", "Show, test or set the proxy and the CA file."),
+    "settings": ("settings:command", "Export or import all settings."),
     "doctor": ("check:doctor", "Check the network, the account and DSH."),
     "simulator": ("simulator:command", "Serve a stand-in for OpenAI on this computer."),
     "bridge": ("bridge:command", "Serve DSH's plugin on standard input and output."),

@@ -27,7 +27,7 @@ from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.home import Endpoints, Home
 from siwc_desktop.core.policy.declarations import TIMING, Value
 from siwc_desktop.core.policy.rules import Entries, PolicyEdit, entries_of
-from siwc_desktop.core.settings import Language, SettingsFile, TransportMode
+from siwc_desktop.core.settings import Appearance, Language, Settings, SettingsFile, TransportMode
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from siwc_desktop.core.responses.inference import Inference
     from siwc_desktop.core.responses.search_request import Query
     from siwc_desktop.core.timing.log import TimingLog
+    from siwc_desktop.core.transfer.plan import ImportPlan
     from siwc_desktop.core.usage.ledger import Ledger
     from siwc_desktop.core.usage.live import Process
     from siwc_desktop.core.usage.notices import NoticeFeed
@@ -307,6 +308,23 @@ class Provider:
 
     async def set_language(self, language: Language) -> None:
         await self.settings.update(lambda stored: replace(stored, language=language))
+
+    async def set_appearance(self, appearance: Appearance | None) -> None:
+        await self.settings.update(lambda stored: replace(stored, appearance=appearance or UNSET))
+
+    async def plan_import(self, incoming: Settings) -> ImportPlan:
+        import asyncio
+
+        from siwc_desktop.core.transfer.plan import plan_import
+
+        return await asyncio.to_thread(plan_import, self.settings.read(), incoming)
+
+    async def import_settings(self, plan: ImportPlan) -> None:
+        """All of the plan, or nothing."""
+        await self.settings.update(plan.carry_out)
+        if plan.drops_password:
+            with suppress(SiwcError):  # Without its stamp, a password that stays is never used.
+                await self.vault.set_proxy_password(None, "")
 
     # The network route
 

@@ -18,6 +18,7 @@ from siwc_desktop.core.policy.declarations import Policy, Section, Value, by_sec
 from siwc_desktop.core.policy.rules import PolicyEdit, Validation, entries_of, review
 
 Language = Literal["system", "en", "zh_CN"]
+Appearance = Literal["light", "dark"]
 
 
 class RouteMode(StrEnum):
@@ -78,6 +79,8 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     models: dict[str, ModelChoices] | UnsetType = UNSET
     network: NetworkSettings = msgspec.field(default_factory=NetworkSettings)
     language: Language = "system"
+    #: Left out while it follows the system.
+    appearance: Appearance | UnsetType = UNSET
     #: Left out while it is on.
     record_usage: bool | UnsetType = UNSET
 

@@ -22,9 +22,9 @@ def run(*command, **options):
 
 
 def copy_sources(folder):
-    for name in ("siwc_desktop", "resources"):
+    for name in ("siwc_desktop", "resources", "docs"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", "README.zh-CN.md", "CHANGELOG.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
 
 
@@ -55,6 +55,11 @@ def test_an_installed_copy_runs_the_demo_signs_in_and_serves_dsh(source, tmp_pat
     shutil.rmtree(sources)
     where = "from siwc_desktop import RESOURCES; print(RESOURCES)"
     assert Path(run(prefix / "bin" / "python", "-I", "-c", where)).is_relative_to(packages)
+    where = "from siwc_desktop import MANUAL; print(MANUAL)"
+    manual = Path(run(prefix / "bin" / "python", "-I", "-c", where))
+    assert manual.is_relative_to(packages)
+    assert (manual / "docs" / "guide" / "zh-CN.md").is_file()
+    assert list((manual / "docs" / "images").glob("*.png"))
 
     app = InstalledApp(prefix / "bin", home, dsh_home, QT_QPA_PLATFORM="offscreen")
     with app.demo("--page", "compaction"):

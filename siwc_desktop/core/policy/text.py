@@ -21,8 +21,8 @@ VERSION = 1
 OUTSIDE = ""
 
 _SECTIONS = [section.value for section in Section]
-#: The other keys of settings.json, which are skipped so that the whole file can be checked or imported.
-OTHER_SETTINGS = {"version", "contextOverrides", "network", "language"}
+#: The other keys of settings.json, which are skipped so that the whole file, or its export, can be imported.
+OTHER_SETTINGS = {"version", "contextOverrides", "network", "language", "appearance", "models", "recordUsage"}
 # Strings and YAML comments are matched only so that a slash inside them is left alone.
 _JSON_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|#.*|(?P<comment>//.*|/\*(?s:.*?)\*/)|/\*(?s:.*)')
 
@@ -59,7 +59,7 @@ def read_text(text: str, source: str | Path) -> Written:
     if version := top.get("version"):
         if version.value != VERSION:
             raise _not_a_policy(tr("{file} has a version that this SIWC Desktop cannot read.", file=source))
-        top = {key: node for key, node in top.items() if key not in OTHER_SETTINGS}
+        top = {key: node for key, node in top.items() if key not in (*OTHER_SETTINGS, "format")}
     bare = {key: node for key, node in top.items() if key not in _SECTIONS}
     sections = {name: _mapping(top[name], source) for name in _SECTIONS if name in top}
     if Section.REQUEST_POLICY in sections:

@@ -22,6 +22,12 @@ def announce(widget: QWidget, text: str) -> None:
         QtGui.QAccessible.updateAccessibility(QtGui.QAccessibleAnnouncementEvent(widget, text))
 
 
+def shows_work(root: QWidget) -> bool:
+    """Whether `root` tells the user of work under way. Loading its content is none: that can start again."""
+    spinners = (each for each in root.findChildren(Spinner) if each.isVisibleTo(root))
+    return any(not (isinstance(view := each.parent(), StateView) and view.only_loads) for each in spinners)
+
+
 class Notice(QWidget):
     """A tinted message with its next steps as `actions`. With `on_dismiss` it has a close button."""
 
@@ -132,6 +138,11 @@ class StateView(QWidget):
 
     def show_loading(self, title: str, text: str = "", *actions: QWidget) -> None:
         self._show(title, text, "", actions, loading=True)
+
+    @property
+    def only_loads(self) -> bool:
+        """Work that the user started has a button to stop it."""
+        return not self._actions.count()
 
     def resizeEvent(self, event: object) -> None:
         side = max(PADDING, (self.width() - 460) // 2)

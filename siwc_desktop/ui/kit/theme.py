@@ -4,7 +4,7 @@ import sys
 from enum import StrEnum
 from functools import cache
 from string import Template
-from typing import NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
@@ -93,6 +93,7 @@ def _scheme(dark: bool) -> Colors:
 
 
 _colors = _scheme(dark=False)
+_chosen: Literal["light", "dark"] | None = None
 
 
 def colors() -> Colors:
@@ -128,15 +129,33 @@ def _monospace_families() -> list[str]:
 
 
 def install(app: QApplication) -> None:
-    """Style `app`, and keep it in the system's light or dark scheme."""
+    """Style `app`, and keep it in the system's light or dark scheme until `choose` is called."""
     base = app.font()
     if base.family() == "Sans Serif":  # No desktop has chosen a font.
         base.setFamilies(["Inter", "Cantarell", "Noto Sans", "Sans Serif"])
     base.setPointSizeF(max(base.pointSizeF(), 10))
     app.setFont(base)
-    hints = app.styleHints()
-    hints.colorSchemeChanged.connect(lambda scheme: apply(app, dark=scheme == Qt.ColorScheme.Dark))
-    apply(app, dark=hints.colorScheme() == Qt.ColorScheme.Dark)
+    app.styleHints().colorSchemeChanged.connect(lambda: _follow(app))
+    apply(app, dark=_wants_dark(app))
+
+
+def choose(scheme: Literal["light", "dark"] | None) -> None:
+    """None follows the system."""
+    global _chosen
+    if scheme != _chosen:
+        _chosen, app = scheme, cast(QApplication, QApplication.instance())
+        # This colours the title bar and the system's dialogs, on the platforms that can.
+        app.styleHints().setColorScheme(Qt.ColorScheme[scheme.title() if scheme else "Unknown"])
+        _follow(app)
+
+
+def _wants_dark(app: QApplication) -> bool:
+    return _chosen == "dark" if _chosen else app.styleHints().colorScheme() == Qt.ColorScheme.Dark
+
+
+def _follow(app: QApplication) -> None:
+    if _wants_dark(app) != _colors.dark:
+        apply(app, dark=not _colors.dark)
 
 
 def apply(app: QApplication, *, dark: bool) -> None:

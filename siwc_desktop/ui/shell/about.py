@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop import APP_NAME, __version__
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import LANGUAGES, tr
+from siwc_desktop.base.i18n import LANGUAGES, listed, tr
 from siwc_desktop.ui.kit.buttons import Kind
-from siwc_desktop.ui.kit.dialogs import Dialog
+from siwc_desktop.ui.kit.dialogs import Dialog, confirm
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon
 from siwc_desktop.ui.kit.inputs import Combo
@@ -61,6 +61,13 @@ async def ask_language(parent: QWidget, current: str) -> str | None:
     dialog.add_button(tr("Cancel"), 0)
     dialog.add_button(tr("Apply"), 1, Kind.PRIMARY)
     return choice.value() if await dialog.ask() else None
+
+
+async def may_stop_for_language(parent: QWidget, pages: list[str]) -> bool:
+    text = tr("This stops the work that is running on these pages: {pages}.", pages=listed(pages))
+    return await confirm(
+        parent, tr("Change the language now?"), text, tr("Stop and change"), destructive=True
+    )
 
 
 async def show_fatal(error: SiwcError) -> None:

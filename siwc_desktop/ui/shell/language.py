@@ -24,11 +24,14 @@ def best_language(preferred: Iterable[str]) -> str:
     return next((supported[tag] for each in preferred if (tag := each.split("-")[0]) in supported), "en")
 
 
+def language_in_use(settings: SettingsFile) -> str:
+    language = chosen_language(settings)
+    return best_language(QLocale.system().uiLanguages()) if language == "system" else language
+
+
 def apply_language(settings: SettingsFile) -> None:
     """Applies to text made from now on, including Qt's own dialogs and menus."""
-    language = chosen_language(settings)
-    if language == "system":
-        language = best_language(QLocale.system().uiLanguages())
+    language = language_in_use(settings)
     use_language(language)
     while _qt_translators:
         QCoreApplication.removeTranslator(_qt_translators.pop())

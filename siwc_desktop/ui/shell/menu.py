@@ -1,33 +1,43 @@
-"""The main menu: its entries, and what each does."""
+"""The main menu: its entries, and what each does. The window loads it by name, after its first paint."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import pkgutil
+from collections.abc import Iterator
 
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.ui.kit.buttons import Handler, MenuButton
+from siwc_desktop.ui.kit.buttons import Handler
 from siwc_desktop.ui.kit.dialogs import pick_folder
 from siwc_desktop.ui.shell.about import ask_language, show_about
-from siwc_desktop.ui.shell.language import chosen_language
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from siwc_desktop.ui.shell.window import Window
+from siwc_desktop.ui.shell.appearance import choose_appearance
+from siwc_desktop.ui.shell.language import chosen_language, language_in_use
+from siwc_desktop.ui.shell.transfer import export_settings, import_settings
+from siwc_desktop.ui.shell.window import Window
 
 
-def main_menu(window: Window) -> MenuButton:
-    return MenuButton(tr("Main menu"), lambda: _entries(window), "menu")
-
-
-def _entries(window: Window) -> Iterator[tuple[str, Handler] | None]:
+def entries(window: Window) -> Iterator[tuple[str, Handler] | None]:
+    yield tr("Manual"), lambda: window.run(show_manual(window))
+    yield tr("Run checks"), lambda: window.go("network", lambda page: page.doctor.start())
+    yield tr("Save a report…"), lambda: window.go("network", lambda page: page.doctor.save_report())
+    yield None
+    yield tr("Appearance…"), lambda: window.run(choose_appearance(window))
+    yield tr("Language…"), lambda: window.run(_choose_language(window))
+    yield None
     yield tr("Open a review bundle…"), lambda: window.run(pick_bundle(window))
     yield tr("Open data folder"), window.open_data_folder
+    yield tr("Export settings…"), lambda: window.run(export_settings(window))
+    yield tr("Import settings…"), lambda: window.run(import_settings(window))
     yield None
-    yield tr("Language…"), lambda: window.run(_choose_language(window))
     yield tr("About SIWC Desktop"), lambda: window.run(show_about(window))
-    yield None
     yield tr("Quit"), window.close
+
+
+async def show_manual(window: Window) -> None:
+    """There is one manual window, and it keeps its place while it is closed."""
+    if window.manual is None:
+        manual_window = pkgutil.resolve_name("siwc_desktop.ui.manual.window:ManualWindow")
+        window.manual = manual_window(
+            window.context.open_url, language_in_use(window.context.provider.settings)
+        )
+    window.manual.present()
 
 
 async def pick_bundle(window: Window) -> None:

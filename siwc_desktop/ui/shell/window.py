@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import pkgutil
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
@@ -15,8 +16,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.ui.kit.buttons import Handler
-from siwc_desktop.ui.kit.feedback import Banner, Toast
+from siwc_desktop.ui.kit.buttons import Handler, MenuButton
+from siwc_desktop.ui.kit.feedback import Banner, Toast, shows_work
 from siwc_desktop.ui.kit.focus import order_tabs
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.painting import icon_pixmap
@@ -24,9 +25,9 @@ from siwc_desktop.ui.kit.tasks import Tasks
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.context import Context
 from siwc_desktop.ui.pages.registry import PAGES, preload_pages
-from siwc_desktop.ui.shell.about import show_about
+from siwc_desktop.ui.shell.about import may_stop_for_language
+from siwc_desktop.ui.shell.appearance import apply_appearance
 from siwc_desktop.ui.shell.language import apply_language
-from siwc_desktop.ui.shell.menu import main_menu, pick_bundle
 from siwc_desktop.ui.shell.sidebar import Sidebar
 
 _CONTENT_TIMEOUT_SECONDS = 2
@@ -44,6 +45,8 @@ class Window(QWidget):
         self.warmed = asyncio.Event()
         #: Set when the window may close. Whoever opened it then awaits `aclose`.
         self.closed = asyncio.Event()
+        #: The manual's window, once it has been opened.
+        self.manual: Any = None
         self._tasks = Tasks()
         self._leaving = asyncio.Lock()
         self._closing = False
@@ -54,6 +57,8 @@ class Window(QWidget):
         self._frame = hbox(spacing=0)
         self.setLayout(self._frame)
         self._unsubscribe = context.provider.subscribe(lambda: self.page.redraw())
+        self._stop_following = context.provider.subscribe(lambda: apply_appearance(context.provider.settings))
+        apply_appearance(context.provider.settings)
         self._build(page)
         self.run(self._finish_starting())
 
@@ -107,7 +112,7 @@ class Window(QWidget):
         """Save the choice, and build everything again in that language."""
         settings = self.context.provider.settings
         async with self._leaving:
-            if await self._may_close_pages():
+            if await self._may_close_pages() and await self._may_stop_work():
                 await self.context.provider.set_language(language)
                 await self._close_pages()
                 apply_language(settings)
@@ -119,6 +124,7 @@ class Window(QWidget):
     async def aclose(self) -> None:
         self._closing = True
         self._unsubscribe()
+        self._stop_following()
         self.hide()
         await self._tasks.aclose()
         await self._close_pages()
@@ -153,7 +159,7 @@ class Window(QWidget):
         return super().focusNextPrevChild(forward)
 
     def _build(self, page: str) -> None:
-        self.menu = main_menu(self)
+        self.menu = MenuButton(tr("Main menu"), lambda: _menu().entries(self), "menu")
         self.sidebar = Sidebar(self.go, self.menu)
         self._stack = vbox(spacing=0)
         if self.context.banner:
@@ -215,7 +221,15 @@ class Window(QWidget):
     async def _may_close_pages(self) -> bool:
         return not self._must_wait() and await self.page.may_leave()
 
+    async def _may_stop_work(self) -> bool:
+        working = [tr(PAGES[name].title) for name, page in self.pages.items() if shows_work(page)]
+        return not working or await may_stop_for_language(self, working)
+
     async def _close_pages(self) -> None:
+        if self.manual:
+            self.manual.hide()
+            self.manual.deleteLater()
+            self.manual = None
         self.page.hidden()
         await asyncio.gather(*(page.aclose() for page in self.pages.values()))
 
@@ -243,8 +257,8 @@ class Window(QWidget):
             **dict.fromkeys(("Ctrl+Q", "Ctrl+W"), self.close),
             **dict.fromkeys(("Ctrl+R", "F5"), lambda: self.page.reload()),
             "Ctrl+F": lambda: self.page.focus_search(),
-            "Ctrl+O": lambda: self.run(pick_bundle(self)),
-            "F1": lambda: self.run(show_about(self)),
+            "Ctrl+O": lambda: self.run(_menu().pick_bundle(self)),
+            "F1": lambda: self.run(_menu().show_manual(self)),
             "F10": lambda: self.menu.click(),
             **{f"Ctrl+{number}": partial(self.go, name) for number, name in enumerate(PAGES, 1)},
         }
@@ -252,11 +266,17 @@ class Window(QWidget):
             QShortcut(QKeySequence(keys), self).activated.connect(action)
 
 
+def _menu() -> Any:
+    return pkgutil.resolve_name(f"{__package__}.menu:")
+
+
 async def _import_pages() -> None:
     """Importing a page and building it in one turn would stall the window for over 50 ms."""
     for entry in PAGES.values():
         await asyncio.sleep(0)
         entry.load()
+    await asyncio.sleep(0)
+    _menu()
 
 
 async def _collect_garbage() -> None:

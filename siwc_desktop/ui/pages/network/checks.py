@@ -9,13 +9,14 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.codes import Action, Code
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import N_, listed, tr, trn
 from siwc_desktop.diagnostics.doctor import Check, examine
 from siwc_desktop.diagnostics.findings import Finding, Verdict
 from siwc_desktop.diagnostics.live import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.diagnostics.report import write_report
 from siwc_desktop.ui.kit.buttons import Button, Kind
-from siwc_desktop.ui.kit.dialogs import confirm
+from siwc_desktop.ui.kit.dialogs import confirm, pick_save_path
 from siwc_desktop.ui.kit.feedback import announce
 from siwc_desktop.ui.kit.groups import PADDING, Group, Row
 from siwc_desktop.ui.kit.indicators import Icon, Spinner
@@ -114,6 +115,23 @@ class DoctorGroup(Group):
     def start(self) -> None:
         if not self._checking.running:
             self._checking.replace(self._run())
+
+    def save_report(self) -> None:
+        """Ask where, then run the checks, so that the report says how things are now."""
+
+        async def save() -> None:
+            kinds = tr("Text (*.txt)")
+            if not (path := await pick_save_path(self, tr("Save a report"), "siwc-report.txt", kinds)):
+                return
+            self.start()
+            await self._checking.wait()
+            if self._report:
+                await asyncio.to_thread(write_atomically, path, f"{self._report}\n".encode())
+                self._page.toast(tr("Saved {name}. It holds no token and no account name.", name=path.name))
+            else:
+                self._page.toast(tr("The checks were stopped, so no report was saved"))
+
+        self._page.run(save(), retry=self.save_report)
 
     def _run(self) -> asyncio.Task[None]:
         return self._page.run(self._examine())

@@ -1,0 +1,1 @@
+"""Moving all settings to another computer."""

@@ -1,0 +1,1 @@
+"""The manual, read from the files that ship with the app."""
