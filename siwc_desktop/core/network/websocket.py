@@ -16,7 +16,7 @@ import httpx
 from websockets.client import ClientProtocol
 from websockets.datastructures import Headers
 from websockets.exceptions import InvalidHandshake, PayloadTooBig
-from websockets.extensions.permessage_deflate import ClientPerMessageDeflateFactory
+from websockets.extensions.permessage_deflate import ClientPerMessageDeflateFactory, PerMessageDeflate
 from websockets.frames import DATA_OPCODES, CloseCode, Frame, Opcode
 from websockets.http11 import Response
 from websockets.protocol import State
@@ -26,6 +26,7 @@ from siwc_desktop.base import deadlines
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.client import Network
+from siwc_desktop.core.network.deflate import Deflater
 from siwc_desktop.core.network.gathering import Gathering
 from siwc_desktop.core.network.replies import is_utf8, request_id
 
@@ -260,4 +261,7 @@ async def connect(
             protocol.process_response(Response(101, "", Headers(answer)))
         except InvalidHandshake:
             raise errors.connection_lost(uri.host) from None
+        for extension in protocol.extensions:
+            if isinstance(extension, PerMessageDeflate):
+                extension.encoder = Deflater(extension.local_max_window_bits)  # type: ignore[assignment]
         return WebSocket(response, protocol, connection.pop_all())

@@ -150,6 +150,13 @@ async def test_the_one_refused_file_is_found_and_not_uploaded_again(chat, transp
     assert later.body["input"][:2] == tried[-1].body["input"]
 
 
+async def test_a_pdf_gives_way_when_the_conversation_outgrows_the_context(chat):
+    chat.attach(book=sample_pdf(pages=175))
+    assert [names(each) for each in await chat.step()] == [["book.pdf"]]
+    chat.messages += [message("assistant", "Yes."), user("word " * 20_000)]
+    assert [reasons_of(each) for each in await chat.step()] == [[], [Reason.TOO_LONG.value]]
+
+
 async def test_a_service_that_takes_no_files_is_asked_once_for_each_attachment(chat, simulator):
     simulator.limits.files = False
     chat.attach(a=sample_pdf("a"), b=sample_pdf("b"))
