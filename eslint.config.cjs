@@ -6,4 +6,5 @@ module.exports = [
   { ignores: ["**/.*/", "build/", "dist/", "tests/released/version_*/"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.nodeBuiltin } },
+  { files: ["resources/dsh-plugin/client.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
 ];

@@ -19,7 +19,7 @@ PACKAGE = Path(siwc_desktop.__file__).parent
 MARKERS = {"tr": 1, "trn": 2, "N_": 1}
 
 #: The window never shows these modules' errors. ui/main.py speaks when no window can open.
-ENGLISH_ONLY = ("cli/", "simulator/", "dsh/bridge/server.py", "ui/main.py")
+ENGLISH_ONLY = ("cli/", "simulator/", "ui/main.py")
 
 
 @cache
@@ -84,7 +84,15 @@ def error_types():
 
 def texts():
     found = (text for nodes in modules().values() for text in marked(nodes))
-    return {text.value for text in found if isinstance(text, ast.Constant)}
+    return {text.value for text in found if isinstance(text, ast.Constant)} | plugin_texts()
+
+
+def plugin_texts():
+    """What the plugin's JavaScript passes to its own `tr`."""
+    source = "".join(path.read_text("utf-8") for path in (RESOURCES / "dsh-plugin").glob("*.js"))
+    found = re.findall(r"""(?<!function )\btr\((?:(['"])([^\\\n]+?)\1[,)])?""", source)
+    assert all(text for _, text in found), "Give the plugin's tr() one literal, with no backslash"
+    return {text for _, text in found}
 
 
 def fields(text):

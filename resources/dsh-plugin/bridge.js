@@ -2,23 +2,24 @@
 import { contract } from './contract.js';
 import { LlmError, failed } from './host.js';
 import { lineSplitter } from './lines.js';
+import { tr } from './texts.js';
 
 // The batches that a call may have unread. Credit is returned half a window at a time.
 const WINDOW = 64;
 
-const UPDATE = "Update the plugin on SIWC Desktop's Harness page.";
-const RETRY = 'It restarts with the next request. If this happens again, run "siwc doctor".';
+const update = () => tr("Update the plugin on SIWC Desktop's Harness page.");
+const retry = () => tr('It restarts with the next request. If this happens again, run “siwc doctor”.');
 const MESSAGES = {
-  BRIDGE_MISSING: `SIWC Desktop or its data folder is no longer where the plugin expects it. ${UPDATE}`,
-  BRIDGE_VERSION_MISMATCH: `This plugin belongs to another version of SIWC Desktop. ${UPDATE}`,
-  BRIDGE_CRASHED: `SIWC Desktop's bridge stopped unexpectedly. ${RETRY}`,
-  BRIDGE_UNRESPONSIVE: `SIWC Desktop's bridge did not answer when it was started. ${RETRY}`,
-  BRIDGE_PROTOCOL_ERROR: `SIWC Desktop's bridge sent something that the plugin cannot read. ${RETRY}`,
-  PLUGIN_DISPOSED: 'DSH unloaded the ChatGPT plugin during this request. Send it again.',
-  REQUEST_TOO_LARGE: 'The conversation is too large to send. Run /compact, or start a new session.',
+  BRIDGE_MISSING: () => [tr('SIWC Desktop or its data folder is no longer where the plugin expects it.'), update()],
+  BRIDGE_VERSION_MISMATCH: () => [tr('This plugin belongs to another version of SIWC Desktop.'), update()],
+  BRIDGE_CRASHED: () => [tr("SIWC Desktop's bridge stopped unexpectedly."), retry()],
+  BRIDGE_UNRESPONSIVE: () => [tr("SIWC Desktop's bridge did not answer when it was started."), retry()],
+  BRIDGE_PROTOCOL_ERROR: () => [tr("SIWC Desktop's bridge sent something that the plugin cannot read."), retry()],
+  PLUGIN_DISPOSED: () => [tr('DSH unloaded the ChatGPT plugin during this request. Send it again.')],
+  REQUEST_TOO_LARGE: () => [tr('The conversation is too large to send. Run /compact, or start a new session.')],
 };
 
-const bridgeError = (code) => failed(code, MESSAGES[code]);
+const bridgeError = (code) => failed(code, MESSAGES[code]().join(' '));
 
 /** Thrown, before any item, by a call whose keys the bridge cannot use. */
 export const RESEND = Symbol('resend');
@@ -26,7 +27,7 @@ export const RESEND = Symbol('resend');
 export class Bridge {
   #launch;
   #onState;
-  /** The running process, if there is one: `{child, calls, greeted, ready, takesReports, cached, deadline}`. */
+  /** The running process, if there is one: `{child, calls, greeted, ready, cached, deadline, dropped}`. */
   #link;
   #report;
   #lastId = 0;
@@ -54,7 +55,7 @@ export class Bridge {
   /** Tells this bridge, and any later one, which optional parts run. */
   report(report) {
     this.#report = report;
-    if (report && this.#link?.takesReports) send(this.#link, { type: 'report', ...report });
+    if (report && this.#link?.ready?.takesReports) send(this.#link, { type: 'report', ...report });
   }
 
   /** Settles once a start in progress has ended either way, or on abort. */
@@ -62,6 +63,14 @@ export class Bridge {
     if (!this.#link || this.#link.ready || signal.aborted) return;
     const aborted = new Promise((resolve) => signal.addEventListener('abort', resolve, { once: true }));
     await Promise.race([this.#link.greeted.promise, aborted]);
+  }
+
+  /** Throws unless the bridge's `ready` has this flag. An unknown call would end it, and every chat with it. */
+  async require(flag, signal) {
+    const link = this.#connect();
+    await this.started(signal);
+    signal.throwIfAborted();
+    if (!link.ready?.[flag]) throw bridgeError(link.dropped ?? 'BRIDGE_VERSION_MISMATCH');
   }
 
   dispose() {
@@ -103,7 +112,7 @@ export class Bridge {
   #connect() {
     if (this.#disposed) throw bridgeError('PLUGIN_DISPOSED');
     if (this.#link) return this.#link;
-    const link = { calls: new Map(), greeted: Promise.withResolvers(), ready: false };
+    const link = { calls: new Map(), greeted: Promise.withResolvers() };
     const feed = lineSplitter(contract.maxLineBytes, (line) => this.#receive(link, JSON.parse(line)));
     try {
       link.child = this.#launch().on('error', () => this.#drop(link, 'BRIDGE_MISSING'));
@@ -132,8 +141,7 @@ export class Bridge {
       case 'first ready':
         if (message.protocol !== contract.protocol) return this.#drop(link, 'BRIDGE_VERSION_MISMATCH');
         this.#onState(message.state);
-        link.ready = true;
-        link.takesReports = message.takesReports;
+        link.ready = message;
         if (message.caches) link.cached = new Set();
         this.report(this.#report);
         clearTimeout(link.deadline);
@@ -168,6 +176,7 @@ export class Bridge {
   #drop(link, code) {
     if (link !== this.#link) return;
     this.#link = undefined;
+    link.dropped = code;
     clearTimeout(link.deadline);
     link.greeted.resolve();
     link.child.stdin.end();

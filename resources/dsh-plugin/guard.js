@@ -3,6 +3,7 @@
 import { CONTEXT_WINDOW_EXCEEDED_CODE, isAgentLoopRequest } from '@deepseek-ai/dsh-llm';
 import { COMPACTION_FAILED, contract } from './contract.js';
 import { failed, refusal } from './host.js';
+import { tr } from './texts.js';
 
 // Even a terse checkpoint is about this long, so failing to shrink less is no fault.
 const MIN_SHRINKABLE_TOKENS = 800;
@@ -51,7 +52,9 @@ export function apply(ctx, _adapter, { intercept, safely }) {
 }
 
 function required({ reason }) {
-  return failed('SIWC_COMPACTION_REQUIRED', 'This conversation could not be compacted, so the turn was stopped. '
-    + 'Your message is kept. Send another to try again, run /compact, or start a new session with a short handoff. '
-    + `The cause: ${reason}`);
+  return failed('SIWC_COMPACTION_REQUIRED', [
+    tr('This conversation could not be compacted, so the turn was stopped.'),
+    tr('Your message is kept. Send another to try again, run /compact, or start a new session with a short handoff.'),
+    tr('The cause: {reason}', { reason }),
+  ].join(' '));
 }

@@ -5,6 +5,7 @@ import { LlmAdapter, LlmError } from './host.js';
 import { launch } from './launch.js';
 import { applyParts } from './parts.js';
 import { streamReply } from './request.js';
+import { useTextsOf } from './texts.js';
 
 export const name = 'siwc-desktop-dsh';
 export const inject = ['llm'];
@@ -72,7 +73,8 @@ class PlanAdapter extends LlmAdapter {
 }
 
 export function apply(ctx, config) {
-  // Registering again is how DSH learns of a new retry policy or model list.
+  useTextsOf(config?.home);
+  // Registering again is how DSH learns of a new retry policy or model list, and its pages of a new card.
   const adapter = new PlanAdapter(ctx, config, () => registration.replace([contract.route]));
   applyParts(ctx, adapter, (report) => adapter.bridge.report(report));
   const registration = ctx.llm.registerAdapter([contract.route], adapter);

@@ -13,9 +13,17 @@ export function launch(ctx, { command: [program, ...args], home, sandboxUrl }) {
   });
 }
 
+/** What the window and a first sign-in need. Without DSH's launch record a project could have set it. */
+export function desktopEnvironment(ctx) {
+  const layers = ctx.get('launchEnvironment');
+  return Object.fromEntries(contract.desktopEnvironment.map((name) => [name, layers && usersOwn(layers, name)]));
+}
+
+const usersOwn = (layers, name) => layers.getFrom(name, ['process', 'user-env'])?.value;
+
 // process.env has the project's .env mixed in. DSH's launch record still tells the layers apart.
 function allowedEnvironment(ctx) {
   const layers = ctx.get('launchEnvironment');
-  const read = (name) => (layers ? layers.getFrom(name, ['process', 'user-env'])?.value : process.env[name]);
+  const read = (name) => (layers ? usersOwn(layers, name) : process.env[name]);
   return Object.fromEntries(contract.environment.map((name) => [name, read(name)]));
 }

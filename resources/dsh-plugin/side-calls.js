@@ -2,6 +2,7 @@
 import { isAgentLoopRequest } from '@deepseek-ai/dsh-llm';
 import { failed, refusal } from './host.js';
 import { capped } from './output.js';
+import { tr } from './texts.js';
 
 const CODES = { maxTokens: 'UNSUPPORTED_MAX_TOKENS', temperature: 'UNSUPPORTED_TEMPERATURE', stop: 'UNSUPPORTED_STOP' };
 
@@ -20,15 +21,18 @@ function refuseControls(ctx, options) {
   const control = Object.keys(CODES).find((key) => options[key] !== undefined && options[key]?.length !== 0);
   if (!control) return undefined;
   const agent = ctx.get('agents')?.get(options.sessionId);
-  return refusal(failed(CODES[control], `A ChatGPT plan does not accept ${control}. ${remedy(control, agent)}`));
+  const cause = tr('A ChatGPT plan does not accept {control}.', { control });
+  return refusal(failed(CODES[control], `${cause} ${remedy(control, agent)}`));
 }
 
 function remedy(control, agent) {
   if (agent?.options[control] === undefined) {
-    return 'A DSH plugin adds it to each request (agent/request). '
-      + "Remove it from that plugin's row in your cordis.patch.yml, then start a new session.";
+    return [
+      tr('A DSH plugin adds it to each request (agent/request).'),
+      tr("Remove it from that plugin's row in your cordis.patch.yml, then start a new session."),
+    ].join(' ');
   }
   return agent.session.header.origin === 'subagent'
-    ? `Remove agentOptions.${control} from the subagent tool's row in your preset or cordis.patch.yml.`
-    : `Remove max_tokens from the program that calls DSH's SDK, or ${control} from the agent-loop row in your cordis.patch.yml.`;
+    ? tr("Remove agentOptions.{control} from the subagent tool's row in your preset or cordis.patch.yml.", { control })
+    : tr("Remove max_tokens from the program that calls DSH's SDK, or {control} from the agent-loop row in your cordis.patch.yml.", { control });
 }

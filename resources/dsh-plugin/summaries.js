@@ -4,6 +4,7 @@ import { BlockAssembler } from '@deepseek-ai/dsh-llm';
 import { BUNDLE_LIMITS, checkpointInstruction, contract } from './contract.js';
 import { LlmError, failed, refusal } from './host.js';
 import { byteCounter, capped } from './output.js';
+import { tr } from './texts.js';
 
 const MAX_BLOCKS = 1024;
 const OWN_FAILURES = ['SIWC_SUMMARY_TIMEOUT', 'SIWC_SUMMARY_TOO_LARGE', 'SIWC_SUMMARY_INVALID'];
@@ -37,14 +38,14 @@ export function apply(ctx, adapter, { intercept, summaryFailed }) {
         const chunks = await attempt();
         const delay = resendDelay(chunks, retries, adapter.providerRetryPolicy());
         if (delay === undefined || performance.now() + delay >= endsAt) return yield* accepted(chunks);
-        earlier = ` An earlier attempt failed with ${chunks.at(-1).reason.failure.message}`;
+        earlier = ` ${tr('An earlier attempt failed with {error}', { error: chunks.at(-1).reason.failure.message })}`;
         await sleep(delay, undefined, { signal });
       }
     } catch (error) {
       if (request.signal?.aborted) {
-        yield* refusal(failed('SIWC_SUMMARY_CANCELLED', 'The summary was cancelled.'), 'aborted');
+        yield* refusal(failed('SIWC_SUMMARY_CANCELLED', tr('The summary was cancelled.')), 'aborted');
       } else if (deadline.signal.aborted) {
-        const late = `The summary took over ${limits.summaryTimeoutMs} ms (summaryTimeoutMs).`;
+        const late = tr('The summary took over {limit} ms (summaryTimeoutMs).', { limit: limits.summaryTimeoutMs });
         yield* refuse(failed('SIWC_SUMMARY_TIMEOUT', late + earlier), request);
       } else if (error instanceof LlmError) yield* refuse(error, request);
       else throw error;
@@ -77,6 +78,8 @@ function planRequest(ctx, options) {
   return request;
 }
 
+const tooLarge = (message) => failed('SIWC_SUMMARY_TOO_LARGE', message);
+
 async function* limited(chunks, maxBytes) {
   const added = byteCounter();
   const blocks = new Set();
@@ -84,8 +87,8 @@ async function* limited(chunks, maxBytes) {
   for await (const chunk of chunks) {
     if (chunk.index !== undefined) blocks.add(chunk.index);
     total += added(chunk);
-    if (total > maxBytes) throw failed('SIWC_SUMMARY_TOO_LARGE', `The summary passed ${maxBytes} bytes (maxSummaryBytes).`);
-    if (blocks.size > MAX_BLOCKS) throw failed('SIWC_SUMMARY_TOO_LARGE', `The summary passed ${MAX_BLOCKS} blocks.`);
+    if (total > maxBytes) throw tooLarge(tr('The summary passed {limit} bytes (maxSummaryBytes).', { limit: maxBytes }));
+    if (blocks.size > MAX_BLOCKS) throw tooLarge(tr('The summary passed {limit} blocks.', { limit: MAX_BLOCKS }));
     yield chunk;
   }
 }
@@ -109,5 +112,5 @@ function accepted(chunks) {
   const blocks = assembler.blocks().filter((block) => block.type !== 'reasoning');
   const onlyText = blocks.every((block) => block.type === 'text');
   if (finish?.kind === 'stop' && onlyText && blocks.some((block) => block.text.trim())) return chunks;
-  throw failed('SIWC_SUMMARY_INVALID', 'The model did not answer with a finished text summary.');
+  throw failed('SIWC_SUMMARY_INVALID', tr('The model did not answer with a finished text summary.'));
 }

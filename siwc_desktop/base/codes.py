@@ -265,6 +265,7 @@ class Code(StrEnum):
     UNSUPPORTED_TEMPERATURE = "UNSUPPORTED_TEMPERATURE", "A plan takes no temperature"
     USAGE_LIMIT_REACHED = "USAGE_LIMIT_REACHED", "The plan's, the app's or the workspace's limit is reached", Action.MANAGE_USAGE
     USAGE_UNAVAILABLE = "USAGE_UNAVAILABLE", "The service cannot check usage now", Action.NONE, Reaction.RETRY_SERVER
+    WINDOW_NOT_OPENED = "WINDOW_NOT_OPENED", "The window was started from DSH's Settings, and did not open"
     YAML_INVALID = "YAML_INVALID", "A YAML file is not valid as DSH reads it, or is not UTF-8. The message gives the line"
     YAML_TOO_LARGE = "YAML_TOO_LARGE", "A YAML file exceeds 16 MiB, 2 million values or 100 levels, aliases expanded"
     YAML_UNSUPPORTED = "YAML_UNSUPPORTED", "A YAML file uses a rare form that DSH reads and SIWC Desktop cannot"

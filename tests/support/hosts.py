@@ -251,7 +251,8 @@ class WebHost(_Host):
             )
             link = next(filter(None, links), None)
             assert link, self.stderr
-            self._origin = link[1]
+            #: The first signs a browser in to DSH.
+            self.link, self.origin = link[0], link[1]
             self._http.open(link[0]).close()
         except BaseException:
             self.__exit__()
@@ -278,7 +279,7 @@ class WebHost(_Host):
             "payload": {"args": arguments},
         }
         request = urllib.request.Request(
-            f"{self._origin}/api/{method}", json.dumps(body).encode(), {"content-type": "application/json"}
+            f"{self.origin}/api/{method}", json.dumps(body).encode(), {"content-type": "application/json"}
         )
         with self._http.open(request, timeout=120) as response:
             return json.load(response)["result"]
@@ -292,7 +293,7 @@ class WebHost(_Host):
         """The receipt for a file, sent as DSH's own page sends it."""
         query = urllib.parse.urlencode({"sessionId": session_id, "name": name})
         request = urllib.request.Request(
-            f"{self._origin}/api/session/uploadFileBinary?{query}",
+            f"{self.origin}/api/session/uploadFileBinary?{query}",
             data,
             {"content-type": "application/octet-stream"},
         )

@@ -73,6 +73,10 @@ class Search(Call, frozen=True):
     """Its payload is the query, and its one item is the result."""
 
 
+class AskCard(Call, frozen=True, tag="card"):
+    """Its payload is a `card.shapes.Ask`."""
+
+
 class More(_Message, frozen=True):
     id: int
     credit: Credit
@@ -100,7 +104,7 @@ class Report(_Message, frozen=True):
     summary_failure: SummaryFailure | None = None
 
 
-Incoming = Hello | ListModels | ResolveModel | Stream | Search | File | More | Cancel | Report
+Incoming = Hello | ListModels | ResolveModel | Stream | Search | File | AskCard | More | Cancel | Report
 
 
 class SummaryLimits(msgspec.Struct, frozen=True, rename="camel"):
@@ -113,6 +117,8 @@ class State(_Message, frozen=True):
     models: list[ModelInfo]
     retryable_codes: tuple[str, ...] = ()
     summary_limits: SummaryLimits | None = None
+    #: Rises when DSH's pages should ask for the card again.
+    card_revision: int = 0
 
 
 class Ready(_Message, frozen=True):
@@ -125,6 +131,8 @@ class Ready(_Message, frozen=True):
     takes_reports: bool = False
     #: Whether a `Stream` may have keys.
     caches: bool = False
+    #: Whether it takes `AskCard`.
+    draws_card: bool = False
 
 
 class Cached(_Message, frozen=True):

@@ -25,6 +25,7 @@ LOSSES = {
     "summaries": N_("Long sessions cannot be compacted."),
     "side-calls": N_("Session titles and auto-review do not work."),
     "search": N_("Web search on your plan does not work."),
+    "browser": N_("DSH shows neither the plan's label nor the ChatGPT page in its Settings."),
 }
 
 

@@ -21,10 +21,13 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Request, decode_request
 from siwc_desktop.core.responses.search_request import decode_query
 from siwc_desktop.dsh.bridge.cache import MessageCache
+from siwc_desktop.dsh.bridge.card.calls import Card
 from siwc_desktop.dsh.bridge.files import FileReads
+from siwc_desktop.dsh.bridge.language import AppLanguage
 from siwc_desktop.dsh.bridge.pipes import Pipes, open_pipes
 from siwc_desktop.dsh.bridge.presence import Presence
 from siwc_desktop.dsh.bridge.protocol import (
+    AskCard,
     Call,
     Cancel,
     End,
@@ -90,6 +93,8 @@ class Server:
         self._pipes = pipes
         self._log = log
         self._cache = MessageCache()
+        self._card = Card(provider, self._announce_change, self._note_bug)
+        self._language = AppLanguage(provider.settings, provider.home.root)
         self._presence = Presence(provider)
         self._files = FileReads(pipes)
         self._calls: dict[int, _Running] = {}
@@ -108,9 +113,14 @@ class Server:
             self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__)))
             return False
         route = await self._describe_route() if hello.describe_route else None
+        if not hello.describe_route:
+            self._provider.subscribe(self._language.follow)
+            self._language.follow()
         self._provider.subscribe(self._announce_change)
         _, state = self._announced = self._observe()
-        ready = Ready(CONTRACT.protocol, __version__, state, route, takes_reports=True, caches=True)
+        ready = Ready(
+            CONTRACT.protocol, __version__, state, route, takes_reports=True, caches=True, draws_card=True
+        )
         self._pipes.send(encode_line(ready))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
             self._presence.show()
@@ -147,6 +157,7 @@ class Server:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await self._card.aclose()
         if self._saving:
             await self._saving
 
@@ -181,11 +192,16 @@ class Server:
         except SiwcError as error:
             failure = host_failure(error)
         except Exception as error:
-            log_exception(self._log, error)
-            failure = host_failure(_unexpected(error, self._log))
+            failure = host_failure(self._note_bug(error))
         self._pipes.send(encode_line(End(call.id, failure)))
 
+    def _note_bug(self, error: Exception) -> SiwcError:
+        log_exception(self._log, error)
+        return _unexpected(error, self._log)
+
     def _batches(self, call: Call, payload: bytes) -> Batches:
+        if isinstance(call, AskCard):
+            return self._card.answers(payload)
         if isinstance(call, ListModels | ResolveModel):
             return self._models(call)
         if isinstance(call, Search):
@@ -235,7 +251,7 @@ class Server:
             account_id = self._provider.accounts.read().usable().id
             if catalog := self._provider.cached_catalog():
                 models = self._describe(catalog.models)
-        return account_id, State(max_retries, models, RETRYABLE_CODES, limits)
+        return account_id, State(max_retries, models, RETRYABLE_CODES, limits, self._card.revision())
 
     async def _describe_route(self) -> str:
         try:

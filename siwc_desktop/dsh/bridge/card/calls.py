@@ -1,0 +1,168 @@
+"""Answers the browser half. Nothing here reaches a model call, so nothing reaches DSH's session log."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import best_language, speaking
+from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, SecretStore, SignInStage
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.bridge.card import shapes, view
+from siwc_desktop.dsh.bridge.card.shapes import Action, Answer, Ask, Row, View
+from siwc_desktop.dsh.bridge.card.view import Failed, Progress, Underway
+from siwc_desktop.dsh.bridge.card.window import open_window
+from siwc_desktop.dsh.bridge.protocol import protocol_error
+
+_decoder = msgspec.json.Decoder(Ask)
+
+
+class Card:
+    def __init__(
+        self, provider: Provider, on_change: Callable[[], object], on_bug: Callable[[Exception], SiwcError]
+    ) -> None:
+        self._provider = provider
+        self._on_change = on_change
+        self._on_bug = on_bug
+        self._progress: Progress = None
+        self._attempt: asyncio.Task[None] | None = None
+        self._one_attempt = asyncio.Lock()
+        #: The view that the revision stands for. None until a page has asked.
+        self._drawn: View | None = None
+        self._revision = 0
+        #: The accounts' states when the last sign-in failed.
+        self._failed_with: object = None
+
+    def revision(self) -> int:
+        """Rises when the pages should ask again. A token refresh changes no view, and so does not count."""
+        if self._drawn is not None and (now := self._draw_to_compare()) != self._drawn:
+            self._drawn = now
+            self._revision += 1
+        return self._revision
+
+    async def answers(self, payload: bytes) -> AsyncGenerator[list[Answer], None]:
+        yield [await self.answer(payload)]
+
+    async def answer(self, payload: bytes) -> Answer:
+        try:
+            ask = decode_mended(_decoder, payload)
+        except UNREADABLE:
+            raise protocol_error() from None
+        self._drawn = self._drawn or self._draw_to_compare()
+        link = question = problem = None
+        with speaking(best_language([ask.language])):
+            try:
+                if isinstance(ask.action, shapes.SignIn):
+                    link = await self._start_sign_in(ask.action, ask.desktop)
+                elif ask.action:
+                    question = await self._act(ask.action, ask.desktop)
+            except SiwcError as error:
+                problem = error.in_full
+            tokens = await self._tokens_today()
+            self._on_change()
+            return Answer(self._draw(tokens), link, question, problem)
+
+    async def aclose(self) -> None:
+        await self._cancel_sign_in()
+
+    async def _act(self, action: Action, desktop: Mapping[str, str]) -> Row | None:
+        """Gives a question if the user must answer one first."""
+        provider = self._provider
+        match action:
+            case shapes.AskAboutFile(then):
+                return view.file_question(then)
+            case shapes.Paste(text):
+                provider.paste_callback(text)
+            case shapes.CancelSignIn():
+                await self._cancel_sign_in()
+            case shapes.Select(account_id, confirmed):
+                if not confirmed and provider.selecting_interrupts(account_id):
+                    return view.switch_question(provider.accounts.read().get(account_id))
+                await provider.select_account(account_id)
+            case shapes.DismissLimit(account_id):
+                await provider.dismiss_limit(account_id)
+            case shapes.AcknowledgePlan():
+                await provider.acknowledge_plan_notice()
+            case shapes.OpenWindow():
+                await open_window(provider.home, desktop)
+        return None
+
+    async def _start_sign_in(self, action: shapes.SignIn, desktop: Mapping[str, str]) -> str | None:
+        """Gives the link, unless the attempt ends first. The attempt outlives this call and its page."""
+        link: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        async with self._one_attempt:
+            await self._cancel_sign_in()
+            attempt = self._attempt = asyncio.create_task(self._sign_in(action, desktop, link))
+        endings: list[asyncio.Future[Any]] = [link, attempt]
+        await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+        return None if attempt.done() else link.result()
+
+    async def _sign_in(
+        self, action: shapes.SignIn, desktop: Mapping[str, str], link: asyncio.Future[str]
+    ) -> None:
+        def on_link(url: str) -> None:
+            link.set_result(url)
+            self._show(Underway(SignInStage.WAITING, url))
+
+        provider, outcome = self._provider, None
+        try:
+            # As everywhere, the variable counts only until there is a key.
+            preferred = (
+                desktop.get("SIWC_SECRET_STORE") == SecretStore.FILE and not provider.accounts.read().key
+            )
+            if FILE_STORE_OFFERED and (action.use_file or preferred):
+                await provider.move_key(SecretStore.FILE)
+            await provider.sign_in(
+                on_link,
+                account_id=action.account_id,
+                new=action.new,
+                enable_plan=action.enable_plan,
+                on_stage=lambda stage: self._show(Underway(stage)),
+            )
+        except Exception as error:
+            failure = error if isinstance(error, SiwcError) else self._on_bug(error)
+            outcome, self._failed_with = Failed(replace(action, use_file=False), failure), self._states()
+        finally:
+            self._show(outcome)
+
+    async def _cancel_sign_in(self) -> None:
+        """It returns once the callback's port is free. It also clears a failure."""
+        if attempt := self._attempt:
+            attempt.cancel()
+            await asyncio.wait([attempt])
+        if attempt is self._attempt:
+            self._attempt = self._progress = None
+
+    def _show(self, progress: Progress) -> None:
+        self._progress = progress
+        self._on_change()
+
+    def _states(self) -> object:
+        with suppress(SiwcError):
+            stored = self._provider.accounts.read()
+            return stored.active_id, [(each.id, each.status, each.limited) for each in stored.accounts]
+        return None
+
+    async def _tokens_today(self) -> int | None:
+        with suppress(SiwcError):  # The Activity page says what is wrong with the ledger.
+            if self._provider.settings.current().records_usage:
+                return (await self._provider.usage_today()).tokens
+        return None
+
+    def _draw(self, tokens_today: int | None) -> View:
+        # After a sign-in in the window, say, the failure is out of date.
+        if isinstance(self._progress, Failed) and self._failed_with != self._states():
+            self._progress = None
+        try:
+            return view.draw(self._provider.accounts.read(), self._progress, tokens_today)
+        except SiwcError as error:
+            return view.draw_unreadable(error)
+
+    def _draw_to_compare(self) -> View:
+        with speaking("en"):
+            return self._draw(None)

@@ -1,0 +1,189 @@
+"""The rules behind DSH's card, asked as its page asks."""
+
+import asyncio
+import json
+import os
+import sys
+from contextlib import aclosing
+from functools import partial
+
+import msgspec
+import psutil
+import pytest
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import write_atomically
+from siwc_desktop.base.i18n import catalog, tr
+from siwc_desktop.core.accounts.store import SecretStore
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.conversation import decode_request
+from siwc_desktop.dsh.bridge.card import window
+from siwc_desktop.dsh.bridge.card.calls import Card
+from siwc_desktop.simulator import Fault, Gate, Reply, Usage, approve, deny
+from siwc_desktop.simulator.consent import callback_url
+from tests.support.accounts import expire_tokens, sign_in
+from tests.support.bridge import prompt
+from tests.support.waiting import until
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="about Linux's keyring or display")
+
+
+class Page:
+    def __init__(self, provider):
+        self.card = Card(provider, lambda: None, pytest.fail)
+        self.answer = None
+
+    async def ask(self, action=None, **fields):
+        payload = json.dumps({"action": action, **fields}).encode()
+        self.answer = json.loads(msgspec.json.encode(await self.card.answer(payload)))
+        return self.answer
+
+    def row(self, row_id):
+        rows = [row for section in self.answer["view"]["sections"] for row in section["rows"]]
+        return next(row for row in [*rows, self.answer.get("question")] if row["id"] == row_id)
+
+    async def press(self, label, row_id="status", **fields):
+        (action,) = [each["action"] for each in self.row(row_id)["buttons"] if each["label"] == label]
+        return await self.ask(action, **fields)
+
+    async def until(self, row_id, title):
+        async with asyncio.timeout(30):
+            while await self.ask() and self.row(row_id)["title"] != title:
+                await asyncio.sleep(0.01)
+
+    async def aclose(self):
+        await self.card.aclose()
+
+
+@pytest.fixture
+async def page(provider):
+    async with aclosing(Page(provider)) as page:
+        await page.ask()
+        yield page
+
+
+async def run_turn(provider):
+    return [chunks async for chunks in provider.stream(decode_request(json.dumps(prompt("Hi")).encode()))]
+
+
+async def test_a_pasted_address_finishes_the_sign_in_and_a_wrong_one_does_not_end_it(page):
+    link = (await page.press("Continue with ChatGPT"))["link"]
+    paste = page.row("status")["field"]["button"]["action"]
+    assert "sign-in link itself" in (await page.ask({**paste, "text": link}))["problem"]
+    await page.ask({**paste, "text": await asyncio.to_thread(callback_url, link)})
+    await page.until("status", "Using ChatGPT plan")
+
+
+async def test_a_declined_sign_in_is_shown_until_one_succeeds_elsewhere(page, provider):
+    await asyncio.to_thread(deny, (await page.press("Continue with ChatGPT"))["link"])
+    await page.until("status", "Sign-in did not finish")
+    assert page.answer["view"]["notice"]["detail"] == "SIGN_IN_DECLINED"
+    await sign_in(provider)
+    assert "notice" not in (await page.ask())["view"]
+
+
+async def test_a_second_sign_in_replaces_the_first(page):
+    first, second = await asyncio.gather(*(page.ask({"type": "SignIn"}) for _ in range(2)))
+    assert "link" not in first
+    await asyncio.to_thread(approve, second["link"])
+    await page.until("status", "Using ChatGPT plan")
+
+
+async def test_without_plan_use_the_label_says_so_and_the_card_asks_for_it(page, provider):
+    await sign_in(provider, partial(approve, plan=False))
+    assert (await page.ask())["view"]["label"]["title"] == "Plan use off"
+    await asyncio.to_thread(approve, (await page.press("Enable plan use"))["link"])
+    await page.until("status", "Using ChatGPT plan")
+
+
+@linux_only
+async def test_the_key_goes_into_a_file_only_if_the_user_chose_that(home):
+    provider = Provider(home._replace(secret_store="keyring"))
+    async with aclosing(provider), aclosing(Page(provider)) as page:
+        await page.ask({"type": "SignIn"})
+        assert page.row("status")["detail"] == "KEYRING_UNAVAILABLE"
+        await page.press("Use a file…")
+        assert provider.accounts.read().key is None
+        assert (await page.press("Use a file", "question"))["link"]
+        assert provider.secret_store is SecretStore.FILE
+
+
+async def test_switching_asks_first_only_while_a_reply_runs(page, provider, simulator):
+    first = await sign_in(provider)
+    second = await sign_in(provider, partial(approve, account="pro"), new=True)
+    await page.ask()
+    assert "question" not in await page.press("Use", second.id)
+    simulator.fail("responses", Fault(hold=(gate := Gate())))
+    turn = asyncio.ensure_future(run_turn(provider))
+    await asyncio.to_thread(gate.wait_reached)
+    await page.press("Use", first.id)
+    assert provider.accounts.read().active_id == second.id
+    await page.press("Switch", "question")
+    assert provider.accounts.read().active_id == first.id
+    with pytest.raises(SiwcError, match="ACCOUNT_CHANGED"):
+        await turn
+    gate.release()
+
+
+async def test_todays_tokens_are_the_ledgers(page, signed_in, simulator):
+    simulator.script(Reply("Hello.", usage=Usage(1200, 34)))
+    await run_turn(signed_in)
+    await page.until("usage", "1,234 tokens today")
+    await signed_in.set_usage_recording(False)
+    await page.until("usage", "Usage")
+
+
+async def test_pages_are_told_only_of_what_they_would_draw(provider):
+    page = Page(provider)
+    account = await sign_in(provider)
+    assert page.card.revision() == 0
+    await page.ask()
+    await expire_tokens(provider)
+    await run_turn(provider)
+    assert page.card.revision() == 0
+    await provider.label_account(account.id, "Mine")
+    assert page.card.revision() == 1
+
+
+async def test_the_card_speaks_the_pages_language_and_leaves_the_apps_alone(page):
+    await page.ask(language="zh")
+    assert page.row("status")["title"] == catalog("zh_CN")["Use your ChatGPT plan"]
+    assert tr("Cancel") == "Cancel"
+
+
+async def test_a_damaged_accounts_file_and_a_bad_request_are_named(page, provider):
+    assert "no account" in (await page.ask({"type": "Select", "accountId": "ab"}))["problem"]
+    with pytest.raises(SiwcError, match="BRIDGE_PROTOCOL_ERROR"):
+        await page.ask({"type": "Unknown"})
+    write_atomically(provider.accounts.path, b"{")
+    assert (await page.ask())["view"]["notice"]["detail"] == "STORE_INVALID"
+
+
+@linux_only
+async def test_a_window_that_cannot_open_says_so(page, monkeypatch):
+    assert "without a display" in (await page.press("Open SIWC Desktop", "window"))["problem"]
+    for command in (["false"], ["/no/such/program"]):
+        monkeypatch.setattr(window, "window_command", command.copy)
+        answer = await page.press("Open SIWC Desktop", "window", desktop={"DISPLAY": ":none"})
+        assert "did not open" in answer["problem"]
+
+
+@linux_only
+async def test_the_real_window_opens_on_the_same_data_and_with_listed_variables_only(page, home, dsh_home):
+    desktop = {**dsh_home.variables, "QT_QPA_PLATFORM": "offscreen", "PYTHONPATH": "unlisted"}
+    answer = await page.press("Open SIWC Desktop", "window", desktop=desktop)
+    assert "problem" not in answer
+    process = psutil.Process(int((home.accounts_folder / "window.pid").read_text().split()[0]))
+    try:
+        assert process.environ()["SIWC_SANDBOX_URL"] == home.sandbox_url
+        assert "PYTHONPATH" not in process.environ()
+        assert os.getsid(process.pid) == process.pid
+    finally:
+        process.terminate()
+        await until(lambda: not process.is_running())
+
+
+def test_a_frozen_bridge_starts_the_program_beside_it(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "siwc.exe"))
+    assert window.window_command() == [str(tmp_path / "siwc-desktop.exe")]

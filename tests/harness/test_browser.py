@@ -1,0 +1,182 @@
+"""The label, the notices and the card, in a real Chromium on DSH's real pages. One DSH serves every step."""
+
+import json
+import sys
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from msgspec.structs import replace
+from playwright.sync_api import expect
+
+from siwc_desktop.base.i18n import catalog
+from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.bridge.reports import read_report
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
+from siwc_desktop.simulator import faults
+from tests.support.dsh_page import allow, open_dsh, press
+from tests.support.hosts import has_left, other_provider_rows
+from tests.support.waiting import until_blocking
+
+MARKUP = "<b>Mine</b> & <img src=x>"
+CARD = "**/api/siwc/card"
+
+
+class Visit:
+    def __init__(self, dsh, simulator, home):
+        self.dsh, self.page, self.simulator, self.home = dsh, dsh.page, simulator, home
+        self.provider = Provider(home)
+        self.links, self.answers, self.errors = [], [], []
+        self.page.on("pageerror", lambda error: self.errors.append(error))
+        self.page.route(CARD, self._record)
+
+    def _record(self, route):
+        response = route.fetch(timeout=0)
+        self.answers.append(response.text())
+        route.fulfill(response=response)
+
+    def start_sign_in(self, place):
+        tab = self.dsh.start_sign_in(place)
+        self.links.append(place.get_by_role("link", name="Open the page").get_attribute("href"))
+        return tab
+
+    def chat(self, answer):
+        self.simulator.script(answer)
+        self.dsh.send("Go on.")
+        expect(self.page.get_by_text(answer)).to_be_visible()
+
+
+@pytest.mark.timeout(400)
+def test_a_user_never_has_to_leave_dsh(dsh_home, home, simulator):
+    dsh_home.install(home, "web")
+    command = [sys.executable, str(Path(__file__).with_name("older_bridge.py")), "bridge"]
+    config = {"command": command, "home": str(home.root), "sandboxUrl": home.sandbox_url}
+    rows = [{"id": PLUGIN_PACKAGE, "config": config}, *other_provider_rows(dsh_home)]
+    with open_dsh(dsh_home, rows, env={"SIWC_SECRET_STORE": home.secret_store}) as dsh:
+        visit = Visit(dsh, simulator, home)
+        the_routes_need_dshs_cookie(visit)
+        dsh.load()
+        a_signed_out_user_signs_in_from_the_card(visit)
+        a_label_stays_text(visit)
+        the_limit_is_shown_for_our_provider_only(visit)
+        a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit)
+        an_older_bridge_is_named_in_the_apps_language_and_still_chats(visit)
+        a_page_that_throws_goes_off_alone(visit)
+        assert not visit.errors
+
+    assert len(visit.answers) > 5
+    assert simulator.issued_tokens
+    assert not [token for token in simulator.issued_tokens if token in "".join(visit.answers)]
+    logs = "".join(path.read_text("utf-8") for path in dsh_home.path.rglob("*.jsonl")) + dsh.host.stderr
+    assert all(code in logs for code in ("USAGE_LIMIT_REACHED", "SIGN_IN_REQUIRED"))
+    states = [parse_qs(urlsplit(link).query)["state"][0] for link in visit.links]
+    assert not [secret for secret in ("@example.com", "Mine", "code_challenge", *states) if secret in logs]
+    assert not (home.root / "bridge.log").exists()
+
+
+def the_routes_need_dshs_cookie(visit):
+    origin, request = visit.dsh.host.origin, visit.page.request
+    assert request.post(f"{origin}/api/siwc/card", data={"action": {"type": "SignIn"}}).status == 401
+    assert request.get(f"{origin}/api/siwc/style").status == 401
+    assert not visit.simulator.requests()
+
+
+def a_signed_out_user_signs_in_from_the_card(visit):
+    dsh = visit.dsh
+    expect(dsh.label).to_have_text("Signed out")
+    dsh.open_settings()
+    visit.start_sign_in(dsh.card).close()
+    press(dsh.card, "Cancel")
+    allow(visit.start_sign_in(dsh.card))
+    expect(dsh.question).to_contain_text("You're using your ChatGPT plan")
+    # This closes our dialog, and not DSH's Settings under it.
+    visit.page.keyboard.press("Escape")
+    expect(dsh.question).to_be_hidden()
+    expect(dsh.card).to_contain_text("personal@example.com")
+    press(visit.page.get_by_role("dialog"), "Close")
+
+    visit.chat("The first answer.")
+    expect(dsh.label).to_contain_text("Using ChatGPT plan")
+    expect(dsh.label.get_by_role("link", name="Manage usage")).to_have_attribute("href", USAGE_URL)
+    expect(dsh.notice).to_be_hidden()
+    assert visit.provider.accounts.read().plan_notice_seen
+
+
+def a_label_stays_text(visit):
+    press(visit.dsh.label, "Using ChatGPT plan")
+    visit.provider.accounts.update_blocking(
+        lambda stored: stored.with_account(stored.active_id, label=MARKUP)
+    )
+    expect(visit.dsh.card.get_by_role("group", name=MARKUP)).to_contain_text(MARKUP)
+    assert visit.dsh.card.locator("b, img").count() == 0
+    press(visit.dsh.label, "Close")
+
+
+def the_limit_is_shown_for_our_provider_only(visit):
+    dsh = visit.dsh
+    visit.simulator.fail("responses", faults.usage_limit())
+    dsh.send("More.")
+    expect(dsh.notice).to_contain_text("Usage limit reached")
+    expect(dsh.notice.get_by_role("link", name="Manage usage")).to_have_attribute("href", USAGE_URL)
+    expect(dsh.label).not_to_contain_text("Using")
+
+    (log,) = dsh.host.dsh_home.path.glob("sessions/*/*/session.v4.jsonl")
+    session = dsh.host.resume(log.parent.name)
+    model = dsh.host.models()[0]["id"]
+    session.select("fine", "other")
+    expect(dsh.label).to_be_hidden()
+    expect(dsh.notice).to_be_hidden()
+    session.select(model)
+    expect(dsh.notice).to_be_visible()
+    visit.chat("The limit has passed.")
+    expect(dsh.notice).to_be_hidden()
+
+
+def a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit):
+    dsh = visit.dsh
+    visit.simulator.invalidate_grants()
+    visit.simulator.expire_access_tokens()
+    dsh.send("And more.")
+    expect(dsh.label).to_have_text("Sign-in ended")
+    # As in DSH Desktop, which must be given the link itself and no empty tab.
+    visit.page.evaluate("""() => {
+      const open = window.open;
+      window.dshDesktop = {};
+      window.opened = [];
+      window.open = (link, ...rest) => opened.push(link) && open(link, ...rest);
+    }""")
+    allow(visit.start_sign_in(dsh.notice))
+    assert visit.page.evaluate("() => delete window.dshDesktop && opened") == visit.links[-1:]
+    expect(dsh.label).to_contain_text("Using ChatGPT plan")
+    visit.chat("The task goes on.")
+
+
+def an_older_bridge_is_named_in_the_apps_language_and_still_chats(visit):
+    dsh, bridge = visit.dsh, visit.dsh.host.bridge()
+    visit.provider.settings.update_blocking(lambda settings: replace(settings, language="zh_CN"))
+    until_blocking((visit.home.root / "plugin-texts.json").exists)
+    (visit.home.root / "older").touch()
+    bridge.kill()
+    until_blocking(lambda: has_left(bridge))
+    visit.chat("An older bridge answers.")
+    older = dsh.host.bridge()
+    dsh.open_settings()
+    expect(dsh.card).to_contain_text("BRIDGE_VERSION_MISMATCH")
+    expect(dsh.card).to_contain_text(catalog("zh_CN")["Update the plugin on SIWC Desktop's Harness page."])
+    assert dsh.host.bridge() == older
+
+
+def a_page_that_throws_goes_off_alone(visit):
+    def parts_off():
+        visit.page.evaluate("0")  # Playwright answers a routed request only during one of its calls.
+        return read_report(visit.home.root, visit.dsh.host.dsh_home.path, "web").parts_off
+
+    assert not parts_off()
+    broken = json.dumps({"view": {"title": "Broken", "sections": 7}})
+    visit.page.route(CARD, lambda route: route.fulfill(body=broken), times=1)
+    visit.dsh.card.get_by_role("button").click()
+    assert list(until_blocking(parts_off)) == ["browser"]
+    expect(visit.dsh.card).to_be_hidden()
+    visit.page.get_by_role("dialog").get_by_role("button", name="Close").click()
+    visit.chat("Chat goes on.")
