@@ -27,6 +27,7 @@ COMMANDS = {
     "network": ("network:command", "Show, test or set the proxy and the CA file."),
     "settings": ("settings:command", "Export or import all settings."),
     "doctor": ("check:doctor", "Check the network, the account and DSH."),
+    "reset": ("reset:reset", "Disconnect DSH, revoke every account, and delete this app's data."),
     "simulator": ("simulator:command", "Serve a stand-in for OpenAI on this computer."),
     "bridge": ("bridge:command", "Serve DSH's plugin on standard input and output."),
 }

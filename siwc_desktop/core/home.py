@@ -18,6 +18,8 @@ class Endpoints(NamedTuple):
 
 OFFICIAL = Endpoints("https://auth.openai.com", "https://api.openai.com/v1")
 USAGE_URL = "https://chatgpt.com/settings/usage"
+#: OpenAI documents no address for the page that disconnects an app, so messages name its menu path.
+CHATGPT_URL = "https://chatgpt.com/"
 
 #: The client ID with which OpenAI is asked for a new registration.
 UNREGISTERED_CLIENT = "dynamic_agent_client"

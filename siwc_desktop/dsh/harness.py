@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
     from siwc_desktop.dsh.plugin.changes import Plan
     from siwc_desktop.dsh.plugin.connection import Changes, Suggestion
+    from siwc_desktop.dsh.plugin.leaving import Leaving
     from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
 P = ParamSpec("P")
@@ -182,6 +183,12 @@ class Harness:
         return dsh_status(self._home, self._find(), only_with_plugin=only_with_plugin)
 
     @_on_worker
+    def status_stamp(self) -> object:
+        from siwc_desktop.dsh.status_stamp import status_stamp
+
+        return status_stamp(self._home, self._find())
+
+    @_on_worker
     def profile_status(self, profile: Profile) -> ProfileStatus:
         from siwc_desktop.dsh.status import profile_status
 
@@ -206,6 +213,12 @@ class Harness:
         from siwc_desktop.dsh.plugin.changes import plan_uninstall_everywhere
 
         return plan_uninstall_everywhere(self._environ)
+
+    @_on_worker
+    def plan_leaving(self) -> Leaving:
+        from siwc_desktop.dsh.plugin.leaving import plan_leaving
+
+        return plan_leaving(self._home, self._environ)
 
     @_on_worker
     def apply(self, plan: Plan) -> None:

@@ -69,9 +69,7 @@ class Redirect(NamedTuple):
 
 
 def incomplete() -> SiwcError:
-    return _wrong(
-        tr("That address is cut short or damaged."), tr("Copy all of it from the browser's address bar.")
-    )
+    return _wrong(tr("That address is cut short or damaged."), tr("Copy all of it from the address bar."))
 
 
 def not_waiting() -> SiwcError:

@@ -87,7 +87,7 @@ class Vault:
             for owner, sealed in _secrets(stored).items():
                 key.unseal(owner, sealed)
         else:
-            await self._holders[self._store].load("probe")
+            await self._holders[self.store].load("probe")
 
     async def open(self, *, reload: bool = False) -> tuple[Accounts, Key]:
         """The stored accounts and any changes kept in memory, with the key that fits them."""
@@ -138,7 +138,7 @@ class Vault:
             except _KeyLostError:
                 self._key = None  # Nothing new may be sealed with a key that only this process still has.
                 if replace_lost or not _secrets(self._accounts.read()):
-                    await self._change_key(self._store, old=None)
+                    await self._change_key(self.store, old=None)
 
     async def move_to(self, store: SecretStore) -> None:
         """Seal everything under a new key in `store`, so that a copy of the old key opens nothing."""
@@ -171,8 +171,19 @@ class Vault:
         secret = f"{stamp}\n{password}".encode()
         await self.update(lambda stored, key: replace(stored, proxy_password=key.seal(_PROXY, secret)))
 
+    async def delete_keyring_entry(self) -> None:
+        """A copy of the folder leaves it, as the original needs it."""
+        name, keyring = self._accounts.read().key, self._holders[SecretStore.KEYRING]
+        if name and name.store is SecretStore.KEYRING and not self.is_copy and await keyring.load(name.id):
+            await keyring.delete(name.id)
+
     @property
-    def _store(self) -> SecretStore:
+    def is_copy(self) -> bool:
+        """The key was made by another folder, or by this one before it was moved."""
+        return self._accounts.read().key_owner != _identity(self._accounts.path.parent)
+
+    @property
+    def store(self) -> SecretStore:
         return self._accounts.read().secret_store(self._first_store)
 
     def _with_kept(self, account_id: str, stored: Accounts, key: Key) -> Accounts:

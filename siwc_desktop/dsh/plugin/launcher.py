@@ -23,6 +23,9 @@ class Launcher(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     home: str
     sandbox_url: str | None = None
 
+    def is_for(self, data_folder: Path) -> bool:
+        return Path(self.home).resolve() == data_folder.resolve()
+
 
 class _Row(msgspec.Struct):
     id: str

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.dsh.states import ProfileState
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
 
@@ -13,12 +15,17 @@ if TYPE_CHECKING:
     from siwc_desktop.dsh.plugin.changes import Plan
     from siwc_desktop.dsh.status import ProfileStatus
 
+#: Limits how long an update of DSH behind a wrapper script, which no stamp shows, goes unnoticed.
+_REUSE_SECONDS = 300
+
 
 class Connection:
     def __init__(self, page: Page, on_read: Callable[[], object]) -> None:
         self._page, self._on_read = page, on_read
         self._reading = TaskSlot()
         self.known = False
+        #: Of the last read that found nothing wrong: the files' stamp before it, and its time.
+        self._reusable: tuple[object, float] | None = None
         #: Those that have the plugin.
         self.profiles: list[ProfileStatus] = []
         self.updates: list[Plan] = []
@@ -36,15 +43,25 @@ class Connection:
     def check(self) -> None:
         self._reading.replace(self._page.run(self._read()))
 
+    def forget(self) -> None:
+        """Make the next check run DSH, even if no file has changed."""
+        self._reusable = None
+
     def start_connecting(self) -> None:
         self._page.go("harness", lambda page: page.start_connecting())
 
     async def _read(self) -> None:
         await self._page.shell.warmed.wait()
         try:
+            stamp, now = await self._page.harness.status_stamp(), time.monotonic()
+            if self._reusable and self._reusable[0] == stamp and now - self._reusable[1] < _REUSE_SECONDS:
+                return
+            self.forget()
             status = await self._page.harness.status(only_with_plugin=True)
+            if all(each.state is ProfileState.READY and not each.obstacle for each in status.profiles):
+                self._reusable = stamp, now
             self.profiles, self.updates = status.profiles, status.routine_updates
         except SiwcError:  # The Harness page explains what is wrong with DSH.
-            self.profiles, self.updates = [], []
+            self.profiles, self.updates, self._reusable = [], [], None
         self.known = True
         self._on_read()

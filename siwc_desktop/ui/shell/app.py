@@ -149,10 +149,14 @@ async def _session(
         window.run(_receive_launches(instance, window))
 
         await window.closed.wait()
+        was_reset = instance.was_removed
         instance.release()  # A launch from now on gets a window of its own.
         placement = Placement.of(window, window.destination)
         await window.aclose()
-        await placements.save(placement)
+        if window.last_step:
+            await window.last_step()
+        elif not was_reset:
+            await placements.save(placement)
 
 
 async def _receive_launches(instance: Instance, window: Window) -> None:

@@ -42,6 +42,11 @@ class Instance:
             make_private_folder(self._folder)
         return self._lock.tryLock(0) or self._lock.error() != QLockFile.LockError.LockFailedError
 
+    @property
+    def was_removed(self) -> bool:
+        """A reset has deleted the folder's files while this window was open."""
+        return self._server is not None and self._server.isListening() and not self._address.exists()
+
     def release(self) -> None:
         if self._server:
             self._server.close()

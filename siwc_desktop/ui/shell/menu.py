@@ -1,5 +1,6 @@
 """The main menu: its entries, and what each does. The window loads it by name, after its first paint."""
 
+import asyncio
 import pkgutil
 from collections.abc import Iterator
 
@@ -25,6 +26,7 @@ def entries(window: Window) -> Iterator[tuple[str, Handler] | None]:
     yield tr("Open data folder"), window.open_data_folder
     yield tr("Export settings…"), lambda: window.run(export_settings(window))
     yield tr("Import settings…"), lambda: window.run(import_settings(window))
+    yield tr("Remove everything…"), lambda: window.run(_remove_everything(window))
     yield None
     yield tr("About SIWC Desktop"), lambda: window.run(show_about(window))
     yield tr("Quit"), window.close
@@ -49,3 +51,9 @@ async def _choose_language(window: Window) -> None:
     current = chosen_language(window.context.provider.settings)
     if (language := await ask_language(window, current)) and language != current:
         await window.change_language(language)
+
+
+async def _remove_everything(window: Window) -> None:
+    await window.warmed.wait()
+    remove = await asyncio.to_thread(pkgutil.resolve_name, f"{__package__}.reset:remove_everything")
+    await remove(window)

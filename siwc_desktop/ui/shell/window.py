@@ -45,6 +45,8 @@ class Window(QWidget):
         self.warmed = asyncio.Event()
         #: Set when the window may close. Whoever opened it then awaits `aclose`.
         self.closed = asyncio.Event()
+        #: Awaited after `aclose`, when nothing of the window runs. Its placement is then not saved.
+        self.last_step: Callable[[], Coroutine[Any, Any, None]] | None = None
         #: The manual's window, once it has been opened.
         self.manual: Any = None
         self._tasks = Tasks()

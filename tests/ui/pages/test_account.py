@@ -10,9 +10,11 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
+from siwc_desktop.base.files import write_atomically
 from siwc_desktop.core.accounts.store import Revocation, RevocationState, SecretStore, Status
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, approve, deny
 from siwc_desktop.simulator.consent import callback_url
 from siwc_desktop.ui.kit.inputs import Field
@@ -281,6 +283,26 @@ async def test_a_limited_account_is_marked_and_is_not_said_to_use_the_plan(retur
         await sees(window, "Usage limit reached")
         assert "Limit reached" in text_of(find(window, account.label))
         assert "Using ChatGPT plan" not in text_of(window)
+
+
+async def test_a_visit_runs_dsh_only_after_a_change_or_a_refresh(returning, dsh_home, monkeypatch):
+    async def reads_after(action):
+        before = len(reads)
+        action()
+        await page._connection._reading.wait()
+        return len(reads) - before
+
+    await asyncio.to_thread(dsh_home.install, returning.home)
+    async with open_window(returning, environ=dsh_home.env) as window:
+        await sees(page := window.page, "Using ChatGPT plan")
+        reads, status = [], page.harness.status
+        monkeypatch.setattr(page.harness, "status", lambda **only: reads.append(only) or status(**only))
+        assert await reads_after(page.shown) == 0
+        assert await reads_after(page.reload) == 1
+        switched_off = f"- id: {PLUGIN_PACKAGE}\n  disabled: true\n"
+        write_atomically(dsh_home.profile("sdk").patch_paths[1], switched_off.encode())
+        assert await reads_after(page.shown) == 1
+        assert "Using ChatGPT plan" not in text_of(page)
 
 
 async def test_a_usage_limit_met_by_another_process_is_shown(returning):

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Button
 from siwc_desktop.ui.kit.feedback import announce
+from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import PADDING, ProblemLabel
 from siwc_desktop.ui.kit.inputs import Field
 from siwc_desktop.ui.kit.layout import hbox, vbox
@@ -35,6 +37,10 @@ class PasteForm(QWidget):
         self.setLayout(
             vbox(words, hbox(self._field, self._finish), self._problem, margins=(PADDING, 12, PADDING, 14))
         )
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            relay.release(self)
 
     def _edited(self, text: str) -> None:
         self._finish.setEnabled(bool(text.strip()))

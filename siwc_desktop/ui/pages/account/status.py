@@ -11,6 +11,7 @@ from siwc_desktop.core.accounts.store import (
     SignInStage,
     Status,
 )
+from siwc_desktop.core.home import CHATGPT_URL
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView
 from siwc_desktop.ui.kit.groups import Row
@@ -37,7 +38,7 @@ def plan_view(
         view.show_empty("app", tr("Use your ChatGPT plan"), text, start, *extra, tone=None)
         return view
     if active and active.limited:
-        text = tr("Requests from DSH may be refused until the limit resets, or until you raise it.")
+        text = tr("DSH's requests may be refused until the limit resets or is raised.")
         return _row("account", Tone.NEUTRAL, tr("Signed in with ChatGPT"), text)
     if active and active.status is Status.SIGNED_IN and not connection.connected:
         text = (
@@ -108,10 +109,6 @@ def _row(icon: str, tone: Tone, title: str, text: str, *controls: QWidget) -> Ro
     row = Row(title, text, *controls, leading=Icon(icon, tone, 36, disc=True), style=Style.STRONG)
     row.below.setContentsMargins(16, 16, 16, 16)
     return row
-
-
-# OpenAI documents no address for that settings page, so the notice names the menu path.
-CHATGPT_URL = "https://chatgpt.com/"
 
 
 def revocation_notice(page: Page, revocation: Revocation, account: Account | None) -> Notice:

@@ -1,0 +1,135 @@
+"""What a reset has to take out of DSH: whatever depends on this data folder, and nothing else."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.home import Home
+from siwc_desktop.dsh.bridge.reports import PluginReport
+from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE
+from siwc_desktop.dsh.host.location import location_file
+from siwc_desktop.dsh.host.manifest import read_manifest
+from siwc_desktop.dsh.host.packages import installed
+from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
+from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, profile_names
+from siwc_desktop.dsh.plugin.changes import Plan, plan_uninstall
+from siwc_desktop.dsh.plugin.connection import about
+from siwc_desktop.dsh.plugin.launcher import Launcher, recorded_launcher
+from siwc_desktop.dsh.plugin.patch_edits import PatchEdit, edits_to_leave
+from siwc_desktop.dsh.plugin.state import our_bundles
+
+_MAX_BYTES = 1 << 20
+
+
+@dataclass
+class Leaving:
+    plans: list[Plan] = field(default_factory=list)
+    #: For each profile that depends on this folder and cannot be disconnected now, why.
+    blockers: list[SiwcError] = field(default_factory=list)
+    #: The profiles that stay connected, as they use another data folder, or this one outside the sandbox.
+    staying: list[tuple[str, Launcher]] = field(default_factory=list)
+    #: The archives that those were installed from. pnpm fails without them.
+    archives: list[Path] = field(default_factory=list)
+    edits: list[PatchEdit] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def plan_leaving(home: Home, environ: Mapping[str, str]) -> Leaving:
+    leaving = Leaving()
+    for folder in _dsh_homes(home, environ):
+        staying_before, free = len(leaving.staying), []
+        for name in profile_names(folder):
+            # Only files are read at first, as DSH itself may be gone.
+            profile = Profile(name, Cli(Path(), folder, environ))
+            try:
+                launcher = _launcher(profile)
+                if launcher and not _uses(launcher, home):
+                    leaving.staying.append((name, launcher))
+                    leaving.archives += _archives(profile)
+                    continue
+                free.append(profile)
+                if _holds_ours(profile):
+                    leaving.plans.append(plan_uninstall(_managed(profile, environ)))
+            except SiwcError as error:
+                if _may_hold_ours(profile):
+                    leaving.blockers.append(about(profile, error))
+        # The home's own patch file also serves the profiles that stay.
+        shared = len(leaving.staying) == staying_before
+        for profile in free:
+            _add_patch_notes(leaving, profile, shared=shared)
+    leaving.edits, leaving.warnings = (
+        list(dict.fromkeys(leaving.edits)),
+        list(dict.fromkeys(leaving.warnings)),
+    )
+    return leaving
+
+
+def _dsh_homes(home: Home, environ: Mapping[str, str]) -> list[Path]:
+    """The one in use, and any other that was chosen or has run the plugin with this data folder."""
+    homes = [dsh_home(environ), location_file(home.root).read().existing_home]
+    for path in sorted((home.root / "plugin-reports").glob("*.json")):
+        with suppress(SiwcError, ValueError):
+            report = msgspec.json.decode(read_limited(path, _MAX_BYTES) or b"", type=PluginReport)
+            homes.append(Path(report.dsh_home))
+    distinct: dict[Path, Path] = {}
+    for each in filter(None, homes):
+        distinct.setdefault(each.resolve(), each)
+    return list(distinct.values())
+
+
+def _managed(profile: Profile, environ: Mapping[str, str]) -> Profile:
+    try:
+        return find_dsh({**environ, "DSH_HOME": str(profile.home)}).profile(profile.name)
+    except SiwcError as error:
+        gone = tr("Or, if you no longer use that profile, move {path} away.", path=profile.folder)
+        raise error.replace(next_step=f"{error.next_step} {gone}") from None
+
+
+def _launcher(profile: Profile) -> Launcher | None:
+    plugin = installed(profile, PLUGIN_PACKAGE)
+    patch = read_limited(plugin.folder / PATCH, _MAX_BYTES) if plugin and plugin.folder else None
+    return recorded_launcher({PATCH: patch}) if patch else None
+
+
+def _uses(launcher: Launcher, home: Home) -> bool:
+    """A sandbox's reset leaves what uses the real accounts. A real one takes the sandbox too."""
+    return launcher.is_for(home.root) and bool(launcher.sandbox_url or not home.sandbox_url)
+
+
+def _packages(profile: Profile) -> tuple[str, ...]:
+    return PLUGIN_PACKAGE, *our_bundles(profile.name)
+
+
+def _holds_ours(profile: Profile) -> bool:
+    manifest = read_manifest(profile.manifest_path)
+    return not {*manifest.bundles, *manifest.dependencies}.isdisjoint(_packages(profile))
+
+
+def _may_hold_ours(profile: Profile) -> bool:
+    """A damaged profile that never had the plugin must not keep the user from leaving."""
+    with suppress(SiwcError):
+        text = read_limited(profile.manifest_path, _MAX_BYTES) or b""
+        return any(name.encode() in text for name in _packages(profile))
+    return True
+
+
+def _archives(profile: Profile) -> Iterator[Path]:
+    for name in _packages(profile):
+        if (found := installed(profile, name)) and found.archive:
+            yield found.archive
+
+
+def _add_patch_notes(leaving: Leaving, profile: Profile, *, shared: bool) -> None:
+    try:
+        for path in profile.patch_paths[: 2 if shared else 1]:
+            leaving.edits += edits_to_leave(path)
+        put_back = tr("Put DSH's own backend back there.")
+        leaving.warnings += [f"{use.warning} {put_back}" for use in own_uses_of_backend(profile)]
+    except SiwcError as error:
+        leaving.warnings.append(error.in_full)

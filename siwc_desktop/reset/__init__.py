@@ -1,0 +1,1 @@
+"""Leaving: everything that this app set up is listed, and then removed."""
