@@ -31,7 +31,7 @@ def run():
     with temporary_world() as world, WebHost(world.dsh) as host:
         for transport in TransportMode:
             asyncio.run(Provider(world.home).set_transport(transport))
-            conversation(host, world.simulator, ())
+            conversation(host, world.simulator, (1000,))
             for name, sizes in SIZES.items():
                 runs = [conversation(host, world.simulator, sizes) for _ in range(1 if SHORT else 3)]
                 steps = {
@@ -51,24 +51,16 @@ def conversation(host, simulator, sizes):
     """The figures of four turns, of which the first attaches new files. DSH has stored them by then."""
     session, processes = host.session(), (host.pid, host.bridge().pid)
     files = [sample_pdf(str(next(_numbers)), size=size) for size in sizes]
-    attached = [{"type": "file", "receiptId": host.upload(session.id, "a.pdf", data)} for data in files]
+    attached = [host.upload(session.id, "a.pdf", data) for data in files]
+    time.sleep(0.5)  # DSH goes on working after a new session and an upload.
 
     def turn(blocks):
         def cpu():
             return [time.clock_gettime(~pid << 3 | 2) * 1000 for pid in processes]
 
         simulator.clear_requests()
-        wait = session._watch_for("turn/end")
-        content = [*blocks, {"type": "text", "text": "Go on."}]
-        request = {
-            "requestId": str(next(_numbers)),
-            "sessionId": session.id,
-            "mode": "queue",
-            "content": content,
-        }
         before, started = cpu(), time.monotonic()
-        host.call("session/prompt", request=request)
-        assert wait().outcome == "completed"
+        assert session.send_blocks([*blocks, {"type": "text", "text": "Go on."}])().outcome == "completed"
         used = [now - then for now, then in zip(cpu(), before, strict=True)]
         [record] = simulator.requests("responses")
         assert [data for _, data in files_of(record)] == files

@@ -41,13 +41,17 @@ def test_on_another_version_the_bundles_backend_is_dshs_own_and_still_compacts(s
 
 
 def test_a_missing_api_turns_off_only_the_parts_that_use_it(shared_world, service):
-    alter_dsh(shared_world.dsh, version="0.4.0", hidden=["isAgentLoopRequest", "projectOffloadedImages"])
+    alter_dsh(
+        shared_world.dsh,
+        version="0.4.0",
+        hidden=["isAgentLoopRequest", "projectOffloadedImages", "contentHasFile"],
+    )
     with SdkHost(shared_world.dsh) as host:
         assert overflow(host.session(), service).data("compaction/summary")
         assert host.session().run([{"type": "text", "text": "Look."}, image(png(8))]).outcome == "completed"
     assert not image_urls(service.requests("responses")[-1])
     off = report_of(shared_world, "0.4.0").parts_off
-    assert off.keys() == {"guard", "side-calls", "images"}
+    assert off.keys() == {"guard", "side-calls", "images", "files"}
     assert "isAgentLoopRequest" in off["guard"].reason
     assert "projectOffloadedImages" in off["images"].reason
 

@@ -290,7 +290,7 @@ class WebHost(_Host):
         return result.get("value")
 
     def upload(self, session_id, name, data):
-        """The receipt for a file, sent as DSH's own page sends it."""
+        """Send a file as DSH's own page does, and give the block that attaches it."""
         query = urllib.parse.urlencode({"sessionId": session_id, "name": name})
         request = urllib.request.Request(
             f"{self.origin}/api/session/uploadFileBinary?{query}",
@@ -298,7 +298,7 @@ class WebHost(_Host):
             {"content-type": "application/octet-stream"},
         )
         with self._http.open(request, timeout=120) as response:
-            return json.load(response)["value"]["receiptId"]
+            return {"type": "file", "receiptId": json.load(response)["value"]["receiptId"]}
 
     def models(self):
         """Our route's entries in the model picker."""
@@ -334,12 +334,11 @@ class WebSession:
 
     def send(self, text, files=None):
         """Start a turn with `files` attached, by name, and give a function that waits for its end."""
+        attached = [self._host.upload(self.id, name, data) for name, data in (files or {}).items()]
+        return self.send_blocks([*attached, {"type": "text", "text": text}])
+
+    def send_blocks(self, content):
         wait = self._watch_for("turn/end")
-        receipts = [self._host.upload(self.id, name, data) for name, data in (files or {}).items()]
-        content = [
-            *({"type": "file", "receiptId": each} for each in receipts),
-            {"type": "text", "text": text},
-        ]
         request = {"requestId": str(uuid.uuid4()), "sessionId": self.id, "mode": "queue", "content": content}
         self._host.call("session/prompt", request=request)
         return wait
