@@ -47,7 +47,12 @@ class HarnessChecks:
         names = ", ".join(status.profile.name for status in profiles)
         fine = passed(tr("Installed and up to date in: {profiles}.", profiles=names))
         return worst(
-            [fine, *filter(None, map(_parts_off, profiles)), *filter(None, map(_plugin_problem, profiles))]
+            [
+                fine,
+                *filter(None, map(_parts_off, profiles)),
+                *filter(None, map(_plugin_problem, profiles)),
+                *filter(None, map(_search_problem, profiles)),
+            ]
         )
 
     async def bridge(self) -> Finding:
@@ -133,6 +138,11 @@ def _parts_off(status: ProfileStatus) -> Finding | None:
     errors = list(status.parts_off.values())
     lines = "\n".join(_about(status, error.message) for error in errors)
     return warning(Code.PLUGIN_PART_OFF, lines, errors[0].next_step) if errors else None
+
+
+def _search_problem(status: ProfileStatus) -> Finding | None:
+    error = status.search.problem if status.search else None
+    return warning(error.code, _about(status, error.message), error.next_step) if error else None
 
 
 def _plugin_problem(status: ProfileStatus) -> Finding | None:

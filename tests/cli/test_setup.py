@@ -51,6 +51,7 @@ def test_after_setup_each_profile_starts_on_the_plan(siwc, dsh_home, simulator):
     assert setup.returncode == 0, warned
     assert "You're using" not in warned
     assert "DSH is connected in web, headless, acp." in said
+    assert "Search the web on your plan" not in said
     assert [line.split()[0] for line in said.splitlines() if "Compaction" in line] == ["ok"]
     assert simulator.requests("responses") == []
 
@@ -74,9 +75,10 @@ def test_setup_changes_nothing_when_it_is_refused_or_declined(siwc, home, dsh_ho
     sign_in_blocking(home)
     siwc("setup", "--model", MODEL, "--keep-default", expect=2)
     assert "MODEL_UNKNOWN" in siwc("setup", "--model", "nothing", "--yes", expect=1).stderr
-    shown = siwc("setup", "--profile", "web", "--keep-default", stdin="n\n", expect=1).stdout
+    shown = siwc("setup", "--profile", "web", "--keep-default", "--search", stdin="n\n", expect=1).stdout
     assert "In web, this will:" in shown
     assert "Start new sessions" not in shown
+    assert "Search the web on your plan" in shown
     assert dsh_home.snapshot() == before
 
 

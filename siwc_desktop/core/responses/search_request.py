@@ -11,6 +11,7 @@ from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses import wire
 from siwc_desktop.core.responses.conversation import Request, Shape
+from siwc_desktop.core.usage.entries import Purpose
 
 MAX_SOURCES = 1000
 
@@ -55,7 +56,7 @@ def decode_query(data: bytes) -> Query:
 def search_request(query: Query, model: Model) -> SearchRequest:
     """It has no session, as it shares nothing with the conversation's prompt cache."""
     sources = min(query.max_results, MAX_SOURCES)
-    return SearchRequest(model.slug, [], purpose="search", query=query.query, max_sources=sources)
+    return SearchRequest(model.slug, [], purpose=Purpose.SEARCH, query=query.query, max_sources=sources)
 
 
 def search_body(request: SearchRequest, model: Model) -> wire.Body:

@@ -7,6 +7,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.models import Effort, Model
 from siwc_desktop.core.responses import search
 from siwc_desktop.core.responses.search_request import Query, decode_query, search_body, search_request
+from siwc_desktop.core.usage.reports import Split
 from siwc_desktop.simulator import (
     Completed,
     Drop,
@@ -18,6 +19,7 @@ from siwc_desktop.simulator import (
     Reply,
     Text,
     ToolCall,
+    Usage,
     WebSearch,
     faults,
 )
@@ -59,6 +61,19 @@ async def test_a_search_gives_the_answer_then_the_cited_pages_then_the_others(si
         assert simulator.requests("responses")[-1].body["model"] == signed_in.cached_catalog().models[0].slug
 
 
+async def test_a_search_counts_in_usage_under_its_own_purpose(signed_in, simulator):
+    simulator.script(Reply(FOUND, ANSWER, usage=Usage(9000, 70)))
+    await signed_in.search(Query("cats"))
+    await signed_in.tracker.writer.flush()
+    [(purpose, _, totals)] = signed_in.ledger.by_split(Split.PURPOSE, 0)
+    assert (purpose, totals.requests, totals.input_tokens, totals.output_tokens) == (
+        "web-search",
+        1,
+        9000,
+        70,
+    )
+
+
 async def test_odd_sources_are_passed_over_and_an_opened_page_counts(signed_in, simulator):
     def done(**item):
         return Event({"type": "response.output_item.done", "output_index": 0, "item": item})
@@ -77,7 +92,7 @@ async def test_odd_sources_are_passed_over_and_an_opened_page_counts(signed_in, 
 
 async def test_an_ordinary_turn_cannot_search(signed_in, simulator):
     simulator.script(Reply(FOUND, ANSWER))
-    error = await failure(signed_in, request(purpose="search", query="cats", maxSources=8))
+    error = await failure(signed_in, request(purpose="web-search", query="cats", maxSources=8))
     assert error.code == "UNSUPPORTED_OUTPUT"
     assert "tools" not in simulator.requests("responses")[0].body
 
