@@ -326,6 +326,12 @@ class Provider:
             with suppress(SiwcError):  # Without its stamp, a password that stays is never used.
                 await self.vault.set_proxy_password(None, "")
 
+    async def set_tray(self, on: bool) -> None:
+        await self.settings.update(lambda stored: replace(stored, tray=on or UNSET))
+
+    async def set_notifications(self, on: bool) -> None:
+        await self.settings.update(lambda stored: replace(stored, notifications=UNSET if on else False))
+
     # The network route
 
     def new_network(self) -> Network:

@@ -83,10 +83,21 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     appearance: Appearance | UnsetType = UNSET
     #: Left out while it is on.
     record_usage: bool | UnsetType = UNSET
+    #: These two are left out while they have their defaults, as `connection` is.
+    tray: bool | UnsetType = UNSET
+    notifications: bool | UnsetType = UNSET
 
     @property
     def records_usage(self) -> bool:
         return self.record_usage is not False
+
+    @property
+    def shows_tray(self) -> bool:
+        return self.tray is True
+
+    @property
+    def notifies(self) -> bool:
+        return self.notifications is not False
 
     @cached_property
     def policy_values(self) -> dict[str, Value]:

@@ -80,6 +80,12 @@ class Harness:
         self._jobs: dict[asyncio.Future[Any], Job] = {}
         #: The status reads that are running, by `only_with_plugin`.
         self._reads: dict[bool, _SharedRead] = {}
+        #: What the latest status read gave. None before the first, and after a change to DSH.
+        self.last_status: DshStatus | SiwcError | None = None
+
+    @property
+    def idle(self) -> bool:
+        return not self._jobs
 
     async def aclose(self) -> None:
         """Cancel every operation, and wait until its child processes have ended."""
@@ -113,6 +119,7 @@ class Harness:
             del self._jobs[future]
             if job.writing:
                 self._reads.clear()  # What they have read may be out of date, so nobody else may join them.
+                self.last_status = None
 
     # Finding DSH, and its status
 
@@ -169,6 +176,9 @@ class Harness:
         read.waiters += 1
         try:
             await asyncio.wait([read.task])
+            if self._reads.get(only_with_plugin) is read:
+                error = read.task.exception()
+                self.last_status = error if isinstance(error, SiwcError) else read.task.result()
             return read.task.result()
         finally:
             read.waiters -= 1

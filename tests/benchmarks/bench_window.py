@@ -54,7 +54,7 @@ def service(root):
 async def tour(window, rounds, pause):
     stalls = Stalls()
     async with stalls.watching():
-        for name in [*list(PAGES)[1:], "account"] * rounds:
+        for name in [*(name for name in PAGES if name != "account"), "account"] * rounds:
             await windows.go(window, name)
             await asyncio.sleep(pause)
     return stalls

@@ -21,6 +21,7 @@ class Entry(NamedTuple):
 
 
 PAGES = {
+    "activity": Entry("activity.page:ActivityPage", N_("Activity"), "#e5484d"),
     "account": Entry("account.page:AccountPage", N_("Account"), "#2f74ec"),
     "models": Entry("models.page:ModelsPage", N_("Models"), "#8558e6"),
     "policy": Entry("policy.page:PolicyPage", N_("Request policy"), "#6c7484", "core.policy.draft"),

@@ -1,6 +1,7 @@
 """One run of the app. The event loop ends only after every clean-up has been awaited."""
 
 import asyncio
+import pkgutil
 import signal
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -147,6 +148,7 @@ async def _session(
         if bundle:
             window.open_bundle(bundle)
         window.run(_receive_launches(instance, window))
+        window.run(keep_presence(window))
 
         await window.closed.wait()
         was_reset = instance.was_removed
@@ -162,3 +164,9 @@ async def _session(
 async def _receive_launches(instance: Instance, window: Window) -> None:
     await window.content_shown()
     instance.listen(window.present)
+
+
+async def keep_presence(window: Window) -> None:
+    """The badges, the tray icon and notifications. Their code is loaded after the first page."""
+    await window.warmed.wait()
+    await pkgutil.resolve_name(f"{__package__}.presence:Presence")(window).run()

@@ -15,9 +15,11 @@ from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
+from siwc_desktop.core.usage.writer import append
 from siwc_desktop.diagnostics.selftest.offline import offline_environment, write_offline_patch
 from siwc_desktop.simulator import Drop, Pause, Reply, Simulator, approve, faults
 from siwc_desktop.ui.pages.context import Context
+from siwc_desktop.ui.shell.sample_usage import sample_usage
 
 BANNER = N_("Demo: ChatGPT is simulated, and nothing is kept when you quit.")
 
@@ -54,7 +56,11 @@ async def demo_context() -> AsyncIterator[Context]:
         write_offline_patch(folder / "dsh")
         async with aclosing(await _provider(folder / "data", simulator)) as provider:
             environ = _environment(folder, provider.home, simulator)
-            traffic = asyncio.ensure_future(_make_traffic(folder / "traffic", provider))
+            models = [each["slug"] for each in simulator.catalog["models"] if each["visibility"] == "list"]
+            samples = [
+                asyncio.ensure_future(_make_traffic(folder / "traffic", provider)),
+                asyncio.ensure_future(_make_usage(provider, models[:3])),
+            ]
             try:
                 yield Context(
                     provider,
@@ -63,9 +69,10 @@ async def demo_context() -> AsyncIterator[Context]:
                     skip_browser=approve_without_browser,
                 )
             finally:
-                traffic.cancel()
-                with suppress(asyncio.CancelledError):
-                    await traffic
+                for task in samples:
+                    task.cancel()
+                    with suppress(asyncio.CancelledError):
+                        await task
 
 
 async def approve_without_browser(url: str) -> None:
@@ -98,6 +105,27 @@ def _environment(folder: Path, home: Home, simulator: Simulator) -> dict[str, st
         "SIWC_HOME": str(home.root),
         "SIWC_DSH": command or "",
     }
+
+
+async def _make_usage(provider: Provider, models: list[str]) -> None:
+    """Fill the Activity page at once, and again under the account's name after the first sign-in."""
+
+    async def fill(account_id: str) -> None:
+        def write() -> None:
+            append(provider.home.usage_file, sample_usage(provider.clock(), [account_id], models))
+
+        writing = asyncio.ensure_future(asyncio.to_thread(write))
+        try:
+            await asyncio.shield(writing)
+        finally:
+            await writing  # Or it could make the demo's folder again after that was deleted.
+
+    signed_in = asyncio.Event()
+    provider.subscribe(lambda: signed_in.set() if provider.accounts.read().accounts else None)
+    await fill("")
+    await signed_in.wait()
+    await provider.clear_usage()
+    await fill(provider.accounts.read().accounts[0].id)
 
 
 async def _make_traffic(folder: Path, shown: Provider) -> None:

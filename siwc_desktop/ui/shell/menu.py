@@ -9,6 +9,7 @@ from siwc_desktop.ui.kit.buttons import Handler
 from siwc_desktop.ui.kit.dialogs import pick_folder
 from siwc_desktop.ui.shell.about import ask_language, show_about
 from siwc_desktop.ui.shell.appearance import choose_appearance
+from siwc_desktop.ui.shell.background import ask_background
 from siwc_desktop.ui.shell.language import chosen_language, language_in_use
 from siwc_desktop.ui.shell.transfer import export_settings, import_settings
 from siwc_desktop.ui.shell.window import Window
@@ -21,6 +22,7 @@ def entries(window: Window) -> Iterator[tuple[str, Handler] | None]:
     yield None
     yield tr("Appearance…"), lambda: window.run(choose_appearance(window))
     yield tr("Language…"), lambda: window.run(_choose_language(window))
+    yield tr("Notifications and tray…"), lambda: window.run(ask_background(window))
     yield None
     yield tr("Open a review bundle…"), lambda: window.run(pick_bundle(window))
     yield tr("Open data folder"), window.open_data_folder

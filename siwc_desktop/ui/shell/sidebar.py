@@ -1,6 +1,6 @@
 """The list of pages, under the app's name and its menu."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QPaintEvent
@@ -12,19 +12,32 @@ from siwc_desktop.ui.kit.buttons import Choice
 from siwc_desktop.ui.kit.indicators import Icon
 from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.kit.painting import draw_icon, draw_text, fill_rounded, painting, stroke_rounded
-from siwc_desktop.ui.kit.text import Label, Style
-from siwc_desktop.ui.kit.theme import colors, font, mix
+from siwc_desktop.ui.kit.text import Label, Style, plain_tooltip
+from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
 from siwc_desktop.ui.pages.registry import PAGES
 
-_SECTION_STARTS = ("policy", "harness", "network")
+_SECTION_STARTS = ("account", "policy", "harness", "network")
+
+#: Why a page needs attention, not translated yet, and whether that is urgent.
+Badge = tuple[str, bool]
 
 
 class _Item(Choice):
     def __init__(self, name: str) -> None:
         super().__init__(tr(PAGES[name].title))
         self._name = name
+        self.badge: Badge | None = None
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setFixedHeight(max(36, self.fontMetrics().height() + 16))
+
+    def set_badge(self, badge: Badge | None) -> None:
+        if badge != self.badge:
+            self.badge, reason = badge, tr(badge[0]) if badge else ""
+            # In the name, because many screen readers skip a description.
+            name = tr("{page}: {reason}", page=self.text(), reason=reason)
+            self.setAccessibleName(name if badge else "")
+            self.setToolTip(plain_tooltip(reason))
+            self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         scheme, tile = colors(), QRect(8, (self.height() - 24) // 2, 24, 24)
@@ -37,7 +50,13 @@ class _Item(Choice):
             fill_rounded(painter, tile, 6.5, QColor(PAGES[self._name].color))
             draw_icon(painter, tile, self._name, scheme.on_accent)
             painter.setFont(font(bold=self.isChecked()))
-            draw_text(painter, self.rect().adjusted(42, 0, -6, 0), self.text(), scheme.text)
+            words = self.rect().adjusted(42, 0, -30 if self.badge else -6, 0)
+            draw_text(painter, words, self.text(), scheme.text)
+            spot = QRect(self.width() - 26, (self.height() - 16) // 2, 16, 16)
+            if self.badge and self.badge[1]:
+                draw_icon(painter, spot, Tone.WARNING.icon, scheme.warning)
+            elif self.badge:
+                fill_rounded(painter, spot.adjusted(4, 4, -4, -4), 4, scheme.info)
 
 
 class Sidebar(QWidget):
@@ -66,6 +85,10 @@ class Sidebar(QWidget):
 
     def select(self, name: str) -> None:
         self.items[name].setChecked(True)
+
+    def set_badges(self, badges: Mapping[str, Badge]) -> None:
+        for name, item in self.items.items():
+            item.set_badge(badges.get(name))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:

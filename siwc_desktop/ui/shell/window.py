@@ -3,11 +3,11 @@
 import asyncio
 import gc
 import pkgutil
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent, QShortcut
@@ -28,7 +28,7 @@ from siwc_desktop.ui.pages.registry import PAGES, preload_pages
 from siwc_desktop.ui.shell.about import may_stop_for_language
 from siwc_desktop.ui.shell.appearance import apply_appearance
 from siwc_desktop.ui.shell.language import apply_language
-from siwc_desktop.ui.shell.sidebar import Sidebar
+from siwc_desktop.ui.shell.sidebar import Badge, Sidebar
 
 _CONTENT_TIMEOUT_SECONDS = 2
 _COLLECT_SECONDS = 0.25
@@ -52,13 +52,17 @@ class Window(QWidget):
         self._tasks = Tasks()
         self._leaving = asyncio.Lock()
         self._closing = False
+        self._badges: Mapping[str, Badge] = {}
+        self._tray: Callable[[bool], object] | None = None
+        #: The window was closed, and the app runs on behind its tray icon.
+        self.in_tray = False
         self.setWindowTitle(APP_NAME)
         self.setMinimumSize(800, 560)
         self.setAcceptDrops(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._frame = hbox(spacing=0)
         self.setLayout(self._frame)
-        self._unsubscribe = context.provider.subscribe(lambda: self.page.redraw())
+        self._unsubscribe = context.provider.subscribe(lambda: None if self.in_tray else self.page.redraw())
         self._stop_following = context.provider.subscribe(lambda: apply_appearance(context.provider.settings))
         apply_appearance(context.provider.settings)
         self._build(page)
@@ -76,7 +80,12 @@ class Window(QWidget):
             self.go("compaction", lambda page: page.open_path(path))
 
     def present(self, page: str | None, bundle: Path | None) -> None:
-        """Come to the front, for a second launch."""
+        """Come to the front, for a second launch, the tray icon or a notification."""
+        if self.in_tray and self._tray:
+            self.in_tray = False
+            self._tray(False)
+            self.show()
+            self._show(self.page)
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.raise_()
         self.activateWindow()
@@ -84,6 +93,16 @@ class Window(QWidget):
             self.open_bundle(bundle)
         elif page:
             self.go(page)
+
+    def set_badges(self, badges: Mapping[str, Badge]) -> None:
+        self._badges = badges
+        self.sidebar.set_badges(badges)
+
+    def set_tray(self, tray: Callable[[bool], object] | None) -> None:
+        """While there is a tray icon, `tray` is told when the window hides behind it and when it returns."""
+        if self.in_tray and not tray and not self._closing:
+            self.present(None, None)  # Nothing else could bring it back.
+        self._tray = tray
 
     def toast(self, text: str) -> None:
         self.toasts.say(text)
@@ -135,15 +154,11 @@ class Window(QWidget):
         self.painted.set()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        async def close_if_allowed() -> None:
-            async with self._leaving:
-                if await self._may_close_pages():
-                    self.closed.set()
-
         event.ignore()
-        # Wait for a page that is loading, but do not repeat a question that is already open.
-        if not self._leaving.locked() or self.destination != self.page.name:
-            self.run(close_if_allowed())
+        # Only the window's own close button is spontaneous. Quit, ours or the system's, always quits.
+        self._close(
+            to_tray=event.spontaneous() and not cast(QApplication, QApplication.instance()).isSavingSession()
+        )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped_path(event):
@@ -163,6 +178,7 @@ class Window(QWidget):
     def _build(self, page: str) -> None:
         self.menu = MenuButton(tr("Main menu"), lambda: _menu().entries(self), "menu")
         self.sidebar = Sidebar(self.go, self.menu)
+        self.sidebar.set_badges(self._badges)
         self._stack = vbox(spacing=0)
         if self.context.banner:
             self._stack.addWidget(Banner(tr(self.context.banner)))
@@ -215,6 +231,23 @@ class Window(QWidget):
         self.page.hidden()
         self._show(page)
 
+    def _close(self, *, to_tray: bool) -> None:
+        async def close_if_allowed() -> None:
+            async with self._leaving:
+                if not await self._may_close_pages():
+                    return
+                if to_tray and self._tray:
+                    self.in_tray = True
+                    self._tray(True)
+                    self.hide()
+                    self.page.hidden()
+                else:
+                    self.closed.set()
+
+        # Wait for a page that is loading, but do not repeat a question that is already open.
+        if not self._leaving.locked() or self.destination != self.page.name:
+            self.run(close_if_allowed())
+
     def _must_wait(self) -> bool:
         if changing := any(page.changing for page in self.pages.values()):
             self.toast(tr("DSH is being changed. Try again when that has finished."))
@@ -256,13 +289,14 @@ class Window(QWidget):
 
     def _add_shortcuts(self) -> None:
         shortcuts: dict[str, Handler] = {
-            **dict.fromkeys(("Ctrl+Q", "Ctrl+W"), self.close),
+            "Ctrl+Q": self.close,
+            "Ctrl+W": lambda: self._close(to_tray=True),
             **dict.fromkeys(("Ctrl+R", "F5"), lambda: self.page.reload()),
             "Ctrl+F": lambda: self.page.focus_search(),
             "Ctrl+O": lambda: self.run(_menu().pick_bundle(self)),
             "F1": lambda: self.run(_menu().show_manual(self)),
             "F10": lambda: self.menu.click(),
-            **{f"Ctrl+{number}": partial(self.go, name) for number, name in enumerate(PAGES, 1)},
+            **{f"Ctrl+{number}": partial(self.go, name) for number, name in enumerate(PAGES)},
         }
         for keys, action in shortcuts.items():
             QShortcut(QKeySequence(keys), self).activated.connect(action)

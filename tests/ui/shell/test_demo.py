@@ -24,6 +24,7 @@ async def test_the_demo_needs_no_browser_or_keyring_and_leaves_nothing(monkeypat
             await sees(window, "Demo: ChatGPT is simulated")
             await click(window, "Skip the browser")
             await click(await dialog(window), "Got it")
+            await sees(await go(window, "activity"), "personal@example.com · ")  # Beside the last limit.
             await go(window, "models")
             await sees(window, "Sample-2.1-Orion")
             assert context.provider.secret_store is store

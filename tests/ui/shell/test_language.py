@@ -18,10 +18,12 @@ from siwc_desktop import RESOURCES
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.usage.writer import append
 from siwc_desktop.ui.kit.text import Label
 from siwc_desktop.ui.pages.registry import PAGES
 from siwc_desktop.ui.shell.demo import BANNER
 from siwc_desktop.ui.shell.language import apply_language
+from siwc_desktop.ui.shell.sample_usage import sample_usage
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.commands import environment
 from tests.support.dsh import own_dsh_hidden
@@ -33,6 +35,7 @@ WORD = re.compile(r"[A-Za-z]{2,}")
 
 #: Each page, and a text that it shows once it has loaded.
 LOADED = {
+    "activity": "Cached share of input",
     "account": "Where tokens are kept",
     "models": "Context size",
     "policy": "Headers timeout",
@@ -139,7 +142,11 @@ async def chinese(provider):
 @pytest.fixture
 async def furnished(signed_in):
     """With something to show on every page."""
-    await signed_in.catalogs.get()
+    models = [model.slug for model in (await signed_in.catalogs.get()).models]
+    append(
+        signed_in.home.usage_file,
+        sample_usage(signed_in.clock(), [signed_in.accounts.read().active_id], models),
+    )
     store(signed_in.timing.folder, assorted(40))
     return signed_in
 

@@ -61,6 +61,8 @@ async def test_the_keyboard_reaches_everything_in_reading_order(window):
     window.sidebar.items["account"].setFocus()
     press(Qt.Key.Key_Down)
     await until(lambda: window.page.name == "models")
+    press(Qt.Key.Key_0, Qt.KeyboardModifier.ControlModifier)
+    await until(lambda: window.page.name == "activity")
     press(Qt.Key.Key_1, Qt.KeyboardModifier.ControlModifier)
     await until(lambda: window.page.name == "account")
     press(Qt.Key.Key_Q, Qt.KeyboardModifier.ControlModifier)
@@ -172,8 +174,8 @@ async def test_an_outdated_install_plan_does_not_lead_to_the_account(window):
 @pytest.mark.parametrize(
     ("file", "readers"),
     [
-        ("settings", {"account", "models", "policy", "timing", "network"}),
-        ("accounts", {"account", "models", "network"}),
+        ("settings", {"activity", "account", "models", "policy", "timing", "network"}),
+        ("accounts", {"activity", "account", "models", "network"}),
     ],
 )
 async def test_a_broken_file_is_explained_on_every_page_that_reads_it_and_left_alone(provider, file, readers):
@@ -181,7 +183,7 @@ async def test_a_broken_file_is_explained_on_every_page_that_reads_it_and_left_a
     path.parent.mkdir(parents=True)
     path.write_text("{broken")
     async with open_window(provider) as window:
-        for name in reversed(PAGES):
+        for name in (*reversed(PAGES), "account"):
             shown = text_of(await go(window, name))
             assert (f"{file}.json cannot be understood" in shown) is (name in readers), name
         assert path.read_text() == "{broken"

@@ -25,6 +25,7 @@ from siwc_desktop.ui.pages.change import ChangeProgress
 from siwc_desktop.ui.pages.harness.connect import ConnectDialog, ask_default
 from siwc_desktop.ui.pages.harness.location import LocationGroup
 from siwc_desktop.ui.pages.harness.profile import ProfileActions, ProfileRow
+from siwc_desktop.ui.pages.harness.running import RunningMark
 from siwc_desktop.ui.pages.plans import fitted, plan_view, step_view
 from siwc_desktop.ui.pages.self_test import SelfTestGroup
 
@@ -169,6 +170,7 @@ class HarnessPage(Page):
             # Once one profile is connected, the others are optional.
             primary = not has_primary and (each.in_use or not status.in_use)
             row = self._profiles.add(ProfileRow(each, self._actions_for(each), catalog, primary=primary))
+            RunningMark(row, each.profile, self.provider.running)
             has_primary = has_primary or (primary and row.has_next_step)
             if row.search:
                 row.search.set_problem(self._search_notes.get(each.profile.name), tone=Tone.INFO)

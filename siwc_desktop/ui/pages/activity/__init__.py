@@ -1,0 +1,1 @@
+"""The Activity page and its own widgets."""

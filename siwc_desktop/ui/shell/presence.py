@@ -1,0 +1,164 @@
+"""What the app shows outside its pages: the sidebar's badges, the tray icon and notifications."""
+
+import asyncio
+import pkgutil
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtWidgets import QApplication, QSystemTrayIcon
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr, trn
+from siwc_desktop.core.accounts.store import Accounts, Status
+from siwc_desktop.core.settings import Settings
+from siwc_desktop.core.usage.notices import Notice, NoticeKind
+from siwc_desktop.diagnostics.attention import account_obstacle, concerns, is_connected, plan_concern
+from siwc_desktop.ui.kit.tasks import Tasks, TaskSlot
+from siwc_desktop.ui.shell import tray
+from siwc_desktop.ui.shell.tray import QuitFilter, Tray, TrayAccount, TrayActions, TrayState
+from siwc_desktop.ui.shell.window import Window
+
+T = TypeVar("T")
+
+_TICK_SECONDS = 1
+
+
+class Presence:
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._provider, self._harness = window.context.provider, window.context.harness
+        self._tasks = Tasks()
+        self._reading_dsh = TaskSlot()
+        #: A newer notification replaces an older one of its kind.
+        self._notifications: dict[NoticeKind, TaskSlot] = defaultdict(TaskSlot)
+        self._notices = self._provider.notices()
+        self._settings = Settings()
+        self._quit_filter = QuitFilter(self._quit)
+        self.tray: Tray | None = None
+
+    async def run(self) -> None:
+        """Until it is cancelled."""
+        unsubscribe = self._provider.subscribe(self._update)
+        try:
+            while True:
+                self._update()
+                await asyncio.sleep(_TICK_SECONDS)  # A tray can come and go without a signal.
+                self._read_dsh_if_unknown()
+        finally:
+            unsubscribe()
+            self._follow_window(False)
+            await self._tasks.aclose()
+            if self.tray:
+                self.tray.close()
+
+    def _update(self) -> None:
+        stored, settings = _outcome(self._provider.accounts.read), _outcome(self._provider.settings.read)
+        catalog = _outcome(self._provider.cached_catalog)
+        if isinstance(settings, Settings):  # While the file is broken, the last choices hold.
+            self._settings = settings
+        found = concerns(
+            stored, settings, self._harness.last_status, None if isinstance(catalog, SiwcError) else catalog
+        )
+        self._window.set_badges({area.value: concern for area, concern in found.items()})
+        self._update_tray(stored)
+        for notice in self._notices.poll():
+            self._notify(notice)
+
+    def _read_dsh_if_unknown(self) -> None:
+        """Reading runs DSH, so the badges use what the pages have read, and read only what no page has."""
+
+        async def read() -> None:
+            with suppress(SiwcError):  # It is kept as the last status.
+                await self._harness.status(only_with_plugin=True)
+            self._update()
+
+        if self._harness.last_status is None and self._harness.idle and not self._reading_dsh.running:
+            self._reading_dsh.replace(self._tasks.start(read(), self._window.show_error))
+
+    # The tray
+
+    def _update_tray(self, stored: Accounts | SiwcError) -> None:
+        wanted = self._settings.shows_tray and QSystemTrayIcon.isSystemTrayAvailable()
+        if wanted:
+            self.tray = self.tray or Tray(TrayActions(self._open, self._choose, self._quit, self._activity))
+            self.tray.draw(self._tray_state(stored))
+        elif self.tray:
+            self.tray.close()
+            self.tray = None
+        self._window.set_tray(self._follow_window if wanted else None)
+
+    def _follow_window(self, in_tray: bool) -> None:
+        if app := QApplication.instance():
+            (app.installEventFilter if in_tray else app.removeEventFilter)(self._quit_filter)
+
+    def _tray_state(self, stored: Accounts | SiwcError) -> TrayState:
+        accounts = []
+        if isinstance(stored, Accounts):
+            for account in stored.accounts:
+                obstacle = account_obstacle(account)
+                text = f"{account.label} · {tr(obstacle)}" if obstacle else account.label
+                accounts.append(TrayAccount(account.id, text, account.id == stored.active_id))
+        if concern := plan_concern(stored):
+            return TrayState(tr(concern.text), concern.urgent, tuple(accounts))
+        connected = is_connected(self._harness.last_status)
+        text = tr("Using ChatGPT plan") if connected else tr("Signed in with ChatGPT")
+        return TrayState(text, False, tuple(accounts))
+
+    def _activity(self) -> str:
+        processes = self._provider.running()
+        if count := sum(len(process.requests) for process in processes):
+            return trn("{count} request is running", "{count} requests are running", count)
+        return tr("No request is running") if processes else tr("No connected DSH is running")
+
+    def _open(self) -> None:
+        self._window.present(None, None)
+
+    def _quit(self) -> None:
+        self._window.close()
+
+    def _choose(self, account_id: str) -> None:
+        async def choose() -> None:
+            account = self._provider.accounts.read().get(account_id)
+            if account.status is not Status.SIGNED_IN:  # Its row has the next step.
+                self._window.present("account", None)
+            elif self._provider.selecting_interrupts(account_id):
+                self._open()
+                self._window.go("account", lambda page: page.select(account))
+            else:
+                await self._provider.select_account(account_id)
+                self._window.notice_changes()
+
+        def failed(error: SiwcError) -> None:
+            self._open()
+            self._window.show_error(error)
+
+        self._tasks.start(choose(), failed)
+
+    # Notifications
+
+    def _notify(self, notice: Notice) -> None:
+        """Others may see the screen, so it names neither the account nor the profile."""
+
+        async def show() -> None:
+            if sys.platform == "linux":  # Its D-Bus library is installed nowhere else.
+                notify = pkgutil.resolve_name(f"{__package__}.freedesktop:notify")
+            else:
+                notify = partial(tray.notify, self.tray)
+            if await notify(notice.title, notice.error.in_full):
+                self._window.present(
+                    "account" if notice.kind is NoticeKind.SIGN_IN_ENDED else "activity", None
+                )
+
+        if self._settings.notifies:
+            self._notifications[notice.kind].replace(self._tasks.start(show(), self._window.show_error))
+
+
+def _outcome(read: Callable[[], T]) -> T | SiwcError:
+    try:
+        return read()
+    except SiwcError as error:
+        return error

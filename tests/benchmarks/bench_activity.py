@@ -1,0 +1,54 @@
+"""The Activity page on a million attempts, from opening it to its painted chart."""
+
+import itertools
+import multiprocessing
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.usage.periods import DAY
+from siwc_desktop.core.usage.writer import append
+from siwc_desktop.ui.shell.sample_usage import sample_usage
+from tests.benchmarks.measure import SHORT, Row
+from tests.benchmarks.stalls import Stalls, started_window
+from tests.support import window as windows
+from tests.support.waiting import until
+
+ATTEMPTS = 10_000 if SHORT else 1_000_000
+RUNS = 1 if SHORT else 5
+
+
+def write_attempts(path):
+    """Spread evenly over the last 29 days, so that the page has to count every one."""
+    now = time.time()
+    samples = itertools.cycle(sample_usage(now, ["a1", "b2"], ["orion", "vega", "lyra", "text"]))
+    times = (now - 29 * DAY * (1 - number / ATTEMPTS) for number in range(ATTEMPTS))
+    append(path, (entry._replace(at=at) for at, entry in zip(times, samples, strict=False)))
+
+
+async def visit(home, stalls):
+    async with started_window(home, "policy") as window, stalls.watching():
+        start = time.perf_counter()
+        window.go("activity")
+        await until(lambda: window.page.name == "activity" and window.page.overview)
+        await windows.settle()
+        elapsed = time.perf_counter() - start
+        assert sum(day.total.requests for day in window.page.overview.days) == ATTEMPTS
+    return elapsed * 1000
+
+
+async def measure(home):
+    work, stalls = f"Activity page, {ATTEMPTS:,} attempts", Stalls()
+    median = statistics.median([await visit(home, stalls) for _ in range(RUNS)])
+    return [Row(work, median, under=300), *stalls.rows(work)]
+
+
+def run():
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(Path(folder), "http://127.0.0.1:9")
+        # Elsewhere, or making the attempts would set this process's peak memory.
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.apply(write_attempts, (home.usage_file,))
+        yield from windows.run(measure(home))

@@ -1,0 +1,253 @@
+"""The sidebar's badges, the tray icon and notifications."""
+
+import asyncio
+import json
+import sys
+from contextlib import asynccontextmanager
+from functools import partial
+
+import pytest
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QSystemTrayIcon
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
+from siwc_desktop.simulator import Gate, Pause, Reply, approve, faults
+from siwc_desktop.ui.shell import presence as module
+from siwc_desktop.ui.shell import tray
+from siwc_desktop.ui.shell.presence import Presence
+from tests.support.accounts import sign_in
+from tests.support.notifications import notification_service, private_bus
+from tests.support.waiting import until
+from tests.support.window import click, dialog, find, go, open_window, pick, sees, settle
+
+# The offscreen platform says this of every tray icon.
+pytestmark = pytest.mark.qt_log_ignore("systemTrayWindowChanged", extend=True)
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="D-Bus is Linux's")
+
+
+@pytest.fixture(autouse=True)
+def _quick_ticks(monkeypatch):
+    monkeypatch.setattr(module, "_TICK_SECONDS", 0.02)
+
+
+@pytest.fixture
+def desktop(monkeypatch):
+    """Qt's offscreen platform has no tray, so `desktop["tray"]` answers for it."""
+    state = {"tray": True}
+    monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda: state["tray"])
+    return state
+
+
+@asynccontextmanager
+async def running(provider, page="timing", environ=None):
+    await provider.acknowledge_plan_notice()
+    async with open_window(provider, page, environ=environ or {"PATH": ""}) as window:
+        await window.warmed.wait()
+        window.presence = Presence(window)
+        window.run(window.presence.run())
+        await settle()
+        yield window
+
+
+async def ask(provider, purpose=None):
+    model = (await provider.catalog()).models[0].slug
+    async for _ in provider.stream(Request(model, [Message("user", [TextBlock("canary")])], purpose=purpose)):
+        pass
+
+
+async def reach_the_limit(provider, simulator):
+    simulator.fail("responses", faults.usage_limit())
+    with pytest.raises(SiwcError, match="USAGE_LIMIT_REACHED"):
+        await ask(provider)
+
+
+async def end_sign_in(provider):
+    await provider.accounts.update(lambda stored: stored.with_grant_ended(stored.active_id))
+
+
+def badges(window):
+    return [item.accessibleName() for item in window.sidebar.items.values() if item.badge]
+
+
+def entries(window):
+    return {action.text(): action for action in window.presence.tray.menu.actions() if action.text()}
+
+
+def press_close_button(window):
+    QApplication.sendEvent(window.windowHandle(), QCloseEvent())
+
+
+async def test_badges_follow_the_account_and_the_settings(signed_in, simulator):
+    async with running(signed_in) as window:
+        unconnected = "Harness: DSH is not connected yet"
+        await until(lambda: badges(window) == [unconnected])
+        plain = window.sidebar.items["account"].grab().toImage()
+        await reach_the_limit(signed_in, simulator)
+        await until(lambda: badges(window) == ["Account: Usage limit reached", unconnected])
+        assert window.sidebar.items["account"].grab().toImage() != plain
+        await end_sign_in(signed_in)
+        await window.change_language("en")
+        await until(lambda: badges(window) == ["Account: Sign-in ended", unconnected])
+        signed_in.settings.path.write_bytes(b"{")
+        await until(lambda: "Request policy: The settings file is invalid" in badges(window))
+
+
+async def test_badges_read_dsh_once_and_follow_what_the_pages_read(signed_in, dsh_home, monkeypatch):
+    await asyncio.to_thread(dsh_home.install, signed_in.home, "sdk")
+    async with running(signed_in, environ=dsh_home.env) as window:
+        harness, ticks = window.context.harness, []
+        first = await until(lambda: harness.last_status)
+        monkeypatch.setattr(window, "set_tray", ticks.append)
+        await until(lambda: len(ticks) > 5)
+        assert harness.last_status is first
+        assert harness.idle
+        assert badges(window) == []
+
+        (dsh_home.path / "profiles" / "sdk" / "package.json").write_text("{")
+        await go(window, "harness")
+        await until(lambda: badges(window) == ["Harness: A profile needs attention"])
+
+
+async def test_the_switches_are_saved_only_where_they_differ_from_the_defaults(provider, desktop):
+    def saved():
+        stored = json.loads(provider.settings.path.read_bytes()) if provider.settings.path.exists() else {}
+        return {key: stored[key] for key in ("tray", "notifications") if key in stored}
+
+    async with running(provider) as window:
+        assert window.presence.tray is None
+        await pick(window, "Main menu", "Notifications and tray…")
+        switches = await dialog(window)
+        for expected in ({"tray": True, "notifications": False}, {}):
+            await click(switches, "Tray icon")
+            await click(switches, "Notifications")
+            await until(lambda expected=expected: saved() == expected)
+            await until(lambda expected=expected: bool(window.presence.tray) == bool(expected))
+
+        provider.settings.path.write_bytes(b"{")
+        await click(switches, "Tray icon")
+        await sees(switches, "cannot be understood")
+        assert not find(switches, "Tray icon").isChecked()
+
+
+async def test_closing_hides_in_the_tray_and_quitting_quits(provider, desktop):
+    async def quits():
+        await until(window.closed.is_set)
+        window.closed.clear()
+
+    await provider.set_tray(True)
+    async with running(provider) as window:
+        await until(window.isActiveWindow)
+        QTest.keyClick(window, Qt.Key.Key_Q, Qt.KeyboardModifier.ControlModifier)
+        await quits()
+        QTest.keyClick(window, Qt.Key.Key_W, Qt.KeyboardModifier.ControlModifier)
+        await until(window.isHidden)
+        entries(window)["Open SIWC Desktop"].trigger()
+        assert window.isVisible()
+        press_close_button(window)
+        await until(window.isHidden)
+        assert not window.closed.is_set()
+        entries(window)["Quit"].trigger()
+        await quits()
+        QApplication.sendEvent(QApplication.instance(), QEvent(QEvent.Type.Quit))  # As macOS's Dock does.
+        await quits()
+
+
+async def test_the_window_comes_back_when_the_tray_goes_and_closing_then_quits(provider, desktop):
+    await provider.set_tray(True)
+    async with running(provider) as window:
+        press_close_button(window)
+        await until(window.isHidden)
+        desktop["tray"] = False
+        await until(window.isVisible)
+        await pick(window, "Main menu", "Notifications and tray…")
+        await sees(await dialog(window), "This desktop has no tray now")
+        await click(await dialog(window), "Close")
+        press_close_button(window)
+        await until(window.closed.is_set)
+
+
+async def test_the_tray_chooses_an_account_and_asks_before_it_interrupts(signed_in, simulator, desktop):
+    await sign_in(signed_in, partial(approve, account="pro"), new=True)
+    first, second = signed_in.accounts.read().accounts
+    await signed_in.select_account(first.id)
+    await signed_in.label_account(first.id, "R&D")
+    await signed_in.set_tray(True)
+    async with running(signed_in) as window:
+        assert window.presence.tray.icon.toolTip() == "SIWC Desktop: Signed in with ChatGPT"
+        press_close_button(window)
+        await until(window.isHidden)
+        entries(window)[second.label].trigger()
+        await until(lambda: entries(window)[second.label].isChecked())
+        assert signed_in.accounts.read().active_id == second.id
+        assert window.isHidden()
+
+        simulator.script(Reply(Pause(until=(gate := Gate())), "Done."))
+        reply = asyncio.ensure_future(ask(signed_in))
+        await until(gate.reached.is_set)
+        window.presence.tray.menu.aboutToShow.emit()
+        assert "1 request is running" in entries(window)
+        entries(window)["R&&D"].trigger()
+        await sees(await dialog(window), "Switch to R&D now?")
+        await click(await dialog(window), "Cancel")
+        assert entries(window)[second.label].isChecked()
+        gate.release()
+        await reply
+
+        await end_sign_in(signed_in)
+        await until(lambda: f"{second.label} · Sign-in ended" in entries(window))
+        assert window.presence.tray.icon.toolTip() == "SIWC Desktop: Sign-in ended"
+
+
+@linux_only
+async def test_each_event_is_notified_once_and_a_click_opens_its_page(signed_in, simulator, monkeypatch):
+    await reach_the_limit(signed_in, simulator)  # Before the app starts, so it is old news.
+    async with notification_service(monkeypatch) as service, running(signed_in) as window:
+        await ask(signed_in)
+        window.notice_changes()
+        for _ in range(2):
+            await reach_the_limit(signed_in, simulator)
+            window.notice_changes()
+        await until(lambda: service.shown)
+        await end_sign_in(signed_in)
+        await until(lambda: service.shown[-1].title == "The sign-in has ended")
+        assert [each.title for each in service.shown] == ["Usage limit reached", "The sign-in has ended"]
+        assert not any(private in str(service.shown) for private in ("@", "canary"))
+        await service.click(1)
+        await until(lambda: window.page.name == "account")
+
+
+@linux_only
+async def test_nothing_is_notified_while_the_switch_is_off(signed_in, simulator, monkeypatch):
+    await signed_in.set_notifications(False)
+    async with notification_service(monkeypatch) as service, running(signed_in) as window:
+        await reach_the_limit(signed_in, simulator)
+        await until(lambda: "Account: Usage limit reached" in badges(window))
+        await signed_in.set_notifications(True)
+        await end_sign_in(signed_in)
+        await until(lambda: service.shown)
+        assert [each.title for each in service.shown] == ["The sign-in has ended"]
+
+
+@linux_only
+async def test_a_desktop_without_notifications_is_no_error(qapp, monkeypatch):
+    from siwc_desktop.ui.shell.freedesktop import notify
+
+    async with private_bus(monkeypatch):
+        assert not await notify("No", "service")
+    assert not await notify("No", "bus")
+    monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS")
+    assert not await notify("No", "address")
+
+
+async def test_on_windows_and_macos_a_notification_brings_its_own_icon(qapp, monkeypatch):
+    shown = []
+    monkeypatch.setattr(QSystemTrayIcon, "showMessage", lambda *arguments: shown.append(arguments))
+    clicked = asyncio.ensure_future(tray.notify(None, "Title", "Text"))
+    [(icon, title, text, _)] = await until(lambda: shown)
+    assert (icon.isVisible(), title, text) == (True, "Title", "Text")
+    icon.messageClicked.emit()
+    assert await clicked
+    assert not icon.isVisible()
