@@ -84,7 +84,7 @@ def transaction(path: Path, begin: str = "BEGIN") -> Iterator[sqlite3.Connection
                 )
             yield connection
             connection.execute("COMMIT")
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes.
         raise _explained(path, error) from None
 
 
@@ -98,7 +98,7 @@ def _version(connection: sqlite3.Connection) -> int:
     return version
 
 
-def _explained(path: Path, error: sqlite3.Error) -> SiwcError:
+def _explained(path: Path, error: Exception) -> SiwcError:
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_BUSY:
             return SiwcError(

@@ -106,7 +106,7 @@ class Ledger:
         with suppress(OSError):
             nearest = next(each for each in (self.path, *self.path.parents) if each.exists())
             needed = (nearest, nearest.parent) if nearest == self.path else (nearest,)
-            if not all(os.access(each, os.W_OK) for each in needed):
+            if not (needed[-1].is_dir() and all(os.access(each, os.W_OK) for each in needed)):
                 return database.read_only(self.path)
             if shutil.disk_usage(needed[-1]).free < _LEAST_FREE_BYTES:
                 return database.disk_full(self.path)

@@ -25,6 +25,10 @@ _NOT_RETRIED = (Reaction.STOP, Reaction.COMPACT, Reaction.OFFLOAD_IMAGES)
 _NO_FAILURES = (Code.PLUGIN_DISPOSED, Code.ACCOUNT_CHANGED, Code.SIGNED_OUT, Code.IMAGE_OFFLOAD_REQUIRED)
 
 
+def _name(text: str) -> str:
+    return text[:_MAX_NAME_LENGTH].encode(errors="replace").decode()
+
+
 class Ending(NamedTuple):
     #: None after a success or a cancel.
     failure: Exception | None
@@ -76,7 +80,7 @@ class Tracker:
 
     @property
     def _profile(self) -> str:
-        return self._process.profile[:_MAX_NAME_LENGTH]
+        return _name(self._process.profile)
 
     def serve(self, host: Host) -> None:
         """Show this process as a running DSH, also while it has no request."""
@@ -86,7 +90,7 @@ class Tracker:
     def begin(self, model: str, purpose: str | None, session: str | None, step: int) -> Tracked:
         """`step` is the number of messages, which a retry does not change."""
         now, kind = self.clock(), self._purpose(purpose, session)
-        shown = LiveRequest(next(self._ids), model[:_MAX_NAME_LENGTH], kind, Stage.PREPARING, now, now)
+        shown = LiveRequest(next(self._ids), _name(model), kind, Stage.PREPARING, now, now)
         for paused in [each for each in self._requests.values() if each.shown.retry_at is not None]:
             before, overdue = paused.shown, paused.shown.is_overdue(now)
             follows = (paused.session, before.purpose) == (session, kind)
@@ -122,7 +126,7 @@ class Tracker:
 
     def summary_failed(self, model: str, code: Code) -> None:
         """The plugin refused a summary, whose own attempt has ended as a success or a cancel."""
-        now, model = self.clock(), model[:_MAX_NAME_LENGTH]
+        now, model = self.clock(), _name(model)
         self._process = replace(self._process, compaction_failure=CompactionFailure(now, code.value))
         self.publish()
         self._record(Entry(now, self._last_account, model, self._profile, Purpose.COMPACTION, code.value, 0))

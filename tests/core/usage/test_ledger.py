@@ -137,7 +137,7 @@ def test_failures_are_recent_and_grouped_and_in_the_readers_language(ledger):
 
 def test_each_code_that_dsh_retries_has_plain_words():
     retried = {code for code in Code if code.reaction not in (Reaction.STOP, Reaction.OFFLOAD_IMAGES)}
-    assert retried - WORDS.keys() == {Code.ACCOUNT_CHANGED}
+    assert retried - WORDS.keys() == {Code.ACCOUNT_CHANGED, Code.BRIDGE_CRASHED}  # Neither is recorded.
     assert not [code for code in Code if "{" in explain(code).in_full or not explain(code).next_step]
 
 
@@ -251,7 +251,11 @@ def test_the_export_has_every_row_and_its_text_stays_text(ledger, tmp_path, monk
         export(ledger, ledger.path)
 
 
-@given(st.text() | st.from_regex(r"[0-9]{1,12} ?[mhdwy]|[0-9]{4}-[01][0-9]-[0-3][0-9]", fullmatch=True))
+@given(
+    st.text("0123456789-. mhdwy", max_size=12)
+    | st.builds("{}{}".format, st.integers(0), st.sampled_from("mhdw"))
+    | st.dates().map(str)
+)
 @example("0001-01-01")
 @example("999999999w")
 @example("٧d")

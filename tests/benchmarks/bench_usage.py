@@ -1,0 +1,96 @@
+"""What the live file and the ledger cost a turn and an idle bridge, and how quickly a full ledger answers."""
+
+import asyncio
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from siwc_desktop.core.home import Home
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.usage.export import export
+from siwc_desktop.core.usage.live import Host, Stage
+from siwc_desktop.core.usage.periods import CHART_DAYS, DAY
+from siwc_desktop.core.usage.tracker import Ending
+from siwc_desktop.core.usage.writer import MAX_ATTEMPTS, append
+from tests.benchmarks.measure import MIB, SHORT, Row, interleaved
+from tests.support.bridge import BridgeClient, prompt
+from tests.support.hosts import MODEL
+from tests.support.usage import assorted
+from tests.support.waiting import until_blocking
+from tests.support.world import temporary_world
+
+IDLE_SECONDS = 10
+#: The bridge looks for changed settings twice a second, and must wake for nothing else.
+WAKES_A_SECOND = 2
+
+
+def run():
+    with tempfile.TemporaryDirectory() as folder:
+        provider = Provider(Home(Path(folder), "http://127.0.0.1:9"))
+        yield from full_ledger(provider)
+        yield from asyncio.run(turns(provider))
+    with temporary_world() as world:
+        yield idle_wakes(world.home)
+
+
+def timed(work, clock=time.perf_counter):
+    started = clock()
+    work()
+    return (clock() - started) * 1000
+
+
+def full_ledger(provider):
+    """The hardest case: all attempts are in the days shown, with every key in each quarter of an hour."""
+    ledger, count = provider.ledger, 10_000 if SHORT else MAX_ATTEMPTS
+    append(ledger.path, assorted(count, time.time(), (CHART_DAYS - 1) * DAY))
+    assert sum(day.total.requests for day in ledger.overview().days) == count
+    overview, today = interleaved(lambda: timed(ledger.overview), lambda: timed(ledger.today))
+    yield Row(f"All that the Activity page shows, {count:,} attempts", overview, under=300)
+    yield Row("Today's tokens from them", today)
+    yield Row("Their file", ledger.path.stat().st_size / MIB, unit="MiB")
+    yield Row("Their export", timed(lambda: export(ledger, ledger.path.with_suffix(".csv"))) / 1000, unit="s")
+
+
+async def turns(provider):
+    """Every call that an attempt makes to the tracker, and then its write to the full ledger."""
+
+    def turn():
+        tracked = tracker.begin(MODEL, None, "session", 1)
+        for stage in (Stage.UPLOADING, Stage.WAITING_FOR_REPLY, Stage.STREAMING):
+            tracked.enter(stage)
+        tracked.end(Ending(None, tokens=(1000, 500, 100, 10)))
+
+    tracker, in_turn, afterwards = provider.tracker, [], []
+    tracker.serve(Host("web", "0.2.1"))
+    for _ in range(3 if SHORT else 101):
+        in_turn.append(timed(turn) * 1000)
+        started = time.process_time()
+        await tracker.writer.flush()
+        afterwards.append((time.process_time() - started) * 1000)
+    await provider.aclose()
+    return [
+        Row("Status and the ledger, within a turn", statistics.median(in_turn), unit="µs", under=500),
+        Row("The ledger's write after it, on a thread (CPU)", statistics.median(afterwards)),
+    ]
+
+
+def idle_wakes(home):
+    def wakes():
+        # The process's own count is that of its first thread alone, where the system tells threads apart.
+        tasks = Path(f"/proc/{process.pid}/task").glob("*/status")
+        counts = [
+            int(each.read_text().partition("\nvoluntary_ctxt_switches:")[2].split()[0]) for each in tasks
+        ]
+        return sum(counts) or process.num_ctx_switches().voluntary
+
+    with BridgeClient(home) as bridge:
+        bridge.greet()
+        assert bridge.call("stream", prompt("Hello")).failure is None
+        until_blocking(lambda: Provider(home).ledger.today().requests)
+        process = bridge.usage
+        time.sleep(1)
+        before = wakes()
+        time.sleep(IDLE_SECONDS)
+        rate = (wakes() - before) / IDLE_SECONDS
+    return Row("Wake-ups of the idle bridge", rate, unit="a second", under=WAKES_A_SECOND + 0.5)

@@ -1,0 +1,169 @@
+"""What `siwc status` and `siwc usage` say of real DSH processes, which the tests here share."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+from click.testing import CliRunner
+
+from siwc_desktop.cli import main
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, bundle_package
+from siwc_desktop.dsh.host.archives import Package, read_files
+from siwc_desktop.dsh.host.packages import add_package, remove_package
+from siwc_desktop.dsh.plugin.default_model import default_model_bundle
+from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
+from siwc_desktop.dsh.plugin.row_bundles import manifest_of
+from siwc_desktop.dsh.running import runs
+from siwc_desktop.simulator import Fault, Gate, Reply, ToolCall, faults
+from tests.released.samples import VERSION_1
+from tests.support.commands import environment
+from tests.support.dsh import DshHome
+from tests.support.hosts import MODEL, SdkHost, WebHost, has_left
+from tests.support.waiting import until_blocking
+
+CANARY = "canary-7f3a"
+
+
+@pytest.fixture(scope="module")
+def hosts(shared_world):
+    """By profile. The plugin of version 0.1.0 does not name its own."""
+    _, home, dsh = shared_world
+    dsh.project = dsh.project.rename(dsh.project.with_name(f"project-{CANARY}"))
+    older, plugin = DshHome(dsh.path.parent / "older"), plugin_package(current_launcher(home))
+    released = read_files(VERSION_1 / "dsh" / "profiles" / "node_modules" / PLUGIN_PACKAGE)
+    add_package(
+        home.root, older.profile("sdk"), plugin._replace(files={**released, PATCH: plugin.files[PATCH]})
+    )
+    started = {"web": WebHost(dsh), "sdk": SdkHost(dsh), None: SdkHost(older)}
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        list(pool.map(stack.enter_context, started.values()))
+        until_blocking(lambda: status(home).keys() == started.keys())
+        yield started
+
+
+def siwc(home, *arguments):
+    result = CliRunner().invoke(main.siwc, arguments, env=environment(home), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout) if "--json" in arguments else result.stdout
+
+
+def status(home):
+    return {host["profile"]: host for host in siwc(home, "status", "--json")["hosts"]}
+
+
+def holding(home, *texts):
+    files = (path for path in home.root.rglob("*") if path.is_file() and path.stat().st_size)
+    return [path for path in files if any(text.encode() in path.read_bytes() for text in texts)]
+
+
+def test_the_totals_of_three_processes_equal_the_services_own_count(shared_world, hosts, service):
+    def talk(session):
+        return [session.run(f"Turn {number} of {CANARY}. " * 300).outcome for number in range(3)]
+
+    def totals():
+        found = siwc(home, "usage", "--by", "profile", "--json")
+        return found if found["total"]["requests"] >= len(records) else None
+
+    home, sessions = shared_world.home, [host.session() for host in hosts.values()]
+    service.respond_with(lambda _: f"The answer is {CANARY}.")
+    service.fail("responses", faults.api_error(503, None, headers={"Retry-After": "0.001"}), times=2)
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(talk, sessions)) == [["completed"] * 3] * 3
+    assert not sessions[0].compact().data("compaction/end")[0].get("error")
+
+    records = service.requests("responses")
+    counts, found = [record.usage for record in records if record.usage], until_blocking(totals)
+    assert found["total"] == {
+        "requests": len(records),
+        "failed": 2,
+        "compactions": 1,
+        "inputTokens": sum(each["input_tokens"] for each in counts),
+        "cachedTokens": sum(each["input_tokens_details"]["cached_tokens"] for each in counts),
+        "outputTokens": sum(each["output_tokens"] for each in counts),
+    }
+    assert min(found["total"].values()) > 0
+    assert {group["label"] for group in found["groups"]} == {"web", "sdk", "Unknown profile"}
+    assert holding(home, MODEL, CANARY)
+    assert holding(home, CANARY, *(session.id for session in sessions)) == []
+
+
+def test_a_hanging_request_shows_and_so_does_the_pause_before_its_retry(shared_world, hosts, service):
+    def shown(stage):
+        return [each for each in status(home)["web"]["requests"] if each["stage"] == stage]
+
+    home, session = shared_world.home, hosts["web"].session()
+    service.fail("responses", faults.api_error(503, None, headers={"Retry-After": "0.001"}))
+    service.fail("responses", Fault(hold=(gate := Gate())))
+    ended = session.send(CANARY)
+    gate.wait_reached()
+    (request,) = until_blocking(lambda: shown("waiting-for-reply"))
+    assert (request["model"], request["purpose"], request["attempt"]) == (MODEL, "chat", 2)
+    assert status(home)["web"]["dshVersion"] == CONTRACT.compaction_dsh
+    assert "2, after SERVICE_UNAVAILABLE" in siwc(home, "status")
+    assert holding(home, CANARY, session.id) == []
+    gate.release()
+    assert ended().outcome == "completed"
+    assert status(home)["web"]["requests"] == []
+
+    service.fail("responses", faults.api_error(503, None, headers={"Retry-After": "50"}))
+    ended = session.send("Again.")
+    (request,) = until_blocking(lambda: shown("waiting-to-retry"))
+    assert 0 < request["retryInMs"] <= 50_000
+    session.cancel()
+    ended()
+
+
+def test_a_summary_that_the_plugin_refuses_is_a_failure_and_a_notice(shared_world, hosts, service):
+    provider, session = Provider(shared_world.home), hosts["web"].session()
+    for _ in range(2):
+        session.run("Many words. " * 500)
+    feed = provider.notices()
+    service.script(Reply(ToolCall("read", {"file_path": "a.txt"})))
+    session.compact()
+    (notice,) = until_blocking(feed.poll)
+    assert notice == ("compaction-failed", "web", "SIWC_SUMMARY_INVALID")
+    until_blocking(lambda: provider.ledger.overview().failures[0].code == notice.code)
+
+
+def test_a_restart_is_asked_for_only_where_dsh_has_not_loaded_the_change(shared_world, hosts):
+    def reasons():
+        return {name: host["restartReasons"] for name, host in status(home).items() if host["needsRestart"]}
+
+    _, home, dsh = shared_world
+    web, sdk = dsh.profile("web"), dsh.profile("sdk")
+    dsh.install(home, "sdk")
+    assert reasons() == {}
+    assert [runs(each, dsh.path, "web") for each in Provider(home).running()].count(True) == 1
+
+    # The web profile reloads when its list of bundles changes, but not when one's content does.
+    for profile in (web, sdk):
+        add_package(home.root, profile, default_model_bundle(profile, MODEL))
+    until_blocking(lambda: reasons() == {"sdk": ["default-model"]})
+    remove_package(home.root, sdk, default_model_bundle(sdk, MODEL).name)
+    add_package(home.root, web, default_model_bundle(web, "another"))
+    assert reasons() == {"web": ["default-model"]}
+    name = bundle_package("web")
+    add_package(home.root, web, Package(name, {"package.json": manifest_of(name, ""), PATCH: b"[]"}))
+    until_blocking(lambda: reasons() == {"web": ["compaction"]})
+
+    plugin = plugin_package(current_launcher(home))
+    add_package(home.root, sdk, plugin._replace(files={**plugin.files, "checkpoint.txt": b"Newer."}))
+    assert reasons()["sdk"] == ["plugin"]
+    assert "The plugin changed after this DSH started. Restart it" in siwc(home, "status")
+
+
+def test_a_killed_bridge_drops_out_and_its_successor_still_knows_of_the_change(shared_world, hosts, service):
+    _, home, dsh = shared_world
+    plugin = plugin_package(current_launcher(home))
+    add_package(
+        home.root, dsh.profile("sdk"), plugin._replace(files={**plugin.files, "checkpoint.txt": b"New."})
+    )
+    bridge = hosts["sdk"].bridge()
+    bridge.kill()
+    until_blocking(lambda: has_left(bridge))
+    until_blocking(lambda: status(home).keys() == {"web", None})
+    assert len(list(home.running_folder.iterdir())) == 2
+    assert hosts["sdk"].session().run("Hello.").outcome == "completed"
+    assert status(home)["sdk"]["restartReasons"] == ["plugin"]
