@@ -1,6 +1,7 @@
 """DSH's own pages in a real Chromium, which can reach nothing but this computer."""
 
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,7 +52,8 @@ class DshPage:
 
     def load(self):
         self.page.goto(self.host.link)
-        press(self.page, "Continue")  # DSH's preview notice.
+        self.page.get_by_role("button", name=re.compile("^(Continue|继续)$")).click()  # DSH's preview notice.
+        expect(self.page.get_by_role("dialog")).to_be_hidden()
 
     def send(self, text):
         composer = self.page.get_by_role("textbox").last
