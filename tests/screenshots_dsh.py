@@ -23,7 +23,9 @@ def save(page, name):
     page.mouse.move(0, 0)
     page.screenshot(path=path, animations="disabled")
     framed = ["-bordercolor", "#c9c9d1", "-border", "2"]
-    subprocess.run(["convert", path, *framed, "+dither", "-colors", "255", "-strip", f"PNG8:{path}"], check=True)
+    subprocess.run(
+        ["convert", path, *framed, "+dither", "-colors", "255", "-strip", f"PNG8:{path}"], check=True
+    )
     print(path.name)
 
 
@@ -42,7 +44,7 @@ def main():
             expect(dsh.page.get_by_text("Completed in")).to_be_visible()
             expect(dsh.label).to_contain_text("Using ChatGPT plan")
             save(dsh.page, "dsh-label")
-            dsh.page.set_viewport_size({"width": 1000, "height": 640})
+            dsh.page.set_viewport_size({"width": 1100, "height": 640})
             dsh.open_settings()
             expect(dsh.card.get_by_role("group", name="0 tokens today", exact=True)).to_be_hidden()
             save(dsh.page, "dsh-settings")

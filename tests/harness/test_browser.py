@@ -13,7 +13,7 @@ from siwc_desktop.base.i18n import catalog
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.bridge.reports import read_report
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
+from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE
 from siwc_desktop.simulator import faults
 from tests.support.dsh_page import allow, open_dsh, press
 from tests.support.hosts import has_left, other_provider_rows
@@ -84,7 +84,7 @@ def the_routes_need_dshs_cookie(visit):
 
 def a_signed_out_user_signs_in_from_the_card(visit):
     dsh = visit.dsh
-    expect(dsh.label).to_have_text("Signed out")
+    expect(dsh.label).to_have_text("Not signed in to ChatGPT")
     dsh.open_settings()
     visit.start_sign_in(dsh.card).close()
     press(dsh.card, "Cancel")
@@ -155,7 +155,7 @@ def a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit):
 def an_older_bridge_is_named_in_the_apps_language_and_still_chats(visit):
     dsh, bridge = visit.dsh, visit.dsh.host.bridge()
     visit.provider.settings.update_blocking(lambda settings: replace(settings, language="zh_CN"))
-    until_blocking((visit.home.root / "plugin-texts.json").exists)
+    until_blocking((visit.home.root / CONTRACT.texts_file).exists)
     (visit.home.root / "older").touch()
     bridge.kill()
     until_blocking(lambda: has_left(bridge))

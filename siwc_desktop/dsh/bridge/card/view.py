@@ -52,7 +52,10 @@ def draw(stored: Accounts, progress: Progress, tokens_today: int | None) -> View
     active = stored.active
     usable = active is not None and active.status is Status.SIGNED_IN
     status = _progress(progress, stored) if progress else _status(stored)
-    state, tone = _state(active) if active else (tr("Signed out"), "neutral")
+    # DSH has a sign-in of its own, so "Signed out" would not say whose.
+    state, tone = tr("Not signed in to ChatGPT"), _STATES[Status.SIGNED_OUT][1]
+    if active and active.status is not Status.SIGNED_OUT:
+        state, tone = _state(active)
     label = Row("label", state, tone=tone)
     if active and usable:
         title = tr("Usage limit reached") if active.limited else tr("Using ChatGPT plan")
