@@ -17,6 +17,7 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Simulator, approve
 from siwc_desktop.ui.kit.feedback import Banner
 from siwc_desktop.ui.shell.demo import MemoryKeyring
+from tests import screenshots_dsh
 from tests.support.accounts import sign_in
 from tests.support.dsh import DshHome
 from tests.support.timing import assorted, store
@@ -112,5 +113,6 @@ async def main(folder, simulator):
 if __name__ == "__main__":
     os.environ.update(QT_QPA_PLATFORM="offscreen", QT_SCALE_FACTOR="2")
     IMAGES.mkdir(exist_ok=True)
+    screenshots_dsh.main()
     with tempfile.TemporaryDirectory() as name, Simulator(pace=0.03) as running:
         run(main(Path(name).resolve(), running))
