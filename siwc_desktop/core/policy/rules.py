@@ -196,10 +196,7 @@ def _stray(place: Place, raw: object, written: Mapping[str, object], values: dic
 
 
 def why_few_retries() -> str:
-    return tr(
-        "Each retry can wait the whole timeout again, and sends the whole request again, "
-        "which may use your plan again."
-    )
+    return tr("Each retry can wait that long again, and may use your plan again.")
 
 
 def most_retries(long_headers_ms: int) -> int:

@@ -39,7 +39,7 @@ _CHOICES = {
     "network.route": {"system": N_("System"), "direct": N_("Direct"), "http": "HTTP", "socks5": "SOCKS5"},
     "network.transport": {"http": "HTTP", "websocket": "WebSocket"},
     "language": {"system": N_("Same as the system"), **LANGUAGES},
-    "appearance": {"light": N_("Light"), "dark": N_("Dark")},
+    "appearance": {"system": N_("Same as the system"), "light": N_("Light"), "dark": N_("Dark")},
 }
 
 
@@ -63,6 +63,10 @@ class Change(NamedTuple):
         return tr(_TITLES[self.key]) if self.key in _TITLES else printable(self.key, _MAX_LENGTH)
 
     def in_words(self, value: object) -> str:
+        if value is None and self.keys[0] in set(Section):
+            return tr("Default ({value})", value=self.in_words(SETTINGS[self.keys[1]].default))
+        if choice := _CHOICES.get(self.key, {}).get(str(value or "system")):
+            return tr(choice)
         if value is None:
             return tr("Not set") if self.keys[0] in ("network", *_BY_MODEL) else tr("Default")
         if isinstance(value, bool):
@@ -73,8 +77,6 @@ class Change(NamedTuple):
             return printable(", ".join(f"{key}={each}" for key, each in value.items()), _MAX_LENGTH) or tr(
                 "On"
             )
-        if choice := _CHOICES.get(self.key, {}).get(str(value)):
-            return tr(choice)
         return printable(str(value), _MAX_LENGTH)
 
 

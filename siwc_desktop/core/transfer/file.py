@@ -71,7 +71,7 @@ def parse(data: bytes, source: str | Path) -> Settings:
     except SiwcError as error:
         raise _refused(
             tr("{path} holds an invalid policy.\n{problems}", path=source, problems=error.message),
-            error.next_step,
+            _correct_it(),
         ) from None
 
 
@@ -92,7 +92,7 @@ def _json(data: bytes, source: str | Path) -> Any:
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise _refused(tr("{file} is empty.", file=source)) from None
-        if error.doc.lstrip().startswith("{"):
+        if FORMAT in error.doc or error.doc.lstrip().startswith("{"):
             message = tr(
                 "{file} is not valid JSON at line {line}, column {column}: {reason}.",
                 file=source,

@@ -18,7 +18,6 @@ from PySide6.QtGui import (
     QTextFrameFormat,
     QTextLength,
     QTextTable,
-    QTextTableCellFormat,
 )
 
 from siwc_desktop.ui.kit.theme import colors, font, mix
@@ -53,7 +52,7 @@ class ManualPage(QTextDocument):
         self._link, self._code = QTextCharFormat(), QTextCharFormat()
         self._link.setForeground(colors().info)
         self._link.setFontUnderline(True)
-        self._code.setFont(font(0.96, mono=True))
+        self._code.setFont(font(0.92, mono=True))
         self._shade = mix(colors().card, colors().text, 0.055)
         for block in self._blocks():
             self._style_block(block)
@@ -77,6 +76,7 @@ class ManualPage(QTextDocument):
         elif is_code:
             shape.setBackground(self._shade)
             shape.setNonBreakableLines(False)
+            shape.setTextIndent(8)
             shape.setTopMargin(0 if _is_code(block.previous()) else 6)
             shape.setBottomMargin(0 if _is_code(block.next()) else 12)
         elif not cursor.currentTable():
@@ -130,7 +130,7 @@ class ManualPage(QTextDocument):
         table.setFormat(shape)
         for column in range(table.columns()):
             cell = table.cellAt(0, column)
-            heading = QTextTableCellFormat(cell.format().toTableCellFormat())
+            heading = cell.format()
             heading.setBackground(self._shade)
             cell.setFormat(heading)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, QUrl
+from PySide6.QtCore import QEvent, QRect, QSignalBlocker, QSize, Qt, QUrl
 from PySide6.QtGui import QKeySequence, QPaintEvent, QResizeEvent, QShortcut, QTextCursor
 from PySide6.QtWidgets import QFrame, QListWidget, QTextBrowser, QWidget
 
@@ -28,8 +28,10 @@ GUIDE = MANUAL / "docs" / "guide"
 INDEX = GUIDE / "README.md"
 
 _MAX_BYTES = 4 << 20
-_SIDEBAR, _COLUMN, _MARGIN = 236, 720, 28
-_PICTURE_WIDTH = 490  # What the smallest window has room for.
+_SIDEBAR, _COLUMN, _MARGIN = 252, 720, 28
+#: What the margins, the scroll bar and an item's padding take of the sidebar's width.
+_ITEM_FRAME = 56
+_PICTURE_WIDTH = 476  # What the smallest window has room for.
 
 
 class _Place(NamedTuple):
@@ -87,6 +89,12 @@ class ManualWindow(QWidget):
         self.reader = QTextBrowser(openLinks=False)
         self.reader.setAccessibleName(tr("Manual"))
         self.reader.setFrameShape(QFrame.Shape.NoFrame)
+        # A bar that came and went would lay each long page out twice, and move its anchors.
+        self.reader.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        bar = self.reader.verticalScrollBar()
+        bar.setStyleSheet("QScrollBar::handle:disabled { background: transparent; }")
+        bar.setEnabled(False)
+        bar.rangeChanged.connect(lambda _, end: bar.setEnabled(end > 0))
         self.reader.anchorClicked.connect(self.follow)
         sidebar = boxed(
             vbox(
@@ -179,6 +187,11 @@ class ManualWindow(QWidget):
             self.contents.addItems(
                 [self._texts[path].partition("\n")[0].lstrip("# ") for path in self._listed]
             )
+        # Qt leaves the style sheet's padding out when it wraps an item.
+        room = QRect(0, 0, _SIDEBAR - _ITEM_FRAME, 0)
+        for item in map(self.contents.item, range(self.contents.count())):
+            text = self.fontMetrics().boundingRect(room, Qt.TextFlag.TextWordWrap, item.text())
+            item.setSizeHint(QSize(0, text.height() + 18))
         self._nothing.setText("" if self._listed else tr("No matches"))
         self._mark_current()
 
@@ -209,7 +222,8 @@ class ManualWindow(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:
-            painter.fillRect(self.rect(), colors().sidebar)
+            painter.fillRect(self.rect(), colors().card)
+            painter.fillRect(0, 0, _SIDEBAR, self.height(), colors().sidebar)
             painter.fillRect(_SIDEBAR - 1, 0, 1, self.height(), colors().border)
 
 

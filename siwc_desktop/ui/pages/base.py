@@ -10,7 +10,7 @@ from PySide6.QtGui import QGuiApplication, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 from shiboken6 import isValid
 
-from siwc_desktop.base.codes import Action, Code
+from siwc_desktop.base.codes import Action, Code, Deadline
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.accounts.store import Account
@@ -38,6 +38,8 @@ _DESTINATIONS = {
         (Action.NETWORK, Action.ENTER_PROXY, Action.ENTER_PASSWORD), ("network", N_("Check the network"))
     ),
 }
+#: A busy model passes these on a network that works, so the limit is offered, not the network.
+_REPLY_DEADLINES = (Deadline.HEADERS, Deadline.STREAM_TOTAL)
 
 
 class Shell(Protocol):
@@ -249,7 +251,9 @@ class Page(QWidget):
         self, view: StateView, error: SiwcError, retry: Handler | None = None, *actions: QWidget
     ) -> None:
         """Put `view` in its error or offline state."""
-        offline = isinstance(error, NetworkError) or error.code is Code.TIMEOUT
+        offline = isinstance(error, NetworkError) or (
+            error.code is Code.TIMEOUT and error.deadline not in _REPLY_DEADLINES
+        )
         icon, title = ("offline", tr("No connection")) if offline else ("warning", tr("That did not work"))
         text = f"{error.message}\n{error.next_step}".strip()
         steps = (*self._next_steps(error, retry), *actions)
@@ -266,6 +270,8 @@ class Page(QWidget):
         again = [Button(tr("Try again"), retry)] if retry else []
         if error.code.action is Action.MANAGE_USAGE:
             return [*self.action_buttons(error.code.action, Kind.PRIMARY), *again]
+        if error.deadline in _REPLY_DEADLINES:
+            return [*again, Button(tr("Go to Request policy"), lambda: self.go("policy"))]
         return [*again, *self.action_buttons(error.code.action)]
 
     def _lay_out(self) -> None:

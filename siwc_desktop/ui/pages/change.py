@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 _STAGES = {
     JobStage.CHECKING: N_("Checking first. Nothing has been changed yet."),
-    JobStage.WAITING: N_("Waiting for another SIWC Desktop process that is changing DSH."),
+    JobStage.WAITING: N_("Waiting for another SIWC Desktop process to finish."),
     JobStage.WRITING: N_("Writing. This cannot be cancelled now."),
 }
 

@@ -59,13 +59,14 @@ async def test_problems_show_together_beside_their_fields_and_one_click_fixes_ea
     async with smallest_window(provider) as window:
         type_into(find(window, "Headers timeout"), "90s")
         type_into(find(window, "Idle timeout"), "soon")
-        assert "explicitly to 0 or 1" in text_of(find(window, "Retries").parentWidget())
+        assert "explicitly to 0 or 1. Each retry can wait" in text_of(find(window, "Retries").parentWidget())
         assert "such as 90s" in text_of(find(window, "Idle timeout").parentWidget())
         assert "2 problems" in text_of(window)
         assert "6 × 90 s = 540 s, over the 360 s budget" in text_of(window)
         assert not find(window, "Save").isEnabled()
 
         await click(window, "Use 1")
+        assert "At most 1 with a headers timeout of 90 s. Each retry can wait" in text_of(window)
         await click(window, "Use the default, 2 min")
         assert "2 × 90 s = 180 s of the 360 s budget" in text_of(window)
         assert "not a deadline for the whole step" in text_of(window)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
-from siwc_desktop.base.codes import Action, Code
+from siwc_desktop.base.codes import Action, Code, Deadline
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.locks import locked
 from siwc_desktop.base.log import MAX_LOG_BYTES
@@ -118,6 +118,7 @@ async def test_a_page_can_refuse_to_be_left_or_closed(window):
     [
         (NetworkError(Code.DNS_FAILED, "What.", "Next."), "Check the network"),
         (SiwcError(Code.TIMEOUT, "What.", "Next."), "Check the network"),
+        (SiwcError(Code.TIMEOUT, "What.", "Next.", deadline=Deadline.HEADERS), "Go to Request policy"),
         (SiwcError(Code.USAGE_LIMIT_REACHED, "What.", "Next."), "Manage usage"),
         (SiwcError(Code.SIGN_IN_REQUIRED, "What.", "Next."), "Go to Account"),
     ],

@@ -53,7 +53,7 @@ class TimingPage(Page):
         periods = ((seconds, tr(name)) for seconds, name in _PERIODS.items())
         self.period = self.add_action(Combo(tr("Period"), periods, self._choose_period))
         self.period.hide()
-        self.add_action(Label(tr("Record"), Style.MUTED, wrap=False))
+        self.add_action(Label(tr("Record"), Style.MUTED, wrap=False)).setContentsMargins(10, 0, 0, 0)
         self.switch = self.add_action(Switch(tr(TIMING.title), self._record))
         self.add_action(MenuButton(tr("More timing actions"), self._menu))
         self.state = self.add(StateView(), 1)
