@@ -8,7 +8,6 @@ from pathlib import Path
 
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.usage.export import export
 from siwc_desktop.core.usage.live import Host, Stage
 from siwc_desktop.core.usage.periods import CHART_DAYS, DAY
 from siwc_desktop.core.usage.tracker import Ending
@@ -45,11 +44,16 @@ def full_ledger(provider):
     ledger, count = provider.ledger, 10_000 if SHORT else MAX_ATTEMPTS
     append(ledger.path, assorted(count, time.time(), (CHART_DAYS - 1) * DAY))
     assert sum(day.total.requests for day in ledger.overview().days) == count
-    overview, today = interleaved(lambda: timed(ledger.overview), lambda: timed(ledger.today))
+    overview, cpu, today = interleaved(
+        lambda: timed(ledger.overview),
+        lambda: timed(ledger.overview, time.process_time),
+        lambda: timed(ledger.today),
+        runs=5,
+    )
     yield Row(f"All that the Activity page shows, {count:,} attempts", overview, under=300)
+    yield Row("The same (CPU)", cpu)
     yield Row("Today's tokens from them", today)
     yield Row("Their file", ledger.path.stat().st_size / MIB, unit="MiB")
-    yield Row("Their export", timed(lambda: export(ledger, ledger.path.with_suffix(".csv"))) / 1000, unit="s")
 
 
 async def turns(provider):

@@ -1,8 +1,9 @@
 """What `siwc status` and `siwc usage` say of real DSH processes, which the tests here share."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
@@ -37,10 +38,15 @@ def hosts(shared_world):
         home.root, older.profile("sdk"), plugin._replace(files={**released, PATCH: plugin.files[PATCH]})
     )
     started = {"web": WebHost(dsh), "sdk": SdkHost(dsh), None: SdkHost(older)}
-    with ExitStack() as stack, ThreadPoolExecutor() as pool:
-        list(pool.map(stack.enter_context, started.values()))
-        until_blocking(lambda: status(home).keys() == started.keys())
-        yield started
+    stacks = [ExitStack() for _ in started]
+    with ThreadPoolExecutor() as pool:
+        try:
+            wait(starts := list(map(partial(pool.submit, ExitStack.enter_context), stacks, started.values())))
+            assert all(start.result() for start in starts)
+            until_blocking(lambda: status(home).keys() == started.keys())
+            yield started
+        finally:
+            list(pool.map(ExitStack.close, stacks))
 
 
 def siwc(home, *arguments):

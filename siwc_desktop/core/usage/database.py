@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
@@ -73,7 +74,8 @@ SCHEMA = (
 def transaction(path: Path, begin: str = "BEGIN") -> Iterator[sqlite3.Connection]:
     """One transaction on an existing file. A reader opens it for writing too, to undo a killed write."""
     try:
-        address = f"{path.absolute().as_uri()}?mode=rw"
+        # Not `as_uri`, whose form of a Windows network path SQLite refuses.
+        address = f"file:{quote(bytes(path), safe='')}?mode=rw"
         with closing(sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, uri=True)) as connection:
             connection.execute(begin)
             if _version(connection) > VERSION:

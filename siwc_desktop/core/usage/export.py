@@ -3,7 +3,7 @@
 import codecs
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -19,11 +19,15 @@ COLUMNS = (
     *("time", "account", "model", "profile", "purpose", "outcome", "requests"),
     *("inputTokens", "cachedTokens", "outputTokens", "reasoningTokens"),
 )
-_PAGE_ROWS = 5000
+_PAGE_ROWS = 2000
 
 
-def export(ledger: Ledger, target: Path) -> int:
-    """Write one row for each attempt, and give their number."""
+class StoppedError(Exception):
+    pass
+
+
+def export(ledger: Ledger, target: Path, is_stopped: Callable[[], bool] = lambda: False) -> int:
+    """Write one row for each attempt, and give their number. After a stop, `target` is as it was."""
     if target.resolve() == ledger.path.resolve():
         raise SiwcError(
             Code.STORE_UNWRITABLE,
@@ -36,6 +40,8 @@ def export(ledger: Ledger, target: Path) -> int:
         nonlocal count
         yield codecs.BOM_UTF8 + _csv([COLUMNS])  # Without the mark, Excel takes the legacy code page.
         for page in _pages(ledger):
+            if is_stopped():
+                raise StoppedError
             count += len(page)
             yield _csv(page)
 

@@ -20,7 +20,7 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage import database
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
-from siwc_desktop.core.usage.export import export
+from siwc_desktop.core.usage.export import StoppedError, export
 from siwc_desktop.core.usage.failures import WORDS, explain
 from siwc_desktop.core.usage.periods import DAY, HOUR, Period, parse_since
 from siwc_desktop.core.usage.reports import Split, Totals, added
@@ -249,6 +249,9 @@ def test_the_export_has_every_row_and_its_text_stays_text(ledger, tmp_path, monk
     assert (rows[0]["time"], rows[0]["inputTokens"]) == ("2026-04-07T11:08:43.456+00:00", "10")
     with pytest.raises(SiwcError, match="itself"):
         export(ledger, ledger.path)
+    with pytest.raises(StoppedError):
+        export(ledger, tmp_path / "stopped.csv", iter([False, True]).__next__)
+    assert [path.name for path in tmp_path.glob("*.csv*")] == ["out.csv"]
 
 
 @given(
