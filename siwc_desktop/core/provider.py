@@ -244,11 +244,17 @@ class Provider:
         return await asyncio.to_thread(lambda: self.ledger.today())
 
     async def export_usage(self, target: Path) -> int:
+        """Cancelling stops it, and leaves `target` as it was."""
         import asyncio
+        import threading
 
         from siwc_desktop.core.usage.export import export
 
-        return await asyncio.to_thread(export, self.ledger, target)
+        stop = threading.Event()
+        try:
+            return await asyncio.to_thread(export, self.ledger, target, stop.is_set)
+        finally:
+            stop.set()
 
     async def clear_usage(self) -> None:
         await self.tracker.writer.clear()
