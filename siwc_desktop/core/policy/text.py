@@ -22,7 +22,17 @@ OUTSIDE = ""
 
 _SECTIONS = [section.value for section in Section]
 #: The other keys of settings.json, which are skipped so that the whole file, or its export, can be imported.
-OTHER_SETTINGS = {"version", "contextOverrides", "network", "language", "appearance", "models", "recordUsage"}
+OTHER_SETTINGS = {
+    "version",
+    "contextOverrides",
+    "network",
+    "language",
+    "appearance",
+    "models",
+    "recordUsage",
+    "tray",
+    "notifications",
+}
 # Strings and YAML comments are matched only so that a slash inside them is left alone.
 _JSON_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|#.*|(?P<comment>//.*|/\*(?s:.*?)\*/)|/\*(?s:.*)')
 

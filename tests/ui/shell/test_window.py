@@ -131,7 +131,9 @@ async def test_an_error_offers_its_next_step(window, error, step):
     await page.run(fail())
     page.redraw()  # A background check can end at any moment, and must not clear the error.
     await settle()
-    assert {"What.", "Next.", error.code, step} <= set(text_of(find(page, "What.")).splitlines())
+    assert {"What.", "Next.", " · ".join(error.references), step} <= set(
+        text_of(find(page, "What.")).splitlines()
+    )
 
 
 BUTTONS = {
