@@ -76,7 +76,9 @@ class Presence:
                 await self._harness.status(only_with_plugin=True)
             self._update()
 
-        if self._harness.last_status is None and self._harness.idle and not self._reading_dsh.running:
+        # A flow that changes DSH has pauses between its steps, often behind a dialog.
+        busy = self._reading_dsh.running or not self._harness.idle or QApplication.activeModalWidget()
+        if self._harness.last_status is None and not busy:
             self._reading_dsh.replace(self._tasks.start(read(), self._window.show_error))
 
     # The tray

@@ -15,11 +15,12 @@ from siwc_desktop.core.usage.entries import Entry, Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
 from siwc_desktop.core.usage.periods import DAY, HOUR, Period, midnight
 from siwc_desktop.core.usage.writer import append
+from siwc_desktop.dsh.running import Restart, app_stamp
 from siwc_desktop.simulator import Gate, Pause, Reply
 from siwc_desktop.ui.pages.activity import page as module
 from siwc_desktop.ui.pages.activity.chart import grid_step
 from siwc_desktop.ui.pages.activity.words import compact, stopwatch
-from tests.support.hosts import MODEL, SdkHost
+from tests.support.hosts import MODEL, SdkHost, change_installed_contract
 from tests.support.waiting import until
 from tests.support.window import (
     choose_path,
@@ -87,6 +88,11 @@ async def test_a_hanging_request_of_the_real_dsh_shows_until_its_bridge_is_kille
             await until(lambda: killed not in now.processes.rows)
             assert (await turn).text  # DSH starts a new bridge, and tries again.
             await until(lambda: window.page.report.isVisible())
+
+            await asyncio.to_thread(change_installed_contract, dsh_home, note="changed")
+            for name in ("harness", "activity"):
+                await sees(await go(window, name), "The plugin changed after this DSH started.")
+                assert "Needs a restart" in text_of(window.page)
         finally:
             gate.release()
             await asyncio.to_thread(host.__exit__)
@@ -101,7 +107,11 @@ async def test_waits_retries_and_a_needed_restart_are_shown_and_the_age_ticks(pa
     requests = (request(1, Stage.WAITING_FOR_NETWORK), retry)
     file = LiveFile(page.provider.home.running_folder)
     try:
-        file.write(Process(1, "a", 1, NOW, "0.0.1", Host("web", "0.2.1"), requests))
+        file.write(
+            Process(
+                1, "a", 1, NOW, "0.0.1", Host("web", "0.2.1", loaded={Restart.APP: app_stamp()}), requests
+            )
+        )
         await sees(page, "Needs a restart")
         shown = text_of(page.now)
         assert {"<b>orion · Chat", "Waiting for the network", "1:15"} <= set(shown.splitlines())

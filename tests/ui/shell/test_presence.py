@@ -14,7 +14,9 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
-from siwc_desktop.simulator import Gate, Pause, Reply, approve, faults
+from siwc_desktop.core.usage.entries import Purpose
+from siwc_desktop.core.usage.live import Host
+from siwc_desktop.simulator import Failed, Gate, Pause, Reply, approve, faults
 from siwc_desktop.ui.shell import presence as module
 from siwc_desktop.ui.shell import tray
 from siwc_desktop.ui.shell.presence import Presence
@@ -211,11 +213,16 @@ async def test_each_event_is_notified_once_and_a_click_opens_its_page(signed_in,
             await reach_the_limit(signed_in, simulator)
             window.notice_changes()
         await until(lambda: service.shown)
+        signed_in.tracker.serve(Host("canary-profile"))
+        simulator.script(Reply(Failed("context_length_exceeded")))
+        with pytest.raises(SiwcError):
+            await ask(signed_in, Purpose.COMPACTION)
+        await until(lambda: service.shown[-1].title == "Compaction failed")
         await end_sign_in(signed_in)
         await until(lambda: service.shown[-1].title == "The sign-in has ended")
-        assert [each.title for each in service.shown] == ["Usage limit reached", "The sign-in has ended"]
+        assert [each.title for each in service.shown[:-1]] == ["Usage limit reached", "Compaction failed"]
         assert not any(private in str(service.shown) for private in ("@", "canary"))
-        await service.click(1)
+        await service.click(2)
         await until(lambda: window.page.name == "account")
 
 
