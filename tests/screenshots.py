@@ -11,12 +11,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QListView
 
+from siwc_desktop import __version__
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.usage.entries import Purpose
+from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
+from siwc_desktop.core.usage.writer import append
 from siwc_desktop.simulator import Simulator, approve
 from siwc_desktop.ui.kit.feedback import Banner
 from siwc_desktop.ui.shell.demo import MemoryKeyring
+from siwc_desktop.ui.shell.sample_usage import sample_usage
 from tests import screenshots_dsh
 from tests.support.accounts import sign_in
 from tests.support.dsh import DshHome
@@ -55,6 +60,24 @@ async def account(window, name):
     await sees(window, tr("Using ChatGPT plan"))
     window.resize(SIZE[0], 560)  # The page is short.
     await save(window, name)
+    window.resize(*SIZE)
+
+
+async def activity(window):
+    provider, now = window.context.provider, window.context.provider.clock()
+    accounts = [account.id for account in provider.accounts.read().accounts]
+    models = [model.slug for model in (await provider.catalog()).models[:3]]
+    append(provider.home.usage_file, sample_usage(now, accounts, models))
+    requests = (
+        LiveRequest(1, models[0], Purpose.CHAT, Stage.STREAMING, now - 12, now),
+        LiveRequest(2, models[1], Purpose.SEARCH, Stage.WAITING_FOR_REPLY, now - 2, now),
+    )
+    live = LiveFile(provider.home.running_folder)
+    live.write(Process(1, "web", 1, now - 7500, __version__, Host("web", "0.2.1-rc.2"), requests))
+    window.resize(SIZE[0], 830)
+    await sees(await go(window, "activity"), "Cached share of input")
+    await save(window, "activity")
+    live.remove()
     window.resize(*SIZE)
 
 
@@ -104,7 +127,7 @@ async def main(folder, simulator):
             await connect(window)
             await window.change_language("en")
             await account(window, "account")
-            for scene in (compaction, models, policy, timing):
+            for scene in (activity, compaction, models, policy, timing):
                 await scene(window)
             await window.change_language("zh_CN")
             await account(window, "account-zh")

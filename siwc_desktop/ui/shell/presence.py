@@ -43,6 +43,7 @@ class Presence:
     async def run(self) -> None:
         """Until it is cancelled."""
         unsubscribe = self._provider.subscribe(self._update)
+        self._window.tray_changed.connect(self._follow_window)
         try:
             while True:
                 self._update()
@@ -91,7 +92,7 @@ class Presence:
         elif self.tray:
             self.tray.close()
             self.tray = None
-        self._window.set_tray(self._follow_window if wanted else None)
+        self._window.set_has_tray(wanted)
 
     def _follow_window(self, in_tray: bool) -> None:
         if app := QApplication.instance():

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -35,6 +35,9 @@ _COLLECT_SECONDS = 0.25
 
 
 class Window(QWidget):
+    #: The new value of `in_tray`.
+    tray_changed = Signal(bool)
+
     def __init__(self, context: Context, page: str = "account") -> None:
         super().__init__()
         self.context = context
@@ -53,7 +56,7 @@ class Window(QWidget):
         self._leaving = asyncio.Lock()
         self._closing = False
         self._badges: Mapping[str, Badge] = {}
-        self._tray: Callable[[bool], object] | None = None
+        self._has_tray = False
         #: The window was closed, and the app runs on behind its tray icon.
         self.in_tray = False
         self.setWindowTitle(APP_NAME)
@@ -81,11 +84,7 @@ class Window(QWidget):
 
     def present(self, page: str | None, bundle: Path | None) -> None:
         """Come to the front, for a second launch, the tray icon or a notification."""
-        if self.in_tray and self._tray:
-            self.in_tray = False
-            self._tray(False)
-            self.show()
-            self._show(self.page)
+        self._leave_tray()
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.raise_()
         self.activateWindow()
@@ -98,11 +97,11 @@ class Window(QWidget):
         self._badges = badges
         self.sidebar.set_badges(badges)
 
-    def set_tray(self, tray: Callable[[bool], object] | None) -> None:
-        """While there is a tray icon, `tray` is told when the window hides behind it and when it returns."""
-        if self.in_tray and not tray and not self._closing:
-            self.present(None, None)  # Nothing else could bring it back.
-        self._tray = tray
+    def set_has_tray(self, has_tray: bool) -> None:
+        """With no icon, a hidden window waits in the task bar. GNOME drops its tray at each screen lock."""
+        had_tray, self._has_tray = self._has_tray, has_tray
+        if self.in_tray and had_tray != has_tray and not self._closing:
+            (self.hide if has_tray else self.showMinimized)()
 
     def toast(self, text: str) -> None:
         self.toasts.say(text)
@@ -152,6 +151,8 @@ class Window(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.painted.set()
+        if self.in_tray and not self.isMinimized():  # The user took it from the task bar.
+            QTimer.singleShot(0, self, self._leave_tray)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.ignore()
@@ -231,14 +232,21 @@ class Window(QWidget):
         self.page.hidden()
         self._show(page)
 
+    def _leave_tray(self) -> None:
+        if self.in_tray:
+            self.in_tray = False
+            self.tray_changed.emit(False)
+            self.show()
+            self._show(self.page)
+
     def _close(self, *, to_tray: bool) -> None:
         async def close_if_allowed() -> None:
             async with self._leaving:
                 if not await self._may_close_pages():
                     return
-                if to_tray and self._tray:
+                if to_tray and self._has_tray:
                     self.in_tray = True
-                    self._tray(True)
+                    self.tray_changed.emit(True)
                     self.hide()
                     self.page.hidden()
                 else:

@@ -102,7 +102,7 @@ async def test_badges_read_dsh_once_and_follow_what_the_pages_read(signed_in, ds
     async with running(signed_in, environ=dsh_home.env) as window:
         harness, ticks = window.context.harness, []
         first = await until(lambda: harness.last_status)
-        monkeypatch.setattr(window, "set_tray", ticks.append)
+        monkeypatch.setattr(window, "set_has_tray", ticks.append)
         await until(lambda: len(ticks) > 5)
         assert harness.last_status is first
         assert harness.idle
@@ -157,13 +157,17 @@ async def test_closing_hides_in_the_tray_and_quitting_quits(provider, desktop):
         await quits()
 
 
-async def test_the_window_comes_back_when_the_tray_goes_and_closing_then_quits(provider, desktop):
+async def test_without_its_tray_the_window_waits_in_the_task_bar_and_closing_then_quits(provider, desktop):
     await provider.set_tray(True)
     async with running(provider) as window:
         press_close_button(window)
         await until(window.isHidden)
-        desktop["tray"] = False
-        await until(window.isVisible)
+        for has_tray in (False, True, False):
+            desktop["tray"] = has_tray
+            await until(window.isHidden if has_tray else window.isVisible)
+        assert window.isMinimized()
+        window.showNormal()
+        await until(lambda: not window.in_tray)
         await pick(window, "Main menu", "Notifications and tray…")
         await sees(await dialog(window), "This desktop has no tray now")
         await click(await dialog(window), "Close")
