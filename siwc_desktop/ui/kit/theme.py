@@ -135,8 +135,8 @@ def install(app: QApplication) -> None:
         base.setFamilies(["Inter", "Cantarell", "Noto Sans", "Sans Serif"])
     base.setPointSizeF(max(base.pointSizeF(), 10))
     app.setFont(base)
-    app.styleHints().colorSchemeChanged.connect(lambda: _follow(app))
-    apply(app, dark=_wants_dark(app))
+    app.styleHints().colorSchemeChanged.connect(lambda system: _follow(app, system))
+    apply(app, dark=app.styleHints().colorScheme() == Qt.ColorScheme.Dark)
 
 
 def choose(scheme: Literal["light", "dark"] | None) -> None:
@@ -146,21 +146,19 @@ def choose(scheme: Literal["light", "dark"] | None) -> None:
         _chosen, app = scheme, cast(QApplication, QApplication.instance())
         # This colours the title bar and the system's dialogs, on the platforms that can.
         app.styleHints().setColorScheme(Qt.ColorScheme[scheme.title() if scheme else "Unknown"])
-        _follow(app)
+        _follow(app, app.styleHints().colorScheme())
 
 
-def _wants_dark(app: QApplication) -> bool:
-    return _chosen == "dark" if _chosen else app.styleHints().colorScheme() == Qt.ColorScheme.Dark
-
-
-def _follow(app: QApplication) -> None:
-    if _wants_dark(app) != _colors.dark:
-        apply(app, dark=not _colors.dark)
+def _follow(app: QApplication, system: Qt.ColorScheme) -> None:
+    dark = _chosen == "dark" if _chosen else system == Qt.ColorScheme.Dark
+    if dark != _colors.dark:
+        apply(app, dark=dark)
 
 
 def apply(app: QApplication, *, dark: bool) -> None:
     global _colors
     _colors = _scheme(dark)
+    app.setStyleSheet("")  # Replacing one sheet with another directly takes Qt three times as long.
     app.setPalette(_palette(_colors))
     sheet = Template((RESOURCES / "style.qss").read_text("utf-8"))
     app.setStyleSheet(sheet.safe_substitute({name: pair[dark] for name, pair in _LIGHT_AND_DARK.items()}))

@@ -29,7 +29,7 @@ class ChangeProgress(Card):
     def __init__(self, page: Page) -> None:
         self._page = page
         self._job: Job | None = None
-        self._cancel = Button(tr("Cancel"), lambda: self._job and self._job.cancel())
+        self._cancel = Button(tr("Cancel"), lambda: self._job.cancel() if self._job else None)
         self._row = Row("", "", self._cancel, leading=Spinner())
         super().__init__(self._row)
         self.hide()

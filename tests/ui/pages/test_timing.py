@@ -1,9 +1,12 @@
+import threading
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QScrollArea
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.timing.summary import TimingHistory
 from siwc_desktop.diagnostics.live import probe
 from siwc_desktop.simulator import Fault
 from tests.support.timing import assorted, completed, failed, store, timed_out
@@ -176,3 +179,21 @@ async def test_a_period_filters_the_page_and_an_empty_one_leads_back(provider):
         await click(window, "Show all records")
         await sees(window, "2\nAttempts")
         assert window.page.period.currentText() == "All records"
+
+
+async def test_a_slow_read_does_not_leave_another_periods_figures_on_show(provider, monkeypatch):
+    def slow_steps(history):
+        while not finish.wait(0.01):
+            yield
+        yield from catch_up(history)
+
+    finish, catch_up = threading.Event(), TimingHistory.catch_up
+    store(provider.timing.folder, [completed(at=provider.clock())])
+    async with open_window(provider, "timing") as window:
+        await sees(window, "1\nAttempts")
+        monkeypatch.setattr(TimingHistory, "catch_up", slow_steps)
+        QTest.keyClick(window.page.period, Qt.Key.Key_Down)
+        await sees(window, "Reading the records…")
+        assert not window.page.report.isVisible()
+        finish.set()
+        await sees(window, "1\nAttempts")

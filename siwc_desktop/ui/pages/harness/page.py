@@ -218,7 +218,7 @@ class HarnessPage(Page):
         task = self.run(work, busy=[self._offer, self._profiles, self._location], retry=retry)
         self._change.replace(task)
         # After a cancel too, which may leave a switch in the wrong position. A hidden page reads when shown.
-        task.add_done_callback(lambda _: self.isVisible() and self._start_reading())
+        task.add_done_callback(lambda _: self._start_reading() if self.isVisible() else None)
 
     async def _connect(self, only: Sequence[Profile] | None) -> None:
         catalog, no_models = None, tr("ChatGPT lists no models for this account.")

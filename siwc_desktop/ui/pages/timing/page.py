@@ -3,6 +3,7 @@
 import asyncio
 import math
 import threading
+import time
 from collections.abc import Iterator
 
 from PySide6.QtWidgets import QWidget
@@ -29,6 +30,8 @@ from siwc_desktop.ui.pages.timing.figures import Headlines, OutcomeTable, StageT
 from siwc_desktop.ui.pages.timing.scatter import Scatter
 
 _POLL_SECONDS = 0.5
+#: The figures of the last period stay this long, so that a quick read does not flicker.
+_STALE_SECONDS = 0.2
 _DAY = 86_400
 _PERIODS = {
     math.inf: N_("All records"),
@@ -47,6 +50,7 @@ class TimingPage(Page):
         self.summary: Summary | None = None
         self._policy = Policy()
         self._drawn: object = None
+        self._drawn_period = self._history.period
         self._polling = TaskSlot()
         self._one_step = threading.Lock()  # A step of a cancelled poll may still be running.
 
@@ -92,10 +96,11 @@ class TimingPage(Page):
                 return next(steps, False) is None
 
         # One long job on a thread would hold the interpreter's lock during each paint.
-        steps = self._history.catch_up()
+        steps, started = self._history.catch_up(), time.monotonic()
         try:
             while await asyncio.to_thread(take_step):
-                pass
+                if self._drawn_period != self._history.period and time.monotonic() - started > _STALE_SECONDS:
+                    self._draw_loading()
         except SiwcError as error:
             if self._is_new(str(error)):
                 self.report.hide()
@@ -108,7 +113,13 @@ class TimingPage(Page):
         drawn, self._drawn = self._drawn, content
         return content != drawn
 
+    def _draw_loading(self) -> None:
+        self._drawn, self._drawn_period = None, self._history.period
+        self.report.hide()
+        self.state.show_loading(tr("Reading the records…"))
+
     def _draw(self, summary: Summary, policy: Policy) -> None:
+        self._drawn_period = self._history.period
         if summary.attempts:
             self.report.draw(summary, policy)
             self.state.hide()
