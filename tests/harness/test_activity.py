@@ -33,6 +33,7 @@ def hosts(shared_world):
     _, home, dsh = shared_world
     dsh.project = dsh.project.rename(dsh.project.with_name(f"project-{CANARY}"))
     older, plugin = DshHome(dsh.path.parent / "older"), plugin_package(current_launcher(home))
+    older.variables |= {name: dsh.variables[name] for name in ("HOME", "USERPROFILE")}  # DSH unpacks there.
     released = read_files(VERSION_1 / "dsh" / "profiles" / "node_modules" / PLUGIN_PACKAGE)
     add_package(
         home.root, older.profile("sdk"), plugin._replace(files={**released, PATCH: plugin.files[PATCH]})
