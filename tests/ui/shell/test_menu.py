@@ -111,8 +111,12 @@ async def test_an_appearance_shows_at_once_and_is_there_before_the_next_first_pa
     assert not provider.settings.path.exists()
 
     await pick(window, "Main menu", "Appearance…")
-    await click(await dialog(window), "Dark")
-    await click(await dialog(window), "Apply")
+    question = await dialog(window)
+    await until(question.isActiveWindow)
+    press(Qt.Key.Key_Right)
+    press(Qt.Key.Key_Right)
+    assert theme.colors().dark
+    press(Qt.Key.Key_Return)
     await until(lambda: provider.settings.read().appearance == "dark")
     await settle()
     QApplication.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Light)
