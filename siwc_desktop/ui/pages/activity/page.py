@@ -66,12 +66,12 @@ class ActivityPage(Page):
         self.failures = self.add(FailuresGroup(self.action_buttons))
 
     def refresh(self) -> None:
+        self._outdated.set()  # The report holds the accounts' labels.
         self._recording = self.provider.settings.read().records_usage
         self.switch.setChecked(self._recording)
         self._draw_account(self.provider.accounts.read())
         self._draw_now()
         self._draw_usage()
-        self._outdated.set()  # The report holds the accounts' labels.
 
     def shown(self) -> None:
         self._live.replace(self.run(self._follow_requests()))

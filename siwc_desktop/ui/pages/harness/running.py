@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.usage.live import Process
 from siwc_desktop.dsh.running import restart_reasons, runs
-from siwc_desktop.ui.kit.groups import Row
+from siwc_desktop.ui.kit.groups import ProblemLabel, Row
 from siwc_desktop.ui.kit.indicators import Pill
 from siwc_desktop.ui.kit.layout import hbox
 from siwc_desktop.ui.kit.theme import Tone
@@ -26,13 +26,14 @@ class RunningMark(QWidget):
 
     def __init__(self, row: Row, profile: Profile, running: Callable[[], list[Process]]) -> None:
         super().__init__()
-        self._row, self._profile, self._running = row, profile, running
+        self._profile, self._running = profile, running
         self._drawn: object = None
-        self._pill = Pill()
+        self._pill, self._reasons = Pill(), ProblemLabel()
         self.setLayout(hbox(self._pill))
         self._timer = QTimer(self, interval=500)
         self._timer.timeout.connect(self._look)
         row.controls.insertWidget(0, self)
+        row.below.insertWidget(1, self._reasons)
         self._look()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -53,4 +54,4 @@ class RunningMark(QWidget):
         else:
             self._pill.set(tr("Running"), Tone.INFO, "play")
         self._pill.setVisible(bool(own))
-        self._row.set_problem("\n".join(reasons), tone=Tone.WARNING)
+        self._reasons.set("\n".join(reasons), tone=Tone.WARNING)
