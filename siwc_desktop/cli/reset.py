@@ -40,6 +40,8 @@ def reset(context: click.Context, yes: bool) -> None:
 
     async def carry_out(provider: Provider) -> Outcome:
         flow = Reset(provider, harness)
+        if plan.leaving.plans:
+            say("Disconnecting DSH...", err=True)
         await flow.disconnect(plan)
         await flow.revoke(plan)
         return await flow.erase(plan)

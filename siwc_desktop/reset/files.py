@@ -16,6 +16,7 @@ from siwc_desktop.core.home import Home
 #: By pattern: None for a file, or what a folder holds.
 Names = Mapping[str, "Names | None"]
 
+_MAX_BYTES = 16 << 20
 _ID = "[0-9a-f]{16}"
 #: Real accounts and a sandbox's each have these.
 _OF_ACCOUNTS: Names = {
@@ -53,7 +54,7 @@ class Contents:
         self.others: list[Path] = []
         self._folders: list[Path] = []
         self._look(home.root, _OF_SANDBOX if sandbox_only else _EVERYTHING)
-        alone = all(path.name in _COMMON_NAMES for path in self.files)
+        alone = not any(path.name not in _COMMON_NAMES or _starts_as_ours(path) for path in self.files)
         kept = {path.resolve() for path in keep}
         for path in list(self.files):
             if (path.name in _COMMON_NAMES and _is_foreign(path, alone)) or (kept and path.resolve() in kept):
@@ -105,9 +106,26 @@ def _is_link(path: Path) -> bool:
 
 
 def _is_foreign(path: Path, alone: bool) -> bool:
-    """Ours state a version. A damaged one counts as ours only among other files of ours."""
+    """Ours state a version. A damaged one counts as ours, unless nothing in the folder looks like ours."""
     try:
-        held = json.loads(read_limited(path, 16 << 20) or b"")
+        return _version(path) is None
     except (SiwcError, ValueError, RecursionError):
         return alone
-    return not (isinstance(held, dict) and isinstance(held.get("version"), int))
+
+
+def _starts_as_ours(path: Path) -> bool:
+    with suppress(SiwcError):
+        return re.match(rb'\W*version"\s*:\s*[0-9]', read_limited(path, _MAX_BYTES) or b"") is not None
+    return False
+
+
+def is_newer(path: Path, known: int) -> bool:
+    with suppress(SiwcError, ValueError, RecursionError):
+        return (_version(path) or 0) > known
+    return False
+
+
+def _version(path: Path) -> int | None:
+    held = json.loads(read_limited(path, _MAX_BYTES) or b"")
+    version = held.get("version") if isinstance(held, dict) else None
+    return version if isinstance(version, int) else None

@@ -22,7 +22,7 @@ from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.plugin.changes import Step
 from siwc_desktop.dsh.plugin.leaving import Leaving
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit
-from siwc_desktop.reset.files import Contents
+from siwc_desktop.reset.files import Contents, is_newer
 
 _MAX_NAMES = 12
 
@@ -135,7 +135,10 @@ class Reset:
 
     async def _plan_accounts(self, plan: ResetPlan, contents: Contents) -> None:
         stored = self._accounts()
-        if damage := self._damage(contents):
+        damage = self._damage(contents)
+        if damage and is_newer(self._provider.accounts.path, stored.version):
+            plan.blockers.append(damage)  # The version that wrote it can still revoke its sign-ins.
+        elif damage:
             plan.warnings.append(f"{damage.message} {_cannot_revoke()}")
         if accounts := _to_revoke(stored):
             text = tr("Sign out of these accounts, and ask ChatGPT to revoke their access.")

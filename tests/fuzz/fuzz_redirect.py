@@ -9,12 +9,21 @@ with atheris.instrument_imports(include=["siwc_desktop"]):
     from siwc_desktop.core.accounts.redirect import Redirect
 
 EXPECTED = Redirect("127.0.0.1:1455", "STATE")
-#: Single bytes stand for the long parts, which the fuzzer would not find by itself.
-PARTS = {1: EXPECTED.uri, 2: "state=STATE", 3: "code=SECRET", 4: "code_challenge=", 5: "redirect_uri="}
+#: The upper bytes stand for the long parts, which the fuzzer would not find by itself.
+PARTS = (
+    f"{EXPECTED.uri}?",
+    "&state=STATE&",
+    "&code=SECRET",
+    "code_challenge=",
+    "redirect_uri=",
+    "%",
+    "\udc80",
+    "「",
+)
 
 
 def fuzz(data):
-    text = data.decode(errors="surrogateescape").translate(PARTS)
+    text = "".join(chr(byte) if byte < 128 else PARTS[byte % len(PARTS)] for byte in data)
     try:
         fields = EXPECTED.pasted_fields(text)
     except SiwcError as error:
@@ -22,7 +31,9 @@ def fuzz(data):
             raise
     else:
         assert fields["state"] == "STATE"
-        assert EXPECTED.pasted_fields(" ".join(text)) == fields or "\x1b" in text or "amp;" in text
+        # Spaces change nothing, unless they break up what is dropped, or pass the size limit.
+        if "\x1b" not in text and "amp;" not in text and len(text) < 8000:
+            assert EXPECTED.pasted_fields(" ".join(text)) == fields
 
 
 if __name__ == "__main__":

@@ -206,6 +206,22 @@ def test_a_damaged_file_does_not_keep_the_user_from_leaving(siwc, home, simulato
     assert not home.root.exists()
 
 
+def test_another_programs_settings_are_not_taken_for_damaged_ones_of_ours(siwc, home):
+    home.root.mkdir()
+    (path := home.root / "settings.json").write_text('// Mine\n{"editor": "mine"}')
+    assert "nothing to remove" in siwc()
+    path.write_text('{"version": 1, ')
+    siwc()
+    assert not home.root.exists()
+
+
+def test_a_newer_versions_accounts_are_left_for_that_version_to_revoke(siwc, home):
+    home.accounts_folder.mkdir(parents=True)
+    (path := home.accounts_folder / "accounts.json").write_text('{"version": 99}')
+    assert "Update SIWC Desktop" in siwc(expect=1)
+    assert path.exists()
+
+
 def test_an_account_that_signs_in_meanwhile_is_not_lost(siwc, home, monkeypatch):
     revoke = Reset.revoke
 
