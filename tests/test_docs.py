@@ -60,7 +60,7 @@ def setting_rows():
 
 
 def page_rows():
-    for number, (name, entry) in enumerate(registry.PAGES.items(), 1):
+    for number, (name, entry) in enumerate(registry.PAGES.items()):
         yield entry.title, f"`{name}`", f"Ctrl+{number}"
 
 
