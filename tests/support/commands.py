@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 
+from tests.support.forks import Fork, can_fork
+
 
 def environment(home, **extra):
     return {
@@ -21,7 +23,7 @@ class Siwc:
         self.env = environment(home, **extra)
 
     def start(self, *arguments):
-        return subprocess.Popen(
+        return (Fork if can_fork(self.env) else subprocess.Popen)(
             [sys.executable, "-m", "siwc_desktop", *map(str, arguments)],
             env=self.env,
             stdin=subprocess.PIPE,
