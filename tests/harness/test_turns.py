@@ -63,7 +63,7 @@ def image_urls(record):
 @pytest.mark.parametrize("pnpm", [True, False], ids=["plugin manager", "shared folder"])
 def test_a_text_turn_and_a_tool_round_trip(tmp_path, home, simulator, siwc, pnpm):
     sign_in_blocking(home)
-    dsh = DshHome(tmp_path, pnpm)
+    dsh = DshHome(tmp_path, pnpm, packaged=True)
     siwc.env.update(dsh.variables)
     siwc("dsh", "install", "--profile", "sdk", "--yes")
     assert (dsh.path / "profiles" / "sdk" / "pnpm-lock.yaml").exists() == pnpm

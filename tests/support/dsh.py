@@ -18,27 +18,27 @@ from siwc_desktop.dsh.host.manifest import set_listed
 from siwc_desktop.dsh.host.packages import add_package
 from siwc_desktop.dsh.host.profiles import find_dsh
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
+from tests.support.unpacked_dsh import packaged_runtime, unpacked_runtime
 
 TOOLS = Path(sys.executable).parent
 NOWHERE = "http://127.0.0.1:9"
 
 
 def runtime():
-    """The executable behind the `dsh` script, which spares each run the start of a Python."""
-    from deepseek_harness_runtime import bundled_runtime_path
-
-    return Path(bundled_runtime_path())
+    """Benchmarks and other scripts get the single file. So does Windows, where no script can `exec`."""
+    under_test = "PYTEST_VERSION" in os.environ
+    return unpacked_runtime() if under_test and sys.platform != "win32" else packaged_runtime()
 
 
 class DshHome:
     """Without `pnpm`, installs use the shared folder, which is quicker."""
 
-    def __init__(self, folder, pnpm=False):
+    def __init__(self, folder, pnpm=False, *, packaged=False):
         self.path = folder / "dsh home 主页"
         self.user = folder / "user"
         self.project = folder / "project"
         self.offline_patch = folder / "offline.yml"
-        self.command = runtime()
+        self.command = packaged_runtime() if packaged else runtime()
         for each in (self.path, self.user, self.project):
             each.mkdir(parents=True, exist_ok=True)
         self.offline_patch.write_text(json.dumps([{"id": row, "disabled": True} for row in ONLINE_ROWS]))

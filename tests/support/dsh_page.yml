@@ -5,7 +5,8 @@
   disabled: !!js >-
     (() => {
       const picker = '@deepseek-ai/dsh-host-directory-picker';
-      const parentURL = `file:///snapshot/node/node_modules/@deepseek-ai/dsh/node_modules/${picker}-browse/lib/index.js`;
+      const script = process.getBuiltinModule('url').pathToFileURL(process.argv[1]);
+      const parentURL = new URL(`node_modules/@deepseek-ai/dsh/node_modules/${picker}-browse/lib/index.js`, script).href;
       const resolve = (name, context, next) => next(name, name === picker ? { ...context, parentURL } : context);
       globalThis.redirected ??= process.getBuiltinModule('module').registerHooks({ resolve });
       return false;

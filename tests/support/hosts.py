@@ -177,6 +177,7 @@ class SdkHost(_Host):
             provider=provider,
             model=model,
             profile=profile,
+            dsh_bin=str(dsh_home.command),
             dsh_home=str(dsh_home.path),
             cwd=str(dsh_home.project),
             patches=tuple(map(str, self.patches)),
