@@ -12,6 +12,7 @@ from pathlib import Path
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, unreadable, when_unshared, writing
 from siwc_desktop.core.home import Home
+from siwc_desktop.dsh.contract import CONTRACT
 
 #: By pattern: None for a file, or what a folder holds.
 Names = Mapping[str, "Names | None"]
@@ -32,6 +33,7 @@ _EVERYTHING: Names = {
     **_OF_ACCOUNTS,
     **_OF_SANDBOX,
     r"(settings|window|self-test)\.(json|lock)|(bridge|window)\.log(\.1)?": None,
+    re.escape(CONTRACT.texts_file): None,
     "timing": {r"timing-[0-9]{8}-[0-9a-f]{8}\.jsonl|timing\.lock": None},
     "plugin-reports": {rf"{_ID}\.json": None},
     "dsh": {

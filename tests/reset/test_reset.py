@@ -16,7 +16,7 @@ from siwc_desktop.base.log import log_exception
 from siwc_desktop.cli.main import siwc as siwc_command
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
+from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import set_listed
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install
@@ -64,6 +64,7 @@ def test_after_a_day_of_use_nothing_is_left(siwc, home, dsh_home, simulator):
     siwc(["dsh", "locate", "--home", str(dsh_home.path)])
     siwc("network set http://127.0.0.1:9 --user me --password-stdin --no-test", answer="secret\n")
     siwc("network set direct --no-test")
+    asyncio.run(Provider(home).set_language("zh_CN"))
     log_exception(home.root / "bridge.log", ValueError())
     with SdkHost(dsh_home) as host:
         assert host.session().run("Hello").text
@@ -87,9 +88,11 @@ def test_after_a_day_of_use_nothing_is_left(siwc, home, dsh_home, simulator):
 
 
 def test_every_name_that_the_source_puts_in_the_data_folder_is_known():
-    written = re.compile(r'(?:\broot|data_folder|accounts_folder) / "([^"]+)"')
+    written = re.compile(r'(?:home\.root|self\.root|data_folder|accounts_folder) / ("[^"]+"|[\w.]+)')
     sources = Path(siwc_desktop.__file__).parent.rglob("*.py")
-    names = {name for path in sources for name in written.findall(path.read_text("utf-8"))}
+    found = {name for path in sources for name in written.findall(path.read_text("utf-8"))}
+    constants = {"CONTRACT.texts_file": CONTRACT.texts_file}
+    names = {constants.get(name, name.strip('"')) for name in found}
     assert {"settings.json", "usage", "window.log"} < names
     assert [name for name in names if not any(re.fullmatch(each, name) for each in files._EVERYTHING)] == []
 
