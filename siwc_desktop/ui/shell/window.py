@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -151,8 +151,11 @@ class Window(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.painted.set()
-        if self.in_tray and not self.isMinimized():  # The user took it from the task bar.
-            QTimer.singleShot(0, self, self._leave_tray)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if self.isVisible() and not self.isMinimized():  # The user may have taken it from the task bar.
+            self._leave_tray()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.ignore()
@@ -245,9 +248,9 @@ class Window(QWidget):
                 if not await self._may_close_pages():
                     return
                 if to_tray and self._has_tray:
+                    self.hide()
                     self.in_tray = True
                     self.tray_changed.emit(True)
-                    self.hide()
                     self.page.hidden()
                 else:
                     self.closed.set()
