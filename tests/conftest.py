@@ -35,6 +35,9 @@ def _apart_from_the_user(tmp_path_factory):
         patch.setenv("SIWC_SANDBOX_URL", "http://127.0.0.1:9")
         patch.setenv("DSH_HOME", str(tmp_path_factory.mktemp("dsh-home")))
         patch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path_factory.mktemp('bus')}/absent")
+        # OpenSSL then reads the system's certificates from their folder as needed, not all for each client.
+        (no_bundle := tmp_path_factory.mktemp("trust") / "empty.pem").touch()
+        patch.setenv("SSL_CERT_FILE", str(no_bundle))
         yield
 
 
