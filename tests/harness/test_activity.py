@@ -24,6 +24,8 @@ from tests.support.dsh import DshHome
 from tests.support.hosts import MODEL, SdkHost, WebHost, has_left
 from tests.support.waiting import until_blocking
 
+pytestmark = pytest.mark.xdist_group("dsh-activity")
+
 CANARY = "canary-7f3a"
 
 
