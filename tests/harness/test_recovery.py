@@ -144,7 +144,8 @@ def test_a_timeout_keeps_its_token_and_says_what_to_do(world, host, service):
 
 
 def test_an_outage_is_waited_out_before_the_headers_clock_starts(world, host, service):
-    set_policy(world.home, responseHeadersTimeoutMs=180_000, maxRetries=0)
+    # Not 0: DSH learns the count up to half a second late, and the next test needs one retry.
+    set_policy(world.home, responseHeadersTimeoutMs=180_000, maxRetries=1)
     service.script("Back.")
     world.proxy.hangs_up = True
     world.proxy.stop()
@@ -164,9 +165,12 @@ def test_one_timeout_discards_every_silently_dropped_connection(world, host, ser
         service.wait_for(lambda: len(service.requests("responses")) == 6)
         gate.release()
         assert list(turns) == ["Kept."] * 6
+    # A turn ends before its connection is back in the pool. During one more, the six get there.
+    assert host.session().run("Hi.").text
     set_policy(world.home, responseHeadersTimeoutMs=2000)
     world.proxy.drop_silently()
-    assert retried(host.session().run("Hi.")) == ["SIWC_RESPONSE_HEADERS_TIMEOUT"]
+    turn = host.session().run("Hi.")
+    assert (turn.outcome, retried(turn)) == ("completed", ["SIWC_RESPONSE_HEADERS_TIMEOUT"])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="stops a process by a signal")
