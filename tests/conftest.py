@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -22,6 +23,10 @@ sys.dont_write_bytecode = False
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 if sys.platform == "win32":  # There, that platform finds no fonts by itself.
     os.environ.setdefault("QT_QPA_FONTDIR", rf"{os.environ['SYSTEMROOT']}\Fonts")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would scan every module and every collected test.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from unittest import mock
@@ -14,7 +16,7 @@ import psutil
 import pytest
 
 from siwc_desktop.diagnostics.selftest.offline import ONLINE_ROWS
-from siwc_desktop.dsh.host.manifest import set_listed
+from siwc_desktop.dsh.host.manifest import create_profile, set_listed
 from siwc_desktop.dsh.host.packages import add_package
 from siwc_desktop.dsh.host.profiles import find_dsh
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
@@ -80,7 +82,12 @@ class DshHome:
 
     def install(self, home, profile="sdk"):
         """Install the plugin, recording the data folder `home`."""
-        return add_package(home.root, self.profile(profile), plugin_package(current_launcher(home)))
+        profile = self.profile(profile)
+        if not (profile.is_desktop or profile.folder.exists() or profile.cli.pnpm):
+            profile.folder.mkdir(parents=True)
+            for name, data in _new_profile(profile.name).items():
+                (profile.folder / name).write_bytes(data)
+        return add_package(home.root, profile, plugin_package(current_launcher(home)))
 
     def manifest(self, profile):
         return json.loads((self.path / "profiles" / profile / "package.json").read_bytes())
@@ -103,6 +110,15 @@ class DshHome:
         finished = self.find().cli.run("--profile", profile, "--dump-config")
         assert finished.code == 0, finished.stderr
         return finished
+
+
+@cache
+def _new_profile(name):
+    """The files that DSH creates for a shipped profile. It is asked once."""
+    with tempfile.TemporaryDirectory() as folder:
+        profile = DshHome(Path(folder)).profile(name)
+        create_profile(profile)
+        return {path.name: path.read_bytes() for path in profile.folder.iterdir()}
 
 
 def find_with(variables, platform=sys.platform):
