@@ -7,6 +7,7 @@ from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.groups import Row
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.change import ChangeProgress
 from siwc_desktop.ui.pages.connection import Connection
 from siwc_desktop.ui.pages.plans import fitted, plan_view
 
@@ -20,6 +21,8 @@ class DefaultRow(Row):
         self._page, self._connection = page, connection
         self._model: Model | None = None
         self._change = TaskSlot(page.redraw)
+        self._progress = ChangeProgress(page)
+        self.below.addWidget(self._progress)
 
     def show_model(self, model: Model) -> None:
         self._model = model
@@ -56,11 +59,9 @@ class DefaultRow(Row):
         body = fitted(plan_view(changes.steps, changes.warnings, changes.failures), page.window())
         if not await confirm(page, title, text, tr("Make default"), body=body):
             return
-        page.changing = True
         try:
-            done = await page.harness.apply_all(changes.plans)
+            done = await self._progress.run(tr("Changing DSH…"), page.harness.apply_all(changes.plans))
         finally:
-            page.changing = False
             self._connection.check()
         if done.failures:
             raise done.failures[0]
