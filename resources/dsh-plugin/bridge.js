@@ -60,8 +60,8 @@ export class Bridge {
 
   /** Settles once a start in progress has ended either way, or on abort. */
   async started(signal) {
-    if (!this.#link || this.#link.ready || signal.aborted) return;
-    const aborted = new Promise((resolve) => signal.addEventListener('abort', resolve, { once: true }));
+    if (!this.#link || this.#link.ready || signal?.aborted) return;
+    const aborted = new Promise((resolve) => signal?.addEventListener('abort', resolve, { once: true }));
     await Promise.race([this.#link.greeted.promise, aborted]);
   }
 
@@ -69,7 +69,7 @@ export class Bridge {
   async require(flag, signal) {
     const link = this.#connect();
     await this.started(signal);
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     if (!link.ready?.[flag]) throw bridgeError(link.dropped ?? 'BRIDGE_VERSION_MISMATCH');
   }
 

@@ -133,6 +133,8 @@ class Ready(_Message, frozen=True):
     caches: bool = False
     #: Whether it takes `AskCard`.
     draws_card: bool = False
+    #: Whether it takes `Search`.
+    searches: bool = False
 
 
 class Cached(_Message, frozen=True):

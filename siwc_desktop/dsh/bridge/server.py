@@ -119,7 +119,14 @@ class Server:
         self._provider.subscribe(self._announce_change)
         _, state = self._announced = self._observe()
         ready = Ready(
-            CONTRACT.protocol, __version__, state, route, takes_reports=True, caches=True, draws_card=True
+            CONTRACT.protocol,
+            __version__,
+            state,
+            route,
+            takes_reports=True,
+            caches=True,
+            draws_card=True,
+            searches=True,
         )
         self._pipes.send(encode_line(ready))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
