@@ -75,5 +75,9 @@ def bundle_package(profile: str) -> str:
     return f"siwc-compaction-{profile}"
 
 
+def default_model_package(profile: str) -> str:
+    return bundle_package(profile).replace("compaction", "default-model", 1)
+
+
 def search_package(profile: str) -> str:
     return bundle_package(profile).replace("compaction", "search", 1)

@@ -16,7 +16,7 @@ import msgspec
 from siwc_desktop import RESOURCES, __version__
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.usage.live import Process
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, bundle_package, search_package
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, bundle_package, default_model_package, search_package
 
 _ABSENT = "absent"
 #: For a package that was written after DSH had loaded it, and before its bridge could look.
@@ -103,7 +103,7 @@ def _package_name(package: Restart, profile: str) -> str:
     return {
         Restart.PLUGIN: PLUGIN_PACKAGE,
         Restart.COMPACTION: bundle_package(profile),
-        Restart.DEFAULT_MODEL: bundle_package(profile).replace("compaction", "default-model", 1),
+        Restart.DEFAULT_MODEL: default_model_package(profile),
         Restart.SEARCH: search_package(profile),
     }[package]
 

@@ -16,9 +16,14 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, writing
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import fingerprint
-from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, PRESET_REGISTRY, search_package
+from siwc_desktop.dsh.contract import (
+    PATCH,
+    PLUGIN_PACKAGE,
+    PRESET_REGISTRY,
+    default_model_package,
+    search_package,
+)
 from siwc_desktop.dsh.host.manifest import read_manifest
-from siwc_desktop.dsh.host.packages import default_model_package
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, walk
 

@@ -19,7 +19,6 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import when_unshared, write_atomically, writing
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.locks import locked
-from siwc_desktop.dsh.contract import bundle_package
 from siwc_desktop.dsh.host.archives import Archives, Package, read_files
 from siwc_desktop.dsh.host.manifest import (
     create_profile,
@@ -59,10 +58,6 @@ class Installed(NamedTuple):
         with suppress(OSError):
             return read_files(self.folder) if self.folder else {}
         return {}
-
-
-def default_model_package(profile: str) -> str:
-    return bundle_package(profile).replace("compaction", "default-model", 1)
 
 
 def installed(profile: Profile, name: str) -> Installed | None:

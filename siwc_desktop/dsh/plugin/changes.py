@@ -8,13 +8,18 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction.deploy import rollback
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, bundle_package, search_package
+from siwc_desktop.dsh.contract import (
+    PLUGIN_PACKAGE,
+    PROVIDER_ID,
+    bundle_package,
+    default_model_package,
+    search_package,
+)
 from siwc_desktop.dsh.host.archives import Archives
 from siwc_desktop.dsh.host.manifest import read_manifest, set_listed
 from siwc_desktop.dsh.host.packages import (
     InstallMethod,
     add_package,
-    default_model_package,
     exclusively,
     install_method,
     installed,

@@ -7,9 +7,8 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Catalog
-from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID
+from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID, default_model_package
 from siwc_desktop.dsh.host.archives import Package
-from siwc_desktop.dsh.host.packages import default_model_package
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.plugin.row_bundles import (
     Origin,

@@ -11,9 +11,16 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, bundle_package, search_package
+from siwc_desktop.dsh.contract import (
+    CONTRACT,
+    PATCH,
+    PLUGIN_PACKAGE,
+    bundle_package,
+    default_model_package,
+    search_package,
+)
 from siwc_desktop.dsh.host.archives import Package
-from siwc_desktop.dsh.host.packages import Installed, default_model_package, installed
+from siwc_desktop.dsh.host.packages import Installed, installed
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.search import precedence
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package, recorded_launcher

@@ -1,11 +1,9 @@
 """Chooses the language: the user's own choice, or else the system's."""
 
-from collections.abc import Iterable
-
 from PySide6.QtCore import QCoreApplication, QLibraryInfo, QLocale, QTranslator
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import LANGUAGES, use_language
+from siwc_desktop.base.i18n import best_language, use_language
 from siwc_desktop.core.settings import SettingsFile
 
 _qt_translators: list[QTranslator] = []
@@ -16,12 +14,6 @@ def chosen_language(settings: SettingsFile) -> str:
         return settings.current().language
     except SiwcError:  # The pages report the broken file, in the system's language.
         return "system"
-
-
-def best_language(preferred: Iterable[str]) -> str:
-    """The first of the system's languages, such as `zh-Hans-CN`, that the app supports."""
-    supported = {language[:2]: language for language in LANGUAGES}
-    return next((supported[tag] for each in preferred if (tag := each.split("-")[0]) in supported), "en")
 
 
 def language_in_use(settings: SettingsFile) -> str:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
 from siwc_desktop.base.codes import Action, Code, Deadline
 from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.i18n import best_language
 from siwc_desktop.base.locks import locked
 from siwc_desktop.base.log import MAX_LOG_BYTES
 from siwc_desktop.core.home import USAGE_URL
@@ -17,7 +18,7 @@ from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.pages.registry import PAGES
 from siwc_desktop.ui.shell.crashes import Crashes
-from siwc_desktop.ui.shell.language import apply_language, best_language
+from siwc_desktop.ui.shell.language import apply_language
 from tests.support.waiting import until
 from tests.support.window import click, dialog, find, go, open_window, pick, sees, settle, text_of, visible
 
