@@ -20,7 +20,7 @@ from siwc_desktop.dsh.harness import Harness
 
 @click.command()
 @click.option("--account", "name", metavar="ACCOUNT", help="Sign in again to this ID, label or e-mail.")
-@click.option("--new", is_flag=True, help="Register afresh, to add another account.")
+@click.option("--new", is_flag=True, help="Add another account.")
 @click.option("--enable-plan", is_flag=True, help="Ask again for permission to use the plan.")
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 @json_option

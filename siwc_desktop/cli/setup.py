@@ -25,6 +25,7 @@ from siwc_desktop.core.home import USAGE_URL
 @click.option("--model", "slug", metavar="SLUG", help="The model that new sessions start on.")
 @click.option("--keep-default", is_flag=True, help="Leave DSH's default model as it is.")
 @click.option("--search", is_flag=True, help="Use your plan for DSH's web search too.")
+@click.option("--no-browser", is_flag=True, help="Only print the sign-in link.")
 @yes_option
 @click.pass_context
 def setup(
@@ -33,6 +34,7 @@ def setup(
     slug: str | None,
     keep_default: bool,
     search: bool,
+    no_browser: bool,
     yes: bool,
 ) -> None:
     """Sign in, connect DSH, make a model of your plan its default, and test it."""
@@ -42,7 +44,7 @@ def setup(
     # Before the browser opens, so that a missing DSH or a mistyped profile costs no sign-in.
     dsh = wait(harness.find())
     named = [dsh.profile(name) for name in dict.fromkeys(names)]
-    _sign_in_if_needed(context)
+    _sign_in_if_needed(context, no_browser)
 
     if slug is not None:
         run(lambda provider: provider.model(slug))
@@ -77,10 +79,11 @@ def setup(
         context.exit(1)
 
 
-def _sign_in_if_needed(context: click.Context) -> None:
+def _sign_in_if_needed(context: click.Context, no_browser: bool) -> None:
     active = open_provider().accounts.read().active
     if active is None or active.status is not Status.SIGNED_IN:
-        context.invoke(login, enable_plan=active is not None and active.status is Status.PLAN_DISABLED)
+        enable_plan = active is not None and active.status is Status.PLAN_DISABLED
+        context.invoke(login, enable_plan=enable_plan, no_browser=no_browser)
     open_provider().accounts.read().usable()
 
 

@@ -69,16 +69,15 @@ def test_each_page_opens_on_a_real_display(app, page):
         ] == []
 
 
-def test_the_keyring_and_a_dsh_turn_work_whatever_a_project_sets(
+def test_the_keyring_and_a_dsh_session_work_whatever_a_project_sets(
     secret_service, unpacked, home, dsh_home, simulator
 ):
     app = InstalledApp(unpacked, home._replace(secret_store="keyring"), dsh_home)
-    app.sign_in()
+    app.set_up()
     assert len(secret_service.keys()) == 1
     stored = b"".join(path.read_bytes() for path in home.root.rglob("*") if path.is_file())
     assert simulator.issued_tokens
     assert [token for token in simulator.issued_tokens if token.encode() in stored] == []
-    app.siwc("dsh", "install", "--profile", "sdk", "--yes")
 
     with Simulator() as other, pytest.MonkeyPatch.context() as patch:
         planted = {
@@ -98,7 +97,7 @@ def test_the_keyring_and_a_dsh_turn_work_whatever_a_project_sets(
         )
         witness = dsh_home.user / "witness.mjs"
         witness.write_text(WITNESS)
-        command, variables, libraries = app.serve_a_turn(
+        command, variables, libraries = app.serve_a_session(
             simulator, [{"insert": [{"name": witness.as_uri()}]}]
         )
         assert other.requests("responses") == []
@@ -146,7 +145,7 @@ def test_a_moved_app_is_noticed_and_repaired(app, unpacked, tmp_path, simulator)
     app.programs = app.programs.rename(tmp_path / "new place")
     assert app.json("dsh", "status")["profiles"][0]["stale"] == ["command-missing"]
     app.siwc("dsh", "install", "--profile", "sdk", "--yes")
-    assert app.serve_a_turn(simulator)[0][0] == str(app.programs / "siwc")
+    assert app.serve_a_session(simulator)[0][0] == str(app.programs / "siwc")
 
 
 def test_integrating_adds_a_valid_menu_entry_and_completions_and_removing_undoes_it(unpacked, tmp_path):

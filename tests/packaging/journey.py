@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from siwc_desktop.simulator import approve
 from tests.support.commands import environment
-from tests.support.hosts import SdkHost
+from tests.support.hosts import EAGER, SdkHost, is_summary
 from tests.support.waiting import until_blocking
 
 
@@ -47,6 +47,13 @@ class InstalledApp:
         with self.started("siwc", "login", "--no-browser") as process:
             approve(next(line for line in process.stdout if line.startswith("http")).strip())
 
+    def set_up(self):
+        """Signs in, connects the `sdk` profile and passes the self-test."""
+        with self.started("siwc", "setup", "--profile", "sdk", "--yes", "--no-browser") as process:
+            approve(next(line for line in process.stdout if line.startswith("http")).strip())
+            said = process.stdout.read()
+        assert [line.split()[0] for line in said.splitlines() if "Compaction" in line] == ["ok"], said
+
     @contextmanager
     def demo(self, *arguments, **variables):
         """The demo's own requests begin once its window is up, and leave timing records in its folder."""
@@ -60,10 +67,16 @@ class InstalledApp:
             process.terminate()
         assert list(scratch.glob("siwc-demo-*")) == []
 
-    def serve_a_turn(self, simulator, rows=()):
-        """Gives the bridge's command line, environment and mapped files."""
-        simulator.script("你好 from the plan")
-        with SdkHost(self.dsh_home, rows) as host:
-            assert host.session().run("Hello").text == "你好 from the plan"
+    def serve_a_session(self, simulator, rows=()):
+        """With an automatic compaction. Gives the bridge's command line, environment and mapped files."""
+        simulator.respond_with(
+            lambda record: "The checkpoint." if is_summary(record) else "你好 from the plan"
+        )
+        with SdkHost(self.dsh_home, [{"id": "compaction-basic", "config": EAGER}, *rows]) as host:
+            session = host.session()
+            for prompt in ("Old words. " * 2000, "Recent words. " * 2000, "Go on."):
+                assert session.run(prompt).text == "你好 from the plan"
+            sent = json.dumps(simulator.requests("responses")[-1].body["input"])
+            assert ("The checkpoint." in sent, "Old words." in sent) == (True, False)
             bridge = host.bridge()
             return bridge.cmdline(), bridge.environ(), {each.path for each in bridge.memory_maps()}

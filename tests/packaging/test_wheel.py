@@ -63,7 +63,6 @@ def test_an_installed_copy_runs_the_demo_signs_in_and_serves_dsh(source, tmp_pat
 
     app = InstalledApp(prefix / "bin", home, dsh_home, QT_QPA_PLATFORM="offscreen")
     with app.demo("--page", "compaction"):
-        app.sign_in()
-        app.siwc("dsh", "install", "--profile", "sdk", "--yes")
-    command, _, _ = app.serve_a_turn(simulator)
+        app.set_up()
+    command, _, _ = app.serve_a_session(simulator)
     assert Path(command[0]).parent == prefix / "bin"

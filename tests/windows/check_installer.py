@@ -9,6 +9,7 @@ import subprocess
 import winreg
 from pathlib import Path
 
+import psutil
 import pytest
 from PySide6.QtGui import QGuiApplication
 
@@ -74,11 +75,10 @@ def test_each_page_opens(app, tmp_path, page):
 
 
 def test_it_serves_dsh_is_not_replaced_meanwhile_and_uninstalls(app, home, dsh_home, simulator):
-    app.sign_in()
+    app.set_up()
     stored = b"".join(path.read_bytes() for path in home.root.rglob("*") if path.is_file())
     assert simulator.issued_tokens
     assert [token for token in simulator.issued_tokens if token.encode() in stored] == []
-    app.siwc("dsh", "install", "--profile", "sdk", "--yes")
 
     (dsh_home.project / "a.txt").write_text("琥珀", encoding="utf-8")
     simulator.script("你好", Reply(ToolCall("read", {"file_path": "a.txt"})), "It is amber.")
@@ -92,6 +92,8 @@ def test_it_serves_dsh_is_not_replaced_meanwhile_and_uninstalls(app, home, dsh_h
         assert host.bridge() == bridge
     assert "琥珀" in simulator.requests("responses")[-1].body["input"][-1]["output"]
     until_blocking(lambda: has_left(bridge))
+    app.serve_a_session(simulator)
+    until_blocking(lambda: not any(each.info["name"] == "siwc.exe" for each in psutil.process_iter(["name"])))
 
     # The uninstaller hands over to a copy of itself, and returns at once.
     subprocess.check_call(registered("QuietUninstallString"), env=app.env)
