@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 #: OpenAI records this name with each registration, so it must not change.
 APP_NAME = "SIWC Desktop"
