@@ -38,6 +38,7 @@ def _apart_from_the_user(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("SIWC_HOME", str(tmp_path_factory.mktemp("siwc-home")))
         patch.setenv("SIWC_SANDBOX_URL", "http://127.0.0.1:9")
+        patch.setenv("LANGUAGE", "en")
         patch.setenv("DSH_HOME", str(tmp_path_factory.mktemp("dsh-home")))
         patch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path_factory.mktemp('bus')}/absent")
         # OpenSSL then reads the system's certificates from their folder as needed, not all for each client.

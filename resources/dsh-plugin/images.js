@@ -3,6 +3,7 @@ import {
   contentHasImage, offloadedImageText, projectOffloadedImages, resolveImageAttachmentAccess, textOnlyImageText,
 } from '@deepseek-ai/dsh-llm';
 import { failed } from './host.js';
+import { tr } from './texts.js';
 
 // Every step uploads every image again. DSH lowers the quality to get near this, but not below 60.
 const TARGET_BYTES = 400 << 10;
@@ -61,5 +62,5 @@ async function read(ctx, block, signal) {
   return { ...block, mediaType, data: Buffer.from(data).toString('base64') };
 }
 
-const unavailable = () => failed('IMAGE_UNAVAILABLE', 'DSH could not read an image in this conversation from its '
-  + 'attachment store. Choose a text-only model, or start a new session.');
+const unavailable = () => failed('IMAGE_UNAVAILABLE',
+  tr('DSH could not read an image in this conversation from its attachment store. Choose a text-only model, or start a new session.'));

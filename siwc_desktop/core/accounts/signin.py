@@ -239,5 +239,5 @@ def _require_whole(fields: dict[str, str], sent_id: str | None) -> None:
 
 def _success_page(account: Account) -> tuple[str, str]:
     if account.status is Status.SIGNED_IN:
-        return tr("You're signed in"), tr("You can close this tab and return to SIWC Desktop.")
+        return tr("You're signed in"), tr("You can close this tab.")
     return tr("Signed in, without plan use"), tr("To use your ChatGPT plan, enable plan use in SIWC Desktop.")

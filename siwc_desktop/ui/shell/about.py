@@ -19,6 +19,7 @@ LICENCES = {
         "anyio",
         "filelock",
         "h11",
+        "Jeepney",
         "keyring",
         "platformdirs",
         "PyJWT",
