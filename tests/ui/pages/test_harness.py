@@ -26,7 +26,7 @@ async def test_connecting_changes_only_what_was_ticked_and_uninstalling_undoes_i
         for name in ("headless", "acp", "Make ChatGPT the default model"):
             find(question, name, QCheckBox).click()
         await until(lambda: "Start new sessions" not in text_of(question))
-        assert str(profile.manifest_path) in text_of(question)
+        await sees(question, str(profile.manifest_path))
         await click(question, "Connect")
         await click(window, "Stop")
         await sees(window, "New sessions start on DeepSeek")
