@@ -1,5 +1,7 @@
 import pytest
 
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.ui.pages.registry import preload_pages
 from tests.support.window import application, qt_loop
 
 
@@ -18,3 +20,10 @@ def _no_events_between_phases():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("pytestqt.plugin._process_events", lambda: None)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _preloaded():
+    """A window imports these on a thread. Beside a polling test, that can take a minute under Wine."""
+    Provider.preload()
+    preload_pages()
