@@ -54,7 +54,7 @@ async def show_about(parent: QWidget) -> None:
 
 async def ask_language(parent: QWidget, current: str) -> str | None:
     dialog = Dialog(
-        parent, tr("Language"), tr("Messages inside DSH and on the command line stay in English.")
+        parent, tr("Language"), tr("Errors inside DSH use it too. The command line stays in English.")
     )
     choice = Combo(tr("Language"), {"system": tr("Same as the system"), **LANGUAGES}.items())
     choice.set_value(current)
