@@ -1,4 +1,4 @@
-"""The door to the core. The window, the command line and the bridge read its two files and call its methods.
+"""The core's entry point. The window, the commands and the bridge read its two files and call its methods.
 
 Each part that needs the network, the keyring or cryptography is imported on first use, so that first paint
 and short commands do not wait for it. Only the doctor looks at the parts themselves.

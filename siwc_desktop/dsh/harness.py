@@ -1,4 +1,4 @@
-"""The async door to DSH, for the window, the commands and the doctor.
+"""The async entry point to DSH, for the window, the commands and the doctor.
 
 This module is cheap to import. Each operation imports what it needs, on a worker thread. The threads are
 its own, so a slow DSH cannot delay a save. A cancelled operation returns once its child processes have

@@ -111,7 +111,7 @@ class Catalogs:
         account = self._accounts.read().active
         if account is None or account.status is not Status.SIGNED_IN:
             return None
-        with suppress(SiwcError):  # A damaged copy is simply fetched again.
+        with suppress(SiwcError):  # A damaged copy is fetched again.
             catalog = self._unsaved.get(account.id) or self._file(account.id).read()
             return catalog if catalog.fetched_at else None
         return None

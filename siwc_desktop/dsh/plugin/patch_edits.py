@@ -19,7 +19,7 @@ class PatchEdit(NamedTuple):
     path: Path
     #: The lines to remove, each with its number.
     lines: tuple[tuple[int, str], ...]
-    #: They hold more than the choice, so they cannot simply be deleted.
+    #: They hold more than the choice, so they cannot be deleted.
     mixed: bool
     #: They are the file's only entries, and DSH does not start on an empty file.
     empties: bool
