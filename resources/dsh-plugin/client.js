@@ -1,4 +1,4 @@
-// The browser half: it draws the view that the bridge computed, and sends back the action of a pressed button.
+// Runs in the browser. It draws the view that the bridge computed, and sends back the action of a pressed button.
 // DSH joins this with other plugins' scripts, so it is no module and declares no global.
 window.__ModuleLoader__.load({
   id: 'siwc-desktop-dsh',
@@ -278,7 +278,7 @@ window.__ModuleLoader__.load({
       ctx.inject(SERVICES, (page) => {
         const stop = new AbortController();
         page.effect(() => () => stop.abort());
-        // Without the style, the host half is off or out of reach.
+        // Without the style, browser.js is off or out of reach.
         fetch('api/siwc/style', { signal: stop.signal })
           .then((response) => response.ok && response.text())
           .catch(() => false)

@@ -1,1 +1,1 @@
-"""What DSH's own pages show of the plan. The plugin's browser half only draws it."""
+"""What DSH's own pages show of the plan. The plugin's browser script only draws it."""

@@ -1,4 +1,4 @@
-"""Answers the browser half. Nothing here reaches a model call, so nothing reaches DSH's session log."""
+"""Answers the browser script. Nothing here reaches a model call, so nothing reaches DSH's session log."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Mapping

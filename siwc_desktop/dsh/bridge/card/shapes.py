@@ -1,4 +1,4 @@
-"""What the browser half asks, and what it is given to draw. Every text is plain text."""
+"""What the browser script asks, and what it is given to draw. Every text is plain text."""
 
 from typing import Literal
 
@@ -57,7 +57,7 @@ class Ask(_Shape, frozen=True):
     #: Of DSH's page, such as `zh`.
     language: str = "en"
     action: Action | None = None
-    #: The plugin's host half adds this. The page cannot set it.
+    #: The plugin adds this. The page cannot set it.
     desktop: dict[str, str] = {}
 
 
