@@ -35,6 +35,11 @@ class Reaction(Enum):
     COMPACT = "CONTEXT_WINDOW_EXCEEDED"
     OFFLOAD_IMAGES = "IMAGE_OFFLOAD_REQUIRED"
 
+    @property
+    def retries(self) -> bool:
+        """Whether the same request is sent again."""
+        return self not in (Reaction.STOP, Reaction.COMPACT, Reaction.OFFLOAD_IMAGES)
+
 
 class Deadline(StrEnum):
     """Which deadline a TIMEOUT is about. DSH's log and the timing records hold these tokens."""

@@ -42,6 +42,8 @@ async def test_defaults_apply_unless_dsh_chooses_and_leave_no_trace_once_cleared
     await signed_in.set_model(MODEL, {"effort": " High", "verbosity": "low"})
     assert [await sent(), await sent(reasoningEffort="low")] == [("high", "low"), ("low", "low")]
     assert await sent(model="sample-2.1-orion") == ("low", None)
+    assert await sent(purpose="compaction") == ("high", "low")
+    assert await sent(purpose="session-title", reasoningEffort="low") == ("low", None)
     assert signed_in.cached_catalog() is signed_in.cached_catalog()
     await signed_in.set_model(MODEL, {"effort": "", "verbosity": ""})
     assert await sent() == ("medium", None)

@@ -5,8 +5,8 @@ blamed only once the same request is accepted without it. That is remembered whi
 """
 
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import aclosing
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -18,19 +18,16 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.responses import pdfs
-from siwc_desktop.core.responses.chunks import Chunk
+from siwc_desktop.core.responses.chunks import Stream
 from siwc_desktop.core.responses.conversation import AttachedFile, Request
 from siwc_desktop.core.responses.pdfs import Outcome, Reason
 
-Stream = AsyncGenerator[list[Chunk], None]
 #: Gives the file with this attachment ID as base64, or nothing if it cannot be read.
 Read = Callable[[str], Awaitable[bytes]]
 
 #: The full budget of three conversations, as base64.
 _KEPT_BYTES = 33 << 20
 _REMEMBERED_FILES = 4096
-#: The purposes whose prompt starts as the conversation's does. A title needs no file.
-_PURPOSES = (None, "compaction")
 _REFUSALS = {
     Code.FILE_REFUSED: Reason.REFUSED,
     Code.REQUEST_REFUSED: Reason.REFUSED,
@@ -54,6 +51,12 @@ class _Record:
     failures: int = 0
     left_out: Reason | None = None
 
+    def note_success(self, outcome: Outcome, blame: Reason | None) -> None:
+        # A file that the service has read is not damaged, so the refusal may have had another cause.
+        if not (self.accepted and blame is Reason.REFUSED):
+            self.left_out = self.left_out or blame
+        self.accepted = not isinstance(outcome, Reason)
+
 
 Records = dict[AttachedFile, _Record]
 LeftOut = dict[AttachedFile, Reason]
@@ -65,14 +68,17 @@ class Attachments:
         self._catalogs = catalogs
         #: Both have the least recently used first.
         self._encoded: OrderedDict[str, msgspec.Raw] = OrderedDict()
-        self._records: OrderedDict[tuple[str, str, AttachedFile], _Record] = OrderedDict()
+        self._records: OrderedDict[tuple[str | None, str, AttachedFile], _Record] = OrderedDict()
 
     async def stream(self, request: Request, read: Read, send: Callable[[Request], Stream]) -> Stream:
-        files = pdfs.pdfs_in(request.messages) if request.purpose in _PURPOSES else []
-        account_id = self._accounts.read().usable().id
+        files = pdfs.pdfs_in(request.messages) if request.holds_conversation else []
+        account_id = self._accounts.read().active_id
         records = {file: self._record(account_id, request.model, file) for file in files}
-        takes_files = "image" in (await self._catalogs.model(request.model)).inputs
-        left_out: LeftOut = {} if takes_files else dict.fromkeys(files, Reason.TEXT_ONLY)
+        left_out: LeftOut = {}
+        # `send` meets the same error, and there it is recorded, or waited out if it is an outage.
+        with suppress(SiwcError):
+            if files and "image" not in (await self._catalogs.model(request.model)).inputs:
+                left_out = dict.fromkeys(files, Reason.TEXT_ONLY)
         tries: list[LeftOut] | None = None
         while True:
             outcomes = await self._choose(records, left_out, read)
@@ -90,8 +96,7 @@ class Attachments:
                     left_out = tries.pop(0)
                     continue
                 for file, record in records.items():
-                    record.accepted = not isinstance(outcomes[file], Reason)
-                    record.left_out = record.left_out or left_out.get(file)
+                    record.note_success(outcomes[file], left_out.get(file))
                 yield first
                 async for chunks in stream:
                     yield chunks
@@ -126,7 +131,7 @@ class Attachments:
                 self._encoded.popitem(last=False)
         return data
 
-    def _record(self, account_id: str, model: str, file: AttachedFile) -> _Record:
+    def _record(self, account_id: str | None, model: str, file: AttachedFile) -> _Record:
         key = (account_id, model, file)
         record = self._records[key] = self._records.pop(key, _Record())
         if len(self._records) > _REMEMBERED_FILES:
@@ -149,12 +154,17 @@ def _tries_after(error: SiwcError, records: Records, outcomes: dict[AttachedFile
     elif reason:
         singly = [[file] for file in new] if len(new) <= _MOST_TRIED_SINGLY else []
         groups = [*singly, new, everything]
-    elif error.code in _FAILURES and _failed_too_often([records[file] for file in new]):
+    elif _may_be_about_a_file(error) and _failed_too_often([records[file] for file in new]):
         reason, groups = Reason.KEPT_FAILING, [new]
     else:
         return []
     distinct = dict.fromkeys(frozenset(file.attachment_id for file in group) for group in groups if group)
     return [{file: reason for file in everything if file.attachment_id in ids} for ids in distinct]
+
+
+def _may_be_about_a_file(error: SiwcError) -> bool:
+    """A service that says it is busy would fail any request, and must not get another at once."""
+    return error.code in _FAILURES and error.status != 503 and not error.retry_after_ms
 
 
 def _failed_too_often(records: list[_Record]) -> bool:

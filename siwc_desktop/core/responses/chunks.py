@@ -1,5 +1,6 @@
 """What a stream yields, in the shapes that DSH takes from an adapter."""
 
+from collections.abc import AsyncGenerator
 from typing import Literal
 
 from siwc_desktop.core.responses.conversation import OutputBlock, Shape
@@ -103,3 +104,5 @@ class SearchResult(Shape, frozen=True, tag="search-result"):
 Chunk = (
     BlockStart | TextDelta | ReasoningDelta | ToolCallDelta | BlockEnd | UsageChunk | Finish | SearchResult
 )
+#: The chunks of each network read.
+Stream = AsyncGenerator[list[Chunk], None]

@@ -89,6 +89,11 @@ class Request(Shape, frozen=True):
     temperature: float | None = None
     stop: list[str] | str | None = None
 
+    @property
+    def holds_conversation(self) -> bool:
+        """A step and a summary start alike, and so share the service's cache. A title does not."""
+        return self.purpose in (None, "compaction")
+
 
 _decoder = msgspec.json.Decoder(Request)
 

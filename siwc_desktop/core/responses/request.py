@@ -44,6 +44,8 @@ def refuse_controls(request: Request) -> None:
 
 def build_body(request: Request, model: Model, affinity: str | None, replay: Replay) -> wire.Body:
     reasoning = _reasoning(request.reasoning_effort, model)
+    # A title has a small cap, and DSH discards one that passes it.
+    verbosity = model.own_verbosity if request.holds_conversation else None
     images = Images(accepted="image" in model.inputs)
     instructions, items = History(replay, images).project(request.system, request.messages)
     images.check_total()
@@ -56,7 +58,7 @@ def build_body(request: Request, model: Model, affinity: str | None, replay: Rep
         include=["reasoning.encrypted_content"],
         instructions=instructions or None,
         reasoning=reasoning,
-        text=wire.TextOptions(model.own_verbosity) if model.own_verbosity else None,
+        text=wire.TextOptions(verbosity) if verbosity else None,
         prompt_cache_key=affinity,
         tools=[_namespace(request.tools)] if request.tools else None,
         input=items,

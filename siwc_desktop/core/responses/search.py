@@ -2,16 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Callable
 from contextlib import aclosing
 from itertools import count
 
-from siwc_desktop.base.codes import Code, Reaction
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.responses.chunks import Chunk, SearchResult
+from siwc_desktop.core.responses.chunks import SearchResult, Stream
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.search_request import Query, search_request
 
@@ -19,19 +19,17 @@ from siwc_desktop.core.responses.search_request import Query, search_request
 RETRY_WINDOW_SECONDS = 30
 FIRST_DELAY_SECONDS = 0.5
 
-_NOT_RETRIED = (Reaction.STOP, Reaction.COMPACT, Reaction.OFFLOAD_IMAGES)
 
-Stream = Callable[[Request], AsyncGenerator[list[Chunk], None]]
-
-
-async def search(query: Query, stream: Stream, catalogs: Catalogs, max_retries: int) -> SearchResult:
+async def search(
+    query: Query, send: Callable[[Request], Stream], catalogs: Catalogs, max_retries: int
+) -> SearchResult:
     """To cancel, cancel the task."""
     last_start, attempts = time.monotonic() + RETRY_WINDOW_SECONDS, count()
     while True:
         try:
             # Chosen for each attempt, as the account may have changed.
             request = search_request(query, await _model(catalogs, query.model))
-            async with aclosing(stream(request)) as batches:
+            async with aclosing(send(request)) as batches:
                 [result] = [
                     each async for batch in batches for each in batch if isinstance(each, SearchResult)
                 ]
@@ -39,7 +37,7 @@ async def search(query: Query, stream: Stream, catalogs: Catalogs, max_retries: 
         except SiwcError as error:
             retries = next(attempts)
             delay = (error.retry_after_ms or 0) / 1000 or FIRST_DELAY_SECONDS * 2**retries
-            may_pass = error.code.reaction not in _NOT_RETRIED
+            may_pass = error.code.reaction.retries
             if not may_pass or retries >= max_retries or time.monotonic() + delay > last_start:
                 raise
         await asyncio.sleep(delay)

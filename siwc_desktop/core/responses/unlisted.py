@@ -17,7 +17,7 @@ from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.catalog.choices import ADDED_EFFORTS, added_model, checked_slug, with_added
 from siwc_desktop.core.catalog.context import parse_size
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.responses.attachments import Stream
+from siwc_desktop.core.responses.chunks import Stream
 from siwc_desktop.core.responses.conversation import (
     Attachment,
     Block,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from siwc_desktop import __version__
-from siwc_desktop.base.codes import Code, Reaction
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.settings import SettingsFile
@@ -20,7 +20,6 @@ from siwc_desktop.core.usage.writer import LedgerWriter
 _MAX_NAME_LENGTH = 100
 #: DSH's backoff, as the plugin sets it up. DSH gives up rather than wait longer.
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60
-_NOT_RETRIED = (Reaction.STOP, Reaction.COMPACT, Reaction.OFFLOAD_IMAGES)
 #: The user caused these, or they are a step of normal work.
 _NO_FAILURES = (Code.PLUGIN_DISPOSED, Code.ACCOUNT_CHANGED, Code.SIGNED_OUT, Code.IMAGE_OFFLOAD_REQUIRED)
 
@@ -77,6 +76,8 @@ class Tracker:
         self._requests: dict[int, Tracked] = {}
         self._ids = itertools.count(1)
         self._last_account = ""
+        #: The session and step of the summary whose failure is shown.
+        self._failed_summary: tuple[str | None, int] | None = None
 
     @property
     def _profile(self) -> str:
@@ -99,6 +100,9 @@ class Tracker:
             if follows and not overdue and paused.step == step:
                 kept = {"id": before.id, "started_at": before.started_at, "last_failure": before.last_failure}
                 shown = replace(shown, attempt=before.attempt + 1, **kept)
+        # A refused summary may be sent again at once without a PDF, and has then not failed yet.
+        if kind is Purpose.COMPACTION and self._failed_summary == (session, step):
+            self._show_compaction_failure(None)
         tracked = self._requests[shown.id] = Tracked(self, shown, session, step)
         self.publish()
         return tracked
@@ -118,7 +122,7 @@ class Tracker:
         else:
             del self._requests[shown.id]
             if shown.purpose is Purpose.COMPACTION and outcome not in (OK, CANCELLED):
-                self._process = replace(self._process, compaction_failure=CompactionFailure(now, outcome))
+                self._show_compaction_failure(CompactionFailure(now, outcome), tracked)
         self.publish()
         if tracked.sends or outcome != CANCELLED:
             names = tracked.account, shown.model, self._profile
@@ -127,7 +131,7 @@ class Tracker:
     def summary_failed(self, model: str, code: Code) -> None:
         """The plugin refused a summary, whose own attempt has ended as a success or a cancel."""
         now, model = self.clock(), _name(model)
-        self._process = replace(self._process, compaction_failure=CompactionFailure(now, code.value))
+        self._show_compaction_failure(CompactionFailure(now, code.value))
         self.publish()
         self._record(Entry(now, self._last_account, model, self._profile, Purpose.COMPACTION, code.value, 0))
 
@@ -143,6 +147,10 @@ class Tracker:
         self._file.remove()
         await self.writer.flush()
 
+    def _show_compaction_failure(self, failure: CompactionFailure | None, of: Tracked | None = None) -> None:
+        self._process = replace(self._process, compaction_failure=failure)
+        self._failed_summary = (of.session, of.step) if of else None
+
     def _purpose(self, given: str | None, session: str | None) -> Purpose:
         if self._process.host is None and given != Purpose.SEARCH:
             return Purpose.CHECK
@@ -151,7 +159,7 @@ class Tracker:
     def _pause_before_retry(self, shown: LiveRequest, ending: Ending) -> float | None:
         """DSH retries the steps of a turn, and the plugin a summary that had not begun."""
         error = ending.failure
-        if not isinstance(error, SiwcError) or error.code.reaction in _NOT_RETRIED:
+        if not isinstance(error, SiwcError) or not error.code.reaction.retries:
             return None
         if shown.purpose is Purpose.CHAT or (shown.purpose is Purpose.COMPACTION and not ending.had_content):
             backoff = min(_FIRST_PAUSE_SECONDS * 2.0 ** min(shown.attempt - 1, 16), _LONGEST_PAUSE_SECONDS)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from siwc_desktop.base.codes import Code, Reaction
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.conversation import Shape
@@ -72,8 +72,7 @@ def _host_code(code: Code) -> str:
     return code.reaction.value or code.value
 
 
-_NOT_RETRIED = (Reaction.STOP, Reaction.COMPACT, Reaction.OFFLOAD_IMAGES)
-RETRYABLE_CODES = tuple(sorted({_host_code(code) for code in Code if code.reaction not in _NOT_RETRIED}))
+RETRYABLE_CODES = tuple(sorted({_host_code(code) for code in Code if code.reaction.retries}))
 
 
 def host_failure(error: SiwcError) -> HostFailure:

@@ -13,6 +13,7 @@ from siwc_desktop.core.responses.over_websocket import MAX_MESSAGE_BYTES
 from siwc_desktop.core.responses.pdfs import Reason
 from siwc_desktop.core.responses.projection import prepare
 from siwc_desktop.core.settings import TransportMode
+from siwc_desktop.core.usage.live import Host
 from siwc_desktop.simulator import faults
 from tests.core.responses.helpers import image, message, request, set_policy, user
 from tests.support.pdfs import damaged_pdf, files_of, reasons_of, sample_pdf
@@ -54,9 +55,9 @@ class Conversation:
             pass
         return self.simulator.requests("responses")
 
-    async def fails(self):
+    async def fails(self, **options):
         with pytest.raises(SiwcError) as raised:
-            await self.step()
+            await self.step(**options)
         return raised.value.code
 
 
@@ -199,6 +200,44 @@ async def test_a_file_that_always_breaks_the_service_is_left_out_within_dshs_ret
     assert [await chat.fails(), await chat.fails()] == [Code.SERVICE_UNAVAILABLE] * 2
     _, record = await chat.step()
     assert (names(record), reasons_of(record)) == (["good.pdf"], [Reason.KEPT_FAILING.value])
+
+
+@pytest.mark.parametrize(
+    "fault", [faults.api_error(503, None), faults.api_error(500, None, headers={"Retry-After": "5"})]
+)
+async def test_a_busy_service_is_not_asked_again_at_once_and_costs_no_file(chat, simulator, fault):
+    chat.attach(a=sample_pdf())
+    simulator.fail("responses", fault, times=3)
+    assert [await chat.fails() for _ in range(3)] == [Code.SERVICE_UNAVAILABLE] * 3
+    assert [names(each) for each in await chat.step()] == [["a.pdf"]]
+
+
+async def test_a_file_that_was_accepted_is_blamed_only_for_a_second_refusal(chat, simulator):
+    refusal, both = faults.api_error(400, "invalid_value"), [["a.pdf"], []]
+    chat.attach(a=sample_pdf())
+    await chat.step()
+    simulator.fail("responses", refusal)
+    assert [list(map(names, await chat.step())) for _ in range(2)] == [both, [["a.pdf"]]]
+    simulator.fail_with(lambda record: refusal if names(record) else None)
+    assert [list(map(names, await chat.step())) for _ in range(3)] == [both, both, [[]]]
+
+
+async def test_a_summary_that_succeeds_without_its_file_is_no_failed_compaction(chat):
+    chat.provider.tracker.serve(Host())
+    feed = chat.provider.notices()
+    chat.attach(bad=damaged_pdf())
+    assert [each.status for each in await chat.step(purpose="compaction")] == [400, 200]
+    assert feed.poll() == []
+
+
+async def test_a_request_with_files_that_cannot_be_sent_is_in_the_ledger(chat):
+    chat.attach(a=sample_pdf())
+    assert await chat.fails(model="retired") == Code.MODEL_UNKNOWN
+    await chat.provider.accounts.update(lambda stored: stored.with_grant_ended(stored.active_id))
+    assert await chat.fails() == Code.SIGN_IN_REQUIRED
+    await chat.provider.tracker.writer.flush()
+    failures = (await chat.provider.usage_overview()).failures
+    assert {each.code for each in failures} == {Code.MODEL_UNKNOWN, Code.SIGN_IN_REQUIRED}
 
 
 def test_nothing_that_the_plugin_sends_can_break_out_of_the_string():
