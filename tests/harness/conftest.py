@@ -7,6 +7,8 @@ from tests.support.world import temporary_world
 def shared_world():
     """For a module whose tests share one running DSH."""
     with temporary_world() as world:
+        # DSH would save each session's model as the default, and compose the profile again twice for that.
+        world.dsh.switch_off("config-editor", "settings")
         yield world
         assert not (log := world.home.root / "bridge.log").exists(), log.read_text()
 

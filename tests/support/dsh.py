@@ -43,7 +43,7 @@ class DshHome:
         self.command = packaged_runtime() if packaged else runtime()
         for each in (self.path, self.user, self.project):
             each.mkdir(parents=True, exist_ok=True)
-        self.offline_patch.write_text(json.dumps([{"id": row, "disabled": True} for row in ONLINE_ROWS]))
+        self.switch_off()
         #: What differs from os.environ, for any process that runs DSH or looks for it.
         self.variables = {
             "DSH_HOME": str(self.path),
@@ -58,6 +58,11 @@ class DshHome:
             "pnpm_config_store_dir": str(self.user / "pnpm-store"),
         }
         self.use_pnpm(pnpm)
+
+    def switch_off(self, *rows):
+        """Hosts that start from now on lack these rows, besides those that would go online."""
+        patch = [{"id": row, "disabled": True} for row in (*ONLINE_ROWS, *rows)]
+        self.offline_patch.write_text(json.dumps(patch))
 
     def use_pnpm(self, wanted):
         folders = os.environ["PATH"].split(os.pathsep)
