@@ -5,6 +5,7 @@ jeepney's own asyncio client is not used, because it can fail when it is cancell
 
 import asyncio
 import html
+import sys
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, closing, suppress
 from typing import Any
@@ -14,6 +15,8 @@ from jeepney import auth, bus
 
 from siwc_desktop import APP_NAME, RESOURCES
 from siwc_desktop.base.i18n import tr
+
+assert sys.platform != "win32"  # Tells the type checker that Unix sockets exist.
 
 _NAME = "org.freedesktop.Notifications"
 _SERVICE = jeepney.DBusAddress("/org/freedesktop/Notifications", _NAME, _NAME)

@@ -196,7 +196,7 @@ async def test_an_error_from_the_core_is_chinese_under_the_same_code(chinese, fu
         furnished.settings.path.unlink()
 
 
-async def test_the_command_line_and_the_bridge_stay_english(chinese, siwc, monkeypatch):
+async def test_the_command_line_stays_english_and_the_bridge_follows_the_app(chinese, siwc, monkeypatch):
     def ask_bridge():
         with BridgeClient(chinese.home) as bridge:
             bridge.greet()
@@ -210,4 +210,4 @@ async def test_the_command_line_and_the_bridge_stay_english(chinese, siwc, monke
     english = "No ChatGPT account is signed in."
     assert tr(english) != english
     assert english in json.dumps(report)
-    assert english in failure["message"]
+    assert tr(english) in failure["message"]
