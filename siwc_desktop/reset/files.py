@@ -42,8 +42,14 @@ _EVERYTHING: Names = {
     },
 }
 _DRAFT = re.compile(r"\.(.+)\.[0-9a-f]{12}\.tmp")
-#: Other programs use these names too.
-_COMMON_NAMES = ("settings.json", "accounts.json", "window.json")
+#: Other programs use these names too, so each has a mark that only our file holds.
+_MARKS = {
+    "settings.json": rb'"(requestPolicy|contextOverrides)"',
+    "accounts.json": rb'"(hostId|planNoticeSeen)"',
+    "window.json": rb'"maximized": \w+,\s*"page"',
+}
+#: What is left of a file that was cut short or blanked.
+_NO_CONTENT = re.compile(rb'\W*(version"\s*:\s*[0-9]+[\s,}]*("\w*"?[\s:]*)?)|[\s\0]*')
 
 
 class Contents:
@@ -56,10 +62,9 @@ class Contents:
         self.others: list[Path] = []
         self._folders: list[Path] = []
         self._look(home.root, _OF_SANDBOX if sandbox_only else _EVERYTHING)
-        alone = not any(path.name not in _COMMON_NAMES or _starts_as_ours(path) for path in self.files)
         kept = {path.resolve() for path in keep}
         for path in list(self.files):
-            if (path.name in _COMMON_NAMES and _is_foreign(path, alone)) or (kept and path.resolve() in kept):
+            if (path.name in _MARKS and not _is_ours(path)) or (kept and path.resolve() in kept):
                 self.files.remove(path)
                 self.others.append(path)
 
@@ -107,27 +112,17 @@ def _is_link(path: Path) -> bool:
     return path.resolve() != path.parent.resolve() / path.name
 
 
-def _is_foreign(path: Path, alone: bool) -> bool:
-    """Ours state a version. A damaged one counts as ours, unless nothing in the folder looks like ours."""
-    try:
-        return _version(path) is None
-    except (SiwcError, ValueError, RecursionError):
-        return alone
-
-
-def _starts_as_ours(path: Path) -> bool:
+def _is_ours(path: Path) -> bool:
+    """The text is searched and not parsed, so that a damaged file is recognised too."""
     with suppress(SiwcError):
-        return re.match(rb'\W*version"\s*:\s*[0-9]', read_limited(path, _MAX_BYTES) or b"") is not None
+        text = read_limited(path, _MAX_BYTES) or b""
+        return bool(re.search(_MARKS[path.name], text) or _NO_CONTENT.fullmatch(text))
     return False
 
 
 def is_newer(path: Path, known: int) -> bool:
     with suppress(SiwcError, ValueError, RecursionError):
-        return (_version(path) or 0) > known
+        match json.loads(read_limited(path, _MAX_BYTES) or b""):
+            case {"version": int(version)}:
+                return version > known
     return False
-
-
-def _version(path: Path) -> int | None:
-    held = json.loads(read_limited(path, _MAX_BYTES) or b"")
-    version = held.get("version") if isinstance(held, dict) else None
-    return version if isinstance(version, int) else None

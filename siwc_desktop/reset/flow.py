@@ -57,7 +57,7 @@ class Reset:
     async def plan(self) -> ResetPlan:
         """This changes nothing."""
         home, leaving = self._home, await self._harness.plan_leaving()
-        shared = (home.root / "accounts.json").exists() or any(
+        shared = self._is_beside_real_accounts() or any(
             launcher.is_for(home.root) for _, launcher in leaving.staying
         )
         plan = ResetPlan(leaving, sandbox_only=bool(home.sandbox_url) and shared)
@@ -108,7 +108,7 @@ class Reset:
         """It closes the provider. Stop everything else that writes to the data folder first."""
         running = self._running()
         await self._provider.aclose()
-        if _to_revoke(self._accounts()):
+        if _to_revoke(self._accounts()) or (self._is_beside_real_accounts() and not plan.sandbox_only):
             raise _stopped(_changed())
         contents = await asyncio.to_thread(self._contents, plan)
         problems = list(self._unconfirmed(contents))
@@ -124,6 +124,9 @@ class Reset:
             problems.append(stuck[0].replace(next_step=next_step))
         return Outcome(problems, plan.leaving.edits, [*plan.leaving.warnings, *running])
 
+    def _is_beside_real_accounts(self) -> bool:
+        return bool(self._home.sandbox_url) and (self._home.root / "accounts.json").exists()
+
     def _running(self) -> list[str]:
         profiles = dict.fromkeys(each.title for each in self._provider.running() if each.host)
         text = tr(
@@ -135,8 +138,8 @@ class Reset:
 
     async def _plan_accounts(self, plan: ResetPlan, contents: Contents) -> None:
         stored = self._accounts()
-        damage = self._damage(contents)
-        if damage and is_newer(self._provider.accounts.path, stored.version):
+        damage, path = self._damage(contents), self._provider.accounts.path
+        if damage and path in contents.files and is_newer(path, stored.version):
             plan.blockers.append(damage)  # The version that wrote it can still revoke its sign-ins.
         elif damage:
             plan.warnings.append(f"{damage.message} {_cannot_revoke()}")
@@ -203,7 +206,9 @@ class Reset:
         try:
             self._provider.accounts.read()
         except SiwcError as error:
-            return error if self._provider.accounts.path in contents.files else None
+            # Our lock file shows that sign-ins were saved here, even if the file is no longer recognised.
+            path = self._provider.accounts.path
+            return error if {path, path.with_suffix(".lock")} & set(contents.files) else None
         return None
 
     def _settings_to_drop(self, contents: Contents) -> SiwcError | None:

@@ -32,6 +32,8 @@ EVERYTHING = {
     "language": "zh_CN",
     "appearance": "dark",
     "recordUsage": False,
+    "tray": True,
+    "notifications": False,
 }
 
 
@@ -44,6 +46,7 @@ def lines(plan):
 
 
 async def test_every_setting_moves_and_no_secret_does(signed_in, home, tmp_path):
+    assert {"version", *EVERYTHING} == set(Settings.__struct_encode_fields__)
     await signed_in.import_settings(await signed_in.plan_import(parse(export(**EVERYTHING), "file")))
     await signed_in.save_route(
         RouteDraft(RouteMode.HTTP, "proxy.example", "8080", "我", "canary"), test=False
@@ -185,3 +188,16 @@ def test_any_value_is_refused_or_survives_a_round_trip(key, value):
         plan = plan_import(Settings(), parse(export(**{key: value}), "file"))
         assert parse(export_bytes(plan.after), "file") == plan.after
         assert all(lines(plan))
+
+
+def test_a_proxy_is_saved_as_the_form_would_save_it():
+    typed = {**PROXY, "proxyHost": " [::1] ", "proxyUser": "me "}
+    saved = plan_import(Settings(), parse(export(network=typed), "file")).after.network
+    assert (saved.proxy_host, saved.proxy_user) == ("::1", "me")
+
+
+def test_the_loss_of_a_password_is_said_also_when_the_new_proxy_needs_one():
+    here = Settings(network=NetworkSettings(RouteMode.HTTP, "old.example", 1, "me", "stamp"))
+    notes = " ".join(plan_import(here, parse(export(network=PROXY), "file")).notes)
+    assert "never exported" in notes
+    assert "will be deleted" in notes

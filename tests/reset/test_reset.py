@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 import siwc_desktop
 from siwc_desktop.base.log import log_exception
@@ -17,13 +18,14 @@ from siwc_desktop.cli.main import siwc as siwc_command
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, PROVIDER_ID
+from siwc_desktop.dsh.host.archives import Archives, Package
 from siwc_desktop.dsh.host.manifest import set_listed
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install
 from siwc_desktop.reset import files
 from siwc_desktop.reset.flow import Reset
 from siwc_desktop.simulator import approve, faults
-from tests.support.accounts import sign_in_blocking
+from tests.support.accounts import expire_tokens_blocking, sign_in_blocking
 from tests.support.commands import environment
 from tests.support.dsh import DesktopApp, link_folder
 from tests.support.hosts import MODEL, SdkHost, set_policy
@@ -240,3 +242,58 @@ def test_an_account_that_signs_in_meanwhile_is_not_lost(siwc, home, monkeypatch)
     monkeypatch.setattr(Reset, "revoke", then_sign_in)
     assert "PLAN_OUTDATED" in siwc(expect=1)
     assert asyncio.run(works())
+
+
+def test_a_key_from_version_0_1_0_is_ours_and_later_copies_are_told_apart(
+    siwc, home, secret_service, tmp_path
+):
+    def as_released():
+        sign_in_blocking(home)
+        Provider(home).accounts.update_blocking(lambda stored: replace(stored, key_owner=None))
+
+    home = home._replace(secret_store="keyring")
+    as_released()
+    assert "copied or moved" not in siwc(on=home)
+    assert secret_service.keys() == {}
+
+    as_released()
+    expire_tokens_blocking(home)
+    siwc(on=home._replace(root=Path(shutil.copytree(home.root, tmp_path / "copy"))))
+    assert len(secret_service.keys()) == 1
+
+
+@pytest.mark.parametrize("text", ['{"version": 2, "editor": "mine"}', '// Mine\n{"editor": "mine"}'])
+def test_another_programs_files_stay_beside_ours(siwc, home, text):
+    home.root.mkdir()
+    (home.root / "bridge.log").touch()
+    theirs = [home.root / name for name in ("accounts.json", "settings.json", "window.json")]
+    for path in theirs:
+        path.write_text(text)
+    siwc(on=Home(home.root))
+    assert sorted(home.root.iterdir()) == theirs
+
+
+def test_a_copied_profile_keeps_no_default_model_of_ours(siwc, home, dsh_home):
+    carry_out(home, plan_install(home, dsh_home.profile("web"), model=MODEL))
+    shutil.copytree(dsh_home.path / "profiles" / "web", dsh_home.path / "profiles" / "mine", symlinks=True)
+    dsh_home.add_bundle("mine", "siwc-search-theirs", "[]")
+    siwc()
+    assert re.findall(r"siwc-[\w-]+", str(dsh_home.manifest("mine"))) == ["siwc-search-theirs"]
+    assert {path.name for path in dsh_home.path.rglob("siwc-*")} == {"siwc-search-theirs"}
+
+
+def test_an_install_in_a_dsh_home_that_cannot_be_found_is_named(siwc, home, dsh_home, tmp_path):
+    Archives(home.root, dsh_home.path).keep(Package(PLUGIN_PACKAGE, {}))
+    assert "another DSH home" not in siwc("reset", answer="n\n", expect=1)
+    Archives(home.root, tmp_path / "second").keep(Package(PLUGIN_PACKAGE, {}))
+    assert "another DSH home" in siwc("reset", answer="n\n", expect=1)
+
+
+def test_a_real_sign_in_during_a_sandboxs_reset_is_not_lost(siwc, home, monkeypatch):
+    async def real_sign_in(reset, plan):
+        await Provider(Home(home.root)).acknowledge_plan_notice()
+
+    set_policy(home, timing=True)
+    monkeypatch.setattr(Reset, "revoke", real_sign_in)
+    assert "PLAN_OUTDATED" in siwc(expect=1)
+    assert (home.root / "accounts.json").exists()

@@ -111,7 +111,9 @@ class Vault:
             def with_that_key(stored: Accounts, key: Key = key) -> Accounts:
                 if stored.key != key.name:
                     raise _KeyChangedError
-                return change(stored, key)
+                # Version 0.1.0 saved no owner. The folder that renews the tokens is the one in use.
+                owner = stored.key_owner or _identity(self._accounts.path.parent)
+                return replace(change(stored, key), key_owner=owner)
 
             with suppress(_KeyChangedError):
                 return await self._accounts.update(with_that_key)
@@ -180,7 +182,7 @@ class Vault:
     @property
     def is_copy(self) -> bool:
         """The key was made by another folder, or by this one before it was moved."""
-        return self._accounts.read().key_owner != _identity(self._accounts.path.parent)
+        return self._accounts.read().key_owner not in (None, _identity(self._accounts.path.parent))
 
     @property
     def store(self) -> SecretStore:

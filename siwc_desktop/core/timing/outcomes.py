@@ -16,6 +16,10 @@ _SENTENCES: dict[str, str] = {
     Deadline.ERROR_BODY: N_("ChatGPT refused the request, but its reason did not arrive in time."),
     Code.ACCOUNT_CHANGED: N_("Another account was selected during the request."),
     Code.PLUGIN_DISPOSED: N_("DSH or this app closed during the request."),
+    Code.REQUEST_INVALID: N_("DSH's request could not be read."),
+    Code.PROXY_INVALID: N_("The proxy's address is not valid."),
+    Code.CLOCK_WRONG: N_("This computer's clock is wrong, so the sign-in could not be checked."),
+    Code.FILE_TOO_LARGE: N_("A file in the data folder could not be used."),
     Code.IMAGE_OFFLOAD_REQUIRED: N_("The images were too large together, so DSH left out the older ones."),
 }
 
@@ -23,8 +27,6 @@ _SENTENCES: dict[str, str] = {
 def explain(outcome: str) -> str:
     if outcome in _SENTENCES:
         return tr(_SENTENCES[outcome])
-    if outcome in failures.WORDS:
+    if outcome in Code.__members__:
         return failures.explain(outcome).message
-    if outcome in Code.__members__:  # A rare one. The error reference has its meaning, in English.
-        return Code[outcome].meaning.replace("`", "") + "."
     return tr("This version of the app does not know this code.")

@@ -44,18 +44,21 @@ class ImportPlan(NamedTuple):
 def plan_import(current: Settings, incoming: Settings) -> ImportPlan:
     """It reads the CA file, so call it off the event loop."""
     here, there, notes = current.network, incoming.network, []
-    if problems := RouteDraft.of(there).problems():
+    draft = RouteDraft.of(replace(there, ca_file=""))
+    if problems := draft.problems():
         raise SiwcError(
             Code.SETTINGS_FILE_INVALID,
             tr("The file's proxy is not valid. {problems}", problems=" ".join(problems.values())),
             tr("Nothing was imported. Correct the file, or export it again."),
         )
-    if RouteDraft.of(there).keeps_password(here):
+    there = replace(draft.applied_to(there), ca_file=there.ca_file)
+    if draft.keeps_password(here):
         there = replace(there, password_stamp=here.password_stamp)
-    elif there.route.is_manual and there.proxy_user and not _same_proxy(here, there):
-        notes.append(tr("A proxy's password is never exported. Enter it on the Network page."))
-    elif here.password_stamp:
-        notes.append(tr("The saved password of your present proxy will be deleted."))
+    else:
+        if there.route.is_manual and there.proxy_user and not _same_proxy(here, there):
+            notes.append(tr("A proxy's password is never exported. Enter it on the Network page."))
+        if here.password_stamp:
+            notes.append(tr("The saved password of your present proxy will be deleted."))
     if there.ca_file not in ("", here.ca_file) and not _is_usable(there.ca_file):
         path = printable(there.ca_file, _MAX_PATH_LENGTH)
         notes.append(

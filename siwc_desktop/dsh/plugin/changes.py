@@ -1,6 +1,7 @@
 """Changing the plugin or its small bundles in a profile: first a plan to show, then exactly that plan."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
@@ -16,7 +17,7 @@ from siwc_desktop.dsh.contract import (
     search_package,
 )
 from siwc_desktop.dsh.host.archives import Archives
-from siwc_desktop.dsh.host.manifest import read_manifest, set_listed
+from siwc_desktop.dsh.host.manifest import set_listed
 from siwc_desktop.dsh.host.packages import (
     InstallMethod,
     add_package,
@@ -27,12 +28,18 @@ from siwc_desktop.dsh.host.packages import (
     remove_package,
 )
 from siwc_desktop.dsh.host.process import begin_writing
-from siwc_desktop.dsh.host.profiles import Profile, dsh_home, find_dsh, profile_names
+from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, profile_names
 from siwc_desktop.dsh.plugin.conflicts import Rival, find_conflicts, uninstall_warnings
 from siwc_desktop.dsh.plugin.default_model import default_model_bundle, read_default_model
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.row_bundles import Origin, add_row_bundle
-from siwc_desktop.dsh.plugin.state import our_bundles, plugin_status, require_supported, to_repack
+from siwc_desktop.dsh.plugin.state import (
+    our_bundles,
+    our_packages,
+    plugin_status,
+    require_supported,
+    to_repack,
+)
 from siwc_desktop.dsh.plugin.web_search import no_search, plugin_too_old, read_web_search, search_bundle
 from siwc_desktop.dsh.states import Operation, PluginState
 
@@ -215,10 +222,17 @@ def _search_off_steps(profile: Profile) -> Iterator[Step]:
     return _removal_steps(profile, search_package(profile.name), tr("Stop searching the web on your plan."))
 
 
+def _copied_bundles(profile: Profile) -> list[str]:
+    own = PLUGIN_PACKAGE, *our_bundles(profile.name)
+    return [name for name in our_packages(profile) if name not in own]
+
+
 def plan_uninstall(profile: Profile) -> Plan:
     rolling_back = tr("Remove the compaction bundle, so that DSH's own presets return.")
     steps = [*_clear_default_steps(profile), *_search_off_steps(profile)]
     steps += _removal_steps(profile, bundle_package(profile.name), rolling_back)
+    for name in _copied_bundles(profile):
+        steps += _removal_steps(profile, name, tr("Remove this bundle, which was made for another profile."))
     if installed(profile, PLUGIN_PACKAGE):
         steps += _uninstall_steps(profile, install_method(profile, PLUGIN_PACKAGE))
     return Plan(Operation.UNINSTALL, profile, tuple(steps), uninstall_warnings(profile) if steps else ())
@@ -230,8 +244,7 @@ def plan_uninstall_everywhere(environ: Mapping[str, str]) -> tuple[list[Plan], l
     # By the manifests, so that a profile whose DSH cannot be found is a failure, and not passed over.
     for name in profile_names(home):
         try:
-            manifest = read_manifest(home / "profiles" / name / "package.json")
-            if {PLUGIN_PACKAGE, *our_bundles(name)} & {*manifest.bundles, *manifest.dependencies}:
+            if our_packages(Profile(name, Cli(Path(), home, environ))):
                 plans.append(plan_uninstall(find_dsh(environ).profile(name)))
         except SiwcError as error:
             failures.append(error)
@@ -275,7 +288,8 @@ def perform(home: Home, plan: Plan) -> None:
         remove_package(home.root, profile, search_package(profile.name))
     if plan.action is Operation.UNINSTALL:
         rollback(home.root, profile)
-        remove_package(home.root, profile, PLUGIN_PACKAGE)
+        for name in (*_copied_bundles(profile), PLUGIN_PACKAGE):
+            remove_package(home.root, profile, name)
     installing = plan.action in (Operation.INSTALL, Operation.UPDATE)
     if installing and plugin_status(home, profile).state is not PluginState.INSTALLED:
         add_package(home.root, profile, plugin_package(current_launcher(home)), to_repack(profile))

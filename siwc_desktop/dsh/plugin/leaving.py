@@ -13,8 +13,8 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.bridge.reports import PluginReport
 from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE
+from siwc_desktop.dsh.host.archives import Archives
 from siwc_desktop.dsh.host.location import location_file
-from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, profile_names
@@ -22,7 +22,7 @@ from siwc_desktop.dsh.plugin.changes import Plan, plan_uninstall
 from siwc_desktop.dsh.plugin.connection import about
 from siwc_desktop.dsh.plugin.launcher import Launcher, recorded_launcher
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit, edits_to_leave
-from siwc_desktop.dsh.plugin.state import our_bundles
+from siwc_desktop.dsh.plugin.state import our_bundles, our_packages
 
 _MAX_BYTES = 1 << 20
 
@@ -41,8 +41,9 @@ class Leaving:
 
 
 def plan_leaving(home: Home, environ: Mapping[str, str]) -> Leaving:
-    leaving = Leaving()
-    for folder in _dsh_homes(home, environ):
+    leaving, homes = Leaving(), _dsh_homes(home, environ)
+    leaving.warnings += _unknown_homes(home, homes)
+    for folder in homes:
         staying_before, free = len(leaving.staying), []
         for name in profile_names(folder):
             # Only files are read at first, as DSH itself may be gone.
@@ -54,7 +55,7 @@ def plan_leaving(home: Home, environ: Mapping[str, str]) -> Leaving:
                     leaving.archives += _archives(profile)
                     continue
                 free.append(profile)
-                if _holds_ours(profile):
+                if our_packages(profile):
                     leaving.plans.append(plan_uninstall(_managed(profile, environ)))
             except SiwcError as error:
                 if _may_hold_ours(profile):
@@ -83,6 +84,16 @@ def _dsh_homes(home: Home, environ: Mapping[str, str]) -> list[Path]:
     return list(distinct.values())
 
 
+def _unknown_homes(home: Home, known: list[Path]) -> Iterator[str]:
+    """Each home has a folder of archives, whose name does not tell where that home is."""
+    folders = [Archives(home.root, each).folder for each in known]
+    if any(path.parent not in folders for path in folders[0].parent.glob("*/*.tgz")):
+        yield tr(
+            "The plugin was also installed in another DSH home, which this app cannot find. "
+            "If you still use it, set DSH_HOME to it and run “siwc dsh uninstall --all”."
+        )
+
+
 def _managed(profile: Profile, environ: Mapping[str, str]) -> Profile:
     try:
         return find_dsh({**environ, "DSH_HOME": str(profile.home)}).profile(profile.name)
@@ -102,25 +113,16 @@ def _uses(launcher: Launcher, home: Home) -> bool:
     return launcher.is_for(home.root) and bool(launcher.sandbox_url or not home.sandbox_url)
 
 
-def _packages(profile: Profile) -> tuple[str, ...]:
-    return PLUGIN_PACKAGE, *our_bundles(profile.name)
-
-
-def _holds_ours(profile: Profile) -> bool:
-    manifest = read_manifest(profile.manifest_path)
-    return not {*manifest.bundles, *manifest.dependencies}.isdisjoint(_packages(profile))
-
-
 def _may_hold_ours(profile: Profile) -> bool:
     """A damaged profile that never had the plugin must not keep the user from leaving."""
     with suppress(SiwcError):
         text = read_limited(profile.manifest_path, _MAX_BYTES) or b""
-        return any(name.encode() in text for name in _packages(profile))
+        return any(name.encode() in text for name in (PLUGIN_PACKAGE, *our_bundles(profile.name)))
     return True
 
 
 def _archives(profile: Profile) -> Iterator[Path]:
-    for name in _packages(profile):
+    for name in our_packages(profile):
         if (found := installed(profile, name)) and found.archive:
             yield found.archive
 

@@ -1,5 +1,6 @@
 """Whether a profile holds the provider plugin, and whether that copy still fits this app."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -9,6 +10,7 @@ import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import (
@@ -20,11 +22,14 @@ from siwc_desktop.dsh.contract import (
     search_package,
 )
 from siwc_desktop.dsh.host.archives import Package
-from siwc_desktop.dsh.host.packages import Installed, installed
+from siwc_desktop.dsh.host.manifest import read_manifest
+from siwc_desktop.dsh.host.packages import Installed, installed, package_folder
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.search import precedence
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package, recorded_launcher
 from siwc_desktop.dsh.states import PluginState
+
+_BUNDLE_NAME = re.compile(r"siwc-(compaction|default-model|search)-[a-z0-9_-]+")
 
 
 class Staleness(StrEnum):
@@ -101,6 +106,19 @@ def plugin_status(home: Home, profile: Profile) -> PluginStatus:
 def our_bundles(profile: str) -> tuple[str, ...]:
     """The packages that need the plugin."""
     return default_model_package(profile), search_package(profile), bundle_package(profile)
+
+
+def our_packages(profile: Profile) -> list[str]:
+    """What the profile holds of the plugin and its bundles."""
+    manifest, own = read_manifest(profile.manifest_path), (PLUGIN_PACKAGE, *our_bundles(profile.name))
+    names = dict.fromkeys((*manifest.bundles, *manifest.dependencies))
+    return [name for name in names if name in own or _is_copied_bundle(profile, name)]
+
+
+def _is_copied_bundle(profile: Profile, name: str) -> bool:
+    """A copied or renamed profile has bundles that are named after the original."""
+    folder = package_folder(profile, name) if _BUNDLE_NAME.fullmatch(name) else None
+    return folder is not None and b"SIWC Desktop" in (read_limited(folder / "package.json", 1 << 20) or b"")
 
 
 def to_repack(profile: Profile, names: Sequence[str] = ()) -> list[Package]:

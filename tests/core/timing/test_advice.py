@@ -1,5 +1,9 @@
+import re
+from pathlib import Path
+
 import pytest
 
+import siwc_desktop
 from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.policy.declarations import Policy, resolve
@@ -100,3 +104,11 @@ def test_every_outcome_has_a_sentence():
         assert explain(outcome) != unknown
         assert explain(outcome).endswith(".")
         assert "`" not in explain(outcome)
+
+
+def test_each_code_that_a_request_can_raise_has_words_of_its_own():
+    core = Path(siwc_desktop.__file__).parent / "core"
+    sources = [*core.glob("responses/*.py"), *core.glob("network/*.py"), *core.glob("api_errors*.py")]
+    codes = {code for path in sources for code in re.findall(r"\bCode\.([A-Z_]+)", path.read_text("utf-8"))}
+    assert "REQUEST_INVALID" in codes
+    assert [code for code in codes if code in explain(code)] == []
