@@ -1,4 +1,4 @@
-"""The real bridge. While the file `older` exists, it is one that does not know the card's call."""
+"""The real bridge. While the file `older` exists, it is one that knows neither the card nor search."""
 
 import runpy
 from pathlib import Path
@@ -9,6 +9,7 @@ import msgspec
 from siwc_desktop.dsh.bridge import protocol, server
 
 if Path("older").exists():
-    server.Ready = lambda *values, draws_card, **flags: protocol.Ready(*values, **flags)
-    protocol._decoder = msgspec.json.Decoder(Union[*set(get_args(protocol.Incoming)) - {protocol.AskCard}])
+    server.Ready = lambda *values, draws_card, searches, **flags: protocol.Ready(*values, **flags)
+    known = set(get_args(protocol.Incoming)) - {protocol.AskCard, protocol.Search}
+    protocol._decoder = msgspec.json.Decoder(Union[*known])
 runpy.run_module("siwc_desktop", run_name="__main__")

@@ -13,8 +13,9 @@ from siwc_desktop.base.i18n import catalog
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.bridge.reports import read_report
-from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE
+from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.simulator import faults
+from tests.harness.test_broken_bridge import command_rows
 from tests.support.dsh_page import allow, open_dsh, press
 from tests.support.hosts import has_left, other_provider_rows
 from tests.support.waiting import until_blocking
@@ -50,9 +51,8 @@ class Visit:
 @pytest.mark.timeout(400)
 def test_a_user_never_has_to_leave_dsh(dsh_home, home, simulator):
     dsh_home.install(home, "web")
-    command = [sys.executable, str(Path(__file__).with_name("older_bridge.py")), "bridge"]
-    config = {"command": command, "home": str(home.root), "sandboxUrl": home.sandbox_url}
-    rows = [{"id": PLUGIN_PACKAGE, "config": config}, *other_provider_rows(dsh_home)]
+    script = Path(__file__).with_name("older_bridge.py")
+    rows = [*command_rows(home, sys.executable, script, "bridge"), *other_provider_rows(dsh_home)]
     with open_dsh(dsh_home, rows, env={"SIWC_SECRET_STORE": home.secret_store}) as dsh:
         visit = Visit(dsh, simulator, home)
         the_routes_need_dshs_cookie(visit)
@@ -63,7 +63,10 @@ def test_a_user_never_has_to_leave_dsh(dsh_home, home, simulator):
         a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit)
         an_older_bridge_is_named_in_the_apps_language_and_still_chats(visit)
         a_page_that_throws_goes_off_alone(visit)
+        a_page_that_lacks_a_service_says_so_and_still_starts(visit)
         assert not visit.errors
+        # Otherwise a request that is still on its way would fail as the browser closes.
+        visit.page.unroute_all(behavior="ignoreErrors")
 
     assert len(visit.answers) > 5
     assert simulator.issued_tokens
@@ -90,6 +93,7 @@ def a_signed_out_user_signs_in_from_the_card(visit):
     press(dsh.card, "Cancel")
     allow(visit.start_sign_in(dsh.card))
     expect(dsh.question).to_contain_text("You're using your ChatGPT plan")
+    expect(dsh.question).to_be_visible()
     # This closes our dialog, and not DSH's Settings under it.
     visit.page.keyboard.press("Escape")
     expect(dsh.question).to_be_hidden()
@@ -172,11 +176,31 @@ def a_page_that_throws_goes_off_alone(visit):
         visit.page.evaluate("0")  # Playwright answers a routed request only during one of its calls.
         return read_report(visit.home.root, visit.dsh.host.dsh_home.path, "web").parts_off
 
+    def break_the_view(route):
+        if "failure" in json.loads(route.request.post_data):
+            route.fallback()
+        else:
+            route.fulfill(json={"view": {"title": "Broken", "sections": 7}})
+
     assert not parts_off()
-    broken = json.dumps({"view": {"title": "Broken", "sections": 7}})
-    visit.page.route(CARD, lambda route: route.fulfill(body=broken), times=1)
-    visit.dsh.card.get_by_role("button").click()
+    # Every answer is broken, because the page may also ask by itself at any moment.
+    visit.page.route(CARD, break_the_view)
+    visit.page.evaluate("window.dispatchEvent(new Event('focus'))")
     assert list(until_blocking(parts_off)) == ["browser"]
     expect(visit.dsh.card).to_be_hidden()
     visit.page.get_by_role("dialog").get_by_role("button", name="Close").click()
     visit.chat("Chat goes on.")
+
+
+def a_page_that_lacks_a_service_says_so_and_still_starts(visit):
+    def ask_for_more(route):
+        response = route.fetch(timeout=0)
+        script = response.text().replace("const SERVICES = [", "const SERVICES = ['retired', ")
+        route.fulfill(
+            response=response, body=script.replace("SERVICES_WAIT_MS = 60_000", "SERVICES_WAIT_MS = 0")
+        )
+
+    visit.page.route("**/plugins/**", ask_for_more)
+    with visit.page.expect_request(lambda request: "no service retired" in (request.post_data or "")):
+        visit.page.reload()
+    expect(visit.page.get_by_role("textbox").last).to_be_visible()

@@ -1,9 +1,14 @@
 """Shows the bridge's DSH to the other processes, with what its plugin reports."""
 
+import asyncio
+from contextlib import suppress
+
 from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage.live import Host
 from siwc_desktop.dsh.bridge.protocol import Report
+from siwc_desktop.dsh.bridge.reports import PluginReport, save_report
 from siwc_desktop.dsh.running import KEPT, RELOADED, Restart, app_stamp, stamps
 
 
@@ -12,6 +17,7 @@ class Presence:
         self._provider = provider
         self._loaded: dict[str, str] = {}
         self._last: Report | None = None
+        self._saving: asyncio.Task[None] | None = None
         #: The plugin repeats its report to each new bridge, so an older failure is no news.
         self._failures_known_until = provider.clock()
 
@@ -32,3 +38,16 @@ class Presence:
             self._failures_known_until = failure.at
             if code := Code.__members__.get(failure.code):
                 tracker.summary_failed(failure.model, code)
+        self._saving = asyncio.create_task(self._save(report, after=self._saving))
+
+    async def aclose(self) -> None:
+        if self._saving:
+            await self._saving
+
+    async def _save(self, report: Report, after: asyncio.Task[None] | None) -> None:
+        if after:
+            await after
+        if report.dsh_home and report.profile:
+            saved = PluginReport(1, report.dsh_home, report.profile, report.dsh_version, report.parts)
+            with suppress(SiwcError):  # A full disk must not end chat.
+                await asyncio.to_thread(save_report, self._provider.home.root, saved)

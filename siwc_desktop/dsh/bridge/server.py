@@ -1,12 +1,9 @@
-"""Answers the plugin's calls, each in a task of its own, and tells it when what it has cached changes."""
+"""Answers the plugin's calls, each in a task of its own."""
 
 import asyncio
-import sys
-import threading
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -15,11 +12,10 @@ from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.base.log import log_exception
-from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Request, decode_request
 from siwc_desktop.core.responses.search_request import decode_query
+from siwc_desktop.dsh.bridge.bugs import BugLog
 from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.card.calls import Card
 from siwc_desktop.dsh.bridge.files import FileReads
@@ -42,15 +38,13 @@ from siwc_desktop.dsh.bridge.protocol import (
     Resend,
     ResolveModel,
     Search,
-    State,
     Stream,
-    SummaryLimits,
     encode_line,
     parse_line,
     protocol_error,
 )
-from siwc_desktop.dsh.bridge.reports import PluginReport, save_report
-from siwc_desktop.dsh.bridge.shapes import RETRYABLE_CODES, ModelInfo, describe, host_failure
+from siwc_desktop.dsh.bridge.shapes import host_failure
+from siwc_desktop.dsh.bridge.state import StatePublisher, describe_models
 from siwc_desktop.dsh.contract import CONTRACT
 
 Batches = AsyncGenerator[Sequence[msgspec.Struct], None]
@@ -67,39 +61,26 @@ class _Running(NamedTuple):
 
 async def serve(provider: Provider) -> None:
     """Serve on standard input and output until the input closes."""
-    log = provider.home.root / "bridge.log"
-    _log_escaped_exceptions(log)
-    async with open_pipes() as pipes, aclosing(Server(provider, pipes, log)) as server:
+    bugs = BugLog(provider.home.root)
+    bugs.install_hooks()
+    async with open_pipes() as pipes, aclosing(Server(provider, pipes, bugs)) as server:
         if await server.greet():
             while line := await pipes.receive():
                 server.dispatch(*parse_line(line))
 
 
-def _log_escaped_exceptions(log: Path) -> None:
-    """The plugin discards standard error. The hooks stay, as closing the provider can fail too."""
-
-    def note(error: BaseException | None) -> None:
-        if error is not None:
-            log_exception(log, error)
-
-    asyncio.get_running_loop().set_exception_handler(lambda _, context: note(context.get("exception")))
-    threading.excepthook = lambda escaped: note(escaped.exc_value)
-    sys.excepthook = lambda _kind, error, _traceback: note(error)
-
-
 class Server:
-    def __init__(self, provider: Provider, pipes: Pipes, log: Path) -> None:
+    def __init__(self, provider: Provider, pipes: Pipes, bugs: BugLog) -> None:
         self._provider = provider
         self._pipes = pipes
-        self._log = log
+        self._bugs = bugs
         self._cache = MessageCache()
-        self._card = Card(provider, self._announce_change, self._note_bug)
+        self._state = StatePublisher(provider, pipes, lambda: self._card.revision())
+        self._card: Card = Card(provider, self._state.publish_change, bugs.note)
         self._language = AppLanguage(provider.settings, provider.home.root)
         self._presence = Presence(provider)
         self._files = FileReads(pipes)
         self._calls: dict[int, _Running] = {}
-        self._announced: tuple[str | None, State] | None = None
-        self._saving: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[None] | None = None
 
     async def greet(self) -> bool:
@@ -116,12 +97,10 @@ class Server:
         if not hello.describe_route:
             self._provider.subscribe(self._language.follow)
             self._language.follow()
-        self._provider.subscribe(self._announce_change)
-        _, state = self._announced = self._observe()
         ready = Ready(
             CONTRACT.protocol,
             __version__,
-            state,
+            self._state.start(),
             route,
             takes_reports=True,
             caches=True,
@@ -146,7 +125,6 @@ class Server:
                     running.task.cancel()
             case Report():
                 self._presence.hear(message)
-                self._saving = asyncio.create_task(self._save(message, after=self._saving))
             case File():
                 self._files.deliver(message.attachment_id, payload)
                 self._pipes.send(encode_line(End(message.id)))
@@ -165,16 +143,7 @@ class Server:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._card.aclose()
-        if self._saving:
-            await self._saving
-
-    async def _save(self, message: Report, after: asyncio.Task[None] | None) -> None:
-        if after:
-            await after
-        if message.dsh_home and message.profile:
-            report = PluginReport(1, message.dsh_home, message.profile, message.dsh_version, message.parts)
-            with suppress(SiwcError):  # A full disk must not end chat.
-                await asyncio.to_thread(save_report, self._provider.home.root, report)
+        await self._presence.aclose()
 
     def _start(self, call: Call, payload: bytes) -> None:
         credit = asyncio.Semaphore(call.credit)
@@ -199,12 +168,8 @@ class Server:
         except SiwcError as error:
             failure = host_failure(error)
         except Exception as error:
-            failure = host_failure(self._note_bug(error))
+            failure = host_failure(self._bugs.note(error))
         self._pipes.send(encode_line(End(call.id, failure)))
-
-    def _note_bug(self, error: Exception) -> SiwcError:
-        log_exception(self._log, error)
-        return _unexpected(error, self._log)
 
     def _batches(self, call: Call, payload: bytes) -> Batches:
         if isinstance(call, AskCard):
@@ -231,34 +196,12 @@ class Server:
 
     async def _models(self, call: ListModels | ResolveModel) -> Batches:
         if isinstance(call, ResolveModel):
-            yield self._describe([await self._provider.model(call.slug)])
+            yield describe_models(self._provider, [await self._provider.model(call.slug)])
         else:
-            yield self._describe((await self._provider.catalog()).models)
+            yield describe_models(self._provider, (await self._provider.catalog()).models)
 
     async def _search(self, payload: bytes) -> Batches:
         yield [await self._provider.search(decode_query(payload))]
-
-    def _describe(self, models: Sequence[Model]) -> list[ModelInfo]:
-        return [describe(model, self._provider.context_size(model)) for model in models]
-
-    def _announce_change(self) -> None:
-        before = self._announced
-        _, state = self._announced = self._observe()
-        if self._announced != before:
-            self._pipes.send(encode_line(state))
-
-    def _observe(self) -> tuple[str | None, State]:
-        """The account counts too: DSH must list the models of a new one, whose catalog is not fetched yet."""
-        account_id, max_retries, models, limits = None, 0, [], None
-        # Whatever is wrong here is reported by the next call.
-        with suppress(SiwcError):
-            policy = self._provider.settings.current().policy
-            max_retries = policy.max_retries
-            limits = SummaryLimits(policy.summary_timeout_ms, policy.max_summary_bytes)
-            account_id = self._provider.accounts.read().usable().id
-            if catalog := self._provider.cached_catalog():
-                models = self._describe(catalog.models)
-        return account_id, State(max_retries, models, RETRYABLE_CODES, limits, self._card.revision())
 
     async def _describe_route(self) -> str:
         try:
@@ -272,16 +215,4 @@ def _too_large() -> SiwcError:
         Code.OUTPUT_TOO_LARGE,
         tr("The reply is too large to pass to DSH."),
         tr("Ask for a shorter reply."),
-    )
-
-
-def _unexpected(error: Exception, log: Path) -> SiwcError:
-    # DSH may upload this text. An exception's message can quote a prompt, and a full path names the user.
-    return SiwcError(
-        Code.BRIDGE_INTERNAL_ERROR,
-        tr("The bridge met an unexpected {kind}.", kind=type(error).__name__),
-        tr(
-            "Send the request again. If this happens again, report it with {name} from the data folder.",
-            name=log.name,
-        ),
     )

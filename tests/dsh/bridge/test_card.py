@@ -89,6 +89,17 @@ async def test_a_second_sign_in_replaces_the_first(page):
     await page.until("status", "Using ChatGPT plan")
 
 
+async def test_a_sign_in_outlives_the_page_that_began_it_but_not_the_bridge(page, provider):
+    asking = asyncio.ensure_future(page.ask({"type": "SignIn"}))
+    await asyncio.sleep(0)
+    asking.cancel()
+    await page.until("status", "Continue in your browser")
+    assert asking.cancelled()
+    await page.aclose()
+    with pytest.raises(SiwcError, match="No sign-in is waiting"):
+        provider.paste_callback("http://127.0.0.1/")
+
+
 async def test_without_plan_use_the_label_says_so_and_the_card_asks_for_it(page, provider):
     await sign_in(provider, partial(approve, plan=False))
     assert (await page.ask())["view"]["label"]["title"] == "Plan use off"

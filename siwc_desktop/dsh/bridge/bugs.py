@@ -1,0 +1,40 @@
+"""Logs the bridge's unexpected exceptions, because the plugin discards standard error."""
+
+import asyncio
+import sys
+import threading
+from pathlib import Path
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.log import log_exception
+
+
+class BugLog:
+    def __init__(self, data_folder: Path) -> None:
+        self._path = data_folder / "bridge.log"
+
+    def install_hooks(self) -> None:
+        """For exceptions that nothing catches. The hooks stay, as closing the provider can fail too."""
+
+        def note(error: BaseException | None) -> None:
+            if error is not None:
+                log_exception(self._path, error)
+
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: note(context.get("exception")))
+        threading.excepthook = lambda escaped: note(escaped.exc_value)
+        sys.excepthook = lambda _kind, error, _traceback: note(error)
+
+    def note(self, error: Exception) -> SiwcError:
+        """Log it, and give the error to show in its place."""
+        log_exception(self._path, error)
+        # DSH may upload this text. An exception's message can quote a prompt, and a full path names the user.
+        return SiwcError(
+            Code.BRIDGE_INTERNAL_ERROR,
+            tr("The bridge met an unexpected {kind}.", kind=type(error).__name__),
+            tr(
+                "Send the request again. If this happens again, report it with {name} from the data folder.",
+                name=self._path.name,
+            ),
+        )

@@ -1,0 +1,48 @@
+"""Tells the plugin when what it has cached changes: the policy, the models or the card."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.catalog.models import Model
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.bridge.pipes import Pipes
+from siwc_desktop.dsh.bridge.protocol import State, SummaryLimits, encode_line
+from siwc_desktop.dsh.bridge.shapes import RETRYABLE_CODES, ModelInfo, describe
+
+
+def describe_models(provider: Provider, models: Sequence[Model]) -> list[ModelInfo]:
+    return [describe(model, provider.context_size(model)) for model in models]
+
+
+class StatePublisher:
+    def __init__(self, provider: Provider, pipes: Pipes, card_revision: Callable[[], int]) -> None:
+        self._provider = provider
+        self._pipes = pipes
+        self._card_revision = card_revision
+        self._published: tuple[str | None, State] | None = None
+
+    def start(self) -> State:
+        """Gives the first state, which goes in `Ready`."""
+        self._provider.subscribe(self.publish_change)
+        _, state = self._published = self._observe()
+        return state
+
+    def publish_change(self) -> None:
+        before = self._published
+        _, state = self._published = self._observe()
+        if self._published != before:
+            self._pipes.send(encode_line(state))
+
+    def _observe(self) -> tuple[str | None, State]:
+        """The account counts too: DSH must list the models of a new one, whose catalog is not fetched yet."""
+        account_id, max_retries, models, limits = None, 0, [], None
+        # Whatever is wrong here is reported by the next call.
+        with suppress(SiwcError):
+            policy = self._provider.settings.current().policy
+            max_retries = policy.max_retries
+            limits = SummaryLimits(policy.summary_timeout_ms, policy.max_summary_bytes)
+            account_id = self._provider.accounts.read().usable().id
+            if catalog := self._provider.cached_catalog():
+                models = describe_models(self._provider, catalog.models)
+        return account_id, State(max_retries, models, RETRYABLE_CODES, limits, self._card_revision())
