@@ -3,13 +3,8 @@
 import { CONTEXT_WINDOW_EXCEEDED_CODE, isAgentLoopRequest } from '@deepseek-ai/dsh-llm';
 import { COMPACTION_FAILED, contract } from './contract.js';
 import { failed, refusal } from './host.js';
+import { tooShortToShrink } from './output.js';
 import { tr } from './texts.js';
-
-// Even a terse checkpoint is about this long, so failing to shrink less is no fault.
-const MIN_SHRINKABLE_TOKENS = 800;
-
-const tooShortToShrink = (reason) =>
-  Number(/^summary is not smaller .* >= (\d+)\)$/.exec(reason)?.[1]) < MIN_SHRINKABLE_TOKENS;
 
 export function apply(ctx, _adapter, { intercept, safely }) {
   /** For each session's current step: `{summaryOnPlan, failure, sent}`. */

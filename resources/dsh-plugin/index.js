@@ -44,11 +44,14 @@ class PlanAdapter extends LlmAdapter {
   }
 
   async resolveModel(_provider, slug, signal) {
-    if (!this.knownModels.has(slug)) {
-      const [model] = await Array.fromAsync(this.bridge.call({ type: 'model', slug }, signal));
-      this.knownModels.set(slug, model);
-    }
+    await this.learnModel({ slug }, signal);
     return this.usable(this.knownModels.get(slug));
+  }
+
+  async learnModel(header, signal) {
+    if (this.knownModels.has(header.slug)) return;
+    const [model] = await Array.fromAsync(this.bridge.call({ type: 'model', ...header }, signal));
+    this.knownModels.set(header.slug, model);
   }
 
   // For a text-only model, DSH puts a placeholder in each image's place.
@@ -60,6 +63,7 @@ class PlanAdapter extends LlmAdapter {
   async prepareCall(provider, slug, signal) {
     const starting = this.starting.delete(signal);
     try {
+      if (starting) await this.learnModel({ slug, forTurn: true }, signal);
       return await super.prepareCall(provider, slug, signal);
     } catch (error) {
       throw starting && error instanceof LlmError ? new LlmError(error.message, 'NO_ADAPTER') : error;

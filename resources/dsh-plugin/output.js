@@ -3,6 +3,13 @@
 // There is no tokenizer here. This is close for English and code, and lenient for Chinese.
 const BYTES_PER_TOKEN = 4;
 
+// Even a terse checkpoint is about this long, so failing to shrink less is no fault.
+const MIN_SHRINKABLE_TOKENS = 800;
+
+/** Whether DSH's reason for refusing a summary is only that the history was short. */
+export const tooShortToShrink = (reason) =>
+  Number(/^summary is not smaller .* >= (\d+)\)$/.exec(reason)?.[1]) < MIN_SHRINKABLE_TOKENS;
+
 /** Gives a function that says how many UTF-8 bytes each chunk adds to the reply. */
 export function byteCounter() {
   const sizes = new Map();

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BlockAssembler } from '@deepseek-ai/dsh-llm';
 import { BUNDLE_LIMITS, checkpointInstruction, contract } from './contract.js';
 import { LlmError, failed, refusal } from './host.js';
-import { byteCounter, capped } from './output.js';
+import { byteCounter, capped, tooShortToShrink } from './output.js';
 import { tr } from './texts.js';
 
 const MAX_BLOCKS = 1024;
@@ -12,9 +12,20 @@ const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits)
 // Another backend may depend on the form of the answer, so only DSH's own instruction is replaced.
 const DSH_INSTRUCTION = /acting as a compaction engine|<compacted-summary>/;
 
-export function apply(ctx, adapter, { intercept, summaryFailed }) {
+export function apply(ctx, adapter, { intercept, safely, summaryFailed }) {
   // Our own request passes this listener too. Its signal marks it, even if another plugin copies it.
   const ours = new WeakSet();
+
+  /** For each session: the model and signal of the summary that DSH has yet to judge. */
+  const offered = new WeakMap();
+
+  ctx.on('session/event', (session, { type, data }) => safely(() => {
+    const request = type === 'compaction/end' && offered.get(session);
+    if (!request) return;
+    offered.delete(session);
+    const rejected = data.error !== undefined && !tooShortToShrink(data.error) && !request.signal?.aborted;
+    if (rejected) summaryFailed(request.model, 'SIWC_SUMMARY_REJECTED');
+  }));
 
   function refuse(error, { model }) {
     if (OWN_FAILURES.includes(error.code)) summaryFailed(model, error.code);
@@ -37,7 +48,14 @@ export function apply(ctx, adapter, { intercept, summaryFailed }) {
       for (let retries = 0; ; retries++) {
         const chunks = await attempt();
         const delay = resendDelay(chunks, retries, adapter.providerRetryPolicy());
-        if (delay === undefined || performance.now() + delay >= endsAt) return yield* accepted(chunks);
+        const noTime = delay !== undefined && performance.now() + delay >= endsAt;
+        if (noTime) summaryFailed(request.model, 'SIWC_SUMMARY_TIMEOUT');
+        if (noTime || delay === undefined) {
+          const summary = accepted(chunks);
+          const session = ctx.get('sessions')?.get(request.sessionId);
+          if (session) offered.set(session, { model: request.model, signal: request.signal });
+          return yield* summary;
+        }
         earlier = ` ${tr('An earlier attempt failed with {error}', { error: chunks.at(-1).reason.failure.message })}`;
         await sleep(delay, undefined, { signal });
       }

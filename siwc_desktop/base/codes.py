@@ -239,6 +239,7 @@ class Code(StrEnum):
     SIWC_COMPACTION_REQUIRED = "SIWC_COMPACTION_REQUIRED", "Compaction failed, so the turn was stopped; the prompt is kept"
     SIWC_SUMMARY_CANCELLED = "SIWC_SUMMARY_CANCELLED", "A summary was cancelled; history is intact"
     SIWC_SUMMARY_INVALID = "SIWC_SUMMARY_INVALID", "The model gave no finished text summary"
+    SIWC_SUMMARY_REJECTED = "SIWC_SUMMARY_REJECTED", "DSH did not keep a summary, such as one that is no shorter"
     SIWC_SUMMARY_TIMEOUT = "SIWC_SUMMARY_TIMEOUT", "A summary passed `summaryTimeoutMs`"
     SIWC_SUMMARY_TOO_LARGE = "SIWC_SUMMARY_TOO_LARGE", "A summary passed `maxSummaryBytes` or 1,024 blocks"
     STORE_BUSY = "STORE_BUSY", "Another process has held a lock for too long", Action.NONE, Reaction.RETRY

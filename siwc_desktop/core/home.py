@@ -49,6 +49,10 @@ class Home(NamedTuple):
         return self.accounts_folder / "running"
 
     @property
+    def compaction_failure_file(self) -> Path:
+        return self.accounts_folder / "compaction-failure.json"
+
+    @property
     def usage_file(self) -> Path:
         return self.accounts_folder / "usage" / "usage.sqlite"
 

@@ -128,7 +128,7 @@ class Provider:
     def tracker(self) -> Tracker:
         from siwc_desktop.core.usage.tracker import Tracker
 
-        return Tracker(self.home, self.settings, self.clock)
+        return Tracker(self.home, self.settings, self.accounts, self.clock)
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -190,7 +190,8 @@ class Provider:
         """A web search on the active account, with its retries."""
         from siwc_desktop.core.responses.search import search
 
-        return await search(query, self.stream, self.catalogs, self.settings.current().policy.max_retries)
+        max_retries = self.settings.current().policy.max_retries
+        return await search(query, self.stream, self.catalogs, self.tracker, max_retries)
 
     async def warm_up(self) -> None:
         """Connect and load what the first request needs. It sends no request and leaves the keyring alone.
@@ -231,7 +232,7 @@ class Provider:
     def notices(self) -> NoticeFeed:
         from siwc_desktop.core.usage.notices import NoticeFeed
 
-        return NoticeFeed(self.accounts, self.running)
+        return NoticeFeed(self.accounts, self.home.compaction_failure_file)
 
     async def usage_overview(self) -> Overview:
         import asyncio

@@ -26,7 +26,8 @@ _OF_ACCOUNTS: Names = {
     "catalogs": {rf"{_ID}\.(json|lock)": None},
     "locks": {rf"{_ID}\.(lock|holder)": None},
     "running": {rf"{_ID}\.(lock|live)": None},
-    "usage": {r"usage\.(sqlite|sqlite-journal|lock)": None},
+    r"compaction-failure\.json": None,
+    "usage": {r"usage\.(sqlite|sqlite-journal|lock|cleared)": None},
 }
 _OF_SANDBOX: Names = {"sandbox": _OF_ACCOUNTS}
 _EVERYTHING: Names = {

@@ -17,7 +17,7 @@ from siwc_desktop.dsh.plugin.default_model import default_model_bundle
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.row_bundles import manifest_of
 from siwc_desktop.dsh.running import runs
-from siwc_desktop.simulator import Fault, Gate, Reply, ToolCall, faults
+from siwc_desktop.simulator import Fault, Gate, Reply, Text, ToolCall, faults
 from tests.released.samples import VERSION_1
 from tests.support.commands import environment
 from tests.support.dsh import DshHome
@@ -60,6 +60,10 @@ def siwc(home, *arguments):
 
 def status(home):
     return {host["profile"]: host for host in siwc(home, "status", "--json")["hosts"]}
+
+
+def failures(provider):
+    return [(each.code, each.profile, each.purpose, each.count) for each in provider.ledger.incidents()[1]]
 
 
 def holding(home, *texts):
@@ -124,16 +128,20 @@ def test_a_hanging_request_shows_and_so_does_the_pause_before_its_retry(shared_w
     ended()
 
 
-def test_a_summary_that_the_plugin_refuses_is_a_failure_and_a_notice(shared_world, hosts, service):
+def test_a_refused_summary_is_a_failure_and_a_notice_and_no_compaction(shared_world, hosts, service):
     provider, session = Provider(shared_world.home), hosts["web"].session()
     for _ in range(2):
         session.run("Many words. " * 500)
-    feed = provider.notices()
-    service.script(Reply(ToolCall("read", {"file_path": "a.txt"})))
-    session.compact()
-    (notice,) = until_blocking(feed.poll)
-    assert notice == ("compaction-failed", "web", "SIWC_SUMMARY_INVALID")
-    until_blocking(lambda: provider.ledger.overview().failures[0].code == notice.code)
+    feed, before = provider.notices(), provider.ledger.today().compactions
+    for reply, code in (
+        (Reply(ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
+        (Reply(Text(["No shorter. " * 5000])), "SIWC_SUMMARY_REJECTED"),
+    ):
+        service.respond_with(lambda _, reply=reply: reply)
+        session.compact()
+        assert until_blocking(feed.poll) == [("compaction-failed", code)]
+        until_blocking(lambda code=code: (code, "web", "compaction", 1) in failures(provider))
+    assert provider.ledger.today().compactions == before
 
 
 def test_a_restart_is_asked_for_only_where_dsh_has_not_loaded_the_change(shared_world, hosts):

@@ -80,7 +80,10 @@ class Attempt:
         self._transport, self._may_fall_back = only or settings.network.transport, only is None
         self._policy = policy = settings.policy
         accounts = services.accounts.read()
-        self._account_id, self._generation = accounts.usable().id, accounts.generation
+        account = accounts.usable()
+        self._account_id, self._generation = account.id, accounts.generation
+        # A reply that began before a limit was reached does not show that the limit has passed.
+        self._was_limited = account.limit_reached_at is not None
         self._affinity = affinity(self._account_id, request.session_id)
         origin = origin_of(self._account_id, request.model)
         self._memory = memories.of(self._affinity)
@@ -108,7 +111,6 @@ class Attempt:
         self._failure: Exception | None = None
         self._tracked = tracked
         tracked.account = self._account_id
-        self._stage = Stage.PREPARING
         self.task = asyncio.create_task(self._run())
 
     @property
@@ -213,7 +215,7 @@ class Attempt:
 
     def preparing(self) -> None:
         self._watchdog.stop()
-        if self._stage is not Stage.WAITING_FOR_NETWORK:
+        if self._tracked.shown.stage is not Stage.WAITING_FOR_NETWORK:
             self._enter(Stage.PREPARING)
 
     def uploading(self) -> None:
@@ -238,7 +240,8 @@ class Attempt:
         self._watchdog.stop()
         if self._request.purpose is None:
             self._memory.forget_invalid_calls()
-        await self._services.sessions.note_limit(self._account_id, False)
+        if self._was_limited:
+            await self._services.sessions.note_limit(self._account_id, False)
         self._end(None)
 
     async def _read(self, incoming: Incoming) -> None:
@@ -264,14 +267,13 @@ class Attempt:
         raise reader.early_end()
 
     def _enter(self, stage: Stage) -> None:
-        self._stage = stage
         if not self._ended:
             self._tracked.enter(stage)
 
     def _time_out(self, error: SiwcError) -> None:
         # Silence may mean that the network has changed, which kills the other kept connections too.
         self._services.network.discard_idle()
-        if self._transport is TransportMode.WEBSOCKET and self._stage is not Stage.STREAMING:
+        if self._transport is TransportMode.WEBSOCKET and self._tracked.shown.stage is not Stage.STREAMING:
             self._transports.websocket.note_failure()
         self.abort(error)
 

@@ -11,6 +11,7 @@ from siwc_desktop.core.responses.errors import disposed
 from siwc_desktop.core.responses.memory import SessionMemories
 from siwc_desktop.core.responses.over_http import OverHttp
 from siwc_desktop.core.responses.over_websocket import OverWebSocket
+from siwc_desktop.core.responses.search_request import SearchRequest
 from siwc_desktop.core.responses.sockets import Sockets
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.core.usage.tracker import Ending, Tracker
@@ -39,9 +40,8 @@ class Inference:
         """
         if self._closed:
             raise disposed()
-        tracked = self._tracker.begin(
-            request.model, request.purpose, request.session_id, len(request.messages)
-        )
+        session = request.search_id if isinstance(request, SearchRequest) else request.session_id
+        tracked = self._tracker.begin(request.model, request.purpose, session, len(request.messages))
         try:
             attempt = Attempt(self._services, self._transports, request, self._memories, tracked, only)
         except Exception as error:

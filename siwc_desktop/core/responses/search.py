@@ -1,6 +1,7 @@
 """One web search for DSH's search tool. DSH never retries a tool, so a search is retried here."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable
 from contextlib import aclosing
@@ -14,33 +15,41 @@ from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.chunks import SearchResult, Stream
 from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.search_request import Query, search_request
+from siwc_desktop.core.usage.entries import Purpose
+from siwc_desktop.core.usage.tracker import Tracker, retry_pause
 
 #: No attempt starts later. DSH ends a search after 60 s, and the agent would then not learn the cause.
 RETRY_WINDOW_SECONDS = 30
-FIRST_DELAY_SECONDS = 0.5
 
 
 async def search(
-    query: Query, send: Callable[[Request], Stream], catalogs: Catalogs, max_retries: int
+    query: Query, send: Callable[[Request], Stream], catalogs: Catalogs, tracker: Tracker, max_retries: int
 ) -> SearchResult:
     """To cancel, cancel the task."""
-    last_start, attempts = time.monotonic() + RETRY_WINDOW_SECONDS, count()
-    while True:
+
+    async def attempt() -> SearchResult:
         try:
-            # Chosen for each attempt, as the account may have changed.
-            request = search_request(query, await _model(catalogs, query.model))
-            async with aclosing(send(request)) as batches:
-                [result] = [
-                    each async for batch in batches for each in batch if isinstance(each, SearchResult)
-                ]
-            return result
+            model = await _model(catalogs, query.model)  # Chosen each time, as the account may have changed.
         except SiwcError as error:
-            retries = next(attempts)
-            delay = (error.retry_after_ms or 0) / 1000 or FIRST_DELAY_SECONDS * 2**retries
-            may_pass = error.code.reaction.retries
-            if not may_pass or retries >= max_retries or time.monotonic() + delay > last_start:
-                raise
-        await asyncio.sleep(delay)
+            tracker.note_failure(query.model or "", Purpose.SEARCH, error.code)
+            raise
+        async with aclosing(send(search_request(query, model, search_id))) as batches:
+            [result] = [each async for batch in batches for each in batch if isinstance(each, SearchResult)]
+        return result
+
+    search_id, attempts = os.urandom(8).hex(), count(1)
+    last_start = time.monotonic() + RETRY_WINDOW_SECONDS
+    try:
+        while True:
+            try:
+                return await attempt()
+            except SiwcError as error:
+                pause = retry_pause(error, next(attempts), max_retries)
+                if pause is None or time.monotonic() + pause > last_start:
+                    raise
+            await asyncio.sleep(pause)
+    finally:
+        tracker.give_up(search_id)
 
 
 async def _model(catalogs: Catalogs, preferred: str | None) -> Model:

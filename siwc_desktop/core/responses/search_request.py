@@ -37,6 +37,8 @@ class SearchRequest(Request, frozen=True, kw_only=True):
 
     query: str
     max_sources: int
+    #: The same for each attempt at one search. It is not sent.
+    search_id: str
 
 
 _decoder = msgspec.json.Decoder(Query)
@@ -53,10 +55,12 @@ def decode_query(data: bytes) -> Query:
         ) from None
 
 
-def search_request(query: Query, model: Model) -> SearchRequest:
+def search_request(query: Query, model: Model, search_id: str = "") -> SearchRequest:
     """It has no session, as it shares nothing with the conversation's prompt cache."""
     sources = min(query.max_results, MAX_SOURCES)
-    return SearchRequest(model.slug, [], purpose=Purpose.SEARCH, query=query.query, max_sources=sources)
+    return SearchRequest(
+        model.slug, [], purpose=Purpose.SEARCH, query=query.query, max_sources=sources, search_id=search_id
+    )
 
 
 def search_body(request: SearchRequest, model: Model) -> wire.Body:

@@ -61,6 +61,13 @@ SCHEMA = (
         INSERT INTO limits SELECT new.account, new.at, 0 WHERE new.outcome = '{Code.USAGE_LIMIT_REACHED}'
             ON CONFLICT (account) DO UPDATE SET at = excluded.at, passed = 0 WHERE passed;
     END""",
+    # A summary that is refused after it has finished comes again, as a failure, and takes its own place.
+    f"""CREATE TRIGGER refused AFTER INSERT ON attempts
+        WHEN new.purpose = '{Purpose.COMPACTION}' AND new.{FAILED} AND new.requests BEGIN
+        DELETE FROM attempts WHERE id = (
+            SELECT max(id) FROM attempts WHERE at = new.at AND outcome = '{OK}'
+            AND (account, model, profile, purpose) = (new.account, new.model, new.profile, new.purpose));
+    END""",
     f"""CREATE TRIGGER dropped AFTER DELETE ON attempts BEGIN
         {_add_to_sums("old", "-")}
         DELETE FROM sums WHERE split IN {SPLITS} AND quarter = old.at / {QUARTER_MS} AND attempts = 0;

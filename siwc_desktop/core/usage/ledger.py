@@ -118,9 +118,12 @@ class Ledger:
                     return error
         return None
 
+    def account_labels(self) -> dict[str, str]:
+        return {account.id: account.label for account in self._accounts.read().accounts}
+
     def names(self) -> "Names":
         try:
-            return Names({account.id: account.label for account in self._accounts.read().accounts})
+            return Names(self.account_labels())
         except SiwcError:
             return Names(None)
 
@@ -153,6 +156,8 @@ class Names:
                 return tr("No account")
             case Split.ACCOUNT if self._accounts is not None:
                 return self._accounts.get(key) or tr("Removed account ({id})", id=key[:6])
+            case Split.MODEL if not key:
+                return tr("Unknown model")
             case Split.PROFILE:
                 return profile_label(key)
             case Split.PURPOSE:

@@ -78,7 +78,10 @@ class LiveRequest(_Record, frozen=True):
     retry_at: _Time | None = None
 
     def is_overdue(self, now: float) -> bool:
-        return self.retry_at is not None and now > self.retry_at + RETRY_GRACE_SECONDS
+        """Also once the clock is set back, which would otherwise keep it listed for that long."""
+        if self.retry_at is None:
+            return False
+        return not self.stage_at - RETRY_GRACE_SECONDS <= now <= self.retry_at + RETRY_GRACE_SECONDS
 
 
 class Host(_Record, frozen=True):
@@ -91,11 +94,6 @@ class Host(_Record, frozen=True):
     loaded: dict[str, str] = {}
 
 
-class CompactionFailure(_Record, frozen=True):
-    at: _Time
-    code: str
-
-
 class Process(_Record, frozen=True):
     version: Literal[1]
     id: str
@@ -105,8 +103,6 @@ class Process(_Record, frozen=True):
     #: None for the window and the commands.
     host: Host | None = None
     requests: tuple[LiveRequest, ...] = ()
-    #: The latest one that was not tried again.
-    compaction_failure: CompactionFailure | None = None
 
     @property
     def profile(self) -> str:

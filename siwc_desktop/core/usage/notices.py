@@ -1,18 +1,23 @@
 """Events that are worth a desktop notification. They do not come from the ledger, which may be off."""
 
-from collections.abc import Callable
+import os
 from contextlib import suppress
 from enum import StrEnum
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.files import FileBusyError, without_waiting
+from siwc_desktop.base.files import FileBusyError, read_limited, without_waiting
 from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.base.json_text import UNREADABLE
 from siwc_desktop.core.accounts.store import Accounts, Status
 from siwc_desktop.core.usage.failures import explain
-from siwc_desktop.core.usage.live import Process
+
+_MAX_BYTES = 1024
 
 
 class NoticeKind(StrEnum):
@@ -30,8 +35,6 @@ _TITLES = {
 
 class Notice(NamedTuple):
     kind: NoticeKind
-    #: The account's label, or the profile.
-    subject: str
     code: str
 
     @property
@@ -43,36 +46,47 @@ class Notice(NamedTuple):
         return explain(self.code)
 
 
+class _CompactionFailure(msgspec.Struct, frozen=True):
+    version: Literal[1]
+    at: float
+    code: str
+
+
+def save_compaction_failure(path: Path, at: float, code: str) -> None:
+    """Not in the live file, because a headless DSH exits before any poll. This never raises or syncs."""
+    with suppress(OSError), open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(msgspec.json.encode(_CompactionFailure(1, at, code)))
+
+
 class NoticeFeed:
     """What was already so when the feed was made is no news."""
 
-    def __init__(self, accounts: Document[Accounts], running: Callable[[], list[Process]]) -> None:
+    def __init__(self, accounts: Document[Accounts], compaction_failure_file: Path) -> None:
         self._accounts = accounts
-        self._running = running
+        self._file = compaction_failure_file
+        # While a file cannot be read, what it last held stays known.
         self._of_accounts: dict[object, Notice] = {}
-        self._seen: dict[object, Notice] = {}
+        self._of_compaction: dict[object, Notice] = {}
         self.poll()
 
     def poll(self) -> list[Notice]:
         """What has happened since the last call. It is quick enough for the event loop, and never raises."""
+        seen = self._of_accounts | self._of_compaction
         with suppress(SiwcError, FileBusyError), without_waiting():
             self._of_accounts = _of_accounts(self._accounts.read())
-        current = dict(self._of_accounts)
-        for process in self._running():
-            if failure := process.compaction_failure:
-                current[process.id, failure.at] = Notice(
-                    NoticeKind.COMPACTION_FAILED, process.title, failure.code
-                )
-        seen, self._seen = self._seen, current
+        with suppress(SiwcError, FileBusyError, *UNREADABLE), without_waiting():
+            if data := read_limited(self._file, _MAX_BYTES):
+                failure = msgspec.json.decode(data, type=_CompactionFailure)
+                self._of_compaction = {failure: Notice(NoticeKind.COMPACTION_FAILED, failure.code)}
+        current = self._of_accounts | self._of_compaction
         return [notice for key, notice in current.items() if key not in seen]
 
 
 def _of_accounts(accounts: Accounts) -> dict[object, Notice]:
     found: dict[object, Notice] = {}
     for account in accounts.accounts:
-        if account.limit_reached_at is not None:
-            notice = Notice(NoticeKind.LIMIT_REACHED, account.label, Code.USAGE_LIMIT_REACHED)
-            found[account.id, account.limit_reached_at] = notice
+        if (at := account.limit_reached_at) is not None:
+            found[account.id, at] = Notice(NoticeKind.LIMIT_REACHED, Code.USAGE_LIMIT_REACHED)
         if account.status is Status.SIGN_IN_REQUIRED:
-            found[account.id] = Notice(NoticeKind.SIGN_IN_ENDED, account.label, Code.SIGN_IN_REQUIRED)
+            found[account.id] = Notice(NoticeKind.SIGN_IN_ENDED, Code.SIGN_IN_REQUIRED)
     return found

@@ -38,7 +38,7 @@ class Totals(msgspec.Struct, frozen=True, rename="camel"):
     requests: int = 0
     #: Attempts that failed, sent or not. A cancel is no failure.
     failed: int = 0
-    #: Summaries that the model finished.
+    #: Summaries that the model finished, less those that were then refused.
     compactions: int = 0
     #: All input, the cached part included.
     input_tokens: int = 0

@@ -10,18 +10,29 @@ from msgspec.structs import replace
 
 from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
+from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.settings import SettingsFile
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
-from siwc_desktop.core.usage.live import CompactionFailure, Host, LiveFile, LiveRequest, Process, Stage
+from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
+from siwc_desktop.core.usage.notices import save_compaction_failure
 from siwc_desktop.core.usage.writer import LedgerWriter
 
 _MAX_NAME_LENGTH = 100
 #: DSH's backoff, as the plugin sets it up. DSH gives up rather than wait longer.
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60
+FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60
 #: The user caused these, or they are a step of normal work.
 _NO_FAILURES = (Code.PLUGIN_DISPOSED, Code.ACCOUNT_CHANGED, Code.SIGNED_OUT, Code.IMAGE_OFFLOAD_REQUIRED)
+
+
+def retry_pause(error: SiwcError, attempt: int, max_retries: int) -> float | None:
+    """The seconds between that attempt, counted from 1, and the next. None if there is no next one."""
+    backoff = min(FIRST_PAUSE_SECONDS * 2.0 ** min(attempt - 1, 16), _LONGEST_PAUSE_SECONDS)
+    pause = error.retry_after_ms / 1000 if error.retry_after_ms else backoff
+    retried = error.code.reaction.retries and attempt <= max_retries and pause <= _LONGEST_PAUSE_SECONDS
+    return pause if retried else None
 
 
 def _name(text: str) -> str:
@@ -67,15 +78,20 @@ class Tracked:
 
 
 class Tracker:
-    def __init__(self, home: Home, settings: SettingsFile, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, home: Home, settings: SettingsFile, accounts: Document[Accounts], clock: Callable[[], float]
+    ) -> None:
         self.clock = clock
         self.writer = LedgerWriter(home.usage_file)
         self._settings = settings
+        self._accounts = accounts
+        self._failure_file = home.compaction_failure_file
         self._file = LiveFile(home.running_folder)
         self._process = Process(1, os.urandom(8).hex(), os.getpid(), clock(), __version__)
         self._requests: dict[int, Tracked] = {}
         self._ids = itertools.count(1)
-        self._last_account = ""
+        #: The latest summary, if the model finished it. The plugin or DSH may still refuse it.
+        self._summary: Entry | None = None
         #: The session and step of the summary whose failure is shown.
         self._failed_summary: tuple[str | None, int] | None = None
 
@@ -89,10 +105,12 @@ class Tracker:
         self.publish()
 
     def begin(self, model: str, purpose: str | None, session: str | None, step: int) -> Tracked:
-        """`step` is the number of messages, which a retry does not change."""
+        """A retry has the same `session` (for a search, its ID) and `step` (the number of messages)."""
         now, kind = self.clock(), self._purpose(purpose, session)
         shown = LiveRequest(next(self._ids), _name(model), kind, Stage.PREPARING, now, now)
-        for paused in [each for each in self._requests.values() if each.shown.retry_at is not None]:
+        if kind is Purpose.COMPACTION:
+            self._summary = None
+        for paused in self._paused():
             before, overdue = paused.shown, paused.shown.is_overdue(now)
             follows = (paused.session, before.purpose) == (session, kind)
             if follows or overdue:
@@ -102,15 +120,18 @@ class Tracker:
                 shown = replace(shown, attempt=before.attempt + 1, **kept)
         # A refused summary may be sent again at once without a PDF, and has then not failed yet.
         if kind is Purpose.COMPACTION and self._failed_summary == (session, step):
-            self._show_compaction_failure(None)
+            self._failed_summary = None
+            with suppress(OSError):
+                self._failure_file.unlink()
         tracked = self._requests[shown.id] = Tracked(self, shown, session, step)
         self.publish()
         return tracked
 
     def end(self, tracked: Tracked, ending: Ending) -> None:
         shown, now = tracked.shown, self.clock()
-        self._last_account = tracked.account
         outcome = CANCELLED if ending.code in _NO_FAILURES else ending.code
+        names = tracked.account, shown.model, self._profile
+        entry = Entry(now, *names, shown.purpose, outcome, tracked.sends, *ending.tokens)
         if (pause := self._pause_before_retry(shown, ending)) is not None:
             tracked.shown = replace(
                 shown,
@@ -121,19 +142,38 @@ class Tracker:
             )
         else:
             del self._requests[shown.id]
-            if shown.purpose is Purpose.COMPACTION and outcome not in (OK, CANCELLED):
-                self._show_compaction_failure(CompactionFailure(now, outcome), tracked)
+            if shown.purpose is Purpose.COMPACTION and outcome == OK:
+                self._summary = entry
+            elif shown.purpose is Purpose.COMPACTION and outcome != CANCELLED:
+                self._failed_summary = tracked.session, tracked.step
+                save_compaction_failure(self._failure_file, now, outcome)
         self.publish()
         if tracked.sends or outcome != CANCELLED:
-            names = tracked.account, shown.model, self._profile
-            self._record(Entry(now, *names, shown.purpose, outcome, tracked.sends, *ending.tokens))
+            self._record(entry)
+
+    def give_up(self, session: str) -> None:
+        """No further attempt follows."""
+        self._drop([each for each in self._paused() if each.session == session])
+
+    def note_failure(self, model: str, purpose: Purpose, code: Code) -> None:
+        """Record a failure outside any attempt, such as that of finding the model."""
+        account = ""
+        with suppress(SiwcError):
+            account = self._accounts.read().usable().id
+        if code not in _NO_FAILURES:
+            self._record(Entry(self.clock(), account, _name(model), self._profile, purpose, code.value, 0))
 
     def summary_failed(self, model: str, code: Code) -> None:
-        """The plugin refused a summary, whose own attempt has ended as a success or a cancel."""
-        now, model = self.clock(), _name(model)
-        self._show_compaction_failure(CompactionFailure(now, code.value))
-        self.publish()
-        self._record(Entry(now, self._last_account, model, self._profile, Purpose.COMPACTION, code.value, 0))
+        """The plugin or DSH refused a summary, or the plugin has no time left to send it again."""
+        self._failed_summary = None
+        save_compaction_failure(self._failure_file, self.clock(), code.value)
+        summary = _name(model), Purpose.COMPACTION
+        self._drop([each for each in self._paused() if (each.shown.model, each.shown.purpose) == summary])
+        finished, self._summary = self._summary, None
+        if finished and (finished.model, finished.purpose) == summary:
+            self._record(finished._replace(outcome=code.value))
+        else:
+            self.note_failure(*summary, code)
 
     def publish(self) -> None:
         if self._requests or self._process.host:
@@ -147,26 +187,27 @@ class Tracker:
         self._file.remove()
         await self.writer.flush()
 
-    def _show_compaction_failure(self, failure: CompactionFailure | None, of: Tracked | None = None) -> None:
-        self._process = replace(self._process, compaction_failure=failure)
-        self._failed_summary = (of.session, of.step) if of else None
-
     def _purpose(self, given: str | None, session: str | None) -> Purpose:
         if self._process.host is None and given != Purpose.SEARCH:
             return Purpose.CHECK
         return Purpose.CHAT if given is None and session else Purpose(given or Purpose.OTHER)
 
+    def _paused(self) -> list[Tracked]:
+        return [each for each in self._requests.values() if each.shown.retry_at is not None]
+
+    def _drop(self, paused: list[Tracked]) -> None:
+        for each in paused:
+            del self._requests[each.shown.id]
+            self.publish()
+
     def _pause_before_retry(self, shown: LiveRequest, ending: Ending) -> float | None:
-        """DSH retries the steps of a turn, and the plugin a summary that had not begun."""
-        error = ending.failure
-        if not isinstance(error, SiwcError) or not error.code.reaction.retries:
-            return None
-        if shown.purpose is Purpose.CHAT or (shown.purpose is Purpose.COMPACTION and not ending.had_content):
-            backoff = min(_FIRST_PAUSE_SECONDS * 2.0 ** min(shown.attempt - 1, 16), _LONGEST_PAUSE_SECONDS)
-            pause = error.retry_after_ms / 1000 if error.retry_after_ms else backoff
+        """DSH retries a turn's steps, the bridge a search, and the plugin a summary that had not begun."""
+        retried = shown.purpose in (Purpose.CHAT, Purpose.SEARCH) or (
+            shown.purpose is Purpose.COMPACTION and not ending.had_content
+        )
+        if retried and isinstance(ending.failure, SiwcError):
             with suppress(SiwcError):
-                if shown.attempt <= self._settings.current().policy.max_retries:
-                    return pause if pause <= _LONGEST_PAUSE_SECONDS else None
+                return retry_pause(ending.failure, shown.attempt, self._settings.current().policy.max_retries)
         return None
 
     def _record(self, entry: Entry) -> None:

@@ -3,9 +3,10 @@
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import when_unshared, writing
@@ -50,21 +51,36 @@ def _delete(path: Path) -> None:
         for each in (path, path.with_name(f"{path.name}-journal")):
             with suppress(FileNotFoundError):
                 when_unshared(each.unlink)
+        with suppress(OSError):
+            path.with_suffix(".cleared").touch(0o600)
+
+
+def _last_clear(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.with_suffix(".cleared").stat().st_mtime_ns
+    return None
+
+
+class _Queued(NamedTuple):
+    entry: Entry
+    #: Tells whether any process has cleared the ledger since.
+    last_clear: int | None
 
 
 class LedgerWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
         # What cannot be saved waits here for the next write. The oldest are dropped, to bound memory.
-        self._waiting: deque[Entry] = deque(maxlen=_MAX_WAITING)
+        self._waiting: deque[_Queued] = deque(maxlen=_MAX_WAITING)
         self._guard = threading.Lock()
         self._timer: asyncio.TimerHandle | None = None
         self._thread: threading.Thread | None = None
 
     def write(self, entry: Entry) -> None:
         """Queue `entry`. This never raises or waits for the disk."""
+        queued = _Queued(entry, _last_clear(self._path))
         with self._guard:
-            self._waiting.append(entry)
+            self._waiting.append(queued)
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(_DELAY_SECONDS, self._start)
 
@@ -73,7 +89,7 @@ class LedgerWriter:
             self._waiting.clear()
 
     async def clear(self) -> None:
-        """Delete the ledger, and what this process has yet to add to it."""
+        """Delete the ledger, and what any process has yet to add to it."""
         await self.flush()
         self.discard()
         await asyncio.to_thread(_delete, self._path)
@@ -98,14 +114,19 @@ class LedgerWriter:
     def _drain(self) -> None:
         while batch := self._next_batch():
             try:
-                append(self._path, batch)
+                append(self._path, self._not_cleared(batch))
             except SiwcError:
                 with self._guard:
                     self._waiting = deque([*batch, *self._waiting], _MAX_WAITING)
                     self._thread = None
                 return
 
-    def _next_batch(self) -> list[Entry]:
+    def _not_cleared(self, batch: list[_Queued]) -> Iterator[Entry]:
+        """A generator, so that it looks while `append` holds the lock."""
+        last_clear = _last_clear(self._path)
+        yield from (each.entry for each in batch if each.last_clear == last_clear)
+
+    def _next_batch(self) -> list[_Queued]:
         with self._guard:
             batch = list(self._waiting)
             self._waiting.clear()

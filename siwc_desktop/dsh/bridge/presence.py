@@ -18,8 +18,6 @@ class Presence:
         self._loaded: dict[str, str] = {}
         self._last: Report | None = None
         self._saving: asyncio.Task[None] | None = None
-        #: The plugin repeats its report to each new bridge, so an older failure is no news.
-        self._failures_known_until = provider.clock()
 
     def show(self) -> None:
         """Before any report, because the plugin of version 0.1.0 sends none."""
@@ -34,10 +32,11 @@ class Presence:
             self._loaded = self._loaded | stamps(*place, RELOADED, report.composed_at)
         tracker = self._provider.tracker
         tracker.serve(Host(report.profile, report.dsh_version, report.dsh_home, self._loaded))
-        if (failure := report.summary_failure) and failure.at > self._failures_known_until:
-            self._failures_known_until = failure.at
-            if code := Code.__members__.get(failure.code):
-                tracker.summary_failed(failure.model, code)
+        # The first report repeats what an earlier bridge was told.
+        failure = report.summary_failure
+        is_news = last is not None and failure != last.summary_failure
+        if failure and is_news and (code := Code.__members__.get(failure.code)):
+            tracker.summary_failed(failure.model, code)
         self._saving = asyncio.create_task(self._save(report, after=self._saving))
 
     async def aclose(self) -> None:

@@ -40,6 +40,8 @@ class ListModels(Call, frozen=True, tag="models"):
 
 class ResolveModel(Call, frozen=True, tag="model"):
     slug: str
+    #: A turn is starting on it, so a failure is that turn's.
+    for_turn: bool = False
 
 
 class Keys(msgspec.Struct, frozen=True):
@@ -100,7 +102,7 @@ class Report(_Message, frozen=True):
     #: When DSH loaded the plugin's code, and when it last applied the profile, in seconds since the epoch.
     loaded_at: float | None = None
     composed_at: float | None = None
-    #: The latest summary that the plugin itself refused.
+    #: The latest summary that the plugin or DSH refused.
     summary_failure: SummaryFailure | None = None
 
 

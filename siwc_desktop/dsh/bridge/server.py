@@ -15,6 +15,7 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Request, decode_request
 from siwc_desktop.core.responses.search_request import decode_query
+from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.dsh.bridge.bugs import BugLog
 from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.card.calls import Card
@@ -196,7 +197,12 @@ class Server:
 
     async def _models(self, call: ListModels | ResolveModel) -> Batches:
         if isinstance(call, ResolveModel):
-            yield describe_models(self._provider, [await self._provider.model(call.slug)])
+            try:
+                yield describe_models(self._provider, [await self._provider.model(call.slug)])
+            except SiwcError as error:
+                if call.for_turn:
+                    self._provider.tracker.note_failure(call.slug, Purpose.CHAT, error.code)
+                raise
         else:
             yield describe_models(self._provider, (await self._provider.catalog()).models)
 

@@ -158,9 +158,12 @@ class Page(QWidget):
             tr("Usage limit reached"),
             text,
             self.manage_usage_button(Kind.PRIMARY),
-            detail=f"{account.label} · {ago(self.provider.clock() - reached_at)}",
+            detail=self.limit_detail(account, reached_at),
             on_dismiss=lambda: self.run(self.provider.dismiss_limit(account.id)),
         )
+
+    def limit_detail(self, account: Account, reached_at: float) -> str:
+        return f"{account.label} · {ago(self.provider.clock() - reached_at)}"
 
     def run(
         self,

@@ -10,11 +10,12 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import N_
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
+from siwc_desktop.core.usage.ledger import Ledger
 from siwc_desktop.core.usage.writer import append
 from siwc_desktop.diagnostics.selftest.offline import offline_environment, write_offline_patch
 from siwc_desktop.simulator import Drop, Pause, Reply, Simulator, approve, faults
@@ -26,6 +27,12 @@ BANNER = N_("Demo: ChatGPT is simulated, and nothing is kept when you quit.")
 #: Two conversations, as the kilobytes that each turn adds.
 _CONVERSATIONS = ((12, 9, 25, 40, 18, 64, 90, 35, 120, 70, 150, 110), (20, 14, 45, 30, 80, 55, 130, 95))
 _SECONDS_PER_KILOBYTE = 0.001
+_SAMPLE_ACCOUNT = "sample"
+
+
+class _SampleLedger(Ledger):
+    def account_labels(self) -> dict[str, str]:
+        return {**super().account_labels(), _SAMPLE_ACCOUNT: tr("Sample account")}
 
 
 class MemoryKeyring:
@@ -55,6 +62,7 @@ async def demo_context() -> AsyncIterator[Context]:
         folder = Path(name)
         write_offline_patch(folder / "dsh")
         async with aclosing(await _provider(folder / "data", simulator)) as provider:
+            provider.ledger = _SampleLedger(provider.home.usage_file, provider.accounts, provider.clock)
             environ = _environment(folder, provider.home, simulator)
             models = [each["slug"] for each in simulator.catalog["models"] if each["visibility"] == "list"]
             samples = [
@@ -108,24 +116,14 @@ def _environment(folder: Path, home: Home, simulator: Simulator) -> dict[str, st
 
 
 async def _make_usage(provider: Provider, models: list[str]) -> None:
-    """Fill the Activity page at once, and again under the account's name after the first sign-in."""
+    def write() -> None:
+        append(provider.home.usage_file, sample_usage(provider.clock(), [_SAMPLE_ACCOUNT], models))
 
-    async def fill(account_id: str) -> None:
-        def write() -> None:
-            append(provider.home.usage_file, sample_usage(provider.clock(), [account_id], models))
-
-        writing = asyncio.ensure_future(asyncio.to_thread(write))
-        try:
-            await asyncio.shield(writing)
-        finally:
-            await writing  # Or it could make the demo's folder again after that was deleted.
-
-    signed_in = asyncio.Event()
-    provider.subscribe(lambda: signed_in.set() if provider.accounts.read().accounts else None)
-    await fill("")
-    await signed_in.wait()
-    await provider.clear_usage()
-    await fill(provider.accounts.read().accounts[0].id)
+    writing = asyncio.ensure_future(asyncio.to_thread(write))
+    try:
+        await asyncio.shield(writing)
+    finally:
+        await writing  # Or it could make the demo's folder again after that was deleted.
 
 
 async def _make_traffic(folder: Path, shown: Provider) -> None:

@@ -137,7 +137,7 @@ def test_failures_are_recent_and_grouped_and_in_the_readers_language(ledger):
 
 def test_each_code_that_dsh_retries_has_plain_words():
     retried = {code for code in Code if code.reaction not in (Reaction.STOP, Reaction.OFFLOAD_IMAGES)}
-    assert retried - WORDS.keys() == {Code.ACCOUNT_CHANGED, Code.BRIDGE_CRASHED}  # Neither is recorded.
+    assert retried - WORDS.keys() == {Code.BRIDGE_CRASHED}  # No bridge is left to record it.
     assert not [code for code in Code if "{" in explain(code).in_full or not explain(code).next_step]
 
 

@@ -5,7 +5,10 @@ from contextlib import closing, suppress
 
 import pytest
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.search_request import Query
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.core.usage.live import RETRY_GRACE_SECONDS, Host, Stage, running
 from siwc_desktop.core.usage.notices import NoticeKind
@@ -81,6 +84,8 @@ async def test_a_retry_keeps_its_row_through_the_pause_and_counts_its_attempts(b
     assert not bridge.running()[0].has_open_request
     (later,) = running(bridge.home.running_folder, first.retry_at + RETRY_GRACE_SECONDS + 1)
     assert later.requests == ()
+    (set_back,) = running(bridge.home.running_folder, first.stage_at - 3600)
+    assert set_back.requests == ()
 
     overloaded(simulator, times=2)
     await failure(bridge, STEP)
@@ -193,3 +198,74 @@ async def test_a_request_goes_through_where_neither_file_can_be_made(signed_in):
     assert await ask(signed_in)
     assert signed_in.running() == []
     assert (await overview(signed_in)).problem.code == "STORE_UNWRITABLE"
+
+
+async def test_each_search_shows_its_own_pause_until_it_ends(bridge, simulator):
+    def pauses():
+        return sorted(each.attempt for each in shown(bridge) if each.stage is Stage.WAITING_TO_RETRY)
+
+    overloaded(simulator, headers={"Retry-After": "0.001"})
+    overloaded(simulator, times=2, headers={"Retry-After": "20"})
+    searches = []
+    for expected in ([2], [1, 2]):
+        searches.append(asyncio.create_task(bridge.search(Query("cats"))))
+        await until(lambda expected=expected: pauses() == expected)
+    for left, task in zip(([1], []), searches, strict=True):
+        task.cancel()
+        await asyncio.wait([task])
+        assert pauses() == left
+
+    overloaded(simulator, headers={"Retry-After": "45"})  # Too late for a search.
+    with pytest.raises(SiwcError):
+        await bridge.search(Query("cats"))
+    assert shown(bridge) == []
+
+
+async def test_a_search_that_finds_no_model_is_a_failure(bridge):
+    await bridge.sign_out(bridge.accounts.read().active_id)
+    with pytest.raises(SiwcError):
+        await bridge.search(Query("cats"))
+    (found,) = (await overview(bridge)).failures
+    assert (found.code, found.purpose, found.count) == ("SIGN_IN_REQUIRED", "web-search", 1)
+    assert bridge.ledger.by_split(Split.MODEL, 0) == (("", "Unknown model", Totals(failed=1)),)
+
+
+async def test_a_reply_that_began_before_the_limit_does_not_end_the_limit(bridge, simulator):
+    simulator.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo"])))
+    earlier = asyncio.create_task(ask(bridge, STEP))
+    await until(gate.reached.is_set)
+    simulator.fail("responses", faults.usage_limit())
+    await failure(bridge, request(sessionId="another"))
+    gate.release()
+    await earlier
+    assert bridge.accounts.read().active.limit_reached_at
+    await ask(bridge, STEP)
+    assert bridge.accounts.read().active.limit_reached_at is None
+
+
+async def test_a_clear_in_another_process_also_drops_what_was_not_saved_yet(bridge):
+    bridge.home.usage_file.parent.mkdir()
+    bridge.home.usage_file.write_bytes(b"damaged" * 100)
+    await ask(bridge, STEP)
+    await bridge.tracker.writer.flush()
+    await Provider(bridge.home).clear_usage()
+    await ask(bridge, STEP)
+    assert (await total(bridge)).requests == 1
+
+
+async def test_a_refused_summary_is_no_compaction_and_its_notice_outlives_the_bridge(bridge, simulator):
+    feed, summary = bridge.notices(), request(sessionId="s", purpose="compaction")
+    simulator.script(*(Reply("Summary", usage=Usage(tokens, 1, 0)) for tokens in (10, 20)))
+    for _ in range(2):
+        await ask(bridge, summary)
+    assert (await total(bridge)).compactions == 2
+    bridge.tracker.summary_failed(MODEL, Code.SIWC_SUMMARY_INVALID)
+    assert await total(bridge) == Totals(2, 1, 1, 30, 0, 2)
+
+    overloaded(simulator, headers={"Retry-After": "30"})
+    await failure(bridge, summary)
+    bridge.tracker.summary_failed(MODEL, Code.SIWC_SUMMARY_TIMEOUT)
+    assert (shown(bridge), await total(bridge)) == ([], Totals(3, 3, 1, 30, 0, 2))
+    await bridge.tracker.aclose()
+    assert [notice.code for notice in feed.poll()] == ["SIWC_SUMMARY_TIMEOUT"]
+    assert feed.poll() == bridge.notices().poll() == []

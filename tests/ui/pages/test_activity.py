@@ -244,6 +244,19 @@ async def test_failures_have_their_next_step_and_a_limit_shows_what_came_before(
     await until(lambda: page.window().page.name == "network")
 
 
+async def test_the_limit_notice_keeps_the_focus_while_it_grows_older(signed_in):
+    await signed_in.acknowledge_plan_notice()
+    await signed_in.sessions.note_limit(signed_in.accounts.read().active_id, True)
+    async with open_window(signed_in, "activity", environ={"PATH": ""}) as window:
+        await sees(window.page, "Usage limit reached")
+        (button := find(window.page, "Dismiss")).setFocus()
+        later = signed_in.clock() + 130
+        signed_in.clock = lambda: later
+        window.page.redraw()
+        await sees(window.page, "2 minutes ago")
+        assert window.focusWidget() is button
+
+
 async def test_export_the_off_switch_and_clear(page, tmp_path):
     window = page.window()
     await record(page, used(60, 10), used(50, 20))

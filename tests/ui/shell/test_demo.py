@@ -9,7 +9,7 @@ from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.ui.pages.self_test import SelfTestGroup
 from siwc_desktop.ui.shell import demo
 from tests.support.waiting import until
-from tests.support.window import click, dialog, go, open_window, sees
+from tests.support.window import click, dialog, go, open_window, sees, text_of
 
 
 @pytest.mark.parametrize("store", SecretStore)
@@ -22,9 +22,11 @@ async def test_the_demo_needs_no_browser_or_keyring_and_leaves_nothing(monkeypat
         assert Path(context.environ["DSH_HOME"]).parent == root.parent
         async with open_window(**vars(context)) as window:
             await sees(window, "Demo: ChatGPT is simulated")
+            await sees(await go(window, "activity"), "Sample account · ")  # Beside the last limit.
+            await go(window, "account")
             await click(window, "Skip the browser")
             await click(await dialog(window), "Got it")
-            await sees(await go(window, "activity"), "personal@example.com · ")  # Beside the last limit.
+            assert "Sample account · " in text_of(await go(window, "activity"))
             await go(window, "models")
             await sees(window, "Sample-2.1-Orion")
             assert context.provider.secret_store is store

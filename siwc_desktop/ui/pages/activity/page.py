@@ -122,13 +122,15 @@ class ActivityPage(Page):
     def _draw_account(self, stored: Accounts) -> None:
         active, concern = stored.active, plan_concern(stored)
         limited_at = active.limit_reached_at if active and active.status is Status.SIGNED_IN else None
-        state = (concern, limited_at, active and active.label, limited_at and self._ago(limited_at))
-        if state == self._drawn_account:
+        if (state := (concern, stored.active_id, limited_at)) == self._drawn_account:
+            if active and limited_at:  # In place, so that its buttons keep the focus.
+                self._limit_notice.detail.setText(self.limit_detail(active, limited_at))
             return
         self._drawn_account = state
         clear(self._notices)
         if active and limited_at:
-            self._notices.addWidget(self.limit_notice(active, limited_at))
+            self._limit_notice: Notice = self.limit_notice(active, limited_at)
+            self._notices.addWidget(self._limit_notice)
         elif concern:
             tone, text = Tone.WARNING if concern.urgent else Tone.INFO, tr("DSH cannot use your plan now.")
             self._notices.addWidget(
