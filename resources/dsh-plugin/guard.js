@@ -7,27 +7,28 @@ import { tooShortToShrink } from './output.js';
 import { tr } from './texts.js';
 
 export function apply(ctx, _adapter, { intercept, safely }) {
-  /** For each session's current step: `{summaryOnPlan, failure, sent}`. */
+  /** For each session's current step: `{summarized, failure, sent}`. The first has a summary's messages. */
   const steps = new WeakMap();
   const stepOf = (session) => steps.get(session) ?? steps.set(session, {}).get(session);
 
   function note(session, reason) {
     const { provider, model } = session.requestHeader()?.config ?? {};
-    const counts = reason !== undefined && provider === contract.route && !tooShortToShrink(reason);
-    stepOf(session).failure = counts ? { model, reason } : undefined;
+    const step = stepOf(session);
+    const counts = reason !== undefined && provider === contract.route && !tooShortToShrink(reason, step.summarized);
+    step.failure = counts ? { model, reason } : undefined;
   }
 
   ctx.on('session/event', (session, { type, data }) => safely(() => {
     // So a failed /compact, which runs between turns, stops nothing.
     if (type === 'turn/start' || type === 'step/end') steps.delete(session);
-    else if (type === 'compaction/end' && stepOf(session).summaryOnPlan) note(session, data.error);
+    else if (type === 'compaction/end' && stepOf(session).summarized) note(session, data.error);
   }));
   ctx.on(COMPACTION_FAILED, (session, reason) => safely(() => note(session, reason)));
 
   // Here the prompt is already in the history, and the call's true model is known.
   intercept((options) => {
     const session = options.sessionId && ctx.get('sessions').get(options.sessionId);
-    if (session && options.purpose === 'compaction') stepOf(session).summaryOnPlan = true;
+    if (session && options.purpose === 'compaction') stepOf(session).summarized = options.messages;
     if (!session || !isAgentLoopRequest(options)) return undefined;
     const { failure, sent } = stepOf(session);
     // Pressure was judged against the previous request's model, which the user may just have left.

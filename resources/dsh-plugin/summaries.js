@@ -16,15 +16,15 @@ export function apply(ctx, adapter, { intercept, safely, summaryFailed }) {
   // Our own request passes this listener too. Its signal marks it, even if another plugin copies it.
   const ours = new WeakSet();
 
-  /** For each session: the model and signal of the summary that DSH has yet to judge. */
+  /** For each session: the request for the summary that DSH has yet to judge. */
   const offered = new WeakMap();
 
   ctx.on('session/event', (session, { type, data }) => safely(() => {
     const request = type === 'compaction/end' && offered.get(session);
     if (!request) return;
     offered.delete(session);
-    const rejected = data.error !== undefined && !tooShortToShrink(data.error) && !request.signal?.aborted;
-    if (rejected) summaryFailed(request.model, 'SIWC_SUMMARY_REJECTED');
+    const rejected = data.error !== undefined && !tooShortToShrink(data.error, request.messages);
+    if (rejected && !request.signal?.aborted) summaryFailed(request.model, 'SIWC_SUMMARY_REJECTED');
   }));
 
   function refuse(error, { model }) {
@@ -53,7 +53,7 @@ export function apply(ctx, adapter, { intercept, safely, summaryFailed }) {
         if (noTime || delay === undefined) {
           const summary = accepted(chunks);
           const session = ctx.get('sessions')?.get(request.sessionId);
-          if (session) offered.set(session, { model: request.model, signal: request.signal });
+          if (session) offered.set(session, request);
           return yield* summary;
         }
         earlier = ` ${tr('An earlier attempt failed with {error}', { error: chunks.at(-1).reason.failure.message })}`;

@@ -74,6 +74,16 @@ def test_a_refused_pdf_costs_no_turn_and_a_new_bridge_sends_the_same_history(hos
     assert 'damaged.pdf\\". Read that path' in json.dumps(accepted)
 
 
+def test_a_summary_that_is_longer_than_a_pdfs_path_stops_no_turn(host, service):
+    service.respond_with(lambda record: Reply("Summary words. " * 500 if is_summary(record) else "Fine."))
+    session = host.session()
+    session.run("Read this. " * 400, {"book.pdf": sample_pdf(pages=125)})
+    session.run("Enough for DSH to keep only this. " * 5500)
+    turn = session.run("Go on.")
+    assert "not smaller" in turn.data("compaction/end")[0]["error"]
+    assert (turn.text, len(files_of(service.requests("responses")[-1]))) == ("Fine.", 1)
+
+
 def test_added_models_and_defaults_apply_while_dsh_runs(host, service, shared_world):
     siwc, slug = Siwc(shared_world.home), "sample-2-lyra"
 
