@@ -37,7 +37,8 @@ from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.plugin.changes import Plan, Step
+    from siwc_desktop.dsh.plugin.changes import Plan
+    from siwc_desktop.dsh.plugin.steps import Step
 
 T = TypeVar("T")
 

@@ -19,9 +19,9 @@ from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState,
 from siwc_desktop.core.accounts.vault import KEY_GONE_CODES, Vault
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.harness import Harness
-from siwc_desktop.dsh.plugin.changes import Step
 from siwc_desktop.dsh.plugin.leaving import Leaving
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit
+from siwc_desktop.dsh.plugin.steps import Step
 from siwc_desktop.reset.files import Contents, is_newer
 
 _MAX_NAMES = 12

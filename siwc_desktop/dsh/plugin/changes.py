@@ -1,6 +1,6 @@
 """Changing the plugin or its small bundles in a profile: first a plan to show, then exactly that plan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,15 +16,12 @@ from siwc_desktop.dsh.contract import (
     default_model_package,
     search_package,
 )
-from siwc_desktop.dsh.host.archives import Archives
 from siwc_desktop.dsh.host.manifest import set_listed
 from siwc_desktop.dsh.host.packages import (
-    InstallMethod,
     add_package,
     exclusively,
     install_method,
     installed,
-    profiles_sharing,
     remove_package,
 )
 from siwc_desktop.dsh.host.process import begin_writing
@@ -40,6 +37,15 @@ from siwc_desktop.dsh.plugin.state import (
     require_supported,
     to_repack,
 )
+from siwc_desktop.dsh.plugin.steps import (
+    Step,
+    clear_default_steps,
+    install_steps,
+    launcher_steps,
+    removal_steps,
+    search_off_steps,
+    uninstall_steps,
+)
 from siwc_desktop.dsh.plugin.web_search import no_search, plugin_too_old, read_web_search, search_bundle
 from siwc_desktop.dsh.states import Operation, PluginState
 
@@ -52,12 +58,6 @@ _OUTCOMES = {
     Operation.SEARCH_ON: N_("Web search uses your ChatGPT plan in profile {profile}."),
     Operation.SEARCH_OFF: N_("Web search no longer uses your ChatGPT plan in profile {profile}."),
 }
-
-
-class Step(NamedTuple):
-    text: str
-    #: The path or command that it concerns.
-    detail: str = ""
 
 
 class Plan(NamedTuple):
@@ -123,7 +123,7 @@ def plan_install(
     switch_off = tuple(dict.fromkeys(rival.name for rival in replaced))
     steps = [Step(tr("Switch off {name}. Its files and its sign-in stay.", name=name)) for name in switch_off]
     if status.state is not PluginState.INSTALLED:
-        steps += [*_install_steps(home, profile, method), *_launcher_steps(launcher, status.launcher)]
+        steps += [*install_steps(home, profile, method), *launcher_steps(launcher, status.launcher)]
         steps += [
             Step(tr("Pack this installed bundle again, unchanged."), each.name) for each in to_repack(profile)
         ]
@@ -138,7 +138,7 @@ def plan_default(profile: Profile, model: str | None) -> Plan:
     """Make `model` the default. None takes ours away."""
     package = default_model_package(profile.name)
     if model is None:
-        return Plan(Operation.CLEAR_DEFAULT, profile, tuple(_clear_default_steps(profile)))
+        return Plan(Operation.CLEAR_DEFAULT, profile, tuple(clear_default_steps(profile)))
     if read_default_model(profile) is None:
         raise SiwcError(
             Code.DEFAULT_MODEL_UNSUPPORTED,
@@ -157,7 +157,7 @@ def plan_search(profile: Profile, on: bool) -> Plan:
     if not on:
         override = search.override_of(False) if search else None
         warnings = (override.in_full,) if override else ()
-        return Plan(Operation.SEARCH_OFF, profile, tuple(_search_off_steps(profile)), warnings)
+        return Plan(Operation.SEARCH_OFF, profile, tuple(search_off_steps(profile)), warnings)
     if search is None:
         raise no_search(profile)
     _require_plugin(profile)
@@ -207,21 +207,6 @@ def _with_default(plan: Plan, model: str) -> Plan:
     )
 
 
-def _removal_steps(profile: Profile, package: str, text: str) -> Iterator[Step]:
-    if installed(profile, package):
-        install_method(profile, package)
-        yield Step(text, package)
-
-
-def _clear_default_steps(profile: Profile) -> Iterator[Step]:
-    text = tr("Remove the default model that this app set.")
-    return _removal_steps(profile, default_model_package(profile.name), text)
-
-
-def _search_off_steps(profile: Profile) -> Iterator[Step]:
-    return _removal_steps(profile, search_package(profile.name), tr("Stop searching the web on your plan."))
-
-
 def _copied_bundles(profile: Profile) -> list[str]:
     own = PLUGIN_PACKAGE, *our_bundles(profile.name)
     return [name for name in our_packages(profile) if name not in own]
@@ -229,12 +214,12 @@ def _copied_bundles(profile: Profile) -> list[str]:
 
 def plan_uninstall(profile: Profile) -> Plan:
     rolling_back = tr("Remove the compaction bundle, so that DSH's own presets return.")
-    steps = [*_clear_default_steps(profile), *_search_off_steps(profile)]
-    steps += _removal_steps(profile, bundle_package(profile.name), rolling_back)
+    steps = [*clear_default_steps(profile), *search_off_steps(profile)]
+    steps += removal_steps(profile, bundle_package(profile.name), rolling_back)
     for name in _copied_bundles(profile):
-        steps += _removal_steps(profile, name, tr("Remove this bundle, which was made for another profile."))
+        steps += removal_steps(profile, name, tr("Remove this bundle, which was made for another profile."))
     if installed(profile, PLUGIN_PACKAGE):
-        steps += _uninstall_steps(profile, install_method(profile, PLUGIN_PACKAGE))
+        steps += uninstall_steps(profile, install_method(profile, PLUGIN_PACKAGE))
     return Plan(Operation.UNINSTALL, profile, tuple(steps), uninstall_warnings(profile) if steps else ())
 
 
@@ -324,48 +309,3 @@ def _require_permanent_path(launcher: Launcher) -> None:
             tr("SIWC Desktop is running from a temporary place, where DSH could not find it again."),
             tr("Drag it to the Applications folder, then open it from there."),
         )
-
-
-def _install_steps(home: Home, profile: Profile, method: InstallMethod) -> Iterator[Step]:
-    if not profile.exists:
-        yield Step(tr("Have DSH create any missing profile."), str(profile.folder))
-    if method is InstallMethod.PLUGIN_MANAGER:
-        yield Step(tr("Install this app's plugin with DSH's plugin manager."), str(profile.manifest_path))
-        yield Step(tr("Keep the plugin's archive for DSH."), str(Archives(home.root, profile.home).folder))
-    else:
-        others = ", ".join(profiles_sharing(profile, PLUGIN_PACKAGE))
-        yield Step(
-            tr(
-                "Copy the plugin to DSH's shared folder, where these profiles use it too: {names}.",
-                names=others,
-            )
-            if others
-            else tr("Copy the plugin to DSH's shared folder."),
-            str(profile.shared_modules / PLUGIN_PACKAGE),
-        )
-        yield Step(tr("Add it to the list of bundles."), str(profile.manifest_path))
-
-
-def _launcher_steps(new: Launcher, old: Launcher | None) -> Iterator[Step]:
-    if old is None or old.command != new.command:
-        yield Step(tr("Let DSH start this app in the background."), " ".join(new.command))
-    if old is None or old.home != new.home:
-        yield Step(tr("Use the accounts and settings in this folder."), new.home)
-    if new.sandbox_url != (old.sandbox_url if old else None):
-        yield (
-            Step(tr("Send DSH's requests to the sandbox instead of OpenAI."), new.sandbox_url)
-            if new.sandbox_url
-            else Step(tr("Send DSH's requests to OpenAI instead of the sandbox."))
-        )
-
-
-def _uninstall_steps(profile: Profile, method: InstallMethod) -> Iterator[Step]:
-    if method is InstallMethod.PLUGIN_MANAGER:
-        yield Step(tr("Remove the plugin with DSH's plugin manager."), str(profile.manifest_path))
-        return
-    yield Step(tr("Take the plugin off the profile's list of bundles."), str(profile.manifest_path))
-    # One text for both cases, as removing it from every profile turns one into the other.
-    yield Step(
-        tr("Delete the shared copy, unless another profile lists it."),
-        str(profile.shared_modules / PLUGIN_PACKAGE),
-    )

@@ -11,8 +11,9 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.dsh.host.packages import exclusively, installed
 from siwc_desktop.dsh.host.profiles import DESKTOP_PROFILE, Dsh, Profile
-from siwc_desktop.dsh.plugin.changes import Plan, Step, perform, plan_default, plan_install, still_to_do
+from siwc_desktop.dsh.plugin.changes import Plan, perform, plan_default, plan_install, still_to_do
 from siwc_desktop.dsh.plugin.default_model import read_default_model
+from siwc_desktop.dsh.plugin.steps import Step
 from siwc_desktop.dsh.plugin.web_search import read_web_search
 
 #: Those in which a person starts sessions. In the others, a program names its own provider.
