@@ -158,14 +158,17 @@ class Provider:
 
     @staticmethod
     def preload() -> None:
-        """Import the slow parts now. The window calls this on a thread, so that no click waits for them."""
+        """Import the slow parts now, so that no click waits for them and no app update takes them away."""
         import siwc_desktop.core.accounts.refresh
         import siwc_desktop.core.accounts.revocation
         import siwc_desktop.core.accounts.signin
         import siwc_desktop.core.catalog.download
         import siwc_desktop.core.connectivity
+        import siwc_desktop.core.responses.attachments
         import siwc_desktop.core.responses.inference
-        import siwc_desktop.core.usage.export  # noqa: F401
+        import siwc_desktop.core.responses.search
+        import siwc_desktop.core.usage.export
+        import siwc_desktop.core.usage.notices  # noqa: F401
 
     def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` when any process changes the accounts, settings or catalog. Returns its undo."""

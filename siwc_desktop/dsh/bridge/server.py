@@ -111,8 +111,13 @@ class Server:
         self._pipes.send(encode_line(ready))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
             self._presence.show()
-            self._warming = asyncio.create_task(self._provider.warm_up())
+            self._warming = asyncio.create_task(self._warm_up())
         return True
+
+    async def _warm_up(self) -> None:
+        await self._provider.warm_up()
+        # DSH may run for days, and an update of the app replaces its files meanwhile.
+        await asyncio.to_thread(self._provider.preload)
 
     def dispatch(self, message: Incoming, payload: bytes) -> None:
         # Credit and a cancel may cross with the end of their call, so an unknown ID is no fault.
