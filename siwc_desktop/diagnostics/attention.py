@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_
-from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, Status
+from siwc_desktop.core.accounts.store import STATUS_NAMES, Account, Accounts, RevocationState, Status
 from siwc_desktop.dsh.states import ProfileState
 
 if TYPE_CHECKING:
@@ -33,17 +33,10 @@ class Concern(NamedTuple):
     urgent: bool = True
 
 
-_ACCOUNT_STATES = {
-    Status.PLAN_DISABLED: N_("Plan use off"),
-    Status.SIGN_IN_REQUIRED: N_("Sign-in ended"),
-    Status.SIGNED_OUT: N_("Signed out"),
-}
-
-
 def account_obstacle(account: Account) -> str | None:
     """Why requests on this account fail, not translated yet."""
     limit = N_("Usage limit reached") if account.limit_reached_at else None
-    return _ACCOUNT_STATES.get(account.status, limit)
+    return limit if account.status is Status.SIGNED_IN else STATUS_NAMES[account.status]
 
 
 def plan_concern(stored: Accounts | SiwcError) -> Concern | None:

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from functools import partial
 
 import pytest
 
@@ -7,8 +8,9 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.choices import unused_choices
 from siwc_desktop.core.settings import Settings
-from siwc_desktop.simulator import Pause, Reply, faults
+from siwc_desktop.simulator import Pause, Reply, approve, faults
 from tests.core.responses.helpers import MODEL, ask, request
+from tests.support.accounts import sign_in
 from tests.support.waiting import until
 
 #: The simulator answers on it, but lists it only for a newer client.
@@ -123,6 +125,17 @@ async def test_once_the_catalog_lists_an_added_model_its_facts_win(signed_in, si
     assert (model.added, signed_in.context_size(model), model.name) == (False, 272_000, "Sample-2-Lyra")
     await signed_in.remove_model(UNLISTED)
     assert await sent(model=UNLISTED) == ("high", None)
+
+
+async def test_an_added_model_stays_listed_for_an_account_that_may_not_use_it(signed_in, simulator, sent):
+    model = await signed_in.add_model(UNLISTED, "300k")
+    other = await sign_in(signed_in, partial(approve, account="pro"), new=True)
+    await signed_in.select_account(other.id)
+    simulator.fail("responses", faults.api_error(404, "model_not_found"))
+    assert (await refusal(sent(model=UNLISTED))).code is Code.MODEL_NOT_AVAILABLE
+    assert (await signed_in.catalog(refresh=True)).find(UNLISTED) == model
+    saved = (signed_in.home.accounts_folder / "catalogs").iterdir()
+    assert [UNLISTED in path.read_text("utf-8") for path in saved] == [False, False]
 
 
 async def test_a_refused_or_cancelled_test_saves_nothing(signed_in, simulator):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import listed, tr
+from siwc_desktop.base.i18n import N_, listed, tr
 
 #: Windows has no owner-only permissions for a key file.
 FILE_STORE_OFFERED = sys.platform != "win32"
@@ -31,6 +31,14 @@ class Status(StrEnum):
     #: The service ended the grant.
     SIGN_IN_REQUIRED = "sign-in-required"
     SIGNED_OUT = "signed-out"
+
+
+STATUS_NAMES = {
+    Status.SIGNED_IN: N_("Signed in"),
+    Status.PLAN_DISABLED: N_("Plan use off"),
+    Status.SIGN_IN_REQUIRED: N_("Sign-in ended"),
+    Status.SIGNED_OUT: N_("Signed out"),
+}
 
 
 class RevocationState(StrEnum):
@@ -93,6 +101,10 @@ class Account(_Record, frozen=True):
     @property
     def limited(self) -> bool:
         return self.status is Status.SIGNED_IN and self.limit_reached_at is not None
+
+    @property
+    def state_name(self) -> str:
+        return tr("Limit reached") if self.limited else tr(STATUS_NAMES[self.status])
 
     @property
     def keeps_ending(self) -> bool:

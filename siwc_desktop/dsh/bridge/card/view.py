@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import N_, tr, trn
+from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Account, Accounts, SignInStage, Status
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.dsh.bridge.card.shapes import (
@@ -27,12 +27,7 @@ from siwc_desktop.dsh.bridge.card.shapes import (
     View,
 )
 
-_STATES: dict[Status, tuple[str, Tone]] = {
-    Status.SIGNED_IN: (N_("Signed in"), "success"),
-    Status.PLAN_DISABLED: (N_("Plan use off"), "warning"),
-    Status.SIGN_IN_REQUIRED: (N_("Sign-in ended"), "warning"),
-    Status.SIGNED_OUT: (N_("Signed out"), "neutral"),
-}
+_TONES: dict[Status, Tone] = {Status.SIGNED_IN: "success", Status.SIGNED_OUT: "neutral"}
 
 
 class Underway(NamedTuple):
@@ -53,13 +48,12 @@ def draw(stored: Accounts, progress: Progress, tokens_today: int | None) -> View
     usable = active is not None and active.status is Status.SIGNED_IN
     status = _progress(progress, stored) if progress else _status(stored)
     # DSH has a sign-in of its own, so "Signed out" would not say whose.
-    state, tone = tr("Not signed in to ChatGPT"), _STATES[Status.SIGNED_OUT][1]
-    if active and active.status is not Status.SIGNED_OUT:
-        state, tone = _state(active)
-    label = Row("label", state, tone=tone)
+    label = Row("label", tr("Not signed in to ChatGPT"), tone="neutral")
     if active and usable:
         title = tr("Usage limit reached") if active.limited else tr("Using ChatGPT plan")
-        label = Row("label", title, buttons=(_manage_usage(),), tone=tone)
+        label = Row("label", title, buttons=(_manage_usage(),), tone=_tone(active))
+    elif active and active.status is not Status.SIGNED_OUT:
+        label = Row("label", active.state_name, tone=_tone(active))
     sections = [Section("", (status,))]
     if stored.accounts:
         sections.append(_accounts(stored, idle=not isinstance(progress, Underway)))
@@ -130,7 +124,7 @@ def _status(stored: Accounts) -> Row:
     else:
         title = tr("Your ChatGPT sign-in has ended")
         text = tr("Your conversation is kept. Sign in again, then send a message to go on.")
-    tone, detail = (_state(active)[1], active.label) if active else ("neutral", "")
+    tone, detail = (_tone(active), active.label) if active else ("neutral", "")
     return Row("status", title, text, (_sign_in(label, action, primary=True),), tone, detail=detail)
 
 
@@ -197,7 +191,7 @@ def _accounts(stored: Accounts, *, idle: bool) -> Section:
             label = tr("Enable plan use") if enable else tr("Sign in again")
             buttons = (_sign_in(label, SignIn(account.id, enable_plan=enable)),)
         facts = (active and tr("Active account"), account.email != account.label and account.email)
-        state, tone = _state(account)
+        state, tone = account.state_name, _tone(account)
         text = " · ".join(fact for fact in facts if fact)
         warning = (account is stored.accounts[-1] and stored.duplicate_warning(account)) or ""
         rows.append(Row(account.id, account.label, text, buttons, tone, badge=state, detail=warning))
@@ -205,11 +199,8 @@ def _accounts(stored: Accounts, *, idle: bool) -> Section:
     return Section(tr("Accounts"), tuple(rows), add)
 
 
-def _state(account: Account) -> tuple[str, Tone]:
-    if account.limited:
-        return tr("Limit reached"), "warning"
-    state, tone = _STATES[account.status]
-    return tr(state), tone
+def _tone(account: Account) -> Tone:
+    return "warning" if account.limited else _TONES.get(account.status, "warning")
 
 
 def _usage(tokens: int | None) -> Row:

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, Status
 from siwc_desktop.ui.kit.buttons import Button, Handler, MenuButton
 from siwc_desktop.ui.kit.groups import Row
@@ -15,12 +15,7 @@ from siwc_desktop.ui.kit.indicators import Pill
 from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, painting
 from siwc_desktop.ui.kit.theme import Tone, colors, font
 
-_STATES = {
-    Status.SIGNED_IN: (N_("Signed in"), Tone.SUCCESS),
-    Status.PLAN_DISABLED: (N_("Plan use off"), Tone.WARNING),
-    Status.SIGN_IN_REQUIRED: (N_("Sign-in ended"), Tone.WARNING),
-    Status.SIGNED_OUT: (N_("Signed out"), Tone.NEUTRAL),
-}
+_TONES = {Status.SIGNED_IN: Tone.SUCCESS, Status.SIGNED_OUT: Tone.NEUTRAL}
 
 
 class AccountActions(Protocol):
@@ -61,8 +56,8 @@ def account_row(account: Account, stored: Accounts, actions: AccountActions) -> 
             yield tr("Sign out…"), lambda: actions.sign_out(account)
         yield tr("Remove…"), lambda: actions.remove(account)
 
-    state, tone = (N_("Limit reached"), Tone.WARNING) if account.limited else _STATES[account.status]
-    controls: list[QWidget] = [Pill(tr("Signing out") if revoking else tr(state), tone)]
+    tone = Tone.WARNING if account.limited else _TONES.get(account.status, Tone.WARNING)
+    controls: list[QWidget] = [Pill(tr("Signing out") if revoking else account.state_name, tone)]
     # The active account's next step is on the card above the list.
     if not active and not revoking:
         controls.insert(0, _next_step(account, actions))
