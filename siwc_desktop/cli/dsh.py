@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Awaitable, Iterable
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -34,17 +35,18 @@ from siwc_desktop.cli.output import (
 from siwc_desktop.cli.running import run
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.harness import Harness
-from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES
+from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES, Profile
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.plugin.changes import Plan
     from siwc_desktop.dsh.plugin.steps import Step
+    from siwc_desktop.dsh.status import ProfileStatus
 
 T = TypeVar("T")
 
 
 def open_harness() -> Harness:
-    return Harness(Home.from_environment())
+    return Harness(Home.from_environment(), tell=partial(say, err=True))
 
 
 def wait(operation: Awaitable[T]) -> T:
@@ -195,13 +197,8 @@ def default(slug: str | None, name: str, clear: bool, as_json: bool) -> None:
         plan = wait(harness.plan_default(profile, slug))
         if slug is not None:
             run(lambda provider: provider.model(slug))
-        wait(harness.apply(plan))
-        say_steps((), plan.warnings)
-        if plan.steps and not plan.warnings and not as_json:
-            _say_done(plan)
-    report = wait(harness.profile_status(profile))
-    if report.plugin is None and report.obstacle:
-        raise report.obstacle
+        _apply(harness, plan, as_json)
+    report = _readable_status(harness, profile)
     if as_json:
         print_json(default_json(report))
     elif report.default is None:
@@ -222,13 +219,8 @@ def search(switch: str | None, name: str, as_json: bool) -> None:
     profile = wait(harness.profile(name))
     if switch is not None:
         plan = wait(harness.plan_search(profile, switch == "on"))
-        wait(harness.apply(plan))
-        say_steps((), plan.warnings)
-        if plan.steps and not plan.warnings and not as_json:
-            _say_done(plan)
-    report = wait(harness.profile_status(profile))
-    if report.plugin is None and report.obstacle:
-        raise report.obstacle
+        _apply(harness, plan, as_json)
+    report = _readable_status(harness, profile)
     if as_json:
         print_json(search_json(report))
     elif report.search is None:
@@ -274,6 +266,20 @@ def say_steps(steps: Iterable[Step], warnings: Iterable[str], *, err: bool = Fal
         say("\n      ".join([f"  - {step.text}", *step.detail.splitlines()]), err=err)
     for warning in warnings:
         say(f"Warning: {warning}", err=True)
+
+
+def _apply(harness: Harness, plan: Plan, as_json: bool) -> None:
+    wait(harness.apply(plan))
+    say_steps((), plan.warnings)
+    if plan.steps and not plan.warnings and not as_json:
+        _say_done(plan)
+
+
+def _readable_status(harness: Harness, profile: Profile) -> ProfileStatus:
+    report = wait(harness.profile_status(profile))
+    if report.plugin is None and report.obstacle:
+        raise report.obstacle
+    return report
 
 
 def _show(plan: Plan, as_json: bool) -> None:

@@ -1,8 +1,6 @@
 """The async entry point to DSH, for the window, the commands and the doctor.
 
-This module is cheap to import. Each operation imports what it needs, on a worker thread. The threads are
-its own, so a slow DSH cannot delay a save. A cancelled operation returns once its child processes have
-ended; one that has begun to write finishes first.
+This module is cheap to import. Each operation imports what it needs, on a worker thread.
 """
 
 from __future__ import annotations
@@ -11,8 +9,6 @@ import asyncio
 import os
 from collections import ChainMap
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
@@ -21,7 +17,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction.bundle import Bundle, check_output, read_bundle, write_bundle
 from siwc_desktop.dsh.contract import bundle_package
-from siwc_desktop.dsh.host.process import Job, JobCancelledError, current_job
+from siwc_desktop.dsh.host.workers import Workers, until_done
 
 if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Catalog
@@ -62,22 +58,19 @@ def _on_worker(
     return run
 
 
-async def _until_done(future: asyncio.Future[Any]) -> None:
-    """Wait through any further cancellation, and drop the outcome."""
-    while not future.done():
-        with suppress(asyncio.CancelledError):
-            await asyncio.wait([future])
-    if not future.cancelled():
-        future.exception()
-
-
 class Harness:
-    def __init__(self, home: Home, environ: Mapping[str, str] = os.environ) -> None:
+    def __init__(
+        self,
+        home: Home,
+        environ: Mapping[str, str] = os.environ,
+        *,
+        tell: Callable[[str], object] = lambda text: None,
+    ) -> None:
+        """`tell` is given the reason, on any thread, when an operation has to wait."""
         self._home = home
         # The data folder holds DSH's saved location, and the search for DSH is given only variables.
         self._environ = ChainMap({"SIWC_HOME": str(home.root)}, cast("dict[str, str]", environ))
-        self._workers = ThreadPoolExecutor(4, thread_name_prefix="dsh")
-        self._jobs: dict[asyncio.Future[Any], Job] = {}
+        self._workers = Workers(tell, self._forget_status)
         #: The status reads that are running, by `only_with_plugin`.
         self._reads: dict[bool, _SharedRead] = {}
         #: What the latest status read gave. None before the first, and after a change to DSH.
@@ -85,41 +78,17 @@ class Harness:
 
     @property
     def idle(self) -> bool:
-        return not self._jobs
+        return self._workers.idle
 
     async def aclose(self) -> None:
-        """Cancel every operation, and wait until its child processes have ended."""
-        self._workers.shutdown(wait=False, cancel_futures=True)
-        for job in self._jobs.values():
-            job.cancel()
-        for future in list(self._jobs):
-            await _until_done(future)
+        await self._workers.aclose()
 
     async def _run(self, work: Callable[[], T]) -> T:
-        job = current_job.get(Job())
+        return await self._workers.run(work)
 
-        def run() -> T:
-            current_job.set(job)
-            return work()
-
-        queued = self._workers.submit(run)
-        future = asyncio.wrap_future(queued)
-        self._jobs[future] = job
-        try:
-            await asyncio.wait([future])
-            return future.result()
-        except JobCancelledError:
-            raise asyncio.CancelledError from None
-        except asyncio.CancelledError:
-            queued.cancel()
-            job.cancel()
-            await _until_done(future)
-            raise
-        finally:
-            del self._jobs[future]
-            if job.writing:
-                self._reads.clear()  # What they have read may be out of date, so nobody else may join them.
-                self.last_status = None
+    def _forget_status(self) -> None:
+        self._reads.clear()  # What they have read may be out of date, so nobody else may join them.
+        self.last_status = None
 
     # Finding DSH, and its status
 
@@ -184,7 +153,7 @@ class Harness:
             read.waiters -= 1
             if not read.waiters:
                 read.task.cancel()
-                await _until_done(read.task)
+                await until_done(read.task)
 
     @_on_worker
     def _read_status(self, only_with_plugin: bool) -> DshStatus:
