@@ -23,6 +23,8 @@ from PySide6.QtGui import (
 from siwc_desktop.ui.kit.theme import colors, font, mix
 
 _COMMENT = re.compile(r"^<!--.*?-->\n", re.MULTILINE | re.DOTALL)
+#: Four columns or more.
+_WIDE_TABLE = re.compile(r"^\|.*\|\n\|(?:[-:]+\|){4,}\n(?:\|.*\|\n)+", re.MULTILINE)
 _HEADING_SCALES = {1: 1.7, 2: 1.3}
 _LINE_HEIGHT_PERCENT = 118
 _PROPORTIONAL = QTextBlockFormat.LineHeightTypes.ProportionalHeight.value
@@ -48,11 +50,14 @@ class ManualPage(QTextDocument):
         self.setIndentWidth(24)
         self.setBaseUrl(QUrl.fromLocalFile(path))
         features = self.MarkdownFeature.MarkdownDialectGitHub | self.MarkdownFeature.MarkdownNoHTML
-        self.setMarkdown(_COMMENT.sub("", text), features)
+        self.setMarkdown(_WIDE_TABLE.sub(_as_entries, _COMMENT.sub("", text)), features)
         self._link, self._code = QTextCharFormat(), QTextCharFormat()
         self._link.setForeground(colors().info)
         self._link.setFontUnderline(True)
-        self._code.setFont(font(0.92, mono=True))
+        self._code.setFont(
+            font(0.92, mono=True),
+            QTextCharFormat.FontPropertiesInheritanceBehavior.FontPropertiesSpecifiedOnly,
+        )
         self._shade = mix(colors().card, colors().text, 0.055)
         for block in self._blocks():
             self._style_block(block)
@@ -133,6 +138,18 @@ class ManualPage(QTextDocument):
             heading = cell.format()
             heading.setBackground(self._shade)
             cell.setFormat(heading)
+
+
+def _as_entries(table: re.Match[str]) -> str:
+    """A paragraph for each row. The window is too narrow for the columns, and Qt lays them out slowly."""
+    heads, _, *rows = ([cell.strip() for cell in line[1:-1].split("|")] for line in table[0].splitlines())
+    prose = max(range(1, len(heads)), key=lambda column: sum(len(row[column]) for row in rows))
+    entries = []
+    for row in rows:
+        facts = (f"{heads[n]}: {cell}" for n, cell in enumerate(row) if cell and n not in (0, prose))
+        lines = filter(None, (f"**{row[0]}**", row[prose], " · ".join(facts)))
+        entries.append(" \N{LINE SEPARATOR}".join(lines))  # Without the space, the bold would not end.
+    return "\n\n".join(entries) + "\n"
 
 
 def _is_code(block: QTextBlock) -> bool:
