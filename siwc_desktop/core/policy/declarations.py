@@ -42,8 +42,8 @@ class Topic(StrEnum):
     STREAMING = N_("While the reply streams")
     CONNECTION = N_("When the network is down")
     SUMMARIES = N_("Compaction summaries")
-    OTHER = N_("Other")
     SIZES = N_("Size limits")
+    OTHER = N_("Other")
 
 
 _SECTION_OF = {

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from itertools import pairwise
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QLayout, QScrollArea, QWidget
 
 
 class _Relay:
@@ -49,6 +49,25 @@ def disabled(*widgets: QWidget | None) -> Iterator[None]:
             each.setEnabled(True)
         if any(held):
             relay.offer(focused)
+
+
+def reveal(widget: QWidget | None) -> None:
+    """Scroll to `widget`. Qt does that only when the focus moves within one scroll area."""
+    parent = widget
+    while widget and parent and (parent := parent.parentWidget()):
+        if isinstance(parent, QScrollArea):
+            parent.ensureWidgetVisible(widget)
+
+
+def scroll_by_page(page: QWidget, key: int) -> bool:
+    """Page Up and Page Down, wherever the focus is: Tab cannot reach text below the last control."""
+    step = {Qt.Key.Key_PageUp.value: -1, Qt.Key.Key_PageDown.value: 1}.get(key)
+    if step is None:
+        return False
+    for area in filter(QWidget.isVisible, page.findChildren(QScrollArea)):
+        bar = area.verticalScrollBar()
+        bar.setValue(bar.value() + step * bar.pageStep())
+    return True
 
 
 def order_tabs(window: QWidget) -> None:

@@ -1,10 +1,10 @@
 """Controls that hold a value. `name` is what a screen reader calls each."""
 
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
-from PySide6.QtCore import QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QObject, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -72,6 +72,18 @@ class CheckBox(_Toggle):
 
     def sizeHint(self) -> QSize:
         return QSize(24, 24)
+
+    def labelled_by(self, label: QWidget) -> QWidget:
+        """A click on `label` then counts as one on the box."""
+        label.installEventFilter(self)
+        return label
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        presses = (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick)
+        if event.type() in presses and cast(QMouseEvent, event).button() == Qt.MouseButton.LeftButton:
+            self.click()
+            return True
+        return False
 
     def paintEvent(self, event: QPaintEvent) -> None:
         scheme, box = colors(), QRect(3, 3, 18, 18)

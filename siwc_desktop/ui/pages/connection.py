@@ -56,6 +56,9 @@ class Connection:
             stamp, now = await self._page.harness.status_stamp(), time.monotonic()
             if self._reusable and self._reusable[0] == stamp and now - self._reusable[1] < _REUSE_SECONDS:
                 return
+            if self._reusable and self._reusable[0] != stamp and not self.profiles:
+                self.known = False  # DSH was probably connected just now, so stop saying that it is not.
+                self._on_read()
             self.forget()
             status = await self._page.harness.status(only_with_plugin=True)
             if all(each.state is ProfileState.READY and not each.obstacle for each in status.profiles):

@@ -47,6 +47,9 @@ def fitted(content: QWidget, window: QWidget) -> QScrollArea:
     area.setFixedHeight(min(wanted + 2, room))
     if wanted <= room:
         area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    else:
+        area.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        area.setProperty("ring", True)
     bar = area.verticalScrollBar()
     bar.rangeChanged.connect(lambda _, end: inner.setContentsMargins(0, 0, _BAR_GAP if end else 0, 0))
     area.setAccessibleName(content.accessibleName())

@@ -134,7 +134,10 @@ class SelfTestGroup(Group):
             title, verdict = tr("DSH {version} has not been tested yet", version=version), None
             text = tr("Check that chat, titles, tools, images and compaction work on it.")
         elif not problems:
-            title, text = tr("DSH {version} passed the self-test", version=version), when
+            title, text = (
+                tr("DSH {version} passed the self-test", version=version),
+                tr("Tested {when}", when=when),
+            )
         else:
             title = tr("Needs attention: {checks}.", checks=listed(step.label for step in problems))
             text = f"DSH {version} · {when}\n{next(iter(problems.values())).next_step}"

@@ -1,16 +1,15 @@
-"""The app's own dialogs: About, the language, and the reason why it cannot start."""
+"""The app's own dialogs: About, the question before a change of language, and why it cannot start."""
 
-from PySide6.QtCore import qVersion
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt, qVersion
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from siwc_desktop import APP_NAME, __version__
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import LANGUAGES, listed, tr
+from siwc_desktop.base.i18n import listed, tr
 from siwc_desktop.ui.kit.buttons import Kind
 from siwc_desktop.ui.kit.dialogs import Dialog, confirm
-from siwc_desktop.ui.kit.groups import Group, Row
+from siwc_desktop.ui.kit.groups import Group, padded
 from siwc_desktop.ui.kit.indicators import Icon
-from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.kit.text import Label, Style
 
 LICENCES = {
@@ -41,27 +40,20 @@ async def show_about(parent: QWidget) -> None:
         version=__version__,
         qt=qVersion(),
     )
-    dialog.body.addWidget(Label(version, Style.CAPTION))
-    dialog.body.addWidget(Label(tr("Neither OpenAI nor DeepSeek makes or endorses this app."), Style.CAPTION))
+    independent = tr("Neither OpenAI nor DeepSeek makes or endorses this app.")
+    dialog.body.addWidget(Label(f"{version}\n{independent}", Style.CAPTION))
+    table = QGridLayout()
+    table.setHorizontalSpacing(16)
+    table.setColumnStretch(1, 1)
+    for row, (licence, libraries) in enumerate(LICENCES.items()):
+        table.addWidget(Label(licence, wrap=False), row, 0, Qt.AlignmentFlag.AlignTop)
+        table.addWidget(Label(", ".join(libraries), Style.MUTED), row, 1)
     licences = Group(tr("Libraries and their licences"))
-    for licence, libraries in LICENCES.items():
-        licences.add(Row(licence, ", ".join(libraries)))
+    licences.add(padded(table))
     dialog.body.addSpacing(4)
     dialog.body.addWidget(licences)
     dialog.add_button(tr("Close"), 0, Kind.PRIMARY)
     await dialog.ask()
-
-
-async def ask_language(parent: QWidget, current: str) -> str | None:
-    dialog = Dialog(
-        parent, tr("Language"), tr("Errors inside DSH use it too. The command line stays in English.")
-    )
-    choice = Combo(tr("Language"), {"system": tr("Same as the system"), **LANGUAGES}.items())
-    choice.set_value(current)
-    dialog.body.addWidget(choice)
-    dialog.add_button(tr("Cancel"), 0)
-    dialog.add_button(tr("Apply"), 1, Kind.PRIMARY)
-    return choice.value() if await dialog.ask() else None
 
 
 async def may_stop_for_language(parent: QWidget, pages: list[str]) -> bool:

@@ -7,27 +7,23 @@ from collections.abc import Iterator
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Handler
 from siwc_desktop.ui.kit.dialogs import pick_folder
-from siwc_desktop.ui.shell.about import ask_language, show_about
-from siwc_desktop.ui.shell.appearance import choose_appearance
-from siwc_desktop.ui.shell.background import ask_background
-from siwc_desktop.ui.shell.language import chosen_language, language_in_use
+from siwc_desktop.ui.shell.about import show_about
+from siwc_desktop.ui.shell.language import language_in_use
+from siwc_desktop.ui.shell.preferences import show_preferences
 from siwc_desktop.ui.shell.transfer import export_settings, import_settings
 from siwc_desktop.ui.shell.window import Window
 
 
 def entries(window: Window) -> Iterator[tuple[str, Handler] | None]:
+    yield tr("Preferences…"), lambda: window.run(show_preferences(window))
+    yield tr("Export settings…"), lambda: window.run(export_settings(window))
+    yield tr("Import settings…"), lambda: window.run(import_settings(window))
+    yield None
     yield tr("Manual"), lambda: window.run(show_manual(window))
     yield tr("Run checks"), lambda: window.go("network", lambda page: page.doctor.start())
     yield tr("Save a report…"), lambda: window.go("network", lambda page: page.doctor.save_report())
     yield None
-    yield tr("Appearance…"), lambda: window.run(choose_appearance(window))
-    yield tr("Language…"), lambda: window.run(_choose_language(window))
-    yield tr("Notifications and tray…"), lambda: window.run(ask_background(window))
-    yield None
-    yield tr("Open a review bundle…"), lambda: window.run(pick_bundle(window))
     yield tr("Open data folder"), window.open_data_folder
-    yield tr("Export settings…"), lambda: window.run(export_settings(window))
-    yield tr("Import settings…"), lambda: window.run(import_settings(window))
     yield tr("Remove everything…"), lambda: window.run(_remove_everything(window))
     yield None
     yield tr("About SIWC Desktop"), lambda: window.run(show_about(window))
@@ -45,14 +41,8 @@ async def show_manual(window: Window) -> None:
 
 
 async def pick_bundle(window: Window) -> None:
-    if folder := await pick_folder(window, tr("Open a review bundle")):
+    if folder := await pick_folder(window, tr("Open a bundle")):
         window.open_bundle(folder)
-
-
-async def _choose_language(window: Window) -> None:
-    current = chosen_language(window.context.provider.settings)
-    if (language := await ask_language(window, current)) and language != current:
-        await window.change_language(language)
 
 
 async def _remove_everything(window: Window) -> None:

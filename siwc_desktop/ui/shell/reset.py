@@ -65,7 +65,7 @@ async def remove_everything(window: Window) -> None:
     while plan.blockers:
         text = tr("Nothing was changed.")
         body = _body(window, [Notice(Tone.WARNING, each.message, each.next_step) for each in plan.blockers])
-        if not await confirm(window, tr("The reset cannot start yet"), text, tr("Try again"), body=body):
+        if not await confirm(window, tr("Nothing can be removed yet"), text, tr("Try again"), body=body):
             return
         plan = await _plan(window, reset)
     if not await _agrees(window, plan):

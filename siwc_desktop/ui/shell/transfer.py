@@ -69,7 +69,7 @@ def _plan_view(plan: ImportPlan) -> QWidget:
     if (rest := len(plan.changes) - len(rows)) > 0:
         rows.append(Row(tr("And {count:,} more", count=rest), tr("“siwc settings import” lists them all.")))
     view = boxed(vbox(*parts, *([Card(*rows)] if rows else []), spacing=10))
-    view.setAccessibleName(tr("What will change"))
+    view.setAccessibleName(tr("What changes"))
     return view
 
 

@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import Any, cast
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent, QShortcut
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QKeyEvent,
+    QKeySequence,
+    QPaintEvent,
+    QShortcut,
+)
 from PySide6.QtWidgets import QApplication, QWidget
 
 from siwc_desktop import APP_NAME
@@ -18,7 +26,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Handler, MenuButton
 from siwc_desktop.ui.kit.feedback import Banner, Toast, shows_work
-from siwc_desktop.ui.kit.focus import order_tabs
+from siwc_desktop.ui.kit.focus import order_tabs, reveal, scroll_by_page
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.painting import icon_pixmap
 from siwc_desktop.ui.kit.tasks import Tasks
@@ -177,7 +185,13 @@ class Window(QWidget):
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         order_tabs(self)
-        return super().focusNextPrevChild(forward)
+        moved = super().focusNextPrevChild(forward)
+        reveal(self.focusWidget())
+        return moved
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not scroll_by_page(self.page, event.key()):
+            super().keyPressEvent(event)
 
     def _build(self, page: str) -> None:
         self.menu = MenuButton(tr("Main menu"), lambda: _menu().entries(self), "menu")
@@ -305,6 +319,7 @@ class Window(QWidget):
             **dict.fromkeys(("Ctrl+R", "F5"), lambda: self.page.reload()),
             "Ctrl+F": lambda: self.page.focus_search(),
             "Ctrl+O": lambda: self.run(_menu().pick_bundle(self)),
+            "Ctrl+,": lambda: self.run(_menu().show_preferences(self)),
             "F1": lambda: self.run(_menu().show_manual(self)),
             "F10": lambda: self.menu.click(),
             **{f"Ctrl+{number}": partial(self.go, name) for number, name in enumerate(PAGES)},

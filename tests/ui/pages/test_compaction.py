@@ -42,7 +42,7 @@ async def test_without_dsh_the_sample_is_reviewed_by_keyboard_in_the_smallest_wi
         assert viewer.height() > window.height() / 2
         assert window.focusWidget() is viewer.view
 
-        await pick(window, "Bundle menu", "Save this bundle…")
+        await pick(window, "More compaction actions", "Save this bundle…")
         await choose_path(window, tmp_path / "saved")
         await until((tmp_path / "saved").exists)
         assert b"preset-coding" in read_bundle(tmp_path / "saved").patch
@@ -59,7 +59,7 @@ async def test_without_dsh_an_edited_bundle_opens_and_each_finding_leads_to_its_
 
     async with open_window(provider, "compaction", environ=NO_DSH) as window:
         await sees(window, "DeepSeek Harness was not found")
-        await pick(window, "Bundle menu", "Open a bundle…")
+        await pick(window, "More compaction actions", "Open a bundle…")
         await choose_path(window, tmp_path / "edited")
         await sees(window, "2 unexpected changes")
         await window.page.loading.wait()
@@ -125,7 +125,7 @@ async def test_the_plugin_is_enough_and_a_bundle_can_be_added_and_rolled_back(pr
         await provider.settings.update(lambda settings: settings.with_policy({"summaryTimeoutMs": 420_000}))
         await sees(window, "7 min")
 
-        await pick(window, "Bundle menu", "Open the sample bundle")
+        await pick(window, "More compaction actions", "Open the sample bundle")
         await sees(window, "It cannot be installed.")
         assert not find(window, "Install…").isEnabled()
         await click(window, "Back")

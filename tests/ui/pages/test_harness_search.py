@@ -1,11 +1,11 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QCheckBox
 
 from siwc_desktop.dsh.contract import search_package
 from siwc_desktop.dsh.plugin.web_search import read_web_search
+from siwc_desktop.ui.kit.text import Label
 from tests.support.waiting import until
-from tests.support.window import click, dialog, find, open_window, sees, text_of
+from tests.support.window import click, dialog, find, open_window, sees, text_of, visible
 
 SWITCH = "Web search on your plan, in profile web"
 
@@ -16,8 +16,14 @@ async def test_search_is_offered_unticked_and_its_switch_shows_what_is_in_force(
         await click(window, "Connect…")
         question = await dialog(window)
         assert search_package("web") not in text_of(question)
-        for name in ("headless", "acp", "Make ChatGPT the default model", "Use your plan for web search"):
-            find(question, name, QCheckBox).click()
+        for label in visible(question, Label):
+            if label.text() in (
+                "headless",
+                "acp",
+                "Make ChatGPT the default model",
+                "Use your plan for web search",
+            ):
+                QTest.mouseClick(label, Qt.MouseButton.LeftButton)
         await sees(question, search_package("web"))
         await click(question, "Connect")
         await click(window, "Stop")

@@ -40,16 +40,16 @@ async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(sig
     async with open_window(signed_in, "models", environ=dsh_home.env) as window:
         await sees(window, "DSH is not connected")
         assert "Using ChatGPT plan" not in text_of(window)
-        assert not find(window, "Make default in DSH").isEnabled()
+        assert not find(window, "Make default…").isEnabled()
         for name in ("web", "sdk"):
             dsh_home.install(signed_in.home, name)
         await go(window, "timing")
         await go(window, "models")
         await sees(window, "Using ChatGPT plan")
-        await click(window, "Make default in DSH")
+        await click(window, "Make default…")
         await click(await dialog(window), "Make default")
         await sees(window, "They start on this model in web.")
-        assert find(window, "Make default in DSH") is None
+        assert find(window, "Make default…") is None
     assert read_default_model(dsh_home.profile("web")).model == "sample-2.1-orion"
 
 
@@ -245,6 +245,7 @@ async def test_a_model_is_added_once_its_test_is_answered_and_can_be_removed(win
     await click(window, "Add model…")
     box = await dialog(window)
     submit(box, find(box, "Slug", Field).text(), "300k")
+    await until(lambda: window.toasts.text == "Model added")  # A poll can list it before the dialog closes.
     await sees(window, "The catalog does not list this model.")
     assert (len(listed(window)), find(window, "Context size", Field).text()) == (5, "300,000")
     await click(window, "Remove…")

@@ -86,6 +86,9 @@ async def test_every_link_and_picture_of_the_guide_works_from_what_is_shipped(qa
                 assert link.fragment() in ("", *page_at(target).anchors), link
     assert (first_page("en"), first_page("zh_CN").name) == (INDEX, "zh-CN.md")
 
+    wide = ManualPage(INDEX, "| A | B | C | D |\n|---|---|--:|---|\n| `a` | 1 | Some words |  |\n", 400)
+    assert wide.toPlainText() == "a \nSome words \nB: 1"
+
     page = ManualPage(INDEX, "![A page](../images/account.png)", 400)
     picture = page.begin().begin().fragment().charFormat().toImageFormat()
     assert picture.width() == 400
@@ -103,21 +106,23 @@ async def test_the_menu_runs_the_checks_and_saves_their_report(window, tmp_path)
 
 
 async def test_an_appearance_shows_at_once_and_is_there_before_the_next_first_paint(window, provider):
-    await pick(window, "Main menu", "Appearance…")
-    await click(await dialog(window), "Dark")
-    assert theme.colors().dark
-    await click(await dialog(window), "Cancel")
-    await until(lambda: not theme.colors().dark)
-    assert not provider.settings.path.exists()
-
-    await pick(window, "Main menu", "Appearance…")
+    await pick(window, "Main menu", "Preferences…")
     question = await dialog(window)
     await until(question.isActiveWindow)
+    provider.settings.path.parent.mkdir(parents=True, exist_ok=True)
+    provider.settings.path.write_bytes(b"{")
+    await click(question, "Dark")
+    await sees(question, "cannot be understood")
+    assert (theme.colors().dark, find(question, "System").isChecked()) == (False, True)
+
+    provider.settings.path.unlink()
+    find(question, "System").setFocus()
     press(Qt.Key.Key_Right)
     press(Qt.Key.Key_Right)
-    assert theme.colors().dark
+    await until(lambda: theme.colors().dark)
+    assert provider.settings.read().appearance == "dark"
     press(Qt.Key.Key_Return)
-    await until(lambda: provider.settings.read().appearance == "dark")
+    assert not visible(window, QDialog)
     await settle()
     QApplication.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Light)
     assert theme.colors().dark

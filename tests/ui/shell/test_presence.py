@@ -120,7 +120,7 @@ async def test_the_switches_are_saved_only_where_they_differ_from_the_defaults(p
 
     async with running(provider) as window:
         assert window.presence.tray is None
-        await pick(window, "Main menu", "Notifications and tray…")
+        await pick(window, "Main menu", "Preferences…")
         switches = await dialog(window)
         for expected in ({"tray": True, "notifications": False}, {}):
             await click(switches, "Tray icon")
@@ -168,7 +168,7 @@ async def test_without_its_tray_the_window_waits_in_the_task_bar_and_closing_the
         assert window.isMinimized()
         window.showNormal()
         await until(lambda: not window.in_tray)
-        await pick(window, "Main menu", "Notifications and tray…")
+        await pick(window, "Main menu", "Preferences…")
         await sees(await dialog(window), "This desktop has no tray now")
         await click(await dialog(window), "Close")
         press_close_button(window)

@@ -217,17 +217,31 @@ async def test_a_dropped_bundle_opens_for_review(window, tmp_path):
 async def test_the_sandbox_has_a_banner_and_the_about_box_has_licences(window, simulator):
     assert f"Sandbox: requests go to {simulator.url}" in text_of(window)
     await pick(window, "Main menu", "About SIWC Desktop")
-    assert "LGPL-3.0" in text_of(await dialog(window))
+    assert "LGPL-3.0" in text_of(about := await dialog(window))
+    assert about.height() <= window.minimumHeight()
+
+
+async def test_the_keyboard_scrolls_a_page_and_never_focuses_out_of_view(window):
+    page = await go(window, "policy")
+    [area] = visible(page, QScrollArea)
+    for key, scrolled in ((Qt.Key.Key_PageDown, True), (Qt.Key.Key_PageUp, False)):
+        QTest.keyClick(window, key)
+        assert bool(area.verticalScrollBar().value()) is scrolled
+    window.menu.setFocus()
+    QTest.keyClick(window.menu, Qt.Key.Key_Backtab)
+    assert area.isAncestorOf(window.focusWidget())
+    assert not window.focusWidget().visibleRegion().isEmpty()
 
 
 async def test_choosing_a_language_rebuilds_the_window_and_translates_qt(window, provider):
     before = window.page
-    await pick(window, "Main menu", "Language…")
-    asking = await dialog(window)
-    find(asking, "Language", Combo).set_value("zh_CN")
+    await pick(window, "Main menu", "Preferences…")
+    choice = find(await dialog(window), "Language", Combo)
     try:
-        await click(asking, "Apply")
-        await until(lambda: window.page is not before)
+        QTest.keyClick(choice, Qt.Key.Key_End)
+        await sees(window, "偏好设置")
+        assert window.page is not before
+        assert (await dialog(window)).focusWidget() is find(window, "语言", Combo)
         assert provider.settings.read().language == "zh_CN"
         assert QCoreApplication.translate("QPlatformTheme", "Cancel") == "取消"
     finally:

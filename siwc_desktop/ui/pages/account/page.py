@@ -18,6 +18,7 @@ from siwc_desktop.core.accounts.store import (
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog, ask_text, confirm
 from siwc_desktop.ui.kit.feedback import Notice
+from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import Card, Group
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
@@ -188,7 +189,6 @@ class AccountPage(Page):
         for account in stored.accounts:
             self._accounts.add(account_row(account, stored, self))
         self._accounts.setVisible(bool(stored.accounts))
-        self._add.setEnabled(self._stage is None)
 
     def _dismiss_duplicate(self) -> None:
         self._last_signed_in = None
@@ -197,9 +197,12 @@ class AccountPage(Page):
     def _draw_card(self, stored: Accounts) -> None:
         clear(self._plan.rows)
         if self._stage:
-            self._plan.add(sign_in_view(self._stage, *self._waiting_actions()))
+            self._add.setEnabled(False)
+            actions = self._waiting_actions()
+            self._plan.add(sign_in_view(self._stage, *actions))
             if self._stage is SignInStage.WAITING:
                 self._plan.add(PasteForm(self.provider.paste_callback))
+                relay.offer(actions[0])
         else:
             skip = (
                 [Button(tr("Skip the browser"), partial(self.sign_in, browser=False), Kind.LINK)]
@@ -207,6 +210,7 @@ class AccountPage(Page):
                 else []
             )
             self._plan.add(plan_view(self, stored, self, self._connection, *skip))
+            self._add.setEnabled(True)
 
     def _waiting_actions(self) -> list[Button]:
         actions = [Button(tr("Cancel"), self._attempt.cancel)]

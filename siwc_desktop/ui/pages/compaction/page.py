@@ -69,7 +69,7 @@ class CompactionPage(Page):
         self._controls = hbox()
         self._header_controls = self.add_action(boxed(self._controls))
         self._progress = self.add(ChangeProgress(self))
-        self.add_action(MenuButton(tr("Bundle menu"), self._menu))
+        self.add_action(MenuButton(tr("More compaction actions"), self._menu))
 
     def refresh(self) -> None:
         if isinstance(self._shown.view, CoverageView):

@@ -47,6 +47,7 @@ class ConnectDialog(Dialog):
             self._model.set_value(suggestion.model)
         reason = tr("New sessions in DSH start on it.") if models else no_models
         default = Row(title, reason, self._model, leading=self._make_default)
+        self._make_default.labelled_by(default.title)
         self._model.setVisible(bool(models))
 
         title = tr("Use your plan for web search")
@@ -54,13 +55,14 @@ class ConnectDialog(Dialog):
         self._search.setChecked(suggestion.search)
         reason = tr("It counts in your usage. Without it, search needs a DeepSeek key.")
         search = Row(title, reason, leading=self._search)
+        self._search.labelled_by(search.title)
 
         self._ticks = [CheckBox(profile.name, self._plan_again) for profile in self._offered]
         grid = QGridLayout()
         for index, (profile, tick) in enumerate(zip(self._offered, self._ticks, strict=True)):
             tick.setChecked(profile in suggestion.chosen)
             set_tooltip(tick, purpose(profile.name))
-            cell = hbox(tick, Label(profile.name), spacing=12)
+            cell = hbox(tick, tick.labelled_by(Label(profile.name)), spacing=12)
             cell.setStretch(1, 1)
             grid.addLayout(cell, *divmod(index, _COLUMNS))
             grid.setColumnStretch(index % _COLUMNS, 1)

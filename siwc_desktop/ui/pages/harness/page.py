@@ -6,6 +6,8 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from PySide6.QtWidgets import QAbstractButton
+
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import listed, tr
@@ -57,8 +59,8 @@ class HarnessPage(Page):
         self._state.show_loading(tr("Looking for DSH…"))
         self._reading = TaskSlot(lambda: self._refresh.setEnabled(not self._reading.running))
         self._change = TaskSlot()
-        #: The profile whose search switch had the keyboard when its change began.
-        self._switched: str | None = None
+        #: The accessible name of the control that had the focus when a change began.
+        self._focused = ""
         #: By profile, when a switch that was changed on this visit applies.
         self._search_notes: dict[str, str] = {}
 
@@ -125,6 +127,7 @@ class HarnessPage(Page):
         self._offer.setVisible(offer is not None)
         self._show_profiles(status, has_primary=offer is not None)
         self._location.show_found(status)
+        self._restore_focus()
         # The command of the profiles in use: Desktop's can be of another version than the plain one.
         tested = next((each for each in status.profiles if each.in_use), status.profiles[0])
         if tested.version:
@@ -174,14 +177,17 @@ class HarnessPage(Page):
             has_primary = has_primary or (primary and row.has_next_step)
             if row.search:
                 row.search.set_problem(self._search_notes.get(each.profile.name), tone=Tone.INFO)
-                if each.profile.name == self._switched:
-                    relay.offer(row.search.switch)
         if others := [each.profile for each in status.profiles if not any(each is one for one in shown)]:
             text = tr("DSH creates these when they are first used, or when you connect them.")
             add = [Button(tr("Connect…"), lambda: self.start_connecting(()))] if status.in_use else []
             self._profiles.add(Row(listed(profile.name for profile in others), text, *add))
         self._profiles.show()
-        self._switched = None
+
+    def _restore_focus(self) -> None:
+        """The rows are new, so the control is found by its name. The old one is not deleted yet."""
+        name, self._focused = self._focused, ""
+        if name and (same := [b for b in self.findChildren(QAbstractButton) if b.accessibleName() == name]):
+            relay.offer(same[-1])
 
     def _place_self_test(self, *, first: bool) -> None:
         """As the last step of Connect, it has to be in view."""
@@ -196,7 +202,7 @@ class HarnessPage(Page):
             update=lambda: self._start_change(self._update([shown])) if shown else None,
             uninstall=lambda: self._start_retriable(lambda: self._uninstall(profile)),
             choose_default=lambda: self._start_retriable(lambda: self._choose_default(status)),
-            set_search=lambda on: self._start_search_change(profile, on),
+            set_search=lambda on: self._start_retriable(lambda: self._set_search(profile, on)),
             check_again=self.reload,
             review_compaction=lambda: self.go("compaction", lambda page: page.show_profile(profile.name)),
         )
@@ -213,9 +219,9 @@ class HarnessPage(Page):
         self._reading.cancel()
         self.clear_error()
         self._notice.hide()
-        relay.release(self._profiles)
-        relay.release(self._offer)
-        task = self.run(work, busy=[self._offer, self._profiles, self._location], retry=retry)
+        busy, focused = (self._offer, self._profiles, self._location), self.window().focusWidget()
+        self._focused = focused.accessibleName() if focused and any(map(relay.release, busy)) else ""
+        task = self.run(work, busy=busy, retry=retry)
         self._change.replace(task)
         # After a cancel too, which may leave a switch in the wrong position. A hidden page reads when shown.
         task.add_done_callback(lambda _: self._start_reading() if self.isVisible() else None)
@@ -246,6 +252,7 @@ class HarnessPage(Page):
         self._self_test.show_for(cli, await self.harness.version(cli))
         self._place_self_test(first=True)
         self._self_test.start()
+        relay.offer(self._self_test.button)
 
     async def _catalog(self) -> Catalog:
         if catalog := self.provider.cached_catalog():
@@ -278,10 +285,6 @@ class HarnessPage(Page):
             plan = await self.harness.plan_default(status.profile, slug or None)
             # A choice that is overridden is no success. The profile's row says why.
             await self._apply([plan], lambda _: "" if plan.warnings else plan.outcome)
-
-    def _start_search_change(self, profile: Profile, on: bool) -> None:
-        self._switched = profile.name if relay.release(self._profiles) else None
-        self._start_retriable(lambda: self._set_search(profile, on))
 
     async def _set_search(self, profile: Profile, on: bool) -> None:
         """The switch's own row shows the progress, so the page stays where it is."""

@@ -16,8 +16,8 @@ class DefaultRow(Row):
     """It is there from the start, so that the rows below do not move when DSH answers."""
 
     def __init__(self, page: Page, connection: Connection) -> None:
-        self._button = Button(tr("Make default in DSH"), self._start)
-        super().__init__(tr("New sessions"), "", self._button)
+        self._button = Button(tr("Make default…"), self._start)
+        super().__init__(tr("New DSH sessions"), "", self._button)
         self._page, self._connection = page, connection
         self._model: Model | None = None
         self._change = TaskSlot(page.redraw)

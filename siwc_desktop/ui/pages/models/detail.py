@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
-from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.base.i18n import N_, listed, tr
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import confirm
@@ -56,8 +56,8 @@ class Detail(QScrollArea):
         self._slug.setText(shortened(model.slug))
         self._slug.setVisible(model.slug != model.name)
         self._description.setText(shortened(model.description or ""))
-        self._inputs.value.setText(", ".join(tr(_INPUTS[kind]) for kind in model.inputs) or unknown)
-        self._efforts.value.setText(", ".join(model.effort_ids) or unknown)
+        self._inputs.value.setText(listed(tr(_INPUTS[kind]) for kind in model.inputs) or unknown)
+        self._efforts.value.setText(listed(model.effort_ids) or unknown)
         explained = (
             f"{each.id}: {shortened(each.description)}" for each in model.efforts if each.description
         )

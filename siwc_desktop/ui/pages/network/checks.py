@@ -180,9 +180,9 @@ class AcceptanceGroup(Group):
         self._models: list[tuple[str, str]] = []
         self._checks: dict[Sequence[LiveStep], tuple[Row, Button]] = {}
         self._add_check(
-            FULL, tr("Full check"), tr("Text, a tool round trip, cancellation and a large request")
+            FULL, tr("Full check"), tr("Text, a tool round trip, cancellation and a large request.")
         )
-        self._add_check(SUMMARY, tr("Summary check"), tr("One small compaction summary, and a follow-up"))
+        self._add_check(SUMMARY, tr("Summary check"), tr("One small compaction summary, and a follow-up."))
 
     def refresh(self) -> None:
         provider = self._page.provider

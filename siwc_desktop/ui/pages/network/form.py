@@ -44,9 +44,9 @@ class RouteForm(Group):
         self._remove_ca = IconButton("trash", tr("Remove the CA file"), self._forget_ca_file)
 
         self._route_row = self.add(Row(tr("Proxy"), "", self._route))
-        self._address = self.add(Row(tr("Address"), tr("You can paste a whole URL"), self._host, self._port))
+        self._address = self.add(Row(tr("Address"), tr("You can paste a whole URL."), self._host, self._port))
         self._login = self.add(
-            Row(tr("Login"), tr("Only if the proxy asks for one"), self._user, self._password)
+            Row(tr("Login"), tr("Only if the proxy asks for one."), self._user, self._password)
         )
         self._ca_row = self.add(Row(tr("Extra CA file"), "", self._remove_ca, self._choose_ca))
 
@@ -150,9 +150,9 @@ class RouteForm(Group):
             row.setVisible(draft.route.is_manual)
             row.set_problem(" ".join(dict.fromkeys(problems[name] for name in names if name in problems)))
         self._ca_row.subtitle.setText(
-            tr("{name} is trusted in addition to the system's certificates", name=Path(draft.ca_file).name)
+            tr("{name} is trusted in addition to the system's certificates.", name=Path(draft.ca_file).name)
             if draft.ca_file
-            else tr("For a network that inspects secure traffic")
+            else tr("For a network that inspects secure traffic.")
         )
         set_tooltip(self._ca_row.subtitle, draft.ca_file)
         self._remove_ca.setVisible(bool(draft.ca_file))

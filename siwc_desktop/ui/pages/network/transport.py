@@ -21,8 +21,8 @@ from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.network.checks import FindingRow
 
 _DESCRIPTIONS = {
-    TransportMode.HTTP: N_("Each step sends the whole conversation, compressed"),
-    TransportMode.WEBSOCKET: N_("Each step sends only what is new. If that fails, HTTP is used"),
+    TransportMode.HTTP: N_("Each step sends the whole conversation, compressed."),
+    TransportMode.WEBSOCKET: N_("Each step sends only what is new. If that fails, HTTP is used."),
 }
 _COLUMN_CHARACTERS = 16
 
@@ -57,7 +57,7 @@ class TransportGroup(Group):
         except SiwcError as error:
             usable, description = False, error.message
         else:
-            usable, description = True, tr("A few small requests each way, on your plan")
+            usable, description = True, tr("A few small requests each way, on your plan.")
         self._compare_row.subtitle.setText(description)
         self._button.setEnabled(usable or self._comparing.running)
         if self._recommended is saved and self._switch.hasFocus():
