@@ -1,62 +1,42 @@
-"""The core's entry point. The window, the commands and the bridge read its two files and call its methods.
+"""The entry point to the core. Each front end reads its two files and calls its methods.
 
-Each part that needs the network, the keyring or cryptography is imported on first use, so that first paint
-and short commands do not wait for it. Only the doctor looks at the parts themselves.
+It holds only thin calls, and imports what each needs on first use. Only the doctor and the reset look at the
+parts themselves.
 """
 
 from __future__ import annotations
 
 import signal
-import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from siwc_desktop.base.codes import Code
-from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore, tidy_label
+from siwc_desktop.core.accounts.store import Account, RevocationState, SecretStore
 from siwc_desktop.core.catalog import context
 from siwc_desktop.core.catalog.models import Catalog, Model
-from siwc_desktop.core.home import Endpoints, Home
-from siwc_desktop.core.policy.declarations import TIMING, Value
-from siwc_desktop.core.policy.rules import Entries, PolicyEdit, entries_of
-from siwc_desktop.core.settings import Appearance, Language, Settings, SettingsFile, TransportMode
+from siwc_desktop.core.parts import Parts
+from siwc_desktop.core.policy.declarations import Value
+from siwc_desktop.core.policy.rules import PolicyEdit
+from siwc_desktop.core.settings import Appearance, Language, Settings, TransportMode
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from siwc_desktop.base.watch import Watch
-    from siwc_desktop.core.accounts.grant import Tokens
-    from siwc_desktop.core.accounts.issuer import Issuer
-    from siwc_desktop.core.accounts.keyring import KeyHolder
-    from siwc_desktop.core.accounts.sessions import Access, Sessions
     from siwc_desktop.core.accounts.signin import SignIn
     from siwc_desktop.core.accounts.store import SignInStage
-    from siwc_desktop.core.accounts.vault import Vault
-    from siwc_desktop.core.catalog.catalogs import Catalogs
-    from siwc_desktop.core.connectivity import RouteEditor
-    from siwc_desktop.core.network.client import Network
     from siwc_desktop.core.network.draft import RouteDraft
     from siwc_desktop.core.network.routes import Route
-    from siwc_desktop.core.responses.attachments import Attachments
     from siwc_desktop.core.responses.chunks import Chunk, SearchResult
     from siwc_desktop.core.responses.conversation import Request
-    from siwc_desktop.core.responses.inference import Inference
     from siwc_desktop.core.responses.search_request import Query
-    from siwc_desktop.core.timing.log import TimingLog
     from siwc_desktop.core.transfer.plan import ImportPlan
-    from siwc_desktop.core.usage.ledger import Ledger
     from siwc_desktop.core.usage.live import Process
     from siwc_desktop.core.usage.notices import NoticeFeed
     from siwc_desktop.core.usage.reports import Overview, Totals
-    from siwc_desktop.core.usage.tracker import Tracker
 
 #: A process must close its Provider on each of these, to save a token rotation in flight.
 STOP_SIGNALS = tuple(
@@ -64,111 +44,8 @@ STOP_SIGNALS = tuple(
 )
 
 
-class Provider:
-    def __init__(
-        self,
-        home: Home,
-        *,
-        endpoints: Endpoints | None = None,
-        clock: Callable[[], float] = time.time,
-        keyring: KeyHolder | None = None,
-    ) -> None:
-        self.home = home
-        self.endpoints = endpoints or home.endpoints
-        self.clock = clock
-        self._keyring = keyring
-        self._sign_in: SignIn | None = None
-        self.settings = SettingsFile(home.root / "settings.json")
-        self.accounts = Document(home.accounts_folder / "accounts.json", Accounts())
-
-    @cached_property
-    def watch(self) -> Watch:
-        from siwc_desktop.base.watch import Watch
-
-        return Watch(self.accounts.read, self.settings.read, self.catalogs.cached)
-
-    @cached_property
-    def vault(self) -> Vault:
-        from siwc_desktop.core.accounts.vault import Vault
-
-        return Vault(self.home, self.accounts, self._keyring)
-
-    @cached_property
-    def network(self) -> Network:
-        return self.new_network()
-
-    @cached_property
-    def issuer(self) -> Issuer:
-        from siwc_desktop.core.accounts.issuer import Issuer
-
-        return Issuer(self.endpoints.issuer, self.network, self.clock)
-
-    @cached_property
-    def sessions(self) -> Sessions:
-        from siwc_desktop.core.accounts.sessions import Sessions
-
-        return Sessions(self.accounts, self.vault, self._refresh, self.clock)
-
-    @cached_property
-    def catalogs(self) -> Catalogs:
-        from siwc_desktop.core.catalog.catalogs import Catalogs
-
-        async def download(access: Access) -> tuple[str, bytes]:
-            return access.account_id, await self.download_catalog(access)
-
-        return Catalogs(self.accounts, self.settings, lambda: self.sessions.with_access(download), self.clock)
-
-    @cached_property
-    def timing(self) -> TimingLog:
-        from siwc_desktop.core.timing.log import TimingLog
-
-        return TimingLog(self.home.timing_folder)
-
-    @cached_property
-    def tracker(self) -> Tracker:
-        from siwc_desktop.core.usage.tracker import Tracker
-
-        return Tracker(self.home, self.settings, self.accounts, self.clock)
-
-    @cached_property
-    def ledger(self) -> Ledger:
-        from siwc_desktop.core.usage.ledger import Ledger
-
-        return Ledger(self.home.usage_file, self.accounts, self.clock)
-
-    @cached_property
-    def inference(self) -> Inference:
-        from siwc_desktop.core.responses.attempt import Services
-        from siwc_desktop.core.responses.inference import Inference
-
-        parts = self.settings, self.accounts, self.sessions, self.catalogs, self.network, self.timing
-        return Inference(Services(self.endpoints.api, *parts), self.watch, self.tracker)
-
-    @cached_property
-    def attachments(self) -> Attachments:
-        from siwc_desktop.core.responses.attachments import Attachments
-
-        return Attachments(self.accounts, self.catalogs)
-
-    @cached_property
-    def _route_editor(self) -> RouteEditor:
-        from siwc_desktop.core.connectivity import RouteEditor
-
-        return RouteEditor(self.settings, self.vault, self.endpoints)
-
-    @staticmethod
-    def preload() -> None:
-        """Import the slow parts now, so that no click waits for them and no app update takes them away."""
-        import siwc_desktop.core.accounts.refresh
-        import siwc_desktop.core.accounts.revocation
-        import siwc_desktop.core.accounts.signin
-        import siwc_desktop.core.catalog.download
-        import siwc_desktop.core.connectivity
-        import siwc_desktop.core.responses.attachments
-        import siwc_desktop.core.responses.inference
-        import siwc_desktop.core.responses.search
-        import siwc_desktop.core.usage.export
-        import siwc_desktop.core.usage.notices  # noqa: F401
+class Provider(Parts):
+    _sign_in: SignIn | None = None
 
     def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` when any process changes the accounts, settings or catalog. Returns its undo."""
@@ -195,27 +72,6 @@ class Provider:
 
         max_retries = self.settings.current().policy.max_retries
         return await search(query, self.stream, self.catalogs, self.tracker, max_retries)
-
-    async def warm_up(self) -> None:
-        """Connect and load what the first request needs. It sends no request and leaves the keyring alone.
-
-        A failure is left for that request to report. Cancel this before closing the provider.
-        """
-        import asyncio
-
-        with suppress(SiwcError):
-            self.accounts.read().usable()
-            await asyncio.to_thread(import_module, "siwc_desktop.core.network.client")
-            loading = asyncio.to_thread(import_module, "siwc_desktop.core.responses.inference")
-            await asyncio.gather(self._connect_early(), loading)
-
-    async def _connect_early(self) -> None:
-        with suppress(SiwcError):
-            saved = self.settings.current().network
-            needs_password = saved.route.is_manual and saved.proxy_user and saved.password_stamp
-            may_ask_to_unlock = needs_password and self.secret_store is SecretStore.KEYRING
-            if not may_ask_to_unlock:
-                await self.network.connect(self.endpoints.api)
 
     def close_idle_sockets(self) -> None:
         self.inference.sockets.close_idle()
@@ -278,13 +134,6 @@ class Provider:
     async def model(self, slug: str) -> Model:
         return await self.catalogs.model(slug)
 
-    async def download_catalog(self, access: Access) -> bytes:
-        """The raw list, fetched with exactly this token. Nothing is saved."""
-        from siwc_desktop.core.catalog.download import download_catalog
-
-        policy = self.settings.current().policy
-        return await download_catalog(self.network, self.endpoints.api, access.token, policy)
-
     def context_size(self, model: Model) -> int | None:
         return context.context_size(model, self.settings.current())
 
@@ -307,11 +156,7 @@ class Provider:
         return await self.settings.edit_policy(edit)
 
     async def set_timing(self, on: bool) -> None:
-        def edit(saved: dict[str, Value]) -> Entries:
-            others = {key: value for key, value in saved.items() if key != TIMING.key}
-            return entries_of(others | {TIMING.key: True} if on else others)
-
-        await self.edit_policy(edit)
+        await self.settings.update(lambda stored: stored.with_timing(on))
 
     async def clear_timing(self) -> None:
         await self.timing.clear()
@@ -344,14 +189,6 @@ class Provider:
 
     # The network route
 
-    def new_network(self) -> Network:
-        """A client on the saved route, with no connection kept from earlier requests."""
-        from siwc_desktop.core.network.client import Network
-
-        return Network(
-            lambda: self.settings.current().network, lambda stamp: self.vault.proxy_password(stamp)
-        )
-
     async def route(self) -> Route:
         """The way that a request would go now."""
         return await self.network.route(self.endpoints.api)
@@ -373,10 +210,6 @@ class Provider:
         return await self._route_editor.save(draft, test=test)
 
     # Accounts
-
-    @property
-    def secret_store(self) -> SecretStore:
-        return self.accounts.read().secret_store(self.home.secret_store)
 
     async def check_secret_store(self) -> None:
         """Raise if the saved tokens cannot be opened."""
@@ -438,12 +271,7 @@ class Provider:
         return is_other and any(process.has_open_request for process in self.running())
 
     async def label_account(self, account_id: str, label: str) -> None:
-        def relabel(stored: Accounts) -> Accounts:
-            if problem := stored.label_problem(account_id, label):
-                raise SiwcError(Code.LABEL_INVALID, problem, tr("Choose another label."))
-            return stored.with_account(account_id, label=tidy_label(label))
-
-        await self.accounts.update(relabel)
+        await self.accounts.update(lambda stored: stored.with_label(account_id, label))
 
     async def acknowledge_plan_notice(self) -> None:
         await self.accounts.update(lambda stored: replace(stored, plan_notice_seen=True))
@@ -452,25 +280,9 @@ class Provider:
         await self.sessions.note_limit(account_id, False)
 
     async def dismiss_revocation(self, account_id: str) -> None:
-        def dismiss(stored: Accounts) -> Accounts:
-            revocation = stored.revocation(account_id)
-            finished = revocation and revocation.state is not RevocationState.REVOKING
-            return stored.with_revocation(account_id, None) if finished else stored
-
-        await self.accounts.update(dismiss)
+        await self.accounts.update(lambda stored: stored.with_revocation_dismissed(account_id))
 
     async def _sign_out(self, account_id: str, *, forget: bool) -> None:
         from siwc_desktop.core.accounts.revocation import SignOut
 
         await SignOut(self.accounts, self.vault, self.issuer, self.sessions, account_id).run(forget=forget)
-
-    async def _refresh(self, account: Account, stale: Tokens | None) -> None:
-        from siwc_desktop.core.accounts.refresh import Refresh
-
-        await Refresh(self.accounts, self.vault, self.issuer, account).run(stale)
-
-    async def aclose(self) -> None:
-        """End running streams, and wait until any token rotation or revocation in flight is saved."""
-        for name in ("inference", "catalogs", "sessions", "watch", "timing", "network", "tracker"):
-            if part := vars(self).get(name):
-                await part.aclose()

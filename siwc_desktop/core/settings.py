@@ -14,7 +14,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.policy.declarations import Policy, Section, Value, by_section, resolve
+from siwc_desktop.core.policy.declarations import TIMING, Policy, Section, Value, by_section, resolve
 from siwc_desktop.core.policy.rules import PolicyEdit, Validation, entries_of, review
 
 Language = Literal["system", "en", "zh_CN"]
@@ -118,6 +118,10 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
             connection=sections[Section.CONNECTION] or UNSET,
             compaction=sections[Section.COMPACTION] or UNSET,
         )
+
+    def with_timing(self, on: bool) -> "Settings":
+        others = {key: value for key, value in self.policy_values.items() if key != TIMING.key}
+        return self.with_policy(others | {TIMING.key: True} if on else others)
 
     def _review(self) -> Validation:
         sections = {

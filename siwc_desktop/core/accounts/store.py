@@ -255,6 +255,11 @@ class Accounts(_Record, frozen=True):
         changed = replace(self.get(account_id), **changes)
         return replace(self, accounts=tuple(changed if a.id == account_id else a for a in self.accounts))
 
+    def with_label(self, account_id: str, typed: str) -> Self:
+        if problem := self.label_problem(account_id, typed):
+            raise SiwcError(Code.LABEL_INVALID, problem, tr("Choose another label."))
+        return self.with_account(account_id, label=tidy_label(typed))
+
     def with_grant_ended(self, account_id: str, by_service_at: float | None = None) -> Self:
         """Drop tokens that can never work again, and keep the registration."""
         account = self.get(account_id)
@@ -273,6 +278,11 @@ class Accounts(_Record, frozen=True):
     def with_revocation(self, account_id: str, revocation: Revocation | None) -> Self:
         others = tuple(each for each in self.revocations if each.account_id != account_id)
         return replace(self, revocations=(*others, revocation) if revocation else others)
+
+    def with_revocation_dismissed(self, account_id: str) -> Self:
+        revocation = self.revocation(account_id)
+        finished = revocation and revocation.state is not RevocationState.REVOKING
+        return self.with_revocation(account_id, None) if finished else self
 
 
 class SignInStage(Enum):

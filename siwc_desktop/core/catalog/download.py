@@ -2,7 +2,8 @@
 
 from siwc_desktop.base import deadlines
 from siwc_desktop.base.codes import Deadline
-from siwc_desktop.core.api_errors import failure_from, timeout_error
+from siwc_desktop.core.api_errors import failure_from
+from siwc_desktop.core.api_errors.specs import timeout_error
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import read_body
 from siwc_desktop.core.policy.declarations import Policy

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from siwc_desktop.base.codes import Deadline
 from siwc_desktop.base.deadlines import Timer
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.api_errors import timeout_error
+from siwc_desktop.core.api_errors.specs import timeout_error
 from siwc_desktop.core.policy.declarations import Policy
 from siwc_desktop.core.responses.errors import idle_error, upload_timeout
 

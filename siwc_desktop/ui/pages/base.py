@@ -1,13 +1,12 @@
-"""What every page has: a header, a column of content, tasks, and one way to show an error."""
+"""What every page has: hooks, tasks, and one way to show an error."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, Protocol
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
 from siwc_desktop.base.codes import Action, Code, Deadline
@@ -17,18 +16,14 @@ from siwc_desktop.core.accounts.store import Account
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView, announce
-from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
-from siwc_desktop.ui.kit.painting import painting
+from siwc_desktop.ui.kit.layout import clear
 from siwc_desktop.ui.kit.tasks import Tasks
-from siwc_desktop.ui.kit.text import Label, Style, ago
-from siwc_desktop.ui.kit.theme import Tone, colors
+from siwc_desktop.ui.kit.text import ago
+from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.context import Context
+from siwc_desktop.ui.pages.frame import PageFrame
 from siwc_desktop.ui.pages.registry import PAGES
 
-W = TypeVar("W", bound=QWidget)
-
-_MARGIN = 28
-_FILL = 1000  # A stretch factor far above that of the empty space at the bottom.
 #: For each action: the page that it leads to, and its button there from any other page.
 _DESTINATIONS = {
     Action.ACCOUNT: ("account", N_("Go to Account")),
@@ -58,19 +53,11 @@ class Shell(Protocol):
     def open_data_folder(self) -> None: ...
 
 
-class Page(QWidget):
+class Page(PageFrame):
     """Subclasses override the hooks: `build` and `refresh` always, the others as needed."""
 
-    #: The column's greatest width; None lets it fill the window.
-    max_width: int | None = 720
-    #: False for a page whose content scrolls by itself; add that content with `stretch=1`.
-    scrolls: ClassVar[bool] = True
-
-    _content: QWidget
-
     def __init__(self, shell: Shell, name: str) -> None:
-        super().__init__(shell.stage)  # Setting the parent later would style every child again.
-        self.hide()
+        super().__init__(shell.stage, tr(PAGES[name].title))
         self.shell = shell
         self.name = name
         self.provider = shell.context.provider
@@ -83,9 +70,7 @@ class Page(QWidget):
         #: True while a thread changes DSH. The window then stays open, to show the result.
         self.changing = False
         self._tasks = Tasks()
-        self._painted = asyncio.Event()
         self._broken: StateView | None = None
-        self._lay_out()
         self.build()
         if self.scrolls:
             self.body.addStretch(1)
@@ -115,21 +100,6 @@ class Page(QWidget):
 
     def open_path(self, path: Path) -> None:
         """Take a bundle that was named on the command line or dropped on the window."""
-
-    def add(self, widget: W, stretch: int = 0) -> W:
-        self.body.addWidget(widget, stretch * _FILL)
-        return widget
-
-    def add_action(self, widget: W) -> W:
-        """Put a control in the header, beside the title."""
-        self._actions.addWidget(widget)
-        return widget
-
-    def set_footer(self, widget: W) -> W:
-        """Pin a bar, such as Revert and Save, under the scrolling content."""
-        self._footer.addWidget(widget)
-        widget.setContentsMargins(0, 12, 0, 14)
-        return widget
 
     def go(self, page: str, then: Callable[[Any], object] | None = None) -> None:
         self.shell.go(page, then)
@@ -190,16 +160,6 @@ class Page(QWidget):
     async def aclose(self) -> None:
         """Cancel the page's tasks and wait for them."""
         await self._tasks.aclose()
-
-    async def next_paint(self) -> None:
-        """Await this before heavy work on a thread, which would slow the paint of new content."""
-        self._painted.clear()
-        self.update()
-        await self._painted.wait()
-
-    def scroll_to_top(self) -> None:
-        if isinstance(self._content, QScrollArea):
-            self._content.verticalScrollBar().setValue(0)
 
     def redraw(self) -> None:
         """Call `refresh`. If a file cannot be read, the error takes the content's place until it can."""
@@ -277,53 +237,7 @@ class Page(QWidget):
             return [*again, Button(tr("Go to Request policy"), lambda: self.go("policy"))]
         return [*again, *self.action_buttons(error.code.action)]
 
-    def _lay_out(self) -> None:
-        title = tr(PAGES[self.name].title)
-        self.setAccessibleName(title)
-        self.subtitle = Label("", Style.MUTED, optional=True)
-        self._actions = hbox()
-        heading = hbox(Label(title, Style.TITLE, wrap=False), None, self._actions)
-        heading.addStrut(32)
-        self._errors = vbox()
-        self._header = vbox(
-            vbox(heading, self.subtitle, spacing=2, margins=(4, 22, 0, 16)), self._errors, spacing=0
-        )
-        self._footer = vbox()
-        self.body = vbox(spacing=22)
-        self._column = vbox(spacing=0)
-        self._column.addLayout(self.body, 1)
-        self._content = boxed(self._column)
-        if self.scrolls:
-            area = QScrollArea(widgetResizable=True)
-            area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-            area.setWidget(self._content)
-            self._content.setAutoFillBackground(False)
-            area.verticalScrollBar().rangeChanged.connect(self._center)
-            self._content = area
-        self._frame = vbox(self._header, self._content, self._footer, spacing=0)
-        self._frame.setStretch(1, 1)
-        self.setLayout(self._frame)
-
     def _add_broken_state(self) -> StateView:
         view = StateView()
         self._frame.insertWidget(1, view, 1)
         return view
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._center()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self._painted.set()
-        if not self._footer.isEmpty():
-            with painting(self) as painter:
-                painter.fillRect(0, self._footer.geometry().top(), self.width(), 1, colors().border)
-
-    def _center(self) -> None:
-        side = max(_MARGIN, (self.width() - (self.max_width or self.width())) // 2)
-        # The scroll bar takes its room from the margin, so that content never shifts when it appears.
-        bar = self._content.verticalScrollBar() if isinstance(self._content, QScrollArea) else None
-        taken = bar.sizeHint().width() if bar and bar.maximum() else 0
-        self._header.setContentsMargins(side, 0, side, 0)
-        self._column.setContentsMargins(side, 2, side - taken, 24)
-        self._footer.setContentsMargins(side, 0, side, 0)

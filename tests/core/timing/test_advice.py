@@ -108,7 +108,7 @@ def test_every_outcome_has_a_sentence():
 
 def test_each_code_that_a_request_can_raise_has_words_of_its_own():
     core = Path(siwc_desktop.__file__).parent / "core"
-    sources = [*core.glob("responses/*.py"), *core.glob("network/*.py"), *core.glob("api_errors*.py")]
+    sources = [*core.glob("responses/*.py"), *core.glob("network/*.py"), *core.glob("api_errors/*.py")]
     codes = {code for path in sources for code in re.findall(r"\bCode\.([A-Z_]+)", path.read_text("utf-8"))}
     assert "REQUEST_INVALID" in codes
     assert [code for code in codes if code in explain(code)] == []

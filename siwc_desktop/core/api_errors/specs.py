@@ -1,24 +1,11 @@
-"""What the API's refusals and our deadlines mean. The service's words are matched here, and never kept."""
+"""The code and the words for each refusal by the API, and for each of our deadlines."""
 
 import re
-import time
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-import httpx
-import msgspec
-
-from siwc_desktop.base import deadlines
 from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.base.json_text import UNREADABLE, decode_mended, json_object
-from siwc_desktop.base.text import printable
-from siwc_desktop.core.home import USAGE_URL
-from siwc_desktop.core.network.replies import edge_refusal, http_time, read_body, request_id
-from siwc_desktop.core.policy.declarations import Policy
 
 
 class ErrorSpec(NamedTuple):
@@ -191,109 +178,28 @@ _BY_STATUS = {
     429: _RATE,
 }
 
-# `param` is the service's text too, so only as much of it is shown as names fields that we send.
-_OWN_FIELD = re.compile(
-    r"(?:model|store|stream|include|instructions|reasoning|prompt_cache_key|tools|input)\b"
-    r"(?:\[[0-9]{1,6}\]|\.(?:tools|name|description|parameters|effort|summary|content|text|image_url"
-    r"|output|arguments|call_id|namespace|phase|id|encrypted_content)\b){0,8}"
-)
 
-_TOOL_PLACE = re.compile(r"\.tools\[([0-9]{1,6})\]")
-_TOOL_NAME = re.compile(r"for function '([\w-]+)'")
-# This is how DSH names an MCP server's tool.
-_MCP_TOOL = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)")
-_MAX_NAME_LENGTH = 200
-
-#: DSH's name for each tool of a request, by the name that was sent, in the request's order.
-ToolNames = Mapping[str, str]
-_NO_TOOLS: ToolNames = {}
-
-_json = msgspec.json.Decoder()
-
-
-@dataclass(frozen=True, repr=False)
-class ApiErrorBody:
-    """The common part of every error shape. All of its fields are untrusted."""
-
-    code: str = ""
-    text: str = ""
-    param: str = ""
-    type: str = ""
-
-    @classmethod
-    def read(cls, body: bytes) -> Self:
-        try:
-            return cls.of(decode_mended(_json, body))
-        except UNREADABLE:
-            return cls()
-
-    @classmethod
-    def of(cls, value: object) -> Self:
-        """From `{"error": ...}`, `{"detail": ...}`, or the fields themselves."""
-        if isinstance(value, dict):
-            value = value.get("error") or value.get("detail") or value
-        if not isinstance(value, dict):
-            return cls(text=_string(value))
-        fields = value.get("code") or value.get("error_code"), *map(value.get, ("message", "param", "type"))
-        return cls(*map(_string, fields))
-
-    def error(self, status: int | None = None, tools: ToolNames = _NO_TOOLS) -> SiwcError:
-        """`status` is None for an error inside a stream."""
-        spec = self._spec(status)
-        message = tr(spec.message)
-        if spec in (_REFUSED, _CAPABILITY) and (named := _OWN_FIELD.match(self.param)):
-            message = tr("{message} It names the field {field}.", message=message, field=named[0])
-        elif spec is _SCHEMA and (tool := self._tool(tools)):
-            message = _schema_message(tool)
-        return SiwcError(spec.code, message, tr(spec.next_step, usage_url=USAGE_URL), status=status)
-
-    def _tool(self, tools: ToolNames) -> str | None:
-        """The tool that the error is about. Only a name from our own request is given."""
-        if place := _TOOL_PLACE.search(self.param):
-            return dict(enumerate(tools.values())).get(int(place[1]))
-        named = _TOOL_NAME.search(self.text)
-        return tools.get(named[1]) if named else None
-
-    def _spec(self, status: int | None) -> ErrorSpec:
-        # A usage limit can come as the type alone, beside no code or a general one.
-        code, kind = (_PLAN_PREFIX.sub("", each) for each in (self.code or self.type, self.type))
-        if known := _BY_CODE.get(code) or _BY_CODE.get(kind):
-            return known
-        text = self.text.lower()
-        for phrases, spec in _BY_PHRASES.items():
-            if all(phrase in text for phrase in phrases):
-                return spec
-        if code in _BY_GENERIC_CODE:
-            return _BY_GENERIC_CODE[code]
-        words = code.split("_")
-        if "policy" in words:
-            return _POLICY
-        if "image" in words:
-            return _IMAGE
-        if "file" in words or "pdf" in words:
-            return _FILE
-        if status is None:
-            return _FAILED
-        return _BY_STATUS.get(status, _SERVER if status >= 500 else _UNEXPECTED)
-
-
-def _schema_message(tool: str) -> str:
-    tool = printable(tool, _MAX_NAME_LENGTH)
-    if mcp := _MCP_TOOL.fullmatch(tool):
-        return tr(
-            "ChatGPT refused the parameter schema of the tool {tool}, from the MCP server {server}.",
-            tool=mcp["tool"],
-            server=mcp["server"],
-        )
-    return tr("ChatGPT refused the parameter schema of the tool {tool}.", tool=tool)
-
-
-def _string(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-MAX_ERROR_BODY_BYTES = 64 << 10
-_MAX_RETRY_AFTER_SECONDS = 7 * 24 * 3600
+def spec_for(code: str, kind: str, text: str, status: int | None) -> ErrorSpec:
+    # A usage limit can come as the type alone, beside no code or a general one.
+    code, kind = (_PLAN_PREFIX.sub("", each) for each in (code or kind, kind))
+    if known := _BY_CODE.get(code) or _BY_CODE.get(kind):
+        return known
+    text = text.lower()
+    for phrases, spec in _BY_PHRASES.items():
+        if all(phrase in text for phrase in phrases):
+            return spec
+    if code in _BY_GENERIC_CODE:
+        return _BY_GENERIC_CODE[code]
+    words = code.split("_")
+    if "policy" in words:
+        return _POLICY
+    if "image" in words:
+        return _IMAGE
+    if "file" in words or "pdf" in words:
+        return _FILE
+    if status is None:
+        return _FAILED
+    return _BY_STATUS.get(status, _SERVER if status >= 500 else _UNEXPECTED)
 
 
 _TIMEOUTS = {
@@ -319,56 +225,3 @@ _TIMEOUTS = {
 def timeout_error(deadline: Deadline) -> SiwcError:
     message, next_step = _TIMEOUTS[deadline]
     return SiwcError(Code.TIMEOUT, tr(message), tr(next_step), deadline=deadline)
-
-
-async def failure_from(response: httpx.Response, policy: Policy, tools: ToolNames = _NO_TOOLS) -> SiwcError:
-    """Read the body, within a deadline and a size limit of its own, and say what the refusal means."""
-    return refusal_error(response, await read_refusal(response, policy), tools)
-
-
-async def read_refusal(response: httpx.Response, policy: Policy) -> bytes | None:
-    """None if the body did not arrive in time."""
-    with suppress(TimeoutError):
-        async with deadlines.timeout(policy.catalog_timeout_ms / 1000):
-            return await _body_if_readable(response)
-    return None
-
-
-def refusal_error(response: httpx.Response, body: bytes | None, tools: ToolNames) -> SiwcError:
-    if body is None:
-        error = timeout_error(Deadline.ERROR_BODY)
-    else:
-        error = edge_refusal(response, body) or ApiErrorBody.read(body).error(response.status_code, tools)
-    return error.replace(
-        status=response.status_code,
-        request_id=request_id(response),
-        retry_after_ms=_retry_after_ms(response.headers.get("retry-after", "")),
-    )
-
-
-def socket_refusal(event: bytes, tools: ToolNames) -> SiwcError:
-    """An `error` event in place of a reply. It carries what HTTP would put in the status and the headers."""
-    fields = json_object(event) or {}
-    status = fields.get("status") or fields.get("status_code")
-    inner = fields.get("error")
-    headers = (inner.get("headers") if isinstance(inner, dict) else None) or fields.get("headers")
-    named = {name.lower(): value for name, value in headers.items()} if isinstance(headers, dict) else {}
-    error = ApiErrorBody.read(event).error(status if status in range(400, 600) else None, tools)
-    return error.replace(retry_after_ms=_retry_after_ms(str(named.get("retry-after", ""))))
-
-
-async def _body_if_readable(response: httpx.Response) -> bytes:
-    """A body that is too large or cut off leaves the status, which still says what to do."""
-    with suppress(SiwcError):
-        return await read_body(response, MAX_ERROR_BODY_BYTES)
-    return b""
-
-
-def _retry_after_ms(value: str) -> int | None:
-    try:
-        seconds = float(value)
-    except ValueError:
-        if (moment := http_time(value)) is None:
-            return None
-        seconds = moment - time.time()
-    return round(min(seconds, _MAX_RETRY_AFTER_SECONDS) * 1000) if seconds >= 0.001 else None

@@ -1,0 +1,193 @@
+"""Builds the provider's parts, connects them to each other, and closes them.
+
+Each part that needs the network, the keyring or cryptography is imported on first use, so that first paint
+and short commands do not wait for it.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from siwc_desktop.base.document import Document
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.accounts.store import Account, Accounts, SecretStore
+from siwc_desktop.core.home import Endpoints, Home
+from siwc_desktop.core.settings import SettingsFile
+
+if TYPE_CHECKING:
+    from siwc_desktop.base.watch import Watch
+    from siwc_desktop.core.accounts.grant import Tokens
+    from siwc_desktop.core.accounts.issuer import Issuer
+    from siwc_desktop.core.accounts.keyring import KeyHolder
+    from siwc_desktop.core.accounts.sessions import Access, Sessions
+    from siwc_desktop.core.accounts.vault import Vault
+    from siwc_desktop.core.catalog.catalogs import Catalogs
+    from siwc_desktop.core.connectivity import RouteEditor
+    from siwc_desktop.core.network.client import Network
+    from siwc_desktop.core.responses.attachments import Attachments
+    from siwc_desktop.core.responses.inference import Inference
+    from siwc_desktop.core.timing.log import TimingLog
+    from siwc_desktop.core.usage.ledger import Ledger
+    from siwc_desktop.core.usage.tracker import Tracker
+
+
+class Parts:
+    def __init__(
+        self,
+        home: Home,
+        *,
+        endpoints: Endpoints | None = None,
+        clock: Callable[[], float] = time.time,
+        keyring: KeyHolder | None = None,
+    ) -> None:
+        self.home = home
+        self.endpoints = endpoints or home.endpoints
+        self.clock = clock
+        self._keyring = keyring
+        self.settings = SettingsFile(home.root / "settings.json")
+        self.accounts = Document(home.accounts_folder / "accounts.json", Accounts())
+
+    @cached_property
+    def watch(self) -> Watch:
+        from siwc_desktop.base.watch import Watch
+
+        return Watch(self.accounts.read, self.settings.read, self.catalogs.cached)
+
+    @cached_property
+    def vault(self) -> Vault:
+        from siwc_desktop.core.accounts.vault import Vault
+
+        return Vault(self.home, self.accounts, self._keyring)
+
+    @cached_property
+    def network(self) -> Network:
+        return self.new_network()
+
+    @cached_property
+    def issuer(self) -> Issuer:
+        from siwc_desktop.core.accounts.issuer import Issuer
+
+        return Issuer(self.endpoints.issuer, self.network, self.clock)
+
+    @cached_property
+    def sessions(self) -> Sessions:
+        from siwc_desktop.core.accounts.sessions import Sessions
+
+        return Sessions(self.accounts, self.vault, self._refresh, self.clock)
+
+    @cached_property
+    def catalogs(self) -> Catalogs:
+        from siwc_desktop.core.catalog.catalogs import Catalogs
+
+        async def download(access: Access) -> tuple[str, bytes]:
+            return access.account_id, await self.download_catalog(access)
+
+        return Catalogs(self.accounts, self.settings, lambda: self.sessions.with_access(download), self.clock)
+
+    @cached_property
+    def timing(self) -> TimingLog:
+        from siwc_desktop.core.timing.log import TimingLog
+
+        return TimingLog(self.home.timing_folder)
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        from siwc_desktop.core.usage.tracker import Tracker
+
+        return Tracker(self.home, self.settings, self.accounts, self.clock)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        from siwc_desktop.core.usage.ledger import Ledger
+
+        return Ledger(self.home.usage_file, self.accounts, self.clock)
+
+    @cached_property
+    def inference(self) -> Inference:
+        from siwc_desktop.core.responses.attempt import Services
+        from siwc_desktop.core.responses.inference import Inference
+
+        parts = self.settings, self.accounts, self.sessions, self.catalogs, self.network, self.timing
+        return Inference(Services(self.endpoints.api, *parts), self.watch, self.tracker)
+
+    @cached_property
+    def attachments(self) -> Attachments:
+        from siwc_desktop.core.responses.attachments import Attachments
+
+        return Attachments(self.accounts, self.catalogs)
+
+    @cached_property
+    def _route_editor(self) -> RouteEditor:
+        from siwc_desktop.core.connectivity import RouteEditor
+
+        return RouteEditor(self.settings, self.vault, self.endpoints)
+
+    @staticmethod
+    def preload() -> None:
+        """Import the slow parts now, so that no click waits for them and no app update takes them away."""
+        import siwc_desktop.core.accounts.refresh
+        import siwc_desktop.core.accounts.revocation
+        import siwc_desktop.core.accounts.signin
+        import siwc_desktop.core.catalog.download
+        import siwc_desktop.core.connectivity
+        import siwc_desktop.core.responses.attachments
+        import siwc_desktop.core.responses.inference
+        import siwc_desktop.core.responses.search
+        import siwc_desktop.core.usage.export
+        import siwc_desktop.core.usage.notices  # noqa: F401
+
+    @property
+    def secret_store(self) -> SecretStore:
+        return self.accounts.read().secret_store(self.home.secret_store)
+
+    def new_network(self) -> Network:
+        """A client on the saved route, with no connection kept from earlier requests."""
+        from siwc_desktop.core.network.client import Network
+
+        return Network(
+            lambda: self.settings.current().network, lambda stamp: self.vault.proxy_password(stamp)
+        )
+
+    async def download_catalog(self, access: Access) -> bytes:
+        """The raw list, fetched with exactly this token. Nothing is saved."""
+        from siwc_desktop.core.catalog.download import download_catalog
+
+        policy = self.settings.current().policy
+        return await download_catalog(self.network, self.endpoints.api, access.token, policy)
+
+    async def warm_up(self) -> None:
+        """Connect and load what the first request needs. It sends no request and leaves the keyring alone.
+
+        A failure is left for that request to report. Cancel this before closing the provider.
+        """
+        import asyncio
+
+        with suppress(SiwcError):
+            self.accounts.read().usable()
+            await asyncio.to_thread(import_module, "siwc_desktop.core.network.client")
+            loading = asyncio.to_thread(import_module, "siwc_desktop.core.responses.inference")
+            await asyncio.gather(self._connect_early(), loading)
+
+    async def _connect_early(self) -> None:
+        with suppress(SiwcError):
+            saved = self.settings.current().network
+            needs_password = saved.route.is_manual and saved.proxy_user and saved.password_stamp
+            may_ask_to_unlock = needs_password and self.secret_store is SecretStore.KEYRING
+            if not may_ask_to_unlock:
+                await self.network.connect(self.endpoints.api)
+
+    async def _refresh(self, account: Account, stale: Tokens | None) -> None:
+        from siwc_desktop.core.accounts.refresh import Refresh
+
+        await Refresh(self.accounts, self.vault, self.issuer, account).run(stale)
+
+    async def aclose(self) -> None:
+        """End running streams, and wait until any token rotation or revocation in flight is saved."""
+        for name in ("inference", "catalogs", "sessions", "watch", "timing", "network", "tracker"):
+            if part := vars(self).get(name):
+                await part.aclose()
