@@ -24,8 +24,10 @@ class Connection:
         self._page, self._on_read = page, on_read
         self._reading = TaskSlot()
         self.known = False
-        #: Of the last read that found nothing wrong: the files' stamp before it, and its time.
-        self._reusable: tuple[object, float] | None = None
+        #: The files' stamp before the last read.
+        self._stamp: object = None
+        #: When that read began, if it found nothing wrong.
+        self._fine_at: float | None = None
         #: Those that have the plugin.
         self.profiles: list[ProfileStatus] = []
         self.updates: list[Plan] = []
@@ -45,7 +47,7 @@ class Connection:
 
     def forget(self) -> None:
         """Make the next check run DSH, even if no file has changed."""
-        self._reusable = None
+        self._fine_at = None
 
     def start_connecting(self) -> None:
         self._page.go("harness", lambda page: page.start_connecting())
@@ -54,17 +56,19 @@ class Connection:
         await self._page.shell.warmed.wait()
         try:
             stamp, now = await self._page.harness.status_stamp(), time.monotonic()
-            if self._reusable and self._reusable[0] == stamp and now - self._reusable[1] < _REUSE_SECONDS:
-                return
-            if self._reusable and self._reusable[0] != stamp and not self.profiles:
-                self.known = False  # DSH was probably connected just now, so stop saying that it is not.
+            if self.known and stamp != self._stamp:
+                # DSH takes a while to answer, and what the page says may no longer be true.
+                self.known, self.profiles, self.updates = False, [], []
                 self._on_read()
+            elif self._fine_at is not None and now - self._fine_at < _REUSE_SECONDS:
+                return
+            self._stamp = stamp
             self.forget()
             status = await self._page.harness.status(only_with_plugin=True)
             if all(each.state is ProfileState.READY and not each.obstacle for each in status.profiles):
-                self._reusable = stamp, now
+                self._fine_at = now
             self.profiles, self.updates = status.profiles, status.routine_updates
         except SiwcError:  # The Harness page explains what is wrong with DSH.
-            self.profiles, self.updates, self._reusable = [], [], None
+            self.profiles, self.updates, self._fine_at = [], [], None
         self.known = True
         self._on_read()

@@ -1,3 +1,4 @@
+import asyncio
 import re
 from contextlib import aclosing
 
@@ -43,8 +44,18 @@ async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(sig
         assert not find(window, "Make default…").isEnabled()
         for name in ("web", "sdk"):
             dsh_home.install(signed_in.home, name)
+        harness, answered = window.context.harness, asyncio.Event()
+
+        async def slow_status(status=harness.status, **options):
+            await answered.wait()
+            return await status(**options)
+
+        harness.status = slow_status
         await go(window, "timing")
         await go(window, "models")
+        await sees(window, "Checking DSH…")
+        assert "DSH is not connected" not in text_of(window)
+        answered.set()
         await sees(window, "Using ChatGPT plan")
         await click(window, "Make default…")
         await click(await dialog(window), "Make default")
