@@ -17,6 +17,7 @@ from siwc_desktop.cli.dsh_report import (
     compaction_notes,
     default_json,
     default_notes,
+    search_advice,
     search_json,
     status_json,
     status_notes,
@@ -114,6 +115,8 @@ def status(name: str | None, as_json: bool) -> None:
         # A fault in the home's patch file would otherwise be repeated for profiles that do not exist.
         if (report.profile.exists or report is reports[0]) and (notes := status_notes(report)):
             say("\n  ".join([f"\n{report.profile.name}:", *notes]))
+    if advice := search_advice(reports):
+        say(f"\n{advice}")
 
 
 @command.command()

@@ -60,10 +60,21 @@ def _search_notes(report: ProfileStatus) -> list[str]:
     notes = [str(search.problem)] if search.problem else []
     if search.locked:
         notes.append(search.explanation)
-    elif search.needs_deepseek_key:
-        turn_on = f"siwc dsh search --profile {report.profile.name} on"
-        notes.append(f"{search.summary} To use your plan instead, run: {turn_on}")
     return notes
+
+
+def search_advice(reports: list[ProfileStatus]) -> str | None:
+    """It is the same for each profile, so it is said once."""
+    searches = {
+        report.profile.name: search
+        for report in reports
+        if report.in_use and (search := report.search) and search.needs_deepseek_key and not search.locked
+    }
+    if not searches:
+        return None
+    name, search = next(iter(searches.items()))
+    turn_on = f"siwc dsh search --profile {name if len(searches) == 1 else 'NAME'} on"
+    return f"{', '.join(searches)}: {search.summary} To use your plan instead, run: {turn_on}"
 
 
 def search_json(report: ProfileStatus) -> dict[str, object] | None:

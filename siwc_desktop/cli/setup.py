@@ -66,6 +66,8 @@ def setup(
     if changes.steps and not yes:
         confirm("Go ahead?", err=False)
 
+    if changes.steps:
+        say("Connecting DSH...")
     done = wait(harness.apply_all(changes.plans))
     _report(done.failures)
     if done.plans:

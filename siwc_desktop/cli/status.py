@@ -2,14 +2,13 @@
 
 import click
 
-from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.text import printable
 from siwc_desktop.cli.accounts import account_report
 from siwc_desktop.cli.output import json_option, print_json, print_table, problem_json, say
 from siwc_desktop.cli.running import open_provider
 from siwc_desktop.core.accounts.store import Accounts
-from siwc_desktop.core.usage.failures import explain
+from siwc_desktop.core.usage.failures import last_refusal
 from siwc_desktop.core.usage.live import LiveRequest, Process
 from siwc_desktop.dsh.running import restart_reasons
 
@@ -40,7 +39,8 @@ def command(as_json: bool) -> None:
     for process in hosts:
         _print_host(process, now)
     if not hosts:
-        say("\nNo DSH is running with the plugin.")
+        say("\nNo connected DSH is running. Start DSH, or restart it if it is running.")
+        say("If it is not connected yet, run: siwc setup")
     if own:
         say("\nFrom the window or a command:")
         _print_requests(own, now)
@@ -52,7 +52,7 @@ def _problem(stored: Accounts) -> SiwcError | None:
         account = stored.usable()
     except SiwcError as error:
         return error
-    return None if account.limit_reached_at is None else explain(Code.USAGE_LIMIT_REACHED)
+    return None if account.limit_reached_at is None else last_refusal(account.limit_reached_at)
 
 
 def _host_json(process: Process, now: float) -> dict[str, object]:
@@ -87,7 +87,7 @@ def _print_host(process: Process, now: float) -> None:
     assert process.host
     name = printable(f"DSH {process.host.dsh_version or ''}", 40)
     where = f"profile {printable(process.host.profile, 100)}" if process.host.profile else "profile not known"
-    idle = "" if process.requests else ", idle"
+    idle = "" if process.requests else ", no request now"
     say(f"\n{name}, {where}: running for {_span(now - process.started_at)}{idle}")
     if reasons := restart_reasons(process):
         say(" ".join(reason.explanation for reason in reasons) + " Restart it once its tasks finish.")

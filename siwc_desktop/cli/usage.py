@@ -155,7 +155,7 @@ def _print_overview(overview: Overview) -> None:
             f"and {limit.seven_days.tokens:,} in the 7 days before."
         )
     if overview.failures:
-        say("\nRecent failures")
+        say("\nRecent failures (DSH may have tried again and succeeded)")
     for failure in overview.failures[:_FAILURES_PRINTED]:
         facts = [failure.code, failure.model, profile_label(failure.profile), failure.purpose.label]
         facts += [f"{failure.count:,} times"] if failure.count > 1 else []

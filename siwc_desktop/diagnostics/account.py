@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
@@ -12,8 +11,8 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.callback import PREFERRED_PORT, Listener
 from siwc_desktop.core.accounts.store import SecretStore
-from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.usage.failures import last_refusal
 from siwc_desktop.diagnostics.findings import Finding, passed, skipped, warning
 
 _LOOPBACK_SECONDS = 5
@@ -71,15 +70,8 @@ async def check_account(provider: Provider) -> Finding:
                 raise
             access = None
     if account.limit_reached_at is not None:
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(account.limit_reached_at))
-        return warning(
-            Code.USAGE_LIMIT_REACHED,
-            tr(
-                "ChatGPT refused a request over a usage limit at {when}, and none has succeeded since.",
-                when=when,
-            ),
-            tr("Manage usage at {usage_url}", usage_url=USAGE_URL),
-        )
+        refusal = last_refusal(account.limit_reached_at)
+        return warning(refusal.code, refusal.message, refusal.next_step)
     if access:
         return passed(tr("Signed in, and ChatGPT accepts the token."))
     return skipped(tr("Signed in. The token is due for renewal, which the next request will do."))

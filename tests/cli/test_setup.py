@@ -50,7 +50,7 @@ def test_after_setup_each_profile_starts_on_the_plan(siwc, dsh_home, simulator):
         said, warned = setup.communicate("y\n", timeout=150)
     assert setup.returncode == 0, warned
     assert "You're using" not in warned
-    assert "DSH is connected in web, headless, acp." in said
+    assert "DSH is connected in web, headless, acp. Start DSH, or restart it" in said
     assert "Search the web on your plan" not in said
     assert [line.split()[0] for line in said.splitlines() if "Compaction" in line] == ["ok"]
     assert simulator.requests("responses") == []

@@ -37,7 +37,7 @@ def used(home):
 
 def test_with_nothing_to_show(siwc, home):
     assert "No usage is recorded yet" in siwc("usage")
-    assert "siwc login" in siwc("status")
+    assert all(step in siwc("status") for step in ("siwc login", "siwc setup", "restart it"))
     found = siwc("usage", "--json")
     assert (found["groups"], set(found["total"].values()), found["problem"]) == ([], {0}, None)
     assert (siwc("status", "--json")["account"], siwc("status", "--json")["hosts"]) == (None, [])

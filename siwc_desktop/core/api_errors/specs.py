@@ -21,12 +21,12 @@ _UPDATE = N_("Try another model or a new session. If that fails too, update SIWC
 _USAGE_LIMIT = ErrorSpec(
     Code.USAGE_LIMIT_REACHED,
     N_("ChatGPT usage limit reached. It may be your plan's limit or the one set for this app."),
-    N_("Manage usage at {usage_url}"),
+    N_("Try again when the limit resets. Manage usage at {usage_url}"),
 )
 _WORKSPACE_LIMIT = ErrorSpec(
     Code.USAGE_LIMIT_REACHED,
     N_("ChatGPT usage limit reached. Your workspace's administrator sets this one."),
-    N_("Manage usage at {usage_url}"),
+    N_("Try again when the limit resets. Manage usage at {usage_url}"),
 )
 _USAGE_UNAVAILABLE = ErrorSpec(
     Code.USAGE_UNAVAILABLE, N_("ChatGPT cannot check your usage right now."), _LATER

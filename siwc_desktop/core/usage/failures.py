@@ -1,5 +1,7 @@
 """Plain words for the code of a failed attempt. The ledger keeps only the code, so they fit any language."""
 
+import time
+
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
@@ -18,7 +20,7 @@ _RAISE_LIMIT = N_("If this keeps happening, raise the limit on the Request polic
 _ROWS = (
     ((Code.USAGE_LIMIT_REACHED,),
      N_("ChatGPT usage limit reached. It may be your plan's limit or the one set for this app."),
-     N_("Manage usage at {usage_url}")),
+     N_("Try again when the limit resets. Manage usage at {usage_url}")),
     ((Code.SIGN_IN_REQUIRED, Code.TOKEN_EXPIRED, Code.REGISTRATION_REJECTED, Code.KEY_LOST, Code.SIGNED_OUT),
      N_("The account was not signed in, or its sign-in had ended."),
      N_("Sign in again on SIWC Desktop's Account page, or run “siwc login”.")),
@@ -125,3 +127,12 @@ def explain(code: str) -> SiwcError:
     known = Code.__members__.get(code, Code.UNEXPECTED_ERROR)
     message, next_step = WORDS.get(known, (N_("The request failed with {code}."), _DOCTOR))
     return SiwcError(known, tr(message, code=code), tr(next_step, usage_url=USAGE_URL))
+
+
+def last_refusal(at: float) -> SiwcError:
+    """The limit may have reset since, so this says only what is known."""
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
+    message = tr(
+        "ChatGPT refused a request over a usage limit at {when}, and none has succeeded since.", when=when
+    )
+    return SiwcError(Code.USAGE_LIMIT_REACHED, message, explain(Code.USAGE_LIMIT_REACHED).next_step)

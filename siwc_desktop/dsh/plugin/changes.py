@@ -80,6 +80,11 @@ class Plan(NamedTuple):
         return tr(_OUTCOMES[self.action], profile=self.profile.name)
 
     @property
+    def needs_restart(self) -> bool:
+        """A running DSH may pick up a new plugin by itself."""
+        return self.action is not Operation.INSTALL or bool(self.switch_off or self.model or self.search)
+
+    @property
     def afterwards(self) -> str:
         """We never stop or restart DSH, so the user has to know when to."""
         if self.profile.is_desktop:
@@ -91,8 +96,10 @@ class Plan(NamedTuple):
                 if self.action is Operation.INSTALL
                 else tr("The change applies when you next open DSH Desktop.")
             )
-        if self.action is Operation.INSTALL and not (self.switch_off or self.model or self.search):
+        if not self.needs_restart:
             return tr("If DSH is running and does not list your ChatGPT models, restart it.")
+        if self.action is Operation.INSTALL:
+            return tr("Start DSH, or restart it if it is running. Then send a message.")
         return tr("If DSH is running, restart it for the change to apply.")
 
 

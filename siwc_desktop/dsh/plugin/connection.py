@@ -59,7 +59,9 @@ class Changes(NamedTuple):
 
     @property
     def afterwards(self) -> str:
-        return " ".join(dict.fromkeys(plan.afterwards for plan in self.plans if plan.steps))
+        """Said once for DSH Desktop, and once for all other profiles."""
+        by_need = sorted((plan for plan in self.plans if plan.steps), key=lambda plan: plan.needs_restart)
+        return " ".join({plan.profile.is_desktop: plan.afterwards for plan in by_need}.values())
 
 
 def suggest(dsh: Dsh, catalog: Catalog | None) -> Suggestion:

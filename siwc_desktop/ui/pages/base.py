@@ -121,7 +121,8 @@ class Page(PageFrame):
 
     def limit_notice(self, account: Account, reached_at: float) -> Notice:
         text = tr(
-            "ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app."
+            "ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app. "
+            "When it resets, send your message again."
         )
         return Notice(
             Tone.WARNING,

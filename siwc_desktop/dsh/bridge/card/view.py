@@ -132,7 +132,10 @@ def _limit(account: Account) -> Row:
     return Row(
         "status",
         tr("Usage limit reached"),
-        tr("ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app."),
+        tr(
+            "ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app. "
+            "When it resets, send your message again."
+        ),
         (Button(tr("Dismiss"), DismissLimit(account.id)), _manage_usage(primary=True)),
         "warning",
         detail=account.label,

@@ -106,7 +106,7 @@ class NowGroup(Group):
         self._idle = self.add(
             Row(
                 tr("No connected DSH is running"),
-                tr("Start DSH, and it appears here with its requests."),
+                tr("Start DSH, or restart it if it is running. It then appears here."),
                 *idle_actions,
                 leading=Icon("harness", Tone.NEUTRAL, _ICON, disc=True),
                 style=Style.STRONG,
