@@ -1,8 +1,6 @@
 """The window: a sidebar, one page at a time, and the shortcuts."""
 
 import asyncio
-import gc
-import pkgutil
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from functools import partial
@@ -37,9 +35,9 @@ from siwc_desktop.ui.shell.about import may_stop_for_language
 from siwc_desktop.ui.shell.appearance import apply_appearance
 from siwc_desktop.ui.shell.language import apply_language
 from siwc_desktop.ui.shell.sidebar import Badge, Sidebar
+from siwc_desktop.ui.shell.stalls import collect_garbage, freeze_modules, import_pages, load_menu
 
 _CONTENT_TIMEOUT_SECONDS = 2
-_COLLECT_SECONDS = 0.25
 
 
 class Window(QWidget):
@@ -194,7 +192,7 @@ class Window(QWidget):
             super().keyPressEvent(event)
 
     def _build(self, page: str) -> None:
-        self.menu = MenuButton(tr("Main menu"), lambda: _menu().entries(self), "menu")
+        self.menu = MenuButton(tr("Main menu"), lambda: load_menu().entries(self), "menu")
         self.sidebar = Sidebar(self.go, self.menu)
         self.sidebar.set_badges(self._badges)
         self._stack = vbox(spacing=0)
@@ -302,12 +300,11 @@ class Window(QWidget):
             await asyncio.to_thread(preload_pages)
         finally:
             self.warmed.set()
-        if not gc.isenabled():  # Nothing was collected since the launch.
-            gc.freeze()  # Nearly all objects are modules' own, and scanning them would stall the window.
-        self.run(_collect_garbage())
+        freeze_modules()
+        self.run(collect_garbage())
         if self.page.name not in self.pages:  # It is the placeholder from `_build`.
             self._switch_to(self._page(self.page.name))
-        self.run(_import_pages())
+        self.run(import_pages())
         with suppress(SiwcError):  # The Account page shows the stored result.
             await self.context.provider.resume_sign_outs()
         self.notice_changes()
@@ -318,42 +315,14 @@ class Window(QWidget):
             "Ctrl+W": lambda: self._close(to_tray=True),
             **dict.fromkeys(("Ctrl+R", "F5"), lambda: self.page.reload()),
             "Ctrl+F": lambda: self.page.focus_search(),
-            "Ctrl+O": lambda: self.run(_menu().pick_bundle(self)),
-            "Ctrl+,": lambda: self.run(_menu().show_preferences(self)),
-            "F1": lambda: self.run(_menu().show_manual(self)),
+            "Ctrl+O": lambda: self.run(load_menu().pick_bundle(self)),
+            "Ctrl+,": lambda: self.run(load_menu().show_preferences(self)),
+            "F1": lambda: self.run(load_menu().show_manual(self)),
             "F10": lambda: self.menu.click(),
             **{f"Ctrl+{number}": partial(self.go, name) for number, name in enumerate(PAGES)},
         }
         for keys, action in shortcuts.items():
             QShortcut(QKeySequence(keys), self).activated.connect(action)
-
-
-def _menu() -> Any:
-    return pkgutil.resolve_name(f"{__package__}.menu:")
-
-
-async def _import_pages() -> None:
-    """Importing a page and building it in one turn would stall the window for over 50 ms."""
-    for entry in PAGES.values():
-        await asyncio.sleep(0)
-        entry.load()
-    await asyncio.sleep(0)
-    _menu()
-
-
-async def _collect_garbage() -> None:
-    """Replaces Python's collector, which runs on any thread. Freeing a Qt object there can crash."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        while True:
-            await asyncio.sleep(_COLLECT_SECONDS)
-            counts, thresholds = gc.get_count(), gc.get_threshold()
-            if due := [generation for generation in range(3) if counts[generation] > thresholds[generation]]:
-                gc.collect(due[-1])
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _dropped_path(event: QDropEvent) -> Path | None:

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QListView
 
+from siwc_desktop.base.locks import locked
 from siwc_desktop.core.catalog.context import read_size
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
@@ -15,7 +16,17 @@ from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Combo, Field
 from tests.support.waiting import until
-from tests.support.window import click, dialog, find, go, open_window, sees, text_of, type_into, visible
+from tests.support.window import (
+    click,
+    dialog,
+    find,
+    go,
+    open_window,
+    sees,
+    text_of,
+    type_into,
+    visible,
+)
 
 
 @pytest.fixture
@@ -57,6 +68,14 @@ async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(sig
         assert "DSH is not connected" not in text_of(window)
         answered.set()
         await sees(window, "Using ChatGPT plan")
+        before = dsh_home.snapshot()
+        with locked(signed_in.home.root / "dsh" / "packages.lock"):
+            await click(window, "Make default…")
+            await click(await dialog(window), "Make default")
+            await sees(window, "Waiting for another SIWC Desktop process")
+            await click(window, "Cancel")
+            await until(lambda: window.toasts.text == "Cancelled. Nothing was changed.")
+        assert dsh_home.snapshot() == before
         await click(window, "Make default…")
         await click(await dialog(window), "Make default")
         await sees(window, "They start on this model in web.")
