@@ -75,7 +75,7 @@ async def activity(window):
     live = LiveFile(provider.home.running_folder)
     live.write(Process(1, "web", 1, now - 7500, __version__, Host("web", "0.2.1-rc.2"), requests))
     window.resize(SIZE[0], 875)
-    await sees(await go(window, "activity"), "Cached share of input")
+    await sees(await go(window, "activity"), "Cache hit rate")
     await save(window, "activity")
     live.remove()
     window.resize(*SIZE)

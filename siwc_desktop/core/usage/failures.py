@@ -12,7 +12,7 @@ _LATER = N_("Try again in a moment.")
 _SHORTEN = N_("Compact the session, or start a new one.")
 _UPDATE = N_("Try another model or a new session. If that fails too, update SIWC Desktop.")
 _TEST_ROUTE = N_("Test the route on the Network page.")
-_DOCTOR = N_("Run the doctor on the Network page, or “siwc doctor”, to find the cause.")
+_DOCTOR = N_("Run the checks on the Network page, or “siwc doctor”.")
 _RAISE_LIMIT = N_("If this keeps happening, raise the limit on the Request policy page.")
 
 # Each row: the codes, what happened, and the next step.

@@ -25,6 +25,7 @@ from siwc_desktop.ui.kit.theme import colors, font, mix
 _COMMENT = re.compile(r"^<!--.*?-->\n", re.MULTILINE | re.DOTALL)
 #: Four columns or more.
 _WIDE_TABLE = re.compile(r"^\|.*\|\n\|(?:[-:]+\|){4,}\n(?:\|.*\|\n)+", re.MULTILINE)
+_NEW_LINE = "\N{LINE SEPARATOR}"
 _HEADING_SCALES = {1: 1.7, 2: 1.3}
 _LINE_HEIGHT_PERCENT = 118
 _PROPORTIONAL = QTextBlockFormat.LineHeightTypes.ProportionalHeight.value
@@ -54,10 +55,9 @@ class ManualPage(QTextDocument):
         self._link, self._code = QTextCharFormat(), QTextCharFormat()
         self._link.setForeground(colors().info)
         self._link.setFontUnderline(True)
-        self._code.setFont(
-            font(0.92, mono=True),
-            QTextCharFormat.FontPropertiesInheritanceBehavior.FontPropertiesSpecifiedOnly,
-        )
+        self._code.setFont(font(0.92, mono=True))
+        self._entry = QTextCharFormat()
+        self._entry.setFont(font(mono=True, bold=True))
         self._shade = mix(colors().card, colors().text, 0.055)
         for block in self._blocks():
             self._style_block(block)
@@ -97,6 +97,8 @@ class ManualPage(QTextDocument):
             cursor.setPosition(start + length, QTextCursor.MoveMode.KeepAnchor)
             if look.isImageFormat():
                 self._fit_picture(cursor, look)
+            elif start == block.position() and _NEW_LINE in block.text():
+                cursor.mergeCharFormat(self._entry)
             elif not level and (is_code or look.fontFixedPitch()):
                 cursor.mergeCharFormat(self._code)
             if look.isAnchor():
@@ -147,8 +149,7 @@ def _as_entries(table: re.Match[str]) -> str:
     entries = []
     for row in rows:
         facts = (f"{heads[n]}: {cell}" for n, cell in enumerate(row) if cell and n not in (0, prose))
-        lines = filter(None, (f"**{row[0]}**", row[prose], " · ".join(facts)))
-        entries.append(" \N{LINE SEPARATOR}".join(lines))  # Without the space, the bold would not end.
+        entries.append(_NEW_LINE.join(filter(None, (row[0], row[prose], " · ".join(facts)))))
     return "\n\n".join(entries) + "\n"
 
 

@@ -37,14 +37,15 @@ class _Preferences(Dialog):
         super().__init__(window, tr("Preferences"), width=560)
         self._window, self._in_order = window, asyncio.Lock()
 
-        names: dict[Appearance | None, str] = {None: tr("System"), "light": tr("Light"), "dark": tr("Dark")}
+        system = tr("Same as the system")
+        names: dict[Appearance | None, str] = {None: system, "light": tr("Light"), "dark": tr("Dark")}
         self._appearance = settings.appearance or None
         self._looks = Segmented(tr("Appearance"), names.items(), self._choose_appearance)
         self._looks.set_value(self._appearance)
         self._looks_row = Row(tr("Appearance"), "", self._looks)
         self.language = Combo(
             tr("Language"),
-            {"system": tr("System"), **LANGUAGES}.items(),
+            {"system": system, **LANGUAGES}.items(),
             lambda chosen: None if chosen == settings.language else self.done(_LANGUAGE_CHOSEN),
         )
         self.language.set_value(settings.language)

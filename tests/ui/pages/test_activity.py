@@ -165,7 +165,7 @@ async def test_a_period_and_a_split_choose_the_figures_and_outlive_new_records(p
     await click(page, "Today")
     # The larger comes first, and each keeps the look that it has in the chart.
     assert [(line.name, line.series) for line in report.table.lines] == [("vega", 1), ("orion", 0)]
-    assert "Cached share of input\n22%\nCompactions\n1" in text_of(report)
+    assert "Cache hit rate\n22%\nCompactions\n1" in text_of(report)
     await click(page, "Purpose")
     await record(page, used(60, 7000))
     assert report.tiles[Period.TODAY].accessibleName() == "Today: 11,200 tokens, 3 requests"

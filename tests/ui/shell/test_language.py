@@ -35,7 +35,7 @@ WORD = re.compile(r"[A-Za-z]{2,}")
 
 #: Each page, and a text that it shows once it has loaded.
 LOADED = {
-    "activity": "Cached share of input",
+    "activity": "Cache hit rate",
     "account": "Where tokens are kept",
     "models": "Context size",
     "policy": "Headers timeout",

@@ -87,7 +87,7 @@ async def test_every_link_and_picture_of_the_guide_works_from_what_is_shipped(qa
     assert (first_page("en"), first_page("zh_CN").name) == (INDEX, "zh-CN.md")
 
     wide = ManualPage(INDEX, "| A | B | C | D |\n|---|---|--:|---|\n| `a` | 1 | Some words |  |\n", 400)
-    assert wide.toPlainText() == "a \nSome words \nB: 1"
+    assert wide.toPlainText() == "a\nSome words\nB: 1"
 
     page = ManualPage(INDEX, "![A page](../images/account.png)", 400)
     picture = page.begin().begin().fragment().charFormat().toImageFormat()
@@ -113,10 +113,10 @@ async def test_an_appearance_shows_at_once_and_is_there_before_the_next_first_pa
     provider.settings.path.write_bytes(b"{")
     await click(question, "Dark")
     await sees(question, "cannot be understood")
-    assert (theme.colors().dark, find(question, "System").isChecked()) == (False, True)
+    assert (theme.colors().dark, find(question, "Same as the system").isChecked()) == (False, True)
 
     provider.settings.path.unlink()
-    find(question, "System").setFocus()
+    find(question, "Same as the system").setFocus()
     press(Qt.Key.Key_Right)
     press(Qt.Key.Key_Right)
     await until(lambda: theme.colors().dark)

@@ -136,7 +136,7 @@ class UsageReport(Card):
         self.tiles[Period.THIRTY_DAYS].setChecked(True)
         self.split = Segmented(tr("Split by"), [(each, each.label) for each in Split], lambda _: self._draw())
         self.chart, self.table = DailyChart(), SplitTable()
-        self._cached, self._compactions = ValueRow(tr("Cached share of input")), ValueRow(tr("Compactions"))
+        self._cached, self._compactions = ValueRow(tr("Cache hit rate")), ValueRow(tr("Compactions"))
         periods = boxed(hbox(*self.tiles.values(), spacing=4, margins=(6, 6, 6, 6)))
         periods.setAccessibleName(tr("Period"))
         title = Label(self.chart.accessibleName(), wrap=False)

@@ -120,6 +120,7 @@ async def ask_default(parent: QWidget, status: ProfileStatus, models: Sequence[M
     combo = Combo(tr("Default model"), choices.items())
     if status.default and status.default.ours in choices:
         combo.set_value(status.default.ours)
+    combo.setMaximumWidth(dialog.maximumWidth())  # It fills the dialog, as a field does.
     dialog.body.addWidget(combo)
     dialog.add_button(tr("Cancel"), 0)
     dialog.add_button(tr("Save"), 1, Kind.PRIMARY)
