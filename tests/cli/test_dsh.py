@@ -60,7 +60,9 @@ def test_two_installs_at_once_both_succeed(home, tmp_path):
     create_profile(dsh_home.profile("sdk"))
     siwc = Siwc(home, **dsh_home.variables)
     runs = [siwc.start("dsh", "install", "--profile", "sdk", "--yes") for _ in range(2)]
-    assert [(run.communicate()[1], run.returncode) for run in runs] == [("", 0)] * 2
+    first, second = sorted((run.communicate()[1], run.returncode) for run in runs)
+    assert first == ("", 0)
+    assert second in (("", 0), ("Waiting for another SIWC Desktop process to finish.\n", 0))
     assert bundles(dsh_home, "sdk").count(PLUGIN_PACKAGE) == 1
 
 
