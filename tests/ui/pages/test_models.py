@@ -47,7 +47,7 @@ def enter_size(window, text):
     QTest.keyClick(field, Qt.Key.Key_Return)
 
 
-async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(signed_in, dsh_home):
+async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(signed_in, dsh_home, simulator):
     await signed_in.catalogs.refresh()
     async with open_window(signed_in, "models", environ=dsh_home.env) as window:
         await sees(window, "DSH is not connected")
@@ -80,6 +80,10 @@ async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(sig
         await click(await dialog(window), "Make default")
         await sees(window, "They start on this model in web.")
         assert find(window, "Make default…") is None
+        simulator.fail("responses", faults.usage_limit())
+        await click(window, "Test this model")
+        await sees(window, "Limit reached")
+        assert "Using ChatGPT plan" not in text_of(window)
     assert read_default_model(dsh_home.profile("web")).model == "sample-2.1-orion"
 
 

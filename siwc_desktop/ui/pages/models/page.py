@@ -150,7 +150,10 @@ class ModelsPage(Page):
 
     def _show_connection(self) -> None:
         dsh = self._connection
-        if dsh.connected:
+        active = self.provider.accounts.read().active
+        if dsh.connected and active and active.limited:
+            self._use.set(tr("Limit reached"), Tone.WARNING)
+        elif dsh.connected:
             self._use.set(tr("Using ChatGPT plan"), Tone.SUCCESS)
         else:
             self._use.set(tr("DSH is not connected"))
