@@ -77,7 +77,7 @@ class ProcessRow(Row):
         self.subtitle.setText(_facts(process, now))
         reasons = [reason.explanation for reason in restart_reasons(process)]
         self._restart.setText("\n".join(reasons))
-        state = (tr("Needs a restart"), Tone.WARNING, "") if reasons else (tr("Running"), Tone.INFO, "play")
+        state = (tr("Needs a restart"), Tone.WARNING, None) if reasons else (tr("Running"), Tone.INFO, "play")
         if self._state.text() != state[0]:
             self._state.set(*state)
             self._icon.set("harness" if process.host else "flask", state[1])
