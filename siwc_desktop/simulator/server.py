@@ -201,6 +201,11 @@ class Simulator:
         site = web.SockSite(runner, listener, ssl_context=self._tls)
         await site.start()
         await asyncio.wrap_future(self._stop)
+        if sys.platform != "win32":
+            # asyncio takes two turns to set up a new connection, and leaks it if the server closes first.
+            asyncio.get_running_loop().remove_reader(listener)
+            for _ in range(2):
+                await asyncio.sleep(0)
         # Hung requests and idle TLS peers would otherwise be waited for.
         for connection in runner.server.connections if runner.server else ():
             if connection.transport:
