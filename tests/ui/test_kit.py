@@ -18,6 +18,7 @@ from siwc_desktop.ui.kit.dialogs import ask_text, confirm, pick_file, pick_save_
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Combo, Field, Segmented
 from siwc_desktop.ui.kit.layout import boxed, vbox
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import Label, plain_tooltip
 from siwc_desktop.ui.kit.theme import Tone
 from tests.support.waiting import until
@@ -75,6 +76,8 @@ def test_no_window_code_nests_a_loop_or_goes_round_the_plain_text_widgets():
                 rich = source.endswith((".setToolTip", ".showText")) and "plain_tooltip" not in ast.unparse(
                     call
                 )
+                # The system draws the tray's tooltip, which holds only our own texts.
+                rich = rich and (path.name, source) != ("tray.py", "self.icon.setToolTip")
                 if nests or rich or source == "QLabel" or source.endswith(".setHtml"):
                     found.append(f"{path.name}:{call.lineno}")
     assert found == []
@@ -193,3 +196,16 @@ async def test_file_dialogs_give_the_chosen_path(parent, tmp_path):
     picking = asyncio.ensure_future(pick_save_path(parent, "Save", "policy.json"))
     await choose_path(parent, tmp_path / "new")
     assert await picking == tmp_path / "new.json"
+
+
+async def test_a_slot_is_free_as_soon_as_its_task_has_ended():
+    """A click on what the task has just drawn can come before the task's callbacks."""
+    slot, seen = TaskSlot(), []
+
+    async def work():
+        asyncio.get_running_loop().call_soon(lambda: seen.append(slot.running))
+
+    slot.replace(asyncio.create_task(work()))
+    assert slot.running
+    await until(lambda: seen)
+    assert seen == [False]

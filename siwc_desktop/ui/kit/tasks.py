@@ -47,7 +47,7 @@ class TaskSlot:
 
     @property
     def running(self) -> bool:
-        return self._task is not None
+        return self._task is not None and not self._task.done()
 
     def replace(self, task: asyncio.Task[None]) -> None:
         """Cancel the task that is here, so that its result never shows, and hold `task` instead."""
