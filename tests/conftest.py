@@ -2,6 +2,7 @@ import gc
 import os
 import sys
 
+import certifi
 import pytest
 from hypothesis import settings
 
@@ -42,8 +43,10 @@ def _apart_from_the_user(tmp_path_factory):
         patch.setenv("DSH_HOME", str(tmp_path_factory.mktemp("dsh-home")))
         patch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path_factory.mktemp('bus')}/absent")
         # OpenSSL then reads the system's certificates from their folder as needed, not all for each client.
-        (no_bundle := tmp_path_factory.mktemp("trust") / "empty.pem").touch()
-        patch.setenv("SSL_CERT_FILE", str(no_bundle))
+        one_certificate = tmp_path_factory.mktemp("trust") / "one.pem"
+        first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----\n")
+        one_certificate.write_text(first + end)
+        patch.setenv("SSL_CERT_FILE", str(one_certificate))
         yield
 
 

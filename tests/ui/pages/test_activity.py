@@ -4,7 +4,8 @@ import threading
 from datetime import date
 
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -215,9 +216,11 @@ async def test_the_keyboard_reaches_every_control_and_each_day(page):
     assert chart.grab().toImage() != today
     for key in (Qt.Key.Key_Home, Qt.Key.Key_Left):
         assert press(key).accessibleDescription() == "Tue, 17 Feb: 0 tokens."
-    page.window().resize(800, 1200)  # The pointer can only reach what is in view.
-    await settle()
-    QTest.mouseMove(page.window().windowHandle(), chart.mapTo(page.window(), QPoint(chart.width() - 20, 60)))
+    assert chart.hasMouseTracking()
+    # QTest.mouseMove would nest an event loop, in which other tasks lose their wake-ups.
+    at, none = QPointF(chart.width() - 20, 60), Qt.MouseButton.NoButton
+    move = QMouseEvent(QMouseEvent.Type.MouseMove, at, at, none, none, Qt.KeyboardModifier.NoModifier)
+    QApplication.sendEvent(chart, move)
     assert chart.chosen == date(2026, 3, 18)
 
 
