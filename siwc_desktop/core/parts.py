@@ -48,7 +48,7 @@ class Parts:
         self.home = home
         self.endpoints = endpoints or home.endpoints
         self.clock = clock
-        self._keyring = keyring
+        self.keyring = keyring
         self.settings = SettingsFile(home.root / "settings.json")
         self.accounts = Document(home.accounts_folder / "accounts.json", Accounts())
 
@@ -62,7 +62,7 @@ class Parts:
     def vault(self) -> Vault:
         from siwc_desktop.core.accounts.vault import Vault
 
-        return Vault(self.home, self.accounts, self._keyring)
+        return Vault(self.home, self.accounts, self.keyring)
 
     @cached_property
     def network(self) -> Network:

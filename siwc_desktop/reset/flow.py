@@ -223,7 +223,7 @@ class Reset:
         """One for each accounts file that goes and has a key: the real one, a sandbox's, or both."""
         for path in contents.files:
             if path.name == "accounts.json" and (stored := _read(path)) and stored.key:
-                yield Vault(self._home, Document(path, Accounts()))
+                yield Vault(self._home, Document(path, Accounts()), self._provider.keyring)
 
 
 def _read(path: Path) -> Accounts | None:

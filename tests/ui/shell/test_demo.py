@@ -1,13 +1,18 @@
 import sysconfig
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
 
 from siwc_desktop.core.accounts.store import SecretStore
+from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.contract import bundle_package
+from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.host.packages import installed
+from siwc_desktop.reset.flow import Reset
 from siwc_desktop.ui.pages.self_test import SelfTestGroup
 from siwc_desktop.ui.shell import demo
+from tests.support.accounts import sign_in
 from tests.support.waiting import until
 from tests.support.window import click, dialog, go, open_window, sees, text_of
 
@@ -74,3 +79,17 @@ async def test_without_dsh_the_demo_says_so_and_opens_the_sample_bundle(monkeypa
         await go(window, "compaction")
         await click(window, "Open the sample bundle")
         await sees(window, "It cannot be installed.")
+
+
+async def test_a_reset_of_the_demo_leaves_the_system_keyring_alone(home, without_dsh):
+    keyring = demo.MemoryKeyring()
+    provider = Provider(home._replace(secret_store="keyring"), keyring=keyring)
+    await sign_in(provider)
+    key = provider.accounts.read().key
+    async with aclosing(Harness(provider.home, without_dsh)) as harness:
+        reset = Reset(provider, harness)
+        plan = await reset.plan()
+        await reset.revoke(plan)
+        assert await keyring.load(key.id)
+        assert (await reset.erase(plan)).problems == []
+    assert await keyring.load(key.id) is None
