@@ -26,6 +26,7 @@ DIST = Path(r"Z:\w\dist")
 FOLDER = Path(os.environ["LOCALAPPDATA"], "Programs", APP_NAME)
 SHORTCUT = Path(os.environ["APPDATA"], r"Microsoft\Windows\Start Menu\Programs", f"{APP_NAME}.lnk")
 UNINSTALL_KEY = rf"Software\Microsoft\Windows\CurrentVersion\Uninstall\{APP_NAME}"
+NOT_FOUND, KEY_DELETED = 2, 1018
 
 #: None of Python's folders, so that the app can rely only on what it brought.
 BARE_PATH = str(Path(os.environ["SYSTEMROOT"], "System32"))
@@ -39,7 +40,9 @@ def registered(value):
     try:
         with winreg.OpenKey(winreg.HKEY_CURRENT_USER, UNINSTALL_KEY) as key:
             return winreg.QueryValueEx(key, value)[0]
-    except FileNotFoundError:
+    except OSError as error:
+        if error.winerror not in (NOT_FOUND, KEY_DELETED):
+            raise
         return None
 
 
