@@ -5,7 +5,7 @@ import os
 import shutil
 import sysconfig
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
@@ -115,15 +115,26 @@ def _environment(folder: Path, home: Home, simulator: Simulator) -> dict[str, st
     }
 
 
+async def _uninterrupted(work: Awaitable[object]) -> None:
+    """A cancel takes effect once `work` has finished."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    finally:
+        await task
+
+
 async def _make_usage(provider: Provider, models: list[str]) -> None:
     def write() -> None:
         append(provider.home.usage_file, sample_usage(provider.clock(), [_SAMPLE_ACCOUNT], models))
 
-    writing = asyncio.ensure_future(asyncio.to_thread(write))
-    try:
-        await asyncio.shield(writing)
-    finally:
-        await writing  # Or it could make the demo's folder again after that was deleted.
+    # Or it could make the demo's folder again after that was deleted.
+    await _uninterrupted(asyncio.to_thread(write))
+
+
+async def _sign_in(provider: Provider) -> None:
+    async with asyncio.TaskGroup() as visits:
+        await provider.sign_in(lambda url: visits.create_task(approve_without_browser(url)))
 
 
 async def _make_traffic(folder: Path, shown: Provider) -> None:
@@ -131,8 +142,8 @@ async def _make_traffic(folder: Path, shown: Provider) -> None:
     with Simulator(record=False) as simulator:
         async with aclosing(await _provider(folder, simulator)) as provider:
             provider.timing = shown.timing
-            async with asyncio.TaskGroup() as visits:
-                await provider.sign_in(lambda url: visits.create_task(approve_without_browser(url)))
+            # Or the thread that approves it could wait a minute for an answer, and the exit with it.
+            await _uninterrupted(_sign_in(provider))
             model = (await provider.catalog()).models[0].slug
             for number, turns in enumerate(_CONVERSATIONS):
                 await _converse(provider, simulator, Request(model, [], session_id=f"demo-{number}"), turns)
