@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ from siwc_desktop.dsh.bridge.handshake import bridge_environment, shake_hands
 from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.dsh.plugin.launcher import bridge_command
 from tests.support.bridge import BridgeClient
+from tests.support.commands import environment
 
 
 async def test_the_handshake_gives_version_and_route_and_makes_no_request(signed_in, home, simulator):
@@ -52,9 +54,26 @@ def test_a_plugin_of_another_protocol_is_told_ours_and_not_served(home):
         assert bridge.process.wait(60) == 0
 
 
+# The bridge loads the rest of its code once it has answered, so the modules are listed at that moment.
+LISTING_BRIDGE = """
+import os, sys
+from siwc_desktop.cli.main import main
+from siwc_desktop.dsh.bridge.pipes import Pipes
+
+def send(pipes, line):
+    print(line.decode(), *filter(sys.modules.get, sys.modules), file=sys.stderr, flush=True)
+    os._exit(0)
+
+Pipes.send = send
+main()
+"""
+
+
 def test_starting_imports_no_heavy_library(home):
-    with BridgeClient(home, "-X", "importtime") as bridge:
-        imports = bridge.process.communicate(b'{"type":"hello","protocol":1}\n')[1].decode()
-    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
+    command, hello = [sys.executable, "-c", LISTING_BRIDGE, "bridge"], '{"type":"hello","protocol":1}\n'
+    finished = subprocess.run(command, input=hello, env=environment(home), capture_output=True, text=True)
+    answer, _, modules = finished.stderr.partition("\n")
+    assert answer.startswith('{"type":"ready"'), finished.stderr
+    packages = {name.partition(".")[0] for name in modules.split()}
     assert "msgspec" in packages
     assert not packages & {"PySide6", "qasync", "httpx", "keyring", "jwt", "aiohttp", "yaml"}
