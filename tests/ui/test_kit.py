@@ -209,3 +209,13 @@ async def test_a_slot_is_free_as_soon_as_its_task_has_ended():
     assert slot.running
     await until(lambda: seen)
     assert seen == [False]
+
+
+async def test_dismissing_a_notice_by_keyboard_passes_the_focus_to_the_next_control(parent):
+    notice, after = Notice(title="Saved", on_dismiss=lambda: notice.hide()), Button("After")
+    parent.setLayout(vbox(Button("Before"), notice, after, Button("Last")))
+    await until(lambda: parent.isActiveWindow() and after.isVisible())
+    [dismiss] = visible(notice, Button)
+    dismiss.setFocus()
+    QTest.keyClick(dismiss, Qt.Key.Key_Space)
+    await until(lambda: parent.focusWidget() is after)

@@ -2,11 +2,12 @@
 
 from PySide6 import QtGui
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QColor, QPaintEvent
+from PySide6.QtGui import QColor, QHideEvent, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Button, Handler, IconButton
+from siwc_desktop.ui.kit.focus import offer_position, tab_position
 from siwc_desktop.ui.kit.groups import PADDING
 from siwc_desktop.ui.kit.indicators import Icon, Spinner
 from siwc_desktop.ui.kit.layout import STRETCH, clear, hbox, vbox
@@ -49,8 +50,15 @@ class Notice(QWidget):
         line = hbox(vbox(self._icon, STRETCH), spacing=10, margins=(PADDING - 2, 13, 12, 13))
         self._words = vbox(self.title, self.text, self.detail, self._actions, spacing=3)
         line.addLayout(self._words, 1)
+        #: Where the notice was in the Tab order, once the keyboard has dismissed it.
+        self._dismissed_at: int | None = None
         if on_dismiss:
-            dismiss = IconButton("close", tr("Dismiss"), on_dismiss)
+
+            def close() -> None:
+                self._dismissed_at = tab_position(self) if dismiss.hasFocus() else None
+                on_dismiss()
+
+            dismiss = IconButton("close", tr("Dismiss"), close)
             dismiss.setFixedSize(22, 22)
             line.addWidget(dismiss, 0, Qt.AlignmentFlag.AlignTop)
         self.setLayout(line)
@@ -74,6 +82,12 @@ class Notice(QWidget):
             self._actions.addWidget(action)
         self._actions.addStretch()
         self.update()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        window, position, self._dismissed_at = self.window(), self._dismissed_at, None
+        if position is not None:
+            # The page may replace its other controls too. With 0 ms, this would run before Qt shows them.
+            QTimer.singleShot(1, window, lambda: offer_position(window, position))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         wash = colors().wash(self.tone)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QScrollArea, QWidget
@@ -74,6 +74,18 @@ def order_tabs(window: QWidget) -> None:
     """Tab follows the layout. Qt's own order is that of creation, which rows added later would break."""
     for first, second in pairwise(_stops(window)):
         QWidget.setTabOrder(first, second)
+
+
+def tab_position(widget: QWidget) -> int:
+    """How many controls Tab visits before the first one in `widget`."""
+    return len(list(takewhile(lambda each: not widget.isAncestorOf(each), _stops(widget.window()))))
+
+
+def offer_position(window: QWidget, position: int) -> None:
+    """Offer the focus to the control that is now at this `tab_position`, or else to the nearest one."""
+    stops = list(_stops(window))
+    if nearest := next(filter(QWidget.isEnabled, [*stops[position:], *reversed(stops[:position])]), None):
+        relay.offer(nearest)
 
 
 def _stops(widget: QWidget) -> Iterator[QWidget]:

@@ -16,6 +16,7 @@ from siwc_desktop.core.accounts.store import Account
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView, announce
+from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.layout import clear
 from siwc_desktop.ui.kit.tasks import Tasks
 from siwc_desktop.ui.kit.text import ago
@@ -222,6 +223,8 @@ class Page(PageFrame):
         text = f"{error.message}\n{error.next_step}".strip()
         steps = (*self._next_steps(error, retry), *actions)
         view.show_empty(icon, title, text, *steps, tone=Tone.WARNING, detail=" · ".join(error.references))
+        if steps and view.isVisible():
+            relay.offer(steps[0])
 
     def action_buttons(self, action: Action, kind: Kind = Kind.SECONDARY) -> list[Button]:
         """The buttons for an error with this action. A page has no button that leads to itself."""

@@ -345,4 +345,5 @@ async def test_moving_the_key_then_losing_it_then_locking_the_keyring(returning,
         secret_service.lock()
         window.page.reload()
         await sees(window, "KEYRING_LOCKED")
+        await sees(window, "DSH's requests may fail")
         assert "Signed in" in text_of(find(window, "personal@example.com"))

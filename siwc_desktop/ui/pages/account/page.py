@@ -173,7 +173,9 @@ class AccountPage(Page):
         if problem := self._store_problem:
             lost = problem.code is Code.KEY_LOST
             steps = [Button(tr("Sign in again"), self.sign_in, Kind.PRIMARY)] if lost else []
-            self._notices.addWidget(self.error_notice(problem, self.reload, *steps))
+            self._notices.addWidget(notice := self.error_notice(problem, self.reload, *steps))
+            if not (lost or self._stage):  # Those have a main action, which takes the focus.
+                relay.offer(notice.findChildren(Button)[0])
         if stored.active and stored.active.limit_reached_at:
             self._notices.addWidget(self.limit_notice(stored.active, stored.active.limit_reached_at))
         if duplicate:
@@ -209,7 +211,8 @@ class AccountPage(Page):
                 if self._skip and not stored.accounts
                 else []
             )
-            self._plan.add(plan_view(self, stored, self, self._connection, *skip))
+            readable = self._store_problem is None
+            self._plan.add(plan_view(self, stored, self, self._connection, *skip, tokens_readable=readable))
             self._add.setEnabled(True)
 
     def _waiting_actions(self) -> list[Button]:

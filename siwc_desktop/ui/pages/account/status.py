@@ -24,7 +24,12 @@ from siwc_desktop.ui.pages.connection import Connection
 
 
 def plan_view(
-    page: Page, stored: Accounts, actions: AccountActions, connection: Connection, *extra: Button
+    page: Page,
+    stored: Accounts,
+    actions: AccountActions,
+    connection: Connection,
+    *extra: Button,
+    tokens_readable: bool,
 ) -> QWidget:
     """`extra` goes beside the sign-in button of the first launch."""
     active = stored.active
@@ -37,6 +42,9 @@ def plan_view(
         start = Button(tr("Continue with ChatGPT"), actions.sign_in, Kind.SIGN_IN)
         view.show_empty("app", tr("Use your ChatGPT plan"), text, start, *extra, tone=None)
         return view
+    if active and active.status is Status.SIGNED_IN and not tokens_readable:
+        text = tr("DSH's requests may fail until the problem above is solved.")
+        return _row("lock", Tone.NEUTRAL, tr("Signed in with ChatGPT"), text)
     if active and active.limited:
         text = tr("DSH's requests may be refused until the limit resets or is raised.")
         return _row("account", Tone.NEUTRAL, tr("Signed in with ChatGPT"), text)

@@ -155,7 +155,10 @@ class ActivityPage(Page):
         state = (self._recording, filled, str(read.problem if read else self.overview), read is None)
         if state != self._drawn_state:
             self._drawn_state = state
+            held = relay.release(self.state)
             self._draw_state()
+            if held:
+                relay.offer(self.switch)
             self._draw_not_saving(read)
 
     def _draw_state(self) -> None:

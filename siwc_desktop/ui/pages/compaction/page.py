@@ -22,7 +22,7 @@ from siwc_desktop.dsh.compaction.bundle import Bundle, restart_notice
 from siwc_desktop.dsh.harness import ProfileChoice
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.dialogs import pick_folder, pick_save_path
-from siwc_desktop.ui.kit.feedback import StateView
+from siwc_desktop.ui.kit.feedback import StateView, announce
 from siwc_desktop.ui.kit.focus import disabled, relay
 from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox
@@ -309,10 +309,14 @@ class CompactionPage(Page):
         self.loading.cancel()
         self.clear_error()
         self._wanted = profile.name
+        by_keyboard = relay.by_keyboard  # A review's viewer holds the focus for a mouse user too.
         try:
             with disabled(self._header_controls, self._shown.view):
                 coverage = await self._progress.run(doing, find_and_change())
             self._show_coverage(coverage, f"{done} {restart_notice(profile)}")
+            announce(self, done)
+            if by_keyboard:
+                relay.offer(self._header_controls.findChildren(Button)[-1])
         except SiwcError as error:
             # The same bytes can be tried again once the obstacle is gone, but never on a changed profile.
             again = Button(tr("Try again"), lambda: self.run(self._change(profile, change, doing, done)))
