@@ -3,7 +3,7 @@
 import ast
 import inspect
 
-from siwc_desktop.core import provider
+from siwc_desktop.core import parts, provider
 from tests.support.accounts import sign_in_blocking
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.waiting import until_blocking
@@ -38,7 +38,7 @@ def test_a_running_bridge_needs_none_of_the_apps_files(home, simulator):
         call = bridge.call("stream", prompt("Hello"))
     assert (call.failure, call.text, len(simulator.requests("refresh"))) == (None, "Still here.", 1)
 
-    nodes = ast.walk(ast.parse(inspect.getsource(provider)))
+    nodes = ast.walk(ast.parse(inspect.getsource(parts) + inspect.getsource(provider)))
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     ours = {name for name in imported if name.startswith("siwc_desktop")}
     # DSH cannot import settings or add a model.
