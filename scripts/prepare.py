@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+TEST_VERSIONS = ROOT / "tests" / "versions.txt"
 
 QT_PACKAGES = [
     "fonts-dejavu-core",
@@ -71,14 +72,15 @@ def for_testing(**more_programs):
     install_debian_packages(package for program, package in programs.items() if not shutil.which(program))
     # The same font on every machine, so that tests of Chinese layout mean the same everywhere.
     install_debian_packages(package for package in ["fonts-noto-cjk"] if not _debian_has(package))
-    _install_project("[dev]")
+    # Warnings fail the tests, so a library's next release could fail them with no change of ours.
+    _install_project("[dev]", "--constraint", TEST_VERSIONS)
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
-    _install_npm_program("pnpm", "for DSH's plugin manager", "pnpm@12")
+    _install_npm_program("pnpm", "for DSH's plugin manager", "pnpm@12.31.0")
 
 
 def for_linting():
     # ESLint 9 is the last that runs on Node 18, which Debian 12 has.
-    _install_npm_program("eslint", "to check the JavaScript", "eslint@9", "globals@16")
+    _install_npm_program("eslint", "to check the JavaScript", "eslint@9.39.5", "globals@16.5.0")
 
 
 def install_debian_packages(packages):
@@ -114,7 +116,8 @@ def _install_npm_program(program, purpose, *packages):
 
 
 def _install_project(extra, *pip_options):
-    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    lists = (ROOT / "pyproject.toml", ROOT / "packaging" / "versions.txt", TEST_VERSIONS)
+    wanted = hashlib.sha256(b"".join(path.read_bytes() for path in lists) + bytes(ROOT)).hexdigest()
     stamp = VENV / f"installed{extra}"
     if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
         return

@@ -20,6 +20,8 @@ KEY_ID = "simulator-1"
 AUTH_CLAIM = "https://api.openai.com/auth"
 ID_TOKEN_LIFETIME = 3600
 
+_Owner = Literal["service", "forger"]
+
 
 class Tamper(StrEnum):
     FORGED_SIGNATURE = auto()
@@ -35,8 +37,12 @@ class Tamper(StrEnum):
 
 
 @cache
-def _key(owner: Literal["service", "forger"]) -> rsa.RSAPrivateKey:
+def _key(owner: _Owner) -> rsa.RSAPrivateKey:
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def _signed(claims: Json, owner: _Owner = "service", key_id: str = KEY_ID) -> str:
+    return jwt.encode(claims, jwt.Key.load(_key(owner), "RS256"), headers={"kid": key_id})
 
 
 def base64url(data: bytes) -> str:
@@ -69,7 +75,7 @@ def access_token(issuer: str, grant: Grant, now: int, lifetime: int) -> str:
             "encrypted_auth_metadata": secrets.token_urlsafe(600),
         },
     }
-    return jwt.encode(claims, _key("service"), "RS256", {"kid": KEY_ID})
+    return _signed(claims)
 
 
 def id_token(issuer: str, grant: Grant, access: str, nonce: str | None, tamper: Tamper | Json | None) -> str:
@@ -98,7 +104,7 @@ def id_token(issuer: str, grant: Grant, access: str, nonce: str | None, tamper: 
         return jwt.encode(claims, "", "none", {"kid": KEY_ID})
     forged = tamper in (Tamper.FORGED_SIGNATURE, Tamper.UNKNOWN_KID)
     key_id = "unpublished" if tamper is Tamper.UNKNOWN_KID else KEY_ID
-    return jwt.encode(claims, _key("forger" if forged else "service"), "RS256", {"kid": key_id})
+    return _signed(claims, "forger" if forged else "service", key_id)
 
 
 def _spoiled_claims(now: int) -> dict[Tamper | None, Json]:
