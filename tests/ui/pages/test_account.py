@@ -337,9 +337,13 @@ async def test_moving_the_key_then_losing_it_then_locking_the_keyring(returning,
         secret_service.lose_keys()
         window.page.reload()
         await sees(window, "KEY_LOST")
-        await click(window, "Sign in again")
+        await sees(window, "Sign-in ended")
+        assert "Done" not in text_of(window)
+        assert returning.accounts.read().active.tokens
+        await click(window, "Continue with ChatGPT")
         await answer(window)
         await until(lambda: "KEY_LOST" not in text_of(window))
+        await sees(window, "Done")
         assert len(simulator.registrations) == 1
 
         secret_service.lock()

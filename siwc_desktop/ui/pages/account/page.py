@@ -61,6 +61,9 @@ class AccountPage(Page):
         seen, self._secrets = self._secrets, (stored.key, [each.tokens for each in stored.accounts])
         if self._store_problem and seen != self._secrets:
             self.run(self._check_store())
+        if self._key_lost:  # The file still has the tokens, in case the key comes back.
+            for account in stored.accounts:
+                stored = stored.with_grant_ended(account.id)
         self._storage.refresh()
         dsh = self._connection
         signed_in = bool(stored.active and stored.active.status is Status.SIGNED_IN)
@@ -168,13 +171,15 @@ class AccountPage(Page):
         if error.code is not Code.REMOTE_REVOCATION_UNCONFIRMED:  # That one has its own notice.
             self.show_error(error, retry)
 
+    @property
+    def _key_lost(self) -> bool:
+        return self._store_problem is not None and self._store_problem.code is Code.KEY_LOST
+
     def _draw(self, stored: Accounts, duplicate: str | None) -> None:
         clear(self._notices)
         if problem := self._store_problem:
-            lost = problem.code is Code.KEY_LOST
-            steps = [Button(tr("Sign in again"), self.sign_in, Kind.PRIMARY)] if lost else []
-            self._notices.addWidget(notice := self.error_notice(problem, self.reload, *steps))
-            if not (lost or self._stage):  # Those have a main action, which takes the focus.
+            self._notices.addWidget(notice := self.error_notice(problem, self.reload))
+            if not (self._key_lost or self._stage):  # Those have a main action, which takes the focus.
                 relay.offer(notice.findChildren(Button)[0])
         if stored.active and stored.active.limit_reached_at:
             self._notices.addWidget(self.limit_notice(stored.active, stored.active.limit_reached_at))
@@ -189,7 +194,7 @@ class AccountPage(Page):
 
         self._accounts.clear()
         for account in stored.accounts:
-            self._accounts.add(account_row(account, stored, self))
+            self._accounts.add(account_row(account, stored, self, tokens_readable=problem is None))
         self._accounts.setVisible(bool(stored.accounts))
 
     def _dismiss_duplicate(self) -> None:

@@ -41,7 +41,7 @@ class _Avatar(QWidget):
             draw_text(painter, self.rect(), self._initial, ink, Qt.AlignmentFlag.AlignHCenter)
 
 
-def account_row(account: Account, stored: Accounts, actions: AccountActions) -> Row:
+def account_row(account: Account, stored: Accounts, actions: AccountActions, *, tokens_readable: bool) -> Row:
     active = account.id == stored.active_id
     revocation = stored.revocation(account.id)
     revoking = revocation is not None and revocation.state is RevocationState.REVOKING
@@ -57,6 +57,8 @@ def account_row(account: Account, stored: Accounts, actions: AccountActions) -> 
         yield tr("Remove…"), lambda: actions.remove(account)
 
     tone = Tone.WARNING if account.limited else _TONES.get(account.status, Tone.WARNING)
+    if tone is Tone.SUCCESS and not tokens_readable:
+        tone = Tone.NEUTRAL
     controls: list[QWidget] = [Pill(tr("Signing out") if revoking else account.state_name, tone)]
     # The active account's next step is on the card above the list.
     if not active and not revoking:
