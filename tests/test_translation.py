@@ -11,7 +11,7 @@ import pytest
 
 import siwc_desktop
 from siwc_desktop import RESOURCES
-from siwc_desktop.base.i18n import LANGUAGES
+from siwc_desktop.base.i18n import LANGUAGES, sentences
 
 PACKAGE = Path(siwc_desktop.__file__).parent
 
@@ -53,6 +53,8 @@ def pieces(node):
             parts = [left, right]
         case ast.Call(ast.Attribute(template, "format" | "join"), arguments):
             parts = [template, *arguments]
+        case ast.Call(ast.Name("sentences"), parts):
+            pass
         case _:
             parts = []
     return [text for part in parts for text in pieces(part)]
@@ -152,6 +154,19 @@ def test_a_page_is_called_what_the_sidebar_calls_it(entries):
     none_of("Another name", [text for text, name in names if catalog[name] not in catalog[text]])
 
 
+@pytest.mark.parametrize(
+    ("parts", "joined"),
+    [
+        (("It broke.", "", "Try again."), "It broke. Try again."),
+        (("It broke.", ""), "It broke."),
+        (("出错了。", "请重试。"), "出错了。请重试。"),
+        (("Bad value.", "请重试。"), "Bad value. 请重试。"),
+    ],
+)
+def test_sentences_are_joined_as_their_language_does(parts, joined):
+    assert sentences(*parts) == joined
+
+
 def test_marked_texts_are_whole_literals():
     found = [line for module, nodes in modules().items() for line in placed(module, glued(nodes))]
     none_of("Use one literal with {placeholders}", found)
@@ -175,6 +190,7 @@ def test_errors_that_the_window_can_show_go_through_the_catalog():
         ('SiwcError(Code.ANY, "It broke.", next_step=f"Mend {it}.")', 2),
         ('NetworkError(Code.ANY, tr("It broke.") + " Badly.")', 1),
         ('error.replace(next_step="Mend it.")', 1),
+        ('error.replace(next_step=sentences(error.next_step, "Mend it."))', 1),
         ('super().__init__(Code.ANY, "It broke.")', 1),
         ('SiwcError(Code.ANY, tr("It broke."), tr(STEPS["mend"]))', 0),
     ],

@@ -2,7 +2,7 @@
 import { contract } from './contract.js';
 import { LlmError, failed } from './host.js';
 import { lineSplitter } from './lines.js';
-import { tr } from './texts.js';
+import { sentences, tr } from './texts.js';
 
 // The batches that a call may have unread. Credit is returned half a window at a time.
 const WINDOW = 64;
@@ -19,7 +19,7 @@ const MESSAGES = {
   REQUEST_TOO_LARGE: () => [tr('The conversation is too large to send. Run /compact, or start a new session.')],
 };
 
-const bridgeError = (code) => failed(code, MESSAGES[code]().join(' '));
+const bridgeError = (code) => failed(code, sentences(...MESSAGES[code]()));
 
 /** Thrown, before any item, by a call whose keys the bridge cannot use. */
 export const RESEND = Symbol('resend');

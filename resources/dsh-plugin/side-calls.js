@@ -2,7 +2,7 @@
 import { isAgentLoopRequest } from '@deepseek-ai/dsh-llm';
 import { failed, refusal } from './host.js';
 import { capped } from './output.js';
-import { tr } from './texts.js';
+import { sentences, tr } from './texts.js';
 
 const CODES = { maxTokens: 'UNSUPPORTED_MAX_TOKENS', temperature: 'UNSUPPORTED_TEMPERATURE', stop: 'UNSUPPORTED_STOP' };
 
@@ -22,15 +22,15 @@ function refuseControls(ctx, options) {
   if (!control) return undefined;
   const agent = ctx.get('agents')?.get(options.sessionId);
   const cause = tr('A ChatGPT plan does not accept {control}.', { control });
-  return refusal(failed(CODES[control], `${cause} ${remedy(control, agent)}`));
+  return refusal(failed(CODES[control], sentences(cause, remedy(control, agent))));
 }
 
 function remedy(control, agent) {
   if (agent?.options[control] === undefined) {
-    return [
+    return sentences(
       tr('A DSH plugin adds it to each request (agent/request).'),
       tr("Remove it from that plugin's row in your cordis.patch.yml, then start a new session."),
-    ].join(' ');
+    );
   }
   return agent.session.header.origin === 'subagent'
     ? tr("Remove agentOptions.{control} from the subagent tool's row in your preset or cordis.patch.yml.", { control })

@@ -14,6 +14,11 @@ export function tr(text, fields = {}) {
   return translation(text).replace(/\{(\w+)\}/g, (whole, name) => fields[name] ?? whole);
 }
 
+/** Chinese has no space after a sentence, as its full stop is already wide. */
+export function sentences(...parts) {
+  return parts.reduce((text, part) => `${text}${text.endsWith('。') ? '' : ' '}${part}`);
+}
+
 function translation(text) {
   try {
     const { version, texts } = JSON.parse(readFileSync(join(dataFolder, contract.textsFile), 'utf8'));

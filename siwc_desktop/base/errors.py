@@ -9,6 +9,7 @@ No error holds a token, a prompt or a server's own words. None is changed after 
 from typing import Final, Self
 
 from siwc_desktop.base.codes import Code, Deadline
+from siwc_desktop.base.i18n import sentences
 
 
 class SiwcError(Exception):
@@ -40,7 +41,7 @@ class SiwcError(Exception):
 
     @property
     def in_full(self) -> str:
-        return f"{self.message} {self.next_step}".rstrip()
+        return sentences(self.message, self.next_step)
 
     @property
     def references(self) -> list[str]:

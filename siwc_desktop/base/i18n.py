@@ -63,6 +63,11 @@ def listed(names: Iterable[str]) -> str:
     return tr(", ").join(names)
 
 
+def sentences(*parts: str) -> str:
+    """Join translated sentences. Chinese has no space after one, as its full stop is already wide."""
+    return "".join(part if part.endswith("。") else f"{part} " for part in parts if part).removesuffix(" ")
+
+
 def N_(text: str) -> str:  # noqa: N802 (gettext's name for it)
     """Mark a text in a table for the catalog. Pass it to `tr` where it is shown."""
     return text

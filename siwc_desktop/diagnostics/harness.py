@@ -7,7 +7,7 @@ from pathlib import Path
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import make_private_folder, writing
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.routes import shown_way
 from siwc_desktop.core.provider import Provider
@@ -152,7 +152,7 @@ def _plugin_problem(status: ProfileStatus) -> Finding | None:
         case ProfileState.STALE if plugin := status.plugin:
             return Finding(
                 Verdict.WARNING if status.connected else Verdict.FAILED,
-                _about(status, " ".join(map(plugin.explain, plugin.staleness))),
+                _about(status, sentences(*map(plugin.explain, plugin.staleness))),
                 tr("It still works. Update it on the Harness page.")
                 if status.connected
                 else tr("Update the plugin on the Harness page."),

@@ -13,7 +13,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import writing
-from siwc_desktop.base.i18n import listed, tr
+from siwc_desktop.base.i18n import listed, sentences, tr
 from siwc_desktop.core.accounts.keyring import KEYRING_SERVICE
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore, Status
 from siwc_desktop.core.accounts.vault import KEY_GONE_CODES, Vault
@@ -142,19 +142,19 @@ class Reset:
         if damage and path in contents.files and is_newer(path, stored.version):
             plan.blockers.append(damage)  # The version that wrote it can still revoke its sign-ins.
         elif damage:
-            plan.warnings.append(f"{damage.message} {_cannot_revoke()}")
+            plan.warnings.append(sentences(damage.message, _cannot_revoke()))
         if accounts := _to_revoke(stored):
             text = tr("Sign out of these accounts, and ask ChatGPT to revoke their access.")
             plan.steps.append(Step(text, listed(account.label for account in accounts)))
             if error := self._settings_to_drop(contents):
                 without = tr("ChatGPT will be reached with the system's proxy setting.")
-                plan.warnings.append(f"{error.message} {without}")
+                plan.warnings.append(sentences(error.message, without))
         if any(account.tokens for account in accounts):
             try:
                 await self._provider.check_secret_store()
             except SiwcError as error:
                 if error.code in KEY_GONE_CODES:
-                    plan.warnings.append(f"{error.message} {_cannot_revoke()}")
+                    plan.warnings.append(sentences(error.message, _cannot_revoke()))
                 else:
                     plan.blockers.append(error)
             if self._provider.vault.is_copy:
@@ -193,7 +193,7 @@ class Reset:
             yield SiwcError(Code.REMOTE_REVOCATION_UNCONFIRMED, cause, by_hand)
         if self._damage(contents):
             cause = tr("The accounts file could not be read, so no sign-in was revoked.")
-            yield SiwcError(Code.REMOTE_REVOCATION_UNCONFIRMED, cause, f"{by_hand} {_key_may_be_left()}")
+            yield SiwcError(Code.REMOTE_REVOCATION_UNCONFIRMED, cause, sentences(by_hand, _key_may_be_left()))
 
     def _contents(self, plan: ResetPlan) -> Contents:
         return Contents(self._home, sandbox_only=plan.sandbox_only, keep=plan.leaving.archives)
@@ -241,7 +241,7 @@ def _to_revoke(stored: Accounts) -> list[Account]:
 
 def _stopped(error: SiwcError) -> SiwcError:
     kept = tr("The reset stopped, and your data was not deleted. Reset again to finish.")
-    return error.replace(next_step=f"{error.next_step} {kept}".strip())
+    return error.replace(next_step=sentences(error.next_step, kept))
 
 
 def _changed() -> SiwcError:

@@ -167,7 +167,8 @@ def an_older_bridge_is_named_in_the_apps_language_and_still_chats(visit):
     older = dsh.host.bridge()
     dsh.open_settings()
     expect(dsh.card).to_contain_text("BRIDGE_VERSION_MISMATCH")
-    expect(dsh.card).to_contain_text(catalog("zh_CN")["Update the plugin on SIWC Desktop's Harness page."])
+    update = catalog("zh_CN")["Update the plugin on SIWC Desktop's Harness page."]
+    expect(dsh.card).to_contain_text(f"。{update}")
     assert dsh.host.bridge() == older
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.core.network.proxies import MAX_CREDENTIAL_BYTES, ProxyKind, is_host, parse_proxy
 from siwc_desktop.core.settings import NetworkSettings, RouteMode
 
@@ -86,7 +86,7 @@ class RouteDraft:
         """Raises NETWORK_SETTINGS_INVALID."""
         if problems := self.problems():
             raise SiwcError(
-                Code.NETWORK_SETTINGS_INVALID, " ".join(problems.values()), tr("Nothing was saved.")
+                Code.NETWORK_SETTINGS_INVALID, sentences(*problems.values()), tr("Nothing was saved.")
             )
         # Explorer's Copy as path adds quotes. The path is made absolute because the bridge runs elsewhere.
         ca_file = self.ca_file.strip().strip('"')

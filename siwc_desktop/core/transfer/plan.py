@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.base.text import printable
 from siwc_desktop.core.network.draft import RouteDraft
 from siwc_desktop.core.network.trust import build_context
@@ -48,7 +48,7 @@ def plan_import(current: Settings, incoming: Settings) -> ImportPlan:
     if problems := draft.problems():
         raise SiwcError(
             Code.SETTINGS_FILE_INVALID,
-            tr("The file's proxy is not valid. {problems}", problems=" ".join(problems.values())),
+            tr("The file's proxy is not valid. {problems}", problems=sentences(*problems.values())),
             tr("Nothing was imported. Correct the file, or export it again."),
         )
     there = replace(draft.applied_to(there), ca_file=there.ca_file)

@@ -14,7 +14,7 @@ from siwc_desktop.base import yaml
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import package_folder
@@ -99,7 +99,7 @@ def uninstall_warnings(profile: Profile) -> tuple[str, ...]:
     except SiwcError as error:
         return (error.in_full,)
     put_back = tr("Put DSH's own backend back there.")
-    backends = (f"{use.warning} {put_back}" for use in uses)
+    backends = (sentences(use.warning, put_back) for use in uses)
     providers = (
         tr(
             "{path}, line {line}, chooses this plugin's models. "

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import listed, tr
+from siwc_desktop.base.i18n import listed, sentences, tr
 from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
@@ -61,7 +61,7 @@ class Changes(NamedTuple):
     def afterwards(self) -> str:
         """Said once for DSH Desktop, and once for all other profiles."""
         by_need = sorted((plan for plan in self.plans if plan.steps), key=lambda plan: plan.needs_restart)
-        return " ".join({plan.profile.is_desktop: plan.afterwards for plan in by_need}.values())
+        return sentences(*{plan.profile.is_desktop: plan.afterwards for plan in by_need}.values())
 
 
 def suggest(dsh: Dsh, catalog: Catalog | None) -> Suggestion:

@@ -9,7 +9,7 @@ import msgspec
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.bridge.reports import PluginReport
 from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE
@@ -99,7 +99,7 @@ def _managed(profile: Profile, environ: Mapping[str, str]) -> Profile:
         return find_dsh({**environ, "DSH_HOME": str(profile.home)}).profile(profile.name)
     except SiwcError as error:
         gone = tr("Or, if you no longer use that profile, move {path} away.", path=profile.folder)
-        raise error.replace(next_step=f"{error.next_step} {gone}") from None
+        raise error.replace(next_step=sentences(error.next_step, gone)) from None
 
 
 def _launcher(profile: Profile) -> Launcher | None:
@@ -132,6 +132,6 @@ def _add_patch_notes(leaving: Leaving, profile: Profile, *, shared: bool) -> Non
         for path in profile.patch_paths[: 2 if shared else 1]:
             leaving.edits += edits_to_leave(path)
         put_back = tr("Put DSH's own backend back there.")
-        leaving.warnings += [f"{use.warning} {put_back}" for use in own_uses_of_backend(profile)]
+        leaving.warnings += [sentences(use.warning, put_back) for use in own_uses_of_backend(profile)]
     except SiwcError as error:
         leaving.warnings.append(error.in_full)

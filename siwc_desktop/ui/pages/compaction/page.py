@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.diff import Diff
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.dsh.compaction.bundle import Bundle, restart_notice
 from siwc_desktop.dsh.harness import ProfileChoice
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
@@ -313,7 +313,7 @@ class CompactionPage(Page):
         try:
             with disabled(self._header_controls, self._shown.view):
                 coverage = await self._progress.run(doing, find_and_change())
-            self._show_coverage(coverage, f"{done} {restart_notice(profile)}")
+            self._show_coverage(coverage, sentences(done, restart_notice(profile)))
             announce(self, done)
             if by_keyboard:
                 relay.offer(self._header_controls.findChildren(Button)[-1])

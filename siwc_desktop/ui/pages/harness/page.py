@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractButton
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import listed, tr
+from siwc_desktop.base.i18n import listed, sentences, tr
 from siwc_desktop.dsh.host.location import Location
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import confirm
@@ -292,7 +292,7 @@ class HarnessPage(Page):
         await self._progress.run(tr("Changing DSH…"), self.harness.apply(plan), quietly=True)
         if plan.steps and not plan.warnings:
             self._search_notes[profile.name] = plan.afterwards
-            announce(self, f"{plan.outcome} {plan.afterwards}")
+            announce(self, sentences(plan.outcome, plan.afterwards))
 
     async def _apply(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> Changes:
         done = await self._progress.run(tr("Changing DSH…"), self.harness.apply_all(plans))

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.base.i18n import N_, sentences, tr
 from siwc_desktop.core.network.draft import RouteDraft, RouteField
 from siwc_desktop.core.settings import NetworkSettings, RouteMode
 from siwc_desktop.ui.kit.buttons import Button, Handler, IconButton
@@ -148,7 +148,7 @@ class RouteForm(Group):
         }
         for row, names in rows.items():
             row.setVisible(draft.route.is_manual)
-            row.set_problem(" ".join(dict.fromkeys(problems[name] for name in names if name in problems)))
+            row.set_problem(sentences(*dict.fromkeys(problems[name] for name in names if name in problems)))
         self._ca_row.subtitle.setText(
             tr("{name} is trusted in addition to the system's certificates.", name=Path(draft.ca_file).name)
             if draft.ca_file
