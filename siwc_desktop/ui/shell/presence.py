@@ -1,7 +1,6 @@
 """What the app shows outside its pages: the sidebar's badges, the tray icon and notifications."""
 
 import asyncio
-import pkgutil
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import TypeVar
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import FileBusyError, without_waiting
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.accounts.store import Accounts, Status
 from siwc_desktop.core.settings import Settings
@@ -57,8 +57,13 @@ class Presence:
                 self.tray.close()
 
     def _update(self) -> None:
-        stored, settings = _outcome(self._provider.accounts.read), _outcome(self._provider.settings.read)
-        catalog = _outcome(self._provider.cached_catalog)
+        try:
+            with without_waiting():
+                stored = _outcome(self._provider.accounts.read)
+                settings = _outcome(self._provider.settings.read)
+                catalog = _outcome(self._provider.cached_catalog)
+        except FileBusyError:
+            return  # This runs on the event loop, so a busy file is left for the next tick.
         if isinstance(settings, Settings):  # While the file is broken, the last choices hold.
             self._settings = settings
         found = concerns(
@@ -148,7 +153,7 @@ class Presence:
 
         async def show() -> None:
             if sys.platform == "linux":  # Its D-Bus library is installed nowhere else.
-                notify = pkgutil.resolve_name(f"{__package__}.freedesktop:notify")
+                from siwc_desktop.ui.shell.freedesktop import notify
             else:
                 notify = partial(tray.notify, self.tray)
             if await notify(notice.title, notice.error.in_full):

@@ -3,8 +3,11 @@
 import asyncio
 import json
 import sys
+import threading
 from contextlib import asynccontextmanager
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QEvent, Qt
@@ -12,6 +15,7 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
+from siwc_desktop.base import files
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
 from siwc_desktop.core.usage.entries import Purpose
@@ -262,3 +266,23 @@ async def test_on_windows_and_macos_a_notification_brings_its_own_icon(qapp, mon
     icon.messageClicked.emit()
     assert await clicked
     assert not icon.isVisible()
+
+
+async def test_no_poll_sleeps_on_a_file_that_windows_refuses(signed_in, monkeypatch):
+    refused, sleeps, really_open = [], [], Path.open
+
+    def refuse(path, *arguments, **options):
+        if path.name != "accounts.json" or threading.current_thread() is not threading.main_thread():
+            return really_open(path, *arguments, **options)
+        refused.append(path)
+        raise PermissionError
+
+    async with running(signed_in, "policy") as window:
+        await until(lambda: window.context.harness.last_status and window.context.harness.idle)
+        await settle()
+        with monkeypatch.context() as windows:
+            windows.setattr(files, "sys", SimpleNamespace(platform="win32"))
+            windows.setattr(files, "time", SimpleNamespace(sleep=sleeps.append))
+            windows.setattr(Path, "open", refuse)
+            await until(lambda: len(refused) >= 10)
+    assert sleeps == []
