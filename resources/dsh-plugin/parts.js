@@ -14,6 +14,7 @@ const imports = await Promise.allSettled(contract.parts.map((name) => import(`./
  * Calls each part's `apply(ctx, adapter, part)`, and `onReport` now and whenever the report changes.
  *
  * `part.safely(work)` gives the result of `work()`. If that throws, the part goes off and gives undefined.
+ * `part.turnOff(error)` does the same for a failure that comes later.
  * `part.intercept(answer)` offers it each model call on the plan: `answer(options)` may give a stream.
  * `part.summaryFailed(model, code)` reports a failure that the bridge cannot see.
  */
@@ -27,12 +28,15 @@ export function applyParts(ctx, adapter, onReport) {
   ctx.on('app-boot/config-reload', () => report({ composedAt: now() }));
 
   contract.parts.forEach((name, index) => {
+    const turnOff = (error) => {
+      parts[name] = { state: 'off', reason: String(error?.message ?? error).slice(0, MAX_REASON_LENGTH) };
+      report();
+    };
     const safely = (work) => {
       try {
         return parts[name].state === 'on' ? work() : undefined;
       } catch (error) {
-        parts[name] = { state: 'off', reason: String(error?.message ?? error).slice(0, MAX_REASON_LENGTH) };
-        report();
+        turnOff(error);
         return undefined;
       }
     };
@@ -41,7 +45,7 @@ export function applyParts(ctx, adapter, onReport) {
     safely(() => {
       const { status, value, reason } = imports[index];
       if (status === 'rejected') throw reason;
-      value.apply(ctx, adapter, { safely, intercept, summaryFailed });
+      value.apply(ctx, adapter, { safely, turnOff, intercept, summaryFailed });
     });
   });
   report();

@@ -4,7 +4,7 @@ import { BlockAssembler } from '@deepseek-ai/dsh-llm';
 import { BUNDLE_LIMITS, checkpointInstruction, contract } from './contract.js';
 import { LlmError, failed, refusal } from './host.js';
 import { byteCounter, capped, tooShortToShrink } from './output.js';
-import { tr } from './texts.js';
+import { sentences, tr } from './texts.js';
 
 const MAX_BLOCKS = 1024;
 const OWN_FAILURES = ['SIWC_SUMMARY_TIMEOUT', 'SIWC_SUMMARY_TOO_LARGE', 'SIWC_SUMMARY_INVALID'];
@@ -12,7 +12,7 @@ const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits)
 // Another backend may depend on the form of the answer, so only DSH's own instruction is replaced.
 const DSH_INSTRUCTION = /acting as a compaction engine|<compacted-summary>/;
 
-export function apply(ctx, adapter, { intercept, safely, summaryFailed }) {
+export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed }) {
   // Our own request passes this listener too. Its signal marks it, even if another plugin copies it.
   const ours = new WeakSet();
 
@@ -43,7 +43,7 @@ export function apply(ctx, adapter, { intercept, safely, summaryFailed }) {
     const attempt = () =>
       Array.fromAsync(capped(limited(ctx.llm.stream({ ...request, signal }), limits.maxSummaryBytes), maxTokens));
     const endsAt = performance.now() + limits.summaryTimeoutMs;
-    let earlier = '';
+    let earlier = [];
     try {
       for (let retries = 0; ; retries++) {
         const chunks = await attempt();
@@ -56,7 +56,7 @@ export function apply(ctx, adapter, { intercept, safely, summaryFailed }) {
           if (session) offered.set(session, request);
           return yield* summary;
         }
-        earlier = ` ${tr('An earlier attempt failed with {error}', { error: chunks.at(-1).reason.failure.message })}`;
+        earlier = [tr('An earlier attempt failed with {error}', { error: chunks.at(-1).reason.failure.message })];
         await sleep(delay, undefined, { signal });
       }
     } catch (error) {
@@ -64,9 +64,13 @@ export function apply(ctx, adapter, { intercept, safely, summaryFailed }) {
         yield* refusal(failed('SIWC_SUMMARY_CANCELLED', tr('The summary was cancelled.')), 'aborted');
       } else if (deadline.signal.aborted) {
         const late = tr('The summary took over {limit} ms (summaryTimeoutMs).', { limit: limits.summaryTimeoutMs });
-        yield* refuse(failed('SIWC_SUMMARY_TIMEOUT', late + earlier), request);
+        yield* refuse(failed('SIWC_SUMMARY_TIMEOUT', sentences(late, ...earlier)), request);
       } else if (error instanceof LlmError) yield* refuse(error, request);
-      else throw error;
+      else {
+        // DSH's API has changed, and the app's status must say so.
+        if (error instanceof TypeError) turnOff(error);
+        throw error;
+      }
     } finally {
       clearTimeout(timer);
     }

@@ -64,6 +64,14 @@ def test_a_part_that_fails_while_running_goes_off_and_the_turn_goes_on(shared_wo
         until_blocking(lambda: report_of(shared_world, "0.5.0").parts_off.keys() == {"guard", "side-calls"})
 
 
+def test_an_api_that_fails_in_a_summary_is_reported_and_chat_goes_on(shared_world, service):
+    alter_dsh(shared_world.dsh, version="0.6.0", failing=["BlockAssembler"])
+    with SdkHost(shared_world.dsh) as host:
+        assert overflow(host.session(), service).outcome == "SIWC_COMPACTION_REQUIRED"
+        until_blocking(lambda: report_of(shared_world, "0.6.0").parts_off.keys() == {"summaries"})
+        assert host.session().run("Hello.").outcome == "completed"
+
+
 def test_chat_needs_no_name_from_dsh(shared_world, service):
     alter_dsh(shared_world.dsh, hidden="all")
     with SdkHost(shared_world.dsh, backend_rows({})) as host:
