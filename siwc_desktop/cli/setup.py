@@ -1,6 +1,7 @@
 """siwc setup"""
 
 import sys
+from functools import partial
 
 import click
 
@@ -12,6 +13,8 @@ from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.cli.verify import print_self_test
 from siwc_desktop.core.accounts.store import Status
 from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.host.profiles import Cli
 
 
 @click.command()
@@ -75,10 +78,14 @@ def setup(
         say(f"Eligible requests from DSH use your ChatGPT plan. Manage usage: {USAGE_URL}")
         if not (search or may_ask):
             say("To use your plan for DSH's web search too, run: siwc dsh search --profile NAME on")
-        cli = done.plans[0].profile.cli
-        run(lambda provider: print_self_test(provider.home, cli))
+    for cli in done.commands:
+        run(partial(_self_test, cli))
     if changes.failures or done.failures:
         context.exit(1)
+
+
+async def _self_test(cli: Cli, provider: Provider) -> None:
+    await print_self_test(provider.home, cli)
 
 
 def _sign_in_if_needed(context: click.Context, no_browser: bool) -> None:

@@ -17,7 +17,7 @@ from siwc_desktop.dsh.host.manifest import require_loadable
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.host.process import job_pool
-from siwc_desktop.dsh.host.profiles import Dsh, Profile
+from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import Plan, plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
 from siwc_desktop.dsh.plugin.connection import Changes
@@ -120,6 +120,12 @@ class DshStatus(NamedTuple):
     def created(self) -> list[ProfileStatus]:
         """Without the shipped profiles that DSH has not created yet."""
         return [status for status in self.profiles if status.profile.exists or status.profile.is_desktop]
+
+    @property
+    def versions(self) -> dict[Cli, str | None]:
+        """Of each command. A profile that cannot be read knows none, so any other one answers."""
+        known = {status.profile.cli: status.version for status in self.profiles if status.version}
+        return {status.profile.cli: known.get(status.profile.cli) for status in self.profiles}
 
     @property
     def updates(self) -> Changes:

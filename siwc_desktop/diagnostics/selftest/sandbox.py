@@ -58,7 +58,7 @@ def open_sandbox(cli: Cli) -> Iterator[Sandbox]:
         environ = offline_environment(cli.environ, dsh_home, simulator.url)
         environ |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(files))
         # Without pnpm, the plugin goes into the shared folder, and no package store is touched.
-        cli = dataclasses.replace(cli, home=dsh_home, environ=environ, pnpm=None, brings_pnpm=False)
+        cli = dataclasses.replace(cli, home=dsh_home, environ=environ, pnpm=None, is_desktop=False)
         default_model = {"id": "agent-default-model", "config": {"provider": PROVIDER_ID, "model": _MODEL}}
         write_offline_patch(dsh_home, default_model)
         command = stack.enter_context(_awaited_bridge(folder / "bridges"))

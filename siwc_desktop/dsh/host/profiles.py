@@ -47,16 +47,16 @@ class Cli:
     environ: Mapping[str, str] = field(repr=False, compare=False)
     #: The one on PATH, which may not be able to run.
     pnpm: Path | None = None
-    #: Desktop's command does not need that one.
-    brings_pnpm: bool = False
+    #: Desktop's command brings its own pnpm.
+    is_desktop: bool = False
     _working: set[Path] = field(default_factory=set, init=False, repr=False, compare=False)
     _version: list[str | SiwcError] = field(default_factory=list, init=False, repr=False, compare=False)
     _version_lock: Lock = field(default_factory=Lock, init=False, repr=False, compare=False)
 
     def has_pnpm(self, *, trial: bool = True) -> bool:
         """Whether `dsh plugin` can run. The trial catches a pnpm that needs a newer Node, but takes time."""
-        if self.brings_pnpm or self.pnpm is None:
-            return self.brings_pnpm
+        if self.is_desktop or self.pnpm is None:
+            return self.is_desktop
         # Only a success is remembered, as the user may fix pnpm and try again.
         if trial and self.pnpm not in self._working:
             with suppress(SiwcError):
@@ -270,7 +270,7 @@ def _search(environ: Mapping[str, str], platform: str) -> Search:
 
 def _cli(search: Search, path: Path, home: Path) -> Cli:
     if is_desktop_command(path):
-        return Cli(path, home, search.environ, brings_pnpm=True)
+        return Cli(path, home, search.environ, is_desktop=True)
     search = search.with_node_for(path)
     return Cli(path, home, search.environ, next(iter(search.on_path("pnpm")), None))
 

@@ -10,7 +10,7 @@ from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.dsh.host.packages import exclusively, installed
-from siwc_desktop.dsh.host.profiles import DESKTOP_PROFILE, Dsh, Profile
+from siwc_desktop.dsh.host.profiles import DESKTOP_PROFILE, Cli, Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import Plan, perform, plan_default, plan_install, still_to_do
 from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.dsh.plugin.steps import Step
@@ -56,6 +56,10 @@ class Changes(NamedTuple):
     @property
     def names(self) -> str:
         return listed(plan.profile.name for plan in self.plans)
+
+    @property
+    def commands(self) -> list[Cli]:
+        return list(dict.fromkeys(plan.profile.cli for plan in self.plans))
 
     @property
     def afterwards(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from siwc_desktop.base.i18n import N_, listed, tr
@@ -50,16 +50,13 @@ class _StatusRow(Row):
 
 
 class SelfTestGroup(Group):
-    """The last result for one DSH command, or an offer to test it. It is hidden until `show_for`.
+    """The last result for one DSH command, or an offer to test it. It is hidden until `show_for`."""
 
-    `on_change` is called when a test starts, and when it ends in any way.
-    """
-
-    def __init__(self, page: Page, on_change: Callable[[], object] = lambda: None) -> None:
+    def __init__(self, page: Page, title: str) -> None:
         super().__init__(
-            tr("Self-test"), tr("Runs your DSH on a simulator. It uses neither your plan nor your DSH home.")
+            title, tr("Runs your DSH on a simulator. It uses neither your plan nor your DSH home.")
         )
-        self._page, self._on_change = page, on_change
+        self._page = page
         self._testing = TaskSlot(self._changed)
         self._target: tuple[Cli, str] | None = None
         #: Of the test that ran here, which the data folder may have failed to keep.
@@ -119,7 +116,6 @@ class SelfTestGroup(Group):
         if not self.running:
             self._draw_result()
             announce(self, self._summary.title.text())
-        self._on_change()
 
     def _draw_result(self) -> None:
         if not self._target:

@@ -14,7 +14,7 @@ from siwc_desktop.ui.pages.self_test import SelfTestGroup
 from siwc_desktop.ui.shell import demo
 from tests.support.accounts import sign_in
 from tests.support.waiting import until
-from tests.support.window import click, dialog, go, open_window, sees, text_of
+from tests.support.window import click, dialog, go, open_window, sees, text_of, visible
 
 
 @pytest.mark.parametrize("store", SecretStore)
@@ -51,7 +51,7 @@ async def test_the_demo_does_the_main_job_on_a_dsh_home_of_its_own(monkeypatch, 
         await click(await dialog(window), "Got it")
         await click(window, "Connect…")
         await click(await dialog(window), "Connect")
-        [test] = window.findChildren(SelfTestGroup)
+        [test] = await until(lambda: visible(window, SelfTestGroup))
         await until(lambda: test.running, timeout=90)
         await until(lambda: not test.running, timeout=150)
         await sees(window, "passed the self-test")

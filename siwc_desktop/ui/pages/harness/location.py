@@ -36,8 +36,8 @@ class LocationGroup(Group):
                 tr("Forget it"), lambda: self._forget(command=gone_command, home=not gone_command)
             )
             self.add(padded(Notice(Tone.WARNING, problem.message, tr("These are used instead."), forget)))
-        for cli, version in {each.profile.cli: each.version for each in status.profiles}.items():
-            desktop = cli is dsh.desktop_cli
+        for cli, version in status.versions.items():
+            desktop = cli.is_desktop
             self.add(ValueRow(tr("Desktop version") if desktop else tr("Version"), version or tr("Unknown")))
             menu = [self._command_menu(saved)] if cli is dsh.cli else []
             self.add(ValueRow(tr("Desktop command") if desktop else tr("Command"), str(cli.path), *menu))

@@ -52,7 +52,11 @@ class HarnessPage(Page):
         self._offers = vbox()
         self._offer = self.add(boxed(self._offers))
         self._profiles = self.add(Group(tr("Profiles"), tr("Each way of running DSH has its own plugins.")))
-        self._self_test = self.add(SelfTestGroup(self))
+        #: By `Cli.is_desktop`. Desktop's command can be of another version than the plain one.
+        self._self_tests = {
+            True: self.add(SelfTestGroup(self, tr("Self-test of DSH Desktop"))),
+            False: self.add(SelfTestGroup(self, tr("Self-test"))),
+        }
         self._location = self.add(LocationGroup(self, self._start_change))
         for widget in (self._notice, self._working, self._offer, self._profiles, self._location):
             widget.hide()
@@ -65,7 +69,7 @@ class HarnessPage(Page):
         self._search_notes: dict[str, str] = {}
 
     def shown(self) -> None:
-        self._place_self_test(first=self._self_test.running)
+        self._place_self_tests()
         self.reload()
 
     def hidden(self) -> None:
@@ -108,7 +112,7 @@ class HarnessPage(Page):
             self._show_no_dsh(error, saved)
 
     def _show_no_dsh(self, error: SiwcError, saved: Location) -> None:
-        for widget in (self._offer, self._profiles, self._self_test, self._location):
+        for widget in (self._offer, self._profiles, *self._self_tests.values(), self._location):
             widget.hide()
         if error.code is Code.DSH_NOT_FOUND:
             text = error.message if saved.command else tr("If you have it, show this app where it is.")
@@ -128,12 +132,16 @@ class HarnessPage(Page):
         self._show_profiles(status, has_primary=offer is not None)
         self._location.show_found(status)
         self._restore_focus()
-        # The command of the profiles in use: Desktop's can be of another version than the plain one.
-        tested = next((each for each in status.profiles if each.in_use), status.profiles[0])
-        if tested.version:
-            self._self_test.show_for(tested.profile.cli, tested.version)
-        else:
-            self._self_test.hide()
+        self._show_self_tests(status)
+
+    def _show_self_tests(self, status: DshStatus) -> None:
+        in_use = [each for each in status.profiles if each.in_use] or status.profiles[:1]
+        commands = {each.profile.cli.is_desktop: each.profile.cli for each in in_use}
+        for is_desktop, group in self._self_tests.items():
+            if (cli := commands.get(is_desktop)) and (version := status.versions[cli]):
+                group.show_for(cli, version)
+            else:
+                group.hide()
 
     def _connect_offer(self, status: DshStatus) -> Card | None:
         if not any(each.plan for each in status.profiles):
@@ -189,10 +197,11 @@ class HarnessPage(Page):
         if name and (same := [b for b in self.findChildren(QAbstractButton) if b.accessibleName() == name]):
             relay.offer(same[-1])
 
-    def _place_self_test(self, *, first: bool) -> None:
-        """As the last step of Connect, it has to be in view."""
-        self.body.removeWidget(self._self_test)
-        self.body.insertWidget(self.body.indexOf(self._offer if first else self._location), self._self_test)
+    def _place_self_tests(self) -> None:
+        """One that runs is the last step of Connect, and has to be in view."""
+        for group in self._self_tests.values():
+            self.body.removeWidget(group)
+            self.body.insertWidget(self.body.indexOf(self._offer if group.running else self._location), group)
 
     def _actions_for(self, status: ProfileStatus) -> ProfileActions:
         profile, shown = status.profile, status.plan
@@ -242,17 +251,18 @@ class HarnessPage(Page):
         changes = await ConnectDialog(self, suggestion, catalog.models if catalog else (), no_models).choose()
         if changes is None:
             return
-        done = await self._apply(
+        done = await self._try_all(
             changes.plans, lambda done: tr("DSH is connected in {profiles}.", profiles=done.names)
         )
-        self._offer.hide()
-        if changes.failures:
-            self.show_error(changes.failures[0], self.start_connecting)
-        cli = done.plans[0].profile.cli
-        self._self_test.show_for(cli, await self.harness.version(cli))
-        self._place_self_test(first=True)
-        self._self_test.start()
-        relay.offer(self._self_test.button)
+        if failures := [*done.failures, *changes.failures]:
+            self.show_error(failures[0], lambda: self.start_connecting(only))
+        for cli in done.commands:
+            self._offer.hide()
+            group = self._self_tests[cli.is_desktop]
+            group.show_for(cli, await self.harness.version(cli))
+            group.start()
+            self._place_self_tests()
+            relay.offer(group.button)
 
     async def _catalog(self) -> Catalog:
         if catalog := self.provider.cached_catalog():
@@ -294,12 +304,14 @@ class HarnessPage(Page):
             self._search_notes[profile.name] = plan.afterwards
             announce(self, sentences(plan.outcome, plan.afterwards))
 
-    async def _apply(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> Changes:
+    async def _apply(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> None:
+        if failures := (await self._try_all(plans, outcome)).failures:
+            raise failures[0]
+
+    async def _try_all(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> Changes:
         done = await self._progress.run(tr("Changing DSH…"), self.harness.apply_all(plans))
         if done.plans and (text := outcome(done)):
             self._notice.set(Tone.SUCCESS, text, done.afterwards)
             self._notice.show()
             announce(self, text)
-        if done.failures:
-            raise done.failures[0]
         return done
