@@ -29,5 +29,11 @@ def test_no_behaviour_depends_on_how_a_code_is_spelled():
     assert matches(spelling, "base", "core", "dsh", "diagnostics", "ui", "cli") == []
 
 
+def test_only_the_loaders_import_by_name():
+    """Neither ruff nor import-linter sees such an import."""
+    found = {each.partition(":")[0] for each in matches(r"\b(?:resolve_name|import_module)\b", ".")}
+    assert found == {"registry.py", "stalls.py", "menu.py", "main.py", "parts.py"}
+
+
 def test_a_policy_file_may_hold_every_other_setting():
     assert set(Settings.__struct_encode_fields__) - set(Section) == OTHER_SETTINGS

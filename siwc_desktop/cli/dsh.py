@@ -6,7 +6,6 @@ import os
 from collections.abc import Awaitable, Iterable
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -71,7 +70,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name != "verify":
             return super().get_command(ctx, cmd_name)
-        verify: click.Command = import_module("siwc_desktop.cli.verify").verify
+        from siwc_desktop.cli.verify import verify
+
         return verify
 
 

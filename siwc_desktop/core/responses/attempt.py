@@ -38,7 +38,7 @@ from siwc_desktop.core.responses.search_request import SearchRequest, explain_re
 from siwc_desktop.core.responses.watchdog import Watchdog
 from siwc_desktop.core.settings import SettingsFile, TransportMode
 from siwc_desktop.core.timing.log import TimingLog
-from siwc_desktop.core.timing.record import CANCELLED, OK, AttemptTimer
+from siwc_desktop.core.timing.record import CANCELLED, INTERNAL_ERROR, OK, AttemptTimer
 from siwc_desktop.core.usage.live import Stage
 from siwc_desktop.core.usage.tracker import Ending, Tracked
 
@@ -337,4 +337,4 @@ def _counts(usage: Usage | None) -> tuple[int, int, int, int]:
 def _timing_code(failure: Exception | None) -> str:
     if isinstance(failure, SiwcError):
         return failure.deadline or failure.code
-    return OK if failure is None else "INTERNAL_ERROR"
+    return OK if failure is None else INTERNAL_ERROR

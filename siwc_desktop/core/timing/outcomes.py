@@ -2,14 +2,14 @@
 
 from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.core.timing.record import CANCELLED, OK
+from siwc_desktop.core.timing.record import CANCELLED, INTERNAL_ERROR, OK
 from siwc_desktop.core.usage import failures
 
 #: What only a timing record tells apart.
 _SENTENCES: dict[str, str] = {
     OK: N_("The reply arrived whole."),
     CANCELLED: N_("You or DSH stopped the request."),
-    "INTERNAL_ERROR": N_("This app had a bug."),
+    INTERNAL_ERROR: N_("This app had a bug."),
     Deadline.HEADERS: N_("The reply did not begin within the headers timeout."),
     Deadline.STREAM_TOTAL: N_("The reply was still streaming when the total timeout ended."),
     Deadline.CATALOG: N_("The list of models did not arrive in time."),

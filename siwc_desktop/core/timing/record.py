@@ -14,6 +14,8 @@ EVENT = "SIWC_TIMING"
 #: The codes of attempts that did not fail.
 OK = "OK"
 CANCELLED = "CANCELLED"
+#: The code of one that met a bug, in any process.
+INTERNAL_ERROR = "INTERNAL_ERROR"
 
 _SAFE_CODE = r"\A[A-Z][A-Z0-9_]{0,63}\Z"
 # The bounds keep a damaged file from overflowing a date or a chart.

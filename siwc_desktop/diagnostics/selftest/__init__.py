@@ -6,7 +6,6 @@ This module is cheap to import. The checks load on the test's own thread, when i
 from __future__ import annotations
 
 import asyncio
-import pkgutil
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.diagnostics.findings import Finding
 from siwc_desktop.diagnostics.selftest.results import Result, SelfTestStep, remember, remembered
 from siwc_desktop.dsh.host.process import Job, current_job
+from siwc_desktop.dsh.host.workers import until_done
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.host.profiles import Cli
@@ -35,6 +35,8 @@ async def self_test(
     loop, job = asyncio.get_running_loop(), Job()
 
     def work() -> dict[SelfTestStep, Finding]:
+        from siwc_desktop.diagnostics.selftest.checks import run_checks
+
         current_job.set(job)
         version, findings = cli.version, {}
 
@@ -42,7 +44,7 @@ async def self_test(
             findings[step] = finding
             loop.call_soon_threadsafe(on_finding, step, finding)
 
-        pkgutil.resolve_name(f"{__name__}.checks:run_checks")(cli, report)
+        run_checks(cli, report)
         job.begin_writing()
         with suppress(SiwcError):  # The user still gets the result, and is offered the test again.
             remember(home, Result(str(cli.path), version, time.time(), findings))
@@ -54,9 +56,6 @@ async def self_test(
             await asyncio.wait([future])
         except asyncio.CancelledError:
             job.cancel()
-            while not future.done():
-                with suppress(asyncio.CancelledError):
-                    await asyncio.wait([future])
-            future.exception()
+            await until_done(future)
             raise
     return future.result()

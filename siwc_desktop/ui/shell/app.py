@@ -1,7 +1,6 @@
 """One run of the app. The event loop ends only after every clean-up has been awaited."""
 
 import asyncio
-import pkgutil
 import signal
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -169,4 +168,6 @@ async def _receive_launches(instance: Instance, window: Window) -> None:
 async def keep_presence(window: Window) -> None:
     """The badges, the tray icon and notifications. Their code is loaded after the first page."""
     await window.warmed.wait()
-    await pkgutil.resolve_name(f"{__package__}.presence:Presence")(window).run()
+    from siwc_desktop.ui.shell.presence import Presence
+
+    await Presence(window).run()

@@ -33,8 +33,9 @@ def entries(window: Window) -> Iterator[tuple[str, Handler] | None]:
 async def show_manual(window: Window) -> None:
     """There is one manual window, and it keeps its place while it is closed."""
     if window.manual is None:
-        manual_window = pkgutil.resolve_name("siwc_desktop.ui.manual.window:ManualWindow")
-        window.manual = manual_window(
+        from siwc_desktop.ui.manual.window import ManualWindow
+
+        window.manual = ManualWindow(
             window.context.open_url, language_in_use(window.context.provider.settings)
         )
     window.manual.present()

@@ -108,7 +108,7 @@ class CompactionPage(Page):
         self.check()
 
     def check(self) -> None:
-        """Show the coverage, read afresh."""
+        """Read the coverage again, and show it."""
         self._load(self._check())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
