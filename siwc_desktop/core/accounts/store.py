@@ -126,6 +126,8 @@ class Accounts(_Record, frozen=True):
     key: KeyName | None = None
     #: Identifies the folder that made the key. A copy of it shares the keyring entry, but does not own it.
     key_owner: str | None = None
+    #: Version 0.1.0 saved no owner, so the owner is only the first folder that used the key since.
+    key_owner_assumed: bool = False
     #: A client ID that was issued, but whose sign-in has not succeeded yet.
     pending_client_id: str | None = None
     active_id: str | None = None

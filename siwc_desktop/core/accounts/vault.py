@@ -111,9 +111,10 @@ class Vault:
             def with_that_key(stored: Accounts, key: Key = key) -> Accounts:
                 if stored.key != key.name:
                     raise _KeyChangedError
-                # Version 0.1.0 saved no owner. The folder that renews the tokens is the one in use.
-                owner = stored.key_owner or _identity(self._accounts.path.parent)
-                return replace(change(stored, key), key_owner=owner)
+                if stored.key_owner is None:
+                    owner = _identity(self._accounts.path.parent)
+                    stored = replace(stored, key_owner=owner, key_owner_assumed=True)
+                return change(stored, key)
 
             with suppress(_KeyChangedError):
                 return await self._accounts.update(with_that_key)
@@ -228,9 +229,12 @@ class Vault:
                 tr("Check that the keyring works, then try again."),
             )
         key, before, owner = Key(name, material), self._accounts.read(), _identity(self._accounts.path.parent)
-        await self._accounts.update(lambda stored: replace(_resealed(stored, old, key), key_owner=owner))
+        await self._accounts.update(
+            lambda stored: replace(_resealed(stored, old, key), key_owner=owner, key_owner_assumed=False)
+        )
         self._key = key
-        if (retired := before.key) and (retired.store is SecretStore.FILE or before.key_owner == owner):
+        made_here = before.key_owner == owner and not before.key_owner_assumed
+        if (retired := before.key) and (retired.store is SecretStore.FILE or made_here):
             with suppress(SiwcError):  # It opens nothing any more.
                 await self._holders[retired.store].delete(retired.id)
 

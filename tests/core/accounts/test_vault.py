@@ -7,6 +7,7 @@ from contextlib import aclosing
 from functools import partial
 
 import pytest
+from msgspec.structs import replace
 
 from siwc_desktop.core.accounts.keyring import Keyring
 from siwc_desktop.core.accounts.store import SecretStore, Status
@@ -158,6 +159,20 @@ async def test_a_copy_of_the_folder_leaves_the_originals_key(secret_service, pro
     async with aclosing(Provider(copy)) as copied, aclosing(Provider(original)) as kept:
         await copied.move_key(SecretStore.FILE)
         assert await kept.sessions.access() == await copied.sessions.access()
+
+
+async def test_a_copy_that_is_the_first_to_use_a_key_from_0_1_0_leaves_it_too(secret_service, provider):
+    await sign_in(provider)
+    await provider.accounts.update(lambda stored: replace(stored, key_owner=None))
+    copy = provider.home._replace(root=provider.home.root.with_name("other"))
+    shutil.copytree(provider.home.root, copy.root)
+    async with aclosing(Provider(copy)) as copied, aclosing(Provider(provider.home)) as kept:
+        await copied.vault.set_proxy_password("secret", "stamp")
+        await copied.move_key(SecretStore.FILE)
+        assert await kept.sessions.access() == await copied.sessions.access()
+        await copied.move_key(SecretStore.KEYRING)
+        await copied.move_key(SecretStore.FILE)
+    assert len(secret_service.keys()) == 1
 
 
 class SmallKeyring:
