@@ -115,11 +115,10 @@ async function* limited(chunks, maxBytes) {
   }
 }
 
-/** DSH gives a summary one attempt. One that failed before any output is sent again, as a step would be. */
+/** DSH gives a summary one attempt. It is sent again where a step would be; DSH has seen none of its output. */
 function resendDelay(chunks, retries, policy) {
   const failure = chunks.at(-1)?.reason?.failure;
   if (!failure || !policy?.retryableCodes?.includes(failure.code) || retries >= policy.maxRetries) return undefined;
-  if (chunks.some((chunk) => chunk.index !== undefined)) return undefined;
   const delay = failure.providerRetryAfterMs ?? policy.initialDelayMs * 2 ** retries;
   return delay <= policy.maxDelayMs ? delay : undefined;
 }

@@ -20,7 +20,7 @@ from tests.support.hosts import (
 from tests.support.soak import long_session
 from tests.support.waiting import until_blocking
 
-BROKEN = Reply(Text(["Half", Failed()]))
+BROKEN = Reply(Text(["Half", Failed("invalid_prompt")]))
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def dsh(tmp_path, home):
     return DshHome(tmp_path)
 
 
-def test_after_a_restart_compaction_is_judged_afresh(dsh, home, simulator):
+def test_after_a_restart_compaction_is_judged_again(dsh, home, simulator):
     dsh.install(home)
     simulator.respond_with(lambda record: BROKEN if is_summary(record) else "Answer.")
     rows = [{"id": "compaction-basic", "config": EAGER}]

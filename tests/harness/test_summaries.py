@@ -8,6 +8,7 @@ import pytest
 
 from siwc_desktop.dsh.contract import PROVIDER_ID
 from siwc_desktop.simulator import (
+    Drop,
     Eof,
     Failed,
     Fault,
@@ -39,7 +40,7 @@ REQUIRED = "SIWC_COMPACTION_REQUIRED"
 LONG = "Old words. " * 5500
 MEDIUM = "Recent words. " * 100
 SUMMARY = "## Goal\n- A short checkpoint."
-BROKEN_OFF = Reply(Text(["Half", Failed()]))
+BROKEN_OFF = Reply(Text(["Half", Failed("invalid_prompt")]))
 BUSY = faults.api_error(503, None, headers={"Retry-After": "0.001"})
 OVERFLOW = faults.api_error(400, "context_length_exceeded")
 
@@ -151,9 +152,8 @@ def test_a_summary_has_the_same_prefix_tools_affinity_and_effort(host, service, 
 @pytest.mark.parametrize(
     ("preset", "summary", "words"),
     [
-        ("eager", Reply(Text(["Half", Failed()])), "SERVICE_UNAVAILABLE"),
+        ("eager", BROKEN_OFF, "CONTENT_REFUSED"),
         ("eager", Reply("Half", Incomplete()), "INCOMPLETE"),
-        ("eager", Reply(Text(["Half", Eof()])), "STREAM_INTERRUPTED"),
         ("eager", Reply(ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
         ("eager", Reply(SUMMARY, ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
         ("eager", Reply(Reasoning("Only thoughts."), " \n"), "SIWC_SUMMARY_INVALID"),
@@ -166,7 +166,7 @@ def test_a_summary_has_the_same_prefix_tools_affinity_and_effort(host, service, 
         ("hasty", Reply(Text(["Half", Pause()])), "900 ms (summaryTimeoutMs)"),
     ],
     ids=[
-        *("failed", "incomplete", "cut off", "tool only", "text and tool", "blank", "not shrinking"),
+        *("failed", "incomplete", "tool only", "text and tool", "blank", "not shrinking"),
         *("oversized", "too many blocks", "capped", "bytes, not characters", "reasoning counts", "late"),
     ],
 )
@@ -213,7 +213,7 @@ def test_a_failed_compact_command_blocks_nothing_below_the_threshold(host, servi
     summarise_with(service, BROKEN_OFF)
     session = host.session(preset)
     session.run(LONG)
-    assert_failed_cleanly(session.compact(), "SERVICE_UNAVAILABLE")
+    assert_failed_cleanly(session.compact(), "CONTENT_REFUSED")
     assert session.run("Go on.").text == "Answer."
     assert sent(service) == ["turn", "summary", "turn"]
 
@@ -324,6 +324,29 @@ def test_a_summary_that_was_not_processed_is_sent_again(host, service, fault):
     assert sent(service)[2:] == ["summary", "summary", "turn"]
 
 
+@pytest.mark.parametrize("ending", [Failed(), Eof(), Drop()], ids=["failed", "ended early", "cut off"])
+def test_a_summary_that_breaks_off_is_sent_again_and_only_the_whole_one_is_kept(host, service, ending):
+    summarise_with(service, SUMMARY)
+    session = under_pressure(host, "eager")
+    service.script(Reply(Text(["Half", ending])))
+    turn = session.run("Go on.")
+    assert (turn.text, sent(service)[2:]) == ("Answer.", ["summary", "summary", "turn"])
+    (record,) = turn.data("compaction/summary")
+    assert record["summary"] == [{"type": "text", "text": SUMMARY}]
+
+
+def test_with_no_retry_left_a_summary_that_breaks_off_loses_nothing(host, shared_world, service):
+    endings = {"SERVICE_UNAVAILABLE": Failed(), "STREAM_INTERRUPTED": Eof()}
+    cases = [(under_pressure(host, "eager"), words, ending) for words, ending in endings.items()]
+    with policy_in_force(host, shared_world.home, service, maxRetries=0):
+        for session, words, ending in cases:
+            summarise_with(service, Reply(Text(["Half", ending])))
+            turn = session.run("Keep this prompt.")
+            assert_failed_cleanly(turn, words)
+            assert turn.outcome == REQUIRED
+            assert "Keep this prompt." in json.dumps(turn.data("user/message"))
+
+
 @pytest.mark.parametrize(
     ("preset", "fault", "attempts", "words"),
     [
@@ -356,7 +379,7 @@ def test_an_overflow_that_cannot_be_compacted_says_why_and_the_next_prompt_recov
     session.run(LONG)
     service.fail("responses", OVERFLOW)
     turn = session.run("Go on.")
-    assert (turn.outcome, "SERVICE_UNAVAILABLE" in turn.error["message"]) == (REQUIRED, True)
+    assert (turn.outcome, "CONTENT_REFUSED" in turn.error["message"]) == (REQUIRED, True)
     summarise_with(service, SUMMARY)
     service.fail("responses", OVERFLOW)
     assert session.run("The new prompt.").text == "Answer."
@@ -429,7 +452,7 @@ def test_a_failure_under_the_previous_model_does_not_stop_the_new_one(host, serv
     session = under_pressure(host, "eager")
     session.select("sample-1-text")
     turn = session.run("Go on.")
-    assert_failed_cleanly(turn, "SERVICE_UNAVAILABLE")
+    assert_failed_cleanly(turn, "CONTENT_REFUSED")
     assert turn.text == "Answer."
 
 
