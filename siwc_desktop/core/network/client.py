@@ -17,7 +17,7 @@ from siwc_desktop.base.errors import NetworkError
 from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.outages import Outages
 from siwc_desktop.core.network.proxies import Proxy
-from siwc_desktop.core.network.routes import PasswordSource, Route, Router
+from siwc_desktop.core.network.routes import PasswordSource, Reason, Route, Router
 from siwc_desktop.core.network.steps import Hook, Step, Trace
 from siwc_desktop.core.network.system import file_stamp
 from siwc_desktop.core.network.transport import Transport
@@ -70,6 +70,8 @@ class Network:
         self._clock = clock
         self._clock_offset = clock() - time.monotonic()
         self._outages = Outages(self._is_down)
+        #: The last `Route.way` from the system's setting that answered.
+        self._system_way = ""
         #: The transport that new requests use, for each origin.
         self._current: dict[str, Transport] = {}
         #: Transports that take no new request. Each is closed when its last stream ends.
@@ -139,6 +141,8 @@ class Network:
             async with transport.send(request, trace) as response:
                 healthy = True
                 self._outages.note_answer(route.way, origin)
+                if route.reason is Reason.SYSTEM:
+                    self._system_way = route.way
                 yield response
         except UnsentError as error:
             if healthy:  # It comes from another request, which the caller made inside this one.
@@ -147,7 +151,9 @@ class Network:
             self.router.system.forget()
             if error.code is Code.CERTIFICATE_UNTRUSTED:
                 self._trust = None
-            raise error.replace(way=route.way, origin=origin) from None
+            # A proxy program that restarts may have turned the system's proxy off already.
+            turned_off = route == Route(Reason.SYSTEM) and not has_worked
+            raise error.replace(way=self._system_way if turned_off else route.way, origin=origin) from None
         except NetworkError as error:
             healthy = healthy and error.code is not Code.CONNECTION_LOST
             raise

@@ -163,6 +163,21 @@ async def test_each_try_takes_the_route_that_is_set_now(far_provider, http_proxy
         assert len(other.tunnels) == 1
 
 
+async def test_it_waits_for_a_system_proxy_that_was_turned_off_before_the_request(
+    far_provider, http_proxy, monkeypatch
+):
+    await change_network(far_provider, route=RouteMode.SYSTEM)
+    monkeypatch.setenv("https_proxy", http_proxy.url)
+    await fetch(far_provider)
+    monkeypatch.delenv("https_proxy")
+    far_provider.network.router.system.forget()
+    waiting = Waiting(far_provider)
+    await waiting.more_tries()
+    monkeypatch.setenv("https_proxy", http_proxy.url)
+    assert (await waiting.task).status_code == 200
+    assert waiting.waits[0].code == "DNS_FAILED"
+
+
 async def test_an_untried_host_waits_while_the_host_that_worked_is_down_too(
     far_provider, other_service, proxy
 ):
