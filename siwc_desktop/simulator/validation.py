@@ -80,7 +80,7 @@ def check_schema(root: Any, tool: str, param: str) -> None:
             try:
                 with warnings.catch_warnings(action="ignore"):
                     re.compile(pattern)
-            except (re.error, TypeError):
+            except (re.error, TypeError, ValueError):
                 raise refused(f"{pattern!r} is not a 'regex'") from None
             if re.search(r"\(\?<?[=!]", re.sub(r"\[.*?\]", "", re.sub(r"\\.", "x", pattern))):
                 raise _invalid(

@@ -90,7 +90,7 @@ def _is_accepted_pattern(pattern: object) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             re.compile(pattern)
-    except (re.error, OverflowError, RecursionError):
+    except (re.error, ValueError, OverflowError, RecursionError):
         return False
     return not any(_LOOKAROUND.findall(pattern))
 

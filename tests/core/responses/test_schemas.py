@@ -31,6 +31,7 @@ REFUSED = [
         an_object(number=TEXT),
     ),
     (an_object(title=TEXT | {"pattern": r"^\p{L}+$"}), an_object(title=TEXT)),
+    (an_object(title=TEXT | {"pattern": "(?a)(?u)x"}), an_object(title=TEXT)),
     (an_object(a=TEXT | {"pattern": "(?<n>a)"}, b={"pattern": r"[\w-.]"}), an_object(a=TEXT, b={})),
     (
         an_object(email=TEXT | {"pattern": r"^(?!\.)[a-z.]+$"}, tags={"type": ["array", "null"]}),
