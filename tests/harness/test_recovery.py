@@ -168,9 +168,12 @@ def test_one_timeout_discards_every_silently_dropped_connection(world, host, ser
     # A turn ends before its connection is back in the pool. During one more, the six get there.
     assert host.session().run("Hi.").text
     set_policy(world.home, responseHeadersTimeoutMs=2000)
+    assert world.proxy.open_connections >= 2
     world.proxy.drop_silently()
     turn = host.session().run("Hi.")
-    assert (turn.outcome, retried(turn)) == ("completed", ["SIWC_RESPONSE_HEADERS_TIMEOUT"])
+    # On a busy machine a sound connection can time out too, so the dead ones are counted.
+    assert (turn.outcome, set(retried(turn))) == ("completed", {"SIWC_RESPONSE_HEADERS_TIMEOUT"})
+    assert len(world.proxy.used_after_the_drop) == 1
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="stops a process by a signal")

@@ -38,6 +38,8 @@ class _Proxy(socketserver.TCPServer):
         self._tls = tls
         self._clients = []
         self._dropped = set()
+        #: The dropped connections on which a client has sent something since.
+        self.used_after_the_drop = set()
         self._serving = False
 
     @property
@@ -120,7 +122,7 @@ class _Proxy(socketserver.TCPServer):
                     client.sendall(bytes([byte]))
                 _relay(client, upstream, lambda: client in self._dropped)
             while client in self._dropped and client.recv(65536):
-                pass
+                self.used_after_the_drop.add(client)
 
 
 class HttpProxy(_Proxy):

@@ -2,11 +2,12 @@ import asyncio
 
 import pytest
 
+from siwc_desktop.base import watch
 from siwc_desktop.core.network import transport
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.simulator import Fault, Gate
 from tests.core.responses.helpers import ask, request
-from tests.support.accounts import sign_in
+from tests.support.accounts import expire_tokens, sign_in
 from tests.support.routing import provider_for, use_proxy
 from tests.support.waiting import until
 
@@ -80,3 +81,19 @@ async def test_nothing_happens_when_signed_out(far_provider, http_proxy):
     await use_proxy(far_provider, http_proxy)
     await far_provider.warm_up()
     assert http_proxy.connections == 0
+
+
+async def test_an_idle_process_makes_no_request_though_its_token_runs_out(cold, far_service, monkeypatch):
+    polls = []
+    monkeypatch.setattr(watch, "_INTERVAL_SECONDS", 0.005)
+    monkeypatch.setattr(cold.watch, "_sources", (*cold.watch._sources, lambda: polls.append(None)))
+    cold.subscribe(lambda: None)
+    await cold.warm_up()
+    await ask(cold)
+    far_service.clear_requests()
+    await expire_tokens(cold)
+    goal = len(polls) + 20
+    await until(lambda: len(polls) >= goal)
+    assert far_service.requests() == []
+    await ask(cold)
+    assert len(far_service.requests("refresh")) == 1
