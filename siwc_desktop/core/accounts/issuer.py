@@ -187,9 +187,13 @@ async def _with_retries(ask: Callable[[], Awaitable[bool]]) -> bool:
         except TimeoutError:
             continue
         except SiwcError as error:
-            if error.status is not None and error.status < 500 and error.status != 429:
+            if error.status is not None and not _may_pass(error.status):
                 break
     return False
+
+
+def _may_pass(status: int) -> bool:
+    return status >= 500 or status in (408, 429)
 
 
 def unusable_reply() -> NetworkError:
@@ -202,7 +206,7 @@ def unusable_reply() -> NetworkError:
 
 def _refusal(response: httpx.Response, codes: set[str]) -> SiwcError:
     status = response.status_code
-    if status >= 500 or status == 429:
+    if _may_pass(status):
         error = SiwcError(
             Code.SIGN_IN_SERVICE_UNAVAILABLE,
             tr("The sign-in service is unavailable right now."),

@@ -139,11 +139,13 @@ def socket_refusal(event: bytes, tools: ToolNames) -> SiwcError:
     return error.replace(retry_after_ms=_retry_after_ms(str(named.get("retry-after", ""))))
 
 
-async def _body_if_readable(response: httpx.Response) -> bytes:
+async def _body_if_readable(response: httpx.Response) -> bytes | None:
     """A body that is too large or cut off leaves the status, which still says what to do."""
-    with suppress(SiwcError):
+    try:
         return await read_body(response, MAX_ERROR_BODY_BYTES)
-    return b""
+    except SiwcError as error:
+        # Only its body says whether a 401 needs a refresh, so that one counts as late, and is retried.
+        return None if response.status_code == 401 and error.code is Code.CONNECTION_LOST else b""
 
 
 def _retry_after_ms(value: str) -> int | None:

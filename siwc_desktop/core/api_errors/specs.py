@@ -172,11 +172,11 @@ _BY_STATUS = {
     400: _REFUSED,
     401: _UNACCEPTED,
     403: _DENIED,
-    408: _SERVER,
     413: _TOO_LARGE,
     422: _REFUSED,
     429: _RATE,
 }
+_TEMPORARY_WORDS = {"timeout", "unavailable", "overloaded"}
 
 
 def spec_for(code: str, kind: str, text: str, status: int | None) -> ErrorSpec:
@@ -191,6 +191,9 @@ def spec_for(code: str, kind: str, text: str, status: int | None) -> ErrorSpec:
     if code in _BY_GENERIC_CODE:
         return _BY_GENERIC_CODE[code]
     words = code.split("_")
+    may_pass = not _TEMPORARY_WORDS.isdisjoint(words) if status is None else status >= 500 or status == 408
+    if may_pass:
+        return _SERVER
     if "policy" in words:
         return _POLICY
     if "image" in words:
@@ -199,7 +202,7 @@ def spec_for(code: str, kind: str, text: str, status: int | None) -> ErrorSpec:
         return _FILE
     if status is None:
         return _FAILED
-    return _BY_STATUS.get(status, _SERVER if status >= 500 else _UNEXPECTED)
+    return _BY_STATUS.get(status, _UNEXPECTED)
 
 
 _TIMEOUTS = {

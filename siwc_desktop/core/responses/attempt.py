@@ -102,6 +102,7 @@ class Attempt:
         self._timer = AttemptTimer(policy)
         self._watchdog = Watchdog(policy)
         self._outgoing: Outgoing | None = None
+        self._access: Access | None = None
         self._refused_access: Access | None = None
         self._request_id: str | None = None
         self._unread_bytes = 0
@@ -193,6 +194,7 @@ class Attempt:
         if access == self._refused_access:
             # The sign-in host was down, so this is a later try. Its upload would be refused again.
             raise ApiErrorBody("token_expired").error(401)
+        self._access = access
         self._timer.request_built(len(outgoing.content))
         try:
             await self._send_over_a_transport(outgoing, access)
@@ -283,6 +285,8 @@ class Attempt:
         self._watchdog.stop()
         if error.code is Code.USAGE_LIMIT_REACHED:
             await self._services.sessions.note_limit(self._account_id, True)
+        elif error.code is Code.TOKEN_EXPIRED and error.status is None:
+            error = await self._renew_for_a_retry()
         elif error.code is Code.REPLAY_REFUSED:
             if self._replay.sent:
                 self._memory.refused_states |= set(self._replay.sent)
@@ -293,6 +297,14 @@ class Attempt:
         if error.code is Code.MODEL_NOT_AVAILABLE:
             with suppress(SiwcError):
                 await self._services.catalogs.refresh()
+
+    async def _renew_for_a_retry(self) -> SiwcError:
+        """The token was refused inside a reply, which only DSH may ask for again."""
+        try:
+            await self._services.sessions.access(rejected=self._access)
+        except SiwcError as error:
+            return error
+        return ApiErrorBody().error()
 
     def _end(self, failure: Exception | None, *, cancelled: bool = False) -> None:
         if self._ended:

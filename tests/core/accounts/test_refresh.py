@@ -129,6 +129,7 @@ async def test_a_dead_grant_clears_the_tokens_and_keeps_the_registration(expired
     ("fault", "code"),
     [
         (faults.cloudflare(), "SIGN_IN_SERVICE_UNAVAILABLE"),
+        (Fault(408, "timeout"), "SIGN_IN_SERVICE_UNAVAILABLE"),
         (faults.cloudflare(403), "CLOUDFLARE_CHALLENGE"),
         (faults.region_blocked(), "REGION_UNSUPPORTED"),
         (faults.oauth_error("invalid_client", status=401), "REGISTRATION_REJECTED"),

@@ -6,7 +6,7 @@ from email.utils import formatdate
 import msgspec
 import pytest
 
-from siwc_desktop.base.codes import Code
+from siwc_desktop.base.codes import Code, Reaction
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.core.accounts.store import Status
 from siwc_desktop.core.home import USAGE_URL
@@ -63,6 +63,8 @@ CODES = [
     ("invalid_prompt", 400, "CONTENT_REFUSED"),
     ("bio_policy", 400, "CONTENT_REFUSED"),
     ("invalid_image_format", 400, "IMAGE_REFUSED"),
+    ("image_service_unavailable", 503, "SERVICE_UNAVAILABLE", "SERVER"),
+    ("policy_service_timeout", 408, "SERVICE_UNAVAILABLE", "SERVER"),
 ]
 BODIES = [
     (detail_error(400, "Store must be set to false"), "REQUEST_REFUSED"),
@@ -79,6 +81,8 @@ BODIES = [
         "USAGE_LIMIT_REACHED",
     ),
     (api_error(429, None), "RATE_LIMIT"),
+    (api_error(502, "file_backend_error"), "SERVICE_UNAVAILABLE", "SERVER"),
+    (Fault(401, "cut short", drop_mid_body=True), "TIMEOUT"),
     (faults.cloudflare(520), "SERVICE_UNAVAILABLE", "SERVER"),
     (faults.cloudflare(403), "CLOUDFLARE_CHALLENGE"),
     (faults.region_blocked(), "REGION_UNSUPPORTED"),
@@ -192,10 +196,14 @@ async def test_an_expired_token_gets_one_refresh_and_one_resend_only(signed_in, 
     assert len(simulator.requests("refresh")) == 1
 
 
-async def test_a_reply_that_has_begun_is_never_sent_again(signed_in, simulator):
-    simulator.script(Reply("Partly", Failed("token_expired")))
-    assert (await failure(signed_in)).code == "TOKEN_EXPIRED"
-    assert len(simulator.requests("responses")) == 1
+@pytest.mark.parametrize("code", ["token_expired", "invalid_token"])
+async def test_a_token_refused_inside_a_reply_is_renewed_and_only_dsh_sends_again(signed_in, simulator, code):
+    simulator.script(Reply("Partly", Failed(code)))
+    assert (await failure(signed_in)).code.reaction is not Reaction.STOP
+    assert (len(simulator.requests("responses")), len(simulator.requests("refresh"))) == (1, 1)
+    await ask(signed_in)
+    first, second = simulator.requests("responses")
+    assert first.headers["authorization"] != second.headers["authorization"]
 
 
 async def test_invalid_calls_are_retried_twice_in_each_step(signed_in, simulator):
