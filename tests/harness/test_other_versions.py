@@ -7,8 +7,9 @@ import pytest
 from siwc_desktop.dsh.bridge.reports import read_report
 from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.simulator import Reply, faults
+from tests.harness.presets import preset_row
 from tests.harness.test_turns import image, image_urls, png
-from tests.support.hosts import SdkHost, alter_dsh, backend_rows, is_summary
+from tests.support.hosts import SdkHost, WebHost, alter_dsh, backend_rows, is_summary
 from tests.support.waiting import until_blocking
 
 pytestmark = pytest.mark.xdist_group("dsh-other-versions")
@@ -38,6 +39,12 @@ def test_on_another_version_the_bundles_backend_is_dshs_own_and_still_compacts(s
     assert any(map(is_summary, service.requests("responses")))
     report = report_of(shared_world, "0.3.0")
     assert (tuple(report.parts), report.parts_off) == (CONTRACT.parts, {})
+
+
+def test_a_preset_with_our_backend_pasted_in_starts_on_another_version(shared_world, service):
+    alter_dsh(shared_world.dsh, version="0.3.1")
+    with WebHost(shared_world.dsh, [preset_row("pasted", None, bundled=True)]) as host:
+        assert overflow(host.session("pasted"), service).data("compaction/summary")
 
 
 def test_a_missing_api_turns_off_only_the_parts_that_use_it(shared_world, service):
