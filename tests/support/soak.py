@@ -3,6 +3,7 @@
 import itertools
 import json
 import sys
+import time
 from typing import NamedTuple
 
 from siwc_desktop.simulator import Reasoning, Reply, ToolCall
@@ -69,4 +70,9 @@ def long_session(dsh_home, simulator, turns, threshold_ratio):
             assert turn.text == "Read."
             checkpoints += len(turn.data("compaction/summary"))
             footprints.append(Footprint.of(bridge))
+        # The ledger is written just after a turn, with files of its own. Only a leak stays open.
+        settled, give_up = min(each.descriptors for each in footprints), time.monotonic() + 10
+        while footprints[-1].descriptors > settled and time.monotonic() < give_up:
+            time.sleep(0.01)
+            footprints[-1] = Footprint.of(bridge)
     return LongSession(checkpoints, max(sizes), footprints)
