@@ -171,6 +171,7 @@ async def test_the_context_override_warns_saves_and_resets(window, signed_in):
     type_into(find(window, "Search models"), "bare")
     await sees(window, "gives no context size")
     enter_size(window, "lots")
+    window.page.redraw()  # Before the save has begun.
     await sees(window, "Type a whole number")
     window.page.redraw()  # As when a background check ends.
     assert (find(window, "Context size", Field).text(), "Type a whole number" in text_of(window)) == (

@@ -98,11 +98,13 @@ class ContextRow(Row):
         self._page = page
         self._model: Model | None = None
         self._saving = asyncio.Lock()
+        #: Counted at once, because a redraw can come before a save's task starts.
+        self._pending_saves = 0
         self.field.setMaxLength(20)
         self.field.editingFinished.connect(self.commit)
 
     def show_model(self, model: Model) -> None:
-        unsaved = self.field.isModified() or self._saving.locked() or self.field.property("invalid")
+        unsaved = self.field.isModified() or self._pending_saves or self.field.property("invalid")
         if unsaved and self._shows(model):
             return
         self.commit()
@@ -129,13 +131,16 @@ class ContextRow(Row):
 
     def commit(self) -> None:
         if self._model and self.field.isModified():
-            self.field.setModified(False)
-            self._page.run(self._save(self._model, self.field.text()))
+            self._page.run(self._save(self._model, self._take_text()))
 
     async def finish_editing(self) -> None:
         if self._model and self.field.isModified():
-            self.field.setModified(False)
-            await self._save(self._model, self.field.text())
+            await self._save(self._model, self._take_text())
+
+    def _take_text(self) -> str:
+        self.field.setModified(False)
+        self._pending_saves += 1
+        return self.field.text()
 
     def _shows(self, model: Model) -> bool:
         return self._model is not None and self._model.slug == model.slug
@@ -154,6 +159,8 @@ class ContextRow(Row):
                 self.field.set_invalid(True)
                 self.set_problem(error.message)
             return
+        finally:
+            self._pending_saves -= 1
         self._page.toast(tr("Context size saved"))
         if self._shows(model):
             self.field.set_invalid(False)
