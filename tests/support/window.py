@@ -100,6 +100,7 @@ async def sees(root, text):
         await until(lambda: text in text_of(root))
     except AssertionError:
         raise AssertionError(f"{text!r} never appeared in:\n{text_of(root)}") from None
+    await asyncio.sleep(0)  # The task that showed it enables its controls again in the loop's next turn.
 
 
 async def click(root, name):
