@@ -108,7 +108,8 @@ async def click(root, name):
 
     def ready():
         button = find(root, name, QAbstractButton)
-        return button if button and button.isEnabled() else None
+        # A new button can have no height until its layout has run, and a click then misses it.
+        return button if button and button.isEnabled() and not button.size().isEmpty() else None
 
     try:
         button = await until(ready)
