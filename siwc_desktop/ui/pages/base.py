@@ -1,7 +1,7 @@
 """What every page has: hooks, tasks, and one way to show an error."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -158,6 +158,18 @@ class Page(PageFrame):
         task = self._tasks.start(work, on_error or (lambda error: self.show_error(error, retry)))
         task.add_done_callback(finish)
         return task
+
+    def save_setting(self, save: Callable[[], Awaitable[None]]) -> None:
+        """The page is drawn again after a failure too, so that the control shows what is saved."""
+
+        async def work() -> None:
+            self.clear_error()
+            try:
+                await save()
+            finally:
+                self.redraw()
+
+        self.run(work())
 
     async def aclose(self) -> None:
         """Cancel the page's tasks and wait for them."""

@@ -199,14 +199,7 @@ class ActivityPage(Page):
         yield tr("Clear…"), lambda: self.run(self._clear())
 
     def _record(self, on: bool) -> None:
-        async def save() -> None:
-            self.clear_error()
-            try:
-                await self.provider.set_usage_recording(on)
-            finally:
-                self.redraw()
-
-        self.run(save())
+        self.save_setting(lambda: self.provider.set_usage_recording(on))
 
     async def _export(self) -> None:
         title, kinds = tr("Export the usage records"), tr("Spreadsheet (*.csv)")

@@ -152,14 +152,7 @@ class TimingPage(Page):
         yield tr("Clear…"), lambda: self.run(self._clear())
 
     def _record(self, on: bool) -> None:
-        async def save() -> None:
-            self.clear_error()
-            try:
-                await self.provider.set_timing(on)
-            finally:
-                self.redraw()
-
-        self.run(save())
+        self.save_setting(lambda: self.provider.set_timing(on))
 
     async def _export(self) -> None:
         kinds = tr("Spreadsheet or JSON Lines (*.csv *.jsonl)")
