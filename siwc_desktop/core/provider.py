@@ -1,7 +1,7 @@
 """The entry point to the core. Each front end reads its two files and calls its methods.
 
-It holds only thin calls, and imports what each needs on first use. Only the doctor and the reset look at the
-parts themselves.
+It holds only thin calls, and imports what each needs on first use. The doctor and the reset also look at the
+parts themselves, and the ledger and the tracker are used directly.
 """
 
 from __future__ import annotations
