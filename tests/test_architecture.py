@@ -32,7 +32,7 @@ def test_no_behaviour_depends_on_how_a_code_is_spelled():
 def test_only_the_loaders_import_by_name():
     """Neither ruff nor import-linter sees such an import."""
     found = {each.partition(":")[0] for each in matches(r"\b(?:resolve_name|import_module)\b", ".")}
-    assert found == {"registry.py", "stalls.py", "menu.py", "main.py", "parts.py"}
+    assert found == {"registry.py", "stalls.py", "menu.py", "main.py"}
 
 
 def test_a_policy_file_may_hold_every_other_setting():

@@ -8,13 +8,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from siwc_desktop.base.document import Document
-from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.store import Account, Accounts, SecretStore
 from siwc_desktop.core.home import Endpoints, Home
 from siwc_desktop.core.settings import SettingsFile
@@ -159,27 +156,6 @@ class Parts:
 
         policy = self.settings.current().policy
         return await download_catalog(self.network, self.endpoints.api, access.token, policy)
-
-    async def warm_up(self) -> None:
-        """Connect and load what the first request needs. It sends no request and leaves the keyring alone.
-
-        A failure is left for that request to report. Cancel this before closing the provider.
-        """
-        import asyncio
-
-        with suppress(SiwcError):
-            self.accounts.read().usable()
-            await asyncio.to_thread(import_module, "siwc_desktop.core.network.client")
-            loading = asyncio.to_thread(import_module, "siwc_desktop.core.responses.inference")
-            await asyncio.gather(self._connect_early(), loading)
-
-    async def _connect_early(self) -> None:
-        with suppress(SiwcError):
-            saved = self.settings.current().network
-            needs_password = saved.route.is_manual and saved.proxy_user and saved.password_stamp
-            may_ask_to_unlock = needs_password and self.secret_store is SecretStore.KEYRING
-            if not may_ask_to_unlock:
-                await self.network.connect(self.endpoints.api)
 
     async def _refresh(self, account: Account, stale: Tokens | None) -> None:
         from siwc_desktop.core.accounts.refresh import Refresh

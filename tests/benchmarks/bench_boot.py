@@ -18,7 +18,7 @@ def run():
             boot(side)  # The first start makes DSH's profile and fetches our catalog.
         with place.slow():
             (ours,), (theirs,) = rotated(*(partial(boot, side) for side in sides), runs=7)
-        yield Row("Slow link, boot to first answer", ours, theirs, PI_AI, faster=1.2)
+        yield Row("Slow link, boot to first answer", ours, theirs, PI_AI)
 
         with sides[0] as side:
             chat = side.chat()

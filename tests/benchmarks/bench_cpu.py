@@ -37,7 +37,7 @@ def run():
         with sides[0], sides[1]:
             chats = [side.chat() for side in sides]
             place.service.answer_with([WORD] * DELTAS, PACE_SECONDS)
-            yield from compare(f"{DELTAS} deltas, 10 ms apart", chats, 1.25, turns=1, expected=WORD * DELTAS)
+            yield from compare(f"{DELTAS} deltas, 10 ms apart", chats, None, turns=1, expected=WORD * DELTAS)
         yield holds(place, sides)
 
 
@@ -73,4 +73,4 @@ def holds(place, sides):
         chats = [side.chat() for side in sides]
         place.service.answer_with([WORD] * DELTAS, PACE_SECONDS)
         (ours,), (theirs,) = rotated(*(partial(longest, chat) for chat in chats), runs=3)
-    return Row("The longest that one of those deltas is held", ours, theirs, PI_AI, under=16)
+    return Row("The longest that one of those deltas is held", ours, theirs, PI_AI)

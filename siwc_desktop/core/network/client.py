@@ -103,12 +103,6 @@ class Network:
         self._discard_after_sleep()
         return Link(route.proxy, context, self._discards)
 
-    async def connect(self, url: str) -> None:
-        """Open a connection that the first request to this host will use. Nothing is sent on it."""
-        target, host, _ = locate(url)
-        proxy, context, _ = await self.link(url)
-        await self._transport_for(_origin(target), proxy, context).connect(target, Trace(proxy, host))
-
     @asynccontextmanager
     async def request(
         self,

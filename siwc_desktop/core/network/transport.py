@@ -7,7 +7,7 @@ or log a URL.
 import logging
 import ssl
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from typing import cast
 
@@ -16,7 +16,6 @@ import httpx
 
 from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind
-from siwc_desktop.core.network.spare import Spare
 from siwc_desktop.core.network.steps import Step, Trace
 
 #: Long enough for a user to read an answer and reply.
@@ -42,17 +41,10 @@ class Transport:
         self._httpx_proxy = _httpx_proxy(proxy, context) if proxy else None
         #: The number of requests that are running in each of httpx's pools.
         self._pools: dict[httpx.AsyncHTTPTransport, int] = {}
-        self._spare: Spare | None = None
 
     @property
     def running(self) -> bool:
         return any(self._pools.values())
-
-    async def connect(self, url: httpx.URL, trace: Trace) -> None:
-        """Open a connection for the first request, unless there has been one. A failure is left to it."""
-        if not self._pools:
-            self._spare = Spare(self._pool_with_room(), url, trace, IDLE_SECONDS)
-            await self._spare.ready()
 
     @asynccontextmanager
     async def send(self, request: httpx.Request, trace: Trace) -> AsyncIterator[httpx.Response]:
@@ -60,10 +52,7 @@ class Transport:
         pool = self._pool_with_room()
         self._pools[pool] += 1
         try:
-            start = pool.handle_async_request
-            if (spare := self._spare) and spare.pool is pool and await spare.ready():
-                start, self._spare = spare.send, None
-            response = await _start(start, request, trace)
+            response = await _start(pool, request, trace)
             response.request = request
             encoding = response.headers.pop("content-encoding", "").lower()
             stream = cast(httpx.AsyncByteStream, response.stream)
@@ -77,8 +66,6 @@ class Transport:
                 await trace.opened.aclose()
 
     async def aclose(self) -> None:
-        if self._spare:
-            await self._spare.aclose()
         for pool in list(self._pools):
             await pool.aclose()
 
@@ -92,12 +79,10 @@ class Transport:
         return pool
 
 
-async def _start(
-    send: Callable[[httpx.Request], Awaitable[httpx.Response]], request: httpx.Request, trace: Trace
-) -> httpx.Response:
+async def _start(pool: httpx.AsyncHTTPTransport, request: httpx.Request, trace: Trace) -> httpx.Response:
     try:
         async with trace.deadline:
-            return await send(request)
+            return await pool.handle_async_request(request)
     except httpx.LocalProtocolError:
         # The library's message quotes the header, which may be a token.
         raise ValueError("a request header holds characters that HTTP does not allow") from None

@@ -16,7 +16,7 @@ import httpx
 from websockets.client import ClientProtocol
 from websockets.datastructures import Headers
 from websockets.exceptions import InvalidHandshake, PayloadTooBig
-from websockets.extensions.permessage_deflate import ClientPerMessageDeflateFactory, PerMessageDeflate
+from websockets.extensions.permessage_deflate import ClientPerMessageDeflateFactory
 from websockets.frames import DATA_OPCODES, CloseCode, Frame, Opcode
 from websockets.http11 import Response
 from websockets.protocol import State
@@ -26,8 +26,6 @@ from siwc_desktop.base import deadlines
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.client import Network
-from siwc_desktop.core.network.deflate import Deflater
-from siwc_desktop.core.network.gathering import Gathering
 from siwc_desktop.core.network.replies import is_utf8, request_id
 
 HANDSHAKE_SECONDS = 10
@@ -68,7 +66,6 @@ class WebSocket:
         self, response: httpx.Response, protocol: ClientProtocol, connection: AsyncExitStack
     ) -> None:
         self.request_id = request_id(response)
-        self.gathering = Gathering(response)
         self.ending: Ending | None = None
         self._stream: httpcore.AsyncNetworkStream = response.extensions["network_stream"]
         self._protocol = protocol
@@ -261,7 +258,4 @@ async def connect(
             protocol.process_response(Response(101, "", Headers(answer)))
         except InvalidHandshake:
             raise errors.connection_lost(uri.host) from None
-        for extension in protocol.extensions:
-            if isinstance(extension, PerMessageDeflate):
-                extension.encoder = Deflater(extension.local_max_window_bits)  # type: ignore[assignment]
         return WebSocket(response, protocol, connection.pop_all())

@@ -235,10 +235,7 @@ class Attempt:
     async def read(self, incoming: Incoming) -> None:
         self._request_id = incoming.request_id
         self._enter(Stage.STREAMING)
-        try:
-            await self._read(incoming)
-        finally:
-            incoming.gathering.stop()
+        await self._read(incoming)
         self._watchdog.stop()
         if self._request.purpose is None:
             self._memory.forget_invalid_calls()
@@ -258,7 +255,6 @@ class Attempt:
             if reader.completed:
                 return
             if reader.chunks:
-                incoming.gathering.note_read()
                 self._ready.set()
                 self._unread_bytes += len(received)
                 if self.paused:

@@ -5,7 +5,6 @@ from typing import NamedTuple, Protocol
 
 from siwc_desktop.core.accounts.sessions import Access
 from siwc_desktop.core.api_errors import ToolNames
-from siwc_desktop.core.network.gathering import Gathering
 from siwc_desktop.core.policy.declarations import Policy
 from siwc_desktop.core.responses.reply import ReplyReader
 from siwc_desktop.core.responses.request import AFFINITY_HEADERS
@@ -36,7 +35,6 @@ class Incoming(NamedTuple):
     #: Whether each piece is one event. If not, they are the bytes of an event stream.
     whole_events: bool
     request_id: str | None
-    gathering: Gathering
 
 
 class Receiver(Protocol):

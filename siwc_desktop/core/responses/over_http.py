@@ -11,7 +11,6 @@ import httpx
 from siwc_desktop.core.accounts.sessions import Access
 from siwc_desktop.core.api_errors import read_refusal, refusal_error
 from siwc_desktop.core.network.client import Network
-from siwc_desktop.core.network.gathering import Gathering
 from siwc_desktop.core.network.replies import request_id
 from siwc_desktop.core.responses.compression import COMPRESS_FROM_BYTES, Compressor
 from siwc_desktop.core.responses.exchange import Incoming, Outgoing, Receiver
@@ -75,7 +74,7 @@ class OverHttp:
                 self._compression_refused = True
             # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
             stream = aiter(cast(httpx.AsyncByteStream, response.stream))
-            await receiver.read(Incoming(stream, False, request_id(response), Gathering(response)))
+            await receiver.read(Incoming(stream, False, request_id(response)))
             await _drain(stream)
             return True
 

@@ -82,7 +82,7 @@ class Server:
         self._presence = Presence(provider)
         self._files = FileReads(pipes)
         self._calls: dict[int, _Running] = {}
-        self._warming: asyncio.Task[None] | None = None
+        self._loading: asyncio.Task[None] | None = None
 
     async def greet(self) -> bool:
         """Answer the plugin's hello, and say whether calls may follow."""
@@ -111,13 +111,9 @@ class Server:
         self._pipes.send(encode_line(ready))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
             self._presence.show()
-            self._warming = asyncio.create_task(self._warm_up())
+            # DSH may run for days, and an update of the app replaces its files meanwhile.
+            self._loading = asyncio.create_task(asyncio.to_thread(self._provider.preload))
         return True
-
-    async def _warm_up(self) -> None:
-        await self._provider.warm_up()
-        # DSH may run for days, and an update of the app replaces its files meanwhile.
-        await asyncio.to_thread(self._provider.preload)
 
     def dispatch(self, message: Incoming, payload: bytes) -> None:
         # Credit and a cancel may cross with the end of their call, so an unknown ID is no fault.
@@ -144,7 +140,7 @@ class Server:
             # First, so that its streams end as disposed of and not as cancelled by the user.
             await self._provider.stop_streams()
         tasks = [running.task for running in self._calls.values()]
-        tasks += [self._warming] if self._warming else []
+        tasks += [self._loading] if self._loading else []
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

@@ -276,6 +276,8 @@ async def test_turns_share_one_connection_that_outlasts_a_pause(far_provider, fa
     assert len(proxy.tunnels) == 2  # The code is exchanged on a new connection.
     for _ in range(3):
         await probe(far_provider, None)
+        # The reply is over for its caller a moment before its connection is free.
+        await until(lambda: not far_provider.inference.attempts)
     assert len(proxy.tunnels) == 2
     (kept,) = far_provider.network._current.values()
     (pool,) = kept._pools

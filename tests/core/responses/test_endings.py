@@ -9,7 +9,6 @@ from contextlib import suppress
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.network import gathering
 from siwc_desktop.core.responses.chunks import Finish
 from siwc_desktop.dsh.bridge.shapes import HostFailure, host_failure
 from siwc_desktop.simulator import (
@@ -223,7 +222,6 @@ async def test_a_slow_reader_slows_the_service_and_is_not_taken_for_silence(sign
 
 async def test_reads_leave_no_timers(signed_in, simulator, monkeypatch):
     await signed_in.catalogs.get()
-    monkeypatch.setattr(gathering, "FREE_READS", 1000)  # It has one timer for each batch of reads.
     loop, delays = asyncio.get_running_loop(), []
     call_at = loop.call_at
 

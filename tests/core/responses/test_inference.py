@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from siwc_desktop.base import watch
 from siwc_desktop.core.responses.chunks import Finish, TextDelta
 from siwc_desktop.core.responses.request import AFFINITY_HEADERS, affinity
 from siwc_desktop.simulator import (
@@ -35,6 +36,7 @@ from tests.core.responses.helpers import (
     text_item,
     user,
 )
+from tests.support.accounts import expire_tokens
 from tests.support.waiting import until
 
 
@@ -181,3 +183,18 @@ async def test_partial_text_is_shown_and_then_fails(signed_in, simulator, ending
         chunks += await anext(stream)
     with pytest.raises(Exception, match=code):
         await anext(stream)
+
+
+async def test_an_idle_process_makes_no_request_though_its_token_runs_out(signed_in, simulator, monkeypatch):
+    polls = []
+    monkeypatch.setattr(watch, "_INTERVAL_SECONDS", 0.005)
+    monkeypatch.setattr(signed_in.watch, "_sources", (*signed_in.watch._sources, lambda: polls.append(None)))
+    signed_in.subscribe(lambda: None)
+    await ask(signed_in)
+    simulator.clear_requests()
+    await expire_tokens(signed_in)
+    goal = len(polls) + 20
+    await until(lambda: len(polls) >= goal)
+    assert simulator.requests() == []
+    await ask(signed_in)
+    assert len(simulator.requests("refresh")) == 1

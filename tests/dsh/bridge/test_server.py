@@ -196,13 +196,6 @@ def test_a_finished_request_is_not_kept_in_memory(bridge, simulator, refused):
     assert footprint_after(50) < warm + 6
 
 
-def test_the_first_request_uses_a_connection_that_was_opened_at_the_start(bridge, simulator):
-    (early,) = until_blocking(lambda: [each for each in bridge.usage.net_connections() if each.raddr])
-    assert not simulator.requests("responses")
-    bridge.call("stream", prompt("Hi"))
-    assert simulator.requests("responses")[0].peer_port == early.laddr.port
-
-
 def test_a_plugin_that_reads_nothing_does_not_stall_the_bridge(bridge, simulator):
     simulator.script(Reply(Text(["x" * 32_768] * 40)), "Short")
     long = bridge.start("stream", prompt("Long"), credit=1024)
