@@ -27,7 +27,7 @@ export const RESEND = Symbol('resend');
 export class Bridge {
   #launch;
   #onState;
-  /** The running process, if there is one: `{child, calls, greeted, ready, cached, deadline, dropped}`. */
+  /** The running process, if there is one: `{child, calls, greeted, ready, cached, deadline}`. */
   #link;
   #report;
   #lastId = 0;
@@ -38,9 +38,9 @@ export class Bridge {
     this.#onState = onState;
   }
 
-  /** The keys that the running bridge has said it holds. Undefined if it offers no cache, or is not ready. */
+  /** The keys that the running bridge has said it holds. Starts it if need be. */
   get cached() {
-    return this.#link?.cached;
+    return this.#connect().cached;
   }
 
   /** Starts the process ahead of need. */
@@ -55,7 +55,7 @@ export class Bridge {
   /** Tells this bridge, and any later one, which optional parts run. */
   report(report) {
     this.#report = report;
-    if (report && this.#link?.ready?.takesReports) send(this.#link, { type: 'report', ...report });
+    if (report && this.#link?.ready) send(this.#link, { type: 'report', ...report });
   }
 
   /** Settles once a start in progress has ended either way, or on abort. */
@@ -63,14 +63,6 @@ export class Bridge {
     if (!this.#link || this.#link.ready || signal?.aborted) return;
     const aborted = new Promise((resolve) => signal?.addEventListener('abort', resolve, { once: true }));
     await Promise.race([this.#link.greeted.promise, aborted]);
-  }
-
-  /** Throws unless the bridge's `ready` has this flag. An unknown call would end it, and every chat with it. */
-  async require(flag, signal) {
-    const link = this.#connect();
-    await this.started(signal);
-    signal?.throwIfAborted();
-    if (!link.ready?.[flag]) throw bridgeError(link.dropped ?? 'BRIDGE_VERSION_MISMATCH');
   }
 
   dispose() {
@@ -112,7 +104,7 @@ export class Bridge {
   #connect() {
     if (this.#disposed) throw bridgeError('PLUGIN_DISPOSED');
     if (this.#link) return this.#link;
-    const link = { calls: new Map(), greeted: Promise.withResolvers() };
+    const link = { calls: new Map(), cached: new Set(), greeted: Promise.withResolvers() };
     const feed = lineSplitter(contract.maxLineBytes, (line) => this.#receive(link, JSON.parse(line)));
     try {
       link.child = this.#launch().on('error', () => this.#drop(link, 'BRIDGE_MISSING'));
@@ -141,8 +133,7 @@ export class Bridge {
       case 'first ready':
         if (message.protocol !== contract.protocol) return this.#drop(link, 'BRIDGE_VERSION_MISMATCH');
         this.#onState(message.state);
-        link.ready = message;
-        if (message.caches) link.cached = new Set();
+        link.ready = true;
         this.report(this.#report);
         clearTimeout(link.deadline);
         return link.greeted.resolve();
@@ -176,7 +167,6 @@ export class Bridge {
   #drop(link, code) {
     if (link !== this.#link) return;
     this.#link = undefined;
-    link.dropped = code;
     clearTimeout(link.deadline);
     link.greeted.resolve();
     link.child.stdin.end();

@@ -20,7 +20,6 @@ export function apply(ctx, { bridge }, { safely }) {
     });
     if (!on) return new Response(null, { status: 410 });
     try {
-      await bridge.require('drawsCard', request.signal);
       const ask = JSON.stringify({ language, action, desktop: desktopEnvironment(ctx) });
       const [answer] = await Array.fromAsync(bridge.call({ type: 'card' }, request.signal, ask));
       return Response.json(answer, { headers });

@@ -13,22 +13,17 @@ export async function* streamReply(bridge, images, options, header) {
   const encode = (fields) => JSON.stringify({ ...options, signal: undefined, toolHistory: undefined, ...fields });
 
   const { cached } = bridge;
-  if (cached) {
-    const unseen = new Map();
-    const name = (value) => keyOf(value, cached, unseen);
-    const keys = { messages: messages.map(name), tools: tools && name(tools), new: [...unseen.keys()] };
-    // From the text that was named, in case the message changes while its images are read.
-    const values = await Promise.all([...unseen].map(async ([key, json]) =>
-      (key !== keys.tools && json.includes('"image"') ? JSON.stringify(await withData(JSON.parse(json))) : json)));
-    try {
-      // Another bridge may have started meanwhile.
-      if (cached === bridge.cached) {
-        const payload = [encode({ messages: [], tools: undefined }), ...values].join('\t');
-        return yield* bridge.call({ type: 'stream', ...header, keys }, signal, payload);
-      }
-    } catch (error) {
-      if (error !== RESEND) throw error;
-    }
+  const unseen = new Map();
+  const name = (value) => keyOf(value, cached, unseen);
+  const keys = { messages: messages.map(name), tools: tools && name(tools), new: [...unseen.keys()] };
+  // From the text that was named, in case the message changes while its images are read.
+  const values = await Promise.all([...unseen].map(async ([key, json]) =>
+    (key !== keys.tools && json.includes('"image"') ? JSON.stringify(await withData(JSON.parse(json))) : json)));
+  try {
+    const payload = [encode({ messages: [], tools: undefined }), ...values].join('\t');
+    return yield* bridge.call({ type: 'stream', ...header, keys }, signal, payload);
+  } catch (error) {
+    if (error !== RESEND) throw error;
   }
   yield* bridge.call({ type: 'stream', ...header }, signal, encode({ messages: await Promise.all(messages.map(withData)) }));
 }

@@ -52,7 +52,7 @@ def command(context: click.Context, since: str | None, by: str | None, as_json: 
             "Give a span such as 30m, 5h, 7d or 2w, a past date such as 2026-03-31, today, week or all.",
             param_hint="--since",
         )
-    enabled, ledger = provider.settings.read().records_usage, provider.ledger
+    enabled, ledger = provider.settings.read().record_usage, provider.ledger
     if since is None and by is None and not as_json:
         overview = ledger.overview()
         problem = overview.problem

@@ -11,7 +11,6 @@ from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from msgspec import UNSET
 from msgspec.structs import replace
 
 from siwc_desktop.base.errors import SiwcError
@@ -120,7 +119,7 @@ class Provider(Parts):
         await self.tracker.writer.clear()
 
     async def set_usage_recording(self, on: bool) -> None:
-        await self.settings.update(lambda stored: replace(stored, record_usage=UNSET if on else False))
+        await self.settings.update(lambda stored: replace(stored, record_usage=on))
 
     # Models
 
@@ -164,8 +163,8 @@ class Provider(Parts):
     async def set_language(self, language: Language) -> None:
         await self.settings.update(lambda stored: replace(stored, language=language))
 
-    async def set_appearance(self, appearance: Appearance | None) -> None:
-        await self.settings.update(lambda stored: replace(stored, appearance=appearance or UNSET))
+    async def set_appearance(self, appearance: Appearance) -> None:
+        await self.settings.update(lambda stored: replace(stored, appearance=appearance))
 
     async def plan_import(self, incoming: Settings) -> ImportPlan:
         import asyncio
@@ -182,10 +181,10 @@ class Provider(Parts):
                 await self.vault.set_proxy_password(None, "")
 
     async def set_tray(self, on: bool) -> None:
-        await self.settings.update(lambda stored: replace(stored, tray=on or UNSET))
+        await self.settings.update(lambda stored: replace(stored, tray=on))
 
     async def set_notifications(self, on: bool) -> None:
-        await self.settings.update(lambda stored: replace(stored, notifications=UNSET if on else False))
+        await self.settings.update(lambda stored: replace(stored, notifications=on))
 
     # The network route
 

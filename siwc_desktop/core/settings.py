@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
@@ -18,7 +18,7 @@ from siwc_desktop.core.policy.declarations import TIMING, Policy, Section, Value
 from siwc_desktop.core.policy.rules import PolicyEdit, Validation, entries_of, review
 
 Language = Literal["system", "en", "zh_CN"]
-Appearance = Literal["light", "dark"]
+Appearance = Literal["system", "light", "dark"]
 
 
 class RouteMode(StrEnum):
@@ -71,33 +71,17 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     #: The sections hold only the keys that are set, because unset differs from set to the default.
     request_policy: dict[str, Any] = {}
     limits: dict[str, Any] = {}
-    #: Left out while empty: an installed plugin may still start version 0.1.0, which refuses unknown keys.
-    connection: dict[str, Any] | UnsetType = UNSET
-    compaction: dict[str, Any] | UnsetType = UNSET
+    connection: dict[str, Any] = {}
+    compaction: dict[str, Any] = {}
     context_overrides: dict[str, Annotated[int, msgspec.Meta(gt=0)]] = {}
-    #: By slug. Left out while empty, as `connection` is.
-    models: dict[str, ModelChoices] | UnsetType = UNSET
+    #: By slug.
+    models: dict[str, ModelChoices] = {}
     network: NetworkSettings = msgspec.field(default_factory=NetworkSettings)
     language: Language = "system"
-    #: Left out while it follows the system.
-    appearance: Appearance | UnsetType = UNSET
-    #: Left out while it is on.
-    record_usage: bool | UnsetType = UNSET
-    #: These two are left out while they have their defaults, as `connection` is.
-    tray: bool | UnsetType = UNSET
-    notifications: bool | UnsetType = UNSET
-
-    @property
-    def records_usage(self) -> bool:
-        return self.record_usage is not False
-
-    @property
-    def shows_tray(self) -> bool:
-        return self.tray is True
-
-    @property
-    def notifies(self) -> bool:
-        return self.notifications is not False
+    appearance: Appearance = "system"
+    record_usage: bool = True
+    tray: bool = False
+    notifications: bool = True
 
     @cached_property
     def policy_values(self) -> dict[str, Value]:
@@ -115,8 +99,8 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
             self,
             request_policy=sections[Section.REQUEST_POLICY],
             limits=sections[Section.LIMITS],
-            connection=sections[Section.CONNECTION] or UNSET,
-            compaction=sections[Section.COMPACTION] or UNSET,
+            connection=sections[Section.CONNECTION],
+            compaction=sections[Section.COMPACTION],
         )
 
     def with_timing(self, on: bool) -> "Settings":
@@ -131,12 +115,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
             Section.COMPACTION: self.compaction,
         }
         return review(
-            {
-                (name.value, key): raw
-                for name, held in sections.items()
-                if held is not UNSET
-                for key, raw in held.items()
-            }
+            {(name.value, key): raw for name, held in sections.items() for key, raw in held.items()}
         )
 
 

@@ -49,7 +49,7 @@ async def test_defaults_apply_unless_dsh_chooses_and_leave_no_trace_once_cleared
     assert signed_in.cached_catalog() is signed_in.cached_catalog()
     await signed_in.set_model(MODEL, {"effort": "", "verbosity": ""})
     assert await sent() == ("medium", None)
-    assert "models" not in json.loads(signed_in.settings.path.read_bytes())
+    assert json.loads(signed_in.settings.path.read_bytes())["models"] == {}
 
 
 async def test_one_value_that_the_model_lacks_saves_none(signed_in):

@@ -30,7 +30,7 @@ async def test_only_what_is_set_is_stored_even_at_its_default(file):
     await file.update(lambda stored: stored.with_policy({"maxRetries": 5, "maxEventBytes": "1 KiB"}))
     stored = json.loads(file.path.read_bytes())
     assert (stored["requestPolicy"], stored["limits"]) == ({"maxRetries": 5}, {"maxEventBytes": 1024})
-    assert not stored.keys() & {"connection", "compaction"}
+    assert (stored["connection"], stored["compaction"]) == ({}, {})
     assert file.read() is file.read()
     assert file.read().policy.max_event_bytes == 1024
 

@@ -1,7 +1,6 @@
 """The real bridge with a small cache. It notes each request's form and size in the file `requests`.
 
-It takes a repeat of the last request for a miss, so a retry shows what a full send gives. While the file
-`no-cache` exists, it starts as a bridge that offers none.
+It takes a repeat of the last request for a miss, so a retry shows what a full send gives.
 """
 
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 from siwc_desktop.cli.main import main
 from siwc_desktop.dsh.bridge import server
 from siwc_desktop.dsh.bridge.cache import MessageCache
-from siwc_desktop.dsh.bridge.protocol import Ready, Stream
+from siwc_desktop.dsh.bridge.protocol import Stream
 
 CACHE_BYTES = 1 << 20
 
@@ -34,6 +33,4 @@ class Tapped(server.Server):
 
 if __name__ == "__main__":
     server.Server, server.MessageCache = Tapped, lambda: Forgetful(CACHE_BYTES)
-    if Path("no-cache").exists():
-        server.Ready = lambda *fields, **_: Ready(*fields)
     sys.exit(main())

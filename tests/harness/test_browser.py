@@ -1,23 +1,17 @@
 """The label, the notices and the card, in a real Chromium on DSH's real pages. One DSH serves every step."""
 
 import json
-import sys
-from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from siwc_desktop.base.i18n import catalog
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.bridge.reports import read_report
-from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.simulator import faults
-from tests.harness.test_broken_bridge import command_rows
 from tests.support.dsh_page import allow, open_dsh, press
-from tests.support.hosts import has_left, other_provider_rows
+from tests.support.hosts import other_provider_rows
 from tests.support.waiting import until_blocking
 
 MARKUP = "<b>Mine</b> & <img src=x>"
@@ -51,8 +45,7 @@ class Visit:
 @pytest.mark.timeout(400)
 def test_a_user_never_has_to_leave_dsh(dsh_home, home, simulator):
     dsh_home.install(home, "web")
-    script = Path(__file__).with_name("older_bridge.py")
-    rows = [*command_rows(home, sys.executable, script, "bridge"), *other_provider_rows(dsh_home)]
+    rows = other_provider_rows(dsh_home)
     with open_dsh(dsh_home, rows, env={"SIWC_SECRET_STORE": home.secret_store}) as dsh:
         visit = Visit(dsh, simulator, home)
         the_routes_need_dshs_cookie(visit)
@@ -61,7 +54,7 @@ def test_a_user_never_has_to_leave_dsh(dsh_home, home, simulator):
         a_label_stays_text(visit)
         the_limit_is_shown_for_our_provider_only(visit)
         a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit)
-        an_older_bridge_is_named_in_the_apps_language_and_still_chats(visit)
+        dsh.open_settings()
         a_page_that_throws_goes_off_alone(visit)
         a_page_that_lacks_a_service_says_so_and_still_starts(visit)
         assert not visit.errors
@@ -154,22 +147,6 @@ def a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit):
     assert visit.page.evaluate("() => delete window.dshDesktop && opened") == visit.links[-1:]
     expect(dsh.label).to_contain_text("Using ChatGPT plan")
     visit.chat("The task goes on.")
-
-
-def an_older_bridge_is_named_in_the_apps_language_and_still_chats(visit):
-    dsh, bridge = visit.dsh, visit.dsh.host.bridge()
-    visit.provider.settings.update_blocking(lambda settings: replace(settings, language="zh_CN"))
-    until_blocking((visit.home.root / CONTRACT.texts_file).exists)
-    (visit.home.root / "older").touch()
-    bridge.kill()
-    until_blocking(lambda: has_left(bridge))
-    visit.chat("An older bridge answers.")
-    older = dsh.host.bridge()
-    dsh.open_settings()
-    expect(dsh.card).to_contain_text("BRIDGE_VERSION_MISMATCH")
-    update = catalog("zh_CN")["Update the plugin on SIWC Desktop's Harness page."]
-    expect(dsh.card).to_contain_text(f"。{update}")
-    assert dsh.host.bridge() == older
 
 
 def a_page_that_throws_goes_off_alone(visit):

@@ -1,14 +1,11 @@
 """DSH's own `web_search` tool on the plan. DeepSeek's search rows are off in every host here."""
 
 import json
-import sys
-from pathlib import Path
 
 import pytest
 
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_search
 from siwc_desktop.simulator import Pause, Reply, Text, ToolCall, WebSearch, faults
-from tests.harness.test_broken_bridge import command_rows, stop_bridge
 from tests.support.hosts import MODEL, SdkHost, WebHost
 from tests.support.waiting import until_blocking
 
@@ -21,9 +18,7 @@ FOUND = Reply(WebSearch("cats", PAGES), Text("Cats purr.", citations={PAGES[5]: 
 @pytest.fixture(scope="module")
 def host(shared_world):
     carry_out(shared_world.home, plan_search(shared_world.dsh.profile("web"), True))
-    script = Path(__file__).with_name("older_bridge.py")
-    rows = command_rows(shared_world.home, sys.executable, "-I", script, "bridge")
-    with WebHost(shared_world.dsh, rows) as running:
+    with WebHost(shared_world.dsh) as running:
         yield running
 
 
@@ -71,28 +66,6 @@ def test_stopping_the_turn_ends_the_search(host, service):
     session.cancel()
     assert ended().outcome == "aborted"
     until_blocking(lambda: record.disconnected)
-
-
-@pytest.fixture
-def older_bridge(host, shared_world):
-    (marker := shared_world.home.root / "older").touch()
-    stop_bridge(host)
-    yield
-    marker.unlink()
-    stop_bridge(host)
-
-
-@pytest.mark.usefixtures("older_bridge")
-def test_a_bridge_that_cannot_search_is_not_asked_to_and_chat_goes_on(host, service):
-    session = host.session()
-    assert session.run("Hello.").outcome == "completed"
-    bridge = host.bridge()
-    service.script(searching("cats"), "I cannot search.")
-    turn = session.run("Look it up.")
-    assert (turn.text, turn.data("llm/retry"), host.bridge()) == ("I cannot search.", [], bridge)
-    assert "BRIDGE_VERSION_MISMATCH" in tool_output(service)
-    assert "Update the plugin on SIWC Desktop's Harness page." in tool_output(service)
-    assert not any(map(is_search, service.requests("responses")))
 
 
 def test_dsh_does_not_pick_the_plan_where_no_provider_is_named(shared_world, service):

@@ -124,13 +124,3 @@ def test_an_image_is_never_made_larger(host, service):
     noise.convert("RGB").quantize(2).save(file := io.BytesIO(), "png")
     assert len(file.getvalue()) > 400 << 10
     assert look_at(host, service, host.session(), file.getvalue()) == file.getvalue()
-
-
-def test_a_bridge_that_offers_no_cache_gets_every_request_in_full(host, shared_world, service, taken):
-    (flag := shared_world.home.root / "no-cache").touch()
-    stop_bridge(host)
-    session = host.session()
-    assert [session.run(text).outcome for text in ("One.", "Two.")] == ["completed"] * 2
-    assert {form for form, _ in taken()} == {"full"}
-    flag.unlink()
-    stop_bridge(host)

@@ -119,7 +119,7 @@ class Catalogs:
     def _with_choices(self, catalog: Catalog) -> Catalog:
         chosen = {}
         with suppress(SiwcError):  # Whatever needs the settings reports a broken file.
-            chosen = choices.choices_of(self._settings.current())
+            chosen = self._settings.current().models
         if not (self._merged and self._merged[0] is catalog and self._merged[1] == chosen):
             self._merged = (catalog, chosen, choices.with_choices(catalog, chosen))
         return self._merged[2]

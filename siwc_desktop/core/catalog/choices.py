@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 
-from msgspec import UNSET
 from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
@@ -20,10 +19,6 @@ ADDED_EFFORTS = ("low", "medium", "high")
 
 _NONE = ModelChoices()
 _SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:/@+-]{0,199}")
-
-
-def choices_of(settings: Settings) -> dict[str, ModelChoices]:
-    return settings.models or {}
 
 
 def with_choices(catalog: Catalog, choices: Mapping[str, ModelChoices]) -> Catalog:
@@ -66,7 +61,7 @@ def _chosen(model: Model, choices: ModelChoices) -> Model:
 
 def unused_choices(model: Model, settings: Settings) -> dict[str, str]:
     """By key, a warning for each stored choice that the model no longer offers."""
-    stored, warnings = choices_of(settings).get(model.slug, _NONE), {}
+    stored, warnings = settings.models.get(model.slug, _NONE), {}
     if stored.effort and stored.effort not in model.effort_ids:
         warnings["effort"] = tr(
             "This model no longer offers the effort “{value}”, so your choice is not used.",
@@ -82,7 +77,7 @@ def unused_choices(model: Model, settings: Settings) -> dict[str, str]:
 
 def with_values(settings: Settings, model: Model, values: Mapping[str, str]) -> Settings:
     """`values` are as the user typed them, by key. An empty one goes back to the default."""
-    choices = choices_of(settings).get(model.slug, _NONE)
+    choices = settings.models.get(model.slug, _NONE)
     if "effort" in values:
         choices = replace(choices, effort=_one_of(values["effort"], model.effort_ids, "effort"))
     if "verbosity" in values:
@@ -128,7 +123,7 @@ def checked_slug(text: str, catalog: Catalog | None) -> str:
 
 def with_added(settings: Settings, slug: str, added: AddedModel) -> Settings:
     """Adding a model again keeps its defaults, and its context size unless a new one is given."""
-    before = choices_of(settings).get(slug, _NONE)
+    before = settings.models.get(slug, _NONE)
     known = settings.context_overrides.get(slug) or (before.added and before.added.context_window)
     added = replace(added, context_window=added.context_window or known)
     return _stored(context.with_override(settings, slug, None), slug, replace(before, added=added))
@@ -136,7 +131,7 @@ def with_added(settings: Settings, slug: str, added: AddedModel) -> Settings:
 
 def without_added(settings: Settings, slug: str, catalog: Catalog | None) -> Settings:
     """If the catalog now lists the model, the user's defaults for it stay."""
-    before = choices_of(settings).get(slug, _NONE)
+    before = settings.models.get(slug, _NONE)
     if not before.added:
         raise SiwcError(
             Code.MODEL_NOT_ADDED,
@@ -148,5 +143,5 @@ def without_added(settings: Settings, slug: str, catalog: Catalog | None) -> Set
 
 
 def _stored(settings: Settings, slug: str, choices: ModelChoices) -> Settings:
-    models = {name: each for name, each in (choices_of(settings) | {slug: choices}).items() if each != _NONE}
-    return replace(settings, models=models or UNSET)
+    models = {name: each for name, each in (settings.models | {slug: choices}).items() if each != _NONE}
+    return replace(settings, models=models)

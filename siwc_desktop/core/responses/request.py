@@ -24,9 +24,7 @@ def refuse_controls(request: Request) -> None:
         raise SiwcError(
             Code.UNSUPPORTED_MAX_TOKENS,
             tr("A ChatGPT plan cannot cap the length of a reply, so maxTokens is refused."),
-            tr("Update the plugin on SIWC Desktop's Harness page.")
-            if request.purpose == "compaction"
-            else tr("Remove {name} from the settings for this provider in DSH.", name="maxTokens"),
+            tr("Remove {name} from the settings for this provider in DSH.", name="maxTokens"),
         )
     if request.temperature is not None:
         raise SiwcError(

@@ -96,5 +96,5 @@ def _values(keys: _Keys, value: object) -> Iterator[tuple[_Keys, object]]:
     if isinstance(value, dict) and len(keys) < 3:
         for key, inner in value.items():
             yield from _values((*keys, key), inner)
-    elif value is not msgspec.UNSET and not (keys[0] == "network" and not value):
+    elif keys[0] != "network" or value:
         yield keys, msgspec.to_builtins(value)

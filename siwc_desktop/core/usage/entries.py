@@ -43,7 +43,7 @@ OWN_PROFILE = "/siwc"
 
 
 def profile_label(profile: str) -> str:
-    """The plugin of version 0.1.0 does not name its profile."""
+    """The name is empty if the plugin reported none."""
     return "SIWC Desktop" if profile == OWN_PROFILE else profile or tr("Unknown profile")
 
 

@@ -85,7 +85,7 @@ class LiveRequest(_Record, frozen=True):
 
 
 class Host(_Record, frozen=True):
-    """The DSH that a bridge serves. The plugin of version 0.1.0 tells none of this."""
+    """The DSH that a bridge serves, as far as its plugin has reported."""
 
     profile: str | None = None
     dsh_version: str | None = None

@@ -213,7 +213,7 @@ class Tracker:
     def _record(self, entry: Entry) -> None:
         # Settings that cannot be read may hold the off switch.
         with suppress(SiwcError):
-            if self._settings.current().records_usage:
+            if self._settings.current().record_usage:
                 self.writer.write(entry)
             else:
                 self.writer.discard()

@@ -12,7 +12,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE
-from siwc_desktop.dsh.bridge.protocol import Hello, Ready, encode_line, protocol_error
+from siwc_desktop.dsh.bridge.protocol import Greeting, Hello, Ready, encode_line, protocol_error
 from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.dsh.host.process import NO_WINDOW
 
@@ -60,14 +60,9 @@ async def shake_hands(command: Sequence[str], home: Path, sandbox_url: str | Non
     return _read_ready(process.stdout.partition(b"\n")[0])
 
 
-class _AnyVersion(msgspec.Struct, tag="ready"):
-    protocol: int
-    version: str
-
-
 def _read_ready(line: bytes) -> Ready:
     try:
-        greeting = msgspec.json.decode(line, type=_AnyVersion)
+        greeting = msgspec.json.decode(line, type=Greeting)
         if greeting.protocol == CONTRACT.protocol:
             return msgspec.json.decode(line, type=Ready)
     except UNREADABLE:

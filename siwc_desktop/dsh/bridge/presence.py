@@ -20,7 +20,7 @@ class Presence:
         self._saving: asyncio.Task[None] | None = None
 
     def show(self) -> None:
-        """Before any report, because the plugin of version 0.1.0 sends none."""
+        """The profile is not known until the plugin reports it."""
         self._loaded = {Restart.APP.value: app_stamp()}
         self._provider.tracker.serve(Host(loaded=self._loaded))
 

@@ -123,20 +123,22 @@ class State(_Message, frozen=True):
     card_revision: int = 0
 
 
-class Ready(_Message, frozen=True):
+class Greeting(_Message, frozen=True, tag="ready"):
+    """All that a plugin of another protocol is told."""
+
     protocol: int
     version: str
-    state: State | None = None
+
+
+class Ready(Greeting, frozen=True, omit_defaults=False, tag="ready"):
+    state: State
     #: `direct`, the proxy's address, or the code of the error that stands in the way.
     route: str | None = None
-    #: A bridge that does not say this would end at a `Report`.
-    takes_reports: bool = False
-    #: Whether a `Stream` may have keys.
-    caches: bool = False
-    #: Whether it takes `AskCard`.
-    draws_card: bool = False
-    #: Whether it takes `Search`.
-    searches: bool = False
+    #: Always true. The protocol only grows, so no field is withdrawn.
+    takes_reports: bool = True
+    caches: bool = True
+    draws_card: bool = True
+    searches: bool = True
 
 
 class Cached(_Message, frozen=True):

@@ -29,6 +29,7 @@ from siwc_desktop.dsh.bridge.protocol import (
     Cancel,
     End,
     File,
+    Greeting,
     Hello,
     Incoming,
     Items,
@@ -92,23 +93,13 @@ class Server:
         if not isinstance(hello, Hello):
             raise protocol_error()
         if hello.protocol != CONTRACT.protocol:
-            self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__)))
+            self._pipes.send(encode_line(Greeting(CONTRACT.protocol, __version__)))
             return False
         route = await self._describe_route() if hello.describe_route else None
         if not hello.describe_route:
             self._provider.subscribe(self._language.follow)
             self._language.follow()
-        ready = Ready(
-            CONTRACT.protocol,
-            __version__,
-            self._state.start(),
-            route,
-            takes_reports=True,
-            caches=True,
-            draws_card=True,
-            searches=True,
-        )
-        self._pipes.send(encode_line(ready))
+        self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, self._state.start(), route)))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
             self._presence.show()
             # DSH may run for days, and an update of the app replaces its files meanwhile.

@@ -93,7 +93,7 @@ def _scheme(dark: bool) -> Colors:
 
 
 _colors = _scheme(dark=False)
-_chosen: Literal["light", "dark"] | None = None
+_chosen = "system"
 
 
 def colors() -> Colors:
@@ -139,18 +139,17 @@ def install(app: QApplication) -> None:
     apply(app, dark=app.styleHints().colorScheme() == Qt.ColorScheme.Dark)
 
 
-def choose(scheme: Literal["light", "dark"] | None) -> None:
-    """None follows the system."""
+def choose(scheme: Literal["system", "light", "dark"]) -> None:
     global _chosen
     if scheme != _chosen:
         _chosen, app = scheme, cast(QApplication, QApplication.instance())
         # This colours the title bar and the system's dialogs, on the platforms that can.
-        app.styleHints().setColorScheme(Qt.ColorScheme[scheme.title() if scheme else "Unknown"])
+        app.styleHints().setColorScheme(Qt.ColorScheme["Unknown" if scheme == "system" else scheme.title()])
         _follow(app, app.styleHints().colorScheme())
 
 
 def _follow(app: QApplication, system: Qt.ColorScheme) -> None:
-    dark = _chosen == "dark" if _chosen else system == Qt.ColorScheme.Dark
+    dark = system == Qt.ColorScheme.Dark if _chosen == "system" else _chosen == "dark"
     if dark != _colors.dark:
         apply(app, dark=dark)
 

@@ -38,8 +38,8 @@ class _Preferences(Dialog):
         self._window, self._in_order = window, asyncio.Lock()
 
         system = tr("Same as the system")
-        names: dict[Appearance | None, str] = {None: system, "light": tr("Light"), "dark": tr("Dark")}
-        self._appearance = settings.appearance or None
+        names: dict[Appearance, str] = {"system": system, "light": tr("Light"), "dark": tr("Dark")}
+        self._appearance = settings.appearance
         self._looks = Segmented(tr("Appearance"), names.items(), self._choose_appearance)
         self._looks.set_value(self._appearance)
         self._looks_row = Row(tr("Appearance"), "", self._looks)
@@ -64,16 +64,16 @@ class _Preferences(Dialog):
             tr("Both work only while this app is running. DSH works without it."),
         )
         background.add(
-            self._switch(tr("Notifications"), events, settings.notifies, provider.set_notifications)
+            self._switch(tr("Notifications"), events, settings.notifications, provider.set_notifications)
         )
-        background.add(self._switch(tr("Tray icon"), closing, settings.shows_tray, provider.set_tray))
+        background.add(self._switch(tr("Tray icon"), closing, settings.tray, provider.set_tray))
         self.body.addWidget(general)
         self.body.addSpacing(8)
         self.body.addWidget(background)
         self.add_button(tr("Close"), 0, Kind.PRIMARY)
 
-    def _choose_appearance(self, wanted: Appearance | None) -> None:
-        async def save(value: Appearance | None) -> None:
+    def _choose_appearance(self, wanted: Appearance) -> None:
+        async def save(value: Appearance) -> None:
             await self._window.context.provider.set_appearance(value)
             self._appearance = value
 

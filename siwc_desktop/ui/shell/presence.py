@@ -90,7 +90,7 @@ class Presence:
     # The tray
 
     def _update_tray(self, stored: Accounts | SiwcError) -> None:
-        wanted = self._settings.shows_tray and QSystemTrayIcon.isSystemTrayAvailable()
+        wanted = self._settings.tray and QSystemTrayIcon.isSystemTrayAvailable()
         if wanted:
             self.tray = self.tray or Tray(TrayActions(self._open, self._choose, self._quit, self._activity))
             self.tray.draw(self._tray_state(stored))
@@ -161,7 +161,7 @@ class Presence:
                     "account" if notice.kind is NoticeKind.SIGN_IN_ENDED else "activity", None
                 )
 
-        if self._settings.notifies:
+        if self._settings.notifications:
             self._notifications[notice.kind].replace(self._tasks.start(show(), self._window.show_error))
 
 

@@ -270,7 +270,7 @@ async def test_export_the_off_switch_and_clear(page, tmp_path):
 
     await click(page, "Record usage")
     await sees(page, "These figures leave out everything since")
-    assert not page.provider.settings.read().records_usage
+    assert not page.provider.settings.read().record_usage
     for answer in ("Cancel", "Clear"):
         assert page.report.isVisible()
         await pick(page, "More usage actions", "Clear…")

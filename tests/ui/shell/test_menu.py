@@ -36,7 +36,7 @@ async def window(provider):
     async with open_window(provider, size=(800, 560), environ={"PATH": ""}) as window:
         await window.warmed.wait()
         yield window
-    theme.choose(None)
+    theme.choose("system")
 
 
 def press(key, modifier=Qt.KeyboardModifier.NoModifier):
@@ -127,15 +127,15 @@ async def test_an_appearance_shows_at_once_and_is_there_before_the_next_first_pa
     QApplication.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Light)
     assert theme.colors().dark
 
-    theme.choose(None)  # As in a new process.
+    theme.choose("system")  # As in a new process.
     later = Window(Context(provider, {"PATH": ""}))
     assert theme.colors().dark
     await later.aclose()
     later.deleteLater()
     provider.check_for_changes()
-    await provider.set_appearance(None)
+    await provider.set_appearance("system")
     await until(lambda: not theme.colors().dark)
-    assert "appearance" not in provider.settings.path.read_text()
+    assert provider.settings.read().appearance == "system"
 
 
 async def test_a_language_change_asks_before_it_stops_a_sign_in(window, provider):

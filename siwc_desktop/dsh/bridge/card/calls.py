@@ -150,7 +150,7 @@ class Card:
 
     async def _tokens_today(self) -> int | None:
         with suppress(SiwcError):  # The Activity page says what is wrong with the ledger.
-            if self._provider.settings.current().records_usage:
+            if self._provider.settings.current().record_usage:
                 return (await self._provider.usage_today()).tokens
         return None
 

@@ -67,7 +67,7 @@ class ActivityPage(Page):
 
     def refresh(self) -> None:
         self._outdated.set()  # The report holds the accounts' labels.
-        self._recording = self.provider.settings.read().records_usage
+        self._recording = self.provider.settings.read().record_usage
         self.switch.setChecked(self._recording)
         self._draw_account(self.provider.accounts.read())
         self._draw_now()
