@@ -134,7 +134,7 @@ class Parts:
         import siwc_desktop.core.connectivity
         import siwc_desktop.core.responses.attachments
         import siwc_desktop.core.responses.inference
-        import siwc_desktop.core.responses.search
+        import siwc_desktop.core.responses.search.retries
         import siwc_desktop.core.usage.export
         import siwc_desktop.core.usage.notices  # noqa: F401
 

@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from siwc_desktop.core.accounts.store import SignInStage
     from siwc_desktop.core.network.draft import RouteDraft
     from siwc_desktop.core.network.routes import Route
-    from siwc_desktop.core.responses.chunks import Chunk, SearchResult
-    from siwc_desktop.core.responses.conversation import Request
-    from siwc_desktop.core.responses.search_request import Query
+    from siwc_desktop.core.responses.reply.chunks import Chunk, SearchResult
+    from siwc_desktop.core.responses.request.conversation import Request
+    from siwc_desktop.core.responses.search.query import Query
     from siwc_desktop.core.transfer.plan import ImportPlan
     from siwc_desktop.core.usage.live import Process
     from siwc_desktop.core.usage.notices import NoticeFeed
@@ -67,7 +67,7 @@ class Provider(Parts):
 
     async def search(self, query: Query) -> SearchResult:
         """A web search on the active account, with its retries."""
-        from siwc_desktop.core.responses.search import search
+        from siwc_desktop.core.responses.search.retries import search
 
         max_retries = self.settings.current().policy.max_retries
         return await search(query, self.stream, self.catalogs, self.tracker, max_retries)

@@ -18,8 +18,8 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr, trn
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.responses.chunks import BlockEnd, Finish, TextDelta, Usage, UsageChunk
-from siwc_desktop.core.responses.conversation import (
+from siwc_desktop.core.responses.reply.chunks import BlockEnd, Finish, TextDelta, Usage, UsageChunk
+from siwc_desktop.core.responses.request.conversation import (
     Attachment,
     Block,
     ImageBlock,

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.responses.conversation import Message, TextBlock
+from siwc_desktop.core.responses.request.conversation import Message, TextBlock
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.diagnostics.live import LivePlan, Session, plan_acceptance
 

@@ -10,7 +10,7 @@ import time
 from itertools import count
 
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.responses.pdfs import MAX_FILE_BYTES, MAX_TOTAL_BYTES
+from siwc_desktop.core.responses.request.pdfs import MAX_FILE_BYTES, MAX_TOTAL_BYTES
 from siwc_desktop.core.settings import TransportMode
 from tests.benchmarks.measure import MIB, SHORT, Row, resident_mib
 from tests.support.hosts import WebHost

@@ -7,10 +7,14 @@ from functools import partial
 import msgspec
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.responses.chunks import ReplayBlock, ReplayState
-from siwc_desktop.core.responses.conversation import ReasoningBlock, TextBlock, ToolCallBlock, decode_request
-from siwc_desktop.core.responses.replay import Replay, digest_of, origin_of
-from siwc_desktop.core.responses.request import build_body
+from siwc_desktop.core.responses.request.body import build_body
+from siwc_desktop.core.responses.request.conversation import (
+    ReasoningBlock,
+    TextBlock,
+    ToolCallBlock,
+    decode_request,
+)
+from siwc_desktop.core.responses.request.replay import Replay, ReplayBlock, ReplayState, digest_of, origin_of
 from tests.benchmarks.canned import MODEL, Stream, rig
 from tests.benchmarks.measure import Row, allocated_mib, interleaved
 

@@ -5,8 +5,8 @@ import time
 from functools import partial
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.responses.chunks import BlockEnd, Finish
-from siwc_desktop.core.responses.conversation import Message, Request, TextBlock, Tool
+from siwc_desktop.core.responses.reply.chunks import BlockEnd, Finish
+from siwc_desktop.core.responses.request.conversation import Message, Request, TextBlock, Tool
 from tests.benchmarks.canned import MODEL, Stream, in_bulk, rig
 from tests.benchmarks.measure import MIB, Row, allocated_mib, interleaved
 

@@ -11,8 +11,8 @@ with atheris.instrument_imports(include=["siwc_desktop"]):
     import msgspec
 
     from siwc_desktop.base.errors import SiwcError
-    from siwc_desktop.core.responses.conversation import decode_request
-    from siwc_desktop.core.responses.request import affinity
+    from siwc_desktop.core.responses.request.body import affinity
+    from siwc_desktop.core.responses.request.conversation import decode_request
     from siwc_desktop.dsh.bridge.protocol import End, Stream, encode_line, parse_line
     from siwc_desktop.dsh.bridge.shapes import host_failure
 

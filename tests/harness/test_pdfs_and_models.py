@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from siwc_desktop.core.responses.pdfs import MAX_FILE_BYTES, Reason
+from siwc_desktop.core.responses.request.pdfs import MAX_FILE_BYTES, Reason
 from siwc_desktop.simulator import Reply, ToolCall
 from tests.harness.test_broken_bridge import command_rows, stop_bridge
 from tests.harness.test_turns import BUSY

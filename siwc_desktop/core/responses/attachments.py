@@ -17,10 +17,11 @@ from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.catalog.catalogs import Catalogs
-from siwc_desktop.core.responses import pdfs
-from siwc_desktop.core.responses.chunks import Stream
-from siwc_desktop.core.responses.conversation import AttachedFile, Request
-from siwc_desktop.core.responses.pdfs import Outcome, Reason
+from siwc_desktop.core.responses.reply.chunks import Stream
+from siwc_desktop.core.responses.request import pdfs
+from siwc_desktop.core.responses.request.conversation import AttachedFile, Request
+from siwc_desktop.core.responses.request.pdfs import Outcome, Reason
+from siwc_desktop.core.responses.request.projection import prepare
 
 #: Gives the file with this attachment ID as base64, or nothing if it cannot be read.
 Read = Callable[[str], Awaitable[bytes]]
@@ -71,7 +72,8 @@ class Attachments:
         self._records: OrderedDict[tuple[str | None, str, AttachedFile], _Record] = OrderedDict()
 
     async def stream(self, request: Request, read: Read, send: Callable[[Request], Stream]) -> Stream:
-        files = pdfs.pdfs_in(request.messages) if request.holds_conversation else []
+        prepared = list(map(prepare, request.messages))
+        files = pdfs.pdfs_in(prepared) if request.holds_conversation else []
         account_id = self._accounts.read().active_id
         records = {file: self._record(account_id, request.model, file) for file in files}
         left_out: LeftOut = {}
@@ -82,7 +84,7 @@ class Attachments:
         tries: list[LeftOut] | None = None
         while True:
             outcomes = await self._choose(records, left_out, read)
-            messages = pdfs.with_pdfs(request.messages, outcomes)
+            messages = pdfs.with_pdfs(prepared, outcomes)
             async with aclosing(send(replace(request, messages=messages))) as stream:
                 try:
                     first = await anext(stream)

@@ -18,23 +18,23 @@ from siwc_desktop.core.api_errors import ApiErrorBody
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.responses import errors
-from siwc_desktop.core.responses.chunks import Chunk, Usage
-from siwc_desktop.core.responses.conversation import Request
-from siwc_desktop.core.responses.exchange import Incoming, Outgoing
 from siwc_desktop.core.responses.memory import SessionMemories
-from siwc_desktop.core.responses.over_http import OverHttp
-from siwc_desktop.core.responses.over_websocket import OverWebSocket
-from siwc_desktop.core.responses.replay import Replay, origin_of
-from siwc_desktop.core.responses.reply import ReplyReader
-from siwc_desktop.core.responses.request import (
+from siwc_desktop.core.responses.reply.chunks import Chunk, Usage
+from siwc_desktop.core.responses.reply.reader import ReplyReader
+from siwc_desktop.core.responses.request.body import (
     affinity,
     build_body,
     encode_body,
     refuse_controls,
     tool_names,
 )
-from siwc_desktop.core.responses.search_reply import SearchReader
-from siwc_desktop.core.responses.search_request import SearchRequest, explain_refusal, search_body
+from siwc_desktop.core.responses.request.conversation import Request
+from siwc_desktop.core.responses.request.replay import Replay, origin_of
+from siwc_desktop.core.responses.search.query import SearchRequest, explain_refusal, search_body
+from siwc_desktop.core.responses.search.results import SearchReader
+from siwc_desktop.core.responses.transport.exchange import Incoming, Outgoing
+from siwc_desktop.core.responses.transport.http import OverHttp
+from siwc_desktop.core.responses.transport.websocket import OverWebSocket
 from siwc_desktop.core.responses.watchdog import Watchdog
 from siwc_desktop.core.settings import SettingsFile, TransportMode
 from siwc_desktop.core.timing.log import TimingLog

@@ -5,14 +5,14 @@ from collections.abc import AsyncGenerator
 
 from siwc_desktop.base.watch import Watch
 from siwc_desktop.core.responses.attempt import Attempt, Services, Transports
-from siwc_desktop.core.responses.chunks import Chunk
-from siwc_desktop.core.responses.conversation import Request
 from siwc_desktop.core.responses.errors import disposed
 from siwc_desktop.core.responses.memory import SessionMemories
-from siwc_desktop.core.responses.over_http import OverHttp
-from siwc_desktop.core.responses.over_websocket import OverWebSocket
-from siwc_desktop.core.responses.search_request import SearchRequest
-from siwc_desktop.core.responses.sockets import Sockets
+from siwc_desktop.core.responses.reply.chunks import Chunk
+from siwc_desktop.core.responses.request.conversation import Request
+from siwc_desktop.core.responses.search.query import SearchRequest
+from siwc_desktop.core.responses.transport.http import OverHttp
+from siwc_desktop.core.responses.transport.sockets import Sockets
+from siwc_desktop.core.responses.transport.websocket import OverWebSocket
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.core.usage.tracker import Ending, Tracker
 

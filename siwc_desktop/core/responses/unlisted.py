@@ -17,8 +17,8 @@ from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.catalog.choices import ADDED_EFFORTS, added_model, checked_slug, with_added
 from siwc_desktop.core.catalog.context import parse_size
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.responses.chunks import Stream
-from siwc_desktop.core.responses.conversation import (
+from siwc_desktop.core.responses.reply.chunks import Stream
+from siwc_desktop.core.responses.request.conversation import (
     Attachment,
     Block,
     ImageBlock,

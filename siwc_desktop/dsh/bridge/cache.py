@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
-from siwc_desktop.core.responses.conversation import Message, Request, Tool, decode_request
-from siwc_desktop.core.responses.projection import prepare
+from siwc_desktop.core.responses.request.conversation import Message, Request, Tool, decode_request
+from siwc_desktop.core.responses.request.projection import prepare
 from siwc_desktop.dsh.bridge.protocol import Cached, Keys
 
 MAX_BYTES = 32 << 20
@@ -77,7 +77,8 @@ class MessageCache:
 
 
 def _read_message(data: bytes) -> _Entry:
-    return _Entry(*prepare(decode_mended(_message, data)))
+    message = prepare(decode_mended(_message, data))
+    return _Entry(message, message.size)
 
 
 def _read_tools(data: bytes) -> _Entry:

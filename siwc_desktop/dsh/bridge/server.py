@@ -13,8 +13,8 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.responses.conversation import Request, decode_request
-from siwc_desktop.core.responses.search_request import decode_query
+from siwc_desktop.core.responses.request.conversation import Request, decode_request
+from siwc_desktop.core.responses.search.query import decode_query
 from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.dsh.bridge.bugs import BugLog
 from siwc_desktop.dsh.bridge.cache import MessageCache

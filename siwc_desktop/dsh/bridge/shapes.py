@@ -5,8 +5,8 @@ from typing import Literal
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.responses.conversation import Shape
-from siwc_desktop.core.responses.images import OffloadRequiredError
+from siwc_desktop.core.responses.request.conversation import Shape
+from siwc_desktop.core.responses.request.images import OffloadRequiredError
 from siwc_desktop.dsh.contract import PROVIDER_ID
 
 _EFFORT_NAMES = {"xhigh": "Extra high"}

@@ -14,7 +14,7 @@ from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
+from siwc_desktop.core.responses.request.conversation import Message, Request, TextBlock
 from siwc_desktop.core.usage.ledger import Ledger
 from siwc_desktop.core.usage.writer import append
 from siwc_desktop.diagnostics.selftest.offline import offline_environment, write_offline_patch

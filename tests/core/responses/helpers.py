@@ -8,11 +8,11 @@ import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.models import Effort, Model
-from siwc_desktop.core.responses.chunks import BlockEnd, Finish
-from siwc_desktop.core.responses.conversation import decode_request
-from siwc_desktop.core.responses.replay import Replay, origin_of
-from siwc_desktop.core.responses.reply import ReplyReader
-from siwc_desktop.core.responses.request import build_body
+from siwc_desktop.core.responses.reply.chunks import BlockEnd, Finish
+from siwc_desktop.core.responses.reply.reader import ReplyReader
+from siwc_desktop.core.responses.request.body import build_body
+from siwc_desktop.core.responses.request.conversation import decode_request
+from siwc_desktop.core.responses.request.replay import Replay, origin_of
 
 MODEL = "sample-1.5-vega"
 READ = {"name": "read", "description": "Reads a file.", "parameters": {"type": "object"}}

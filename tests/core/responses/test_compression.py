@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siwc_desktop.core.responses import compression
-from siwc_desktop.core.responses.compression import Compressor, zstd
+from siwc_desktop.core.responses.transport import compression
+from siwc_desktop.core.responses.transport.compression import Compressor, zstd
 from siwc_desktop.simulator import Fault, faults
 from siwc_desktop.simulator.limits import Limits
 from tests.core.responses.helpers import ask, failure, request, set_policy, user

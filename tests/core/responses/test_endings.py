@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.responses.chunks import Finish
+from siwc_desktop.core.responses.reply.chunks import Finish
 from siwc_desktop.dsh.bridge.shapes import HostFailure, host_failure
 from siwc_desktop.simulator import (
     Completed,

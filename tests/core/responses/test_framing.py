@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.responses.framing import Framer
+from siwc_desktop.core.responses.reply.framing import Framer
 from tests.core.responses.helpers import cut
 
 BOM = b"\xef\xbb\xbf"

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from siwc_desktop.base import watch
-from siwc_desktop.core.responses.chunks import Finish, TextDelta
-from siwc_desktop.core.responses.request import AFFINITY_HEADERS, affinity
+from siwc_desktop.core.responses.reply.chunks import Finish, TextDelta
+from siwc_desktop.core.responses.request.body import AFFINITY_HEADERS, affinity
 from siwc_desktop.simulator import (
     Completed,
     Drop,

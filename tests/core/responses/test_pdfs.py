@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.responses import pdfs
-from siwc_desktop.core.responses.over_websocket import MAX_MESSAGE_BYTES
-from siwc_desktop.core.responses.pdfs import Reason
-from siwc_desktop.core.responses.projection import prepare
+from siwc_desktop.core.responses.request import pdfs
+from siwc_desktop.core.responses.request.pdfs import Reason
+from siwc_desktop.core.responses.request.projection import prepare
+from siwc_desktop.core.responses.transport.websocket import MAX_MESSAGE_BYTES
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.core.usage.live import Host
 from siwc_desktop.simulator import faults
@@ -50,7 +50,7 @@ class Conversation:
         self.simulator.clear_requests()
         asked = request(*self.messages, sessionId="s", **options)
         if prepared:
-            asked = replace(asked, messages=[prepare(each)[0] for each in asked.messages])
+            asked = replace(asked, messages=[prepare(each) for each in asked.messages])
         async for _ in self.provider.attachments.stream(asked, self.read, self.provider.stream):
             pass
         return self.simulator.requests("responses")

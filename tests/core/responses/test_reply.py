@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siwc_desktop.core.responses.chunks import Finish, ReasoningDelta, TextDelta, ToolCallDelta
-from siwc_desktop.core.responses.reply import ITEM_BYTES
+from siwc_desktop.core.responses.reply.chunks import Finish, ReasoningDelta, TextDelta, ToolCallDelta
+from siwc_desktop.core.responses.reply.reader import ITEM_BYTES
 from tests.core.responses.helpers import (
     added,
     blocks,

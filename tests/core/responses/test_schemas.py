@@ -5,10 +5,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from siwc_desktop.core.responses.conversation import decode_request
-from siwc_desktop.core.responses.replay import Replay
-from siwc_desktop.core.responses.request import build_body, encode_body
-from siwc_desktop.core.responses.schemas import wire_schema
+from siwc_desktop.core.responses.request.body import build_body, encode_body
+from siwc_desktop.core.responses.request.conversation import decode_request
+from siwc_desktop.core.responses.request.replay import Replay
+from siwc_desktop.core.responses.request.schemas import wire_schema
 from siwc_desktop.simulator.faults import api_error
 from siwc_desktop.simulator.validation import check_schema
 from siwc_desktop.simulator.wire import RefusedError

@@ -5,7 +5,7 @@ import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.models import Effort, Model
-from siwc_desktop.core.responses.search_request import Query, decode_query, search_body, search_request
+from siwc_desktop.core.responses.search.query import Query, decode_query, search_body, search_request
 from siwc_desktop.core.usage import tracker
 from siwc_desktop.core.usage.reports import Split
 from siwc_desktop.simulator import (

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siwc_desktop.core.responses.sources import (
+from siwc_desktop.core.responses.search.sources import (
     MAX_TITLE_LENGTH,
     choose_sources,
     clean_url,

@@ -10,9 +10,11 @@ import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.network import websocket
-from siwc_desktop.core.responses import over_websocket, sockets, wire
-from siwc_desktop.core.responses.chunks import Finish
-from siwc_desktop.core.responses.continuation import Create
+from siwc_desktop.core.responses.reply.chunks import Finish
+from siwc_desktop.core.responses.request import wire
+from siwc_desktop.core.responses.transport import sockets
+from siwc_desktop.core.responses.transport import websocket as over_websocket
+from siwc_desktop.core.responses.transport.continuation import Create
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.simulator import (
     Completed,

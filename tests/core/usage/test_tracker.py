@@ -8,7 +8,7 @@ import pytest
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.responses.search_request import Query
+from siwc_desktop.core.responses.search.query import Query
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.core.usage.live import RETRY_GRACE_SECONDS, Host, Stage, running
 from siwc_desktop.core.usage.notices import NoticeKind
@@ -169,7 +169,7 @@ async def test_with_the_ledger_off_nothing_is_saved_and_each_notice_still_comes_
     assert not bridge.home.usage_file.exists()
 
     await bridge.set_usage_recording(True)
-    assert "recordUsage" not in bridge.settings.path.read_text()
+    assert bridge.settings.read().record_usage
 
 
 async def test_a_ledger_that_takes_no_write_holds_up_no_request_and_is_caught_up(bridge, monkeypatch):

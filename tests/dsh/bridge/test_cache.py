@@ -11,9 +11,9 @@ import pytest
 from msgspec.structs import replace
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.responses.conversation import decode_request
-from siwc_desktop.core.responses.replay import Replay, origin_of
-from siwc_desktop.core.responses.request import build_body
+from siwc_desktop.core.responses.request.body import build_body
+from siwc_desktop.core.responses.request.conversation import decode_request
+from siwc_desktop.core.responses.request.replay import Replay, origin_of
 from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.protocol import Keys
 from tests.core.responses.helpers import (
@@ -105,7 +105,7 @@ def outcome(request, model, origin, refused):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_any_history_gives_the_same_bytes_as_a_full_send(seed, monkeypatch):
-    monkeypatch.setattr("siwc_desktop.core.responses.images.MAX_IMAGE_BYTES", 200)
+    monkeypatch.setattr("siwc_desktop.core.responses.request.images.MAX_IMAGE_BYTES", 200)
     chance = random.Random(seed)
     limit = chance.choice([5000, 20_000, 1 << 20])
     plugin, sessions = Plugin(MessageCache(limit)), [[user("One")], [user("Two")]]

@@ -16,7 +16,7 @@ from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import catalog, tr
 from siwc_desktop.core.accounts.store import SecretStore
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.responses.conversation import decode_request
+from siwc_desktop.core.responses.request.conversation import decode_request
 from siwc_desktop.dsh.bridge.card import window
 from siwc_desktop.dsh.bridge.card.calls import Card
 from siwc_desktop.simulator import Fault, Gate, Reply, Usage, approve, deny

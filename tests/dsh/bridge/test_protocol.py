@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from siwc_desktop import RESOURCES, __version__
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.policy.declarations import SETTINGS
-from siwc_desktop.core.responses.conversation import decode_request
+from siwc_desktop.core.responses.request.conversation import decode_request
 from siwc_desktop.dsh.bridge.protocol import Stream, parse_line
 from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, PROVIDER_ID
 

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from siwc_desktop.base import files
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.responses.conversation import Message, Request, TextBlock
+from siwc_desktop.core.responses.request.conversation import Message, Request, TextBlock
 from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.core.usage.live import Host
 from siwc_desktop.simulator import Failed, Gate, Pause, Reply, approve, faults

@@ -6,11 +6,16 @@ import msgspec
 
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.responses import errors
-from siwc_desktop.core.responses.chunks import BlockType, ReplayBlock
-from siwc_desktop.core.responses.conversation import OutputBlock, ReasoningBlock, TextBlock, ToolCallBlock
-from siwc_desktop.core.responses.events import Item, Part
-from siwc_desktop.core.responses.replay import SUMMARY_SEPARATOR, digest_of
-from siwc_desktop.core.responses.wire import NAMESPACE
+from siwc_desktop.core.responses.reply.chunks import BlockType
+from siwc_desktop.core.responses.reply.events import Item, Part
+from siwc_desktop.core.responses.request.conversation import (
+    OutputBlock,
+    ReasoningBlock,
+    TextBlock,
+    ToolCallBlock,
+)
+from siwc_desktop.core.responses.request.replay import SUMMARY_SEPARATOR, ReplayBlock, digest_of
+from siwc_desktop.core.responses.request.wire import NAMESPACE
 
 _BLOCK_TYPES: dict[str, BlockType] = {
     "message": "text",

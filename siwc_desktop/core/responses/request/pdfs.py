@@ -11,9 +11,9 @@ from enum import Enum
 import msgspec
 from msgspec.structs import replace
 
-from siwc_desktop.core.responses import wire
-from siwc_desktop.core.responses.conversation import AttachedFile, Message, TextBlock
-from siwc_desktop.core.responses.projection import PreparedInput, prepare
+from siwc_desktop.core.responses.request import wire
+from siwc_desktop.core.responses.request.conversation import AttachedFile, Message
+from siwc_desktop.core.responses.request.projection import Prepared, PreparedInput
 
 #: Over HTTP every step uploads the files again. As base64, a request's files fill two thirds of a WebSocket
 #: message, which leaves room for a full context of text.
@@ -23,7 +23,9 @@ MAX_TOTAL_BYTES = 8 << 20
 _SUFFIX = ".pdf"
 #: PDF readers look for the header in the first KiB, which is this much base64.
 _HEADER_CHARACTERS = 1368
-_INCLUDED = "[This PDF is included in the conversation, so you do not need a tool to read it.]"
+_INCLUDED = wire.InputText.of(
+    "[This PDF is included in the conversation, so you do not need a tool to read it.]"
+)
 
 
 class Reason(Enum):
@@ -47,12 +49,13 @@ class Reason(Enum):
 Outcome = msgspec.Raw | Reason
 
 
-def pdfs_in(messages: list[Message]) -> list[AttachedFile]:
+def pdfs_in(messages: list[Prepared]) -> list[AttachedFile]:
     """The files that are named as PDFs, from the newest message to the oldest."""
     return [
         file
         for message in reversed(messages)
-        for file in _files_of(message)
+        if isinstance(message, PreparedInput)
+        for file in message.files.values()
         if file.name.lower().endswith(_SUFFIX)
     ]
 
@@ -72,7 +75,7 @@ def encode_pdf(base64: bytes) -> Outcome:
     return msgspec.Raw(memoryview(msgspec.json.encode(f"data:application/pdf;base64,{text}")).tobytes())
 
 
-def with_pdfs(messages: list[Message], outcomes: Mapping[AttachedFile, Outcome]) -> list[Message]:
+def with_pdfs(messages: list[Prepared], outcomes: Mapping[AttachedFile, Outcome]) -> list[Message]:
     """Each file's text, which holds its path, is followed by the file or by the reason why not."""
     sent: set[str] = set()
 
@@ -80,40 +83,27 @@ def with_pdfs(messages: list[Message], outcomes: Mapping[AttachedFile, Outcome])
         outcome = outcomes[file]
         if isinstance(outcome, Reason):
             return [
-                wire.InputText(
+                wire.InputText.of(
                     f"[This PDF is not included in the conversation, because {outcome.value}. "
                     "Use a tool on its path if you need its content, and tell the user if that fails.]"
                 )
             ]
         if file.attachment_id in sent:
-            return [wire.InputText(_INCLUDED)]
+            return [_INCLUDED]
         sent.add(file.attachment_id)
         # The service tells a file's type by its name, in lower case.
         return [
-            wire.InputText(_INCLUDED),
+            _INCLUDED,
             wire.InputFile((file.name[: -len(_SUFFIX)] or "file") + _SUFFIX, outcome),
         ]
 
-    def completed(message: Message) -> Message:
-        if not any(file in outcomes for file in _files_of(message)):
+    def completed(message: Prepared) -> Prepared:
+        if not (isinstance(message, PreparedInput) and message.files):
             return message
-        prepared = message if isinstance(message, PreparedInput) else prepare(message)[0]
-        assert isinstance(prepared, PreparedInput)
         parts: list[wire.InputPart] = []
-        for index, part in enumerate(prepared.parts):
-            file = prepared.files.get(index)
+        for index, part in enumerate(message.parts):
+            file = message.files.get(index)
             parts += [part, *(parts_for(file) if file and file in outcomes else ())]
-        return replace(prepared, parts=parts)
+        return replace(message, parts=parts)
 
     return list(map(completed, messages))
-
-
-def _files_of(message: Message) -> list[AttachedFile]:
-    """Only the user's own: the service is not known to take a file in a tool's result."""
-    if message.role != "user":
-        return []
-    if isinstance(message, PreparedInput):
-        return list(message.files.values())
-    return [
-        block.file for block in message.content if isinstance(block, TextBlock) and block.file and block.text
-    ]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from siwc_desktop.core.responses import wire
-from siwc_desktop.core.responses.events import Item
+from siwc_desktop.core.responses.reply.events import Item
+from siwc_desktop.core.responses.request import wire
 
 _encode = msgspec.json.encode
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw])

@@ -8,24 +8,23 @@ import re
 from collections import deque
 from hashlib import sha256
 
-from siwc_desktop.core.responses import wire
-from siwc_desktop.core.responses.conversation import Message, ToolCallBlock
-from siwc_desktop.core.responses.images import Images
-from siwc_desktop.core.responses.projection import (
+import msgspec
+
+from siwc_desktop.core.responses.request import wire
+from siwc_desktop.core.responses.request.conversation import Message
+from siwc_desktop.core.responses.request.projection import (
     PreparedCall,
     PreparedInput,
     PreparedOutput,
-    input_parts,
-    join_lines,
-    outputs,
-    text_of,
+    prepare,
+    unsupported_content,
 )
-from siwc_desktop.core.responses.replay import Replay
+from siwc_desktop.core.responses.request.replay import Replay
 
 _ACCEPTED_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _UNACCEPTED_CHARACTER = re.compile(r"[^A-Za-z0-9_-]")
 _NO_RESULT = "[No result was recorded for this call. It may not have run.]"
-_NO_CALL = "[The result of an earlier tool call follows.]"
+_NO_CALL = wire.InputText.of("[The result of an earlier tool call follows.]")
 
 
 def wire_name(name: str) -> str:
@@ -36,51 +35,44 @@ def wire_name(name: str) -> str:
 
 
 class History:
-    def __init__(self, replay: Replay, images: Images) -> None:
+    def __init__(self, replay: Replay) -> None:
         self._replay = replay
-        self._images = images
-        self._instructions: list[str] = []
+        #: Of each image, oldest first.
+        self.image_sizes: list[int] = []
         self._items: list[wire.InputItem] = []
         self._call_ids: set[str] = set()
         #: The IDs sent for calls that have no result yet, by DSH's ID.
         self._unanswered: dict[str | None, deque[str]] = {}
 
-    def project(self, system: str | None, messages: list[Message]) -> tuple[str, list[wire.InputItem]]:
+    def project(self, messages: list[Message]) -> tuple[msgspec.Raw | None, list[wire.InputItem]]:
         """The instructions and the input."""
-        self._instructions += [system] if system else []
-        for message in messages:
-            if message.role == "assistant":
+        instructions: list[wire.InputPart] = []
+        for message in map(prepare, messages):
+            if isinstance(message, PreparedOutput):
                 self._add_assistant(message)
-            elif message.role == "tool":
+                continue
+            self.image_sizes += message.image_sizes
+            if message.role == "tool":
                 self._add_result(message)
             elif message.role == "system" and not self._items:
-                self._instructions += filter(None, map(text_of, message.content))
-            elif parts := self._parts(message):
+                if message.image_sizes:
+                    raise unsupported_content()
+                instructions += message.parts
+            elif message.parts:
                 self._items.append(
-                    wire.InputMessage("user" if message.role == "user" else "developer", parts)
+                    wire.InputMessage("user" if message.role == "user" else "developer", message.parts)
                 )
-        return "\n\n".join(self._instructions), self._paired_items()
+        return _joined(instructions, "\n\n") if instructions else None, self._paired_items()
 
-    def _parts(self, message: Message) -> list[wire.InputPart]:
-        if isinstance(message, PreparedInput):
-            self._images.count(message.image_sizes)
-            return message.parts
-        return input_parts(message.content, self._images)
-
-    def _add_assistant(self, message: Message) -> None:
-        if isinstance(message, PreparedOutput):
-            items = (
-                message.replayed if message.state and self._replay.admit(message.state) else message.visible
-            )
-        else:
-            items = outputs(message.content, self._replay.entries(message))
-        for item in items:
-            if isinstance(item, (ToolCallBlock, PreparedCall)):
+    def _add_assistant(self, message: PreparedOutput) -> None:
+        replays = message.state and self._replay.admit(message.state)
+        for item in message.replayed if replays else message.visible:
+            if isinstance(item, PreparedCall):
                 self._add_call(item)
             else:
                 self._items.append(item)
 
-    def _add_call(self, block: ToolCallBlock | PreparedCall) -> None:
+    def _add_call(self, block: PreparedCall) -> None:
         call_id = wire_name(block.id)
         if call_id in self._call_ids:
             call_id = wire_name(f"{block.id} {len(self._call_ids)}")
@@ -88,14 +80,12 @@ class History:
         self._unanswered.setdefault(block.id, deque()).append(call_id)
         self._items.append(wire.FunctionCall(wire.NAMESPACE, call_id, wire_name(block.name), block.arguments))
 
-    def _add_result(self, message: Message) -> None:
-        parts = self._parts(message)
-        waiting = self._unanswered.get(message.tool_call_id)
+    def _add_result(self, message: PreparedInput) -> None:
+        parts, waiting = message.parts, self._unanswered.get(message.tool_call_id)
         if not waiting:
-            self._items.append(wire.InputMessage("user", [wire.InputText(_NO_CALL), *parts]))
+            self._items.append(wire.InputMessage("user", [_NO_CALL, *parts]))
             return
-        texts = [part.text for part in parts if isinstance(part, wire.InputText)]
-        output = join_lines(texts) if len(texts) == len(parts) else parts
+        output = parts if message.image_sizes else _joined(parts, "\n")
         self._items.append(wire.FunctionOutput(waiting.popleft(), output))
         if not waiting:
             del self._unanswered[message.tool_call_id]
@@ -110,3 +100,13 @@ class History:
             if isinstance(item, wire.FunctionCall) and item.call_id in unanswered:
                 paired.append(wire.FunctionOutput(item.call_id, _NO_RESULT))
         return paired
+
+
+def _joined(parts: list[wire.InputPart], separator: str) -> msgspec.Raw:
+    """Their texts as one JSON string, without decoding them."""
+    texts = [part.text for part in parts if isinstance(part, wire.InputText)]
+    if len(texts) == 1:
+        return texts[0]
+    return msgspec.Raw(
+        b'"%b"' % msgspec.json.encode(separator)[1:-1].join(memoryview(text)[1:-1] for text in texts)
+    )

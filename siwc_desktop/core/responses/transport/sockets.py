@@ -11,7 +11,7 @@ from siwc_desktop.core.accounts.sessions import Access
 from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.network.client import Link
 from siwc_desktop.core.network.websocket import WebSocket
-from siwc_desktop.core.responses.continuation import Held
+from siwc_desktop.core.responses.transport.continuation import Held
 from siwc_desktop.core.settings import NetworkSettings, SettingsFile
 
 MAX_SOCKETS = 16

@@ -22,10 +22,10 @@ from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.errors import UnsentError, connection_lost
 from siwc_desktop.core.network.websocket import Ending, WebSocket
 from siwc_desktop.core.responses import errors
-from siwc_desktop.core.responses.continuation import Create, as_input
-from siwc_desktop.core.responses.events import event_type
-from siwc_desktop.core.responses.exchange import Incoming, Outgoing, Receiver
-from siwc_desktop.core.responses.sockets import Kept, Sockets
+from siwc_desktop.core.responses.reply.events import event_type
+from siwc_desktop.core.responses.transport.continuation import Create, as_input
+from siwc_desktop.core.responses.transport.exchange import Incoming, Outgoing, Receiver
+from siwc_desktop.core.responses.transport.sockets import Kept, Sockets
 
 MAX_MESSAGE_BYTES = 16 << 20
 #: After this many new sockets have failed in a row, none is opened for a while.

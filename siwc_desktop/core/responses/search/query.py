@@ -9,8 +9,8 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.responses import wire
-from siwc_desktop.core.responses.conversation import Request, Shape
+from siwc_desktop.core.responses.request import wire
+from siwc_desktop.core.responses.request.conversation import Request, Shape
 from siwc_desktop.core.usage.entries import Purpose
 
 MAX_SOURCES = 1000
@@ -77,7 +77,7 @@ def search_body(request: SearchRequest, model: Model) -> wire.Body:
         tools=[wire.WebSearch()],
         # Otherwise the model may answer from memory.
         tool_choice="required",
-        input=[wire.InputMessage("user", [wire.InputText(request.query)])],
+        input=[wire.InputMessage("user", [wire.InputText.of(request.query)])],
     )
 
 

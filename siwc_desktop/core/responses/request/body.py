@@ -10,12 +10,12 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.responses import wire
-from siwc_desktop.core.responses.conversation import Request, Tool
-from siwc_desktop.core.responses.history import History, wire_name
-from siwc_desktop.core.responses.images import Images
-from siwc_desktop.core.responses.replay import Replay
-from siwc_desktop.core.responses.schemas import wire_schema
+from siwc_desktop.core.responses.request import wire
+from siwc_desktop.core.responses.request.conversation import Message, Request, TextBlock, Tool
+from siwc_desktop.core.responses.request.history import History, wire_name
+from siwc_desktop.core.responses.request.images import check_images
+from siwc_desktop.core.responses.request.replay import Replay
+from siwc_desktop.core.responses.request.schemas import wire_schema
 
 
 def refuse_controls(request: Request) -> None:
@@ -44,9 +44,10 @@ def build_body(request: Request, model: Model, affinity: str | None, replay: Rep
     reasoning = _reasoning(request.reasoning_effort, model)
     # A title has a small cap, and DSH discards one that passes it.
     verbosity = model.own_verbosity if request.holds_conversation else None
-    images = Images(accepted="image" in model.inputs)
-    instructions, items = History(replay, images).project(request.system, request.messages)
-    images.check_total()
+    history = History(replay)
+    system = [Message("system", [TextBlock(request.system)])] if request.system else []
+    instructions, items = history.project([*system, *request.messages])
+    check_images(history.image_sizes, accepted="image" in model.inputs)
     if not items:
         raise SiwcError(Code.REQUEST_EMPTY, tr("There is no message to send."), tr("Write a prompt first."))
     return wire.Body(
@@ -54,7 +55,7 @@ def build_body(request: Request, model: Model, affinity: str | None, replay: Rep
         store=False,
         stream=True,
         include=["reasoning.encrypted_content"],
-        instructions=instructions or None,
+        instructions=instructions,
         reasoning=reasoning,
         text=wire.TextOptions(verbosity) if verbosity else None,
         prompt_cache_key=affinity,

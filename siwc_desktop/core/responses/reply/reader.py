@@ -12,8 +12,9 @@ import msgspec
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.json_text import UNREADABLE
 from siwc_desktop.core.api_errors import ApiErrorBody
-from siwc_desktop.core.responses import errors, events
-from siwc_desktop.core.responses.chunks import (
+from siwc_desktop.core.responses import errors
+from siwc_desktop.core.responses.reply import events
+from siwc_desktop.core.responses.reply.chunks import (
     BlockEnd,
     BlockStart,
     BlockType,
@@ -21,19 +22,21 @@ from siwc_desktop.core.responses.chunks import (
     Finish,
     FinishReason,
     ReasoningDelta,
-    ReplayBlock,
-    ReplayOrigin,
-    ReplayState,
     TextDelta,
     ToolCallDelta,
     Usage,
     UsageChunk,
 )
-from siwc_desktop.core.responses.conversation import OutputBlock, TextBlock, ToolCallBlock
-from siwc_desktop.core.responses.events import ArgumentsDelta, MessageDelta, SummaryDelta, decode_event
-from siwc_desktop.core.responses.framing import Framer
-from siwc_desktop.core.responses.items import block_of, block_type_of, call_of
-from siwc_desktop.core.responses.replay import SUMMARY_SEPARATOR
+from siwc_desktop.core.responses.reply.events import ArgumentsDelta, MessageDelta, SummaryDelta, decode_event
+from siwc_desktop.core.responses.reply.framing import Framer
+from siwc_desktop.core.responses.reply.items import block_of, block_type_of, call_of
+from siwc_desktop.core.responses.request.conversation import OutputBlock, TextBlock, ToolCallBlock
+from siwc_desktop.core.responses.request.replay import (
+    SUMMARY_SEPARATOR,
+    ReplayBlock,
+    ReplayOrigin,
+    ReplayState,
+)
 
 #: Counted towards the output limit for each item, so that endless empty items reach it too.
 ITEM_BYTES = 64

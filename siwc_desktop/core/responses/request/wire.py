@@ -1,6 +1,6 @@
 """The body of a Responses request. A field that is not declared here cannot be sent."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 
@@ -15,11 +15,15 @@ class _Wire(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class InputText(_Wire, tag="input_text"):
-    text: Text
+    text: msgspec.Raw
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        return cls(msgspec.Raw(msgspec.json.encode(text)))
 
 
 class InputImage(_Wire, tag="input_image"):
-    image_url: Text
+    image_url: msgspec.Raw
     detail: Literal["auto"]
 
 
@@ -73,7 +77,8 @@ class FunctionOutput(_Wire, tag="function_call_output"):
     output: Text | list[InputPart]
 
 
-InputItem = InputMessage | AssistantMessage | Reasoning | FunctionCall | FunctionOutput | msgspec.Raw
+#: The model's messages and reasoning are already encoded.
+InputItem = InputMessage | FunctionCall | FunctionOutput | msgspec.Raw
 
 
 class Function(_Wire, tag="function"):
@@ -107,7 +112,7 @@ class Body(_Wire, kw_only=True):
     store: Literal[False]
     stream: Literal[True]
     include: list[str]
-    instructions: str | None = None
+    instructions: Text | None = None
     reasoning: ReasoningOptions | None = None
     text: TextOptions | None = None
     prompt_cache_key: str | None = None

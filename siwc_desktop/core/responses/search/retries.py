@@ -12,9 +12,9 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.responses.chunks import SearchResult, Stream
-from siwc_desktop.core.responses.conversation import Request
-from siwc_desktop.core.responses.search_request import Query, search_request
+from siwc_desktop.core.responses.reply.chunks import SearchResult, Stream
+from siwc_desktop.core.responses.request.conversation import Request
+from siwc_desktop.core.responses.search.query import Query, search_request
 from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.core.usage.tracker import Tracker, retry_pause
 

@@ -10,10 +10,12 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.policy.declarations import Policy
-from siwc_desktop.core.responses import errors, events
-from siwc_desktop.core.responses.chunks import ReplayOrigin, SearchResult
-from siwc_desktop.core.responses.reply import ReplyReader
-from siwc_desktop.core.responses.sources import Mention, choose_sources, without_tracking
+from siwc_desktop.core.responses import errors
+from siwc_desktop.core.responses.reply import events
+from siwc_desktop.core.responses.reply.chunks import SearchResult
+from siwc_desktop.core.responses.reply.reader import ReplyReader
+from siwc_desktop.core.responses.request.replay import ReplayOrigin
+from siwc_desktop.core.responses.search.sources import Mention, choose_sources, without_tracking
 
 
 class _Part(events.Part):

@@ -6,7 +6,7 @@ from itertools import chain
 from urllib.parse import urlsplit
 
 from siwc_desktop.base.text import printable
-from siwc_desktop.core.responses.chunks import WebSource
+from siwc_desktop.core.responses.reply.chunks import WebSource
 
 MAX_URL_LENGTH = 2048
 MAX_TITLE_LENGTH = 300

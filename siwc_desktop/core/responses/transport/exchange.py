@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 from siwc_desktop.core.accounts.sessions import Access
 from siwc_desktop.core.api_errors import ToolNames
 from siwc_desktop.core.policy.declarations import Policy
-from siwc_desktop.core.responses.reply import ReplyReader
-from siwc_desktop.core.responses.request import AFFINITY_HEADERS
-from siwc_desktop.core.responses.wire import Body
+from siwc_desktop.core.responses.reply.reader import ReplyReader
+from siwc_desktop.core.responses.request.body import AFFINITY_HEADERS
+from siwc_desktop.core.responses.request.wire import Body
 
 
 class Outgoing(NamedTuple):

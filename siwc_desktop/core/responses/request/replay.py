@@ -11,17 +11,42 @@ from typing import NamedTuple
 import msgspec
 
 from siwc_desktop.base.json_text import UNREADABLE
-from siwc_desktop.core.responses.chunks import ReplayBlock, ReplayOrigin, ReplayState
-from siwc_desktop.core.responses.conversation import (
+from siwc_desktop.core.responses.request.conversation import (
     Block,
     ImageBlock,
     Message,
+    Shape,
     TextBlock,
     ToolCallBlock,
 )
 
 VERSION = 1
 SUMMARY_SEPARATOR = "\n\n"
+
+
+class ReplayOrigin(Shape, frozen=True):
+    version: int
+    #: A digest of the account and model that the state is valid for.
+    owner: str
+
+
+class ReplayBlock(Shape, frozen=True):
+    """What the service said of one block, beyond its visible content."""
+
+    digest: str
+    id: str | None = None
+    encrypted: str | None = None
+    phase: str | None = None
+    #: The length of each summary or content part, where the block joins several.
+    parts: list[int] | None = None
+    #: Which content parts are refusals.
+    refusals: list[int] | None = None
+
+
+class ReplayState(Shape, frozen=True):
+    response: ReplayOrigin
+    blocks: list[ReplayBlock]
+
 
 _decoder = msgspec.json.Decoder(ReplayState)
 
@@ -88,11 +113,6 @@ class Replay:
         self._refused = refused
         #: Names each state that was handed out, in case the service refuses the request over it.
         self.sent: list[str] = []
-
-    def entries(self, message: Message) -> list[ReplayBlock] | None:
-        """One entry for each block of the message, or None if its state may not be used."""
-        state = intact_state(message)
-        return state.blocks if state and self.admit(label_of(state)) else None
 
     def admit(self, label: StateLabel) -> bool:
         """Whether this state may be used. If so, it counts as sent."""

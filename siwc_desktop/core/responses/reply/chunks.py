@@ -3,7 +3,8 @@
 from collections.abc import AsyncGenerator
 from typing import Literal
 
-from siwc_desktop.core.responses.conversation import OutputBlock, Shape
+from siwc_desktop.core.responses.request.conversation import OutputBlock, Shape
+from siwc_desktop.core.responses.request.replay import ReplayState
 
 BlockType = Literal["text", "reasoning", "tool-call"]
 
@@ -52,30 +53,6 @@ class Usage(Shape, frozen=True):
 
 class UsageChunk(Shape, frozen=True, tag="usage"):
     usage: Usage
-
-
-class ReplayOrigin(Shape, frozen=True):
-    version: int
-    #: A digest of the account and model that the state is valid for.
-    owner: str
-
-
-class ReplayBlock(Shape, frozen=True):
-    """What the service said of one block, beyond its visible content."""
-
-    digest: str
-    id: str | None = None
-    encrypted: str | None = None
-    phase: str | None = None
-    #: The length of each summary or content part, where the block joins several.
-    parts: list[int] | None = None
-    #: Which content parts are refusals.
-    refusals: list[int] | None = None
-
-
-class ReplayState(Shape, frozen=True):
-    response: ReplayOrigin
-    blocks: list[ReplayBlock]
 
 
 class FinishReason(Shape, frozen=True):

@@ -12,8 +12,8 @@ from siwc_desktop.core.accounts.sessions import Access
 from siwc_desktop.core.api_errors import read_refusal, refusal_error
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import request_id
-from siwc_desktop.core.responses.compression import COMPRESS_FROM_BYTES, Compressor
-from siwc_desktop.core.responses.exchange import Incoming, Outgoing, Receiver
+from siwc_desktop.core.responses.transport.compression import COMPRESS_FROM_BYTES, Compressor
+from siwc_desktop.core.responses.transport.exchange import Incoming, Outgoing, Receiver
 
 #: How long the end of the body may follow `response.completed` before the connection is given up.
 _DRAIN_SECONDS = 2

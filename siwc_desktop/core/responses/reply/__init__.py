@@ -1,0 +1,1 @@
+"""From the service's events to DSH's chunks. No I/O."""

@@ -1,0 +1,1 @@
+"""From DSH's conversation to the body of a request. No I/O."""

@@ -1,0 +1,154 @@
+"""What one message becomes on the wire, whatever comes before and after it. No I/O.
+
+A message is projected and encoded once. Each request that holds it only copies those bytes.
+"""
+
+import msgspec
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.responses.request import wire
+from siwc_desktop.core.responses.request.conversation import (
+    AttachedFile,
+    Block,
+    ImageBlock,
+    Message,
+    ReasoningBlock,
+    TextBlock,
+    ToolCallBlock,
+)
+from siwc_desktop.core.responses.request.images import data_url, placeholder
+from siwc_desktop.core.responses.request.replay import (
+    SUMMARY_SEPARATOR,
+    ReplayBlock,
+    StateLabel,
+    intact_state,
+    label_of,
+    split_parts,
+)
+
+_NO_STATE = ReplayBlock("")
+#: About what the objects around one piece of text take.
+_OBJECT_BYTES = 256
+
+
+class PreparedCall(msgspec.Struct, frozen=True, gc=False):
+    """No wire item yet, because its ID depends on the calls before it."""
+
+    id: str
+    name: str
+    arguments: msgspec.Raw
+
+
+Output = msgspec.Raw | PreparedCall
+
+
+class PreparedInput(Message, frozen=True, kw_only=True):
+    """Stands for a message to the model, whose content it does not keep."""
+
+    #: About how many bytes of memory it takes.
+    size: int
+    parts: list[wire.InputPart]
+    image_sizes: list[int]
+    #: The attached files, by the index of the part that names each.
+    files: dict[int, AttachedFile]
+
+
+class PreparedOutput(Message, frozen=True, kw_only=True):
+    """Stands for a message from the model. Each request decides whether its state may be replayed."""
+
+    size: int
+    visible: list[Output]
+    replayed: list[Output]
+    state: StateLabel | None
+
+
+Prepared = PreparedInput | PreparedOutput
+
+
+def prepare(message: Message) -> Prepared:
+    """A message that is already prepared, as in the bridge's cache, stays as it is."""
+    if isinstance(message, Prepared):
+        return message
+    return _prepare_output(message) if message.role == "assistant" else _prepare_input(message)
+
+
+def unsupported_content() -> SiwcError:
+    return SiwcError(
+        Code.UNSUPPORTED_CONTENT,
+        tr("A message holds a kind of content that ChatGPT does not take from its sender."),
+        tr("Start a new session, or continue this one with another provider."),
+    )
+
+
+class _Encoder:
+    """Equal values share their bytes."""
+
+    def __init__(self) -> None:
+        self._encoded: dict[bytes, msgspec.Raw] = {}
+        self.size = 2 * _OBJECT_BYTES
+
+    def __call__(self, value: object) -> msgspec.Raw:
+        # Copied, because msgspec's result keeps the spare room of its buffer.
+        data = memoryview(msgspec.json.encode(value)).tobytes()
+        self.size += _OBJECT_BYTES + (0 if data in self._encoded else len(data))
+        return self._encoded.setdefault(data, msgspec.Raw(data))
+
+
+def _prepare_input(message: Message) -> PreparedInput:
+    encode = _Encoder()
+    parts: list[wire.InputPart] = []
+    image_sizes, files = [], {}
+    for block in message.content:
+        if isinstance(block, ImageBlock):
+            if block.offloaded:
+                parts.append(wire.InputText(encode(placeholder(block))))
+            else:
+                parts.append(wire.InputImage(encode(data_url(block)), "auto"))
+                image_sizes.append(len(block.data or ""))
+        elif not isinstance(block, TextBlock):
+            raise unsupported_content()
+        elif block.text:
+            # The service is not known to take a file in a tool's result.
+            if block.file and message.role == "user":
+                files[len(parts)] = block.file
+            parts.append(wire.InputText(encode(block.text)))
+    role, call_id = message.role, message.tool_call_id
+    return PreparedInput(
+        role, [], None, call_id, size=encode.size, parts=parts, image_sizes=image_sizes, files=files
+    )
+
+
+def _prepare_output(message: Message) -> PreparedOutput:
+    encode, blocks, state = _Encoder(), message.content, intact_state(message)
+    visible = _outputs(blocks, [_NO_STATE] * len(blocks), encode)
+    replayed = _outputs(blocks, state.blocks, encode) if state else []
+    label = label_of(state) if state else None
+    return PreparedOutput("assistant", [], size=encode.size, visible=visible, replayed=replayed, state=label)
+
+
+def _outputs(blocks: list[Block], entries: list[ReplayBlock], encode: _Encoder) -> list[Output]:
+    items: list[PreparedCall | wire.Reasoning | wire.AssistantMessage] = []
+    for block, entry in zip(blocks, entries, strict=True):
+        if isinstance(block, ToolCallBlock):
+            items.append(PreparedCall(block.id, block.name, encode(block.arguments)))
+        elif isinstance(block, ImageBlock):
+            raise unsupported_content()
+        elif isinstance(block, TextBlock) and block.text:
+            items.append(wire.AssistantMessage("assistant", _text_parts(block.text, entry), entry.phase))
+        elif isinstance(block, ReasoningBlock) and entry.encrypted:
+            texts = split_parts(block.text, entry.parts, SUMMARY_SEPARATOR)
+            items.append(wire.Reasoning(list(map(wire.SummaryText, texts)), entry.encrypted, entry.id))
+    # The service refuses reasoning that leads to nothing, which pruning can leave behind.
+    while items and isinstance(items[-1], wire.Reasoning):
+        items.pop()
+    return [item if isinstance(item, PreparedCall) else encode(item) for item in items]
+
+
+def _text_parts(text: str, entry: ReplayBlock) -> list[wire.OutputText | wire.Refusal]:
+    refusals = set(entry.refusals or ())
+    return [
+        wire.Refusal(part) if index in refusals else wire.OutputText(part, ())
+        for index, part in enumerate(split_parts(text, entry.parts))
+    ]

@@ -1,0 +1,1 @@
+"""Carries one request and its reply, over HTTP or a WebSocket."""
