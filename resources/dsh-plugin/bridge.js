@@ -58,6 +58,11 @@ export class Bridge {
     if (report && this.#link?.ready) send(this.#link, { type: 'report', ...report });
   }
 
+  /** Says that a failed call is sent again after `delayMs`. Without a delay, it no longer is. */
+  retrying({ sessionId, purpose }, delayMs) {
+    if (this.#link) send(this.#link, { type: 'retry', sessionId, purpose, delayMs });
+  }
+
   /** Settles once a start in progress has ended either way, or on abort. */
   async started(signal) {
     if (!this.#link || this.#link.ready || signal?.aborted) return;

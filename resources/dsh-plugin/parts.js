@@ -16,14 +16,14 @@ const imports = await Promise.allSettled(contract.parts.map((name) => import(`./
  * `part.safely(work)` gives the result of `work()`. If that throws, the part goes off and gives undefined.
  * `part.turnOff(error)` does the same for a failure that comes later.
  * `part.intercept(answer)` offers it each model call on the plan: `answer(options)` may give a stream.
- * `part.summaryFailed(model, code)` reports a failure that the bridge cannot see.
+ * `part.summaryFailed(request, code)` reports a summary that is given up.
  */
 export function applyParts(ctx, adapter, onReport) {
   const parts = Object.fromEntries(contract.parts.map((name) => [name, { state: 'on' }]));
   const profile = ctx.get('profileContext');
   const facts = { dshHome: profile?.home, profile: profile?.name, dshVersion, parts, loadedAt, composedAt: now() };
   const report = (news) => onReport(Object.assign(facts, news));
-  const summaryFailed = (model, code) => report({ summaryFailure: { at: now(), model, code } });
+  const summaryFailed = ({ sessionId, model }, code) => report({ summaryFailure: { at: now(), sessionId, model, code } });
   // Some profiles apply a changed list of bundles while they run, and then need no restart.
   ctx.on('app-boot/config-reload', () => report({ composedAt: now() }));
 

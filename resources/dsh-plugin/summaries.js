@@ -7,7 +7,6 @@ import { byteCounter, capped, tooShortToShrink } from './output.js';
 import { sentences, tr } from './texts.js';
 
 const MAX_BLOCKS = 1024;
-const OWN_FAILURES = ['SIWC_SUMMARY_TIMEOUT', 'SIWC_SUMMARY_TOO_LARGE', 'SIWC_SUMMARY_INVALID'];
 const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits).map(([key, limit]) => [key, limit.default]));
 // Another backend may depend on the form of the answer, so only DSH's own instruction is replaced.
 const DSH_INSTRUCTION = /acting as a compaction engine|<compacted-summary>/;
@@ -24,11 +23,12 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
     if (!request) return;
     offered.delete(session);
     const rejected = data.error !== undefined && !tooShortToShrink(data.error, request.messages);
-    if (rejected && !request.signal?.aborted) summaryFailed(request.model, 'SIWC_SUMMARY_REJECTED');
+    if (rejected && !request.signal?.aborted) summaryFailed(request, 'SIWC_SUMMARY_REJECTED');
   }));
 
-  function refuse(error, { model }) {
-    if (OWN_FAILURES.includes(error.code)) summaryFailed(model, error.code);
+  function refuse(error, request) {
+    // DSH may be given a general code, such as SERVER. Ours starts the message.
+    summaryFailed(request, /^[A-Z_]+(?=:)/.exec(error.message)?.[0] ?? error.code);
     return refusal(error);
   }
 
@@ -48,15 +48,14 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
       for (let retries = 0; ; retries++) {
         const chunks = await attempt();
         const delay = resendDelay(chunks, retries, adapter.providerRetryPolicy());
-        const noTime = delay !== undefined && performance.now() + delay >= endsAt;
-        if (noTime) summaryFailed(request.model, 'SIWC_SUMMARY_TIMEOUT');
-        if (noTime || delay === undefined) {
+        if (delay === undefined || performance.now() + delay >= endsAt) {
           const summary = accepted(chunks);
           const session = ctx.get('sessions')?.get(request.sessionId);
           if (session) offered.set(session, request);
           return yield* summary;
         }
         earlier = [tr('An earlier attempt failed with {error}', { error: chunks.at(-1).reason.failure.message })];
+        adapter.bridge.retrying(request, delay);
         await sleep(delay, undefined, { signal });
       }
     } catch (error) {
@@ -73,6 +72,7 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
       }
     } finally {
       clearTimeout(timer);
+      adapter.bridge.retrying(request);
     }
   }
 

@@ -17,11 +17,11 @@ from siwc_desktop.dsh.plugin.default_model import default_model_bundle
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.row_bundles import manifest_of
 from siwc_desktop.dsh.running import runs
-from siwc_desktop.simulator import Fault, Gate, Reply, Text, ToolCall, faults
+from siwc_desktop.simulator import Drop, Fault, Gate, Pause, Reply, Text, ToolCall, faults
 from tests.released.samples import VERSION_1
 from tests.support.commands import environment
 from tests.support.dsh import DshHome
-from tests.support.hosts import MODEL, SdkHost, WebHost, has_left
+from tests.support.hosts import MODEL, SdkHost, WebHost, has_left, is_summary
 from tests.support.waiting import until_blocking
 
 pytestmark = pytest.mark.xdist_group("dsh-activity")
@@ -126,6 +126,43 @@ def test_a_hanging_request_shows_and_so_does_the_pause_before_its_retry(shared_w
     assert 0 < request["retryInMs"] <= 50_000
     session.cancel()
     ended()
+    until_blocking(lambda: status(home)["web"]["requests"] == [])
+
+
+@pytest.mark.parametrize("sent_first", [[], ["Half of a summary. "]])
+def test_a_summary_is_a_notice_only_once_the_plugin_gives_it_up(shared_world, hosts, service, sent_first):
+    def compact(*replies):
+        session = hosts["web"].session()
+        for _ in range(2):
+            session.run("Many words. " * 500)
+        service.script(*replies)
+        return session.compact().data("compaction/end")[0].get("error")
+
+    provider, cut = Provider(shared_world.home), Reply(Text([*sent_first, Drop()]))
+    feed = provider.notices()
+    assert not compact(cut, cut, "Kept.")
+    assert feed.poll() == []
+    service.fail_with(lambda record: faults.region_blocked() if is_summary(record) else None)
+    assert "REGION_UNSUPPORTED" in compact()
+    assert until_blocking(feed.poll) == [("compaction-failed", "REGION_UNSUPPORTED")]
+
+
+def test_a_summary_that_is_sent_again_shows_its_attempt_and_cause(shared_world, hosts, service):
+    session = hosts["web"].session()
+    for _ in range(2):
+        session.run("Many words. " * 500)
+    service.script(Reply(Text(["Half", Drop()])), Reply(Pause(until=(gate := Gate())), "Kept."))
+    with ThreadPoolExecutor() as pool:
+        compacting = pool.submit(session.compact)
+        gate.wait_reached()
+        (request,) = status(shared_world.home)["web"]["requests"]
+        gate.release()
+    assert (request["purpose"], request["attempt"], request["lastFailure"]) == (
+        "compaction",
+        2,
+        "CONNECTION_LOST",
+    )
+    assert not compacting.result().data("compaction/end")[0].get("error")
 
 
 def test_a_refused_summary_is_a_failure_and_a_notice_and_no_compaction(shared_world, hosts, service):

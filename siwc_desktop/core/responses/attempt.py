@@ -310,7 +310,7 @@ class Attempt:
         self._ended, self._failure = True, failure
         self._watchdog.stop()
         self._ready.set()
-        self._tracked.end(Ending(failure, cancelled, self.reader.saw_content, _counts(self.reader.usage)))
+        self._tracked.end(Ending(failure, cancelled, _counts(self.reader.usage)))
         if self._policy.timing:
             self._record(CANCELLED if cancelled else _timing_code(failure))
 

@@ -24,7 +24,7 @@ from siwc_desktop.core.usage.entries import OWN_PROFILE, Purpose, profile_label
 if sys.platform != "win32":
     import fcntl
 
-#: DSH does not say when it gives up a retry, so one that is this late is no longer expected.
+#: A retry that is this late is no longer expected.
 RETRY_GRACE_SECONDS = 5
 
 _MAX_BYTES = 4 << 20

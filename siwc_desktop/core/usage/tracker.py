@@ -1,4 +1,7 @@
-"""Follows each request of this process: into the live file while it runs, and into the ledger at its end."""
+"""Follows each request of this process: into the live file while it runs, and into the ledger at its end.
+
+It never guesses what follows a failure. Whoever retries says so, and so does whoever gives a summary up.
+"""
 
 import itertools
 import os
@@ -21,18 +24,9 @@ from siwc_desktop.core.usage.notices import save_compaction_failure
 from siwc_desktop.core.usage.writer import LedgerWriter
 
 _MAX_NAME_LENGTH = 100
-#: DSH's backoff, as the plugin sets it up. DSH gives up rather than wait longer.
-FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60
+_REMEMBERED_ENDINGS = 256
 #: The user caused these, or they are a step of normal work.
 _NO_FAILURES = (Code.PLUGIN_DISPOSED, Code.ACCOUNT_CHANGED, Code.SIGNED_OUT, Code.IMAGE_OFFLOAD_REQUIRED)
-
-
-def retry_pause(error: SiwcError, attempt: int, max_retries: int) -> float | None:
-    """The seconds between that attempt, counted from 1, and the next. None if there is no next one."""
-    backoff = min(FIRST_PAUSE_SECONDS * 2.0 ** min(attempt - 1, 16), _LONGEST_PAUSE_SECONDS)
-    pause = error.retry_after_ms / 1000 if error.retry_after_ms else backoff
-    retried = error.code.reaction.retries and attempt <= max_retries and pause <= _LONGEST_PAUSE_SECONDS
-    return pause if retried else None
 
 
 def _name(text: str) -> str:
@@ -43,8 +37,6 @@ class Ending(NamedTuple):
     #: None after a success or a cancel.
     failure: Exception | None
     cancelled: bool = False
-    #: Whether any of the reply had arrived.
-    had_content: bool = False
     #: Input, cached, output and reasoning tokens, as the ledger counts them.
     tokens: tuple[int, int, int, int] = (0, 0, 0, 0)
 
@@ -90,10 +82,8 @@ class Tracker:
         self._process = Process(1, os.urandom(8).hex(), os.getpid(), clock(), __version__)
         self._requests: dict[int, Tracked] = {}
         self._ids = itertools.count(1)
-        #: The latest summary, if the model finished it. The plugin or DSH may still refuse it.
-        self._summary: Entry | None = None
-        #: The session and step of the summary whose failure is shown.
-        self._failed_summary: tuple[str | None, int] | None = None
+        #: The last attempt of each session and purpose, until the next begins. The oldest is first.
+        self._ended: dict[tuple[str | None, Purpose], tuple[Tracked, Entry]] = {}
 
     @property
     def _profile(self) -> str:
@@ -108,9 +98,8 @@ class Tracker:
         """A retry has the same `session` (for a search, its ID) and `step` (the number of messages)."""
         now, kind = self.clock(), self._purpose(purpose, session)
         shown = LiveRequest(next(self._ids), _name(model), kind, Stage.PREPARING, now, now)
-        if kind is Purpose.COMPACTION:
-            self._summary = None
-        for paused in self._paused():
+        self._ended.pop((session, kind), None)
+        for paused in [each for each in self._requests.values() if each.shown.retry_at is not None]:
             before, overdue = paused.shown, paused.shown.is_overdue(now)
             follows = (paused.session, before.purpose) == (session, kind)
             if follows or overdue:
@@ -118,11 +107,6 @@ class Tracker:
             if follows and not overdue and paused.step == step:
                 kept = {"id": before.id, "started_at": before.started_at, "last_failure": before.last_failure}
                 shown = replace(shown, attempt=before.attempt + 1, **kept)
-        # A refused summary may be sent again at once without a PDF, and has then not failed yet.
-        if kind is Purpose.COMPACTION and self._failed_summary == (session, step):
-            self._failed_summary = None
-            with suppress(OSError):
-                self._failure_file.unlink()
         tracked = self._requests[shown.id] = Tracked(self, shown, session, step)
         self.publish()
         return tracked
@@ -132,48 +116,46 @@ class Tracker:
         outcome = CANCELLED if ending.code in _NO_FAILURES else ending.code
         names = tracked.account, shown.model, self._profile
         entry = Entry(now, *names, shown.purpose, outcome, tracked.sends, *ending.tokens)
-        if (pause := self._pause_before_retry(shown, ending)) is not None:
-            tracked.shown = replace(
-                shown,
-                stage=Stage.WAITING_TO_RETRY,
-                stage_at=now,
-                last_failure=ending.code,
-                retry_at=now + pause,
-            )
-        else:
-            del self._requests[shown.id]
-            if shown.purpose is Purpose.COMPACTION and outcome == OK:
-                self._summary = entry
-            elif shown.purpose is Purpose.COMPACTION and outcome != CANCELLED:
-                self._failed_summary = tracked.session, tracked.step
-                save_compaction_failure(self._failure_file, now, outcome)
+        del self._requests[shown.id]
+        tracked.shown = replace(shown, last_failure=ending.code)
+        self._ended[tracked.session, shown.purpose] = tracked, entry
+        if len(self._ended) > _REMEMBERED_ENDINGS:
+            del self._ended[next(iter(self._ended))]
         self.publish()
         if tracked.sends or outcome != CANCELLED:
             self._record(entry)
 
-    def give_up(self, session: str) -> None:
-        """No further attempt follows."""
-        self._drop([each for each in self._paused() if each.session == session])
+    def retry_in(self, session: str | None, purpose: Purpose, seconds: float | None) -> None:
+        """Show that the attempt which has just failed is sent again after this pause. None withdraws that."""
+        tracked, _ = self._ended.get((session, purpose), (None, None))
+        if tracked is None:
+            return  # It failed before it reached this process.
+        if seconds is None:
+            self._requests.pop(tracked.shown.id, None)
+        else:
+            now, stage = self.clock(), Stage.WAITING_TO_RETRY
+            tracked.shown = replace(tracked.shown, stage=stage, stage_at=now, retry_at=now + seconds)
+            self._requests[tracked.shown.id] = tracked
+        self.publish()
 
     def note_failure(self, model: str, purpose: Purpose, code: Code) -> None:
         """Record a failure outside any attempt, such as that of finding the model."""
         account = ""
-        with suppress(SiwcError):
+        with suppress(SiwcError):  # With no usable account, the row names none.
             account = self._accounts.read().usable().id
         if code not in _NO_FAILURES:
             self._record(Entry(self.clock(), account, _name(model), self._profile, purpose, code.value, 0))
 
-    def summary_failed(self, model: str, code: Code) -> None:
-        """The plugin or DSH refused a summary, or the plugin has no time left to send it again."""
-        self._failed_summary = None
+    def summary_failed(self, session: str | None, model: str, code: Code) -> None:
+        """The plugin has given a summary up, or DSH has refused it."""
+        if code in _NO_FAILURES:
+            return
         save_compaction_failure(self._failure_file, self.clock(), code.value)
-        summary = _name(model), Purpose.COMPACTION
-        self._drop([each for each in self._paused() if (each.shown.model, each.shown.purpose) == summary])
-        finished, self._summary = self._summary, None
-        if finished and (finished.model, finished.purpose) == summary:
-            self._record(finished._replace(outcome=code.value))
-        else:
-            self.note_failure(*summary, code)
+        _, last = self._ended.get((session, Purpose.COMPACTION), (None, None))
+        if last and last.outcome == OK:
+            self._record(last._replace(outcome=code.value))
+        elif not (last and last.outcome == code):
+            self.note_failure(model, Purpose.COMPACTION, code)
 
     def publish(self) -> None:
         if self._requests or self._process.host:
@@ -191,24 +173,6 @@ class Tracker:
         if self._process.host is None and given != Purpose.SEARCH:
             return Purpose.CHECK
         return Purpose.CHAT if given is None and session else Purpose(given or Purpose.OTHER)
-
-    def _paused(self) -> list[Tracked]:
-        return [each for each in self._requests.values() if each.shown.retry_at is not None]
-
-    def _drop(self, paused: list[Tracked]) -> None:
-        for each in paused:
-            del self._requests[each.shown.id]
-            self.publish()
-
-    def _pause_before_retry(self, shown: LiveRequest, ending: Ending) -> float | None:
-        """DSH retries a turn's steps, the bridge a search, and the plugin a summary that had not begun."""
-        retried = shown.purpose in (Purpose.CHAT, Purpose.SEARCH) or (
-            shown.purpose is Purpose.COMPACTION and not ending.had_content
-        )
-        if retried and isinstance(ending.failure, SiwcError):
-            with suppress(SiwcError):
-                return retry_pause(ending.failure, shown.attempt, self._settings.current().policy.max_retries)
-        return None
 
     def _record(self, entry: Entry) -> None:
         # Settings that cannot be read may hold the off switch.

@@ -3,9 +3,9 @@
 import asyncio
 from contextlib import suppress
 
-from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.usage.failures import explain
 from siwc_desktop.core.usage.live import Host
 from siwc_desktop.dsh.bridge.protocol import Report
 from siwc_desktop.dsh.bridge.reports import PluginReport, save_report
@@ -35,8 +35,8 @@ class Presence:
         # The first report repeats what an earlier bridge was told.
         failure = report.summary_failure
         is_news = last is not None and failure != last.summary_failure
-        if failure and is_news and (code := Code.__members__.get(failure.code)):
-            tracker.summary_failed(failure.model, code)
+        if failure and is_news:
+            tracker.summary_failed(failure.session_id, failure.model, explain(failure.code).code)
         self._saving = asyncio.create_task(self._save(report, after=self._saving))
 
     async def aclose(self) -> None:

@@ -12,6 +12,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.dsh.bridge.reports import Part
 from siwc_desktop.dsh.bridge.shapes import ModelInfo
 from siwc_desktop.dsh.contract import CONTRACT
@@ -88,10 +89,20 @@ class Cancel(_Message, frozen=True):
     id: int
 
 
-class SummaryFailure(msgspec.Struct, frozen=True):
+class Retry(_Message, frozen=True):
+    """DSH or the plugin will send a failed call again after this pause. Without one, it no longer will."""
+
+    session_id: str | None = None
+    purpose: Purpose = Purpose.CHAT
+    delay_ms: Annotated[float, msgspec.Meta(ge=0, le=2**31)] | None = None
+
+
+class SummaryFailure(msgspec.Struct, frozen=True, rename="camel"):
     at: float
     model: str
+    #: What its message starts with: a code, or a deadline's token.
     code: str
+    session_id: str | None = None
 
 
 class Report(_Message, frozen=True):
@@ -102,11 +113,13 @@ class Report(_Message, frozen=True):
     #: When DSH loaded the plugin's code, and when it last applied the profile, in seconds since the epoch.
     loaded_at: float | None = None
     composed_at: float | None = None
-    #: The latest summary that the plugin or DSH refused.
+    #: The latest summary that the plugin gave up, or that DSH refused.
     summary_failure: SummaryFailure | None = None
 
 
-Incoming = Hello | ListModels | ResolveModel | Stream | Search | File | AskCard | More | Cancel | Report
+Incoming = (
+    Hello | ListModels | ResolveModel | Stream | Search | File | AskCard | More | Cancel | Retry | Report
+)
 
 
 class SummaryLimits(msgspec.Struct, frozen=True, rename="camel"):

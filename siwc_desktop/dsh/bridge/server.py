@@ -39,6 +39,7 @@ from siwc_desktop.dsh.bridge.protocol import (
     Report,
     Resend,
     ResolveModel,
+    Retry,
     Search,
     Stream,
     encode_line,
@@ -116,6 +117,8 @@ class Server:
             case Cancel():
                 if running := self._calls.get(message.id):
                     running.task.cancel()
+            case Retry(session, purpose, delay_ms):
+                self._provider.tracker.retry_in(session, purpose, delay_ms and delay_ms / 1000)
             case Report():
                 self._presence.hear(message)
             case File():

@@ -5,8 +5,8 @@ import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.models import Effort, Model
+from siwc_desktop.core.responses.search import retries
 from siwc_desktop.core.responses.search.query import Query, decode_query, search_body, search_request
-from siwc_desktop.core.usage import tracker
 from siwc_desktop.core.usage.reports import Split
 from siwc_desktop.simulator import (
     Completed,
@@ -33,7 +33,7 @@ ANSWER = Text(f"They purr ([B]({B}?utm_source=openai)).", citations={B: "All abo
 
 @pytest.fixture(autouse=True)
 def _short_delays(monkeypatch):
-    monkeypatch.setattr(tracker, "FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0.001)
 
 
 async def refusal(provider):

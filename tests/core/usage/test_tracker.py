@@ -10,13 +10,14 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.search.query import Query
 from siwc_desktop.core.settings import TransportMode
+from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.core.usage.live import RETRY_GRACE_SECONDS, Host, Stage, running
 from siwc_desktop.core.usage.notices import NoticeKind
 from siwc_desktop.core.usage.periods import Period
 from siwc_desktop.core.usage.reports import Split, Totals
 from siwc_desktop.core.usage.tracker import Tracked
 from siwc_desktop.simulator import Event, Gate, Pause, Reply, Text, Usage, faults
-from tests.core.responses.helpers import MODEL, ask, failure, request, set_policy, user
+from tests.core.responses.helpers import MODEL, ask, failure, request, user
 from tests.support.waiting import until
 
 SENT = [Stage.PREPARING, Stage.UPLOADING, Stage.WAITING_FOR_REPLY]
@@ -75,9 +76,9 @@ async def test_each_stage_shows_and_each_send_counts(bridge, simulator, monkeypa
 
 
 async def test_a_retry_keeps_its_row_through_the_pause_and_counts_its_attempts(bridge, simulator):
-    await set_policy(bridge, maxRetries=2)
-    overloaded(simulator, headers={"Retry-After": "30"})
+    overloaded(simulator)
     await failure(bridge, STEP)
+    bridge.tracker.retry_in("s", Purpose.CHAT, 30)
     (first,) = shown(bridge)
     assert (first.stage, first.attempt, first.last_failure) == ("waiting-to-retry", 1, "SERVICE_UNAVAILABLE")
     assert first.retry_at - first.stage_at == pytest.approx(30)
@@ -89,6 +90,7 @@ async def test_a_retry_keeps_its_row_through_the_pause_and_counts_its_attempts(b
 
     overloaded(simulator, times=2)
     await failure(bridge, STEP)
+    bridge.tracker.retry_in("s", Purpose.CHAT, 1)
     (second,) = shown(bridge)
     assert (second.id, second.started_at, second.attempt) == (first.id, first.started_at, 2)
     assert second.retry_at - second.stage_at == pytest.approx(1)
@@ -102,9 +104,13 @@ async def test_no_retry_is_shown_that_dsh_will_not_make(bridge, simulator):
     overloaded(simulator, times=3)
     await failure(bridge, request(sessionId="s", purpose="session-title"))
     assert shown(bridge) == []
-    await failure(bridge, STEP)
-    await failure(bridge, request(user("Hi"), user("Something else"), sessionId="s"))
+    for step in (STEP, request(user("Hi"), user("Something else"), sessionId="s")):
+        await failure(bridge, step)
+        bridge.tracker.retry_in("s", Purpose.CHAT, 30)
     assert [each.attempt for each in shown(bridge)] == [1]
+    bridge.tracker.retry_in("s", Purpose.CHAT, None)
+    bridge.tracker.retry_in("another", Purpose.CHAT, 30)
+    assert shown(bridge) == []
 
 
 async def test_a_cancel_is_no_failure_and_a_refusal_before_sending_is_no_request(bridge, simulator):
@@ -151,12 +157,12 @@ async def test_with_the_ledger_off_nothing_is_saved_and_each_notice_still_comes_
         return [(notice.kind, notice.error.code) for notice in feed.poll()]
 
     await bridge.set_usage_recording(False)
-    await set_policy(bridge, maxRetries=1)
     feed, summary = bridge.notices(), request(sessionId="s", purpose="compaction")
     overloaded(simulator, times=2)
     await failure(bridge, summary)
     assert news() == []
     await failure(bridge, summary)
+    bridge.tracker.summary_failed("s", MODEL, Code.SERVICE_UNAVAILABLE)
     assert news() == [(NoticeKind.COMPACTION_FAILED, "SERVICE_UNAVAILABLE")]
     simulator.fail("responses", faults.usage_limit(), times=2)
     for expected in ([(NoticeKind.LIMIT_REACHED, "USAGE_LIMIT_REACHED")], []):
@@ -259,12 +265,14 @@ async def test_a_refused_summary_is_no_compaction_and_its_notice_outlives_the_br
     for _ in range(2):
         await ask(bridge, summary)
     assert (await total(bridge)).compactions == 2
-    bridge.tracker.summary_failed(MODEL, Code.SIWC_SUMMARY_INVALID)
+    bridge.tracker.summary_failed("s", MODEL, Code.SIWC_SUMMARY_INVALID)
     assert await total(bridge) == Totals(2, 1, 1, 30, 0, 2)
 
     overloaded(simulator, headers={"Retry-After": "30"})
     await failure(bridge, summary)
-    bridge.tracker.summary_failed(MODEL, Code.SIWC_SUMMARY_TIMEOUT)
+    bridge.tracker.summary_failed("s", MODEL, Code.SERVICE_UNAVAILABLE)
+    assert await total(bridge) == Totals(3, 2, 1, 30, 0, 2)
+    bridge.tracker.summary_failed("s", MODEL, Code.SIWC_SUMMARY_TIMEOUT)
     assert (shown(bridge), await total(bridge)) == ([], Totals(3, 3, 1, 30, 0, 2))
     await bridge.tracker.aclose()
     assert [notice.code for notice in feed.poll()] == ["SIWC_SUMMARY_TIMEOUT"]

@@ -16,6 +16,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from siwc_desktop.base import files
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.request.conversation import Message, Request, TextBlock
 from siwc_desktop.core.usage.entries import Purpose
@@ -117,7 +118,7 @@ async def test_badges_read_dsh_once_and_follow_what_the_pages_read(signed_in, ds
         await until(lambda: badges(window) == ["Harness: A profile needs attention"])
 
 
-async def test_the_switches_are_saved_only_where_they_differ_from_the_defaults(provider, desktop):
+async def test_the_switches_are_saved_and_take_effect(provider, desktop):
     def saved():
         stored = json.loads(provider.settings.path.read_bytes()) if provider.settings.path.exists() else {}
         return {key: stored[key] for key in ("tray", "notifications") if key in stored}
@@ -126,11 +127,11 @@ async def test_the_switches_are_saved_only_where_they_differ_from_the_defaults(p
         assert window.presence.tray is None
         await pick(window, "Main menu", "Preferences…")
         switches = await dialog(window)
-        for expected in ({"tray": True, "notifications": False}, {}):
+        for expected in ({"tray": True, "notifications": False}, {"tray": False, "notifications": True}):
             await click(switches, "Tray icon")
             await click(switches, "Notifications")
             await until(lambda expected=expected: saved() == expected)
-            await until(lambda expected=expected: bool(window.presence.tray) == bool(expected))
+            await until(lambda expected=expected: bool(window.presence.tray) == expected["tray"])
 
         provider.settings.path.write_bytes(b"{")
         await click(switches, "Tray icon")
@@ -225,6 +226,7 @@ async def test_each_event_is_notified_once_and_a_click_opens_its_page(signed_in,
         simulator.script(Reply(Failed("context_length_exceeded")))
         with pytest.raises(SiwcError):
             await ask(signed_in, Purpose.COMPACTION)
+        signed_in.tracker.summary_failed(None, "canary-model", Code.CONTEXT_WINDOW_EXCEEDED)
         await until(lambda: service.shown[-1].title == "Compaction failed")
         await end_sign_in(signed_in)
         await until(lambda: service.shown[-1].title == "The sign-in has ended")

@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import aclosing
-from itertools import count
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
@@ -16,10 +15,11 @@ from siwc_desktop.core.responses.reply.chunks import SearchResult, Stream
 from siwc_desktop.core.responses.request.conversation import Request
 from siwc_desktop.core.responses.search.query import Query, search_request
 from siwc_desktop.core.usage.entries import Purpose
-from siwc_desktop.core.usage.tracker import Tracker, retry_pause
+from siwc_desktop.core.usage.tracker import Tracker
 
 #: No attempt starts later. DSH ends a search after 60 s, and the agent would then not learn the cause.
 RETRY_WINDOW_SECONDS = 30
+FIRST_PAUSE_SECONDS = 0.5
 
 
 async def search(
@@ -37,19 +37,22 @@ async def search(
             [result] = [each async for batch in batches for each in batch if isinstance(each, SearchResult)]
         return result
 
-    search_id, attempts = os.urandom(8).hex(), count(1)
+    search_id, retries = os.urandom(8).hex(), 0
     last_start = time.monotonic() + RETRY_WINDOW_SECONDS
     try:
         while True:
             try:
                 return await attempt()
             except SiwcError as error:
-                pause = retry_pause(error, next(attempts), max_retries)
-                if pause is None or time.monotonic() + pause > last_start:
+                pause = (error.retry_after_ms or 0) / 1000 or FIRST_PAUSE_SECONDS * 2**retries
+                retries += 1
+                may_retry = error.code.reaction.retries and retries <= max_retries
+                if not may_retry or time.monotonic() + pause > last_start:
                     raise
+            tracker.retry_in(search_id, Purpose.SEARCH, pause)
             await asyncio.sleep(pause)
     finally:
-        tracker.give_up(search_id)
+        tracker.retry_in(search_id, Purpose.SEARCH, None)
 
 
 async def _model(catalogs: Catalogs, preferred: str | None) -> Model:
