@@ -49,7 +49,9 @@ def reaction(code):
 
 def error_rows():
     for code in sorted(Code):
-        yield f"`{code}`", code.meaning, ACTIONS[code.action], reaction(code)
+        # Without its optional details, and with a name in place of each other one.
+        message = re.sub(r"\[[^]|]*\{[^]|]*\|?([^]]*)\]", r"\1", code.message)
+        yield f"`{code}`", re.sub(r"\{(\w+)[^}]*\}", r"*\1*", message), ACTIONS[code.action], reaction(code)
 
 
 def setting_rows():

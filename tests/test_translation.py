@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 from functools import cache
 from pathlib import Path
@@ -11,12 +12,15 @@ import pytest
 
 import siwc_desktop
 from siwc_desktop import RESOURCES
-from siwc_desktop.base.i18n import LANGUAGES, sentences
+from siwc_desktop.base.codes import Code, Deadline
+from siwc_desktop.base.i18n import LANGUAGES, sentences, speaking, tr
+from siwc_desktop.base.places import with_places
 
 PACKAGE = Path(siwc_desktop.__file__).parent
+PLUGIN = RESOURCES / "dsh-plugin"
 
 #: How many of each function's first arguments are texts.
-MARKERS = {"tr": 1, "trn": 2, "N_": 1}
+MARKERS = {"tr": 1, "trn": 2, "N_": 1, "advice": 1}
 
 #: The window never shows these modules' errors. ui/main.py speaks when no window can open.
 ENGLISH_ONLY = ("cli/", "simulator/", "ui/main.py")
@@ -86,13 +90,20 @@ def error_types():
 
 def texts():
     found = (text for nodes in modules().values() for text in marked(nodes))
-    return {text.value for text in found if isinstance(text, ast.Constant)} | plugin_texts()
+    return {text.value for text in found if isinstance(text, ast.Constant)} | plugin_texts() | table_texts()
+
+
+def table_texts():
+    return {text for row in (*Code, *Deadline) for text in (row.message, row.next_step)}
+
+
+def plugin_source():
+    return "".join(path.read_text("utf-8") for path in sorted(PLUGIN.glob("*.js")))
 
 
 def plugin_texts():
     """What the plugin's JavaScript passes to its own `tr`."""
-    source = "".join(path.read_text("utf-8") for path in (RESOURCES / "dsh-plugin").glob("*.js"))
-    found = re.findall(r"""(?<!function )\btr\((?:(['"])([^\\\n]+?)\1[,)])?""", source)
+    found = re.findall(r"""\btr\((?:(['"])([^\\\n]+?)\1[,)])?""", plugin_source())
     assert all(text for _, text in found), "Give the plugin's tr() one literal, with no backslash"
     return {text for _, text in found}
 
@@ -165,6 +176,26 @@ def test_a_page_is_called_what_the_sidebar_calls_it(entries):
 )
 def test_sentences_are_joined_as_their_language_does(parts, joined):
     assert sentences(*parts) == joined
+
+
+def test_the_plugins_texts_are_current():
+    codes = [code for code in Code if re.search(rf"'{code}'", plugin_source())]
+    languages = {}
+    for language in LANGUAGES:
+        with speaking(language):
+            languages[language[:2]] = {
+                "codes": {
+                    code: [with_places(tr(code.message)), with_places(tr(code.next_step))] for code in codes
+                },
+                "texts": {text: tr(text) for text in sorted(plugin_texts()) if tr(text) != text},
+            }
+    # The plugin fills in fields, but does not format them.
+    content = json.dumps(languages, ensure_ascii=False, indent=2).replace(":,}", "}") + "\n"
+    if os.environ.get("UPDATE_DOCS"):
+        (PLUGIN / "texts.json").write_text(content, encoding="utf-8", newline="\n")
+    assert (PLUGIN / "texts.json").read_text("utf-8") == content, (
+        f"Run: UPDATE_DOCS=1 scripts/test {__file__}"
+    )
 
 
 def test_marked_texts_are_whole_literals():

@@ -2,24 +2,9 @@
 import { contract } from './contract.js';
 import { LlmError, failed } from './host.js';
 import { lineSplitter } from './lines.js';
-import { sentences, tr } from './texts.js';
 
 // The batches that a call may have unread. Credit is returned half a window at a time.
 const WINDOW = 64;
-
-const update = () => tr("Update the plugin on SIWC Desktop's Harness page.");
-const retry = () => tr('It restarts with the next request. If this happens again, run “siwc doctor”.');
-const MESSAGES = {
-  BRIDGE_MISSING: () => [tr('SIWC Desktop or its data folder is no longer where the plugin expects it.'), update()],
-  BRIDGE_VERSION_MISMATCH: () => [tr('This plugin belongs to another version of SIWC Desktop.'), update()],
-  BRIDGE_CRASHED: () => [tr("SIWC Desktop's bridge stopped unexpectedly."), retry()],
-  BRIDGE_UNRESPONSIVE: () => [tr("SIWC Desktop's bridge did not answer when it was started."), retry()],
-  BRIDGE_PROTOCOL_ERROR: () => [tr("SIWC Desktop's bridge sent something that the plugin cannot read."), retry()],
-  PLUGIN_DISPOSED: () => [tr('DSH unloaded the ChatGPT plugin during this request. Send it again.')],
-  REQUEST_TOO_LARGE: () => [tr('The conversation is too large to send. Run /compact, or start a new session.')],
-};
-
-const bridgeError = (code) => failed(code, sentences(...MESSAGES[code]()));
 
 /** Thrown, before any item, by a call whose keys the bridge cannot use. */
 export const RESEND = Symbol('resend');
@@ -55,7 +40,7 @@ export class Bridge {
   /** Tells this bridge, and any later one, which optional parts run. */
   report(report) {
     this.#report = report;
-    if (report && this.#link?.ready) send(this.#link, { type: 'report', ...report });
+    if (report && this.#link) send(this.#link, { type: 'report', ...report });
   }
 
   /** Says that a failed call is sent again after `delayMs`. Without a delay, it no longer is. */
@@ -80,7 +65,7 @@ export class Bridge {
     signal?.throwIfAborted();
     const id = ++this.#lastId;
     const line = Buffer.from(`${JSON.stringify({ ...header, id, credit: WINDOW })}\t${payload}\n`);
-    if (line.length > contract.maxLineBytes) throw bridgeError('REQUEST_TOO_LARGE');
+    if (line.length > contract.maxLineBytes) throw failed('REQUEST_TOO_LARGE');
     const link = this.#connect();
     const call = { batches: [], keyed: 'keys' in header, unfinished: header.type === 'stream', ended: false, wake() {} };
     const cancel = () => {
@@ -107,7 +92,7 @@ export class Bridge {
   }
 
   #connect() {
-    if (this.#disposed) throw bridgeError('PLUGIN_DISPOSED');
+    if (this.#disposed) throw failed('PLUGIN_DISPOSED');
     if (this.#link) return this.#link;
     const link = { calls: new Map(), cached: new Set(), greeted: Promise.withResolvers() };
     const feed = lineSplitter(contract.maxLineBytes, (line) => this.#receive(link, JSON.parse(line)));
@@ -117,7 +102,7 @@ export class Bridge {
       link.child.stdin.on('error', () => {});
       link.child.stdout.on('error', () => {}).on('close', () => this.#drop(link, 'BRIDGE_CRASHED'));
     } catch {
-      throw bridgeError('BRIDGE_MISSING');
+      throw failed('BRIDGE_MISSING');
     }
     link.child.stdout.on('data', (bytes) => {
       try {
@@ -128,7 +113,10 @@ export class Bridge {
     });
     link.deadline = setTimeout(() => this.#drop(link, 'BRIDGE_UNRESPONSIVE'), contract.handshakeTimeoutMs);
     send(link, { type: 'hello', protocol: contract.protocol });
-    return (this.#link = link);
+    this.#link = link;
+    // Ahead of any call, whose errors are worded by it.
+    this.report(this.#report);
+    return link;
   }
 
   #receive(link, message) {
@@ -139,7 +127,6 @@ export class Bridge {
         if (message.protocol !== contract.protocol) return this.#drop(link, 'BRIDGE_VERSION_MISMATCH');
         this.#onState(message.state);
         link.ready = true;
-        this.report(this.#report);
         clearTimeout(link.deadline);
         return link.greeted.resolve();
       case 'state':
@@ -177,7 +164,7 @@ export class Bridge {
     link.child.stdin.end();
     link.child.stdout.destroy();
     link.child.unref();
-    for (const id of link.calls.keys()) end(link, id, bridgeError(code));
+    for (const id of link.calls.keys()) end(link, id, failed(code));
   }
 }
 

@@ -2,20 +2,29 @@
 import { readFileSync } from 'node:fs';
 import { LlmError } from './host.js';
 import { desktopEnvironment } from './launch.js';
-import { tr } from './texts.js';
+import { tr, usePageLanguage } from './texts.js';
 
 const MAX_BODY_LENGTH = 64 << 10;
 const headers = { 'cache-control': 'no-store' };
 
-export function apply(ctx, { bridge }, { safely }) {
+export function apply(ctx, { bridge }, { safely, report }) {
   const style = readFileSync(new URL('./client.css', import.meta.url), 'utf8');
+  let spoken;
 
   async function card(request) {
     const body = await request.text();
     if (body.length > MAX_BODY_LENGTH) return new Response(null, { status: 413 });
     const { language, action, failure } = JSON.parse(body);
     const on = safely(() => {
-      if (failure) throw new Error(`In DSH's page: ${failure}`);
+      if (failure) {
+        report({ page: undefined });
+        throw new Error(`In DSH's page: ${failure}`);
+      }
+      // Errors in the chat follow the page too.
+      if (typeof language === 'string' && language !== spoken) {
+        usePageLanguage((spoken = language));
+        report({ page: { language } });
+      }
       return true;
     });
     if (!on) return new Response(null, { status: 410 });
@@ -34,6 +43,7 @@ export function apply(ctx, { bridge }, { safely }) {
       web.connection.fetch.register({ path, methods: [method], requestBody: 'buffered', fetch });
     route('/api/siwc/card', 'POST', card);
     route('/api/siwc/style', 'GET', async () => new Response(style, { headers }));
+    report({ page: { language: spoken } });
   }));
 }
 

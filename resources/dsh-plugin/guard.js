@@ -4,7 +4,7 @@ import { CONTEXT_WINDOW_EXCEEDED_CODE, isAgentLoopRequest } from '@deepseek-ai/d
 import { COMPACTION_FAILED, contract } from './contract.js';
 import { failed, refusal } from './host.js';
 import { tooShortToShrink } from './output.js';
-import { sentences, tr } from './texts.js';
+import { tr } from './texts.js';
 
 export function apply(ctx, _adapter, { intercept, safely }) {
   /** For each session's current step: `{summarized, failure, sent}`. The first has a summary's messages. */
@@ -47,10 +47,4 @@ export function apply(ctx, _adapter, { intercept, safely }) {
   });
 }
 
-function required({ reason }) {
-  return failed('SIWC_COMPACTION_REQUIRED', sentences(
-    tr('This conversation could not be compacted, so the turn was stopped.'),
-    tr('Your message is kept. Send another to try again, run /compact, or start a new session with a short handoff.'),
-    tr('The cause: {reason}', { reason }),
-  ));
-}
+const required = ({ reason }) => failed('SIWC_COMPACTION_REQUIRED', { after: tr('The cause: {reason}', { reason }) });

@@ -3,7 +3,6 @@ import {
   contentHasImage, offloadedImageText, projectOffloadedImages, resolveImageAttachmentAccess, textOnlyImageText,
 } from '@deepseek-ai/dsh-llm';
 import { failed } from './host.js';
-import { tr } from './texts.js';
 
 // Every step uploads every image again. DSH lowers the quality to get near this, but not below 60.
 const TARGET_BYTES = 400 << 10;
@@ -37,7 +36,7 @@ export function apply(ctx, adapter) {
         return messages.some(({ content }) => contentHasImage(content))
           ? projectOffloadedImages(messages, placeholder) : messages;
       } catch {
-        throw unavailable();
+        throw failed('IMAGE_UNAVAILABLE');
       }
     },
     async withData(message, { signal }) {
@@ -47,7 +46,7 @@ export function apply(ctx, adapter) {
         return { ...message, content: await Promise.all(content) };
       } catch {
         signal?.throwIfAborted();
-        throw unavailable();
+        throw failed('IMAGE_UNAVAILABLE');
       }
     },
   };
@@ -61,6 +60,3 @@ async function read(ctx, block, signal) {
   const { data, mediaType } = smaller.data.length > attachment.bytes ? await version(attachment.bytes) : smaller;
   return { ...block, mediaType, data: Buffer.from(data).toString('base64') };
 }
-
-const unavailable = () => failed('IMAGE_UNAVAILABLE',
-  tr('DSH could not read an image in this conversation from its attachment store. Choose a text-only model, or start a new session.'));

@@ -1,4 +1,4 @@
-// The provider. Every rule lives in the bridge; this only forwards to it.
+// The provider. It forwards each call to the bridge. The rules that need DSH's events are in the optional parts.
 import { Bridge } from './bridge.js';
 import { contract } from './contract.js';
 import { LlmAdapter, LlmError } from './host.js';

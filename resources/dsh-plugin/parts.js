@@ -17,6 +17,7 @@ const imports = await Promise.allSettled(contract.parts.map((name) => import(`./
  * `part.turnOff(error)` does the same for a failure that comes later.
  * `part.intercept(answer)` offers it each model call on the plan: `answer(options)` may give a stream.
  * `part.summaryFailed(request, code)` reports a summary that is given up.
+ * `part.report(facts)` adds to the report.
  */
 export function applyParts(ctx, adapter, onReport) {
   const parts = Object.fromEntries(contract.parts.map((name) => [name, { state: 'on' }]));
@@ -45,7 +46,7 @@ export function applyParts(ctx, adapter, onReport) {
     safely(() => {
       const { status, value, reason } = imports[index];
       if (status === 'rejected') throw reason;
-      value.apply(ctx, adapter, { safely, turnOff, intercept, summaryFailed });
+      value.apply(ctx, adapter, { safely, turnOff, intercept, summaryFailed, report });
     });
   });
   report();

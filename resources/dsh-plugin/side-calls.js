@@ -21,8 +21,7 @@ function refuseControls(ctx, options) {
   const control = Object.keys(CODES).find((key) => options[key] !== undefined && options[key]?.length !== 0);
   if (!control) return undefined;
   const agent = ctx.get('agents')?.get(options.sessionId);
-  const cause = tr('A ChatGPT plan does not accept {control}.', { control });
-  return refusal(failed(CODES[control], sentences(cause, remedy(control, agent))));
+  return refusal(failed(CODES[control], { step: remedy(control, agent) }));
 }
 
 function remedy(control, agent) {

@@ -4,7 +4,7 @@ import { BlockAssembler } from '@deepseek-ai/dsh-llm';
 import { BUNDLE_LIMITS, checkpointInstruction, contract } from './contract.js';
 import { LlmError, failed, refusal } from './host.js';
 import { byteCounter, capped, tooShortToShrink } from './output.js';
-import { sentences, tr } from './texts.js';
+import { tr, wordsOf } from './texts.js';
 
 const MAX_BLOCKS = 1024;
 const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits).map(([key, limit]) => [key, limit.default]));
@@ -43,7 +43,7 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
     const attempt = () =>
       Array.fromAsync(capped(limited(ctx.llm.stream({ ...request, signal }), limits.maxSummaryBytes), maxTokens));
     const endsAt = performance.now() + limits.summaryTimeoutMs;
-    let earlier = [];
+    let earlier;
     try {
       for (let retries = 0; ; retries++) {
         const chunks = await attempt();
@@ -54,16 +54,15 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
           if (session) offered.set(session, request);
           return yield* summary;
         }
-        earlier = [tr('An earlier attempt failed with {error}', { error: chunks.at(-1).reason.failure.message })];
+        earlier = tr('An earlier attempt failed with {error}', { error: chunks.at(-1).reason.failure.message });
         adapter.bridge.retrying(request, delay);
         await sleep(delay, undefined, { signal });
       }
     } catch (error) {
       if (request.signal?.aborted) {
-        yield* refusal(failed('SIWC_SUMMARY_CANCELLED', tr('The summary was cancelled.')), 'aborted');
+        yield* refusal(failed('SIWC_SUMMARY_CANCELLED'), 'aborted');
       } else if (deadline.signal.aborted) {
-        const late = tr('The summary took over {limit} ms (summaryTimeoutMs).', { limit: limits.summaryTimeoutMs });
-        yield* refuse(failed('SIWC_SUMMARY_TIMEOUT', sentences(late, ...earlier)), request);
+        yield* refuse(failed('SIWC_SUMMARY_TIMEOUT', { limit: limits.summaryTimeoutMs, after: earlier }), request);
       } else if (error instanceof LlmError) yield* refuse(error, request);
       else {
         // DSH's API has changed, and the app's status must say so.
@@ -100,8 +99,6 @@ function planRequest(ctx, options) {
   return request;
 }
 
-const tooLarge = (message) => failed('SIWC_SUMMARY_TOO_LARGE', message);
-
 async function* limited(chunks, maxBytes) {
   const added = byteCounter();
   const blocks = new Set();
@@ -109,8 +106,11 @@ async function* limited(chunks, maxBytes) {
   for await (const chunk of chunks) {
     if (chunk.index !== undefined) blocks.add(chunk.index);
     total += added(chunk);
-    if (total > maxBytes) throw tooLarge(tr('The summary passed {limit} bytes (maxSummaryBytes).', { limit: maxBytes }));
-    if (blocks.size > MAX_BLOCKS) throw tooLarge(tr('The summary passed {limit} blocks.', { limit: MAX_BLOCKS }));
+    if (total > maxBytes) throw failed('SIWC_SUMMARY_TOO_LARGE', { limit: maxBytes });
+    if (blocks.size > MAX_BLOCKS) {
+      const cause = tr('The summary passed {limit} blocks.', { limit: MAX_BLOCKS });
+      throw failed('SIWC_SUMMARY_TOO_LARGE', { cause, step: wordsOf('SIWC_SUMMARY_INVALID')[1] });
+    }
     yield chunk;
   }
 }
@@ -133,5 +133,5 @@ function accepted(chunks) {
   const blocks = assembler.blocks().filter((block) => block.type !== 'reasoning');
   const onlyText = blocks.every((block) => block.type === 'text');
   if (finish?.kind === 'stop' && onlyText && blocks.some((block) => block.text.trim())) return chunks;
-  throw failed('SIWC_SUMMARY_INVALID', tr('The model did not answer with a finished text summary.'));
+  throw failed('SIWC_SUMMARY_INVALID');
 }

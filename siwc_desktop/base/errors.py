@@ -6,24 +6,37 @@ SiwcError         anything that a user should read
 No error holds a token, a prompt or a server's own words. None is changed after it is raised.
 """
 
+import re
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Final, Self
 
 from siwc_desktop.base.codes import Code, Deadline
-from siwc_desktop.base.i18n import sentences
+from siwc_desktop.base.i18n import sentences, tr
+from siwc_desktop.base.places import advice, with_places
+
+_OPTIONAL = re.compile(r"\[([^]|]*\{(\w+)[^]|]*)\|?([^]]*)\]")
 
 
 class SiwcError(Exception):
+    """The words are those of the code's row, filled in with `fields`. Give others only to be more exact."""
+
     def __init__(
         self,
         code: Code,
-        message: str,
-        next_step: str = "",
+        /,
+        message: str | None = None,
+        next_step: str | None = None,
         *,
         status: int | None = None,
         request_id: str | None = None,
         retry_after_ms: int | None = None,
         deadline: Deadline | None = None,
+        **fields: object,
     ) -> None:
+        row = deadline or code
+        message = _worded(row.message, fields) if message is None else message
+        next_step = _worded(row.next_step, fields) if next_step is None else next_step
         super().__init__(code, message, next_step)
         self.code: Final = code
         self.message: Final = message
@@ -56,3 +69,22 @@ class SiwcError(Exception):
 class NetworkError(SiwcError):
     #: False only when the request provably never left this machine.
     maybe_sent = True
+
+
+def explain(code: str) -> SiwcError:
+    """The error behind a stored code or deadline token. A newer version may have saved an unknown one."""
+    if code in set(Deadline):
+        return SiwcError(Code.TIMEOUT, deadline=Deadline(code))
+    known = Code.__members__.get(code)
+    with suppress(KeyError):  # Its words need a detail, so no request ends with it.
+        if known:
+            return SiwcError(known)
+    message = tr("The request failed with {code}.", code=code)
+    return SiwcError(known or Code.UNEXPECTED_ERROR, message, advice("Run the checks {at.CHECKS}."))
+
+
+def _worded(text: str, fields: Mapping[str, object]) -> str:
+    chosen = _OPTIONAL.sub(
+        lambda part: part[1] if fields.get(part[2]) not in (None, "") else part[3], tr(text)
+    )
+    return with_places(chosen).format_map(fields)

@@ -29,19 +29,11 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SiwcError(
-            Code.STORE_UNWRITABLE,
-            tr("Cannot write {path}: {reason}.", path=path, reason=error.strerror),
-            tr("Free some disk space or make the folder writable, then try again."),
-        ) from None
+        raise SiwcError(Code.STORE_UNWRITABLE, path=path, reason=error.strerror) from None
 
 
 def unreadable(path: Path, error: OSError) -> SiwcError:
-    return SiwcError(
-        Code.FILE_UNREADABLE,
-        tr("Cannot read {path}: {reason}.", path=path, reason=error.strerror),
-        tr("Check the file and its permissions, then try again."),
-    )
+    return SiwcError(Code.FILE_UNREADABLE, path=path, reason=error.strerror)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -63,11 +55,7 @@ def read_limited(path: Path, limit: int) -> bytes | None:
     except OSError as error:
         raise unreadable(path, error) from None
     if len(data) > limit:
-        raise SiwcError(
-            Code.FILE_TOO_LARGE,
-            tr("{path} is larger than the limit of {limit:,} bytes.", path=path, limit=limit),
-            tr("Check that it is the right file."),
-        )
+        raise SiwcError(Code.FILE_TOO_LARGE, path=path, limit=limit)
     return data
 
 

@@ -13,7 +13,6 @@ from filelock import AsyncFileLock, FileLock, Timeout
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import make_private_folder, writing
-from siwc_desktop.base.i18n import tr
 
 _POLL_SECONDS = 0.01
 
@@ -68,8 +67,4 @@ def _acquiring(path: Path) -> Iterator[None]:
         try:
             yield
         except Timeout:
-            raise SiwcError(
-                Code.STORE_BUSY,
-                tr("Another SIWC Desktop process is still holding {path}.", path=path),
-                tr("Let it finish, then try again."),
-            ) from None
+            raise SiwcError(Code.STORE_BUSY, path=path) from None

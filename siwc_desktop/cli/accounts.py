@@ -5,24 +5,53 @@ from typing import Any
 
 import click
 
-from siwc_desktop.cli.output import confirm, json_option, print_json, print_table, say, yes_option
-from siwc_desktop.cli.running import open_provider, run
-from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore
-from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.base.places import USAGE_URL
+from siwc_desktop.cli.output import (
+    confirm,
+    json_option,
+    print_json,
+    print_table,
+    problem_json,
+    say,
+    yes_option,
+)
+from siwc_desktop.cli.running import open_provider, probed_provider, run
+from siwc_desktop.core.accounts.status import PlanState, PlanStatus
+from siwc_desktop.core.accounts.store import Account, RevocationState, SecretStore, Status
+from siwc_desktop.core.provider import Provider
+
+_DETAILS = {
+    PlanState.LIMITED: "usage limit reached",
+    PlanState.KEY_LOST: "key lost",
+    PlanState.KEY_UNAVAILABLE: "key locked",
+}
 
 
-def account_report(stored: Accounts, account: Account) -> dict[str, Any]:
+def account_report(provider: Provider, account: Account) -> dict[str, Any]:
+    stored, status = provider.accounts.read(), provider.account_status(account)
     revocation = stored.revocation(account.id)
     return {
         "id": account.id,
         "email": account.email,
-        "status": account.status,
+        "status": _stored_name(account, status),
         "active": account.id == stored.active_id,
         "label": account.label,
         "revocation": revocation and revocation.state,
-        "limited": account.limited,
-        "limitReachedAt": account.limit_reached_at if account.limited else None,
+        "limited": status.limited_at is not None,
+        "limitReachedAt": status.limited_at,
+        "problem": problem_json(status.problem),
     }
+
+
+def status_text(provider: Provider, account: Account) -> str:
+    status = provider.account_status(account)
+    name = _stored_name(account, status)
+    return f"{name}, {_DETAILS[status.state]}" if status.state in _DETAILS else name
+
+
+def _stored_name(account: Account, status: PlanStatus) -> Status:
+    """The file still has the tokens of a lost key, in case it comes back."""
+    return Status.SIGN_IN_REQUIRED if status.state is PlanState.KEY_LOST else account.status
 
 
 def _id_of(context: click.Context, _: click.Parameter, name: str) -> str:
@@ -88,26 +117,25 @@ def store(place: str | None, as_json: bool) -> None:
         say(current)
 
 
-def _status(account: Account) -> str:
-    return f"{account.status}, usage limit reached" if account.limited else account.status
-
-
 def _list(as_json: bool) -> None:
-    stored = open_provider().accounts.read()
+    provider = probed_provider()
+    stored = provider.accounts.read()
     if as_json:
-        print_json([account_report(stored, account) for account in stored.accounts])
+        print_json([account_report(provider, account) for account in stored.accounts])
         return
     if stored.accounts:
         print_table(
             ("", "ID", "Label", "E-mail", "Status"),
             (
-                ("*" * (a.id == stored.active_id), a.id, a.label, a.email or "", _status(a))
+                ("*" * (a.id == stored.active_id), a.id, a.label, a.email or "", status_text(provider, a))
                 for a in stored.accounts
             ),
         )
     else:
         say("No accounts yet. Run “siwc login”.")
-    if any(account.limited for account in stored.accounts):
+    if problem := provider.store_problem:
+        say(problem.in_full)
+    if any(provider.account_status(account).limited_at for account in stored.accounts):
         say(f"A limit is shown until that account's next request succeeds. Manage usage: {USAGE_URL}")
     for revocation in stored.revocations:
         if revocation.state is RevocationState.REVOKING:

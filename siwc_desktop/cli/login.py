@@ -7,13 +7,15 @@ import click
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.cli.accounts import account_report
 from siwc_desktop.cli.browser import forwarding_command, has_display, open_in_browser
 from siwc_desktop.cli.output import json_option, print_json, say
 from siwc_desktop.cli.paste import pastes
 from siwc_desktop.cli.running import run
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Account, Status
-from siwc_desktop.core.home import UNREGISTERED_CLIENT, USAGE_URL, Home
+from siwc_desktop.core.home import UNREGISTERED_CLIENT, Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.harness import Harness
 
@@ -40,7 +42,7 @@ def login(name: str | None, new: bool, enable_plan: bool, no_browser: bool, as_j
         )
         stored = provider.accounts.read()
         if as_json:
-            print_json(account_report(stored, account))
+            print_json(account_report(provider, account))
         else:
             say(f"Signed in as {account.label}.")
         if account.status is Status.PLAN_DISABLED:
@@ -88,7 +90,7 @@ async def _sign_in(
     except SiwcError as error:
         # Without a display, the keyring cannot ask for its password.
         cannot_ask = error.code is Code.KEYRING_LOCKED and FILE_STORE_OFFERED and not has_display()
-        if cannot_ask and not any(each.tokens for each in provider.accounts.read().accounts):
+        if cannot_ask and not provider.accounts.read().has_tokens:
             way_out = "Unlock it, or keep the key in an owner-only file: run “siwc accounts store file”."
             raise error.replace(next_step=way_out) from None
         raise
@@ -133,11 +135,11 @@ def logout(name: str | None, as_json: bool) -> None:
 
     async def sign_out(provider: Provider) -> None:
         stored = provider.accounts.read()
-        account = (stored.active or stored.usable()) if name is None else stored.named(name)
+        account = (stored.active or usable(stored)) if name is None else stored.named(name)
         await provider.sign_out(account.id)
         after = provider.accounts.read()
         if as_json:
-            print_json(account_report(after, after.get(account.id)))
+            print_json(account_report(provider, after.get(account.id)))
         elif account.tokens:
             say(f"Signed out of {account.label}. ChatGPT confirmed the revocation.")
         else:

@@ -8,6 +8,7 @@ import click
 
 from siwc_desktop import __version__
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.places import Reader, use_reader
 from siwc_desktop.cli.output import report_failure
 
 #: Where each command is, and its line in the help. Listing the commands then imports none of them.
@@ -73,4 +74,5 @@ def main() -> None:
         # Redirected output would otherwise take the legacy code page on Windows.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    use_reader(Reader.COMMAND)
     siwc(prog_name="siwc")

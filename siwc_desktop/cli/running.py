@@ -15,6 +15,20 @@ def open_provider() -> Provider:
     return Provider(Home.from_environment())
 
 
+def probed_provider() -> Provider:
+    """For a command that reports an account's status, which also depends on the key."""
+
+    async def probe(provider: Provider) -> Provider:
+        from siwc_desktop.core.accounts.keyring import CAN_READ_QUIETLY
+
+        # The user typed this command, so it may prompt where there is no other way.
+        await provider.probe_secret_store(unlock=not CAN_READ_QUIETLY)
+        return provider
+
+    provider = open_provider()
+    return run(probe) if provider.accounts.read().has_tokens else provider
+
+
 def run(work: Callable[[Provider], Awaitable[T]]) -> T:
     """Run `work`, then close the provider. After Ctrl-C too, a token rotation in flight is saved first."""
     import asyncio

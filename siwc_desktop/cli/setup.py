@@ -6,13 +6,14 @@ from functools import partial
 import click
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.cli.dsh import complete_profile, open_harness, say_steps, wait
 from siwc_desktop.cli.login import login
 from siwc_desktop.cli.output import confirm, report_failure, say, yes_option
 from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.cli.verify import print_self_test
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Status
-from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.host.profiles import Cli
 
@@ -93,7 +94,7 @@ def _sign_in_if_needed(context: click.Context, no_browser: bool) -> None:
     if active is None or active.status is not Status.SIGNED_IN:
         enable_plan = active is not None and active.status is Status.PLAN_DISABLED
         context.invoke(login, enable_plan=enable_plan, no_browser=no_browser)
-    open_provider().accounts.read().usable()
+    usable(open_provider().accounts.read())
 
 
 def _report(failures: list[SiwcError]) -> None:

@@ -25,9 +25,7 @@ def command(port: int, as_json: bool) -> None:
             url = running.enter_context(Simulator(port=port, pace=_READING_PACE, record=False)).url
         except OSError as error:
             raise SiwcError(
-                Code.SIMULATOR_PORT_UNAVAILABLE,
-                f"Port {port} cannot be used: {os.strerror(error.errno or 0)}.",
-                "Choose another with --port, or leave the option out.",
+                Code.SIMULATOR_PORT_UNAVAILABLE, port=port, reason=os.strerror(error.errno or 0)
             ) from error
         # One line in both forms, because a caller reads it while the process keeps running.
         click.echo(msgspec.json.encode({"url": url}).decode() if as_json else url)

@@ -2,13 +2,10 @@
 
 import click
 
-from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.text import printable
-from siwc_desktop.cli.accounts import account_report
+from siwc_desktop.cli.accounts import account_report, status_text
 from siwc_desktop.cli.output import json_option, print_json, print_table, problem_json, say
-from siwc_desktop.cli.running import open_provider
-from siwc_desktop.core.accounts.store import Accounts
-from siwc_desktop.core.usage.failures import last_refusal
+from siwc_desktop.cli.running import probed_provider
 from siwc_desktop.core.usage.live import LiveRequest, Process
 from siwc_desktop.dsh.running import restart_reasons
 
@@ -17,15 +14,15 @@ from siwc_desktop.dsh.running import restart_reasons
 @json_option
 def command(as_json: bool) -> None:
     """Show the account, each running DSH, and each request in flight."""
-    provider = open_provider()
+    provider = probed_provider()
     stored, processes, now = provider.accounts.read(), provider.running(), provider.clock()
     hosts = [process for process in processes if process.host]
     own = [request for process in processes if not process.host for request in process.requests]
-    problem = _problem(stored)
+    problem = provider.plan_status().problem
     if as_json:
         print_json(
             {
-                "account": stored.active and account_report(stored, stored.active),
+                "account": stored.active and account_report(provider, stored.active),
                 "problem": problem_json(problem),
                 "hosts": [_host_json(process, now) for process in hosts],
                 "otherRequests": [_request_json(request, now) for request in own],
@@ -33,7 +30,7 @@ def command(as_json: bool) -> None:
         )
         return
     if account := stored.active:
-        say(f"Account: {account.label} ({account.status})")
+        say(f"Account: {account.label} ({status_text(provider, account)})")
     if problem:
         say(problem.in_full)
     for process in hosts:
@@ -44,15 +41,6 @@ def command(as_json: bool) -> None:
     if own:
         say("\nFrom the window or a command:")
         _print_requests(own, now)
-
-
-def _problem(stored: Accounts) -> SiwcError | None:
-    """What would stop the next request."""
-    try:
-        account = stored.usable()
-    except SiwcError as error:
-        return error
-    return None if account.limit_reached_at is None else last_refusal(account.limit_reached_at)
 
 
 def _host_json(process: Process, now: float) -> dict[str, object]:

@@ -10,8 +10,8 @@ from siwc_desktop.cli.running import open_provider, run
 from siwc_desktop.core.policy.quantities import DURATIONS
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.timing.advice import Advice, advise
-from siwc_desktop.core.timing.outcomes import explain
 from siwc_desktop.core.timing.reader import export
+from siwc_desktop.core.timing.record import describe_outcome
 from siwc_desktop.core.timing.summary import Summary, summarize
 from siwc_desktop.core.usage.periods import parse_since
 
@@ -88,7 +88,7 @@ def _described(summary: Summary, advice: Advice | None) -> dict[str, object]:
     return {
         "attempts": summary.attempts,
         "outcomes": summary.outcomes,
-        "outcomeMeanings": {code: explain(code) for code in summary.outcomes},
+        "outcomeMeanings": {code: describe_outcome(code) for code in summary.outcomes},
         "stages": {
             stage.key: {"count": spread.attempts, "medianMs": round(spread.median, 2), "p95Ms": spread.p95}
             for stage, spread in summary.stages.items()
@@ -116,7 +116,7 @@ def _print(summary: Summary, advice: Advice | None) -> None:
     print_table(
         ("Outcome", "Attempts", "Share", "Meaning"),
         (
-            (code, f"{count:,}", f"{count / total:.1%}", explain(code))
+            (code, f"{count:,}", f"{count / total:.1%}", describe_outcome(code))
             for code, count in summary.outcomes.items()
         ),
     )

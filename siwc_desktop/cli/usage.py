@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.base.text import printable
 from siwc_desktop.cli.output import (
     confirm,
@@ -18,7 +19,6 @@ from siwc_desktop.cli.output import (
     yes_option,
 )
 from siwc_desktop.cli.running import open_provider, run
-from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage.entries import profile_label
 from siwc_desktop.core.usage.export import export

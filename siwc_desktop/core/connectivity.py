@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import json_object
 from siwc_desktop.core.accounts.issuer import parse_discovery
 from siwc_desktop.core.accounts.vault import Vault
@@ -102,20 +101,12 @@ async def _get(network: Network, url: str) -> tuple[httpx.Response, bytes]:
         async with asyncio.timeout(ANSWER_SECONDS), network.request("GET", url, headers={}) as response:
             body = await read_body(response, _MAX_REPLY_BYTES)
     except TimeoutError:
-        raise NetworkError(
-            Code.HOST_SILENT,
-            tr("{host} did not answer within {seconds} seconds.", host=host, seconds=ANSWER_SECONDS),
-            tr("Try again, or choose another route on the Network page."),
-        ) from None
+        raise NetworkError(Code.HOST_SILENT, host=host, seconds=ANSWER_SECONDS) from None
     if refusal := edge_refusal(response, body):
         raise refusal
     if response.status_code >= 500 or response.status_code == 429:
         raise SiwcError(
-            Code.HOST_UNAVAILABLE,
-            tr("{host} can be reached, but is not serving requests right now.", host=host),
-            tr("The problem is at OpenAI. Try again later."),
-            status=response.status_code,
-            request_id=request_id(response),
+            Code.HOST_UNAVAILABLE, status=response.status_code, request_id=request_id(response), host=host
         )
     return response, body
 
@@ -123,8 +114,7 @@ async def _get(network: Network, url: str) -> tuple[httpx.Response, bytes]:
 def _unexpected_reply(response: httpx.Response) -> NetworkError:
     return NetworkError(
         Code.HOST_UNEXPECTED_REPLY,
-        tr("The answer from {host} does not look like OpenAI's.", host=response.url.host),
-        tr("A filter or a Wi-Fi login page may have answered. Try another route on the Network page."),
         status=response.status_code,
         request_id=request_id(response),
+        host=response.url.host,
     )

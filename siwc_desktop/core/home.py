@@ -17,7 +17,6 @@ class Endpoints(NamedTuple):
 
 
 OFFICIAL = Endpoints("https://auth.openai.com", "https://api.openai.com/v1")
-USAGE_URL = "https://chatgpt.com/settings/usage"
 #: OpenAI documents no address for the page that disconnects an app, so messages name its menu path.
 CHATGPT_URL = "https://chatgpt.com/"
 
@@ -75,9 +74,7 @@ def _sandbox_url(environ: Mapping[str, str]) -> str | None:
     match = re.fullmatch(r"(http://127\.0\.0\.1:([1-9][0-9]{0,4}))/?", url)
     if not match or int(match[2]) > 65535:
         raise SiwcError(
-            Code.ENVIRONMENT_INVALID,
-            tr("SIWC_SANDBOX_URL must have the form http://127.0.0.1:PORT."),
-            tr("Correct the variable, or unset it."),
+            Code.ENVIRONMENT_INVALID, tr("SIWC_SANDBOX_URL must have the form http://127.0.0.1:PORT.")
         )
     return match[1]
 
@@ -85,9 +82,5 @@ def _sandbox_url(environ: Mapping[str, str]) -> str | None:
 def _secret_store(environ: Mapping[str, str]) -> str:
     kind = environ.get("SIWC_SECRET_STORE") or "keyring"
     if kind not in ("keyring", "file"):
-        raise SiwcError(
-            Code.ENVIRONMENT_INVALID,
-            tr("SIWC_SECRET_STORE must be keyring or file."),
-            tr("Correct the variable, or unset it."),
-        )
+        raise SiwcError(Code.ENVIRONMENT_INVALID, tr("SIWC_SECRET_STORE must be keyring or file."))
     return kind

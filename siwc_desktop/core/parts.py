@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from siwc_desktop.base.document import Document
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.store import Account, Accounts, SecretStore
 from siwc_desktop.core.home import Endpoints, Home
 from siwc_desktop.core.settings import SettingsFile
@@ -53,7 +54,7 @@ class Parts:
     def watch(self) -> Watch:
         from siwc_desktop.base.watch import Watch
 
-        return Watch(self.accounts.read, self.settings.read, self.catalogs.cached)
+        return Watch(self.accounts.read, self.settings.read, self.catalogs.cached, self._store_problem_code)
 
     @cached_property
     def vault(self) -> Vault:
@@ -141,6 +142,14 @@ class Parts:
     @property
     def secret_store(self) -> SecretStore:
         return self.accounts.read().secret_store(self.home.secret_store)
+
+    @property
+    def store_problem(self) -> SiwcError | None:
+        """Known only once something has tried the store."""
+        return self.vault.problem if "vault" in vars(self) else None
+
+    def _store_problem_code(self) -> object:
+        return self.store_problem and self.store_problem.code
 
     def new_network(self) -> Network:
         """A client on the saved route, with no connection kept from earlier requests."""

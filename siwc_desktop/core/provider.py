@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.accounts.status import PlanState, PlanStatus, account_status, plan_status
 from siwc_desktop.core.accounts.store import Account, RevocationState, SecretStore
 from siwc_desktop.core.catalog import context
 from siwc_desktop.core.catalog.models import Catalog, Model
@@ -25,8 +26,8 @@ from siwc_desktop.core.settings import Appearance, Language, Settings, Transport
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from siwc_desktop.core.accounts.prompts import SignInStage
     from siwc_desktop.core.accounts.signin import SignIn
-    from siwc_desktop.core.accounts.store import SignInStage
     from siwc_desktop.core.network.draft import RouteDraft
     from siwc_desktop.core.network.routes import Route
     from siwc_desktop.core.responses.reply.chunks import Chunk, SearchResult
@@ -209,6 +210,29 @@ class Provider(Parts):
         return await self._route_editor.save(draft, test=test)
 
     # Accounts
+
+    def plan_status(self, *, connected: bool = True) -> PlanStatus:
+        """From the files, and from what this process last found of the secret store."""
+        try:
+            self.settings.current()
+            return plan_status(self.accounts.read(), self.store_problem, connected=connected)
+        except SiwcError as error:
+            return PlanStatus(PlanState.UNREADABLE, None, error)
+
+    def account_status(self, account: Account) -> PlanStatus:
+        return account_status(account, self.store_problem)
+
+    async def probe_secret_store(self, *, unlock: bool = False, reload: bool = True) -> None:
+        """Bring the status up to date. Only `unlock` may show a prompt, and never before there are tokens.
+
+        Without `reload`, a key that this process already holds counts, as it does for a request.
+        """
+        from siwc_desktop.core.accounts.keyring import CAN_READ_QUIETLY
+
+        with suppress(SiwcError):  # The status reports it.
+            may_read = unlock or CAN_READ_QUIETLY or self.secret_store is SecretStore.FILE
+            if may_read and self.accounts.read().has_tokens:
+                await self.vault.check(unlock=unlock, reload=reload)
 
     async def check_secret_store(self) -> None:
         """Raise if the saved tokens cannot be opened."""

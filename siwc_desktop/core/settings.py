@@ -169,7 +169,6 @@ class SettingsFile:
             raise SiwcError(
                 Code.SETTINGS_INVALID,
                 tr("{path} holds an invalid policy.\n{problems}", path=self.path, problems=error.message),
-                tr("The file was left as it is. Correct it, or move it away to start again."),
             ) from None
         return stored
 

@@ -10,10 +10,10 @@ from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.callback import PREFERRED_PORT, Listener
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import SecretStore
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.usage.failures import last_refusal
-from siwc_desktop.diagnostics.findings import Finding, passed, skipped, warning
+from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped
 
 _LOOPBACK_SECONDS = 5
 
@@ -31,11 +31,7 @@ async def check_loopback() -> Finding:
     async with Listener(state=os.urandom(16).hex()) as listener:
         address = urlsplit(listener.redirect_uri)
         if not await _answers(address.hostname, address.port):
-            raise SiwcError(
-                Code.LOOPBACK_BLOCKED,
-                tr("Programs on this computer cannot reach port {port} on 127.0.0.1.", port=address.port),
-                tr("Allow SIWC Desktop in your firewall or security software, then try again."),
-            )
+            raise SiwcError(Code.LOOPBACK_BLOCKED, port=address.port)
     if address.port == PREFERRED_PORT:
         return passed(tr("The browser can return to port {port}.", port=PREFERRED_PORT))
     return passed(tr("Port {port} is taken, so signing in uses a free one.", port=PREFERRED_PORT))
@@ -60,7 +56,7 @@ async def check_account(provider: Provider) -> Finding:
             tr("The browser approved a sign-in, but it was never completed."),
             tr("Sign in again. If it stops at the same point, this ChatGPT plan may not be eligible."),
         )
-    account = stored.usable()
+    account = usable(stored)
     access = await provider.sessions.peek()
     if access:
         try:
@@ -69,9 +65,8 @@ async def check_account(provider: Provider) -> Finding:
             if error.code is not Code.TOKEN_EXPIRED:
                 raise
             access = None
-    if account.limit_reached_at is not None:
-        refusal = last_refusal(account.limit_reached_at)
-        return warning(refusal.code, refusal.message, refusal.next_step)
+    if limit := provider.account_status(account).problem:
+        return Finding.of(limit, Verdict.WARNING)
     if access:
         return passed(tr("Signed in, and ChatGPT accepts the token."))
     return skipped(tr("Signed in. The token is due for renewal, which the next request will do."))

@@ -10,8 +10,8 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.identity import CLOCK_LEEWAY_SECONDS
 from siwc_desktop.core.connectivity import ask_api_host, ask_auth_host
-from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.client import Network, locate
+from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.proxies import is_loopback
 from siwc_desktop.core.network.replies import http_time
 from siwc_desktop.core.network.steps import STEP_SECONDS, Step
@@ -97,7 +97,7 @@ class ConnectionChecks:
             async with asyncio.timeout(STEP_SECONDS):
                 found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         except OSError:
-            raise errors.dns_failed(host) from None
+            raise UnsentError(Code.DNS_FAILED, host=host) from None
         return judge_addresses(host, [str(entry[4][0]) for entry in found])
 
     async def _tls_handshake(self, url: str) -> Finding:
@@ -119,9 +119,5 @@ def judge_addresses(host: str, found: Sequence[str]) -> Finding:
             tr("Names resolve to 198.18.0.0/15, so a proxy in TUN mode is running. This is not a problem.")
         )
     if all(each.is_loopback or each.is_unspecified for each in addresses):
-        return warning(
-            Code.DNS_BLOCKED,
-            tr("The name {host} resolves to this computer.", host=host),
-            tr("Look for it in your hosts file or DNS filter, or set a proxy on the Network page."),
-        )
+        return warning(Code.DNS_BLOCKED, host=host)
     return passed(tr("The names of both hosts resolve."))

@@ -86,12 +86,7 @@ async def examine(
         except SiwcError as error:
             finding = Finding.of(error)
         except Exception as error:  # The other checks still count, and its message may not be safe to post.
-            finding = Finding(
-                Verdict.FAILED,
-                tr("This check stopped with an unexpected {kind}.", kind=type(error).__name__),
-                tr("Please report it, with this report."),
-                Code.CHECK_CRASHED,
-            )
+            finding = Finding.of(SiwcError(Code.CHECK_CRASHED, kind=type(error).__name__))
         if finding.verdict is Verdict.FAILED:
             for cause in _CAUSES.get(check, ()):
                 if (await tasks[cause]).code == finding.code:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
@@ -58,5 +58,5 @@ def skipped(message: str) -> Finding:
     return Finding(Verdict.SKIPPED, message)
 
 
-def warning(code: Code, message: str, next_step: str) -> Finding:
-    return Finding(Verdict.WARNING, message, next_step, code)
+def warning(code: Code, message: str | None = None, next_step: str | None = None, **fields: Any) -> Finding:
+    return Finding.of(SiwcError(code, message, next_step, **fields), Verdict.WARNING)

@@ -16,6 +16,7 @@ from siwc_desktop import RESOURCES
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr, trn
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.reply.chunks import BlockEnd, Finish, TextDelta, Usage, UsageChunk
@@ -147,7 +148,7 @@ class Outcome(NamedTuple):
 
 
 async def plan_acceptance(provider: Provider, steps: Sequence[LiveStep], slug: str | None) -> LivePlan:
-    account = provider.accounts.read().usable()
+    account = usable(provider.accounts.read())
     return LivePlan(steps, await chosen_model(provider, slug), account.id, account.label)
 
 
@@ -318,8 +319,8 @@ def _reply_text(reply: Message) -> str:
 
 
 def _failed(message: str) -> SiwcError:
-    return SiwcError(Code.ACCEPTANCE_FAILED, message, tr("Run the check again, or with another model."))
+    return SiwcError(Code.ACCEPTANCE_FAILED, message)
 
 
 def _inconclusive(message: str) -> Finding:
-    return warning(Code.ACCEPTANCE_INCONCLUSIVE, message, tr("Run the check again, or with another model."))
+    return warning(Code.ACCEPTANCE_INCONCLUSIVE, message)

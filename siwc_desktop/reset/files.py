@@ -34,7 +34,8 @@ _EVERYTHING: Names = {
     **_OF_ACCOUNTS,
     **_OF_SANDBOX,
     r"(settings|window|self-test)\.(json|lock)|(bridge|window)\.log(\.1)?": None,
-    re.escape(CONTRACT.texts_file): None,
+    re.escape(CONTRACT.language_file): None,
+    r"plugin-texts\.json": None,  # Version 0.2.0 stored it.
     "timing": {r"timing-[0-9]{8}-[0-9a-f]{8}\.jsonl|timing\.lock": None},
     "plugin-reports": {rf"{_ID}\.json": None},
     "dsh": {

@@ -39,17 +39,9 @@ def check_qt(environ: Mapping[str, str] = os.environ, platform: str = sys.platfo
     plugin = environ.get("QT_QPA_PLATFORM") or ("wayland" if environ.get("WAYLAND_DISPLAY") else "xcb")
     needed = QT_LIBRARIES | X11_LIBRARIES if plugin == "xcb" else QT_LIBRARIES
     if missing := " ".join(package for library, package in needed.items() if not _loads(library)):
-        raise SiwcError(
-            Code.QT_LIBRARIES_MISSING,
-            "The window needs system libraries that are not installed.",
-            f"On Debian or Ubuntu, run: sudo apt install {missing}",
-        )
+        raise SiwcError(Code.QT_LIBRARIES_MISSING, packages=missing)
     if plugin == "xcb" and not environ.get("DISPLAY"):
-        raise SiwcError(
-            Code.DISPLAY_MISSING,
-            "There is no display to open the window on.",
-            "Run it in a desktop session, or use the siwc command.",
-        )
+        raise SiwcError(Code.DISPLAY_MISSING)
 
 
 def _loads(library: str) -> bool:

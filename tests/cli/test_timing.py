@@ -42,6 +42,6 @@ def test_the_advised_command_works_and_since_filters(home):
     assert siwc("timing", "--since", "1h", "clear", "--yes").exit_code == 2
 
     text = siwc("timing").stdout
-    assert "The reply did not begin within the headers timeout." in text
+    assert "ChatGPT did not begin to answer in time." in text
     assert "2 × 2 min = 240 s" in siwc(*text.partition("run: siwc ")[2].splitlines()[0].split()).stdout
     assert "raise the limit" not in siwc("timing").stdout

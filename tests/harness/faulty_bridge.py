@@ -30,7 +30,8 @@ def misbehave(fault):
             say({**READY, "state": {"maxRetries": "always", "models": []}})
         case _:
             say(READY)
-            call = json.loads(sys.stdin.buffer.readline().partition(b"\t")[0])["id"]
+            headers = (json.loads(line.partition(b"\t")[0]) for line in sys.stdin.buffer)
+            call = next(header["id"] for header in headers if "credit" in header)
             answer(fault, call)
     sys.stdin.buffer.read()
 

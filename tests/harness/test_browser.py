@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.bridge.reports import read_report
 from siwc_desktop.simulator import faults

@@ -93,7 +93,7 @@ def test_every_name_that_the_source_puts_in_the_data_folder_is_known():
     written = re.compile(r'(?:home\.root|self\.root|data_folder|accounts_folder) / ("[^"]+"|[\w.]+)')
     sources = Path(siwc_desktop.__file__).parent.rglob("*.py")
     found = {name for path in sources for name in written.findall(path.read_text("utf-8"))}
-    constants = {"CONTRACT.texts_file": CONTRACT.texts_file}
+    constants = {"CONTRACT.language_file": CONTRACT.language_file}
     names = {constants.get(name, name.strip('"')) for name in found}
     assert {"settings.json", "usage", "window.log"} < names
     assert [name for name in names if not any(re.fullmatch(each, name) for each in files._EVERYTHING)] == []

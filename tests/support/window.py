@@ -10,6 +10,7 @@ from PySide6.QtGui import QFont
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QMenu, QWidget
 
+from siwc_desktop.base.places import Reader, use_reader
 from siwc_desktop.ui.kit import theme
 from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.pages.context import Context
@@ -58,6 +59,7 @@ async def open_window(provider, page="account", *, size=(1000, 700), environ=os.
     finally:
         await window.aclose()
         await window.context.harness.aclose()
+        use_reader(Reader.OTHER)
         window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         if crashes:

@@ -287,31 +287,15 @@ def _refusal_of(error: yaml.MarkedYAMLError, text: str, source: str | Path) -> S
         return _too_large(source)
     line, offset = (mark.line + 1, mark.index) if (mark := error.problem_mark) else (1, 0)
     if remedy := unsupported_form(error, text, offset):
-        return SiwcError(
-            Code.YAML_UNSUPPORTED,
-            tr(
-                "{file}, line {line}, uses a form of YAML that SIWC Desktop cannot read.",
-                file=source,
-                line=line,
-            ),
-            remedy,
-        )
+        return SiwcError(Code.YAML_UNSUPPORTED, next_step=remedy, file=source, line=line)
     return _invalid(
         source, line, likely_mistake(text, offset) or f"{error.problem} {error.context or ''}".strip()
     )
 
 
 def _invalid(source: str | Path, line: int, reason: str) -> SiwcError:
-    return SiwcError(
-        Code.YAML_INVALID,
-        tr("{file}, line {line}, is not valid YAML: {reason}.", file=source, line=line, reason=reason),
-        tr("Correct it, save the file as UTF-8, then try again."),
-    )
+    return SiwcError(Code.YAML_INVALID, file=source, line=line, reason=reason)
 
 
 def _too_large(source: str | Path) -> SiwcError:
-    return SiwcError(
-        Code.YAML_TOO_LARGE,
-        tr("{file} exceeds 16 MiB, 2 million values or 100 levels once aliases are expanded.", file=source),
-        tr("Check that it is the right file, and simplify it."),
-    )
+    return SiwcError(Code.YAML_TOO_LARGE, file=source)

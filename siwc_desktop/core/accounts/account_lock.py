@@ -127,11 +127,7 @@ class AccountLock:
         with suppress(OSError, ValueError, KeyError):
             holder = msgspec.json.decode(self._holder_file.read_bytes(), type=_Holder)
             cause = tr(_HOLDERS[holder.kind], pid=holder.pid)
-        return SiwcError(
-            Code.REFRESH_BUSY,
-            cause,
-            tr("If that process is paused, resume it. If the disk is full, free some space. Then try again."),
-        )
+        return SiwcError(Code.REFRESH_BUSY, cause)
 
 
 def _own_kind() -> str:

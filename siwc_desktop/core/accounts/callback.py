@@ -114,11 +114,7 @@ def _listening_socket() -> socket.socket:
     try:
         return socket.create_server((_HOST, 0))
     except OSError as error:
-        raise SiwcError(
-            Code.LOOPBACK_UNAVAILABLE,
-            tr("Cannot listen on 127.0.0.1 for the browser's reply: {reason}.", reason=error.strerror),
-            tr("Allow SIWC Desktop in your firewall or security software, then try again."),
-        ) from None
+        raise SiwcError(Code.LOOPBACK_UNAVAILABLE, reason=error.strerror) from None
 
 
 def _answer(writer: asyncio.StreamWriter, http: h11.Connection, status: int, page: bytes) -> None:

@@ -17,7 +17,7 @@ class IdTokenError(SiwcError):
     """The token will never be valid. A signing key that cannot be fetched is a different error."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(Code.ID_TOKEN_INVALID, message, tr("No identity was saved. Sign in again."))
+        super().__init__(Code.ID_TOKEN_INVALID, message)
 
 
 class Claims(NamedTuple):
@@ -112,4 +112,4 @@ def _for_another_app() -> IdTokenError:
 
 
 def _clock_wrong(message: str) -> SiwcError:
-    return SiwcError(Code.CLOCK_WRONG, message, tr("Set the date and time, then sign in again."))
+    return SiwcError(Code.CLOCK_WRONG, message)

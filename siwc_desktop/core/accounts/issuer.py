@@ -14,7 +14,6 @@ import msgspec
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.errors import NetworkError, SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import json_object
 from siwc_desktop.core.accounts import identity
 from siwc_desktop.core.accounts.grant import Grant, error_codes, parse_grant
@@ -67,11 +66,7 @@ def parse_discovery(body: bytes, issuer: str) -> Discovery:
         )
         if found.issuer == issuer and on_origin and "RS256" in found.id_token_signing_alg_values_supported:
             return found
-    raise NetworkError(
-        Code.DISCOVERY_INVALID,
-        tr("The sign-in service's description is not the official one."),
-        tr("A proxy or a Wi-Fi login page may be answering in its place. Check your connection."),
-    )
+    raise NetworkError(Code.DISCOVERY_INVALID)
 
 
 class _Reply(NamedTuple):
@@ -118,11 +113,7 @@ class Issuer:
             reply = await self._send((await self.discover()).jwks_uri)
             self._keys = identity.signing_keys(json_object(reply.body))
         if key_id not in self._keys:
-            raise SiwcError(
-                Code.SIGNING_KEY_UNKNOWN,
-                tr("The sign-in service has not published the key that signed its reply."),
-                tr("Try again in a few minutes."),
-            )
+            raise SiwcError(Code.SIGNING_KEY_UNKNOWN)
         return identity.verified_claims(id_token, self._keys[key_id], self.url, client_id)
 
     async def revoke(self, client_id: str, refresh_token: str) -> bool:
@@ -167,11 +158,7 @@ class Issuer:
             ):
                 body = await read_body(response, _MAX_REPLY_BYTES)
         except TimeoutError:
-            raise NetworkError(
-                Code.SIGN_IN_SERVICE_TIMEOUT,
-                tr("The sign-in service did not answer in time."),
-                tr("Check your connection, then try again."),
-            ) from None
+            raise NetworkError(Code.SIGN_IN_SERVICE_TIMEOUT) from None
         if response.status_code != 200:
             raise edge_refusal(response, body) or _refusal(response, error_codes(body))
         return _Reply(response, body)
@@ -197,37 +184,17 @@ def _may_pass(status: int) -> bool:
 
 
 def unusable_reply() -> NetworkError:
-    return NetworkError(
-        Code.TOKEN_REPLY_INVALID,
-        tr("The sign-in service's reply lacked the expected tokens."),
-        tr("Try again. If it keeps happening, check your connection."),
-    )
+    return NetworkError(Code.TOKEN_REPLY_INVALID)
 
 
 def _refusal(response: httpx.Response, codes: set[str]) -> SiwcError:
     status = response.status_code
     if _may_pass(status):
-        error = SiwcError(
-            Code.SIGN_IN_SERVICE_UNAVAILABLE,
-            tr("The sign-in service is unavailable right now."),
-            tr("Try again in a few minutes. Your accounts are unchanged."),
-        )
+        error = SiwcError(Code.SIGN_IN_SERVICE_UNAVAILABLE)
     elif codes & _DEAD_GRANT_CODES:
-        error = DeadGrantError(
-            Code.GRANT_REFUSED,
-            tr("ChatGPT refused to complete the sign-in. Most likely, this account's plan is not eligible."),
-            tr("Plan use needs Plus or Pro. To try another account, run “siwc login --new”."),
-        ).replace(reasons=frozenset(codes & _DEAD_GRANT_CODES))
+        error = DeadGrantError(Code.GRANT_REFUSED).replace(reasons=frozenset(codes & _DEAD_GRANT_CODES))
     elif "invalid_client" in codes:
-        error = SiwcError(
-            Code.REGISTRATION_REJECTED,
-            tr("ChatGPT no longer knows this registration of SIWC Desktop."),
-            tr("Create a new registration with Add account, or with “siwc login --new”."),
-        )
+        error = SiwcError(Code.REGISTRATION_REJECTED)
     else:
-        error = SiwcError(
-            Code.SIGN_IN_SERVICE_REFUSED,
-            tr("The sign-in service refused the request."),
-            tr("Run the checks on the Network page, or “siwc doctor”."),
-        )
+        error = SiwcError(Code.SIGN_IN_SERVICE_REFUSED)
     return error.replace(status=status, request_id=request_id(response))

@@ -20,6 +20,9 @@ class KeyFiles:
         self._accounts_file = accounts_file
         self._folder = accounts_file.parent / "keys"
 
+    async def require_unlocked(self) -> None:
+        """A file has no prompt."""
+
     async def load(self, key_id: str) -> bytes | None:
         return read_limited(self._checked(key_id), 1024)
 
@@ -40,11 +43,7 @@ class KeyFiles:
         above = {*self._data_folder.parents, *Path(os.path.realpath(self._data_folder)).parents}
         for each in sorted({path, *path.parents, self._accounts_file, *above}):
             if problem := _problem(each, ours=each not in above, secret=each in (path, self._folder)):
-                raise SiwcError(
-                    Code.FILE_STORE_UNSAFE,
-                    problem,
-                    tr("Correct that, choose another data folder, or use the system keyring."),
-                )
+                raise SiwcError(Code.FILE_STORE_UNSAFE, problem)
         return path
 
 

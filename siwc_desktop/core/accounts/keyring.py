@@ -6,13 +6,12 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from siwc_desktop.base import deadlines
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -24,6 +23,9 @@ KEYRING_SERVICE = "chatgpt-subscription-login"
 
 #: Long enough to type a password into the unlock prompt.
 UNLOCK_SECONDS = 45.0
+#: The macOS keychain may ask for permission at any read, and does not say so first.
+CAN_READ_QUIETLY = sys.platform != "darwin"
+_ANSWER_SECONDS = 5.0
 
 # The macOS keychain exists but may not be used now: errSecUserCanceled, errSecAuthFailed,
 # errSecInteractionNotAllowed (as over SSH), errSecInteractionRequired and errSecInDarkWake.
@@ -31,6 +33,7 @@ _KEYCHAIN_LOCKED = (-128, -25293, -25308, -25315, -25320)
 
 
 class KeyHolder(Protocol):
+    async def require_unlocked(self) -> None: ...
     async def load(self, key_id: str) -> bytes | None: ...
     async def save(self, key_id: str, key: bytes) -> None: ...
     async def delete(self, key_id: str) -> None: ...
@@ -51,6 +54,16 @@ def platform_backend() -> "KeyringBackend":
     return backend  # type: ignore[no-any-return]
 
 
+def _is_locked() -> bool:
+    """keyring has no such call: each of its own would show the unlock prompt."""
+    if sys.platform == "linux":
+        import secretstorage
+
+        with closing(secretstorage.dbus_init()) as bus:
+            return secretstorage.Collection(bus).is_locked()
+    return False
+
+
 def _service(key_id: str) -> str:
     # Windows holds one entry for each service. keyring moves the old one aside to make room for the next,
     # and loses one of two that are saved at the same moment.
@@ -64,6 +77,13 @@ class Keyring:
         self._backend = backend
         self._timeout = timeout
         self._loads: dict[str, Future[str | None]] = {}
+        self._asking: Future[bool] | None = None
+
+    async def require_unlocked(self) -> None:
+        if self._asking is None or self._asking.done():
+            self._asking = self._start(lambda _: _is_locked())
+        if await self._await(self._asking, _ANSWER_SECONDS):
+            raise SiwcError(Code.KEYRING_LOCKED)
 
     async def load(self, key_id: str) -> bytes | None:
         # A read that still waits at the unlock prompt is joined, so that prompts do not pile up.
@@ -93,40 +113,21 @@ class Keyring:
                 call.set_result(operation(self._backend()))
             except Exception as error:  # Each backend lets its own OS library's errors through.
                 locked = isinstance(error, KeyringLocked) or _keychain_status(error) in _KEYCHAIN_LOCKED
-                call.set_exception(_locked() if locked else _unavailable())
+                call.set_exception(SiwcError(Code.KEYRING_LOCKED if locked else Code.KEYRING_UNAVAILABLE))
 
         # An unanswered prompt blocks for ever, and only a daemon thread lets the process exit.
         threading.Thread(target=perform, name="keyring", daemon=True).start()
         return call
 
-    async def _await(self, call: Future[T]) -> T:
+    async def _await(self, call: Future[T], seconds: float = UNLOCK_SECONDS) -> T:
         try:
-            async with deadlines.timeout(self._timeout):
+            async with deadlines.timeout(min(seconds, self._timeout)):
                 return await asyncio.wrap_future(call)
         except TimeoutError:
-            raise _locked() from None
+            raise SiwcError(Code.KEYRING_LOCKED) from None
 
 
 def _keychain_status(error: Exception) -> object:
     # keyring raises a general error from one whose first argument is macOS's status.
     cause = error.__cause__
     return cause.args[0] if cause and cause.args else None
-
-
-def _locked() -> SiwcError:
-    return SiwcError(
-        Code.KEYRING_LOCKED,
-        tr("The system keyring is locked, or did not answer."),
-        tr("Unlock it, then try again. Your accounts are unchanged."),
-    )
-
-
-def _unavailable() -> SiwcError:
-    return SiwcError(
-        Code.KEYRING_UNAVAILABLE,
-        tr("No system keyring could be reached."),
-        tr(
-            "Start the keyring (on Linux, GNOME Keyring or KWallet), or keep the key in an owner-only "
-            "file: choose that on the Account page, or run “siwc accounts store file”."
-        ),
-    )

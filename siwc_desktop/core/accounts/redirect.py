@@ -69,12 +69,12 @@ class Redirect(NamedTuple):
 
 
 def incomplete() -> SiwcError:
-    return _wrong(tr("That address is cut short or damaged."), tr("Copy all of it from the address bar."))
+    return _wrong(tr("That address is cut short or damaged."))
 
 
 def not_waiting() -> SiwcError:
     return _wrong(tr("No sign-in is waiting for an address."), tr("Start a sign-in, and use its new link."))
 
 
-def _wrong(cause: str, next_step: str) -> SiwcError:
+def _wrong(cause: str, next_step: str | None = None) -> SiwcError:
     return SiwcError(Code.CALLBACK_ADDRESS_WRONG, cause, next_step)

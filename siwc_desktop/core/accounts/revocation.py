@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.grant import Tokens
 from siwc_desktop.core.accounts.issuer import Issuer
 from siwc_desktop.core.accounts.sessions import Sessions
@@ -44,11 +43,7 @@ class SignOut:
                 await self._accounts.update(self._forget)
         outcome = stored.revocation(self._id)
         if revoking and outcome and outcome.state is RevocationState.UNCONFIRMED:
-            raise SiwcError(
-                Code.REMOTE_REVOCATION_UNCONFIRMED,
-                tr("The tokens are deleted here, but ChatGPT did not confirm their revocation."),
-                tr("Disconnect the app in ChatGPT: Settings > Security and login > Sign in with ChatGPT."),
-            )
+            raise SiwcError(Code.REMOTE_REVOCATION_UNCONFIRMED)
 
     async def _revoke(self, account: Account) -> RevocationState:
         token = await self._refresh_token()

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.accounts.account_lock import AccountLock
 from siwc_desktop.core.accounts.grant import Tokens
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Account, Accounts
 from siwc_desktop.core.accounts.vault import Key, Vault
 
@@ -73,7 +74,7 @@ class Sessions:
                     await self.end_grant(access)
                     stored = self._accounts.read()
                     if stored.active and stored.active.keeps_ending:
-                        stored.usable()  # Its error names the remedy.
+                        usable(stored)  # Its error names the remedy.
                 raise
 
         access = await self.access()
@@ -167,9 +168,9 @@ class Sessions:
         return self._renewals[job]
 
     async def _active(self) -> tuple[Accounts, Account, Tokens]:
-        self._accounts.read().usable()  # Says "sign in" without waking the keyring.
+        usable(self._accounts.read())  # Says "sign in" without waking the keyring.
         stored, key = await self._vault.open()
-        account = stored.usable()
+        account = usable(stored)
         return stored, account, Tokens.of(account, key)
 
     def _usable(self, tokens: Tokens) -> bool:
@@ -179,8 +180,7 @@ class Sessions:
         if tokens.access_token is None:
             raise SiwcError(
                 Code.TOKEN_REPLY_INVALID,
-                tr("The sign-in service's reply lacked the expected tokens."),
-                tr("Try again. If it keeps happening, sign in again."),
+                next_step=advice("Try again. If it keeps happening, sign in again {at.SIGN_IN}."),
             )
         return Access(account.id, stored.generation, tokens.access_token)
 

@@ -24,8 +24,9 @@ from siwc_desktop.core.accounts import identity, redirect
 from siwc_desktop.core.accounts.callback import Listener
 from siwc_desktop.core.accounts.grant import PLAN_SCOPE, Grant
 from siwc_desktop.core.accounts.issuer import RESOURCE, Issuer, unusable_reply
+from siwc_desktop.core.accounts.prompts import SignInStage
 from siwc_desktop.core.accounts.sessions import Sessions
-from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SignInStage, Status
+from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, Status
 from siwc_desktop.core.accounts.vault import Key, Vault
 from siwc_desktop.core.home import UNREGISTERED_CLIENT
 
@@ -200,31 +201,16 @@ async def _wait_for_browser(listener: Listener) -> dict[str, str]:
         async with timeout(BROWSER_SECONDS):
             return await listener.fields()
     except TimeoutError:
-        raise SiwcError(
-            Code.SIGN_IN_TIMEOUT,
-            tr("The browser did not return from ChatGPT."),
-            tr(
-                "Try again, or run “siwc login --new” to use another account. "
-                "ChatGPT usually refuses Business, Enterprise and Edu workspaces."
-            ),
-        ) from None
+        raise SiwcError(Code.SIGN_IN_TIMEOUT) from None
 
 
 def _code_and_client(fields: dict[str, str], sent_id: str | None) -> tuple[str, str]:
     if fields.get("error") == "access_denied":
-        raise SiwcError(
-            Code.SIGN_IN_DECLINED,
-            tr("The sign-in was declined in the browser."),
-            tr("Try again when you are ready."),
-        )
+        raise SiwcError(Code.SIGN_IN_DECLINED)
     client_id = fields.get("client_id", sent_id or "")
     issued = _CLIENT_ID.fullmatch(client_id) and client_id != UNREGISTERED_CLIENT
     if "error" in fields or not fields.get("code") or not issued or sent_id not in (None, client_id):
-        raise SiwcError(
-            Code.CALLBACK_INVALID,
-            tr("ChatGPT's reply was an error, was incomplete, or named another registration."),
-            tr("Try again. If it keeps happening, create a new registration with Add account."),
-        )
+        raise SiwcError(Code.CALLBACK_INVALID)
     return fields["code"], client_id
 
 

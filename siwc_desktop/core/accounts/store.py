@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import N_, listed, tr
+from siwc_desktop.base.i18n import listed, tr
 
 #: Windows has no owner-only permissions for a key file.
 FILE_STORE_OFFERED = sys.platform != "win32"
@@ -31,14 +31,6 @@ class Status(StrEnum):
     #: The service ended the grant.
     SIGN_IN_REQUIRED = "sign-in-required"
     SIGNED_OUT = "signed-out"
-
-
-STATUS_NAMES = {
-    Status.SIGNED_IN: N_("Signed in"),
-    Status.PLAN_DISABLED: N_("Plan use off"),
-    Status.SIGN_IN_REQUIRED: N_("Sign-in ended"),
-    Status.SIGNED_OUT: N_("Signed out"),
-}
 
 
 class RevocationState(StrEnum):
@@ -99,14 +91,6 @@ class Account(_Record, frozen=True):
         return [name for name in (self.id, self.label, self.email) if name]
 
     @property
-    def limited(self) -> bool:
-        return self.status is Status.SIGNED_IN and self.limit_reached_at is not None
-
-    @property
-    def state_name(self) -> str:
-        return tr("Limit reached") if self.limited else tr(STATUS_NAMES[self.status])
-
-    @property
     def keeps_ending(self) -> bool:
         return self.status is Status.SIGN_IN_REQUIRED and len(self.ended_at) > 1
 
@@ -143,6 +127,10 @@ class Accounts(_Record, frozen=True):
         return self.find(self.active_id)
 
     @property
+    def has_tokens(self) -> bool:
+        return any(each.tokens for each in self.accounts)
+
+    @property
     def plan_notice_due(self) -> bool:
         return not self.plan_notice_seen and any(each.status is Status.SIGNED_IN for each in self.accounts)
 
@@ -156,11 +144,7 @@ class Accounts(_Record, frozen=True):
     def get(self, account_id: str) -> Account:
         if account := self.find(account_id):
             return account
-        raise SiwcError(
-            Code.ACCOUNT_UNKNOWN,
-            tr("There is no account with the ID {id}.", id=account_id),
-            tr("Choose one on the Account page, or from “siwc accounts”."),
-        )
+        raise SiwcError(Code.ACCOUNT_UNKNOWN, name=account_id)
 
     def named(self, name: str) -> Account:
         """The one account with this ID, or else with this label or e-mail, or else with this start of one."""
@@ -178,16 +162,8 @@ class Accounts(_Record, frozen=True):
                     return account
                 case [_, *_] as several:
                     lines = "".join(f"\n  {each.id}  {each.label}" for each in several)
-                    raise SiwcError(
-                        Code.ACCOUNT_AMBIGUOUS,
-                        tr("“{name}” fits more than one account:", name=typed) + lines,
-                        tr("Nothing was changed. Name one by its ID."),
-                    )
-        raise SiwcError(
-            Code.ACCOUNT_UNKNOWN,
-            tr("No account has the ID, label or e-mail “{name}”.", name=typed[:_MAX_LABEL_LENGTH]),
-            tr("Choose one on the Account page, or from “siwc accounts”."),
-        )
+                    raise SiwcError(Code.ACCOUNT_AMBIGUOUS, name=typed, accounts=lines)
+        raise SiwcError(Code.ACCOUNT_UNKNOWN, name=typed[:_MAX_LABEL_LENGTH])
 
     def duplicate_warning(self, account: Account) -> str | None:
         """The service names no workspace, so two sign-ins of one user may or may not be the same account."""
@@ -205,49 +181,11 @@ class Accounts(_Record, frozen=True):
             others=listed(others),
         )
 
-    def usable(self) -> Account:
-        """The active account, if it may use the plan. Otherwise raise why not."""
-        account = self.active
-        if account is None or account.status is Status.SIGNED_OUT:
-            if any(each.status is Status.SIGNED_IN for each in self.accounts):
-                raise SiwcError(
-                    Code.SIGN_IN_REQUIRED,
-                    tr("The account that is signed in is not the selected one."),
-                    tr("Select it on SIWC Desktop's Account page, or with “siwc accounts use”."),
-                )
-            raise SiwcError(
-                Code.SIGN_IN_REQUIRED,
-                tr("No ChatGPT account is signed in."),
-                tr("Sign in on SIWC Desktop's Account page, or run “siwc login”."),
-            )
-        if account.keeps_ending:
-            raise SiwcError(
-                Code.SIGN_IN_REQUIRED,
-                tr("ChatGPT keeps ending this account's sign-in."),
-                tr(
-                    "Log out of all sessions in ChatGPT's security settings, which can stop this. "
-                    "Then sign in again on SIWC Desktop's Account page, or run “siwc login”."
-                ),
-            )
-        if account.status is Status.SIGN_IN_REQUIRED:
-            raise SiwcError(
-                Code.SIGN_IN_REQUIRED,
-                tr("This account's sign-in has ended."),
-                tr("Sign in again on SIWC Desktop's Account page, or run “siwc login”."),
-            )
-        if account.status is Status.PLAN_DISABLED:
-            raise SiwcError(
-                Code.PLAN_PERMISSION_MISSING,
-                tr("This account has not allowed SIWC Desktop to use its ChatGPT plan."),
-                tr("Choose Enable plan use on the Account page, or run “siwc login --enable-plan”."),
-            )
-        return account
-
     def label_problem(self, account_id: str, typed: str) -> str | None:
         label = tidy_label(typed)
         taken = any(each.label == label and each.id != account_id for each in self.accounts)
         if taken or not 0 < len(label) <= _MAX_LABEL_LENGTH or not label.isprintable():
-            return tr("A label has 1 to {limit} visible characters and is unique.", limit=_MAX_LABEL_LENGTH)
+            return tr(Code.LABEL_INVALID.message, limit=_MAX_LABEL_LENGTH)
         return None
 
     def revocation(self, account_id: str) -> Revocation | None:
@@ -259,7 +197,7 @@ class Accounts(_Record, frozen=True):
 
     def with_label(self, account_id: str, typed: str) -> Self:
         if problem := self.label_problem(account_id, typed):
-            raise SiwcError(Code.LABEL_INVALID, problem, tr("Choose another label."))
+            raise SiwcError(Code.LABEL_INVALID, problem)
         return self.with_account(account_id, label=tidy_label(typed))
 
     def with_grant_ended(self, account_id: str, by_service_at: float | None = None) -> Self:
@@ -285,12 +223,3 @@ class Accounts(_Record, frozen=True):
         revocation = self.revocation(account_id)
         finished = revocation and revocation.state is not RevocationState.REVOKING
         return self.with_revocation(account_id, None) if finished else self
-
-
-class SignInStage(Enum):
-    #: Opening the secret store, reading discovery, binding the callback.
-    PREPARING = auto()
-    #: The user is in the browser.
-    WAITING = auto()
-    #: Exchanging the code and checking the identity.
-    VERIFYING = auto()

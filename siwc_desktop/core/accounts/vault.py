@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -53,11 +53,7 @@ Change = Callable[[Accounts, Key], Accounts]
 
 class _KeyLostError(SiwcError):
     def __init__(self) -> None:
-        super().__init__(
-            Code.KEY_LOST,
-            tr("The key that unlocks your saved sign-ins is missing, or does not fit them."),
-            tr("Sign in again. Your accounts and their registrations are kept."),
-        )
+        super().__init__(Code.KEY_LOST)
 
 
 class _KeyChangedError(Exception):
@@ -74,20 +70,31 @@ class Vault:
         }
         self._key: Key | None = None
         self._kept: dict[str, tuple[Change, ...]] = {}
+        self._failure: tuple[KeyName | None, SiwcError] | None = None
 
     @property
     def is_open(self) -> bool:
         return self._key is not None and self._key.name == self._accounts.read().key
 
-    async def check(self) -> None:
-        """Ask the store again, and raise if saved secrets cannot be opened. It creates nothing."""
-        stored = self._accounts.read()
-        if _secrets(stored):
-            stored, key = await self.open(reload=True)
-            for owner, sealed in _secrets(stored).items():
-                key.unseal(owner, sealed)
-        else:
-            await self._holders[self.store].load("probe")
+    @property
+    def problem(self) -> SiwcError | None:
+        """Why the saved sign-ins could not be opened at the last try. A new key makes that void."""
+        if self._failure is None:
+            return None
+        (key, error), stored = self._failure, self._accounts.read()
+        return error if key == stored.key and stored.has_tokens else None
+
+    async def check(self, *, unlock: bool = True, reload: bool = True) -> None:
+        """Raise if saved secrets cannot be opened. It creates nothing, and prompts only with `unlock`."""
+        with self._noting_failure():
+            if not unlock and (reload or not self.is_open):
+                await self._holders[self.store].require_unlocked()
+            if _secrets(self._accounts.read()):
+                stored, key = await self.open(reload=reload)
+                for owner, sealed in _secrets(stored).items():
+                    key.unseal(owner, sealed)
+            else:
+                await self._holders[self.store].load("probe")
 
     async def open(self, *, reload: bool = False) -> tuple[Accounts, Key]:
         """The stored accounts and any changes kept in memory, with the key that fits them."""
@@ -97,11 +104,12 @@ class Vault:
                 for account_id in self._kept:
                     stored = self._with_kept(account_id, stored, self._key)
                 return stored, self._key
-            material = await self._holders[stored.key.store].load(stored.key.id) if stored.key else None
-            if self._accounts.read().key == stored.key:
-                if stored.key is None or material is None or len(material) != _KEY_BYTES:
-                    raise _KeyLostError
-                self._key, reload = Key(stored.key, material), False
+            with self._noting_failure():
+                material = await self._holders[stored.key.store].load(stored.key.id) if stored.key else None
+                if self._accounts.read().key == stored.key:
+                    if stored.key is None or material is None or len(material) != _KEY_BYTES:
+                        raise _KeyLostError
+                    self._key, reload = Key(stored.key, material), False
 
     async def update(self, change: Change) -> Accounts:
         """Save a change that seals something."""
@@ -158,11 +166,7 @@ class Vault:
             stored, key = await self.open()
             saved = key.unseal(_PROXY, stored.proxy_password).decode() if stored.proxy_password else ""
         except _KeyLostError:
-            raise NetworkError(
-                Code.PROXY_PASSWORD_LOST,
-                tr("The key that unlocks the saved proxy password is missing."),
-                tr("Enter the password again on the Network page."),
-            ) from None
+            raise NetworkError(Code.PROXY_PASSWORD_LOST) from None
         saved_stamp, _, password = saved.partition("\n")
         return password if saved_stamp == stamp else None
 
@@ -189,6 +193,16 @@ class Vault:
     def store(self) -> SecretStore:
         return self._accounts.read().secret_store(self._first_store)
 
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        key = self._accounts.read().key
+        try:
+            yield
+        except SiwcError as error:
+            self._failure = key, error.replace()  # A copy, as the traceback would keep a whole request.
+            raise
+        self._failure = None
+
     def _with_kept(self, account_id: str, stored: Accounts, key: Key) -> Accounts:
         for change in self._kept.get(account_id, ()) if stored.find(account_id) else ():
             stored = change(stored, key)
@@ -203,12 +217,8 @@ class Vault:
         except SiwcError as error:
             if error.code not in KEY_GONE_CODES:
                 raise
-            if any(account.tokens for account in self._accounts.read().accounts):
-                raise SiwcError(
-                    Code.TOKENS_STRANDED,
-                    tr("The saved sign-ins cannot be unlocked, and this would discard them."),
-                    tr("Restore the keyring or the key, or sign out of each account first."),
-                ) from None
+            if self._accounts.read().has_tokens:
+                raise SiwcError(Code.TOKENS_STRANDED) from None
             return None
 
     def _key_lock(self) -> AbstractAsyncContextManager[None]:

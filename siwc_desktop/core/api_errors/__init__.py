@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import httpx
 import msgspec
@@ -16,8 +16,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended, json_object
 from siwc_desktop.base.text import printable
-from siwc_desktop.core.api_errors.specs import spec_for, timeout_error
-from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.core.api_errors.classify import WORKSPACE_LIMIT, code_for
 from siwc_desktop.core.network.replies import edge_refusal, http_time, read_body, request_id
 from siwc_desktop.core.policy.declarations import Policy
 
@@ -72,13 +71,17 @@ class ApiErrorBody:
 
     def error(self, status: int | None = None, tools: ToolNames = _NO_TOOLS) -> SiwcError:
         """`status` is None for an error inside a stream."""
-        spec = spec_for(self.code, self.type, self.text, status)
-        message = tr(spec.message)
-        if spec.code in _ABOUT_A_FIELD and (named := _OWN_FIELD.match(self.param)):
-            message = tr("{message} It names the field {field}.", message=message, field=named[0])
-        elif spec.code is Code.TOOL_SCHEMA_REFUSED and (tool := self._tool(tools)):
-            message = _schema_message(tool)
-        return SiwcError(spec.code, message, tr(spec.next_step, usage_url=USAGE_URL), status=status)
+        code = code_for(self.code, self.type, self.text, status)
+        message = None
+        fields: dict[str, Any] = {}
+        if code in _ABOUT_A_FIELD and (named := _OWN_FIELD.match(self.param)):
+            message = tr("{message} It names the field {field}.", message=tr(code.message), field=named[0])
+        elif code is Code.TOOL_SCHEMA_REFUSED:
+            tool = printable(self._tool(tools) or "", _MAX_NAME_LENGTH)
+            fields = mcp.groupdict() if (mcp := _MCP_TOOL.fullmatch(tool)) else {"tool": tool}
+        elif (self.code or self.type).endswith(WORKSPACE_LIMIT):
+            message = tr("ChatGPT usage limit reached. Your workspace's administrator sets this one.")
+        return SiwcError(code, message, status=status, **fields)
 
     def _tool(self, tools: ToolNames) -> str | None:
         """The tool that the error is about. Only a name from our own request is given."""
@@ -86,17 +89,6 @@ class ApiErrorBody:
             return dict(enumerate(tools.values())).get(int(place[1]))
         named = _TOOL_NAME.search(self.text)
         return tools.get(named[1]) if named else None
-
-
-def _schema_message(tool: str) -> str:
-    tool = printable(tool, _MAX_NAME_LENGTH)
-    if mcp := _MCP_TOOL.fullmatch(tool):
-        return tr(
-            "ChatGPT refused the parameter schema of the tool {tool}, from the MCP server {server}.",
-            tool=mcp["tool"],
-            server=mcp["server"],
-        )
-    return tr("ChatGPT refused the parameter schema of the tool {tool}.", tool=tool)
 
 
 def _string(value: object) -> str:
@@ -118,7 +110,7 @@ async def read_refusal(response: httpx.Response, policy: Policy) -> bytes | None
 
 def refusal_error(response: httpx.Response, body: bytes | None, tools: ToolNames) -> SiwcError:
     if body is None:
-        error = timeout_error(Deadline.ERROR_BODY)
+        error = SiwcError(Code.TIMEOUT, deadline=Deadline.ERROR_BODY)
     else:
         error = edge_refusal(response, body) or ApiErrorBody.read(body).error(response.status_code, tools)
     return error.replace(

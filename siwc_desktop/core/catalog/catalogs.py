@@ -15,6 +15,7 @@ from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Accounts, Status
 from siwc_desktop.core.catalog import choices
 from siwc_desktop.core.catalog.models import Catalog, Model, parse_models
@@ -51,7 +52,7 @@ class Catalogs:
         return catalog and self._with_choices(catalog)
 
     async def get(self) -> Catalog:
-        account = self._accounts.read().usable()
+        account = usable(self._accounts.read())
         catalog = self._saved()
         if catalog is None or (not catalog.models and self._may_refetch(account.id)):
             return await self.refresh()
@@ -60,18 +61,14 @@ class Catalogs:
         return self._with_choices(catalog)
 
     async def refresh(self) -> Catalog:
-        return self._with_choices(await asyncio.shield(self._fetching(self._accounts.read().usable().id)))
+        return self._with_choices(await asyncio.shield(self._fetching(usable(self._accounts.read()).id)))
 
     async def model(self, slug: str) -> Model:
         model = self._on_trial.get(slug) or (await self.get()).find(slug)
-        if model is None and self._may_refetch(self._accounts.read().usable().id):
+        if model is None and self._may_refetch(usable(self._accounts.read()).id):
             model = (await self.refresh()).find(slug)
         if model is None:
-            raise SiwcError(
-                Code.MODEL_UNKNOWN,
-                tr("This account's catalog has no model “{slug}”.", slug=slug),
-                tr("Choose one that the Models page or “siwc models” lists."),
-            )
+            raise SiwcError(Code.MODEL_UNKNOWN, slug=slug)
         return model
 
     async def set_values(self, slug: str, values: Mapping[str, str]) -> Model:
@@ -150,11 +147,7 @@ class Catalogs:
         account_id, body = await self._download()
         models = await asyncio.to_thread(parse_models, body)
         if not models and (last := self._saved()) and last.models:
-            raise SiwcError(
-                Code.CATALOG_INVALID,
-                tr("ChatGPT listed no models this time."),
-                tr("Try again later. Any list saved earlier stays in use."),
-            )
+            raise SiwcError(Code.CATALOG_INVALID, tr("ChatGPT listed no models this time."))
         catalog = Catalog(fetched_at=self._clock(), models=models)
         try:
             await asyncio.to_thread(_save, self._file(account_id), catalog)

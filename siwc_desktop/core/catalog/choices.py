@@ -96,10 +96,10 @@ def _one_of(text: str, offered: tuple[str, ...], key: str) -> str | None:
         return value or None
     raise SiwcError(
         Code.MODEL_CHOICE_INVALID,
-        tr("This model does not offer {key}={value}.", key=key, value=printable(text, 40)),
-        tr("Choose one of these: {values}.", values=listed(offered))
-        if offered
-        else tr("It has no such setting, so leave it unset."),
+        values=listed(offered),
+        next_step=None if offered else tr("It has no such setting, so leave it unset."),
+        key=key,
+        value=printable(text, 40),
     )
 
 
@@ -113,11 +113,7 @@ def checked_slug(text: str, catalog: Catalog | None) -> str:
             tr("Write it exactly as OpenAI does."),
         )
     if catalog and (model := catalog.find(slug)) and not model.added:
-        raise SiwcError(
-            Code.MODEL_ALREADY_LISTED,
-            tr("The catalog already lists “{slug}”.", slug=slug),
-            tr("You can use it without adding it."),
-        )
+        raise SiwcError(Code.MODEL_ALREADY_LISTED, slug=slug)
     return slug
 
 
@@ -133,11 +129,7 @@ def without_added(settings: Settings, slug: str, catalog: Catalog | None) -> Set
     """If the catalog now lists the model, the user's defaults for it stay."""
     before = settings.models.get(slug, _NONE)
     if not before.added:
-        raise SiwcError(
-            Code.MODEL_NOT_ADDED,
-            tr("You have not added a model “{slug}”.", slug=printable(slug, 200)),
-            tr("Only a model that you added can be removed."),
-        )
+        raise SiwcError(Code.MODEL_NOT_ADDED, slug=printable(slug, 200))
     model = catalog.find(slug) if catalog else None
     return _stored(settings, slug, replace(before, added=None) if model and not model.added else _NONE)
 

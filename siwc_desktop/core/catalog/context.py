@@ -79,4 +79,4 @@ def with_override(settings: Settings, slug: str, tokens: int | None) -> Settings
 
 
 def _invalid(message: str) -> SiwcError:
-    return SiwcError(Code.CONTEXT_SIZE_INVALID, message, tr("Nothing was saved. Enter such a number."))
+    return SiwcError(Code.CONTEXT_SIZE_INVALID, message)

@@ -1,9 +1,9 @@
 """Asks the API for an account's catalog."""
 
 from siwc_desktop.base import deadlines
-from siwc_desktop.base.codes import Deadline
+from siwc_desktop.base.codes import Code, Deadline
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.api_errors import failure_from
-from siwc_desktop.core.api_errors.specs import timeout_error
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import read_body
 from siwc_desktop.core.policy.declarations import Policy
@@ -22,4 +22,4 @@ async def download_catalog(network: Network, api: str, token: str, policy: Polic
                 raise await failure_from(reply, policy)
             return await read_body(reply, MAX_CATALOG_BYTES)
     except TimeoutError:
-        raise timeout_error(Deadline.CATALOG) from None
+        raise SiwcError(Code.TIMEOUT, deadline=Deadline.CATALOG) from None

@@ -6,7 +6,6 @@ import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.base.text import printable
 
@@ -100,11 +99,7 @@ def parse_models(body: bytes) -> tuple[Model, ...]:
         listing = decode_mended(msgspec.json.Decoder(_Listing), body)
         entries = [decode_mended(_ENTRY, bytes(raw)) for raw in listing.models]
     except UNREADABLE:
-        raise SiwcError(
-            Code.CATALOG_INVALID,
-            tr("ChatGPT's reply is not this account's model list."),
-            tr("Try again later. Any list saved earlier stays in use."),
-        ) from None
+        raise SiwcError(Code.CATALOG_INVALID) from None
     models: dict[str, Model] = {}
     for entry in entries:
         if isinstance(entry, _Entry) and entry.visibility == "list" and _is_slug(entry.slug):

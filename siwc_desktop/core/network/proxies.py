@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from ipaddress import ip_address, ip_network
 from urllib.parse import unquote, urlsplit
 
-from siwc_desktop.core.network import errors
+from siwc_desktop.base.codes import Code
+from siwc_desktop.core.network.errors import UnsentError
 
 #: The most that SOCKS5 can carry in a user name or a password.
 MAX_CREDENTIAL_BYTES = 255
@@ -56,7 +57,7 @@ def parse_proxy(text: str, source: str, default_scheme: str = "http") -> Proxy:
     scheme, separator, rest = text.strip().strip("\"'").partition("://")
     scheme, rest = (scheme.lower(), rest) if separator else (default_scheme, scheme)
     if scheme not in _SCHEMES:
-        raise errors.proxy_unsupported(source)
+        raise UnsentError(Code.PROXY_UNSUPPORTED, source=source)
     # Split by hand first: passwords often hold a bare "/", "#" or "@".
     credentials, _, address = rest.rpartition("@")
     user, _, password = credentials.partition(":")
@@ -65,9 +66,9 @@ def parse_proxy(text: str, source: str, default_scheme: str = "http") -> Proxy:
         parts = urlsplit(f"//{address}")
         host, port = parts.hostname or "", default_port if parts.port is None else parts.port
     except ValueError:
-        raise errors.proxy_invalid(source) from None
+        raise UnsentError(Code.PROXY_INVALID, source=source) from None
     if not is_host(host) or not port:
-        raise errors.proxy_invalid(source)
+        raise UnsentError(Code.PROXY_INVALID, source=source)
     return Proxy(kind, host, port, unquote(user), unquote(password))
 
 

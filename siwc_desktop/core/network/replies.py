@@ -7,7 +7,6 @@ import httpx
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
-from siwc_desktop.base.i18n import tr
 
 _REQUEST_ID_HEADERS = ("x-oai-request-id", "x-request-id", "cf-ray")
 _REQUEST_ID = re.compile(r"[A-Za-z0-9_.:-]{1,128}")
@@ -21,10 +20,9 @@ async def read_body(response: httpx.Response, limit: int) -> bytes:
         if len(body) > limit:
             raise SiwcError(
                 Code.RESPONSE_TOO_LARGE,
-                tr("A reply is larger than the limit of {limit:,} bytes.", limit=limit),
-                tr("Try again. If it keeps happening, run the checks on the Network page."),
                 status=response.status_code,
                 request_id=request_id(response),
+                limit=limit,
             )
     return bytes(body)
 
@@ -59,26 +57,14 @@ _CLOUDFLARE_PAGE = re.compile(rb"challenge-platform|cf-error-details|^error code
 def edge_refusal(response: httpx.Response, body: bytes) -> SiwcError | None:
     status = response.status_code
 
-    def refusal(code: Code, message: str, next_step: str) -> NetworkError:
-        return NetworkError(code, message, next_step, status=status, request_id=request_id(response))
+    def refusal(code: Code) -> NetworkError:
+        return NetworkError(code, status=status, request_id=request_id(response))
 
     if 300 <= status < 400 and status != 304:
-        return refusal(
-            Code.UNEXPECTED_REDIRECT,
-            tr("The request was redirected, and SIWC Desktop follows no redirects."),
-            tr("Open this network's login page if it has one, or choose another route on the Network page."),
-        )
+        return refusal(Code.UNEXPECTED_REDIRECT)
     if status == 403 and _REGION.search(body):
-        return refusal(
-            Code.REGION_UNSUPPORTED,
-            tr("OpenAI does not serve the country or region that this connection comes from."),
-            tr("Check the route on the Network page: it may differ from your browser's."),
-        )
+        return refusal(Code.REGION_UNSUPPORTED)
     challenged = response.headers.get("cf-mitigated") == "challenge"
     if challenged or (status == 403 and _CLOUDFLARE_PAGE.search(body)):
-        return refusal(
-            Code.CLOUDFLARE_CHALLENGE,
-            tr("Cloudflare stopped the request with a check that only a browser can pass."),
-            tr("Cloudflare does not trust your IP address. Wait, or try another route on the Network page."),
-        )
+        return refusal(Code.CLOUDFLARE_CHALLENGE)
     return None

@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from typing import NamedTuple
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.core.network import errors
+from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind, is_bypassed, is_host, is_loopback
 from siwc_desktop.core.network.system import SystemSetting, platform_source
 from siwc_desktop.core.network.system_formats import from_environment
@@ -66,7 +67,7 @@ class Router:
         if settings.route is RouteMode.SYSTEM:
             return await self.system_route(host, port)
         if not (is_host(settings.proxy_host) and settings.proxy_port):
-            raise errors.proxy_invalid("settings.json")
+            raise UnsentError(Code.PROXY_INVALID, source="settings.json")
         password = await self._saved_password(settings.password_stamp) if settings.proxy_user else ""
         kind = ProxyKind(settings.route)
         proxy = Proxy(kind, settings.proxy_host, settings.proxy_port, settings.proxy_user, password)
@@ -80,7 +81,7 @@ class Router:
         if system.proxy is None:
             # Going direct instead would send traffic where the user's script may not want it.
             if system.pac:
-                raise errors.pac_script()
+                raise UnsentError(Code.PROXY_PAC_UNSUPPORTED)
             return Route(Reason.SYSTEM)
         if is_bypassed(host, port, system.bypass) != system.only_listed:
             return Route(Reason.BYPASSED)

@@ -9,7 +9,9 @@ from typing import Any
 
 import httpcore
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.core.network import errors
+from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.proxies import MAX_CREDENTIAL_BYTES, Proxy
 
 # The numbers of RFC 1928.
@@ -27,9 +29,9 @@ async def adapt_handshake(arguments: dict[str, Any], proxy: Proxy, host: str) ->
     await stream.write(bytes([_VERSION, len(methods), *methods]))
     version, method = await _read_exactly(stream, 2)
     if version != _VERSION:
-        raise errors.proxy_protocol(proxy.address)
+        raise UnsentError(Code.PROXY_PROTOCOL, proxy=proxy.address)
     if method == _GSSAPI:
-        raise errors.proxy_auth_unsupported(proxy.address, "Kerberos")
+        raise UnsentError(Code.PROXY_AUTH_UNSUPPORTED, proxy=proxy.address, method="Kerberos")
     if method == _NO_LOGIN:
         arguments["auth"] = None
     elif method not in methods or max(map(len, arguments["auth"])) > MAX_CREDENTIAL_BYTES:
@@ -67,12 +69,12 @@ class _Handshake(httpcore.AsyncNetworkStream):
         with suppress(httpcore.ReadError):  # Some proxies just close when they cannot reach the host.
             _, outcome, _, address_kind = await _read_exactly(self._stream, 4)
             if outcome == _NOT_ALLOWED:
-                raise errors.proxy_forbidden(self._proxy.address, self._host)
+                raise UnsentError(Code.PROXY_FORBIDDEN, proxy=self._proxy.address, host=self._host)
             if outcome == _SUCCEEDED:
                 size = _ADDRESS_BYTES.get(address_kind) or (await _read_exactly(self._stream, 1))[0]
                 await _read_exactly(self._stream, size + 2)
                 return _EMPTY_SUCCESS  # Nothing needs the address, and httpcore fails on a malformed one.
-        raise errors.tunnel_failed(self._proxy.address, self._host)
+        raise UnsentError(Code.PROXY_TUNNEL_FAILED, proxy=self._proxy.address, host=self._host)
 
 
 async def _read_exactly(stream: httpcore.AsyncNetworkStream, count: int) -> bytes:

@@ -15,8 +15,10 @@ from typing import Any
 import httpcore
 import httpx
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError
 from siwc_desktop.core.network import errors
+from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind
 from siwc_desktop.core.network.socks import adapt_handshake
 
@@ -110,23 +112,23 @@ class Trace:
         """The error for a failure in the current step."""
         proxy, host = self._proxy, self._host
         if self.step in (Step.SENDING, Step.RELEASED):
-            return errors.connection_lost(host)
+            return NetworkError(Code.CONNECTION_LOST, host=host)
         if proxy and self.step is Step.CONNECT:
-            return errors.proxy_unreachable(proxy.address)
+            return UnsentError(Code.PROXY_UNREACHABLE, proxy=proxy.address)
         if proxy and self.step is Step.TUNNEL:
             if timed_out:
-                return errors.tunnel_failed(proxy.address, host)
+                return UnsentError(Code.PROXY_TUNNEL_FAILED, proxy=proxy.address, host=host)
             if self._proxy_has_worked:  # It is of the right type, so it closed because it is restarting.
-                return errors.proxy_unreachable(proxy.address)
-            return errors.proxy_protocol(proxy.address)
+                return UnsentError(Code.PROXY_UNREACHABLE, proxy=proxy.address)
+            return UnsentError(Code.PROXY_PROTOCOL, proxy=proxy.address)
         peer = proxy.address if proxy and self.step is Step.PROXY_TLS else host
         if timed_out:
-            return errors.connection_timeout(peer)
+            return UnsentError(Code.CONNECTION_TIMEOUT, host=peer)
         if self.step is not Step.CONNECT:
             return errors.handshake_failed(peer, self._cause)
         if isinstance(self._cause, socket.gaierror):
-            return errors.dns_failed(host)
-        return errors.connection_failed(host)
+            return UnsentError(Code.DNS_FAILED, host=host)
+        return UnsentError(Code.CONNECTION_FAILED, host=host)
 
     def _begin(self, step: Step) -> None:
         # httpx's own timeouts leave out the SOCKS handshake, and give CONNECT the limit of the reply.
@@ -150,10 +152,10 @@ def _tunnel_refusal(proxy: Proxy, host: str, status: int, headers: httpx.Headers
         offered = set(re.findall(r"(?:^|,)\s*(\w+)", challenges))
         names = sorted({name for method, name in _AUTH_METHODS.items() if method in offered})
         if names and "basic" not in offered:
-            return errors.proxy_auth_unsupported(proxy.address, "/".join(names))
+            return UnsentError(Code.PROXY_AUTH_UNSUPPORTED, proxy=proxy.address, method="/".join(names))
         return errors.proxy_login_failed(proxy.address, offered=bool(proxy.user))
     if status in (403, 451):
-        return errors.proxy_forbidden(proxy.address, host)
+        return UnsentError(Code.PROXY_FORBIDDEN, proxy=proxy.address, host=host)
     if status >= 500 and status != 501:
-        return errors.tunnel_failed(proxy.address, host)
-    return errors.proxy_protocol(proxy.address)
+        return UnsentError(Code.PROXY_TUNNEL_FAILED, proxy=proxy.address, host=host)
+    return UnsentError(Code.PROXY_PROTOCOL, proxy=proxy.address)

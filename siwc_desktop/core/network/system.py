@@ -15,9 +15,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
 from siwc_desktop.core.network import errors, system_formats
+from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.system_formats import SystemProxy
 
 if sys.platform == "win32":
@@ -82,7 +84,7 @@ def _outcome(source: ProxySource) -> SystemProxy | SiwcError:
     except errors.UnsentError as error:
         return error
     except (OSError, subprocess.TimeoutExpired, SiwcError):
-        return errors.system_proxy_unreadable()
+        return UnsentError(Code.PROXY_SETTING_UNREADABLE)
 
 
 if sys.platform == "win32":

@@ -14,7 +14,9 @@ from typing import cast
 import anyio
 import httpx
 
-from siwc_desktop.core.network import errors
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import NetworkError
+from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind
 from siwc_desktop.core.network.steps import Step, Trace
 
@@ -99,7 +101,7 @@ def _httpx_proxy(proxy: Proxy, context: ssl.SSLContext) -> httpx.Proxy:
             ssl_context=context if proxy.kind is ProxyKind.HTTPS else None,
         )
     except httpx.InvalidURL:  # Such as 127.0.0.256.
-        raise errors.proxy_unreachable(proxy.address) from None
+        raise UnsentError(Code.PROXY_UNREACHABLE, proxy=proxy.address) from None
 
 
 class _Body(httpx.AsyncByteStream):
@@ -123,7 +125,7 @@ async def _received(stream: httpx.AsyncByteStream, host: str) -> AsyncGenerator[
             yield data
     except _BROKEN as error:
         _drop_tracebacks(error)
-        raise errors.connection_lost(host) from None
+        raise NetworkError(Code.CONNECTION_LOST, host=host) from None
 
 
 async def _inflated(received: AsyncGenerator[bytes, None], host: str) -> AsyncGenerator[bytes, None]:
@@ -140,9 +142,9 @@ async def _inflated(received: AsyncGenerator[bytes, None], host: str) -> AsyncGe
                         yield piece
                     data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
     except zlib.error:
-        raise errors.undecodable(host) from None
+        raise NetworkError(Code.RESPONSE_UNDECODABLE, host=host) from None
     if not inflater.eof:
-        raise errors.undecodable(host)
+        raise NetworkError(Code.RESPONSE_UNDECODABLE, host=host)
 
 
 def _drop_tracebacks(error: BaseException | None) -> None:

@@ -9,6 +9,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
 from siwc_desktop.core.network import errors
+from siwc_desktop.core.network.errors import UnsentError
 
 if sys.platform == "win32" or sys.platform == "darwin":
     import truststore
@@ -40,7 +41,7 @@ def _add_authorities(context: ssl.SSLContext, ca_file: str) -> None:
     try:
         data = read_limited(Path(ca_file), MAX_CA_FILE_BYTES)
         if data is None:
-            raise errors.ca_file_missing(ca_file)
+            raise UnsentError(Code.CA_FILE_MISSING, path=ca_file)
         # Only the blocks are passed on: OpenSSL rejects a BOM, indentation or a comment in Chinese.
         blocks = (b"\n".join(body.split()).decode() for body in _PEM.findall(data))
         text = "".join(f"{ssl.PEM_HEADER}\n{block}\n{ssl.PEM_FOOTER}\n" for block in blocks)
@@ -50,7 +51,7 @@ def _add_authorities(context: ssl.SSLContext, ca_file: str) -> None:
     except SiwcError as error:
         raise errors.UnsentError(Code.CA_FILE_INVALID, error.message, error.next_step) from None
     except (ssl.SSLError, ValueError):
-        raise errors.ca_file_invalid(ca_file) from None
+        raise UnsentError(Code.CA_FILE_INVALID, path=ca_file) from None
 
 
 def _system_context() -> ssl.SSLContext:

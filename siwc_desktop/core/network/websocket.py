@@ -23,8 +23,8 @@ from websockets.protocol import State
 from websockets.uri import parse_uri
 
 from siwc_desktop.base import deadlines
-from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.network import errors
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import is_utf8, request_id
 
@@ -247,7 +247,7 @@ async def connect(
                 )
                 response = await connection.enter_async_context(handshake)
         except TimeoutError:
-            raise errors.connection_lost(uri.host) from None
+            raise NetworkError(Code.CONNECTION_LOST, host=uri.host) from None
         finally:
             for timer in timers:
                 timer.cancel()
@@ -257,5 +257,5 @@ async def connect(
             answer = [pair for pair in response.headers.multi_items() if pair[0] in _HANDSHAKE_HEADERS]
             protocol.process_response(Response(101, "", Headers(answer)))
         except InvalidHandshake:
-            raise errors.connection_lost(uri.host) from None
+            raise NetworkError(Code.CONNECTION_LOST, host=uri.host) from None
         return WebSocket(response, protocol, connection.pop_all())

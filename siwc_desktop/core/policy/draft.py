@@ -111,11 +111,7 @@ class PolicyDraft:
 
         def unless_changed(saved: dict[str, Value]) -> Entries:
             if saved not in (base, values):
-                raise SiwcError(
-                    Code.POLICY_CONFLICT,
-                    tr("The saved policy changed while you were editing."),
-                    tr("Nothing was saved. Keep your edits or load the saved policy, then save again."),
-                )
+                raise SiwcError(Code.POLICY_CONFLICT)
             return entries_of(values)
 
         await edit_policy(unless_changed)

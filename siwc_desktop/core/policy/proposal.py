@@ -5,6 +5,7 @@ from typing import NamedTuple
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.policy.declarations import HEADERS, RETRIES, SETTINGS, Policy, Setting, Value
 from siwc_desktop.core.policy.rules import BUDGET_MS, LONG_HEADERS_MS, Entries, entries_of, most_retries
 from siwc_desktop.core.policy.values import to_typed
@@ -49,7 +50,7 @@ class Proposal(NamedTuple):
             raise SiwcError(
                 Code.POLICY_CONFLICT,
                 tr("These settings were changed again, so nothing was undone."),
-                tr("Change them on the Request policy page."),
+                advice("Change them {at.POLICY}."),
             )
         others = {key: value for key, value in saved.items() if key not in self.values}
         return entries_of(others | {key: value for key, value in before.items() if key in self.values})

@@ -99,9 +99,7 @@ class Validation(NamedTuple):
 
 def invalid_policy(problems: Sequence[Problem]) -> SiwcError:
     return SiwcError(
-        Code.POLICY_INVALID,
-        "\n".join(map(str, problems)),
-        tr("Nothing was saved. To correct it: {fixes}.", fixes="; ".join(map(_spelled_out, problems))),
+        Code.POLICY_INVALID, "\n".join(map(str, problems)), fixes="; ".join(map(_spelled_out, problems))
     )
 
 

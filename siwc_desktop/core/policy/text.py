@@ -122,7 +122,11 @@ def _parse(text: str, source: str | Path) -> yaml.Node:
         return yaml.parse(plain, source)
     except SiwcError as error:
         mixed = "\n\t" in text and "\n " in text
-        next_step = tr("Indent with tabs or with spaces, not both.") if mixed else _shape()
+        next_step = (
+            tr("Indent with tabs or with spaces, not both.")
+            if mixed
+            else tr(Code.POLICY_UNREADABLE.next_step)
+        )
         raise error.replace(next_step=next_step) from None
 
 
@@ -148,8 +152,4 @@ def _shallow(value: object) -> object:
 
 
 def _not_a_policy(reason: str) -> SiwcError:
-    return SiwcError(Code.POLICY_UNREADABLE, reason, _shape())
-
-
-def _shape() -> str:
-    return tr("A policy is UTF-8 JSON or YAML, with lines such as “maxRetries: 1”.")
+    return SiwcError(Code.POLICY_UNREADABLE, reason)

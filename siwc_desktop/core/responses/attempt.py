@@ -12,12 +12,13 @@ from typing import NamedTuple
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.sessions import Access, Sessions
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Accounts, Status
 from siwc_desktop.core.api_errors import ApiErrorBody
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.network.client import Network
-from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.memory import SessionMemories
 from siwc_desktop.core.responses.reply.chunks import Chunk, Usage
 from siwc_desktop.core.responses.reply.reader import ReplyReader
@@ -80,7 +81,7 @@ class Attempt:
         self._transport, self._may_fall_back = only or settings.network.transport, only is None
         self._policy = policy = settings.policy
         accounts = services.accounts.read()
-        account = accounts.usable()
+        account = usable(accounts)
         self._account_id, self._generation = account.id, accounts.generation
         # A reply that began before a limit was reached does not show that the limit has passed.
         self._was_limited = account.limit_reached_at is not None
@@ -152,9 +153,9 @@ class Attempt:
             return  # An unreadable file says nothing about the account. The next request reports it.
         account = accounts.find(self._account_id)
         if account is None or account.status is Status.SIGNED_OUT:
-            self.abort(errors.signed_out())
+            self.abort(SiwcError(Code.SIGNED_OUT))
         elif accounts.generation != self._generation:
-            self.abort(errors.account_changed())
+            self.abort(SiwcError(Code.ACCOUNT_CHANGED))
 
     async def _run(self) -> None:
         try:
@@ -171,7 +172,7 @@ class Attempt:
         except asyncio.CancelledError:
             # Still open only if something that it waited for was shut down. Not raised again, because the
             # task would keep the traceback, and through it the whole history.
-            self._end(errors.disposed())
+            self._end(SiwcError(Code.PLUGIN_DISPOSED))
 
     async def _send(self) -> None:
         """During an outage this runs again, from the catalog and the token on, until something is sent."""
@@ -190,7 +191,7 @@ class Attempt:
 
     async def _exchange(self, outgoing: Outgoing, access: Access) -> None:
         if (access.account_id, access.generation) != (self._account_id, self._generation):
-            raise errors.account_changed()
+            raise SiwcError(Code.ACCOUNT_CHANGED)
         if access == self._refused_access:
             # The sign-in host was down, so this is a later try. Its upload would be refused again.
             raise ApiErrorBody("token_expired").error(401)
@@ -211,7 +212,11 @@ class Attempt:
             if await websocket.exchange(outgoing, access, self, insist=not self._may_fall_back):
                 return
             if not self._may_fall_back:
-                raise errors.no_websocket()
+                raise SiwcError(
+                    Code.CONNECTION_FAILED,
+                    tr("ChatGPT did not take the request over WebSocket."),
+                    tr("The service or a proxy may not allow WebSocket. Use HTTP."),
+                )
             self._transport = TransportMode.HTTP
         await http.exchange(outgoing, access, self)
 

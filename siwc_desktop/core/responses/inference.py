@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncGenerator
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.watch import Watch
 from siwc_desktop.core.responses.attempt import Attempt, Services, Transports
-from siwc_desktop.core.responses.errors import disposed
 from siwc_desktop.core.responses.memory import SessionMemories
 from siwc_desktop.core.responses.reply.chunks import Chunk
 from siwc_desktop.core.responses.request.conversation import Request
@@ -39,7 +40,7 @@ class Inference:
         transport, and fails where that would fall back to HTTP.
         """
         if self._closed:
-            raise disposed()
+            raise SiwcError(Code.PLUGIN_DISPOSED)
         session = request.search_id if isinstance(request, SearchRequest) else request.session_id
         tracked = self._tracker.begin(request.model, request.purpose, session, len(request.messages))
         try:
@@ -61,7 +62,7 @@ class Inference:
         self._closed = True
         tasks = [attempt.task for attempt in self.attempts]
         for attempt in self.attempts:
-            attempt.abort(disposed())
+            attempt.abort(SiwcError(Code.PLUGIN_DISPOSED))
             # A second cancellation would interrupt the closing of the connection.
             if not attempt.task.cancelling():
                 attempt.task.cancel()

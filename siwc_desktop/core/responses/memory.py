@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.responses.errors import repeated_invalid_calls
 
 _REMEMBERED_SESSIONS = 256
 _INVALID_CALLS = (Code.TOOL_UNDECLARED, Code.TOOL_NAMESPACE_WRONG, Code.TOOL_ARGUMENTS_MALFORMED)
@@ -26,7 +25,7 @@ class SessionMemory:
         count = count + 1 if step == last_step else 1
         if count > _INVALID_CALL_RETRIES:
             self.forget_invalid_calls()
-            return repeated_invalid_calls(error)
+            return SiwcError(Code.TOOL_CALLS_INVALID, request_id=error.request_id, cause=error.message)
         self._invalid_calls = (step, count)
         return error
 

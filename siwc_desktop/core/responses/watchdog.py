@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from siwc_desktop.base.codes import Deadline
+from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.deadlines import Timer
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.api_errors.specs import timeout_error
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.policy.declarations import Policy
-from siwc_desktop.core.responses.errors import idle_error, upload_timeout
 
 Expire = Callable[[SiwcError], object]
 
@@ -22,7 +22,9 @@ class Watchdog:
 
     def await_headers(self, expire: Expire) -> None:
         def fire() -> None:
-            expire(timeout_error(Deadline.HEADERS) if self._uploaded else upload_timeout())
+            expire(
+                SiwcError(Code.TIMEOUT, deadline=Deadline.HEADERS) if self._uploaded else _upload_timeout()
+            )
 
         self.stop()
         self._uploaded = False
@@ -34,11 +36,28 @@ class Watchdog:
     def await_stream(self, expire: Expire) -> Timer:
         """Returns the idle timer, which the reader restarts at each read."""
         self.stop()
-        idle = Timer(self._policy.stream_idle_timeout_ms / 1000, lambda: expire(idle_error()))
+        idle = Timer(
+            self._policy.stream_idle_timeout_ms / 1000, lambda: expire(SiwcError(Code.STREAM_IDLE_TIMEOUT))
+        )
         seconds = self._policy.stream_total_timeout_ms / 1000
-        self._timers = [idle, Timer(seconds, lambda: expire(timeout_error(Deadline.STREAM_TOTAL)))]
+        self._timers = [
+            idle,
+            Timer(seconds, lambda: expire(SiwcError(Code.TIMEOUT, deadline=Deadline.STREAM_TOTAL))),
+        ]
         return idle
 
     def stop(self) -> None:
         while self._timers:
             self._timers.pop().cancel()
+
+
+def _upload_timeout() -> SiwcError:
+    return SiwcError(
+        Code.TIMEOUT,
+        tr("The request was still being uploaded when the headers timeout passed."),
+        advice(
+            "The connection is slow or broken. "
+            "Compact the session, or raise responseHeadersTimeoutMs {at.POLICY}."
+        ),
+        deadline=Deadline.HEADERS,
+    )

@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from siwc_desktop.base.codes import Deadline
+from siwc_desktop.base.errors import explain
+from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.policy.declarations import Policy, RecordedPolicy
 
 EVENT = "SIWC_TIMING"
@@ -16,11 +18,20 @@ OK = "OK"
 CANCELLED = "CANCELLED"
 #: The code of one that met a bug, in any process.
 INTERNAL_ERROR = "INTERNAL_ERROR"
+_OWN_OUTCOMES = {
+    OK: N_("The reply arrived whole."),
+    CANCELLED: N_("You or DSH stopped the request."),
+    INTERNAL_ERROR: N_("This app had a bug."),
+}
 
 _SAFE_CODE = r"\A[A-Z][A-Z0-9_]{0,63}\Z"
 # The bounds keep a damaged file from overflowing a date or a chart.
 _Time = Annotated[float, msgspec.Meta(ge=0, le=2**34)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+
+
+def describe_outcome(code: str) -> str:
+    return tr(_OWN_OUTCOMES[code]) if code in _OWN_OUTCOMES else explain(code).message
 
 
 class Stages(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False, kw_only=True):

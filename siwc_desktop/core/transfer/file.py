@@ -14,6 +14,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, write_atomically
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.base.text import printable
 from siwc_desktop.core.policy.declarations import SETTINGS, Section
 from siwc_desktop.core.settings import Settings
@@ -47,14 +48,14 @@ def with_password_stamp(settings: Settings, stamp: str) -> Settings:
 def read_file(path: Path) -> Settings:
     data = read_limited(path, MAX_BYTES)
     if data is None:
-        raise _refused(tr("{file} does not exist.", file=path))
+        raise _wrong_file(tr("{file} does not exist.", file=path))
     return parse(data, path)
 
 
 def parse(data: bytes, source: str | Path) -> Settings:
     """Valid settings, from an export or a copy of settings.json. Raises SETTINGS_FILE_INVALID."""
     if len(data) > MAX_BYTES:
-        raise _refused(tr("{file} is larger than 1 MiB.", file=source))
+        raise _wrong_file(tr("{file} is larger than 1 MiB.", file=source))
     document = _json(data, source)
     _require_our_kind(document, source)
     document.pop("format", None)
@@ -71,7 +72,6 @@ def parse(data: bytes, source: str | Path) -> Settings:
     except SiwcError as error:
         raise _refused(
             tr("{path} holds an invalid policy.\n{problems}", path=source, problems=error.message),
-            _correct_it(),
         ) from None
 
 
@@ -80,9 +80,7 @@ def _json(data: bytes, source: str | Path) -> Any:
         found: dict[str, Any] = {}
         for key, value in pairs:
             if key in found:
-                raise _refused(
-                    tr("{file} has the key {key} twice.", file=source, key=printable(key, 60)), _correct_it()
-                )
+                raise _refused(tr("{file} has the key {key} twice.", file=source, key=printable(key, 60)))
             found[key] = value
         return found
 
@@ -91,7 +89,7 @@ def _json(data: bytes, source: str | Path) -> Any:
         return json.loads(data, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         if not error.doc.strip():
-            raise _refused(tr("{file} is empty.", file=source)) from None
+            raise _wrong_file(tr("{file} is empty.", file=source)) from None
         if FORMAT in error.doc or error.doc.lstrip().startswith("{"):
             message = tr(
                 "{file} is not valid JSON at line {line}, column {column}: {reason}.",
@@ -100,12 +98,12 @@ def _json(data: bytes, source: str | Path) -> Any:
                 column=error.colno,
                 reason=error.msg,
             )
-            raise _refused(message, _correct_it()) from None
-        raise _refused(tr("{file} is not a JSON file of settings.", file=source)) from None
+            raise _refused(message) from None
+        raise _wrong_file(tr("{file} is not a JSON file of settings.", file=source)) from None
     except UnicodeDecodeError:
-        raise _refused(tr("{file} is not UTF-8 text.", file=source)) from None
+        raise _wrong_file(tr("{file} is not UTF-8 text.", file=source)) from None
     except (ValueError, RecursionError):  # A number with thousands of digits, or endless nesting.
-        raise _refused(tr("{file} is not a JSON file of settings.", file=source)) from None
+        raise _wrong_file(tr("{file} is not a JSON file of settings.", file=source)) from None
 
 
 def _require_our_kind(document: Any, source: str | Path) -> None:
@@ -115,7 +113,7 @@ def _require_our_kind(document: Any, source: str | Path) -> None:
         raise _other_kind(set(keys), source)
     version = document.get("version")
     if type(version) is not int or version < 1:
-        raise _refused(tr("{file} has no valid version.", file=source), _correct_it())
+        raise _refused(tr("{file} has no valid version.", file=source))
     if version > Settings().version:
         raise _refused(
             tr("{path} has format {version}, from a newer SIWC Desktop.", path=source, version=version),
@@ -127,20 +125,20 @@ def _other_kind(keys: set[str], source: str | Path) -> SiwcError:
     if keys & {*SETTINGS, *Section} and "format" not in keys:
         return _refused(
             tr("{file} holds only a request policy.", file=source),
-            tr("Import it on the Request policy page, or with “siwc policy import”."),
+            advice("Import it {at.IMPORT_POLICY}."),
         )
     if "accounts" in keys:
         return _refused(
             tr("{file} holds accounts, and a sign-in cannot move to another computer.", file=source),
             tr("Sign in again on this computer."),
         )
-    return _refused(tr("{file} does not hold SIWC Desktop's settings.", file=source))
+    return _wrong_file(tr("{file} does not hold SIWC Desktop's settings.", file=source))
 
 
-def _correct_it() -> str:
-    return tr("Nothing was imported. Correct the file, or export it again.")
+def _refused(message: str, next_step: str | None = None) -> SiwcError:
+    return SiwcError(Code.SETTINGS_FILE_INVALID, message, next_step)
 
 
-def _refused(message: str, next_step: str = "") -> SiwcError:
-    usual = tr("Nothing was imported. Choose a file from Export settings, or from “siwc settings export”.")
-    return SiwcError(Code.SETTINGS_FILE_INVALID, message, next_step or usual)
+def _wrong_file(message: str) -> SiwcError:
+    step = tr("Nothing was imported. Choose a file from Export settings, or from “siwc settings export”.")
+    return _refused(message, step)

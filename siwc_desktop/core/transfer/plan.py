@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import sentences, tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.base.text import printable
 from siwc_desktop.core.network.draft import RouteDraft
 from siwc_desktop.core.network.trust import build_context
@@ -33,11 +34,7 @@ class ImportPlan(NamedTuple):
 
     def carry_out(self, stored: Settings) -> Settings:
         if stored != self.before:
-            raise SiwcError(
-                Code.SETTINGS_CONFLICT,
-                tr("The settings changed after you saw the list, so nothing was imported."),
-                tr("Import the file again to see what would change now."),
-            )
+            raise SiwcError(Code.SETTINGS_CONFLICT)
         return self.after
 
 
@@ -49,22 +46,21 @@ def plan_import(current: Settings, incoming: Settings) -> ImportPlan:
         raise SiwcError(
             Code.SETTINGS_FILE_INVALID,
             tr("The file's proxy is not valid. {problems}", problems=sentences(*problems.values())),
-            tr("Nothing was imported. Correct the file, or export it again."),
         )
     there = replace(draft.applied_to(there), ca_file=there.ca_file)
     if draft.keeps_password(here):
         there = replace(there, password_stamp=here.password_stamp)
     else:
         if there.route.is_manual and there.proxy_user and not _same_proxy(here, there):
-            notes.append(tr("A proxy's password is never exported. Enter it on the Network page."))
+            notes.append(advice("A proxy's password is never exported. Enter it {at.NETWORK}."))
         if here.password_stamp:
             notes.append(tr("The saved password of your present proxy will be deleted."))
     if there.ca_file not in ("", here.ca_file) and not _is_usable(there.ca_file):
         path = printable(there.ca_file, _MAX_PATH_LENGTH)
         notes.append(
-            tr(
+            advice(
                 "The CA file {path} is left out, as this computer has no certificate there. "
-                "Copy it here, then choose it on the Network page.",
+                "Copy it here, then choose it {at.NETWORK}.",
                 path=path,
             )
         )

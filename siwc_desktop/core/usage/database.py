@@ -13,6 +13,7 @@ from urllib.parse import quote
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Purpose
 
 VERSION = 1
@@ -120,11 +121,7 @@ def _explained(path: Path, error: Exception) -> SiwcError:
         case sqlite3.SQLITE_READONLY:
             return read_only(path)
         case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM | sqlite3.SQLITE_IOERR:
-            return SiwcError(
-                Code.FILE_UNREADABLE,
-                tr("The usage record {path} cannot be opened.", path=path),
-                tr("Check the file and its permissions, then try again."),
-            )
+            return SiwcError(Code.FILE_UNREADABLE, tr("The usage record {path} cannot be opened.", path=path))
     return damaged(path)
 
 
@@ -132,9 +129,9 @@ def damaged(path: Path) -> SiwcError:
     return SiwcError(
         Code.STORE_INVALID,
         tr("The usage record {path} is damaged.", path=path),
-        tr(
+        advice(
             "Requests still work, but are not counted. "
-            "To start a new record, clear the usage on the Activity page, or run “siwc usage clear”."
+            "To start a new record, clear the usage {at.CLEAR_USAGE}."
         ),
     )
 

@@ -10,12 +10,12 @@ import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
-from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.base.files import FileBusyError, read_limited, without_waiting
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.base.json_text import UNREADABLE
-from siwc_desktop.core.accounts.store import Accounts, Status
-from siwc_desktop.core.usage.failures import explain
+from siwc_desktop.core.accounts.status import PlanState, account_status
+from siwc_desktop.core.accounts.store import Accounts
 
 _MAX_BYTES = 1024
 
@@ -85,8 +85,9 @@ class NoticeFeed:
 def _of_accounts(accounts: Accounts) -> dict[object, Notice]:
     found: dict[object, Notice] = {}
     for account in accounts.accounts:
-        if (at := account.limit_reached_at) is not None:
-            found[account.id, at] = Notice(NoticeKind.LIMIT_REACHED, Code.USAGE_LIMIT_REACHED)
-        if account.status is Status.SIGN_IN_REQUIRED:
+        status = account_status(account)
+        if status.limited_at is not None:
+            found[account.id, status.limited_at] = Notice(NoticeKind.LIMIT_REACHED, Code.USAGE_LIMIT_REACHED)
+        if status.state in (PlanState.ENDED, PlanState.KEEPS_ENDING):
             found[account.id] = Notice(NoticeKind.SIGN_IN_ENDED, Code.SIGN_IN_REQUIRED)
     return found

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.usage.entries import Purpose
-from siwc_desktop.core.usage.failures import explain
 from siwc_desktop.core.usage.periods import Period
 
 

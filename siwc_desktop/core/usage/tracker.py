@@ -15,6 +15,7 @@ from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.settings import SettingsFile
@@ -142,7 +143,7 @@ class Tracker:
         """Record a failure outside any attempt, such as that of finding the model."""
         account = ""
         with suppress(SiwcError):  # With no usable account, the row names none.
-            account = self._accounts.read().usable().id
+            account = usable(self._accounts.read()).id
         if code not in _NO_FAILURES:
             self._record(Entry(self.clock(), account, _name(model), self._profile, purpose, code.value, 0))
 

@@ -14,7 +14,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.text import printable
-from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped, warning
+from siwc_desktop.diagnostics.findings import Finding, passed, skipped, warning
 from siwc_desktop.diagnostics.selftest.results import SelfTestStep
 from siwc_desktop.diagnostics.selftest.sandbox import PROFILE, Sandbox, open_sandbox
 from siwc_desktop.dsh.bridge.reports import Part, describe_loss, read_report
@@ -110,7 +110,7 @@ class _Checks:
     def _parts(self) -> Finding:
         if self._parts_off:
             lines = (f"{describe_loss(name)} ({part.reason})" for name, part in self._parts_off.items())
-            return warning(Code.PLUGIN_PART_OFF, "\n".join(lines), _next_step())
+            return warning(Code.PLUGIN_PART_OFF, "\n".join(lines))
         if not self._parts_reported:
             return _failed(tr("The plugin did not report which of its parts run."))
         return passed(tr("Every part of the plugin runs on this DSH."))
@@ -181,12 +181,8 @@ def _last_words(stderr: str) -> str:
 
 
 def _failed(message: str, detail: str = "") -> Finding:
-    return Finding(Verdict.FAILED, f"{message}\n{detail}".strip(), _next_step(), Code.SELF_TEST_FAILED)
+    return Finding.of(SiwcError(Code.SELF_TEST_FAILED, f"{message}\n{detail}".strip()))
 
 
 def _not_tried() -> Finding:
     return skipped(tr("Not tried, because an earlier step failed."))
-
-
-def _next_step() -> str:
-    return tr("Update SIWC Desktop and DSH, then run the self-test again.")

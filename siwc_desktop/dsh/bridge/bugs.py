@@ -7,7 +7,6 @@ from pathlib import Path
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.log import log_exception
 
 
@@ -30,11 +29,4 @@ class BugLog:
         """Log it, and give the error to show in its place."""
         log_exception(self._path, error)
         # DSH may upload this text. An exception's message can quote a prompt, and a full path names the user.
-        return SiwcError(
-            Code.BRIDGE_INTERNAL_ERROR,
-            tr("The bridge met an unexpected {kind}.", kind=type(error).__name__),
-            tr(
-                "Send the request again. If this happens again, report it with {name} from the data folder.",
-                name=self._path.name,
-            ),
-        )
+        return SiwcError(Code.BRIDGE_INTERNAL_ERROR, kind=type(error).__name__)

@@ -12,7 +12,8 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE
-from siwc_desktop.dsh.bridge.protocol import Greeting, Hello, Ready, encode_line, protocol_error
+from siwc_desktop.base.places import advice
+from siwc_desktop.dsh.bridge.protocol import Greeting, Hello, Ready, encode_line
 from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.dsh.host.process import NO_WINDOW
 
@@ -43,19 +44,14 @@ async def shake_hands(command: Sequence[str], home: Path, sandbox_url: str | Non
         raise SiwcError(
             Code.BRIDGE_MISSING,
             tr("The plugin's command {program} cannot be started in {home}.", program=command[0], home=home),
-            tr("Update the plugin on the Harness page."),
         ) from None
     except subprocess.TimeoutExpired:
-        raise SiwcError(
-            Code.BRIDGE_UNRESPONSIVE,
-            tr("The bridge did not answer when it was started."),
-            tr("Check whether security software holds it back, then try again."),
-        ) from None
+        raise SiwcError(Code.BRIDGE_UNRESPONSIVE) from None
     if not process.stdout:
         raise SiwcError(
             Code.BRIDGE_CRASHED,
             tr("The bridge stopped with exit code {code} before it answered.", code=process.returncode),
-            tr("Reinstall SIWC Desktop, then update the plugin on the Harness page."),
+            advice("Reinstall SIWC Desktop, then update the plugin {at.UPDATE}."),
         )
     return _read_ready(process.stdout.partition(b"\n")[0])
 
@@ -66,9 +62,5 @@ def _read_ready(line: bytes) -> Ready:
         if greeting.protocol == CONTRACT.protocol:
             return msgspec.json.decode(line, type=Ready)
     except UNREADABLE:
-        raise protocol_error() from None
-    raise SiwcError(
-        Code.BRIDGE_VERSION_MISMATCH,
-        tr("The plugin starts another SIWC Desktop, version {version}.", version=greeting.version),
-        tr("Update the plugin on the Harness page."),
-    )
+        raise SiwcError(Code.BRIDGE_PROTOCOL_ERROR) from None
+    raise SiwcError(Code.BRIDGE_VERSION_MISMATCH, version=greeting.version)

@@ -1,55 +1,63 @@
-"""Makes the errors that DSH shows follow the app's language, with no Qt to ask for the system's."""
+"""Words the errors that DSH shows: in its page's language, or else in the app's, and for its controls."""
 
 import ctypes
 import locale
 import os
 import plistlib
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.files import read_limited, write_atomically, writing
-from siwc_desktop.base.i18n import best_language, catalog, use_language
-from siwc_desktop.core.settings import SettingsFile
+from siwc_desktop.base.files import read_limited, write_atomically
+from siwc_desktop.base.i18n import best_language, use_language
+from siwc_desktop.base.places import Reader, use_reader
+from siwc_desktop.dsh.bridge.protocol import Page
 from siwc_desktop.dsh.contract import CONTRACT
 
 
-class AppLanguage:
-    def __init__(self, settings: SettingsFile, data_folder: Path) -> None:
-        self._settings = settings
-        self._path = data_folder / CONTRACT.texts_file
+class Wording:
+    def __init__(self, saved_language: Callable[[], str], data_folder: Path) -> None:
+        self._saved_language = saved_language
+        self._path = data_folder / CONTRACT.language_file
         self._choice: str | None = None
+        self._app_language = "en"
+        self._page: Page | None = None
+        use_reader(Reader.OTHER)
 
-    def follow(self) -> None:
-        """Take up the saved choice, if it has changed. A broken settings file changes nothing."""
+    def follow_app(self) -> None:
+        """Take up the saved choice, if it has changed."""
         choice = self._choice or "system"
-        with suppress(SiwcError):
-            choice = self._settings.current().language
+        with suppress(SiwcError):  # A request reports the broken file.
+            choice = self._saved_language()
         if choice != self._choice:
             self._choice = choice
-            language = best_language(system_languages()) if choice == "system" else choice
-            use_language(language)
+            self._app_language = best_language(system_languages()) if choice == "system" else choice
+            self.follow_page(self._page)
             with suppress(SiwcError):  # A full disk must not end chat.
-                self._share(catalog(language))
+                self._share()
 
-    def _share(self, texts: dict[str, str]) -> None:
+    def follow_page(self, page: Page | None) -> None:
+        self._page = page
+        use_reader(Reader.DSH_PAGE if page else Reader.OTHER)
+        use_language(best_language([page.language]) if page and page.language else self._app_language)
+
+    def _share(self) -> None:
         """The plugin gets a file, because it must also say that the bridge cannot start."""
-        data = msgspec.json.encode({"version": 1, "texts": texts})
-        if not texts:
-            with writing(self._path):
-                self._path.unlink(missing_ok=True)
-        elif data != read_limited(self._path, 16 << 20):
+        data = msgspec.json.encode({"version": 1, "language": self._app_language})
+        if data != read_limited(self._path, 1024):
             write_atomically(self._path, data)
 
 
 def system_languages() -> list[str]:
+    """The bridge has no Qt to ask."""
     if sys.platform == "win32":
         return [locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")]
     if sys.platform == "darwin":
-        with suppress(OSError, ValueError, KeyError):
+        with suppress(OSError, ValueError, KeyError):  # The variables below decide then.
             preferences = Path.home() / "Library" / "Preferences" / ".GlobalPreferences.plist"
             return list(plistlib.loads(preferences.read_bytes())["AppleLanguages"])
     values = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))

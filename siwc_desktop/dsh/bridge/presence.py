@@ -3,9 +3,8 @@
 import asyncio
 from contextlib import suppress
 
-from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.usage.failures import explain
 from siwc_desktop.core.usage.live import Host
 from siwc_desktop.dsh.bridge.protocol import Report
 from siwc_desktop.dsh.bridge.reports import PluginReport, save_report

@@ -10,7 +10,6 @@ import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.dsh.bridge.reports import Part
@@ -105,8 +104,15 @@ class SummaryFailure(msgspec.Struct, frozen=True, rename="camel"):
     session_id: str | None = None
 
 
+class Page(msgspec.Struct, frozen=True):
+    #: None until a page has been opened.
+    language: str | None = None
+
+
 class Report(_Message, frozen=True):
     parts: dict[str, Part]
+    #: Set if this DSH shows our card.
+    page: Page | None = None
     dsh_home: str | None = None
     profile: str | None = None
     dsh_version: str | None = None
@@ -184,20 +190,12 @@ def parse_line(line: bytes) -> tuple[Incoming, bytes]:
     """The header and payload of one line from the plugin."""
     header, _, payload = line.partition(b"\t")
     if len(line) > CONTRACT.max_line_bytes:
-        raise protocol_error()
+        raise SiwcError(Code.BRIDGE_PROTOCOL_ERROR)
     try:
         return decode_mended(_decoder, header), payload
     except UNREADABLE:
-        raise protocol_error() from None
+        raise SiwcError(Code.BRIDGE_PROTOCOL_ERROR) from None
 
 
 def encode_line(message: _Message) -> bytes:
     return msgspec.json.encode(message) + b"\n"
-
-
-def protocol_error() -> SiwcError:
-    return SiwcError(
-        Code.BRIDGE_PROTOCOL_ERROR,
-        tr("The bridge and the DSH plugin could not understand each other."),
-        tr("Update the plugin on the Harness page."),
-    )

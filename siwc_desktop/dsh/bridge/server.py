@@ -20,7 +20,7 @@ from siwc_desktop.dsh.bridge.bugs import BugLog
 from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.card.calls import Card
 from siwc_desktop.dsh.bridge.files import FileReads
-from siwc_desktop.dsh.bridge.language import AppLanguage
+from siwc_desktop.dsh.bridge.language import Wording
 from siwc_desktop.dsh.bridge.pipes import Pipes, open_pipes
 from siwc_desktop.dsh.bridge.presence import Presence
 from siwc_desktop.dsh.bridge.protocol import (
@@ -44,7 +44,6 @@ from siwc_desktop.dsh.bridge.protocol import (
     Stream,
     encode_line,
     parse_line,
-    protocol_error,
 )
 from siwc_desktop.dsh.bridge.shapes import host_failure
 from siwc_desktop.dsh.bridge.state import StatePublisher, describe_models
@@ -80,7 +79,7 @@ class Server:
         self._cache = MessageCache()
         self._state = StatePublisher(provider, pipes, lambda: self._card.revision())
         self._card: Card = Card(provider, self._state.publish_change, bugs.note)
-        self._language = AppLanguage(provider.settings, provider.home.root)
+        self._wording = Wording(lambda: provider.settings.current().language, provider.home.root)
         self._presence = Presence(provider)
         self._files = FileReads(pipes)
         self._calls: dict[int, _Running] = {}
@@ -92,14 +91,14 @@ class Server:
             return False
         hello, _ = parse_line(line)
         if not isinstance(hello, Hello):
-            raise protocol_error()
+            raise SiwcError(Code.BRIDGE_PROTOCOL_ERROR)
         if hello.protocol != CONTRACT.protocol:
             self._pipes.send(encode_line(Greeting(CONTRACT.protocol, __version__)))
             return False
         route = await self._describe_route() if hello.describe_route else None
         if not hello.describe_route:
-            self._provider.subscribe(self._language.follow)
-            self._language.follow()
+            self._provider.subscribe(self._wording.follow_app)
+            self._wording.follow_app()
         self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, self._state.start(), route)))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
             self._presence.show()
@@ -120,6 +119,7 @@ class Server:
             case Retry(session, purpose, delay_ms):
                 self._provider.tracker.retry_in(session, purpose, delay_ms and delay_ms / 1000)
             case Report():
+                self._wording.follow_page(message.page)
                 self._presence.hear(message)
             case File():
                 self._files.deliver(message.attachment_id, payload)
@@ -127,7 +127,7 @@ class Server:
             case Call() if message.id not in self._calls:
                 self._start(message, payload)
             case _:
-                raise protocol_error()
+                raise SiwcError(Code.BRIDGE_PROTOCOL_ERROR)
 
     async def aclose(self) -> None:
         if self._calls:

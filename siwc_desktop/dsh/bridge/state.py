@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.bridge.pipes import Pipes
@@ -42,7 +43,7 @@ class StatePublisher:
             policy = self._provider.settings.current().policy
             max_retries = policy.max_retries
             limits = SummaryLimits(policy.summary_timeout_ms, policy.max_summary_bytes)
-            account_id = self._provider.accounts.read().usable().id
+            account_id = usable(self._provider.accounts.read()).id
             if catalog := self._provider.cached_catalog():
                 models = describe_models(self._provider, catalog.models)
         return account_id, State(max_retries, models, RETRYABLE_CODES, limits, self._card_revision())

@@ -12,8 +12,8 @@ from shiboken6 import isValid
 from siwc_desktop.base.codes import Action, Code, Deadline
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.core.accounts.store import Account
-from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.base.places import USAGE_URL
+from siwc_desktop.core.accounts.status import PlanStatus, Severity
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView, announce
 from siwc_desktop.ui.kit.focus import relay
@@ -25,6 +25,12 @@ from siwc_desktop.ui.pages.context import Context
 from siwc_desktop.ui.pages.frame import PageFrame
 from siwc_desktop.ui.pages.registry import PAGES
 
+TONES = {
+    Severity.SUCCESS: Tone.SUCCESS,
+    Severity.NEUTRAL: Tone.NEUTRAL,
+    Severity.WARNING: Tone.WARNING,
+    Severity.ERROR: Tone.DANGER,
+}
 #: For each action: the page that it leads to, and its button there from any other page.
 _DESTINATIONS = {
     Action.ACCOUNT: ("account", N_("Go to Account")),
@@ -120,22 +126,22 @@ class Page(PageFrame):
     def manage_usage_button(self, kind: Kind = Kind.LINK) -> Button:
         return Button(tr("Manage usage"), lambda: self.open_url(USAGE_URL), kind, icon="external")
 
-    def limit_notice(self, account: Account, reached_at: float) -> Notice:
-        text = tr(
-            "ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app. "
-            "When it resets, send your message again."
-        )
+    def limit_notice(self, plan: PlanStatus) -> Notice:
+        account = plan.account
+        assert account
         return Notice(
-            Tone.WARNING,
-            tr("Usage limit reached"),
-            text,
+            TONES[plan.severity],
+            plan.title,
+            plan.text,
             self.manage_usage_button(Kind.PRIMARY),
-            detail=self.limit_detail(account, reached_at),
+            detail=self.limit_detail(plan),
             on_dismiss=lambda: self.run(self.provider.dismiss_limit(account.id)),
         )
 
-    def limit_detail(self, account: Account, reached_at: float) -> str:
-        return f"{account.label} · {ago(self.provider.clock() - reached_at)}"
+    def limit_detail(self, plan: PlanStatus) -> str:
+        assert plan.account
+        assert plan.limited_at
+        return f"{plan.account.label} · {ago(self.provider.clock() - plan.limited_at)}"
 
     def run(
         self,
@@ -158,6 +164,10 @@ class Page(PageFrame):
         task = self._tasks.start(work, on_error or (lambda error: self.show_error(error, retry)))
         task.add_done_callback(finish)
         return task
+
+    async def probe_secret_store(self, *, unlock: bool = False) -> None:
+        await self.shell.warmed.wait()
+        await self.provider.probe_secret_store(unlock=unlock)
 
     def save_setting(self, save: Callable[[], Awaitable[None]]) -> None:
         """The page is drawn again after a failure too, so that the control shows what is saved."""

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.log import log_exception, outline
 
 _REPEAT_SECONDS = 5
@@ -44,9 +43,5 @@ class Crashes:
             if last is not None and now - last < _REPEAT_SECONDS:
                 return
             log_exception(self.path, error)
-            error = SiwcError(
-                Code.UNEXPECTED_ERROR,
-                tr("Something went wrong inside SIWC Desktop."),
-                tr("Try again. If it keeps happening, report it with {path}.", path=self.path),
-            )
+            error = SiwcError(Code.UNEXPECTED_ERROR, path=self.path)
         self._loop.call_soon_threadsafe(self._show, error)

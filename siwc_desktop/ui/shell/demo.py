@@ -39,6 +39,9 @@ class MemoryKeyring:
     def __init__(self) -> None:
         self._keys: dict[str, bytes] = {}
 
+    async def require_unlocked(self) -> None:
+        """It has no lock."""
+
     async def load(self, key_id: str) -> bytes | None:
         return self._keys.get(key_id)
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from typing import TypeVar
 
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
@@ -13,10 +14,11 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import FileBusyError, without_waiting
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.core.accounts.store import Accounts, Status
+from siwc_desktop.core.accounts.status import PlanStatus
+from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.settings import Settings
 from siwc_desktop.core.usage.notices import Notice, NoticeKind
-from siwc_desktop.diagnostics.attention import account_obstacle, concerns, is_connected, plan_concern
+from siwc_desktop.diagnostics.attention import concerns, is_connected, plan_concern
 from siwc_desktop.ui.kit.tasks import Tasks, TaskSlot
 from siwc_desktop.ui.shell import tray
 from siwc_desktop.ui.shell.tray import QuitFilter, Tray, TrayAccount, TrayActions, TrayState
@@ -25,6 +27,7 @@ from siwc_desktop.ui.shell.window import Window
 T = TypeVar("T")
 
 _TICK_SECONDS = 1
+_PROBE_TICKS = 30
 
 
 class Presence:
@@ -45,8 +48,11 @@ class Presence:
         unsubscribe = self._provider.subscribe(self._update)
         self._window.tray_changed.connect(self._follow_window)
         try:
-            while True:
+            for tick in count():
                 self._update()
+                # Nothing announces a lost key or a locked keyring.
+                if tick % _PROBE_TICKS == 0:
+                    self._tasks.start(self._provider.probe_secret_store(), self._window.show_error)
                 await asyncio.sleep(_TICK_SECONDS)  # A tray can come and go without a signal.
                 self._read_dsh_if_unknown()
         finally:
@@ -62,15 +68,21 @@ class Presence:
                 stored = _outcome(self._provider.accounts.read)
                 settings = _outcome(self._provider.settings.read)
                 catalog = _outcome(self._provider.cached_catalog)
+                plan = self._provider.plan_status(connected=is_connected(self._harness.last_status))
+                tray_state = self._tray_state(plan, stored)
         except FileBusyError:
             return  # This runs on the event loop, so a busy file is left for the next tick.
         if isinstance(settings, Settings):  # While the file is broken, the last choices hold.
             self._settings = settings
         found = concerns(
-            stored, settings, self._harness.last_status, None if isinstance(catalog, SiwcError) else catalog
+            plan,
+            stored,
+            settings,
+            self._harness.last_status,
+            None if isinstance(catalog, SiwcError) else catalog,
         )
         self._window.set_badges({area.value: concern for area, concern in found.items()})
-        self._update_tray(stored)
+        self._update_tray(tray_state)
         for notice in self._notices.poll():
             self._notify(notice)
 
@@ -89,11 +101,11 @@ class Presence:
 
     # The tray
 
-    def _update_tray(self, stored: Accounts | SiwcError) -> None:
+    def _update_tray(self, state: TrayState) -> None:
         wanted = self._settings.tray and QSystemTrayIcon.isSystemTrayAvailable()
         if wanted:
             self.tray = self.tray or Tray(TrayActions(self._open, self._choose, self._quit, self._activity))
-            self.tray.draw(self._tray_state(stored))
+            self.tray.draw(state)
         elif self.tray:
             self.tray.close()
             self.tray = None
@@ -103,23 +115,19 @@ class Presence:
         if app := QApplication.instance():
             (app.installEventFilter if in_tray else app.removeEventFilter)(self._quit_filter)
 
-    def _tray_state(self, stored: Accounts | SiwcError) -> TrayState:
+    def _tray_state(self, plan: PlanStatus, stored: Accounts | SiwcError) -> TrayState:
         accounts = []
-        if isinstance(stored, Accounts):
-            for account in stored.accounts:
-                obstacle = account_obstacle(account)
-                text = f"{account.label} · {tr(obstacle)}" if obstacle else account.label
-                accounts.append(TrayAccount(account.id, text, account.id == stored.active_id))
-        if concern := plan_concern(stored):
-            return TrayState(tr(concern.text), concern.urgent, tuple(accounts))
-        connected = is_connected(self._harness.last_status)
-        text = tr("Using ChatGPT plan") if connected else tr("Signed in with ChatGPT")
-        return TrayState(text, False, tuple(accounts))
+        for account in stored.accounts if isinstance(stored, Accounts) else ():
+            status = self._provider.account_status(account)
+            text = f"{account.label} · {status.name}" if status.problem else account.label
+            accounts.append(TrayAccount(account.id, text, account == plan.account))
+        concern = plan_concern(plan)
+        return TrayState(plan.label, bool(concern and concern.urgent), tuple(accounts))
 
     def _activity(self) -> str:
         processes = self._provider.running()
-        if count := sum(len(process.requests) for process in processes):
-            return trn("{count} request is running", "{count} requests are running", count)
+        if requests := sum(len(process.requests) for process in processes):
+            return trn("{count} request is running", "{count} requests are running", requests)
         return tr("No request is running") if processes else tr("No connected DSH is running")
 
     def _open(self) -> None:
@@ -131,7 +139,7 @@ class Presence:
     def _choose(self, account_id: str) -> None:
         async def choose() -> None:
             account = self._provider.accounts.read().get(account_id)
-            if account.status is not Status.SIGNED_IN:  # Its row has the next step.
+            if not self._provider.account_status(account).is_signed_in:  # Its row has the next step.
                 self._window.present("account", None)
             elif self._provider.selecting_interrupts(account_id):
                 self._open()

@@ -18,7 +18,7 @@ from siwc_desktop.ui.pages.registry import PAGES
 
 _SECTION_STARTS = ("account", "policy", "harness", "network")
 
-#: Why a page needs attention, not translated yet, and whether that is urgent.
+#: Why a page needs attention, and whether that is urgent.
 Badge = tuple[str, bool]
 
 
@@ -32,7 +32,7 @@ class _Item(Choice):
 
     def set_badge(self, badge: Badge | None) -> None:
         if badge != self.badge:
-            self.badge, reason = badge, tr(badge[0]) if badge else ""
+            self.badge, reason = badge, badge[0] if badge else ""
             # In the name, because many screen readers skip a description.
             name = tr("{page}: {reason}", page=self.text(), reason=reason)
             self.setAccessibleName(name if badge else "")

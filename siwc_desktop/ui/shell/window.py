@@ -22,6 +22,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import Reader, use_reader
 from siwc_desktop.ui.kit.buttons import Handler, MenuButton
 from siwc_desktop.ui.kit.feedback import Banner, Toast, shows_work
 from siwc_desktop.ui.kit.focus import order_tabs, reveal, scroll_by_page
@@ -65,6 +66,7 @@ class Window(QWidget):
         self._has_tray = False
         #: The window was closed, and the app runs on behind its tray icon.
         self.in_tray = False
+        use_reader(Reader.WINDOW)
         self.setWindowTitle(APP_NAME)
         self.setMinimumSize(800, 560)
         self.setAcceptDrops(True)

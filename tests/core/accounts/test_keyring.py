@@ -2,6 +2,7 @@
 
 import ctypes
 import runpy
+from contextlib import aclosing
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import MagicMock, patch
@@ -10,6 +11,8 @@ import pytest
 from keyring.backends import macOS
 
 from siwc_desktop.core.accounts.keyring import Keyring
+from siwc_desktop.core.provider import Provider
+from tests.support.accounts import sign_in
 from tests.support.failures import fails
 
 
@@ -36,3 +39,15 @@ async def test_a_macos_keychain_that_may_not_be_used_is_locked_and_not_absent(mo
         with fails(code):
             await action()
     assert library.SecItemCopyMatching.called
+
+
+async def test_a_look_at_a_locked_keyring_shows_no_prompt(home, secret_service, monkeypatch):
+    async with aclosing(Provider(home._replace(secret_store="keyring"))) as provider:
+        await sign_in(provider)
+        secret_service.lock()
+        prompts = []
+        monkeypatch.setattr("secretstorage.Collection.unlock", lambda *_: prompts.append("unlock"))
+        await provider.probe_secret_store()
+        assert (provider.plan_status().problem.code, prompts) == ("KEYRING_LOCKED", [])
+        await provider.probe_secret_store(unlock=True)
+        assert prompts == ["unlock"]

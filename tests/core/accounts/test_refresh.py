@@ -14,6 +14,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts import account_lock, refresh
 from siwc_desktop.core.accounts.grant import parse_grant
 from siwc_desktop.core.accounts.issuer import Issuer
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import RevocationState, Status
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Fault, Gate, Tamper, faults
@@ -454,7 +455,7 @@ async def test_sign_ins_that_keep_ending_name_the_remedy(provider, simulator, en
         named.append("Log out of all sessions" in failure.value.next_step)
     assert named == [False, False, True]
     with fails("SIGN_IN_REQUIRED", "Log out of all sessions"):
-        provider.accounts.read().usable()
+        usable(provider.accounts.read())
 
 
 @pytest.mark.parametrize("jump", [-86_400 * 400, 86_400 * 400])

@@ -12,7 +12,8 @@ import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts import callback, signin
-from siwc_desktop.core.accounts.store import SignInStage, Status
+from siwc_desktop.core.accounts.prompts import SignInStage
+from siwc_desktop.core.accounts.store import Status
 from siwc_desktop.simulator import Fault, Gate, Tamper, approve, deny, faults
 from siwc_desktop.simulator.consent import callback_url
 from tests.support.accounts import sign_in

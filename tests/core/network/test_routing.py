@@ -12,6 +12,7 @@ import pytest
 
 from siwc_desktop import __version__
 from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.network import steps, transport
 from siwc_desktop.core.network.routes import Reason
 from siwc_desktop.core.settings import RouteMode
@@ -51,7 +52,7 @@ async def test_a_region_refusal_is_named_and_keeps_the_tokens(far_provider, far_
     far_service.fail("refresh", faults.region_blocked())
     with pytest.raises(NetworkError, match="REGION_UNSUPPORTED"):
         await probe(far_provider, None)
-    assert far_provider.accounts.read().usable().tokens
+    assert usable(far_provider.accounts.read()).tokens
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 
 from siwc_desktop.base.codes import Code, Reaction
 from siwc_desktop.base.errors import NetworkError, SiwcError
+from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.accounts.store import Status
-from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.responses.request.body import affinity
 from siwc_desktop.dsh.bridge.shapes import host_failure
 from siwc_desktop.simulator import Eof, Failed, Fault, Incomplete, Raw, Reply, Text, ToolCall, faults

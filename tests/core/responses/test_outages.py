@@ -5,8 +5,9 @@ from contextlib import aclosing
 
 import pytest
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.core.home import Endpoints
-from siwc_desktop.core.network import errors
+from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.provider import Provider
 from tests.core.responses.helpers import ask, failure, request, set_policy, user
 from tests.support.accounts import expire_tokens, sign_in
@@ -42,7 +43,7 @@ async def test_a_due_token_waits_for_the_outage_too(provider, http_proxy, far_se
 
 
 async def test_a_refused_upload_is_not_repeated_while_the_refresh_waits(provider, far_service, monkeypatch):
-    refresh, outage = provider.issuer.refresh, [errors.connection_failed("auth")] * 2
+    refresh, outage = provider.issuer.refresh, [UnsentError(Code.CONNECTION_FAILED, host="auth")] * 2
 
     async def refresh_after_an_outage(*arguments):
         if outage:

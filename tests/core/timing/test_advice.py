@@ -1,15 +1,11 @@
-import re
-from pathlib import Path
-
 import pytest
 
-import siwc_desktop
 from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.policy.declarations import Policy, resolve
 from siwc_desktop.core.policy.rules import review
 from siwc_desktop.core.timing.advice import Remedy, advise
-from siwc_desktop.core.timing.outcomes import explain
+from siwc_desktop.core.timing.record import describe_outcome
 from tests.support.timing import POLICY, completed, failed, timed_out
 
 HEALTHY = [completed()] * 30
@@ -98,17 +94,9 @@ def test_undoing_restores_unset_values_and_never_a_later_change():
 
 
 def test_every_outcome_has_a_sentence():
-    assert explain(Deadline.HEADERS) == "The reply did not begin within the headers timeout."
-    unknown = explain("FROM_A_NEWER_VERSION")
+    assert describe_outcome(Deadline.HEADERS) == "ChatGPT did not begin to answer in time."
+    unknown = describe_outcome("FROM_A_NEWER_VERSION")
     for outcome in ("OK", "CANCELLED", "INTERNAL_ERROR", *Code, *Deadline):
-        assert explain(outcome) != unknown
-        assert explain(outcome).endswith(".")
-        assert "`" not in explain(outcome)
-
-
-def test_each_code_that_a_request_can_raise_has_words_of_its_own():
-    core = Path(siwc_desktop.__file__).parent / "core"
-    sources = [*core.glob("responses/*.py"), *core.glob("network/*.py"), *core.glob("api_errors/*.py")]
-    codes = {code for path in sources for code in re.findall(r"\bCode\.([A-Z_]+)", path.read_text("utf-8"))}
-    assert "REQUEST_INVALID" in codes
-    assert [code for code in codes if code in explain(code)] == []
+        assert describe_outcome(outcome) != unknown
+        assert describe_outcome(outcome).endswith(".")
+        assert "`" not in describe_outcome(outcome)

@@ -13,7 +13,6 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from siwc_desktop.base.codes import Code, Reaction
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import use_language
 from siwc_desktop.core.home import Home
@@ -21,7 +20,6 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage import database
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
 from siwc_desktop.core.usage.export import StoppedError, export
-from siwc_desktop.core.usage.failures import WORDS, explain
 from siwc_desktop.core.usage.periods import DAY, HOUR, Period, parse_since
 from siwc_desktop.core.usage.reports import Split, Totals, added
 from siwc_desktop.core.usage.writer import append
@@ -133,12 +131,6 @@ def test_failures_are_recent_and_grouped_and_in_the_readers_language(ledger):
         assert not first.error.next_step.isascii()
     finally:
         use_language("en")
-
-
-def test_each_code_that_dsh_retries_has_plain_words():
-    retried = {code for code in Code if code.reaction not in (Reaction.STOP, Reaction.OFFLOAD_IMAGES)}
-    assert retried - WORDS.keys() == {Code.BRIDGE_CRASHED}  # No bridge is left to record it.
-    assert not [code for code in Code if "{" in explain(code).in_full or not explain(code).next_step]
 
 
 def test_any_count_from_a_server_can_be_saved_and_summed(ledger):

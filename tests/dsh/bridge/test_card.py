@@ -163,7 +163,7 @@ async def test_the_card_speaks_the_pages_language_and_leaves_the_apps_alone(page
 
 
 async def test_a_damaged_accounts_file_and_a_bad_request_are_named(page, provider):
-    assert "no account" in (await page.ask({"type": "Select", "accountId": "ab"}))["problem"]
+    assert "No account has the ID" in (await page.ask({"type": "Select", "accountId": "ab"}))["problem"]
     with pytest.raises(SiwcError, match="BRIDGE_PROTOCOL_ERROR"):
         await page.ask({"type": "Unknown"})
     write_atomically(provider.accounts.path, b"{")
@@ -198,3 +198,18 @@ def test_a_frozen_bridge_starts_the_program_beside_it(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "frozen", True, raising=False)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "siwc.exe"))
     assert window.window_command() == [str(tmp_path / "siwc-desktop.exe")]
+
+
+@linux_only
+async def test_pages_in_two_languages_do_not_make_each_other_ask_again(signed_in):
+    (key,) = (signed_in.home.accounts_folder / "keys").iterdir()
+    key.chmod(0o644)
+    async with aclosing(Provider(signed_in.home)) as provider, aclosing(Page(provider)) as page:
+        await page.ask()
+        revision = page.card.revision()
+        for language in ("zh", "en", "zh"):
+            await page.ask(language=language)
+            assert page.card.revision() == revision
+        key.chmod(0o600)
+        await page.press(catalog("zh_CN")["Try again"])
+        assert page.row("status")["title"] == "Using ChatGPT plan"

@@ -15,7 +15,7 @@ CAUSE = "No ChatGPT account is signed in."
 
 
 def test_a_running_bridge_follows_the_apps_language_and_shares_it_with_the_plugin(home):
-    shared = home.root / CONTRACT.texts_file
+    shared = home.root / CONTRACT.language_file
 
     def choose(language):
         Provider(home).settings.update_blocking(lambda settings: replace(settings, language=language))
@@ -25,10 +25,22 @@ def test_a_running_bridge_follows_the_apps_language_and_shares_it_with_the_plugi
         bridge.greet()
         message = bridge.call("stream", prompt("Hi")).failure["message"]
         assert message.startswith(f"SIGN_IN_REQUIRED: {catalog('zh_CN')[CAUSE]}")
-        assert json.loads(shared.read_bytes()) == {"version": 1, "texts": catalog("zh_CN")}
+        assert json.loads(shared.read_bytes()) == {"version": 1, "language": "zh_CN"}
         choose("en")
-        until_blocking(lambda: not shared.exists())
+        until_blocking(lambda: json.loads(shared.read_bytes())["language"] == "en")
         assert CAUSE in bridge.call("stream", prompt("Hi")).failure["message"]
+
+
+def test_an_error_follows_the_pages_language_and_names_its_controls(home):
+    def error_after(**report):
+        bridge.send(type="report", parts={}, **report)
+        return bridge.call("stream", prompt("Hi")).failure["message"].removeprefix("SIGN_IN_REQUIRED: ")
+
+    with BridgeClient(home) as bridge:
+        bridge.greet()
+        assert error_after(page={}) == f"{CAUSE} Sign in under Settings > ChatGPT in DSH."
+        assert error_after(page={"language": "zh"}).endswith("请在 DSH 的“设置 > ChatGPT”中登录。")
+        assert error_after() == f"{CAUSE} Sign in on SIWC Desktop's Account page or with “siwc login”."
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not keep it in variables")

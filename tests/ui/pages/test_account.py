@@ -11,8 +11,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
 from siwc_desktop.base.files import write_atomically
+from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.accounts.store import Revocation, RevocationState, SecretStore, Status
-from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, approve, deny
@@ -236,7 +236,7 @@ async def test_the_remedy_is_shown_once_sign_ins_keep_ending(returning):
 
     await end(1)
     async with open_window(returning) as window:
-        await sees(window, "until the active account signs in again")
+        await sees(window, "Your ChatGPT sign-in has ended")
         await end(1, 2)
         await sees(window, "Log out of all sessions")
         assert find(window, "Continue with ChatGPT")
@@ -349,5 +349,5 @@ async def test_moving_the_key_then_losing_it_then_locking_the_keyring(returning,
         secret_service.lock()
         window.page.reload()
         await sees(window, "KEYRING_LOCKED")
-        await sees(window, "DSH's requests may fail")
+        await sees(window, "Unlock it, then try again.")
         assert "Signed in" in text_of(find(window, "personal@example.com"))

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
-from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.usage.entries import Entry, Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
 from siwc_desktop.core.usage.periods import DAY, HOUR, Period, midnight
@@ -232,7 +232,9 @@ async def test_failures_have_their_next_step_and_a_limit_shows_what_came_before(
     await record(page, *before, limit, *failures)
     assert "1K tokens in 5 hours, 10K in 7 days" in text_of(page)
     shown = text_of(page.failures)
-    assert "ChatGPT could not be reached.\nTest the route on the Network page." in shown
+    assert (
+        "could not be looked up.\nCheck that this computer is online, or set a proxy on the Network" in shown
+    )
     assert "2 times, last 1 minute ago · web · orion · Chat · DNS_FAILED" in shown
     assert "FROM_THE_FUTURE" not in shown
     await click(page, "Show all 5")

@@ -8,8 +8,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QListView
 
 from siwc_desktop.base.locks import locked
+from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.catalog.context import read_size
-from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults

@@ -82,7 +82,7 @@ async def test_the_keyboard_chooses_an_attempt_and_older_pages_hold_still(provid
         attempts = window.page.report.attempts
         assert "10,000 tokens in (9,000 cached)" in attempts.facts.text()
         QTest.keyClick(attempts.list, Qt.Key.Key_Down)
-        assert attempts.facts.text().endswith("TIMEOUT\nThe reply did not begin within the headers timeout.")
+        assert attempts.facts.text().endswith("TIMEOUT\nChatGPT did not begin to answer in time.")
         assert "TIMEOUT, Request built 5 ms, End 60 s" in attempts.list.currentItem().text()
 
         await click(window, "Older attempts")
@@ -143,7 +143,7 @@ async def test_the_fitting_policy_is_one_key_press_and_so_is_the_way_back(provid
     store(provider.timing.folder, [timed_out(size=40_000)] * 3)
     async with open_window(provider, "timing") as window:
         await sees(window, "Headers timeout: 60 s → 2 min\nRetries: 5 → 1")
-        assert "did not begin within the headers" in window.page.report.outcomes.accessibleDescription()
+        assert "did not begin to answer in time" in window.page.report.outcomes.accessibleDescription()
         button = find(window, "Raise the limit")
         button.setFocus()
         provider.timing.write(timed_out(size=40_000))

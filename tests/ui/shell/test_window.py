@@ -12,7 +12,7 @@ from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import best_language
 from siwc_desktop.base.locks import locked
 from siwc_desktop.base.log import MAX_LOG_BYTES
-from siwc_desktop.core.home import USAGE_URL
+from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.ui.kit.buttons import Button
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Combo

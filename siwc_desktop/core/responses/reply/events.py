@@ -4,8 +4,9 @@ from typing import Annotated, Any, get_args
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
-from siwc_desktop.core.responses.errors import malformed_stream
 
 # The upper bound keeps sums exact in JavaScript.
 Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 50)]
@@ -152,4 +153,4 @@ def decode_event(data: bytes) -> Event | None:
     try:
         return decode_mended(_known, data) if decode_mended(_any, data).type in _KNOWN else None
     except UNREADABLE:
-        raise malformed_stream() from None
+        raise SiwcError(Code.STREAM_MALFORMED) from None

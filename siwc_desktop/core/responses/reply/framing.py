@@ -8,8 +8,9 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.network.replies import is_utf8
-from siwc_desktop.core.responses.errors import event_too_large, malformed_stream
 
 # The form in which the service sends every event. It takes three line feeds.
 _USUAL_FRAME = re.compile(rb"^event:[^\n]*\ndata: ([^\n]*)\n\n", re.MULTILINE)
@@ -83,7 +84,7 @@ class Framer:
             elif ended:
                 # Reported only now, so that it cannot race with the size limit over the LF of a CRLF.
                 if not self._well_encoded:
-                    raise malformed_stream()
+                    raise SiwcError(Code.STREAM_MALFORMED)
                 data, self._data, self._frame_bytes = self._data, [], 0
                 if data:
                     yield b"\n".join(data)
@@ -99,4 +100,4 @@ class Framer:
     def _count(self, size: int) -> None:
         self._frame_bytes += size
         if self._frame_bytes > self._limit:
-            raise event_too_large(self._limit)
+            raise SiwcError(Code.EVENT_TOO_LARGE, limit=self._limit)

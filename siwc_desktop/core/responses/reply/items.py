@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
-from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.reply.chunks import BlockType
 from siwc_desktop.core.responses.reply.events import Item, Part
 from siwc_desktop.core.responses.request.conversation import (
@@ -33,16 +34,16 @@ _arguments = msgspec.json.Decoder(_AnyObject)
 
 def block_type_of(item: Item) -> BlockType:
     if item.type not in _BLOCK_TYPES or item.role != "assistant":
-        raise errors.unsupported_output()
+        raise SiwcError(Code.UNSUPPORTED_OUTPUT)
     return _BLOCK_TYPES[item.type]
 
 
 def call_of(item: Item, tools: Mapping[str, str]) -> tuple[str, str]:
     """The ID of a call, and DSH's name for its tool."""
     if not item.call_id or not item.name:
-        raise errors.malformed_stream()
+        raise SiwcError(Code.STREAM_MALFORMED)
     if item.name not in tools:
-        raise errors.undeclared_tool()
+        raise SiwcError(Code.TOOL_UNDECLARED)
     return item.call_id, tools[item.name]
 
 
@@ -75,23 +76,23 @@ def _reasoning(item: Item) -> tuple[OutputBlock, ReplayBlock]:
 def _call(item: Item, tools: Mapping[str, str]) -> tuple[OutputBlock, ReplayBlock]:
     call_id, name = call_of(item, tools)
     if item.namespace != NAMESPACE:
-        raise errors.wrong_namespace()
+        raise SiwcError(Code.TOOL_NAMESPACE_WRONG)
     if not isinstance(item.arguments, str):
-        raise errors.malformed_arguments()
+        raise SiwcError(Code.TOOL_ARGUMENTS_MALFORMED)
     try:
         decode_mended(_arguments, item.arguments.encode())
     except UNREADABLE:
-        raise errors.malformed_arguments() from None
+        raise SiwcError(Code.TOOL_ARGUMENTS_MALFORMED) from None
     block = ToolCallBlock(call_id, name, item.arguments)
     return block, ReplayBlock(digest_of(block))
 
 
 def _text_of(part: Part, supported: tuple[str, ...]) -> str:
     if part.type not in supported:
-        raise errors.unsupported_output()
+        raise SiwcError(Code.UNSUPPORTED_OUTPUT)
     text = part.refusal if part.type == "refusal" else part.text
     if text is None:
-        raise errors.malformed_stream()
+        raise SiwcError(Code.STREAM_MALFORMED)
     return text
 
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE
 from siwc_desktop.core.api_errors import ApiErrorBody
-from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.reply import events
 from siwc_desktop.core.responses.reply.chunks import (
     BlockEnd,
@@ -104,7 +105,7 @@ class ReplyReader:
     def early_end(self) -> SiwcError:
         """What it means if the stream ends here."""
         began = self._open or self._closed or self._framer.inside_event
-        return errors.interrupted() if began else errors.empty_response()
+        return SiwcError(Code.STREAM_INTERRUPTED) if began else SiwcError(Code.EMPTY_RESPONSE)
 
     def _handle(self, event: events.Event, data: bytes) -> None:
         match event:
@@ -117,7 +118,7 @@ class ReplyReader:
             case events.Incomplete():
                 self.usage = _usage(event.response.usage)
                 details = event.response.incomplete_details
-                raise errors.incomplete(details.reason if details else None)
+                raise _incomplete(details.reason if details else None)
             case events.Failed():
                 self.usage = _usage(event.response.usage)
                 raise ApiErrorBody.of(event.response.error).error(tools=self._tools)
@@ -127,13 +128,15 @@ class ReplyReader:
     def _start(self, index: int, item: events.Item) -> None:
         expected = len(self._open) + len(self._closed)
         if index != expected:
-            raise errors.item_missing() if index > expected else errors.malformed_stream()
+            raise (
+                SiwcError(Code.OUTPUT_ITEM_MISSING) if index > expected else SiwcError(Code.STREAM_MALFORMED)
+            )
         block_type = block_type_of(item)
         call = ("", "")
         if block_type == "tool-call":
             call = call_of(item, self._tools)
             if call[0] in self._call_ids:
-                raise errors.malformed_stream()
+                raise SiwcError(Code.STREAM_MALFORMED)
             self._call_ids.add(call[0])
         self._spend(ITEM_BYTES + len(call[0]))
         self._indexes[_identity(item)] = index
@@ -143,7 +146,7 @@ class ReplyReader:
     def _show(self, index: int, block_type: BlockType, text: str) -> None:
         block = self._open.get(index)
         if block is None or block.type != block_type:
-            raise errors.malformed_stream()
+            raise SiwcError(Code.STREAM_MALFORMED)
         if not text:
             return
         encoded = text.encode()
@@ -178,9 +181,9 @@ class ReplyReader:
             else (("", ""), block.text)
         )
         if opened.type != block_type_of(item) or opened.call != call:
-            raise errors.malformed_stream()
+            raise SiwcError(Code.STREAM_MALFORMED)
         if opened.type == "reasoning" and not entry.encrypted:
-            raise errors.reasoning_state_missing()
+            raise SiwcError(Code.REASONING_STATE_MISSING)
         whole = text.encode()
         if whole.startswith(opened.shown):
             # With safety buffering the text has no deltas at all.
@@ -198,7 +201,7 @@ class ReplyReader:
         if response.error:
             raise ApiErrorBody.of(response.error).error(tools=self._tools)
         if response.status not in (None, "completed"):
-            raise errors.incomplete(None)
+            raise _incomplete(None)
 
     def _complete(self, response: events.Response) -> None:
         self._accept(response)
@@ -206,10 +209,10 @@ class ReplyReader:
         for item in response.output or ():
             self._end_if_unfinished(item, streamed)
         if self._open:
-            raise errors.item_missing()
+            raise SiwcError(Code.OUTPUT_ITEM_MISSING)
         closed = [self._closed[index] for index in range(len(self._closed))]
         if not self._call_ids and not any(isinstance(block, TextBlock) for block, _ in closed):
-            raise errors.empty_response()
+            raise SiwcError(Code.EMPTY_RESPONSE)
         if self.usage:
             self.chunks.append(UsageChunk(self.usage))
         reason = FinishReason("tool-calls" if self._call_ids else "stop")
@@ -231,7 +234,7 @@ class ReplyReader:
     def _spend(self, size: int) -> None:
         self._room -= size
         if self._room < 0:
-            raise errors.output_too_large(self._limit)
+            raise SiwcError(Code.OUTPUT_TOO_LARGE, limit=self._limit)
 
 
 def _as_checked(item: events.Item, block_type: BlockType) -> events.Item:
@@ -265,3 +268,11 @@ def _usage(reported: msgspec.Raw) -> Usage | None:
         reasoning_tokens=written.reasoning_tokens,
         total_tokens=counts.input_tokens + counts.output_tokens,
     )
+
+
+def _incomplete(reason: str | None) -> SiwcError:
+    messages = {
+        "max_output_tokens": tr("The reply reached the model's output limit before it was complete."),
+        "content_filter": tr("ChatGPT's content filter stopped the reply before it was complete."),
+    }
+    return SiwcError(Code.RESPONSE_INCOMPLETE, messages.get(reason or ""))

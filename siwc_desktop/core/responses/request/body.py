@@ -8,7 +8,7 @@ import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.request import wire
 from siwc_desktop.core.responses.request.conversation import Message, Request, TextBlock, Tool
@@ -21,23 +21,11 @@ from siwc_desktop.core.responses.request.schemas import wire_schema
 def refuse_controls(request: Request) -> None:
     """This holds for every purpose, because a cap that is not enforced would be a false promise."""
     if request.max_tokens is not None:
-        raise SiwcError(
-            Code.UNSUPPORTED_MAX_TOKENS,
-            tr("A ChatGPT plan cannot cap the length of a reply, so maxTokens is refused."),
-            tr("Remove {name} from the settings for this provider in DSH.", name="maxTokens"),
-        )
+        raise SiwcError(Code.UNSUPPORTED_MAX_TOKENS)
     if request.temperature is not None:
-        raise SiwcError(
-            Code.UNSUPPORTED_TEMPERATURE,
-            tr("A ChatGPT plan takes no temperature."),
-            tr("Remove {name} from the settings for this provider in DSH.", name="temperature"),
-        )
+        raise SiwcError(Code.UNSUPPORTED_TEMPERATURE)
     if request.stop:
-        raise SiwcError(
-            Code.UNSUPPORTED_STOP,
-            tr("A ChatGPT plan takes no stop sequences."),
-            tr("Remove {name} from the settings for this provider in DSH.", name="stop"),
-        )
+        raise SiwcError(Code.UNSUPPORTED_STOP)
 
 
 def build_body(request: Request, model: Model, affinity: str | None, replay: Replay) -> wire.Body:
@@ -49,7 +37,7 @@ def build_body(request: Request, model: Model, affinity: str | None, replay: Rep
     instructions, items = history.project([*system, *request.messages])
     check_images(history.image_sizes, accepted="image" in model.inputs)
     if not items:
-        raise SiwcError(Code.REQUEST_EMPTY, tr("There is no message to send."), tr("Write a prompt first."))
+        raise SiwcError(Code.REQUEST_EMPTY)
     return wire.Body(
         model=model.slug,
         store=False,
@@ -69,12 +57,11 @@ def encode_body(body: wire.Body, limit: int) -> bytes:
     if len(content) > limit:
         raise SiwcError(
             Code.REQUEST_TOO_LARGE,
-            tr(
-                "The request is {size} bytes, and the limit is {limit}.",
-                size=f"{len(content):,}",
-                limit=f"{limit:,}",
+            next_step=advice(
+                "Run /compact in DSH, start a new session, or raise maxRequestBytes {at.POLICY}."
             ),
-            tr("Compact the session, start a new one, or raise maxRequestBytes on the Request policy page."),
+            size=len(content),
+            limit=limit,
         )
     return content
 
@@ -87,13 +74,7 @@ def tool_names(request: Request) -> dict[str, str]:
 def _reasoning(chosen: str | None, model: Model) -> wire.ReasoningOptions | None:
     offered = model.effort_ids
     if chosen is not None and chosen not in offered:
-        raise SiwcError(
-            Code.UNSUPPORTED_REASONING_EFFORT,
-            tr("This model does not offer the chosen reasoning effort."),
-            tr("Choose one of these: {efforts}.", efforts=", ".join(offered))
-            if offered
-            else tr("Leave the reasoning effort unset for this model."),
-        )
+        raise SiwcError(Code.UNSUPPORTED_REASONING_EFFORT, efforts=", ".join(offered))
     # Left out, the service would apply a default of its own rather than the catalog's.
     effort = chosen or model.effort
     if not effort and not model.summaries:
@@ -113,11 +94,7 @@ def _namespace(tools: list[Tool]) -> wire.Namespace:
         for tool in tools
     ]
     if len({function.name for function in functions}) < len(functions):
-        raise SiwcError(
-            Code.TOOL_DUPLICATED,
-            tr("Two tools in the request have the same name."),
-            tr("Disable one of the DSH plugins that declare them."),
-        )
+        raise SiwcError(Code.TOOL_DUPLICATED)
     return wire.Namespace(wire.NAMESPACE, "Tools that DeepSeek Harness runs for the user.", functions)
 
 

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 
 
@@ -108,11 +107,5 @@ def decode_request(data: bytes) -> Request:
     except UNREADABLE as error:
         # Only the path is kept: the rest of msgspec's message can quote the conversation.
         _, found, path = str(error).rpartition(" - at ")
-        raise SiwcError(
-            Code.REQUEST_INVALID,
-            tr("The request holds something that this provider cannot read, at {path}.", path=path)
-            if found
-            else tr("The request could not be read."),
-            tr("Update SIWC Desktop and its DSH plugin, or start a new session."),
-        ) from None
+        raise SiwcError(Code.REQUEST_INVALID, path=path if found else None) from None
     return request

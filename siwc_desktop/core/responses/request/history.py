@@ -10,6 +10,8 @@ from hashlib import sha256
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.request import wire
 from siwc_desktop.core.responses.request.conversation import Message
 from siwc_desktop.core.responses.request.projection import (
@@ -17,7 +19,6 @@ from siwc_desktop.core.responses.request.projection import (
     PreparedInput,
     PreparedOutput,
     prepare,
-    unsupported_content,
 )
 from siwc_desktop.core.responses.request.replay import Replay
 
@@ -56,7 +57,7 @@ class History:
                 self._add_result(message)
             elif message.role == "system" and not self._items:
                 if message.image_sizes:
-                    raise unsupported_content()
+                    raise SiwcError(Code.UNSUPPORTED_CONTENT)
                 instructions += message.parts
             elif message.parts:
                 self._items.append(

@@ -2,7 +2,6 @@
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.responses.request.conversation import ImageBlock
 
 #: For all the images of one request, as base64.
@@ -14,11 +13,7 @@ class OffloadRequiredError(SiwcError):
     """DSH answers this by replacing its `count` oldest images with text, and sending again."""
 
     def __init__(self, count: int) -> None:
-        super().__init__(
-            Code.IMAGE_OFFLOAD_REQUIRED,
-            tr("The conversation's images add up to more than {limit} MiB.", limit=MAX_IMAGE_BYTES >> 20),
-            tr("Attach fewer or smaller images, or start a new session."),
-        )
+        super().__init__(Code.IMAGE_OFFLOAD_REQUIRED, limit=MAX_IMAGE_BYTES >> 20)
         self.count = count
 
 
@@ -29,22 +24,14 @@ def placeholder(block: ImageBlock) -> str:
 
 def data_url(block: ImageBlock) -> str:
     if not block.data or block.media_type not in _MEDIA_TYPES:
-        raise SiwcError(
-            Code.IMAGE_UNAVAILABLE,
-            tr("DSH supplied no PNG, JPEG, WebP or GIF data for an attached image."),
-            tr("Attach the image again in a new session."),
-        )
+        raise SiwcError(Code.IMAGE_UNAVAILABLE)
     return f"data:{block.media_type};base64,{block.data}"
 
 
 def check_images(sizes: list[int], *, accepted: bool) -> None:
     """`sizes` are those of a request's images, oldest first."""
     if sizes and not accepted:
-        raise SiwcError(
-            Code.UNSUPPORTED_IMAGE_INPUT,
-            tr("This model does not take images."),
-            tr("Choose a model that lists images among its inputs."),
-        )
+        raise SiwcError(Code.UNSUPPORTED_IMAGE_INPUT)
     excess, count = sum(sizes) - MAX_IMAGE_BYTES, 0
     while excess > 0:
         excess -= sizes[count]

@@ -7,7 +7,6 @@ import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.responses.request import wire
 from siwc_desktop.core.responses.request.conversation import (
     AttachedFile,
@@ -74,14 +73,6 @@ def prepare(message: Message) -> Prepared:
     return _prepare_output(message) if message.role == "assistant" else _prepare_input(message)
 
 
-def unsupported_content() -> SiwcError:
-    return SiwcError(
-        Code.UNSUPPORTED_CONTENT,
-        tr("A message holds a kind of content that ChatGPT does not take from its sender."),
-        tr("Start a new session, or continue this one with another provider."),
-    )
-
-
 class _Encoder:
     """Equal values share their bytes."""
 
@@ -108,7 +99,7 @@ def _prepare_input(message: Message) -> PreparedInput:
                 parts.append(wire.InputImage(encode(data_url(block)), "auto"))
                 image_sizes.append(len(block.data or ""))
         elif not isinstance(block, TextBlock):
-            raise unsupported_content()
+            raise SiwcError(Code.UNSUPPORTED_CONTENT)
         elif block.text:
             # The service is not known to take a file in a tool's result.
             if block.file and message.role == "user":
@@ -134,7 +125,7 @@ def _outputs(blocks: list[Block], entries: list[ReplayBlock], encode: _Encoder) 
         if isinstance(block, ToolCallBlock):
             items.append(PreparedCall(block.id, block.name, encode(block.arguments)))
         elif isinstance(block, ImageBlock):
-            raise unsupported_content()
+            raise SiwcError(Code.UNSUPPORTED_CONTENT)
         elif isinstance(block, TextBlock) and block.text:
             items.append(wire.AssistantMessage("assistant", _text_parts(block.text, entry), entry.phase))
         elif isinstance(block, ReasoningBlock) and entry.encrypted:

@@ -48,11 +48,7 @@ def decode_query(data: bytes) -> Query:
     try:
         return decode_mended(_decoder, data)
     except UNREADABLE:
-        raise SiwcError(
-            Code.REQUEST_INVALID,
-            tr("The request could not be read."),
-            tr("Update SIWC Desktop and its DSH plugin, or start a new session."),
-        ) from None
+        raise SiwcError(Code.REQUEST_INVALID) from None
 
 
 def search_request(query: Query, model: Model, search_id: str = "") -> SearchRequest:
@@ -90,13 +86,4 @@ def explain_refusal(error: SiwcError) -> SiwcError:
     """Only the query varies, so a search that the service calls invalid is one that it does not allow."""
     if error.code not in (Code.CAPABILITY_UNSUPPORTED, Code.REQUEST_REFUSED):
         return error
-    return SiwcError(
-        Code.SEARCH_REFUSED,
-        tr("ChatGPT refused the web search. Your workspace's policy or this model may not allow it."),
-        tr(
-            "Searching again will not help. Try another model, ask your workspace's administrator, "
-            "or turn off web search on SIWC Desktop's Harness page."
-        ),
-        status=error.status,
-        request_id=error.request_id,
-    )
+    return SiwcError(Code.SEARCH_REFUSED, status=error.status, request_id=error.request_id)

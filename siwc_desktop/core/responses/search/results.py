@@ -10,7 +10,6 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.policy.declarations import Policy
-from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.reply import events
 from siwc_desktop.core.responses.reply.chunks import SearchResult
 from siwc_desktop.core.responses.reply.reader import ReplyReader
@@ -55,7 +54,7 @@ class SearchReader(ReplyReader):
         self._finished: list[_Item] = []
 
     def early_end(self) -> SiwcError:
-        return errors.interrupted() if self.saw_content else super().early_end()
+        return SiwcError(Code.STREAM_INTERRUPTED) if self.saw_content else super().early_end()
 
     def _read(self, received: Iterable[bytes]) -> None:
         for data in received:
@@ -88,13 +87,13 @@ def _items_in(event: bytes) -> list[_Item]:
     try:
         fields = decode_mended(_decoder, event)
     except UNREADABLE:
-        raise errors.malformed_stream() from None
+        raise SiwcError(Code.STREAM_MALFORMED) from None
     return [fields.item] if fields.item else (fields.response and fields.response.output) or []
 
 
 def _result(items: list[_Item], max_sources: int) -> SearchResult:
     if any(item.type not in ("message", "reasoning", "web_search_call") for item in items):
-        raise errors.unsupported_output()
+        raise SiwcError(Code.UNSUPPORTED_OUTPUT)
     messages = [item for item in items if item.type == "message" and item.phase != "commentary"]
     parts = [part for message in messages for part in message.content or ()]
     if any(part.type == "refusal" for part in parts):

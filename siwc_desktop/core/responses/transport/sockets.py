@@ -8,6 +8,7 @@ from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.watch import Watch
 from siwc_desktop.core.accounts.sessions import Access
+from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.network.client import Link
 from siwc_desktop.core.network.websocket import WebSocket
@@ -104,7 +105,7 @@ class Sockets:
     def _is_usable(self, kept: Kept) -> bool:
         try:
             accounts = self._accounts.read()
-            account = accounts.usable().id, accounts.generation
+            account = usable(accounts).id, accounts.generation
         except SiwcError:
             return False
         return (

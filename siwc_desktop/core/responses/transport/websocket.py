@@ -14,14 +14,13 @@ from typing import NamedTuple
 import httpx
 
 from siwc_desktop.base.codes import Code
-from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.core.accounts.sessions import Access
 from siwc_desktop.core.api_errors import failure_from, socket_refusal
 from siwc_desktop.core.network import websocket
 from siwc_desktop.core.network.client import Network
-from siwc_desktop.core.network.errors import UnsentError, connection_lost
+from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.websocket import Ending, WebSocket
-from siwc_desktop.core.responses import errors
 from siwc_desktop.core.responses.reply.events import event_type
 from siwc_desktop.core.responses.transport.continuation import Create, as_input
 from siwc_desktop.core.responses.transport.exchange import Incoming, Outgoing, Receiver
@@ -184,7 +183,7 @@ class OverWebSocket:
                 if socket.ending is Ending.SENT_TOO_MUCH:
                     self._max_message_bytes = size - 1
                 elif socket.ending is Ending.RECEIVED_TOO_MUCH:
-                    raise errors.event_too_large(outgoing.policy.max_event_bytes)
+                    raise SiwcError(Code.EVENT_TOO_LARGE, limit=outgoing.policy.max_event_bytes)
                 return False
             if event_type(first) == "error":
                 error = socket_refusal(first, outgoing.tools).replace(request_id=socket.request_id)
@@ -212,7 +211,7 @@ class OverWebSocket:
                 except SiwcError as failure:
                     if reused and failure.code in _ABOUT_THE_TOKEN:
                         # The socket outlived its token. The next handshake shows whether the sign-in lives.
-                        raise connection_lost(httpx.URL(self._url).host) from None
+                        raise NetworkError(Code.CONNECTION_LOST, host=httpx.URL(self._url).host) from None
                     raise
         reader = receiver.reader
         kept.held = create.held_after(reader.response_id, list(map(as_input, reader.output)))
@@ -227,11 +226,11 @@ class OverWebSocket:
         while (event := await socket.receive()) is not None:
             yield event
         if socket.ending is Ending.RECEIVED_TOO_MUCH:
-            raise errors.event_too_large(outgoing.policy.max_event_bytes)
+            raise SiwcError(Code.EVENT_TOO_LARGE, limit=outgoing.policy.max_event_bytes)
         if socket.ending is Ending.MALFORMED:
-            raise errors.malformed_stream()
+            raise SiwcError(Code.STREAM_MALFORMED)
         if socket.ending is not Ending.CLOSED:
-            raise connection_lost(httpx.URL(self._url).host)
+            raise NetworkError(Code.CONNECTION_LOST, host=httpx.URL(self._url).host)
 
 
 def _is_about_a_request(event: bytes) -> bool:

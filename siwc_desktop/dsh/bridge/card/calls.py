@@ -8,16 +8,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.base.i18n import best_language, speaking
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
-from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, SecretStore, SignInStage
+from siwc_desktop.core.accounts.prompts import SignInStage, file_question, switch_question
+from siwc_desktop.core.accounts.status import PlanState, PlanStatus
+from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Accounts, SecretStore
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.bridge.card import shapes, view
 from siwc_desktop.dsh.bridge.card.shapes import Action, Answer, Ask, Row, View
 from siwc_desktop.dsh.bridge.card.view import Failed, Progress, Underway
 from siwc_desktop.dsh.bridge.card.window import open_window
-from siwc_desktop.dsh.bridge.protocol import protocol_error
 
 _decoder = msgspec.json.Decoder(Ask)
 
@@ -52,7 +54,7 @@ class Card:
         try:
             ask = decode_mended(_decoder, payload)
         except UNREADABLE:
-            raise protocol_error() from None
+            raise SiwcError(Code.BRIDGE_PROTOCOL_ERROR) from None
         self._drawn = self._drawn or self._draw_to_compare()
         link = question = problem = None
         with speaking(best_language([ask.language])):
@@ -63,9 +65,10 @@ class Card:
                     question = await self._act(ask.action, ask.desktop)
             except SiwcError as error:
                 problem = error.in_full
+            await self._provider.probe_secret_store(reload=False)
             tokens = await self._tokens_today()
             self._on_change()
-            return Answer(self._draw(tokens), link, question, problem)
+            return Answer(self._draw(self._provider.plan_status(), tokens), link, question, problem)
 
     async def aclose(self) -> None:
         await self._cancel_sign_in()
@@ -75,19 +78,22 @@ class Card:
         provider = self._provider
         match action:
             case shapes.AskAboutFile(then):
-                return view.file_question(then)
+                return view.question(file_question(), replace(then, use_file=True))
             case shapes.Paste(text):
                 provider.paste_callback(text)
             case shapes.CancelSignIn():
                 await self._cancel_sign_in()
             case shapes.Select(account_id, confirmed):
                 if not confirmed and provider.selecting_interrupts(account_id):
-                    return view.switch_question(provider.accounts.read().get(account_id))
+                    asked = switch_question(provider.accounts.read().get(account_id))
+                    return view.question(asked, replace(action, confirmed=True))
                 await provider.select_account(account_id)
             case shapes.DismissLimit(account_id):
                 await provider.dismiss_limit(account_id)
             case shapes.AcknowledgePlan():
                 await provider.acknowledge_plan_notice()
+            case shapes.OpenStore():
+                await provider.probe_secret_store(unlock=True)
             case shapes.OpenWindow():
                 await open_window(provider.home, desktop)
         return None
@@ -143,9 +149,11 @@ class Card:
         self._on_change()
 
     def _states(self) -> object:
-        with suppress(SiwcError):
+        with suppress(SiwcError):  # The view reports a file that cannot be read.
             stored = self._provider.accounts.read()
-            return stored.active_id, [(each.id, each.status, each.limited) for each in stored.accounts]
+            return stored.active_id, [
+                (each.id, each.status, each.limit_reached_at) for each in stored.accounts
+            ]
         return None
 
     async def _tokens_today(self) -> int | None:
@@ -154,15 +162,17 @@ class Card:
                 return (await self._provider.usage_today()).tokens
         return None
 
-    def _draw(self, tokens_today: int | None) -> View:
+    def _draw(self, plan: PlanStatus, tokens_today: int | None) -> View:
         # After a sign-in in the window, say, the failure is out of date.
         if isinstance(self._progress, Failed) and self._failed_with != self._states():
             self._progress = None
-        try:
-            return view.draw(self._provider.accounts.read(), self._progress, tokens_today)
-        except SiwcError as error:
-            return view.draw_unreadable(error)
+        provider = self._provider
+        if plan.state is PlanState.UNREADABLE:
+            return view.draw(plan, Accounts(), None, None, None)
+        return view.draw(plan, provider.accounts.read(), provider.store_problem, self._progress, tokens_today)
 
     def _draw_to_compare(self) -> View:
         with speaking("en"):
-            return self._draw(None)
+            # A kept problem is in the language of whichever page asked last, which is no change.
+            plan = self._provider.plan_status()
+            return self._draw(plan._replace(problem=plan.problem and explain(plan.problem.code)), None)

@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from siwc_desktop.core.accounts.status import Severity
+
 
 class _Shape(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     pass
@@ -46,11 +48,25 @@ class AcknowledgePlan(_Action, frozen=True):
     pass
 
 
+class OpenStore(_Action, frozen=True):
+    """Try the keyring again, and let it ask to be unlocked."""
+
+
 class OpenWindow(_Action, frozen=True):
     pass
 
 
-Action = SignIn | AskAboutFile | Paste | CancelSignIn | Select | DismissLimit | AcknowledgePlan | OpenWindow
+Action = (
+    SignIn
+    | AskAboutFile
+    | Paste
+    | CancelSignIn
+    | Select
+    | DismissLimit
+    | AcknowledgePlan
+    | OpenStore
+    | OpenWindow
+)
 
 
 class Ask(_Shape, frozen=True):
@@ -61,7 +77,7 @@ class Ask(_Shape, frozen=True):
     desktop: dict[str, str] = {}
 
 
-Tone = Literal["success", "warning", "error", "neutral", "busy"]
+Tone = Severity | Literal["busy"]
 
 
 class Button(_Shape, frozen=True):

@@ -78,8 +78,4 @@ def _address(home: Home) -> bytes | None:
 
 
 def _not_opened() -> SiwcError:
-    return SiwcError(
-        Code.WINDOW_NOT_OPENED,
-        tr("SIWC Desktop's window did not open."),
-        tr("Start it yourself. To see the cause, run “siwc-desktop” in a terminal."),
-    )
+    return SiwcError(Code.WINDOW_NOT_OPENED)

@@ -7,14 +7,9 @@ from functools import partial
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.accounts.store import (
-    FILE_STORE_OFFERED,
-    Account,
-    Accounts,
-    SecretStore,
-    SignInStage,
-    Status,
-)
+from siwc_desktop.core.accounts.prompts import SignInStage, plan_notice, recovery, switch_question
+from siwc_desktop.core.accounts.status import PlanStatus
+from siwc_desktop.core.accounts.store import Account, Accounts
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog, ask_text, confirm
 from siwc_desktop.ui.kit.feedback import Notice
@@ -25,7 +20,13 @@ from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.paste import PasteForm
 from siwc_desktop.ui.pages.account.rows import account_row
-from siwc_desktop.ui.pages.account.status import plan_view, revocation_notice, sign_in_view, update_notice
+from siwc_desktop.ui.pages.account.status import (
+    first_view,
+    plan_row,
+    revocation_notice,
+    sign_in_view,
+    update_notice,
+)
 from siwc_desktop.ui.pages.account.steps import Steps
 from siwc_desktop.ui.pages.account.storage import Storage
 from siwc_desktop.ui.pages.base import Page
@@ -40,10 +41,8 @@ class AccountPage(Page):
         self._stage: SignInStage | None = None
         self._link = ""
         self._last_signed_in: str | None = None
-        self._store_problem: SiwcError | None = None
         self._drawn: object = None
         self._drawn_card: object = None
-        self._secrets: object = None
         self._plan_dialog = TaskSlot()
         self._connection = Connection(self, self.redraw)
         self._skip = self.shell.context.skip_browser
@@ -58,34 +57,29 @@ class AccountPage(Page):
 
     def refresh(self) -> None:
         stored = self.provider.accounts.read()
-        seen, self._secrets = self._secrets, (stored.key, [each.tokens for each in stored.accounts])
-        if self._store_problem and seen != self._secrets:
-            self.run(self._check_store())
-        if self._key_lost:  # The file still has the tokens, in case the key comes back.
-            for account in stored.accounts:
-                stored = stored.with_grant_ended(account.id)
-        self._storage.refresh()
         dsh = self._connection
-        signed_in = bool(stored.active and stored.active.status is Status.SIGNED_IN)
+        plan = self.provider.plan_status(connected=dsh.connected)
+        self._storage.refresh()
         self._steps.refresh(
-            signed_in=signed_in, catalog=self.provider.cached_catalog() if dsh.profiles else None
+            signed_in=plan.is_signed_in, catalog=self.provider.cached_catalog() if dsh.profiles else None
         )
         # A token refresh changes the file but nothing on the page, and must not close an open menu.
         accounts = [
-            (each.id, each.label, each.status, each.keeps_ending, each.limit_reached_at)
+            (each.id, each.label, each.limit_reached_at, self.provider.account_status(each).state)
             for each in stored.accounts
         ]
         newest = stored.find(self._last_signed_in)
         duplicate = stored.duplicate_warning(newest) if newest else None
-        state = (accounts, stored.active_id, stored.revocations, self._stage, self._store_problem, duplicate)
+        store_problem = str(self.provider.store_problem)
+        state = (accounts, stored.active_id, stored.revocations, self._stage, store_problem, duplicate)
         if state != self._drawn:
             self._drawn = state
-            self._draw(stored, duplicate)
+            self._draw(stored, plan, duplicate)
         # Drawn apart from the accounts, as DSH can answer late, and the user may be pasting an address.
-        card = self._stage or (state, signed_in and (dsh.known, dsh.connected, dsh.needs_choice))
+        card = self._stage or (state, plan.state, not plan.problem and (dsh.known, dsh.needs_choice))
         if card != self._drawn_card:
             self._drawn_card = card
-            self._draw_card(stored)
+            self._draw_card(stored, plan)
         self._update.setVisible(bool(dsh.updates))
         if stored.plan_notice_due and not self._plan_dialog.running:
             self._plan_dialog.replace(self.run(self._explain_plan()))
@@ -93,7 +87,7 @@ class AccountPage(Page):
 
     def shown(self) -> None:
         self._connection.check()
-        self.run(self._check_store())
+        self.run(self.probe_secret_store(unlock=True))
 
     def hidden(self) -> None:
         if self._notices.count():
@@ -113,10 +107,12 @@ class AccountPage(Page):
         browser: bool = True,
     ) -> None:
         def failed(error: SiwcError) -> None:
-            pending = account_id is None and self.provider.accounts.read().pending_client_id is not None
-            again = partial(self.sign_in, account_id, new=new and not pending, enable_plan=enable_plan)
-            extra = self._recovery_buttons(error, again)
-            if pending or error.code is Code.REGISTRATION_REJECTED:
+            ways = recovery(error, self.provider.accounts.read(), account_id, new=new)
+            again = partial(self.sign_in, account_id, new=ways.retry_as_new, enable_plan=enable_plan)
+            extra = (
+                [Button(tr("Use a file…"), lambda: self._storage.change(again))] if ways.offers_file else []
+            )
+            if ways.offers_new_registration:
                 extra.append(Button(tr("Create a new registration"), lambda: self.sign_in(new=True)))
             self.show_error(error, again, *extra)
 
@@ -125,10 +121,8 @@ class AccountPage(Page):
 
     def select(self, account: Account) -> None:
         async def ask() -> None:
-            title = tr("Switch to {account} now?", account=account.label)
-            text = tr("Replies are running. DSH sends them again on this account.")
             interrupts = self.provider.selecting_interrupts(account.id)
-            if not interrupts or await confirm(self, title, text, tr("Switch")):
+            if not interrupts or await confirm(self, *switch_question(account)):
                 await self.provider.select_account(account.id)
 
         self.run(ask())
@@ -171,18 +165,13 @@ class AccountPage(Page):
         if error.code is not Code.REMOTE_REVOCATION_UNCONFIRMED:  # That one has its own notice.
             self.show_error(error, retry)
 
-    @property
-    def _key_lost(self) -> bool:
-        return self._store_problem is not None and self._store_problem.code is Code.KEY_LOST
-
-    def _draw(self, stored: Accounts, duplicate: str | None) -> None:
+    def _draw(self, stored: Accounts, plan: PlanStatus, duplicate: str | None) -> None:
         clear(self._notices)
-        if problem := self._store_problem:
-            self._notices.addWidget(notice := self.error_notice(problem, self.reload))
-            if not (self._key_lost or self._stage):  # Those have a main action, which takes the focus.
-                relay.offer(notice.findChildren(Button)[0])
-        if stored.active and stored.active.limit_reached_at:
-            self._notices.addWidget(self.limit_notice(stored.active, stored.active.limit_reached_at))
+        # If it stops the active account, it is in the card.
+        if (problem := self.provider.store_problem) and problem is not plan.problem:
+            self._notices.addWidget(self.error_notice(problem, self.reload))
+        if plan.limited_at:
+            self._notices.addWidget(self.limit_notice(plan))
         if duplicate:
             title = tr("Signed in twice")
             self._notices.addWidget(
@@ -194,31 +183,29 @@ class AccountPage(Page):
 
         self._accounts.clear()
         for account in stored.accounts:
-            self._accounts.add(account_row(account, stored, self, tokens_readable=problem is None))
+            self._accounts.add(account_row(account, self.provider.account_status(account), stored, self))
         self._accounts.setVisible(bool(stored.accounts))
 
     def _dismiss_duplicate(self) -> None:
         self._last_signed_in = None
         self.redraw()
 
-    def _draw_card(self, stored: Accounts) -> None:
+    def _draw_card(self, stored: Accounts, plan: PlanStatus) -> None:
         clear(self._plan.rows)
+        self._add.setEnabled(not self._stage)
+        self._plan.setVisible(bool(self._stage) or not plan.limited_at)  # The limit has its notice.
         if self._stage:
-            self._add.setEnabled(False)
             actions = self._waiting_actions()
             self._plan.add(sign_in_view(self._stage, *actions))
             if self._stage is SignInStage.WAITING:
                 self._plan.add(PasteForm(self.provider.paste_callback))
                 relay.offer(actions[0])
+        elif stored.accounts:
+            self._plan.add(plan_row(self, plan, self, self._connection))
         else:
-            skip = (
-                [Button(tr("Skip the browser"), partial(self.sign_in, browser=False), Kind.LINK)]
-                if self._skip and not stored.accounts
-                else []
-            )
-            readable = self._store_problem is None
-            self._plan.add(plan_view(self, stored, self, self._connection, *skip, tokens_readable=readable))
-            self._add.setEnabled(True)
+            skip = partial(self.sign_in, browser=False)
+            extra = [Button(tr("Skip the browser"), skip, Kind.LINK)] if self._skip else []
+            self._plan.add(first_view(plan, self, *extra))
 
     def _waiting_actions(self) -> list[Button]:
         actions = [Button(tr("Cancel"), self._attempt.cancel)]
@@ -227,14 +214,6 @@ class AccountPage(Page):
             if self._skip:
                 actions.append(Button(tr("Skip the browser"), self._skip_browser, Kind.LINK))
         return actions
-
-    def _recovery_buttons(self, error: SiwcError, again: Handler) -> list[Button]:
-        no_keyring = (
-            error.code is Code.KEYRING_UNAVAILABLE and self.provider.secret_store is SecretStore.KEYRING
-        )
-        if no_keyring and FILE_STORE_OFFERED:
-            return [Button(tr("Use a file…"), lambda: self._storage.change(again))]
-        return []
 
     def _skip_browser(self) -> None:
         if self._skip:
@@ -259,7 +238,8 @@ class AccountPage(Page):
                     enable_plan=enable_plan,
                     on_stage=self._set_stage,
                 )
-                self._store_problem, self._last_signed_in = None, account.id
+                self._last_signed_in = account.id
+                await self.provider.probe_secret_store(reload=False)
             finally:
                 self._set_stage(None)
         if account.id == self.provider.accounts.read().active_id:
@@ -278,28 +258,9 @@ class AccountPage(Page):
 
     async def _explain_plan(self) -> None:
         await self.shell.painted.wait()
-        if self._connection.connected:
-            title = tr("You're using your ChatGPT plan")
-            use = tr("Eligible requests from DeepSeek Harness now use your ChatGPT plan.")
-        else:
-            title = tr("Your ChatGPT plan is ready to use")
-            use = tr("While DeepSeek Harness is connected, its eligible requests use your ChatGPT plan.")
-        dialog = Dialog(
-            self, title, use + "\n" + tr("You can review and limit that usage in ChatGPT's settings.")
-        )
+        notice = plan_notice(connected=self._connection.connected)
+        dialog = Dialog(self, notice.title, notice.text)
         dialog.add_aside(self.manage_usage_button())
-        dialog.add_button(tr("Got it"), 1, Kind.PRIMARY).setFocus()
+        dialog.add_button(notice.yes, 1, Kind.PRIMARY).setFocus()
         await dialog.ask()
         await self.provider.acknowledge_plan_notice()
-
-    async def _check_store(self) -> None:
-        await self.shell.warmed.wait()
-        self._store_problem = None
-        # Open the keyring only if it holds something, so that a new user gets no unlock prompt.
-        with suppress(SiwcError):
-            if any(account.tokens for account in self.provider.accounts.read().accounts):
-                try:
-                    await self.provider.check_secret_store()
-                except SiwcError as error:
-                    self._store_problem = error
-        self.redraw()

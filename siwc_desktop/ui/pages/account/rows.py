@@ -8,14 +8,14 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts.status import PlanStatus, Remedy
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, Status
 from siwc_desktop.ui.kit.buttons import Button, Handler, MenuButton
 from siwc_desktop.ui.kit.groups import Row
 from siwc_desktop.ui.kit.indicators import Pill
 from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, painting
-from siwc_desktop.ui.kit.theme import Tone, colors, font
-
-_TONES = {Status.SIGNED_IN: Tone.SUCCESS, Status.SIGNED_OUT: Tone.NEUTRAL}
+from siwc_desktop.ui.kit.theme import colors, font
+from siwc_desktop.ui.pages.base import TONES
 
 
 class AccountActions(Protocol):
@@ -41,7 +41,7 @@ class _Avatar(QWidget):
             draw_text(painter, self.rect(), self._initial, ink, Qt.AlignmentFlag.AlignHCenter)
 
 
-def account_row(account: Account, stored: Accounts, actions: AccountActions, *, tokens_readable: bool) -> Row:
+def account_row(account: Account, status: PlanStatus, stored: Accounts, actions: AccountActions) -> Row:
     active = account.id == stored.active_id
     revocation = stored.revocation(account.id)
     revoking = revocation is not None and revocation.state is RevocationState.REVOKING
@@ -56,13 +56,10 @@ def account_row(account: Account, stored: Accounts, actions: AccountActions, *, 
             yield tr("Sign out…"), lambda: actions.sign_out(account)
         yield tr("Remove…"), lambda: actions.remove(account)
 
-    tone = Tone.WARNING if account.limited else _TONES.get(account.status, Tone.WARNING)
-    if tone is Tone.SUCCESS and not tokens_readable:
-        tone = Tone.NEUTRAL
-    controls: list[QWidget] = [Pill(tr("Signing out") if revoking else account.state_name, tone)]
+    controls: list[QWidget] = [Pill(tr("Signing out") if revoking else status.name, TONES[status.severity])]
     # The active account's next step is on the card above the list.
     if not active and not revoking:
-        controls.insert(0, _next_step(account, actions))
+        controls.insert(0, _next_step(account, status, actions))
     controls.append(MenuButton(tr("More for {account}", account=account.label), entries))
     facts = (
         tr("Active account") if active else None,
@@ -75,9 +72,9 @@ def account_row(account: Account, stored: Accounts, actions: AccountActions, *, 
     return row
 
 
-def _next_step(account: Account, actions: AccountActions) -> Button:
-    if account.status is Status.SIGNED_IN:
+def _next_step(account: Account, status: PlanStatus, actions: AccountActions) -> Button:
+    if status.is_signed_in:
         return Button(tr("Use"), lambda: actions.select(account))
-    if account.status is Status.PLAN_DISABLED:
-        return Button(tr("Enable plan use"), lambda: actions.sign_in(account.id, enable_plan=True))
+    if status.remedy is Remedy.ENABLE_PLAN:
+        return Button(tr(status.remedy.value), lambda: actions.sign_in(account.id, enable_plan=True))
     return Button(tr("Sign in again"), lambda: actions.sign_in(account.id))

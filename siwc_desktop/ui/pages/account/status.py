@@ -1,89 +1,58 @@
 """The top of the page: the state of the plan, a sign-in under way, and notices about sign-outs."""
 
-from PySide6.QtWidgets import QWidget
+from functools import partial
 
-from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.accounts.store import (
-    Account,
-    Accounts,
-    Revocation,
-    RevocationState,
-    SignInStage,
-    Status,
-)
+from siwc_desktop.base.i18n import sentences, tr
+from siwc_desktop.core.accounts.prompts import SignInStage
+from siwc_desktop.core.accounts.status import PlanState, PlanStatus, Remedy, Severity
+from siwc_desktop.core.accounts.store import Account, Revocation, RevocationState
 from siwc_desktop.core.home import CHATGPT_URL
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView
 from siwc_desktop.ui.kit.groups import Row
 from siwc_desktop.ui.kit.indicators import Icon
-from siwc_desktop.ui.kit.text import Style, ago
+from siwc_desktop.ui.kit.text import Label, Style, ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.rows import AccountActions
-from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.base import TONES, Page
 from siwc_desktop.ui.pages.connection import Connection
 
+_ICONS = {Severity.SUCCESS: "check", Severity.NEUTRAL: "account"}
 
-def plan_view(
-    page: Page,
-    stored: Accounts,
-    actions: AccountActions,
-    connection: Connection,
-    *extra: Button,
-    tokens_readable: bool,
-) -> QWidget:
-    """`extra` goes beside the sign-in button of the first launch."""
-    active = stored.active
-    if not stored.accounts:
-        view = StateView()
-        text = tr(
-            "Bring your plan's models to DeepSeek Harness, with no API key. "
-            "Requests count towards your plan, and this app charges nothing."
-        )
-        start = Button(tr("Continue with ChatGPT"), actions.sign_in, Kind.SIGN_IN)
-        view.show_empty("app", tr("Use your ChatGPT plan"), text, start, *extra, tone=None)
-        return view
-    if active and active.status is Status.SIGNED_IN and not tokens_readable:
-        text = tr("DSH's requests may fail until the problem above is solved.")
-        return _row("lock", Tone.NEUTRAL, tr("Signed in with ChatGPT"), text)
-    if active and active.limited:
-        text = tr("DSH's requests may be refused until the limit resets or is raised.")
-        return _row("account", Tone.NEUTRAL, tr("Signed in with ChatGPT"), text)
-    if active and active.status is Status.SIGNED_IN and not connection.connected:
-        text = (
-            tr("Once DSH is connected, its eligible requests count towards this account's plan.")
-            if connection.known
-            else tr("Checking DSH…")
-        )
-        return _row("account", Tone.INFO, tr("Signed in with ChatGPT"), text, page.manage_usage_button())
-    if active and active.status is Status.SIGNED_IN:
-        text = tr(
-            "Eligible requests from DSH count towards this account's plan. "
-            "This app charges nothing, and its window need not stay open."
-        )
-        if connection.needs_choice:
-            text = tr("In DSH, choose a model under “ChatGPT plan”. This window need not stay open.")
-        return _row("check", Tone.SUCCESS, tr("Using ChatGPT plan"), text, page.manage_usage_button())
-    if active is None:
-        text = tr("No account is active. Choose one below, or add another.")
-        return _row("account", Tone.NEUTRAL, tr("Use your ChatGPT plan"), text)
-    if active.status is Status.PLAN_DISABLED:
-        text = tr(
-            "You are signed in, but have not allowed plan use, so nothing is sent. "
-            "Allow it, or use another provider in DSH."
-        )
-        enable = Button(
-            tr("Enable plan use"), lambda: actions.sign_in(active.id, enable_plan=True), Kind.PRIMARY
-        )
-        return _row("lock", Tone.WARNING, tr("Use your ChatGPT plan"), text, enable)
-    again = Button(tr("Continue with ChatGPT"), lambda: actions.sign_in(active.id), Kind.SIGN_IN)
-    if active.keeps_ending:
-        text = tr(
-            "Log out of all sessions in ChatGPT's security settings, which can stop this. "
-            "Then sign in again here."
-        )
-        return _row("warning", Tone.WARNING, tr("ChatGPT keeps ending this account's sign-in."), text, again)
-    text = tr("DSH cannot use the plan until the active account signs in again.")
-    return _row("account", Tone.NEUTRAL, tr("Use your ChatGPT plan"), text, again)
+
+def first_view(plan: PlanStatus, actions: AccountActions, *extra: Button) -> StateView:
+    """Before there is any account."""
+    view, start = StateView(), Button(tr(Remedy.SIGN_IN.value), actions.sign_in, Kind.SIGN_IN)
+    view.show_empty("app", plan.title, plan.text, start, *extra, tone=None)
+    return view
+
+
+def plan_row(page: Page, plan: PlanStatus, actions: AccountActions, connection: Connection) -> Row:
+    account_id, text = plan.account.id if plan.account else None, plan.text
+    match plan.remedy:
+        case Remedy.SIGN_IN:
+            buttons = [Button(tr(plan.remedy.value), lambda: actions.sign_in(account_id), Kind.SIGN_IN)]
+        case Remedy.ENABLE_PLAN:
+            enable = partial(actions.sign_in, account_id, enable_plan=True)
+            buttons = [Button(tr(plan.remedy.value), enable, Kind.PRIMARY)]
+        case Remedy.CHECK_AGAIN:
+            buttons = [Button(tr(plan.remedy.value), page.reload, Kind.PRIMARY)]
+        case _:
+            buttons = [page.manage_usage_button()] if plan.can_send else []
+    if plan.state is PlanState.NOT_CONNECTED and not connection.known:
+        text = tr("Checking DSH…")
+    elif plan.state is PlanState.READY and connection.needs_choice:
+        text = tr("In DSH, choose a model under “ChatGPT plan”. This window need not stay open.")
+    elif plan.state is PlanState.READY:
+        text = sentences(text, tr("This window need not stay open."))
+    icon = Icon(_ICONS.get(plan.severity, "warning"), TONES[plan.severity], 36, disc=True)
+    row = Row(plan.title, text, *buttons, leading=icon, style=Style.STRONG)
+    row.below.setContentsMargins(16, 16, 16, 16)
+    if plan.reference:
+        code = Label(plan.reference, Style.CAPTION)
+        code.setContentsMargins(48, 0, 0, 0)
+        row.below.addWidget(code)
+    return row
 
 
 def update_notice(page: Page) -> Notice:
@@ -98,25 +67,8 @@ def update_notice(page: Page) -> Notice:
 
 def sign_in_view(stage: SignInStage, *actions: Button) -> StateView:
     view = StateView()
-    match stage:
-        case SignInStage.PREPARING:
-            view.show_loading(
-                tr("Getting ready…"), tr("If your keyring asks to be unlocked, unlock it."), *actions
-            )
-        case SignInStage.WAITING:
-            text = tr(
-                "Approve the request on ChatGPT's page. If no page opened, copy the link into a browser."
-            )
-            view.show_loading(tr("Continue in your browser"), text, *actions)
-        case SignInStage.VERIFYING:
-            view.show_loading(tr("Checking your sign-in…"), "", *actions)
+    view.show_loading(*stage.words, *actions)
     return view
-
-
-def _row(icon: str, tone: Tone, title: str, text: str, *controls: QWidget) -> Row:
-    row = Row(title, text, *controls, leading=Icon(icon, tone, 36, disc=True), style=Style.STRONG)
-    row.below.setContentsMargins(16, 16, 16, 16)
-    return row
 
 
 def revocation_notice(page: Page, revocation: Revocation, account: Account | None) -> Notice:

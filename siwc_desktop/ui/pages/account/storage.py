@@ -1,6 +1,7 @@
 """Where the key to the tokens is kept, and moving it."""
 
 from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.core.accounts.prompts import Question, file_question
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, SecretStore
 from siwc_desktop.ui.kit.buttons import Button, Handler
 from siwc_desktop.ui.kit.dialogs import confirm
@@ -42,16 +43,14 @@ class Storage(Group):
 
 async def _move_key(page: Page, then: Handler | None) -> None:
     provider = page.provider
-    if provider.secret_store is SecretStore.KEYRING:
-        store, title, action = SecretStore.FILE, tr("Keep the key in a file?"), tr("Use a file")
-        text = tr(
-            "Only your user can open the file, but any program that you run, and any backup, could then "
-            "read your tokens. Choose this when you have no keyring."
-        )
-    else:
-        store, title, action = SecretStore.KEYRING, tr("Move the key to the keyring?"), tr("Use the keyring")
+    store, asked = SecretStore.FILE, file_question()
+    if provider.secret_store is SecretStore.FILE:
         text = tr("Your tokens get a new key in the system keyring, and the key file is deleted.")
-    if await confirm(page, title, text, action):
+        store, asked = (
+            SecretStore.KEYRING,
+            Question(tr("Move the key to the keyring?"), text, tr("Use the keyring")),
+        )
+    if await confirm(page, *asked):
         await provider.move_key(store)
         page.clear_error()
         page.reload()

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from siwc_desktop.base.errors import explain
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.core.usage.failures import explain
 from siwc_desktop.core.usage.live import LiveRequest, Process, Stage
 from siwc_desktop.dsh.running import restart_reasons
 from siwc_desktop.ui.kit.groups import Group, Row

@@ -10,7 +10,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from siwc_desktop.base.codes import Action, Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.core.accounts.store import Accounts, Status
+from siwc_desktop.core.accounts.status import PlanStatus
 from siwc_desktop.core.usage.reports import Overview
 from siwc_desktop.diagnostics.attention import is_connected, plan_concern
 from siwc_desktop.ui.kit import dialogs
@@ -69,7 +69,8 @@ class ActivityPage(Page):
         self._outdated.set()  # The report holds the accounts' labels.
         self._recording = self.provider.settings.read().record_usage
         self.switch.setChecked(self._recording)
-        self._draw_account(self.provider.accounts.read())
+        self.provider.accounts.read()  # Raises for a broken file.
+        self._draw_account(self.provider.plan_status())
         self._draw_now()
         self._draw_usage()
 
@@ -119,24 +120,20 @@ class ActivityPage(Page):
             self.harness.last_status is not None and not is_connected(self.harness.last_status)
         )
 
-    def _draw_account(self, stored: Accounts) -> None:
-        active, concern = stored.active, plan_concern(stored)
-        limited_at = active.limit_reached_at if active and active.status is Status.SIGNED_IN else None
-        if (state := (concern, stored.active_id, limited_at)) == self._drawn_account:
-            if active and limited_at:  # In place, so that its buttons keep the focus.
-                self._limit_notice.detail.setText(self.limit_detail(active, limited_at))
+    def _draw_account(self, plan: PlanStatus) -> None:
+        if (state := (plan.state, plan.account and plan.account.id, plan.limited_at)) == self._drawn_account:
+            if plan.limited_at:  # In place, so that its buttons keep the focus.
+                self._limit_notice.detail.setText(self.limit_detail(plan))
             return
         self._drawn_account = state
         clear(self._notices)
-        if active and limited_at:
-            self._limit_notice: Notice = self.limit_notice(active, limited_at)
+        if plan.limited_at:
+            self._limit_notice: Notice = self.limit_notice(plan)
             self._notices.addWidget(self._limit_notice)
-        elif concern:
+        elif concern := plan_concern(plan):
             tone, text = Tone.WARNING if concern.urgent else Tone.INFO, tr("DSH cannot use your plan now.")
-            self._notices.addWidget(
-                Notice(tone, tr(concern.text), text, *self.action_buttons(Action.ACCOUNT))
-            )
-        self._notice_area.setVisible(concern is not None)
+            self._notices.addWidget(Notice(tone, concern.text, text, *self.action_buttons(Action.ACCOUNT)))
+        self._notice_area.setVisible(plan.problem is not None)
 
     def _draw_usage(self) -> None:
         read = self.overview if isinstance(self.overview, Overview) else None

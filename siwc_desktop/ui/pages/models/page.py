@@ -4,6 +4,7 @@ from PySide6.QtCore import QTimer
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
+from siwc_desktop.core.accounts.status import PlanStatus
 from siwc_desktop.core.catalog.context import context_size
 from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.core.settings import Settings
@@ -15,8 +16,7 @@ from siwc_desktop.ui.kit.inputs import Field
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import ago
-from siwc_desktop.ui.kit.theme import Tone
-from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.base import TONES, Page
 from siwc_desktop.ui.pages.connection import Connection
 from siwc_desktop.ui.pages.models.add import AddDialog
 from siwc_desktop.ui.pages.models.detail import Detail
@@ -67,21 +67,20 @@ class ModelsPage(Page):
         self._clock.timeout.connect(self.redraw)
 
     def refresh(self) -> None:
-        stored = self.provider.accounts.read()
+        self.provider.accounts.read()  # Raises for a broken file.
         self._settings = self.provider.settings.read()
-        try:
-            account = stored.usable()
-        except SiwcError as why:
+        plan = self.provider.plan_status(connected=self._connection.connected)
+        if not (plan.is_signed_in and (account := plan.account)):
             if self._account_id:
                 self._set_account(None)
-            self._show_signed_out(why)
+            self._show_signed_out(plan)
             return
         if account.id != self._account_id:
             self._set_account(account.id)
             self._start_fetch(force=False)
         catalog = self.provider.cached_catalog()
         self._show_content(catalog)
-        self._show_connection()
+        self._show_connection(plan)
         if catalog is None:
             self._show_no_catalog()
             return
@@ -94,11 +93,11 @@ class ModelsPage(Page):
                 age=ago(self.provider.clock() - catalog.fetched_at),
             )
         )
-        if account.limit_reached_at != self._limit_shown:
-            self._limit_shown = account.limit_reached_at
+        if plan.limited_at != self._limit_shown:
+            self._limit_shown = plan.limited_at
             clear(self._limit)
-            if account.limit_reached_at:
-                self._limit.addWidget(self.limit_notice(account, account.limit_reached_at))
+            if plan.limited_at:
+                self._limit.addWidget(self.limit_notice(plan))
         if not catalog.models:
             text = tr("ChatGPT lists no models for this account. Refresh, or choose another account.")
             self._state.show_empty("models", tr("No models"), text)
@@ -112,6 +111,7 @@ class ModelsPage(Page):
     def shown(self) -> None:
         self._clock.start()
         self._connection.check()
+        self.run(self.probe_secret_store())
         if self._account_id and not self._fetch.running:
             self._start_fetch(force=False)
 
@@ -148,22 +148,17 @@ class ModelsPage(Page):
         if catalog is None:
             self.subtitle.setText(tr("What your plan offers in DSH."))
 
-    def _show_connection(self) -> None:
+    def _show_connection(self, plan: PlanStatus) -> None:
         dsh = self._connection
-        active = self.provider.accounts.read().active
-        if dsh.connected and active and active.limited:
-            self._use.set(tr("Limit reached"), Tone.WARNING)
-        elif dsh.connected:
-            self._use.set(tr("Using ChatGPT plan"), Tone.SUCCESS)
-        else:
-            self._use.set(tr("DSH is not connected"))
-        self._use.setVisible(dsh.known)
+        label = plan.label if dsh.connected else tr("DSH is not connected")
+        self._use.set(plan.name if plan.problem else label, TONES[plan.severity])
+        self._use.setVisible(dsh.known or plan.problem is not None)
         self._connect.setVisible(dsh.known and not dsh.connected)
 
-    def _show_signed_out(self, why: SiwcError) -> None:
+    def _show_signed_out(self, plan: PlanStatus) -> None:
         self._show_content(None)
         account = Button(tr("Go to Account"), lambda: self.go("account"), Kind.PRIMARY)
-        self._state.show_empty("models", tr("Your plan's models appear here"), why.message, account)
+        self._state.show_empty("models", tr("Your plan's models appear here"), plan.cause, account)
 
     def _show_no_catalog(self) -> None:
         if self._fetch.running:

@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.codes import Action, Code
-from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import N_, listed, tr, trn
 from siwc_desktop.diagnostics.doctor import Check, examine
@@ -186,13 +185,12 @@ class AcceptanceGroup(Group):
 
     def refresh(self) -> None:
         provider = self._page.provider
-        try:
-            provider.accounts.read().usable()
-            catalog = provider.cached_catalog()
-        except SiwcError as error:
-            catalog, usable, description = None, False, error.message
-        else:
-            usable, description = True, tr("Real requests on your plan. You are asked before any is sent.")
+        plan = provider.plan_status()
+        can_send = plan.is_signed_in
+        catalog = provider.cached_catalog() if can_send else None
+        description = (
+            tr("Real requests on your plan. You are asked before any is sent.") if can_send else plan.cause
+        )
         self.description.setText(description)
         models = [(model.slug, model.name) for model in catalog.models] if catalog else []
         if models != self._models:
@@ -202,7 +200,7 @@ class AcceptanceGroup(Group):
         if not self._checking.running:
             for _, button in self._checks.values():
                 button.setText(tr("Run…"))
-                button.setEnabled(usable)
+                button.setEnabled(can_send)
 
     def _add_check(self, steps: Sequence[LiveStep], title: str, subtitle: str) -> None:
         button = Button(tr("Run…"), partial(self._toggle, steps))

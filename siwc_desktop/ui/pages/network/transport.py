@@ -52,14 +52,11 @@ class TransportGroup(Group):
         saved = provider.settings.read().network.transport
         self._choice.set_value(saved)
         self._choice_row.subtitle.setText(tr(_DESCRIPTIONS[saved]))
-        try:
-            provider.accounts.read().usable()
-        except SiwcError as error:
-            usable, description = False, error.message
-        else:
-            usable, description = True, tr("A few small requests each way, on your plan.")
+        plan = provider.plan_status()
+        can_send = plan.is_signed_in
+        description = tr("A few small requests each way, on your plan.") if can_send else plan.cause
         self._compare_row.subtitle.setText(description)
-        self._button.setEnabled(usable or self._comparing.running)
+        self._button.setEnabled(can_send or self._comparing.running)
         if self._recommended is saved and self._switch.hasFocus():
             self._choice.setFocus()
         self._switch.setVisible(self._recommended not in (None, saved))

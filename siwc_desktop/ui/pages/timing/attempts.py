@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QListWidget, QStyledItemDelegate, QStyleOptionView
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.quantities import DURATIONS, SIZES
-from siwc_desktop.core.timing.outcomes import explain
-from siwc_desktop.core.timing.record import OK, Record
+from siwc_desktop.core.timing.record import OK, Record, describe_outcome
 from siwc_desktop.core.timing.summary import STAGES, Stage
 from siwc_desktop.ui.kit.buttons import IconButton
 from siwc_desktop.ui.kit.groups import Group, padded
@@ -85,7 +84,9 @@ class Attempts(Group):
                     output=usage.output_tokens,
                 )
             )
-        self.facts.setText(" · ".join(facts) + ("" if record.code == OK else f"\n{explain(record.code)}"))
+        self.facts.setText(
+            " · ".join(facts) + ("" if record.code == OK else f"\n{describe_outcome(record.code)}")
+        )
 
 
 def _started(record: Record) -> datetime:

@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.quantities import DURATIONS
-from siwc_desktop.core.timing.outcomes import explain
-from siwc_desktop.core.timing.record import CANCELLED, OK
+from siwc_desktop.core.timing.record import CANCELLED, OK, describe_outcome
 from siwc_desktop.core.timing.summary import FIRST_CONTENT, STAGES, Stage, Summary
 from siwc_desktop.ui.kit.groups import PADDING, Card, padded
 from siwc_desktop.ui.kit.layout import hbox, vbox
@@ -185,7 +184,7 @@ class OutcomeTable(_BarTable):
 
         counts = list(summary.outcomes.items())
         entries = [
-            entry(outcome_name(code), outcome_tone(code), count, "" if code == OK else explain(code))
+            entry(outcome_name(code), outcome_tone(code), count, "" if code == OK else describe_outcome(code))
             for code, count in counts[:_MOST_OUTCOMES]
         ]
         if rest := sum(count for _, count in counts[_MOST_OUTCOMES:]):

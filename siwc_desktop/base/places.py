@@ -1,0 +1,71 @@
+"""Where the user takes a next step, worded for where the step is read."""
+
+import re
+from enum import Enum, auto
+
+from siwc_desktop.base.i18n import N_, tr
+
+USAGE_URL = "https://chatgpt.com/settings/usage"
+
+
+class Reader(Enum):
+    WINDOW = auto()
+    COMMAND = auto()
+    #: In a DSH that shows our page in its Settings.
+    DSH_PAGE = auto()
+    #: In any other program, such as a headless DSH.
+    OTHER = auto()
+
+
+class Place(Enum):
+    """The window's page, the command, and whether our page in DSH's Settings can do it too."""
+
+    ACCOUNTS = N_("Account"), "siwc accounts", True
+    SIGN_IN = N_("Account"), "siwc login", True
+    ADD_ACCOUNT = N_("Account"), "siwc login --new", True
+    ENABLE_PLAN = N_("Account"), "siwc login --enable-plan", True
+    SELECT_ACCOUNT = N_("Account"), "siwc accounts use", True
+    KEY_FILE = N_("Account"), "siwc accounts store file", False
+    CLEAR_USAGE = N_("Activity"), "siwc usage clear", False
+    MODELS = N_("Models"), "siwc models", False
+    POLICY = N_("Request policy"), "siwc policy set", False
+    IMPORT_POLICY = N_("Request policy"), "siwc policy import", False
+    SETUP = N_("Harness"), "siwc setup", False
+    SETUP_PROFILE = N_("Harness"), "siwc setup --profile {profile}", False
+    UPDATE = N_("Harness"), "siwc setup --keep-default", False
+    DSH_STATUS = N_("Harness"), "siwc dsh status", False
+    LOCATE = N_("Harness"), "siwc dsh locate", False
+    DEFAULT_MODEL = N_("Harness"), "siwc dsh default", False
+    SEARCH = N_("Harness"), "siwc dsh search off", False
+    NETWORK = N_("Network"), "siwc network set", False
+    CHECKS = N_("Network"), "siwc doctor", False
+
+    def words(self, reader: Reader) -> str:
+        page, command, in_dsh = self.value
+        if reader is Reader.WINDOW:
+            return tr("on the {page} page", page=tr(page))
+        if reader is Reader.COMMAND:
+            return tr("with “{command}”", command=command)
+        if reader is Reader.DSH_PAGE and in_dsh:
+            return tr("under Settings > ChatGPT in DSH")
+        return tr("on SIWC Desktop's {page} page or with “{command}”", page=tr(page), command=command)
+
+
+_PLACE = re.compile(r"\{at\.(\w+)\}")
+_reader = Reader.OTHER
+
+
+def use_reader(reader: Reader) -> None:
+    """Each front end says this of its process, as it does the language."""
+    global _reader
+    _reader = reader
+
+
+def with_places(text: str) -> str:
+    """Words each `{at.NAME}` of a translated text. Other fields stay."""
+    return _PLACE.sub(lambda found: Place[found[1]].words(_reader), text).replace("{usage_url}", USAGE_URL)
+
+
+def advice(text: str, /, **fields: object) -> str:
+    """Like `tr`, for a text that names a place."""
+    return with_places(tr(text)).format(**fields)

@@ -1,0 +1,75 @@
+"""What the window and DSH's card both say and offer around a sign-in. No I/O."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Account, Accounts
+
+
+class SignInStage(Enum):
+    #: Opening the secret store, reading discovery, binding the callback.
+    PREPARING = N_("Getting ready…"), N_("If your keyring asks to be unlocked, unlock it.")
+    WAITING = (
+        N_("Continue in your browser"),
+        N_("Approve the request on ChatGPT's page. If no page opened, copy the link into a browser."),
+    )
+    #: Exchanging the code and checking the identity.
+    VERIFYING = N_("Checking your sign-in…"), ""
+
+    @property
+    def words(self) -> tuple[str, str]:
+        """A title and a text."""
+        return tr(self.value[0]), tr(self.value[1])
+
+
+class Question(NamedTuple):
+    title: str
+    text: str
+    #: The button that agrees.
+    yes: str
+
+
+def switch_question(account: Account) -> Question:
+    text = tr("Replies are running. DSH sends them again on this account.")
+    return Question(tr("Switch to {account} now?", account=account.label), text, tr("Switch"))
+
+
+def file_question() -> Question:
+    text = tr(
+        "Only your user can open the file, but any program that you run, and any backup, could then "
+        "read your tokens. Choose this when you have no keyring."
+    )
+    return Question(tr("Keep the key in a file?"), text, tr("Use a file"))
+
+
+def plan_notice(*, connected: bool) -> Question:
+    """OpenAI requires it once, after the first sign-in."""
+    if connected:
+        title = tr("You're using your ChatGPT plan")
+        use = tr("Eligible requests from DeepSeek Harness now use your ChatGPT plan.")
+    else:
+        title = tr("Your ChatGPT plan is ready to use")
+        use = tr("While DeepSeek Harness is connected, its eligible requests use your ChatGPT plan.")
+    review = tr("You can review and limit that usage in ChatGPT's settings.")
+    return Question(title, f"{use}\n{review}", tr("Got it"))
+
+
+class Recovery(NamedTuple):
+    """The ways on from a sign-in that failed."""
+
+    #: Whether the next try adds an account. A registration that was issued meanwhile is used instead.
+    retry_as_new: bool
+    offers_file: bool
+    offers_new_registration: bool
+
+
+def recovery(error: SiwcError, stored: Accounts, account_id: str | None, *, new: bool) -> Recovery:
+    pending = account_id is None and stored.pending_client_id is not None
+    return Recovery(
+        new and not pending,
+        error.code is Code.KEYRING_UNAVAILABLE and FILE_STORE_OFFERED,
+        pending or error.code is Code.REGISTRATION_REJECTED,
+    )

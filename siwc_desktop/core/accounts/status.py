@@ -1,0 +1,265 @@
+"""The one status of an account and of the plan, with its words and its next step. No I/O.
+
+DSH's card, the pages, the tray, the badges and the commands only draw it.
+"""
+
+import time
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.base.places import advice
+from siwc_desktop.core.accounts.store import Account, Accounts, Status
+
+
+class PlanState(Enum):
+    #: The accounts or the settings cannot be read.
+    UNREADABLE = auto()
+    NO_ACCOUNT = auto()
+    #: An account is signed in, and none is active.
+    NOT_SELECTED = auto()
+    SIGNED_OUT = auto()
+    PLAN_OFF = auto()
+    ENDED = auto()
+    KEEPS_ENDING = auto()
+    KEY_LOST = auto()
+    #: The keyring or the key's file cannot be opened now. The account is still signed in.
+    KEY_UNAVAILABLE = auto()
+    LIMITED = auto()
+    #: It would work, and no DSH is known to use it.
+    NOT_CONNECTED = auto()
+    READY = auto()
+
+
+class Severity(StrEnum):
+    SUCCESS = "success"
+    NEUTRAL = "neutral"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+class Remedy(Enum):
+    """The button that takes the next step. Each value is its text, not translated yet."""
+
+    SIGN_IN = N_("Continue with ChatGPT")
+    ENABLE_PLAN = N_("Enable plan use")
+    CHECK_AGAIN = N_("Try again")
+    MANAGE_USAGE = N_("Manage usage")
+
+
+class _Row(NamedTuple):
+    severity: Severity
+    remedy: Remedy | None
+    #: Beside an account's name.
+    name: str
+    #: Stands alone, also in DSH, which has a sign-in of its own.
+    label: str
+    #: Where these two are empty, the problem's words are used.
+    title: str = ""
+    text: str = ""
+
+
+_USE = N_("Use your ChatGPT plan")
+_ENDED = N_("Sign-in ended")
+_UNAVAILABLE = N_("Plan not available")
+_LIMIT = N_("Usage limit reached")
+_USING = N_("Using ChatGPT plan")
+_SIGNED_IN = N_("Signed in with ChatGPT")
+_NO_SIGN_IN = _Row(
+    Severity.NEUTRAL,
+    Remedy.SIGN_IN,
+    N_("Signed out"),
+    N_("Not signed in to ChatGPT"),
+    _USE,
+    N_("You need no API key. Requests count towards your plan, and SIWC Desktop charges nothing."),
+)
+_ROWS = {
+    PlanState.UNREADABLE: _Row(Severity.ERROR, None, _UNAVAILABLE, _UNAVAILABLE),
+    PlanState.NO_ACCOUNT: _NO_SIGN_IN,
+    PlanState.NOT_SELECTED: _Row(Severity.NEUTRAL, None, _UNAVAILABLE, N_("No account is active")),
+    PlanState.SIGNED_OUT: _NO_SIGN_IN,
+    PlanState.PLAN_OFF: _Row(
+        Severity.WARNING,
+        Remedy.ENABLE_PLAN,
+        N_("Plan use off"),
+        N_("Plan use off"),
+        _USE,
+        N_(
+            "You are signed in, but have not allowed plan use, so nothing is sent. "
+            "Allow it, or use another provider in DSH."
+        ),
+    ),
+    PlanState.ENDED: _Row(
+        Severity.WARNING,
+        Remedy.SIGN_IN,
+        _ENDED,
+        _ENDED,
+        N_("Your ChatGPT sign-in has ended"),
+        N_("Your conversations are kept. Sign in again, then send a message in DSH to go on."),
+    ),
+    PlanState.KEEPS_ENDING: _Row(
+        Severity.WARNING,
+        Remedy.SIGN_IN,
+        _ENDED,
+        _ENDED,
+        text=N_(
+            "Log out of all sessions in ChatGPT's security settings, which can stop this. "
+            "Then sign in again here."
+        ),
+    ),
+    PlanState.KEY_LOST: _Row(
+        Severity.WARNING,
+        Remedy.SIGN_IN,
+        _ENDED,
+        _ENDED,
+        text=N_("Sign in again. Your accounts and their registrations are kept."),
+    ),
+    PlanState.KEY_UNAVAILABLE: _Row(
+        Severity.WARNING, Remedy.CHECK_AGAIN, N_("Signed in, key locked"), _UNAVAILABLE
+    ),
+    PlanState.LIMITED: _Row(
+        Severity.WARNING,
+        Remedy.MANAGE_USAGE,
+        N_("Limit reached"),
+        _LIMIT,
+        _LIMIT,
+        N_(
+            "ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app. "
+            "When it resets, send your message again."
+        ),
+    ),
+    PlanState.NOT_CONNECTED: _Row(
+        Severity.NEUTRAL,
+        None,
+        N_("Signed in"),
+        _SIGNED_IN,
+        _SIGNED_IN,
+        N_("Once DSH is connected, its eligible requests count towards this account's plan."),
+    ),
+    PlanState.READY: _Row(
+        Severity.SUCCESS,
+        None,
+        N_("Signed in"),
+        _USING,
+        _USING,
+        N_("Requests to models under “ChatGPT plan” in DSH count towards this account's plan."),
+    ),
+}
+
+
+class PlanStatus(NamedTuple):
+    state: PlanState
+    account: Account | None = None
+    #: What would stop the next request on this account.
+    problem: SiwcError | None = None
+
+    @property
+    def severity(self) -> Severity:
+        return _ROWS[self.state].severity
+
+    @property
+    def remedy(self) -> Remedy | None:
+        return _ROWS[self.state].remedy
+
+    @property
+    def name(self) -> str:
+        return tr(_ROWS[self.state].name)
+
+    @property
+    def label(self) -> str:
+        return tr(_ROWS[self.state].label)
+
+    @property
+    def cause(self) -> str:
+        return self.problem.message if self.problem else ""
+
+    @property
+    def title(self) -> str:
+        return tr(_ROWS[self.state].title) or self.cause
+
+    @property
+    def text(self) -> str:
+        return tr(_ROWS[self.state].text) or (self.problem.next_step if self.problem else "")
+
+    @property
+    def reference(self) -> str:
+        """The problem's code, where its own words are shown."""
+        return self.problem.code if self.problem and not _ROWS[self.state].title else ""
+
+    @property
+    def can_send(self) -> bool:
+        """A limit may have reset, so a request is still sent."""
+        return self.problem is None or self.state is PlanState.LIMITED
+
+    @property
+    def is_signed_in(self) -> bool:
+        """Whether signing in again would add nothing, so that the account can be chosen as it is."""
+        return self.can_send or self.state is PlanState.KEY_UNAVAILABLE
+
+    @property
+    def limited_at(self) -> float | None:
+        return self.account.limit_reached_at if self.account and self.state is PlanState.LIMITED else None
+
+
+def account_status(account: Account, store_problem: SiwcError | None = None) -> PlanStatus:
+    """`store_problem` is why this process could not open the saved sign-ins, when it last tried."""
+    if account.status is Status.SIGNED_OUT:
+        return PlanStatus(PlanState.SIGNED_OUT, account, _no_sign_in())
+    if account.status is Status.PLAN_DISABLED:
+        return PlanStatus(PlanState.PLAN_OFF, account, SiwcError(Code.PLAN_PERMISSION_MISSING))
+    if account.keeps_ending:
+        cause = tr("ChatGPT keeps ending this account's sign-in.")
+        step = advice(
+            "Log out of all sessions in ChatGPT's security settings, which can stop this. "
+            "Then sign in again {at.SIGN_IN}."
+        )
+        return PlanStatus(PlanState.KEEPS_ENDING, account, SiwcError(Code.SIGN_IN_REQUIRED, cause, step))
+    if account.status is Status.SIGN_IN_REQUIRED:
+        cause = tr("This account's sign-in has ended.")
+        return PlanStatus(PlanState.ENDED, account, SiwcError(Code.SIGN_IN_REQUIRED, cause))
+    if store_problem:
+        lost = store_problem.code is Code.KEY_LOST
+        return PlanStatus(PlanState.KEY_LOST if lost else PlanState.KEY_UNAVAILABLE, account, store_problem)
+    if account.limit_reached_at is not None:
+        # The limit may have reset since, so this says only what is known.
+        cause = tr(
+            "ChatGPT refused a request over a usage limit at {when}, and none has succeeded since.",
+            when=time.strftime("%Y-%m-%d %H:%M", time.localtime(account.limit_reached_at)),
+        )
+        return PlanStatus(PlanState.LIMITED, account, SiwcError(Code.USAGE_LIMIT_REACHED, cause))
+    return PlanStatus(PlanState.READY, account)
+
+
+def plan_status(
+    stored: Accounts, store_problem: SiwcError | None = None, *, connected: bool = True
+) -> PlanStatus:
+    """The status of the active account, or of having none."""
+    active = stored.active
+    if active and active.status is not Status.SIGNED_OUT:
+        status = account_status(active, store_problem)
+        return status if connected or status.problem else PlanStatus(PlanState.NOT_CONNECTED, active)
+    if not any(each.status is Status.SIGNED_IN for each in stored.accounts):
+        return PlanStatus(PlanState.SIGNED_OUT if active else PlanState.NO_ACCOUNT, active, _no_sign_in())
+    cause, step = (
+        tr("The account that is signed in is not the selected one."),
+        advice("Select it {at.SELECT_ACCOUNT}."),
+    )
+    state = PlanState.SIGNED_OUT if active else PlanState.NOT_SELECTED
+    return PlanStatus(state, active, SiwcError(Code.SIGN_IN_REQUIRED, cause, step))
+
+
+def usable(stored: Accounts) -> Account:
+    """The active account, if a request may be sent on it. Otherwise raise why not."""
+    status = plan_status(stored)
+    if status.problem and not status.can_send:
+        raise status.problem
+    assert status.account
+    return status.account
+
+
+def _no_sign_in() -> SiwcError:
+    return SiwcError(
+        Code.SIGN_IN_REQUIRED, tr("No ChatGPT account is signed in."), advice("Sign in {at.SIGN_IN}.")
+    )
