@@ -640,10 +640,10 @@ class Code(StrEnum):
         "DSH did not keep the summary. It may have been too long.",
         _COMPACT_AGAIN)
     SIWC_SUMMARY_TIMEOUT = ("SIWC_SUMMARY_TIMEOUT",
-        "The summary took [over {limit} ms|too long].",
+        "The summary took [over {limit} ms (summaryTimeoutMs)|too long].",
         "Run /compact in DSH to try again, or raise summaryTimeoutMs {at.POLICY}.")
     SIWC_SUMMARY_TOO_LARGE = ("SIWC_SUMMARY_TOO_LARGE",
-        "The summary passed [{limit} bytes|its size limit].",
+        "The summary passed [{limit} bytes (maxSummaryBytes)|its size limit].",
         "Run /compact in DSH to try again, or raise maxSummaryBytes {at.POLICY}.")
     STORE_BUSY = ("STORE_BUSY",
         "Another SIWC Desktop process is still holding [{path}|a file].",

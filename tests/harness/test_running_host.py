@@ -63,7 +63,7 @@ def test_a_sign_in_a_switch_and_a_sign_out_reach_the_model_list(dsh, home, simul
 
     with WebHost(dsh, rows) as host:
         (failure,) = host.call("session/modelCatalog")["failures"]
-        assert "siwc login" in failure["message"]
+        assert "Sign in under Settings > ChatGPT in DSH." in failure["message"]
         assert MODEL in models_after(partial(sign_in_blocking, home))
         session = host.session()
 
