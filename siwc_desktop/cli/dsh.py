@@ -39,7 +39,7 @@ from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES, Profile
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.plugin.changes import Plan
-    from siwc_desktop.dsh.plugin.steps import Step
+    from siwc_desktop.dsh.plugin.plan_steps import Step
     from siwc_desktop.dsh.status import ProfileStatus
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from siwc_desktop.cli.running import open_provider
 from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.usage.failures import last_refusal
 from siwc_desktop.core.usage.live import LiveRequest, Process
-from siwc_desktop.dsh.running import restart_reasons
+from siwc_desktop.dsh.restarts import restart_reasons
 
 
 @click.command()

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from siwc_desktop.dsh.host.location import Location
     from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
     from siwc_desktop.dsh.plugin.changes import Plan
-    from siwc_desktop.dsh.plugin.connection import Changes, Suggestion
+    from siwc_desktop.dsh.plugin.connect import Changes, Suggestion
     from siwc_desktop.dsh.plugin.leaving import Leaving
     from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
@@ -221,7 +221,7 @@ class Harness:
 
     @_on_worker
     def suggest(self, catalog: Catalog | None) -> Suggestion:
-        from siwc_desktop.dsh.plugin.connection import suggest
+        from siwc_desktop.dsh.plugin.connect import suggest
 
         return suggest(self._find(), catalog)
 
@@ -229,19 +229,19 @@ class Harness:
     def plan_connection(
         self, profiles: Sequence[Profile], model: str | None, *, replace: bool, search: bool = False
     ) -> Changes:
-        from siwc_desktop.dsh.plugin.connection import plan_connection
+        from siwc_desktop.dsh.plugin.connect import plan_connection
 
         return plan_connection(self._home, profiles, model, replace=replace, search=search)
 
     @_on_worker
     def plan_default_everywhere(self, model: str) -> Changes:
-        from siwc_desktop.dsh.plugin.connection import plan_default_everywhere
+        from siwc_desktop.dsh.plugin.connect import plan_default_everywhere
 
         return plan_default_everywhere(self._find(), model)
 
     @_on_worker
     def apply_all(self, plans: Sequence[Plan]) -> Changes:
-        from siwc_desktop.dsh.plugin.connection import carry_out_all
+        from siwc_desktop.dsh.plugin.connect import carry_out_all
 
         return carry_out_all(self._home, plans)
 

@@ -20,7 +20,7 @@ from siwc_desktop.dsh.host.process import job_pool
 from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import Plan, plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
-from siwc_desktop.dsh.plugin.connection import Changes
+from siwc_desktop.dsh.plugin.connect import Changes
 from siwc_desktop.dsh.plugin.default_model import DefaultModel, read_default_model
 from siwc_desktop.dsh.plugin.row_bundles import Origin
 from siwc_desktop.dsh.plugin.state import (

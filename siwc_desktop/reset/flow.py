@@ -21,7 +21,7 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.plugin.leaving import Leaving
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit
-from siwc_desktop.dsh.plugin.steps import Step
+from siwc_desktop.dsh.plugin.plan_steps import Step
 from siwc_desktop.reset.files import Contents, is_newer
 
 _MAX_NAMES = 12

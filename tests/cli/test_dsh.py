@@ -21,7 +21,7 @@ class SiwcAlone(Siwc):
 
     def start(self, *arguments):
         program = (
-            "from siwc_desktop.dsh.host import search; search.own_programs = search.Path\n"
+            "from siwc_desktop.dsh.host import discovery; discovery.own_programs = discovery.Path\n"
             "from siwc_desktop.cli.main import main; main()"
         )
         command = [sys.executable, "-c", program, *map(str, arguments)]

@@ -10,7 +10,7 @@ from siwc_desktop.core.usage.entries import OK, Entry, Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
 from siwc_desktop.core.usage.periods import DAY
 from siwc_desktop.core.usage.writer import append
-from siwc_desktop.dsh.running import app_stamp
+from siwc_desktop.dsh.restarts import app_stamp
 from tests.support.commands import Siwc, environment
 
 

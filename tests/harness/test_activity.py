@@ -16,7 +16,7 @@ from siwc_desktop.dsh.host.packages import add_package, remove_package
 from siwc_desktop.dsh.plugin.default_model import default_model_bundle
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.row_bundles import manifest_of
-from siwc_desktop.dsh.running import runs
+from siwc_desktop.dsh.restarts import runs
 from siwc_desktop.simulator import Fault, Gate, Reply, Text, ToolCall, faults
 from tests.released.samples import VERSION_1
 from tests.support.commands import environment

@@ -226,7 +226,7 @@ def dsh_home(tmp_path):
 
 def own_dsh_hidden():
     """In this process, the DSH that is installed for the tests is then found only through a variable."""
-    return mock.patch("siwc_desktop.dsh.host.search.own_programs", return_value=Path(__file__).parent)
+    return mock.patch("siwc_desktop.dsh.host.discovery.own_programs", return_value=Path(__file__).parent)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,7 +9,7 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage.live import Host
 from siwc_desktop.dsh.bridge.protocol import Report
 from siwc_desktop.dsh.bridge.reports import PluginReport, save_report
-from siwc_desktop.dsh.running import KEPT, RELOADED, Restart, app_stamp, stamps
+from siwc_desktop.dsh.restarts import KEPT, RELOADED, Restart, app_stamp, stamps
 
 
 class Presence:

@@ -26,9 +26,9 @@ from siwc_desktop.dsh.host.desktop import (
     desktop_is_running,
     is_desktop_command,
 )
+from siwc_desktop.dsh.host.discovery import Finder
 from siwc_desktop.dsh.host.location import Location, location_file
 from siwc_desktop.dsh.host.process import Finished, begin_writing, run_program
-from siwc_desktop.dsh.host.search import Search
 
 DESKTOP_PROFILE = "desktop"
 #: DSH creates these on first use.
@@ -215,21 +215,21 @@ def profile_names(home: Path) -> list[str]:
 
 def find_dsh(environ: Mapping[str, str] = os.environ, platform: str = sys.platform) -> Dsh:
     """Nothing is run or written. The saved location is that of the data folder which `environ` selects."""
-    search, saved = _search(environ, platform), _saved_location(environ)
+    finder, saved = _finder(environ, platform), _saved_location(environ)
     home = _home(environ, saved)
     chosen = environ.get("SIWC_DSH", "").strip()
     candidates = (
-        _chosen_command(search, chosen) if chosen else None,
+        _chosen_command(finder, chosen) if chosen else None,
         saved.existing_command,
-        *search.on_path("dsh"),
+        *finder.on_path("dsh"),
         *desktop_commands(environ, platform),
     )
-    paths = [path for path in candidates if path] or list(islice(search.off_path(), 1))
+    paths = [path for path in candidates if path] or list(islice(finder.off_path(), 1))
     if not paths:
         raise saved.problem if saved.command and saved.problem else _not_found()
-    cli = _cli(search, paths[0], home)
+    cli = _cli(finder, paths[0], home)
     desktop = next(filter(is_desktop_command, paths), None)
-    desktop_cli = cli if desktop == cli.path else _cli(search, desktop, home) if desktop else None
+    desktop_cli = cli if desktop == cli.path else _cli(finder, desktop, home) if desktop else None
     return Dsh(cli, desktop_cli, saved)
 
 
@@ -246,48 +246,48 @@ def save_location(environ: Mapping[str, str], command: str | None, home: Path | 
             )
         changes["home"] = str(home)
     if command is not None:
-        search = _search(environ, sys.platform)
-        path = _named_command(search, command)
+        finder = _finder(environ, sys.platform)
+        path = _named_command(finder, command)
         if path is None:
             raise SiwcError(
                 Code.DSH_UNUSABLE,
                 tr("{path} is not a program.", path=command),
                 tr("Choose the dsh command, or the DSH Desktop app."),
             )
-        _cli(search, path, home or dsh_home(environ)).ask_version()
+        _cli(finder, path, home or dsh_home(environ)).ask_version()
         changes["command"] = str(path)
     begin_writing()
     location_file(Home.from_environment(environ).root).update_blocking(lambda old: replace(old, **changes))
 
 
-def _search(environ: Mapping[str, str], platform: str) -> Search:
+def _finder(environ: Mapping[str, str], platform: str) -> Finder:
     environ = dict(environ)
     if platform == "darwin":
         # An app opened from the Finder lacks these, where npm and Homebrew put dsh, pnpm and node.
         environ["PATH"] = os.pathsep.join([environ.get("PATH", ""), "/opt/homebrew/bin", "/usr/local/bin"])
-    return Search(environ, platform)
+    return Finder(environ, platform)
 
 
-def _cli(search: Search, path: Path, home: Path) -> Cli:
+def _cli(finder: Finder, path: Path, home: Path) -> Cli:
     if is_desktop_command(path):
-        return Cli(path, home, search.environ, is_desktop=True)
-    search = search.with_node_for(path)
-    return Cli(path, home, search.environ, next(iter(search.on_path("pnpm")), None))
+        return Cli(path, home, finder.environ, is_desktop=True)
+    finder = finder.with_node_for(path)
+    return Cli(path, home, finder.environ, next(iter(finder.on_path("pnpm")), None))
 
 
-def _named_command(search: Search, name: str) -> Path | None:
+def _named_command(finder: Finder, name: str) -> Path | None:
     """A name on PATH, a program's path, or Desktop's folder or main program."""
     name = name.strip().strip('"')  # Explorer's Copy as path adds quotes.
     if Path(name).name == name:
-        return next(iter(search.on_path(name)), None)
+        return next(iter(finder.on_path(name)), None)
     with suppress(OSError, RuntimeError):  # The second is for ~name, where there is no such user.
         path = Path(name).expanduser().absolute()
         return (command_inside(path.parent) or path) if path.is_file() else command_inside(path)
     return None
 
 
-def _chosen_command(search: Search, name: str) -> Path:
-    if path := _named_command(search, name):
+def _chosen_command(finder: Finder, name: str) -> Path:
+    if path := _named_command(finder, name):
         return path
     raise SiwcError(
         Code.DSH_UNUSABLE,

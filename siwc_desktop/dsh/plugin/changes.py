@@ -29,15 +29,7 @@ from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, pro
 from siwc_desktop.dsh.plugin.conflicts import Rival, find_conflicts, uninstall_warnings
 from siwc_desktop.dsh.plugin.default_model import default_model_bundle, read_default_model
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package
-from siwc_desktop.dsh.plugin.row_bundles import Origin, add_row_bundle
-from siwc_desktop.dsh.plugin.state import (
-    our_bundles,
-    our_packages,
-    plugin_status,
-    require_supported,
-    to_repack,
-)
-from siwc_desktop.dsh.plugin.steps import (
+from siwc_desktop.dsh.plugin.plan_steps import (
     Step,
     clear_default_steps,
     install_steps,
@@ -45,6 +37,14 @@ from siwc_desktop.dsh.plugin.steps import (
     removal_steps,
     search_off_steps,
     uninstall_steps,
+)
+from siwc_desktop.dsh.plugin.row_bundles import Origin, add_row_bundle
+from siwc_desktop.dsh.plugin.state import (
+    our_bundles,
+    our_packages,
+    plugin_status,
+    require_supported,
+    to_repack,
 )
 from siwc_desktop.dsh.plugin.web_search import no_search, plugin_too_old, read_web_search, search_bundle
 from siwc_desktop.dsh.states import Operation, PluginState

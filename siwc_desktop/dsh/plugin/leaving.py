@@ -19,7 +19,7 @@ from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, profile_names
 from siwc_desktop.dsh.plugin.changes import Plan, plan_uninstall
-from siwc_desktop.dsh.plugin.connection import about
+from siwc_desktop.dsh.plugin.connect import about
 from siwc_desktop.dsh.plugin.launcher import Launcher, recorded_launcher
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit, edits_to_leave
 from siwc_desktop.dsh.plugin.state import our_bundles, our_packages

@@ -22,10 +22,10 @@ from siwc_desktop.dsh.contract import (
     search_package,
 )
 from siwc_desktop.dsh.host.archives import Package
+from siwc_desktop.dsh.host.discovery import precedence
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import Installed, installed, package_folder
 from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.host.search import precedence
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package, recorded_launcher
 from siwc_desktop.dsh.states import PluginState
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from siwc_desktop.base.errors import SiwcError
-    from siwc_desktop.dsh.plugin.steps import Step
+    from siwc_desktop.dsh.plugin.plan_steps import Step
 
 #: The inside of a dialog that shows a plan, and what its title and buttons take of the window's height.
 _WIDTH, _DIALOG_FRAME = 512, 170

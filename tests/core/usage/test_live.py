@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage, decode, encode, running
-from siwc_desktop.dsh.running import restart_reasons
+from siwc_desktop.dsh.restarts import restart_reasons
 
 times = st.floats(0, 2**34)
 requests = st.builds(

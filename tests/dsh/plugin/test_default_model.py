@@ -14,7 +14,7 @@ from siwc_desktop.dsh.compaction.survey import take_survey
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import create_profile, set_listed
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_default, plan_install, plan_uninstall
-from siwc_desktop.dsh.plugin.connection import carry_out_all, plan_connection, suggest
+from siwc_desktop.dsh.plugin.connect import carry_out_all, plan_connection, suggest
 from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.dsh.plugin.row_bundles import Origin
 from siwc_desktop.dsh.status import profile_status

@@ -15,7 +15,7 @@ from siwc_desktop.dsh.plugin.changes import (
     plan_uninstall,
     plan_uninstall_everywhere,
 )
-from siwc_desktop.dsh.plugin.connection import carry_out_all, plan_connection, suggest
+from siwc_desktop.dsh.plugin.connect import carry_out_all, plan_connection, suggest
 from siwc_desktop.dsh.plugin.web_search import read_web_search
 from siwc_desktop.dsh.status import profile_status
 

@@ -16,7 +16,7 @@ from siwc_desktop.core.usage.entries import Entry, Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
 from siwc_desktop.core.usage.periods import DAY, HOUR, Period, midnight
 from siwc_desktop.core.usage.writer import append
-from siwc_desktop.dsh.running import Restart, app_stamp
+from siwc_desktop.dsh.restarts import Restart, app_stamp
 from siwc_desktop.simulator import Gate, Pause, Reply
 from siwc_desktop.ui.pages.activity import page as module
 from siwc_desktop.ui.pages.activity.chart import grid_step

@@ -29,7 +29,7 @@ from siwc_desktop.ui.pages.account.status import plan_view, revocation_notice, s
 from siwc_desktop.ui.pages.account.steps import Steps
 from siwc_desktop.ui.pages.account.storage import Storage
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.dsh_connection import Connection
 
 
 class AccountPage(Page):

@@ -20,7 +20,7 @@ from siwc_desktop.ui.kit.text import Style, ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.rows import AccountActions
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.dsh_connection import Connection
 
 
 def plan_view(

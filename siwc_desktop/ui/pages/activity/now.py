@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.usage.failures import explain
 from siwc_desktop.core.usage.live import LiveRequest, Process, Stage
-from siwc_desktop.dsh.running import restart_reasons
+from siwc_desktop.dsh.restarts import restart_reasons
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon, Pill
 from siwc_desktop.ui.kit.layout import hbox, vbox

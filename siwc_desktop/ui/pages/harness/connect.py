@@ -21,7 +21,7 @@ from siwc_desktop.ui.pages.plans import fitted, plan_view
 
 if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Model
-    from siwc_desktop.dsh.plugin.connection import Changes, Suggestion
+    from siwc_desktop.dsh.plugin.connect import Changes, Suggestion
     from siwc_desktop.dsh.status import ProfileStatus
 
 _COLUMNS = 3

@@ -27,7 +27,7 @@ from siwc_desktop.ui.pages.change import ChangeProgress
 from siwc_desktop.ui.pages.harness.connect import ConnectDialog, ask_default
 from siwc_desktop.ui.pages.harness.location import LocationGroup
 from siwc_desktop.ui.pages.harness.profile import ProfileActions, ProfileRow
-from siwc_desktop.ui.pages.harness.running import RunningMark
+from siwc_desktop.ui.pages.harness.running_mark import RunningMark
 from siwc_desktop.ui.pages.plans import fitted, plan_view, step_view
 from siwc_desktop.ui.pages.self_test import SelfTestGroup
 
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Catalog
     from siwc_desktop.dsh.host.profiles import Profile
     from siwc_desktop.dsh.plugin.changes import Plan
-    from siwc_desktop.dsh.plugin.connection import Changes
+    from siwc_desktop.dsh.plugin.connect import Changes
     from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
 Work = Callable[[], Coroutine[Any, Any, None]]

@@ -17,7 +17,7 @@ from siwc_desktop.ui.kit.groups import PADDING, Row
 from siwc_desktop.ui.kit.indicators import Pill
 from siwc_desktop.ui.kit.text import Style
 from siwc_desktop.ui.kit.theme import Tone
-from siwc_desktop.ui.pages.harness.search import SearchRow
+from siwc_desktop.ui.pages.harness.web_search import SearchRow
 from siwc_desktop.ui.pages.plans import step_view
 
 if TYPE_CHECKING:

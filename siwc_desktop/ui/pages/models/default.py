@@ -8,7 +8,7 @@ from siwc_desktop.ui.kit.groups import Row
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.change import ChangeProgress
-from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.dsh_connection import Connection
 from siwc_desktop.ui.pages.plans import fitted, plan_view
 
 

@@ -12,7 +12,7 @@ from siwc_desktop.ui.kit.layout import STRETCH, boxed, vbox
 from siwc_desktop.ui.kit.text import Label, Style, set_tooltip, shortened
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.dsh_connection import Connection
 from siwc_desktop.ui.pages.models.default import DefaultRow
 from siwc_desktop.ui.pages.models.rows import ContextRow, EffortRow, VerbosityRow
 from siwc_desktop.ui.pages.models.trial import Trial

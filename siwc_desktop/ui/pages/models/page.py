@@ -17,7 +17,7 @@ from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.text import ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.dsh_connection import Connection
 from siwc_desktop.ui.pages.models.add import AddDialog
 from siwc_desktop.ui.pages.models.detail import Detail
 from siwc_desktop.ui.pages.models.listing import ModelList

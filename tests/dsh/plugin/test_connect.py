@@ -1,5 +1,5 @@
 from siwc_desktop.dsh.plugin.changes import Operation, Plan, Step
-from siwc_desktop.dsh.plugin.connection import Changes
+from siwc_desktop.dsh.plugin.connect import Changes
 
 
 def test_an_update_beside_a_new_install_asks_for_one_restart(dsh_home):

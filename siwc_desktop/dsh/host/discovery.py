@@ -68,7 +68,7 @@ class _Package(msgspec.Struct):
     version: str
 
 
-class Search(NamedTuple):
+class Finder(NamedTuple):
     environ: Mapping[str, str]
     platform: str
 
@@ -83,7 +83,7 @@ class Search(NamedTuple):
             yield from sorted(self._programs("dsh", self._folders(tools)), key=_newness, reverse=True)
         yield from self._programs("dsh", [own_programs()])
 
-    def with_node_for(self, command: Path) -> "Search":
+    def with_node_for(self, command: Path) -> "Finder":
         """The same, with PATH leading to a `node` that can run `command`."""
         usual = self.on_path("node")[:1]
         # A link's target counts too: people link a version manager's dsh into a folder on PATH.

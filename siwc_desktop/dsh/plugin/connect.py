@@ -13,7 +13,7 @@ from siwc_desktop.dsh.host.packages import exclusively, installed
 from siwc_desktop.dsh.host.profiles import DESKTOP_PROFILE, Cli, Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import Plan, perform, plan_default, plan_install, still_to_do
 from siwc_desktop.dsh.plugin.default_model import read_default_model
-from siwc_desktop.dsh.plugin.steps import Step
+from siwc_desktop.dsh.plugin.plan_steps import Step
 from siwc_desktop.dsh.plugin.web_search import read_web_search
 
 #: Those in which a person starts sessions. In the others, a program names its own provider.

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.dsh.host.discovery import own_programs
 from siwc_desktop.dsh.host.location import location_file
 from siwc_desktop.dsh.host.profiles import dsh_home, find_dsh, save_location
-from siwc_desktop.dsh.host.search import own_programs
 from tests.support.dsh import TOOLS, find_with, write_program
 
 DESKTOP = "Applications/DeepSeek Harness.app/Contents/Resources/runtime/cli/bin/dsh"
@@ -47,7 +47,7 @@ def refusal(action):
 
 @posix_only
 def test_each_place_is_tried_in_order(env, tmp_path, monkeypatch):
-    monkeypatch.setattr("siwc_desktop.dsh.host.search.own_programs", lambda: tmp_path / "own")
+    monkeypatch.setattr("siwc_desktop.dsh.host.discovery.own_programs", lambda: tmp_path / "own")
     saved = write_program(tmp_path / "saved", "echo 0.2.1")
     save_location(env, str(saved), None)
     chosen = write_program(tmp_path / "chosen", "")
@@ -66,7 +66,7 @@ def test_each_place_is_tried_in_order(env, tmp_path, monkeypatch):
 
 
 def test_the_runtime_installed_beside_the_app_is_found(monkeypatch):
-    monkeypatch.setattr("siwc_desktop.dsh.host.search.own_programs", own_programs)
+    monkeypatch.setattr("siwc_desktop.dsh.host.discovery.own_programs", own_programs)
     assert find_with({}).cli.path.parent == TOOLS
 
 

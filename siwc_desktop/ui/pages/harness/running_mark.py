@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.usage.live import Process
-from siwc_desktop.dsh.running import restart_reasons, runs
+from siwc_desktop.dsh.restarts import restart_reasons, runs
 from siwc_desktop.ui.kit.groups import ProblemLabel, Row
 from siwc_desktop.ui.kit.indicators import Pill
 from siwc_desktop.ui.kit.layout import hbox
