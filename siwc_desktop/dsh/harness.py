@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.tasks import until_done
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.compaction.bundle import Bundle, check_output, read_bundle, write_bundle
 from siwc_desktop.dsh.contract import bundle_package
-from siwc_desktop.dsh.host.workers import Workers, until_done
+from siwc_desktop.dsh.host.workers import Workers
 
 if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Catalog

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.tasks import until_done
 from siwc_desktop.dsh.host.process import Job, JobCancelledError, JobStage, current_job
 
 T = TypeVar("T")
@@ -64,12 +65,3 @@ class Workers:
     def _tell_if_waiting(self, job: Job) -> None:
         if job.stage is JobStage.WAITING:
             self._tell(tr("Waiting for another SIWC Desktop process to finish."))
-
-
-async def until_done(future: asyncio.Future[Any]) -> None:
-    """Wait through any further cancellation, and drop the outcome."""
-    while not future.done():
-        with suppress(asyncio.CancelledError):
-            await asyncio.wait([future])
-    if not future.cancelled():
-        future.exception()
