@@ -180,18 +180,7 @@ def profile_coverage(home: Home, profile: Profile) -> Coverage:
     coverage = read_coverage(profile)
     if not coverage.has(PresetState.AUTOMATIC):
         return coverage
-    return replace(coverage, summaries_off=_summaries_off(home, profile))
-
-
-def _summaries_off(home: Home, profile: Profile) -> SiwcError | None:
-    plugin = installed(profile, PLUGIN_PACKAGE)
-    if plugin and plugin.folder and not (plugin.folder / "summaries.js").is_file():
-        return SiwcError(
-            Code.PLUGIN_STALE,
-            tr("The installed plugin is too old to compact long sessions without a bundle."),
-            tr("Update the plugin on the Harness page."),
-        )
-    return _parts_off(home, profile).get("summaries")
+    return replace(coverage, summaries_off=_parts_off(home, profile).get("summaries"))
 
 
 def _may_have_plugin(profile: Profile) -> bool:

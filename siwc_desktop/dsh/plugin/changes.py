@@ -46,7 +46,7 @@ from siwc_desktop.dsh.plugin.state import (
     require_supported,
     to_repack,
 )
-from siwc_desktop.dsh.plugin.web_search import no_search, plugin_too_old, read_web_search, search_bundle
+from siwc_desktop.dsh.plugin.web_search import no_search, read_web_search, search_bundle
 from siwc_desktop.dsh.states import Operation, PluginState
 
 _OUTCOMES = {
@@ -168,8 +168,6 @@ def plan_search(profile: Profile, on: bool) -> Plan:
     if search is None:
         raise no_search(profile)
     _require_plugin(profile)
-    if too_old := plugin_too_old(profile):
-        raise too_old
     plan = _with_search(Plan(Operation.SEARCH_ON, profile, ()))
     if plan.steps:
         install_method(profile, search_package(profile.name))

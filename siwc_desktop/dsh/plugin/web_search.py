@@ -11,7 +11,7 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.text import printable
 from siwc_desktop.dsh.compaction.bundle import fingerprint
 from siwc_desktop.dsh.compaction.composition import compose
-from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE, PROVIDER_ID, search_package
+from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID, search_package
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.profiles import Profile
@@ -145,17 +145,6 @@ def search_bundle(profile: Profile) -> Package:
     return Package(name, {"package.json": manifest, PATCH: patch.encode()})
 
 
-def plugin_too_old(profile: Profile) -> SiwcError | None:
-    plugin = installed(profile, PLUGIN_PACKAGE)
-    if not (plugin and plugin.folder) or (plugin.folder / "search.js").is_file():
-        return None
-    return SiwcError(
-        Code.PLUGIN_STALE,
-        tr("The installed plugin is too old to search the web."),
-        tr("Update the plugin on the Harness page."),
-    )
-
-
 def no_search(profile: Profile) -> SiwcError:
     return SiwcError(
         Code.SEARCH_UNSUPPORTED,
@@ -183,8 +172,6 @@ def _manifest(name: str, patches: list[RowPatch]) -> bytes:
 
 
 def _problem(profile: Profile, search: WebSearch, patches: list[RowPatch]) -> SiwcError | None:
-    if search.on_plan and (too_old := plugin_too_old(profile)):
-        return too_old
     name = search_package(profile.name)
     ours = installed(profile, name) if search.origin is Origin.THIS_APP else None
     if ours is None or ours.files().get("package.json") == _manifest(name, patches):

@@ -23,7 +23,7 @@ from siwc_desktop.dsh.host.packages import installed, remove_package
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install, plan_uninstall
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.states import Operation, PluginState
-from siwc_desktop.dsh.status import profile_status
+from siwc_desktop.dsh.status import profile_coverage, profile_status
 from tests.released.samples import VERSION_1
 from tests.support.dsh import DesktopApp, write_program
 from tests.support.hosts import SdkHost, backend_rows, other_provider_rows
@@ -149,7 +149,7 @@ def test_our_backend_in_the_homes_patch_is_a_fault_only_where_it_would_run(dsh_h
     assert profile_status(home, bare).problems == []
 
 
-def test_the_released_plugin_is_not_said_to_compact_by_itself(dsh_home, home):
+def test_the_released_plugin_works_and_is_offered_an_update(dsh_home, home):
     profile = dsh_home.profile("sdk")
     current = plugin_package(current_launcher(home))
     released = read_files(VERSION_1 / "dsh" / "profiles" / "node_modules" / PLUGIN_PACKAGE)
@@ -157,9 +157,10 @@ def test_the_released_plugin_is_not_said_to_compact_by_itself(dsh_home, home):
         home.root, profile, current._replace(files={**released, PATCH: current.files[PATCH]})
     )
     status = profile_status(home, profile)
-    assert (status.connected, "too old to compact" in status.coverage.summary) == (True, True)
+    assert (status.connected, status.plugin.staleness) == (True, ("plugin-differs",))
     carry_out(home, status.plan)
-    assert profile_status(home, profile).coverage.summary == "Compaction works on your plan."
+    assert profile_status(home, profile).state == "ready"
+    assert profile_coverage(home, profile).summary == "Compaction works on your plan."
 
 
 def test_a_top_level_row_without_the_plugin_is_not_said_to_stop_sessions(dsh_home, home):

@@ -41,9 +41,7 @@ def test_it_is_on_only_where_chosen_outlasts_an_update_and_goes_with_the_plugin(
     assert not suggest(dsh_home.find(), None).search
 
     (web.shared_modules / PLUGIN_PACKAGE / "search.js").unlink()
-    assert read_web_search(web).problem.code == "PLUGIN_STALE"
-    with pytest.raises(SiwcError, match="PLUGIN_STALE"):
-        plan_search(acp, True)
+    assert profile_status(home, web).plugin.staleness == ("plugin-differs",)
     carry_out(home, plan_install(home, web))
     assert composed(dsh_home) == {"searchProvider": PROVIDER_ID, "fetchProvider": "http"}
     assert (read_web_search(web).problem, plan_search(web, True).steps) == (None, ())
