@@ -50,8 +50,7 @@ async def save(window, name, *, dark=False):
 async def connect(window):
     harness = window.context.harness
     suggestion = await harness.suggest(await window.context.provider.catalog())
-    changes = await harness.plan_connection(suggestion.chosen, suggestion.model, replace=False)
-    await harness.apply_all(changes.plans)
+    await harness.apply_all(await harness.plan_connection(suggestion.choices))
     window.page.reload()
 
 

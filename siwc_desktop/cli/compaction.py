@@ -1,9 +1,6 @@
 """siwc compaction: see what is in force, and prepare, review, install or roll back the optional bundle."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -23,13 +20,21 @@ from siwc_desktop.cli.output import (
 from siwc_desktop.cli.running import open_provider
 from siwc_desktop.core.policy.declarations import SETTINGS, Policy
 from siwc_desktop.core.policy.values import to_typed
-from siwc_desktop.dsh.compaction.bundle import Comparison, restart_notice, what_a_bundle_adds
-from siwc_desktop.dsh.contract import SUMMARY_LIMITS, spell_presets
+from siwc_desktop.dsh.compaction.bundle import (
+    Comparison,
+    check_output,
+    read_bundle,
+    restart_notice,
+    what_a_bundle_adds,
+    write_bundle,
+)
+from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage
+from siwc_desktop.dsh.compaction.deploy import plan_install
+from siwc_desktop.dsh.compaction.survey import take_survey
+from siwc_desktop.dsh.compaction.verdict import BundleVerdict
+from siwc_desktop.dsh.contract import SUMMARY_LIMITS, bundle_package, spell_presets
+from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.states import PresetState
-
-if TYPE_CHECKING:
-    from siwc_desktop.dsh.compaction.coverage import Coverage, PresetCoverage
-    from siwc_desktop.dsh.compaction.verdict import BundleVerdict
 
 _profile = click.option(
     "--profile",
@@ -125,12 +130,12 @@ def prepare(
         )
     harness = open_harness()
     profile, output = wait(harness.profile(profile_name)), output.absolute()
-    wait(harness.check_output(output, profile))
+    check_output(output, profile)
     coverage = wait(harness.coverage(profile))
     given = {"summaryTimeoutMs": summary_timeout_ms, "maxSummaryBytes": max_summary_bytes}
     limits = {key: value for key, value in given.items() if value}
     prepared = wait(harness.prepare_bundle(coverage, presets, limits))
-    wait(harness.save_bundle(prepared.bundle, output, profile))
+    wait(harness.run(write_bundle, prepared.bundle, output, profile))
     if as_json:
         skipped = {name: problem_json(problem) for name, problem in prepared.skipped.items()}
         print_json(
@@ -149,8 +154,7 @@ def prepare(
 def diff(folder: Path, as_json: bool) -> None:
     """Show what a bundle changes. Exits with 1 if that is more than the backend."""
     harness = open_harness()
-    bundle = wait(harness.open_bundle(folder))
-    reviewed = wait(harness.review_bundle(wait(harness.judge_bundle(bundle))))
+    reviewed = wait(harness.review_bundle(wait(harness.judge_bundle(read_bundle(folder)))))
     verdict, compared = reviewed.verdict, reviewed.profile is not None
     if as_json:
         print_json(
@@ -180,9 +184,9 @@ def diff(folder: Path, as_json: bool) -> None:
 def install(folder: Path, profile_name: str, yes: bool, as_json: bool) -> None:
     """Install a reviewed bundle, check that it took effect, and undo it if not."""
     harness = open_harness()
-    profile, bundle = wait(harness.profile(profile_name)), wait(harness.open_bundle(folder))
+    profile, bundle = wait(harness.profile(profile_name)), read_bundle(folder)
     verdict = wait(harness.judge_bundle(bundle))
-    plan, policy = wait(harness.plan_bundle(verdict, profile)), _policy()
+    plan, policy = plan_install(verdict, wait(harness.run(take_survey, profile))), _policy()
     if plan.dropped:
         say(f"It replaces the installed bundle, and leaves out {spell_presets(plan.dropped)}.", err=True)
     if not yes:
@@ -204,7 +208,7 @@ def rollback(profile_name: str, yes: bool, as_json: bool) -> None:
     """Remove the bundle. Your own patch files and sessions stay as they are."""
     harness = open_harness()
     profile = wait(harness.profile(profile_name))
-    if not yes and wait(harness.has_bundle(profile)):
+    if not yes and installed(profile, bundle_package(profile.name)):
         confirm(f"Remove the compaction bundle from profile {profile.name}?")
     removed = wait(harness.roll_back(profile))
     if as_json:

@@ -16,17 +16,16 @@ from siwc_desktop.cli.dsh_report import (
     compaction_notes,
     default_json,
     default_notes,
+    print_status_table,
     search_advice,
     search_json,
     status_json,
     status_notes,
-    status_row,
 )
 from siwc_desktop.cli.output import (
     confirm,
     json_option,
     print_json,
-    print_table,
     problem_json,
     report_failure,
     say,
@@ -35,11 +34,11 @@ from siwc_desktop.cli.output import (
 from siwc_desktop.cli.running import run
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.harness import Harness
+from siwc_desktop.dsh.host.location import forget_location, location_file
 from siwc_desktop.dsh.host.profiles import SHIPPED_PROFILES, Profile
+from siwc_desktop.dsh.plugin.plans import Changes, Description, Plan
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.plugin.changes import Plan
-    from siwc_desktop.dsh.plugin.plan_steps import Step
     from siwc_desktop.dsh.status import ProfileStatus
 
 T = TypeVar("T")
@@ -56,7 +55,7 @@ def wait(operation: Awaitable[T]) -> T:
 
 def complete_profile(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     names = list(SHIPPED_PROFILES)
-    with suppress(SiwcError):
+    with suppress(SiwcError):  # An error would spoil the line being typed. The command itself reports it.
         names += [profile.name for profile in wait(open_harness().find()).profiles()]
     return sorted({name for name in names if name.startswith(typed) and name.isprintable()})
 
@@ -108,9 +107,7 @@ def status(name: str | None, as_json: bool) -> None:
     say(f"DSH {version}\nCommand: {dsh.cli.path}\nHome:    {dsh.home}\n")
     if dsh.saved.problem:
         say(f"Warning: {dsh.saved.problem.in_full}\n", err=True)
-    print_table(
-        ("PROFILE", "DSH", "PLUGIN", "DEFAULT MODEL", "COMPACTION", "WEB SEARCH"), map(status_row, reports)
-    )
+    print_status_table(reports)
     for report in reports:
         # A fault in the home's patch file would otherwise be repeated for profiles that do not exist.
         if (report.profile.exists or report is reports[0]) and (notes := status_notes(report)):
@@ -160,28 +157,24 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_jso
         raise click.UsageError("--quiet needs --yes.")
     harness = open_harness()
     if name is None:
-        plans, failures = wait(harness.plan_uninstall_everywhere())
+        changes = wait(harness.plan_uninstall_everywhere())
     else:
-        plans, failures = [wait(harness.plan_uninstall(wait(harness.profile(name))))], []
-    plans = [plan for plan in plans if plan.steps]
-    for plan in plans:
+        plan = wait(harness.plan_uninstall(wait(harness.profile(name))))
+        changes = Changes([plan] if plan.steps else [])
+    for plan in changes.plans:
         _show(plan._replace(steps=()) if quiet else plan, as_json)
-    if plans and not yes:
+    if changes.plans and not yes:
         confirm("Go ahead?", err=as_json)
-    for plan in plans:
-        try:
-            wait(harness.apply(plan))
-            if not quiet and not as_json:
-                _say_done(plan)
-        except SiwcError as error:
-            failures.append(error)
-    for failure in failures:
+    done = wait(harness.apply_all(changes))
+    for plan in () if quiet or as_json else done.plans:
+        _say_done(plan)
+    for failure in done.failures:
         report_failure(failure)
-    if failures:
+    if done.failures:
         raise click.exceptions.Exit(1)
     if as_json:
-        print_json([status_json(wait(harness.profile_status(plan.profile))) for plan in plans])
-    elif not plans and not quiet:
+        print_json([status_json(wait(harness.profile_status(plan.profile))) for plan in done.plans])
+    elif not done.plans and not quiet:
         say("There is nothing to remove.")
 
 
@@ -248,12 +241,12 @@ def locate(program: str | None, home: Path | None, forget: bool, as_json: bool) 
     given = program is not None or home is not None
     if forget and given:
         raise click.UsageError("--forget takes neither COMMAND nor --home.")
-    harness = open_harness()
+    data_folder = Home.from_environment().root
     if forget:
-        wait(harness.forget_location())
+        forget_location(data_folder, command=True, home=True)
     elif given:
-        wait(harness.locate(program, home))
-    saved = wait(harness.saved_location())
+        wait(open_harness().locate(program, home))
+    saved = location_file(data_folder).read()
     if as_json:
         print_json({"command": saved.command, "home": saved.home, "problem": problem_json(saved.problem)})
     else:
@@ -264,7 +257,7 @@ def locate(program: str | None, home: Path | None, forget: bool, as_json: bool) 
         say(f"Warning: {saved.problem.in_full}", err=True)
 
 
-def say_steps(steps: Iterable[Step], warnings: Iterable[str], *, err: bool = False) -> None:
+def say_steps(steps: Iterable[Description], warnings: Iterable[str], *, err: bool = False) -> None:
     for step in steps:
         say("\n      ".join([f"  - {step.text}", *step.detail.splitlines()]), err=err)
     for warning in warnings:
@@ -288,7 +281,7 @@ def _readable_status(harness: Harness, profile: Profile) -> ProfileStatus:
 def _show(plan: Plan, as_json: bool) -> None:
     if plan.steps:
         say(f"In profile {plan.profile.name}, this will:", err=as_json)
-    say_steps(plan.steps, plan.warnings, err=as_json)
+    say_steps(plan.descriptions, plan.warnings, err=as_json)
 
 
 def _say_done(plan: Plan) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.cli.output import problem_json
+from siwc_desktop.cli.output import print_table, problem_json
 from siwc_desktop.cli.running import open_provider
 from siwc_desktop.dsh.states import ProfileState
 
@@ -14,22 +14,32 @@ if TYPE_CHECKING:
     from siwc_desktop.dsh.status import ProfileStatus
 
 
-def status_row(report: ProfileStatus) -> tuple[str, ...]:
-    state = report.state.replace("-", " ")
+def print_status_table(reports: list[ProfileStatus]) -> None:
+    columns = {
+        "PROFILE": [report.profile.name for report in reports],
+        "DSH": [report.version or "unknown" for report in reports],
+        "PLUGIN": list(map(_plugin_state, reports)),
+        "DEFAULT MODEL": [report.default.summary if report.default else "-" for report in reports],
+        "COMPACTION": [report.coverage.label.lower() if report.coverage else "-" for report in reports],
+        "WEB SEARCH": [report.search.label if report.search else "-" for report in reports],
+    }
+    if not any(report.coverage for report in reports):
+        del columns["COMPACTION"]
+    print_table(list(columns), zip(*columns.values(), strict=True))
+
+
+def _plugin_state(report: ProfileStatus) -> str:
     if report.connected and report.state is not ProfileState.LINKED:
-        state = "update available" if report.state is ProfileState.STALE else "installed"
-    model = report.default.summary if report.default else "-"
-    compaction = report.coverage.label.lower() if report.coverage else "-"
-    search = report.search.label if report.search else "-"
-    return report.profile.name, report.version or "unknown", state, model, compaction, search
+        return "update available" if report.state is ProfileState.STALE else "installed"
+    return report.state.replace("-", " ")
 
 
 def status_notes(report: ProfileStatus) -> list[str]:
     notes = [str(error) for error in (report.obstacle, *report.problems, *report.parts_off.values()) if error]
     if report.plugin:
         notes += map(report.plugin.explain, report.plugin.staleness)
-    if report.plan and (report.in_use or report.plan.switch_off):
-        replace = " --replace" if report.plan.switch_off else ""
+    if report.plan and (report.in_use or report.plan_replaces_rival):
+        replace = " --replace" if report.plan_replaces_rival else ""
         purpose = "It still works. To update it" if report.connected else "To fix that"
         notes.append(f"{purpose}, run: siwc dsh install --profile {report.profile.name}{replace}")
     return notes + default_notes(report) + compaction_notes(report) + _search_notes(report)

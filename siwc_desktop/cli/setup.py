@@ -5,7 +5,6 @@ from functools import partial
 
 import click
 
-from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.dsh import complete_profile, open_harness, say_steps, wait
 from siwc_desktop.cli.login import login
 from siwc_desktop.cli.output import confirm, report_failure, say, yes_option
@@ -15,6 +14,7 @@ from siwc_desktop.core.accounts.store import Status
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.host.profiles import Cli
+from siwc_desktop.dsh.plugin.plans import Changes
 
 
 @click.command()
@@ -51,37 +51,45 @@ def setup(
 
     if slug is not None:
         run(lambda provider: provider.model(slug))
-    suggestion = wait(harness.suggest(None if keep_default else run(lambda provider: provider.catalog())))
-    model = slug or suggestion.model
-    if model is None and not keep_default:
+    catalog = None if keep_default else run(lambda provider: provider.catalog())
+    choices = wait(harness.suggest(catalog, named or None)).choices
+    choices = choices._replace(model=slug or choices.model, search=search or choices.search)
+    if choices.model is None and not keep_default:
         say("Warning: ChatGPT lists no models for this account, so DSH's default stays.", err=True)
-    search = search or suggestion.search
     # A script's input holds only the answer to the last question.
     may_ask = not yes and sys.stdin.isatty()
-    if may_ask and not search:
+    if may_ask and not choices.search:
         say("DSH's own web search needs a DeepSeek key. On your plan, each search counts in its usage.")
-        search = click.confirm("Use your plan for web search too?")
-    changes = wait(harness.plan_connection(named or suggestion.chosen, model, replace=False, search=search))
-    if changes.steps:
-        say(f"In {changes.names}, this will:")
-    say_steps(changes.steps, changes.warnings)
-    _report(changes.failures)
-    if changes.steps and not yes:
-        confirm("Go ahead?", err=False)
+        choices = choices._replace(search=click.confirm("Use your plan for web search too?"))
 
-    if changes.steps:
-        say("Connecting DSH...")
-    done = wait(harness.apply_all(changes.plans))
-    _report(done.failures)
+    changes = wait(harness.plan_connection(choices))
+    _show_and_confirm(changes, yes)
+    done = wait(harness.apply_all(changes))
+    for failure in done.failures:
+        if failure not in changes.failures:  # Those were printed with the plan.
+            report_failure(failure)
     if done.plans:
-        say(f"DSH is connected in {done.names}. {done.afterwards}".rstrip())
+        say(f"{done.outcome} {done.afterwards}".rstrip())
         say(f"Eligible requests from DSH use your ChatGPT plan. Manage usage: {USAGE_URL}")
-        if not (search or may_ask):
+        if not (choices.search or may_ask):
             say("To use your plan for DSH's web search too, run: siwc dsh search --profile NAME on")
     for cli in done.commands:
         run(partial(_self_test, cli))
-    if changes.failures or done.failures:
+    if done.failures:
         context.exit(1)
+
+
+def _show_and_confirm(changes: Changes, yes: bool) -> None:
+    steps = changes.descriptions
+    if steps:
+        say(f"In {changes.names}, this will:")
+    say_steps(steps, changes.warnings)
+    for failure in changes.failures:
+        report_failure(failure)
+    if steps:
+        if not yes:
+            confirm("Go ahead?", err=False)
+        say("Connecting DSH...")
 
 
 async def _self_test(cli: Cli, provider: Provider) -> None:
@@ -94,8 +102,3 @@ def _sign_in_if_needed(context: click.Context, no_browser: bool) -> None:
         enable_plan = active is not None and active.status is Status.PLAN_DISABLED
         context.invoke(login, enable_plan=enable_plan, no_browser=no_browser)
     open_provider().accounts.read().usable()
-
-
-def _report(failures: list[SiwcError]) -> None:
-    for failure in failures:
-        report_failure(failure)

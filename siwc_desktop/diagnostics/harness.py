@@ -15,6 +15,7 @@ from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped,
 from siwc_desktop.dsh.bridge.handshake import shake_hands
 from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher
+from siwc_desktop.dsh.plugin.plans import about
 from siwc_desktop.dsh.plugin.state import require_supported
 from siwc_desktop.dsh.states import PresetState, ProfileState
 from siwc_desktop.dsh.status import DshStatus, ProfileStatus
@@ -60,7 +61,7 @@ class HarnessChecks:
         try:
             plugins = (status.plugin for status in (await self._status()).profiles)
             recorded = {plugin.launcher for plugin in plugins if plugin and plugin.launcher}
-        except SiwcError:
+        except SiwcError:  # The check of DSH's version reports that.
             recorded = set()
         home = self._provider.home
         with writing(home.root):
@@ -75,18 +76,32 @@ class HarnessChecks:
         for status in profiles:
             if problem := status.default_problem(catalog):
                 verdict = Verdict.FAILED if problem.code is Code.DEFAULT_MODEL_RETIRED else Verdict.WARNING
-                findings.append(Finding.of(problem.replace(message=_about(status, problem.message)), verdict))
+                findings.append(Finding.of(about(status.profile, problem), verdict))
             elif status.default:
                 findings.append(passed(tr("New sessions start on {model}.", model=status.default.summary)))
         return worst(findings)
 
     async def compaction(self) -> Finding:
-        findings = map(_coverage_finding, (await self._status()).profiles)
+        profiles = [each for each in (await self._status()).profiles if each.connected or each.coverage]
+        findings = await asyncio.gather(*map(self._compaction_in, profiles))
         return worst([skipped(tr("This is checked once the plugin works.")), *filter(None, findings)])
 
     async def _status(self) -> DshStatus:
         """The checks start together, so they share one read."""
         return await self._harness.status(only_with_plugin=True)
+
+    async def _compaction_in(self, status: ProfileStatus) -> Finding | None:
+        try:
+            coverage = status.coverage or await self._harness.coverage(status.profile)
+        except SiwcError as error:
+            return Finding.of(about(status.profile, error))
+        if coverage.has(PresetState.NEEDS_PLUGIN):
+            return None
+        if fault := coverage.fault:
+            return Finding.of(about(status.profile, fault))
+        if note := coverage.summaries_off or coverage.stale_note:
+            return Finding.of(about(status.profile, note), Verdict.WARNING)
+        return passed(_about(status, coverage.summary))
 
     async def _shake_hands(self, launcher: Launcher) -> Finding:
         try:
@@ -95,7 +110,7 @@ class HarnessChecks:
             return Finding.of(error)
         try:
             ours = await self._network.route(self._provider.endpoints.api)
-        except SiwcError:
+        except SiwcError:  # The proxy's check reports that.
             return skipped(tr("The bridge starts, but there is no working route to compare its own with."))
         if theirs != ours.way:
             return warning(
@@ -123,17 +138,6 @@ def _about(status: ProfileStatus, sentence: str) -> str:
     return tr("Profile {profile}: {sentence}", profile=status.profile.name, sentence=sentence)
 
 
-def _coverage_finding(status: ProfileStatus) -> Finding | None:
-    coverage = status.coverage
-    if coverage is None or coverage.has(PresetState.NEEDS_PLUGIN):
-        return None
-    if fault := coverage.fault:
-        return Finding.of(fault.replace(message=_about(status, fault.message)))
-    if note := coverage.summaries_off or coverage.stale_note:
-        return warning(note.code, _about(status, note.message), note.next_step)
-    return passed(_about(status, coverage.summary))
-
-
 def _parts_off(status: ProfileStatus) -> Finding | None:
     errors = list(status.parts_off.values())
     lines = "\n".join(_about(status, error.message) for error in errors)
@@ -142,13 +146,13 @@ def _parts_off(status: ProfileStatus) -> Finding | None:
 
 def _search_problem(status: ProfileStatus) -> Finding | None:
     error = status.search.problem if status.search else None
-    return warning(error.code, _about(status, error.message), error.next_step) if error else None
+    return Finding.of(about(status.profile, error), Verdict.WARNING) if error else None
 
 
 def _plugin_problem(status: ProfileStatus) -> Finding | None:
     match status.state:
         case ProfileState.UNREADABLE | ProfileState.BLOCKED if error := status.blocker:
-            return Finding.of(error.replace(message=_about(status, error.message)))
+            return Finding.of(about(status.profile, error))
         case ProfileState.STALE if plugin := status.plugin:
             return Finding(
                 Verdict.WARNING if status.connected else Verdict.FAILED,

@@ -1,6 +1,7 @@
 """The async entry point to DSH, for the window, the commands and the doctor.
 
-This module is cheap to import. Each operation imports what it needs, on a worker thread.
+`run` takes any blocking function. An operation has a method here only if its module is slow to import, and
+the window or a short command must not wait for that. The method imports it on a worker thread.
 """
 
 from __future__ import annotations
@@ -16,21 +17,19 @@ from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeV
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.tasks import until_done
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.compaction.bundle import Bundle, check_output, read_bundle, write_bundle
-from siwc_desktop.dsh.contract import bundle_package
 from siwc_desktop.dsh.host.workers import Workers
 
 if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Catalog
+    from siwc_desktop.dsh.compaction.bundle import Bundle
     from siwc_desktop.dsh.compaction.coverage import Coverage
-    from siwc_desktop.dsh.compaction.deploy import InstallPlan, Review
+    from siwc_desktop.dsh.compaction.deploy import Review
     from siwc_desktop.dsh.compaction.prepare import Prepared
     from siwc_desktop.dsh.compaction.verdict import BundleVerdict
-    from siwc_desktop.dsh.host.location import Location
+    from siwc_desktop.dsh.host.profile_files import ProfileFiles
     from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
-    from siwc_desktop.dsh.plugin.changes import Plan
-    from siwc_desktop.dsh.plugin.connect import Changes, Suggestion
-    from siwc_desktop.dsh.plugin.leaving import Leaving
+    from siwc_desktop.dsh.plugin.connect import Choices, Suggestion
+    from siwc_desktop.dsh.plugin.plans import Changes, Plan
     from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
 P = ParamSpec("P")
@@ -54,7 +53,7 @@ def _on_worker(
     """Turn a blocking method into a coroutine that runs it on a worker thread."""
 
     async def run(harness: Harness, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await harness._run(lambda: work(harness, *args, **kwargs))
+        return await harness.run(work, harness, *args, **kwargs)
 
     return run
 
@@ -70,7 +69,7 @@ class Harness:
         """`tell` is given the reason, on any thread, when an operation has to wait."""
         self._home = home
         # The data folder holds DSH's saved location, and the search for DSH is given only variables.
-        self._environ = ChainMap({"SIWC_HOME": str(home.root)}, cast("dict[str, str]", environ))
+        self.environ = ChainMap({"SIWC_HOME": str(home.root)}, cast("dict[str, str]", environ))
         self._workers = Workers(tell, self._forget_status)
         #: The status reads that are running, by `only_with_plugin`.
         self._reads: dict[bool, _SharedRead] = {}
@@ -84,8 +83,9 @@ class Harness:
     async def aclose(self) -> None:
         await self._workers.aclose()
 
-    async def _run(self, work: Callable[[], T]) -> T:
-        return await self._workers.run(work)
+    async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call `work` on a worker thread. It can be cancelled until it begins to write."""
+        return await self._workers.run(lambda: work(*args, **kwargs))
 
     def _forget_status(self) -> None:
         self._reads.clear()  # What they have read may be out of date, so nobody else may join them.
@@ -100,25 +100,13 @@ class Harness:
     def _find(self) -> Dsh:
         from siwc_desktop.dsh.host.profiles import find_dsh
 
-        return find_dsh(self._environ)
-
-    @_on_worker
-    def saved_location(self) -> Location:
-        from siwc_desktop.dsh.host.location import location_file
-
-        return location_file(self._home.root).read()
+        return find_dsh(self.environ)
 
     @_on_worker
     def locate(self, command: str | None = None, home: Path | None = None) -> None:
         from siwc_desktop.dsh.host.profiles import save_location
 
-        save_location(self._environ, command, home)
-
-    @_on_worker
-    def forget_location(self, *, command: bool = True, home: bool = True) -> None:
-        from siwc_desktop.dsh.host.location import forget_location
-
-        forget_location(self._home.root, command=command, home=home)
+        save_location(self.environ, command, home)
 
     @_on_worker
     def profile(self, name: str) -> Profile:
@@ -138,7 +126,10 @@ class Harness:
         return cli.version
 
     async def status(self, *, only_with_plugin: bool = False) -> DshStatus:
-        """Joins a read that is already running. The last caller to be cancelled cancels the read."""
+        """Joins a read that is already running, so that a DSH that hangs holds one worker and not all.
+
+        The last caller to be cancelled cancels the read.
+        """
         read = self._reads.get(only_with_plugin)
         if read is None or read.task.done() or not read.waiters:
             task = asyncio.create_task(self._read_status(only_with_plugin))
@@ -163,16 +154,10 @@ class Harness:
         return dsh_status(self._home, self._find(), only_with_plugin=only_with_plugin)
 
     @_on_worker
-    def status_stamp(self) -> object:
-        from siwc_desktop.dsh.status_stamp import status_stamp
-
-        return status_stamp(self._home, self._find())
-
-    @_on_worker
     def profile_status(self, profile: Profile) -> ProfileStatus:
         from siwc_desktop.dsh.status import profile_status
 
-        return profile_status(self._home, profile)
+        return profile_status(self._home, _read(profile))
 
     # The plugin: first a plan to show, then exactly that plan
 
@@ -180,25 +165,25 @@ class Harness:
     def plan_install(self, profile: Profile, *, replace: bool = False) -> Plan:
         from siwc_desktop.dsh.plugin.changes import plan_install
 
-        return plan_install(self._home, profile, replace=replace)
+        return plan_install(self._home, _read(profile), replace=replace)
 
     @_on_worker
     def plan_uninstall(self, profile: Profile) -> Plan:
         from siwc_desktop.dsh.plugin.changes import plan_uninstall
 
-        return plan_uninstall(profile)
+        return plan_uninstall(_read(profile))
 
     @_on_worker
-    def plan_uninstall_everywhere(self) -> tuple[list[Plan], list[SiwcError]]:
-        from siwc_desktop.dsh.plugin.changes import plan_uninstall_everywhere
+    def plan_default(self, profile: Profile, model: str | None) -> Plan:
+        from siwc_desktop.dsh.plugin.changes import plan_default
 
-        return plan_uninstall_everywhere(self._environ)
+        return plan_default(_read(profile), model)
 
     @_on_worker
-    def plan_leaving(self) -> Leaving:
-        from siwc_desktop.dsh.plugin.leaving import plan_leaving
+    def plan_search(self, profile: Profile, on: bool) -> Plan:
+        from siwc_desktop.dsh.plugin.changes import plan_search
 
-        return plan_leaving(self._home, self._environ)
+        return plan_search(_read(profile), on)
 
     @_on_worker
     def apply(self, plan: Plan) -> None:
@@ -206,33 +191,19 @@ class Harness:
 
         carry_out(self._home, plan)
 
-    @_on_worker
-    def plan_default(self, profile: Profile, model: str | None) -> Plan:
-        from siwc_desktop.dsh.plugin.changes import plan_default
-
-        return plan_default(profile, model)
-
-    @_on_worker
-    def plan_search(self, profile: Profile, on: bool) -> Plan:
-        from siwc_desktop.dsh.plugin.changes import plan_search
-
-        return plan_search(profile, on)
-
     # The same for several profiles at once
 
     @_on_worker
-    def suggest(self, catalog: Catalog | None) -> Suggestion:
+    def suggest(self, catalog: Catalog | None, only: Sequence[Profile] | None = None) -> Suggestion:
         from siwc_desktop.dsh.plugin.connect import suggest
 
-        return suggest(self._find(), catalog)
+        return suggest(self._find(), catalog, only)
 
     @_on_worker
-    def plan_connection(
-        self, profiles: Sequence[Profile], model: str | None, *, replace: bool, search: bool = False
-    ) -> Changes:
+    def plan_connection(self, choices: Choices) -> Changes:
         from siwc_desktop.dsh.plugin.connect import plan_connection
 
-        return plan_connection(self._home, profiles, model, replace=replace, search=search)
+        return plan_connection(self._home, choices)
 
     @_on_worker
     def plan_default_everywhere(self, model: str) -> Changes:
@@ -241,10 +212,16 @@ class Harness:
         return plan_default_everywhere(self._find(), model)
 
     @_on_worker
-    def apply_all(self, plans: Sequence[Plan]) -> Changes:
-        from siwc_desktop.dsh.plugin.connect import carry_out_all
+    def plan_uninstall_everywhere(self) -> Changes:
+        from siwc_desktop.dsh.plugin.changes import plan_uninstall_everywhere
 
-        return carry_out_all(self._home, plans)
+        return plan_uninstall_everywhere(self.environ)
+
+    @_on_worker
+    def apply_all(self, changes: Changes) -> Changes:
+        from siwc_desktop.dsh.plugin.changes import carry_out_all
+
+        return carry_out_all(self._home, changes)
 
     # Compaction, then the optional bundle in the order of its steps
 
@@ -270,18 +247,6 @@ class Harness:
         return prepare(coverage.survey, presets, limits)
 
     @_on_worker
-    def check_output(self, output: Path, profile: Profile) -> None:
-        check_output(output, profile)
-
-    @_on_worker
-    def save_bundle(self, bundle: Bundle, output: Path, profile: Profile | None) -> None:
-        write_bundle(bundle, output, profile)
-
-    @_on_worker
-    def open_bundle(self, path: Path) -> Bundle:
-        return read_bundle(path)
-
-    @_on_worker
     def judge_bundle(self, bundle: Bundle) -> BundleVerdict:
         from siwc_desktop.dsh.compaction.verdict import judge
 
@@ -292,14 +257,7 @@ class Harness:
         """Compare the bundle with the profile that it was made for."""
         from siwc_desktop.dsh.compaction.deploy import review
 
-        return review(verdict, self._environ)
-
-    @_on_worker
-    def plan_bundle(self, verdict: BundleVerdict, profile: Profile) -> InstallPlan:
-        from siwc_desktop.dsh.compaction.deploy import plan_install
-        from siwc_desktop.dsh.compaction.survey import take_survey
-
-        return plan_install(verdict, take_survey(profile))
+        return review(verdict, self.environ)
 
     @_on_worker
     def install_bundle(self, profile: Profile, bundle: Bundle) -> Coverage:
@@ -308,14 +266,14 @@ class Harness:
         return install(self._home.root, profile, bundle)
 
     @_on_worker
-    def has_bundle(self, profile: Profile) -> bool:
-        from siwc_desktop.dsh.host.packages import installed
-
-        return installed(profile, bundle_package(profile.name)) is not None
-
-    @_on_worker
     def roll_back(self, profile: Profile) -> bool:
         """False if the profile had no bundle."""
         from siwc_desktop.dsh.compaction.deploy import rollback
 
         return rollback(self._home.root, profile)
+
+
+def _read(profile: Profile) -> ProfileFiles:
+    from siwc_desktop.dsh.host.profile_files import read_profile
+
+    return read_profile(profile)

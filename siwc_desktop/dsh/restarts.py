@@ -1,6 +1,6 @@
 """Whether a running DSH has yet to load a change. Its bridge stamps each of our packages as DSH loaded it.
 
-`siwc status` and a poll of the window call this, so it reads the profile without the slower parts of `host`.
+`siwc status` and a poll of the window call this, so it imports nothing slow.
 """
 
 import hashlib
@@ -11,12 +11,12 @@ from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 
-import msgspec
-
 from siwc_desktop import RESOURCES, __version__
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.usage.live import Process
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, bundle_package, default_model_package, search_package
+from siwc_desktop.dsh.host.manifest import package_paths, read_manifest
 
 _ABSENT = "absent"
 #: For a package that was written after DSH had loaded it, and before its bridge could look.
@@ -82,14 +82,11 @@ def stamps(
     found: dict[str, str] = {}
     if dsh_home is None or profile is None:
         return found
-    profiles = Path(dsh_home, "profiles")
-    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-        manifest = (profiles / profile / "package.json").read_text("utf-8-sig")
-        listed = msgspec.json.decode(manifest)["dsh"]["profile"]["bundles"]
-        for package in packages:
+    with suppress(SiwcError, OSError, ValueError):  # The profile's own status reports such a fault.
+        manifest = read_manifest(Path(dsh_home, "profiles", profile, "package.json"))
+        for package in packages if manifest.exists else ():
             name = _package_name(package, profile)
-            places = (profiles / profile / "node_modules" / name, profiles / "node_modules" / name)
-            folder = next((each for each in places if name in listed and each.is_dir()), None)
+            folder = manifest.package_folder(name) if name in manifest.bundles else None
             if folder is None:
                 found[package.value] = _ABSENT
             elif loaded_at is not None and folder.stat().st_mtime > loaded_at:
@@ -110,12 +107,8 @@ def _package_name(package: Restart, profile: str) -> str:
 
 def _digest(folder: Path) -> str:
     """By content, because installing the same files again needs no restart."""
-    files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [each for each in folders if each != "node_modules"]
-        for path in (Path(parent, name) for name in names if not name.startswith(".")):
-            status = path.stat()
-            files.append((path, status.st_ino, status.st_size, status.st_mtime_ns))
+    facts = {path: path.stat() for path in package_paths(folder)}
+    files = [(path, each.st_ino, each.st_size, each.st_mtime_ns) for path, each in facts.items()]
     return _content_digest(tuple(sorted(files)))
 
 

@@ -1,6 +1,5 @@
 """The one status that Get started, the Harness page, `siwc dsh status` and the doctor report from."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,24 +11,18 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.bridge.reports import describe_loss, read_report
 from siwc_desktop.dsh.compaction.coverage import Coverage, read_coverage
 from siwc_desktop.dsh.compaction.survey import running_sites
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, bundle_package
-from siwc_desktop.dsh.host.manifest import require_loadable
-from siwc_desktop.dsh.host.packages import installed
+from siwc_desktop.dsh.contract import bundle_package
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.host.process import job_pool
+from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profiles
 from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
-from siwc_desktop.dsh.plugin.changes import Plan, plan_install, provider_id_taken
+from siwc_desktop.dsh.plugin.changes import plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
-from siwc_desktop.dsh.plugin.connect import Changes
 from siwc_desktop.dsh.plugin.default_model import DefaultModel, read_default_model
+from siwc_desktop.dsh.plugin.plan_steps import SwitchOff
+from siwc_desktop.dsh.plugin.plans import Changes, Plan
 from siwc_desktop.dsh.plugin.row_bundles import Origin
-from siwc_desktop.dsh.plugin.state import (
-    PluginStatus,
-    Staleness,
-    our_bundles,
-    plugin_status,
-    require_supported,
-)
+from siwc_desktop.dsh.plugin.state import PluginStatus, Staleness, plugin_status, require_supported
 from siwc_desktop.dsh.plugin.web_search import WebSearch, read_web_search
 from siwc_desktop.dsh.states import PluginState, PresetState, ProfileState
 
@@ -50,7 +43,7 @@ class ProfileStatus:
     problems: list[SiwcError] = field(default_factory=list)
     #: The first thing that keeps it from working, be that a problem or the obstacle.
     blocker: SiwcError | None = None
-    #: Known only while the plugin is installed.
+    #: Reading it runs DSH, so it is known only where the plugin is installed and our backend is named.
     coverage: Coverage | None = None
     #: None where the profile has none, or cannot be read.
     default: DefaultModel | None = None
@@ -81,6 +74,10 @@ class ProfileStatus:
     @property
     def bundle_in_force(self) -> bool:
         return self.coverage is not None and self.coverage.has(PresetState.BUNDLE, PresetState.STALE)
+
+    @property
+    def plan_replaces_rival(self) -> bool:
+        return self.plan is not None and any(isinstance(step, SwitchOff) for step in self.plan.steps)
 
     @property
     def in_use(self) -> bool:
@@ -130,7 +127,7 @@ class DshStatus(NamedTuple):
     @property
     def updates(self) -> Changes:
         stale = (status for status in self.profiles if status.state is ProfileState.STALE)
-        return Changes([status.plan for status in stale if status.plan], [])
+        return Changes([status.plan for status in stale if status.plan])
 
     @property
     def routine_updates(self) -> list[Plan]:
@@ -140,35 +137,36 @@ class DshStatus(NamedTuple):
 
 def dsh_status(home: Home, dsh: Dsh, *, only_with_plugin: bool) -> DshStatus:
     """Each profile may run DSH, so they are read side by side."""
-    profiles = [each for each in dsh.offered_profiles() if not only_with_plugin or _may_have_plugin(each)]
+    snapshots = read_profiles(dsh.offered_profiles())
+    wanted = [each for each in snapshots if not only_with_plugin or each.has_plugin or not each.readable]
     with job_pool() as pool:
-        return DshStatus(dsh, list(pool.map(lambda profile: profile_status(home, profile), profiles)))
+        return DshStatus(dsh, list(pool.map(lambda files: profile_status(home, files), wanted)))
 
 
-def profile_status(home: Home, profile: Profile) -> ProfileStatus:
+def profile_status(home: Home, files: ProfileFiles) -> ProfileStatus:
     """Writes nothing. One profile's failure is part of its status, so that it cannot hide the others."""
+    profile = files.profile
     status = ProfileStatus(profile)
     try:
-        status.plugin = plugin = plugin_status(home, profile)
-        status.removable = status.in_use or any(
-            installed(profile, name) for name in our_bundles(profile.name)
-        )
-        status.default = read_default_model(profile)
-        status.search = read_web_search(profile)
+        status.plugin = plugin = plugin_status(home, files)
+        status.removable = bool(files.our_packages)
+        status.default = read_default_model(files)
+        status.search = read_web_search(files)
         status.version = profile.cli.version
-        status.problems = _problems(status)
+        status.problems = _problems(status, files)
         require_supported(status.version)
-        require_loadable(profile)
+        files.manifest.require_loadable()
     except SiwcError as error:
         status.obstacle = status.blocker = error
     else:
         if status.in_use and Staleness.INCOMPLETE not in plugin.staleness:
-            _add_compaction(home, status)
+            if files.names_our_backend:
+                _add_compaction(home, status)
             status.parts_off = _parts_off(home, profile)
             if not (status.search and status.search.on_plan):
                 status.parts_off.pop("search", None)  # Nothing is lost where it is not used.
         status.blocker = next(iter(status.problems), status.coverage.fault if status.coverage else None)
-        _add_plan(home, status, plugin.state)
+        _add_plan(home, status, files, plugin.state)
     # One fault, such as a broken patch file, can stop several of the steps above.
     distinct = {str(problem): problem for problem in status.problems}
     status.problems = [problem for text, problem in distinct.items() if text != str(status.obstacle)]
@@ -183,17 +181,10 @@ def profile_coverage(home: Home, profile: Profile) -> Coverage:
     return replace(coverage, summaries_off=_parts_off(home, profile).get("summaries"))
 
 
-def _may_have_plugin(profile: Profile) -> bool:
-    try:
-        return installed(profile, PLUGIN_PACKAGE) is not None
-    except SiwcError:
-        return True
-
-
-def _add_plan(home: Home, status: ProfileStatus, state: PluginState) -> None:
+def _add_plan(home: Home, status: ProfileStatus, files: ProfileFiles, state: PluginState) -> None:
     try:
         # pnpm is slow to start, so it is tried only for an update, whose plan is applied as it is shown.
-        plan = plan_install(home, status.profile, replace=True, trial=state is PluginState.STALE)
+        plan = plan_install(home, files, replace=True, trial=state is PluginState.STALE)
         status.plan = plan if plan.steps else None
     except SiwcError as error:
         # A working plugin is meant to be used while Desktop is open.
@@ -201,8 +192,8 @@ def _add_plan(home: Home, status: ProfileStatus, state: PluginState) -> None:
             status.obstacle = error
 
 
-def _problems(status: ProfileStatus) -> list[SiwcError]:
-    conflicts = find_conflicts(status.profile)
+def _problems(status: ProfileStatus, files: ProfileFiles) -> list[SiwcError]:
+    conflicts = find_conflicts(files)
     problems = [provider_id_taken(status.profile, rival) for rival in conflicts.rivals]
     if not status.in_use and status.default and status.default.origin is Origin.THIS_APP:
         problems.append(
@@ -226,7 +217,7 @@ def _problems(status: ProfileStatus) -> list[SiwcError]:
                 ),
             )
         )
-    if not status.in_use and installed(status.profile, bundle_package(status.profile.name)):
+    if not status.in_use and files.installed(bundle_package(status.profile.name)):
         problems.append(
             SiwcError(
                 Code.PLUGIN_MISSING,
@@ -234,17 +225,18 @@ def _problems(status: ProfileStatus) -> list[SiwcError]:
                 tr("Install the plugin, or uninstall what is left."),
             )
         )
-    if not status.in_use:
-        # A patch file that cannot be read is among the conflicts.
-        with suppress(SiwcError):
-            problems += _orphaned_uses(status.profile)
+    if not status.in_use and not files.patch_problems:
+        problems += _orphaned_uses(files)
     return [*problems, *conflicts.patch_problems]
 
 
-def _orphaned_uses(profile: Profile) -> list[SiwcError]:
-    uses = own_uses_of_backend(profile)
-    # The home's patch can name a preset that this profile does not have, which only DSH can tell.
-    sites = running_sites(profile).values() if uses else ()
+def _orphaned_uses(files: ProfileFiles) -> list[SiwcError]:
+    uses = own_uses_of_backend(files.patch_files)
+    try:
+        # The home's patch can name a preset that this profile does not have, which only DSH can tell.
+        sites = running_sites(files).values() if uses else ()
+    except SiwcError as error:
+        return [error]
     running = {(site.id, site.file.path) for site in sites if site.is_ours and site.file}
     return [
         SiwcError(

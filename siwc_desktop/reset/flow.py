@@ -19,9 +19,9 @@ from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState,
 from siwc_desktop.core.accounts.vault import KEY_GONE_CODES, Vault
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.harness import Harness
-from siwc_desktop.dsh.plugin.leaving import Leaving
+from siwc_desktop.dsh.plugin.leaving import Leaving, plan_leaving
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit
-from siwc_desktop.dsh.plugin.plan_steps import Step
+from siwc_desktop.dsh.plugin.plans import Changes, Description
 from siwc_desktop.reset.files import Contents, is_newer
 
 _MAX_NAMES = 12
@@ -33,9 +33,9 @@ class ResetPlan:
     #: Real accounts or a real DSH share the folder, so only the sandbox's part of it goes.
     sandbox_only: bool
     #: Empty where there is nothing to remove.
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Description] = field(default_factory=list)
     #: What is left alone.
-    staying: list[Step] = field(default_factory=list)
+    staying: list[Description] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     #: While there is one, nothing may be removed.
     blockers: list[SiwcError] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Reset:
 
     async def plan(self) -> ResetPlan:
         """This changes nothing."""
-        home, leaving = self._home, await self._harness.plan_leaving()
+        home, leaving = self._home, await self._plan_leaving()
         shared = self._is_beside_real_accounts() or any(
             launcher.is_for(home.root) for _, launcher in leaving.staying
         )
@@ -64,7 +64,7 @@ class Reset:
         plan.blockers += leaving.blockers
         if leaving.plans:
             text = tr("Remove the plugin and its bundles from these DSH profiles.")
-            plan.steps.append(Step(text, listed(each.profile.name for each in leaving.plans)))
+            plan.steps.append(Description(text, listed(each.profile.name for each in leaving.plans)))
         contents = await asyncio.to_thread(self._contents, plan)
         await self._plan_accounts(plan, contents)
         if contents.files:
@@ -73,7 +73,7 @@ class Reset:
                 if plan.sandbox_only
                 else tr("Delete this app's accounts, settings, usage and logs.")
             )
-            plan.steps.append(Step(text, f"{home.root}\n{listed(contents.names)}".strip()))
+            plan.steps.append(Description(text, f"{home.root}\n{listed(contents.names)}".strip()))
         plan.staying += self._staying(plan, contents)
         plan.warnings += [*leaving.warnings, *self._running()]
         return plan
@@ -81,11 +81,10 @@ class Reset:
     async def disconnect(self, plan: ResetPlan) -> None:
         if plan.blockers:
             raise plan.blockers[0]
-        failures = (await self._harness.apply_all(plan.leaving.plans)).failures if plan.leaving.plans else []
-        if failures:
+        if failures := (await self._harness.apply_all(Changes(plan.leaving.plans))).failures:
             raise _stopped(failures[0])
         # A profile may have been connected since the plan was shown.
-        now = await self._harness.plan_leaving()
+        now = await self._plan_leaving()
         if now.plans or now.blockers:
             raise _stopped(next(iter(now.blockers), _changed()))
 
@@ -124,6 +123,9 @@ class Reset:
             problems.append(stuck[0].replace(next_step=next_step))
         return Outcome(problems, plan.leaving.edits, [*plan.leaving.warnings, *running])
 
+    async def _plan_leaving(self) -> Leaving:
+        return await self._harness.run(plan_leaving, self._home, self._harness.environ)
+
     def _is_beside_real_accounts(self) -> bool:
         return bool(self._home.sandbox_url) and (self._home.root / "accounts.json").exists()
 
@@ -145,7 +147,7 @@ class Reset:
             plan.warnings.append(sentences(damage.message, _cannot_revoke()))
         if accounts := _to_revoke(stored):
             text = tr("Sign out of these accounts, and ask ChatGPT to revoke their access.")
-            plan.steps.append(Step(text, listed(account.label for account in accounts)))
+            plan.steps.append(Description(text, listed(account.label for account in accounts)))
             if error := self._settings_to_drop(contents):
                 without = tr("ChatGPT will be reached with the system's proxy setting.")
                 plan.warnings.append(sentences(error.message, without))
@@ -164,23 +166,23 @@ class Reset:
         for vault in self._vaults(contents):
             if vault.store is SecretStore.KEYRING and vault.is_copy:
                 text = tr("The key in the system keyring, which the original of this folder may need.")
-                plan.staying.append(Step(text, KEYRING_SERVICE))
+                plan.staying.append(Description(text, KEYRING_SERVICE))
             elif vault.store is SecretStore.KEYRING:
-                plan.steps.append(Step(tr("Delete the key from the system keyring."), KEYRING_SERVICE))
+                plan.steps.append(Description(tr("Delete the key from the system keyring."), KEYRING_SERVICE))
         if stored.proxy_password:
-            plan.steps.append(Step(tr("Delete the saved proxy password.")))
+            plan.steps.append(Description(tr("Delete the saved proxy password.")))
         plan.steps, plan.staying = list(dict.fromkeys(plan.steps)), list(dict.fromkeys(plan.staying))
 
-    def _staying(self, plan: ResetPlan, contents: Contents) -> Iterator[Step]:
+    def _staying(self, plan: ResetPlan, contents: Contents) -> Iterator[Description]:
         if profiles := plan.leaving.staying:
             text = tr("These profiles, which use other accounts than the ones that are removed here.")
-            yield Step(text, "\n".join(f"{name}: {launcher.home}" for name, launcher in profiles))
+            yield Description(text, "\n".join(f"{name}: {launcher.home}" for name, launcher in profiles))
         if plan.sandbox_only:
-            yield Step(tr("Everything outside the sandbox, your real accounts and settings included."))
+            yield Description(tr("Everything outside the sandbox, your real accounts and settings included."))
         elif contents.others:
             names = [str(path.relative_to(self._home.root)) for path in contents.others[:_MAX_NAMES]]
             more = ["…"] * (len(contents.others) > _MAX_NAMES)
-            yield Step(tr("The other files in the data folder."), listed([*names, *more]))
+            yield Description(tr("The other files in the data folder."), listed([*names, *more]))
 
     def _unconfirmed(self, contents: Contents) -> Iterator[SiwcError]:
         by_hand = tr("Disconnect the app in ChatGPT: Settings > Security and login > Sign in with ChatGPT.")

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_search
 from siwc_desktop.simulator import Reply, Text, ToolCall, WebSearch
 from tests.benchmarks.measure import Row, interleaved
@@ -13,7 +14,7 @@ COUNTS = (5, 200, 20_000)
 
 def run():
     with temporary_world() as world:
-        carry_out(world.home, plan_search(world.dsh.profile("sdk"), True))
+        carry_out(world.home, plan_search(read_profile(world.dsh.profile("sdk")), True))
         with SdkHost(world.dsh) as host:
             times = interleaved(*(partial(search, host, world.simulator, count) for count in COUNTS))
     for count, elapsed in zip(COUNTS, times, strict=True):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
-from siwc_desktop.dsh.host.manifest import create_profile
+from siwc_desktop.dsh.host.manifest_edits import create_profile
 from tests.support.commands import Siwc
 from tests.support.dsh import DshHome, write_program
 

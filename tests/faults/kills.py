@@ -23,6 +23,7 @@ from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.packages import installed, remove_package
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_default, plan_install, plan_uninstall
 from tests.support.accounts import sign_in, sign_in_blocking
 from tests.support.hosts import SdkHost, has_left, other_provider_rows
@@ -137,7 +138,7 @@ class _OnDsh:
         return self.dsh_home.profile("sdk")
 
     def install_plugin(self):
-        carry_out(self.home, plan_install(self.home, self.profile))
+        carry_out(self.home, plan_install(self.home, read_profile(self.profile)))
 
     def install_bundle(self):
         deploy.install(self.home.root, self.profile, prepare(take_survey(self.profile), (), {}).bundle)
@@ -190,17 +191,17 @@ class DefaultModel(_OnDsh):
         return self.dsh_home.profile("headless")
 
     def arrange(self):
-        carry_out(self.home, plan_install(self.home, self.profile, model="first"))
+        carry_out(self.home, plan_install(self.home, read_profile(self.profile), model="first"))
 
     def act(self, report):
-        carry_out(self.home, plan_default(self.profile, "second"))
-        carry_out(self.home, plan_uninstall(self.profile))
+        carry_out(self.home, plan_default(read_profile(self.profile), "second"))
+        carry_out(self.home, plan_uninstall(read_profile(self.profile)))
 
     def check(self, reports, simulator):
         dump = self.dsh_home.dump("headless").stdout
         ours = f"provider: {PROVIDER_ID}" in dump
         assert not ours or f"name: {PLUGIN_PACKAGE}" in dump
-        carry_out(self.home, plan_uninstall(self.profile))
+        carry_out(self.home, plan_uninstall(read_profile(self.profile)))
         assert "siwc" not in self.profile.manifest_path.read_text("utf-8")
         return "DSH starts on the plan" if ours else "DSH starts on its own model"
 

@@ -11,8 +11,10 @@ from click.testing import CliRunner
 from siwc_desktop.cli import main
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, bundle_package
-from siwc_desktop.dsh.host.archives import Package, read_files
+from siwc_desktop.dsh.host.archives import Package
+from siwc_desktop.dsh.host.manifest import read_files
 from siwc_desktop.dsh.host.packages import add_package, remove_package
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.default_model import default_model_bundle
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.row_bundles import manifest_of
@@ -156,10 +158,10 @@ def test_a_restart_is_asked_for_only_where_dsh_has_not_loaded_the_change(shared_
 
     # The web profile reloads when its list of bundles changes, but not when one's content does.
     for profile in (web, sdk):
-        add_package(home.root, profile, default_model_bundle(profile, MODEL))
+        add_package(home.root, profile, default_model_bundle(read_profile(profile), MODEL))
     until_blocking(lambda: reasons() == {"sdk": ["default-model"]})
-    remove_package(home.root, sdk, default_model_bundle(sdk, MODEL).name)
-    add_package(home.root, web, default_model_bundle(web, "another"))
+    remove_package(home.root, sdk, default_model_bundle(read_profile(sdk), MODEL).name)
+    add_package(home.root, web, default_model_bundle(read_profile(web), "another"))
     assert reasons() == {"web": ["default-model"]}
     name = bundle_package("web")
     add_package(home.root, web, Package(name, {"package.json": manifest_of(name, ""), PATCH: b"[]"}))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_search
 from siwc_desktop.simulator import Pause, Reply, Text, ToolCall, WebSearch, faults
 from tests.harness.test_broken_bridge import command_rows, stop_bridge
@@ -20,7 +21,7 @@ FOUND = Reply(WebSearch("cats", PAGES), Text("Cats purr.", citations={PAGES[5]: 
 
 @pytest.fixture(scope="module")
 def host(shared_world):
-    carry_out(shared_world.home, plan_search(shared_world.dsh.profile("web"), True))
+    carry_out(shared_world.home, plan_search(read_profile(shared_world.dsh.profile("web")), True))
     script = Path(__file__).with_name("older_bridge.py")
     rows = command_rows(shared_world.home, sys.executable, "-I", script, "bridge")
     with WebHost(shared_world.dsh, rows) as running:

@@ -25,16 +25,17 @@ AMONG_OTHERS = "- id: acp\n  config:\n    port: 1\n    provider: chatgpt-subscri
 )
 def test_the_lines_to_remove_leave_a_file_that_dsh_reads(tmp_path, text, numbers, verb):
     (path := tmp_path / "cordis.patch.yml").write_bytes(text.encode())
-    [edit] = edits_to_leave(path)
+    [edit] = edits_to_leave(read_patch_file(path))
     lines = text.removeprefix("\ufeff").splitlines()
     assert edit.lines == tuple((number, lines[number - 1]) for number in numbers)
     assert f"{path}, {verb} " in edit.instruction
     if verb == "remove":
         path.write_text("\n".join(line for number, line in enumerate(lines, 1) if number not in numbers))
         assert read_patch_file(path).root.value
-        assert edits_to_leave(path) == []
+        assert edits_to_leave(read_patch_file(path)) == []
 
 
 def test_another_providers_model_is_left_alone(tmp_path):
     (path := tmp_path / "cordis.patch.yml").write_text(OURS.replace("chatgpt-subscription", "deepseek"))
-    assert edits_to_leave(path) == edits_to_leave(tmp_path / "missing.yml") == []
+    assert edits_to_leave(read_patch_file(path)) == []
+    assert read_patch_file(tmp_path / "missing.yml") is None

@@ -19,8 +19,9 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.archives import Archives, Package
-from siwc_desktop.dsh.host.manifest import set_listed
+from siwc_desktop.dsh.host.manifest_edits import set_listed
 from siwc_desktop.dsh.host.packages import installed
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install
 from siwc_desktop.reset import files
 from siwc_desktop.reset.flow import Reset
@@ -62,7 +63,7 @@ def test_after_a_day_of_use_nothing_is_left(siwc, home, dsh_home, simulator):
     sign_in_blocking(home, partial(approve, account="pro"), new=True)
     set_policy(home, timing=True)
     profile = dsh_home.profile("sdk")
-    carry_out(home, plan_install(home, profile))
+    carry_out(home, plan_install(home, read_profile(profile)))
     siwc(["dsh", "locate", "--home", str(dsh_home.path)])
     siwc("network set http://127.0.0.1:9 --user me --password-stdin --no-test", answer="secret\n")
     siwc("network set direct --no-test")
@@ -274,7 +275,7 @@ def test_another_programs_files_stay_beside_ours(siwc, home, text):
 
 
 def test_a_copied_profile_keeps_no_default_model_of_ours(siwc, home, dsh_home):
-    carry_out(home, plan_install(home, dsh_home.profile("web"), model=MODEL))
+    carry_out(home, plan_install(home, read_profile(dsh_home.profile("web")), model=MODEL))
     shutil.copytree(dsh_home.path / "profiles" / "web", dsh_home.path / "profiles" / "mine", symlinks=True)
     dsh_home.add_bundle("mine", "siwc-search-theirs", "[]")
     siwc()

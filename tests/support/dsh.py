@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from siwc_desktop.diagnostics.selftest.offline import ONLINE_ROWS
-from siwc_desktop.dsh.host.manifest import create_profile, set_listed
+from siwc_desktop.dsh.host.manifest_edits import create_profile, set_listed
 from siwc_desktop.dsh.host.packages import add_package
 from siwc_desktop.dsh.host.profiles import find_dsh
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package

@@ -1,7 +1,6 @@
 """What writes the summaries in each of a profile's presets, and whether a bundle could."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -18,8 +17,8 @@ from siwc_desktop.dsh.compaction.limits import config_refusal, limits_of
 from siwc_desktop.dsh.compaction.prepare import obstacle, original_text
 from siwc_desktop.dsh.compaction.sites import Site, top_level_candidates
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PRESET_MODULE, SUMMARY_LIMITS, TOP_LEVEL
-from siwc_desktop.dsh.host.packages import installed
+from siwc_desktop.dsh.contract import PRESET_MODULE, SUMMARY_LIMITS, TOP_LEVEL
+from siwc_desktop.dsh.host.profile_files import read_profiles
 from siwc_desktop.dsh.host.profiles import Dsh, Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer, Trail, items, preset_id
 from siwc_desktop.dsh.states import PresetState
@@ -146,11 +145,7 @@ def read_coverage(profile: Profile) -> Coverage:
 def default_profile(dsh: Dsh) -> Profile:
     """The first that has the provider, as that is where compaction matters."""
     profiles = dsh.profiles()
-    for profile in profiles:
-        with suppress(SiwcError):
-            if installed(profile, PLUGIN_PACKAGE):
-                return profile
-    return profiles[0]
+    return next((files.profile for files in read_profiles(profiles) if files.has_plugin), profiles[0])
 
 
 def coverage_of(survey: Survey) -> Coverage:

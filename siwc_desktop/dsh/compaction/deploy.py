@@ -25,8 +25,8 @@ from siwc_desktop.dsh.contract import PATCH, bundle_package
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import add_package, exclusively, install_method, installed, remove_package
-from siwc_desktop.dsh.host.patch_files import read_patch_files
 from siwc_desktop.dsh.host.process import begin_writing, job_pool
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.host.profiles import Profile, find_dsh
 from siwc_desktop.dsh.host.rows import parse_file
 from siwc_desktop.dsh.states import PresetState
@@ -78,9 +78,10 @@ def install(data_folder: Path, profile: Profile, bundle: Bundle) -> Coverage:
     name = bundle_package(profile.name)
     verdict = judge(bundle)
     with exclusively(data_folder):
-        install_method(profile, name)
+        files = read_profile(profile)
+        install_method(files, name)
         before = _check_beforehand(profile, verdict)
-        previous = installed_bundle(profile)
+        previous = installed_bundle(files)
         begin_writing()
         try:
             _put_last(data_folder, profile, Package(name, bundle.files))
@@ -110,7 +111,7 @@ def _check_beforehand(profile: Profile, verdict: BundleVerdict) -> Survey:
     entries = parse_file(verdict.bundle.patch, PATCH).plain()
     expected = _patched(survey.base.root.plain(), {entry["id"]: entry for entry in entries if "id" in entry})
     expected += [row for entry in entries for row in entry.get("insert", ())]
-    with suppress(SiwcError):
+    with suppress(SiwcError):  # DSH has just read the profile without the patch, so the patch is at fault.
         if yaml.same(dry_run.result().root.plain(), expected):
             return survey
     raise SiwcError(
@@ -139,11 +140,9 @@ def _put_last(data_folder: Path, profile: Profile, package: Package) -> None:
 
 
 def _check_afterwards(profile: Profile, verdict: BundleVerdict, before: Survey) -> Coverage:
-    now = compose(profile)
+    now, files = compose(profile), read_profile(profile).patch_files
     coverage = coverage_of(
-        replace(
-            before, effective=now, files=read_patch_files(profile), has_bundle=True, installed_bundle=verdict
-        )
+        replace(before, effective=now, files=files, has_bundle=True, installed_bundle=verdict)
     )
     in_force = {preset.id for preset in coverage.presets if preset.state is PresetState.BUNDLE}
     if missing := [name for name in verdict.presets if name not in in_force]:
@@ -163,7 +162,7 @@ def _undo(data_folder: Path, profile: Profile, previous: Bundle | None) -> None:
     try:
         if previous is None:
             remove_package(data_folder, profile, name)
-        elif installed_bundle(profile) != previous:
+        elif installed_bundle(read_profile(profile)) != previous:
             add_package(data_folder, profile, Package(name, previous.files))
     except SiwcError as error:
         raise SiwcError(

@@ -14,10 +14,9 @@ from siwc_desktop.dsh.compaction.composition import Composition, compose
 from siwc_desktop.dsh.compaction.sites import Site, find_sites
 from siwc_desktop.dsh.compaction.verdict import BundleVerdict, judge
 from siwc_desktop.dsh.contract import PINNED_DSH, TOP_LEVEL, bundle_package
-from siwc_desktop.dsh.host.manifest import require_loadable
-from siwc_desktop.dsh.host.packages import installed
-from siwc_desktop.dsh.host.patch_files import PatchFile, read_patch_files
+from siwc_desktop.dsh.host.patch_files import PatchFile
 from siwc_desktop.dsh.host.process import job_pool
+from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile
 from siwc_desktop.dsh.host.profiles import Profile
 
 
@@ -80,41 +79,43 @@ class Survey:
 
 def take_survey(profile: Profile) -> Survey:
     """Runs DSH, on a copy. A fault in the user's files is reported from our own reading, with its line."""
-    require_loadable(profile)
+    files = read_profile(profile)
+    files.manifest.require_loadable()
     if profile.is_desktop and not profile.exists:
         profile.require_changeable()
-    files = read_patch_files(profile)
+    if files.patch_problems:
+        raise files.patch_problems[0]
     package = bundle_package(profile.name)
-    found = installed(profile, package)
+    found = files.installed(package)
     with job_pool() as pool:
         version = pool.submit(lambda: profile.cli.version)
         base = pool.submit(compose, profile, without=package) if found and found.listed else None
         effective = compose(profile)
         verdict = None
-        with suppress(SiwcError):
-            verdict = judge(bundle) if (bundle := installed_bundle(profile)) else None
+        with suppress(SiwcError):  # A damaged bundle can still be replaced or rolled back.
+            verdict = judge(bundle) if (bundle := installed_bundle(files)) else None
         return Survey(
             profile.name,
             version.result(),
             effective,
             base.result() if base else effective,
-            files,
+            files.patch_files,
             found is not None,
             verdict,
         )
 
 
-def running_sites(profile: Profile) -> dict[str, Site]:
+def running_sites(files: ProfileFiles) -> dict[str, Site]:
     """Where this profile's sessions get their compaction. Runs DSH, on a copy."""
-    composition = compose(profile)
-    sites = find_sites(composition, read_patch_files(profile))
+    composition = compose(files.profile)
+    sites = find_sites(composition, files.patch_files)
     runs_presets = composition.runs_presets
     return {name: site for name, site in sites.items() if runs_presets or name == TOP_LEVEL}
 
 
-def installed_bundle(profile: Profile) -> Bundle | None:
-    found = installed(profile, bundle_package(profile.name))
-    with suppress(SiwcError):
+def installed_bundle(files: ProfileFiles) -> Bundle | None:
+    found = files.installed(bundle_package(files.profile.name))
+    with suppress(SiwcError):  # An incomplete one has nothing to carry over or to put back.
         if found and found.listed and found.folder:
             return read_bundle(found.folder)._replace(strays=())
     return None

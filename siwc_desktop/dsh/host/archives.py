@@ -21,14 +21,6 @@ class Package(NamedTuple):
     files: Mapping[str, bytes]
 
 
-def read_files(folder: Path) -> dict[str, bytes]:
-    """A package's own files, without the ones that pnpm or a file manager adds."""
-    paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-    return {
-        name: path.read_bytes() for name, path in paths.items() if not name.startswith((".", "node_modules/"))
-    }
-
-
 class Archives:
     """The archives of one DSH home. pnpm reads them again whenever the profile's packages change."""
 
@@ -47,7 +39,7 @@ class Archives:
 
     def prune(self) -> None:
         """Delete those that no profile names. While a profile is unreadable, all of them stay."""
-        with suppress(SiwcError, OSError):
+        with suppress(SiwcError, OSError):  # A spare archive does no harm, and the next change tries again.
             folders = [self._dsh_home / "profiles" / name for name in profile_names(self._dsh_home)]
             sources = [
                 each

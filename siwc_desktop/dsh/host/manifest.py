@@ -1,13 +1,12 @@
-"""A profile's package.json. The only key that we ever write is `dsh.profile.bundles`."""
+"""A profile's package.json, and the packages that it names. `siwc status` uses this, so it imports little."""
 
 import codecs
-import json
 import os
-import stat
-import sys
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,14 +14,10 @@ import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.files import discard_drafts, read_limited, write_atomically, writing
+from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.dsh.host.process import Finished
-from siwc_desktop.dsh.host.profiles import Profile
 
 _MAX_BYTES = 4 << 20
-_LOCK_NAME = "package.json.lock"
-_EMPTY_LOCK_SECONDS = 10
 
 
 class _ProfileKeys(msgspec.Struct):
@@ -38,19 +33,76 @@ class _Keys(msgspec.Struct):
     dsh: _DshKeys = msgspec.field(default_factory=_DshKeys)
 
 
+class InstallMethod(StrEnum):
+    PLUGIN_MANAGER = "plugin-manager"
+    SHARED_FOLDER = "shared-folder"
+
+
+@dataclass(frozen=True)
+class Installed:
+    """What a profile holds of one package. After an interrupted operation, that may be a part of it."""
+
+    method: InstallMethod
+    #: Named in `dsh.profile.bundles`, so DSH tries to load it.
+    listed: bool
+    #: The copy that DSH would load.
+    folder: Path | None
+    #: What pnpm installed it from, if that was a file.
+    archive: Path | None
+    linked: bool
+
+    @property
+    def archive_missing(self) -> bool:
+        return self.archive is not None and not self.archive.is_file()
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        with suppress(OSError):  # A copy that cannot be read counts as incomplete, and is replaced.
+            return read_files(self.folder) if self.folder else {}
+        return {}
+
+
 class Manifest(NamedTuple):
+    path: Path
+    exists: bool
     bundles: tuple[str, ...]
     #: What pnpm installed each package from.
     dependencies: dict[str, str]
     #: We can read past a byte order mark, but DSH cannot.
     has_bom: bool
 
+    def require_loadable(self) -> None:
+        if self.has_bom:
+            raise SiwcError(
+                Code.PROFILE_HAS_BOM,
+                tr("{path} starts with a byte order mark, which DSH cannot read.", path=self.path),
+                tr("Save it as UTF-8 without a BOM, then try again."),
+            )
+
+    def package_folder(self, name: str) -> Path | None:
+        """Where DSH finds the package `name`: in the profile, or else in the shared folder."""
+        folders = (parent / "node_modules" / name for parent in self.path.parents[:2])
+        return next((folder for folder in folders if (folder / "package.json").is_file()), None)
+
+    def installed(self, name: str) -> Installed | None:
+        source, listed = self.dependencies.get(name), name in self.bundles
+        if source is None and not listed:
+            return None
+        folder = self.package_folder(name)
+        if source is None:
+            return Installed(InstallMethod.SHARED_FOLDER, listed, folder, None, is_link(folder))
+        path = self.path.parent / source.removeprefix("file:") if source.startswith("file:") else None
+        archive = path if path and path.suffix == ".tgz" else None
+        # pnpm installs a `file:` folder as hard links to its files.
+        linked = source.startswith("link:") or path != archive or is_link(folder)
+        return Installed(InstallMethod.PLUGIN_MANAGER, listed, folder, archive, linked)
+
 
 def read_manifest(path: Path) -> Manifest:
     """A profile that does not exist yet reads as empty."""
     data = read_limited(path, _MAX_BYTES)
     if data is None:
-        return Manifest((), {}, has_bom=False)
+        return Manifest(path, False, (), {}, has_bom=False)
     try:
         keys = msgspec.json.decode(data.decode("utf-8-sig"), type=_Keys)
     except (UnicodeDecodeError, msgspec.DecodeError, RecursionError) as error:
@@ -59,92 +111,22 @@ def read_manifest(path: Path) -> Manifest:
             tr("{path} cannot be understood: {reason}.", path=path, reason=error),
             tr("The file was left as it is. DSH needs it to be JSON in UTF-8; correct it, then try again."),
         ) from None
-    return Manifest(keys.dsh.profile.bundles, keys.dependencies, data.startswith(codecs.BOM_UTF8))
+    return Manifest(path, True, keys.dsh.profile.bundles, keys.dependencies, data.startswith(codecs.BOM_UTF8))
 
 
-def require_loadable(profile: Profile) -> None:
-    if read_manifest(profile.manifest_path).has_bom:
-        raise SiwcError(
-            Code.PROFILE_HAS_BOM,
-            tr("{path} starts with a byte order mark, which DSH cannot read.", path=profile.manifest_path),
-            tr("Save it as UTF-8 without a BOM, then try again."),
-        )
+def package_paths(folder: Path) -> Iterator[Path]:
+    """A package's own files, without the ones that pnpm or a file manager adds."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name != "node_modules" and not name.startswith(".")]
+        yield from filter(Path.is_file, (Path(parent, name) for name in names if not name.startswith(".")))
 
 
-def create_profile(profile: Profile) -> None:
-    if not profile.exists:
-        _let_dsh_take_its_lock(profile)
+def read_files(folder: Path) -> dict[str, bytes]:
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in package_paths(folder)}
 
 
-def set_listed(profile: Profile, name: str, listed: bool) -> None:
-    """Put `name` last among the profile's bundles, or take it out. Every other value stays."""
-    if (name in read_manifest(profile.manifest_path).bundles) == listed:
-        return
-    with _dsh_lock(profile):
-        # Someone who keeps the file with their dotfiles has a link here.
-        path = profile.manifest_path.resolve()
-        others = [each for each in read_manifest(path).bundles if each != name]
-        with writing(path):
-            document, mode = json.loads(path.read_bytes()), stat.S_IMODE(path.stat().st_mode)
-        keys = document.setdefault("dsh", {}).setdefault("profile", {})
-        keys["bundles"] = [*others, name] if listed else others
-        discard_drafts(path)
-        write_atomically(path, json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n", mode)
-
-
-def run_plugin_command(profile: Profile, *arguments: str) -> Finished:
-    _clear_empty_lock(profile.folder / _LOCK_NAME)
-    return profile.cli.run("plugin", "--profile", profile.name, *arguments)
-
-
-def _clear_empty_lock(lock: Path) -> None:
-    """DSH fills its lock just after creating it. Killed in between, it would wait on that file for ever."""
-    with suppress(OSError):
-        while not (status := lock.stat()).st_size:
-            if abs(time.time() - status.st_mtime) > _EMPTY_LOCK_SECONDS:
-                lock.unlink()
-                return
-            time.sleep(0.05)
-
-
-@contextmanager
-def _dsh_lock(profile: Profile) -> Iterator[None]:
-    """DSH's own lock on the manifest: a file with its holder's process ID, invalid once that process ends."""
-    lock = profile.folder / _LOCK_NAME
-    while not _try_to_create(lock):
-        _let_dsh_take_its_lock(profile)
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            lock.unlink()
-
-
-def _try_to_create(lock: Path) -> bool:
-    # The file must appear with its content: DSH would wait on an empty one for ever.
-    draft = lock.with_name(f".{lock.name}.{os.getpid()}.tmp")
-    with writing(lock):
-        discard_drafts(lock)
-        draft.write_bytes(b"%d\n" % os.getpid())
-        try:
-            if sys.platform == "win32":
-                draft.rename(lock)
-            else:
-                lock.hardlink_to(draft)
-        except (FileExistsError, FileNotFoundError):
-            return False
-        finally:
-            draft.unlink(missing_ok=True)
-    return True
-
-
-def _let_dsh_take_its_lock(profile: Profile) -> None:
-    """For this query, which needs no pnpm, DSH waits for the lock or clears it, and creates the profile."""
-    if run_plugin_command(profile, "version-exemptions").code:
-        raise SiwcError(
-            Code.PROFILE_BUSY,
-            tr("DSH could not open {path} for a change.", path=profile.manifest_path),
-            tr(
-                "Check that the folder is writable and let any other plugin operation finish, then try again."
-            ),
-        )
+def is_link(path: Path | None) -> bool:
+    """A symbolic link or a Windows junction that leaves its node_modules. pnpm's own links stay inside."""
+    if path is None or not os.path.lexists(path):
+        return False
+    return not path.resolve().is_relative_to(path.parent.resolve())

@@ -4,92 +4,31 @@ DSH skips a listed bundle that it cannot load, so it boots whichever step a kill
 operation again finishes it.
 """
 
-import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import when_unshared, write_atomically, writing
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.locks import locked
-from siwc_desktop.dsh.host.archives import Archives, Package, read_files
-from siwc_desktop.dsh.host.manifest import (
-    create_profile,
-    read_manifest,
-    require_loadable,
-    run_plugin_command,
-    set_listed,
-)
+from siwc_desktop.dsh.host.archives import Archives, Package
+from siwc_desktop.dsh.host.manifest import Installed, InstallMethod, is_link, read_files
+from siwc_desktop.dsh.host.manifest_edits import create_profile, run_plugin_command, set_listed
 from siwc_desktop.dsh.host.process import JobStage, enter_stage
-from siwc_desktop.dsh.host.profiles import Profile, profile_names
+from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile
+from siwc_desktop.dsh.host.profiles import Profile
 
 _holding_the_lock = ContextVar("holding_the_lock", default=False)
 
 
-class InstallMethod(StrEnum):
-    PLUGIN_MANAGER = "plugin-manager"
-    SHARED_FOLDER = "shared-folder"
-
-
-class Installed(NamedTuple):
-    """What a profile holds of one package. After an interrupted operation, that may be a part of it."""
-
-    method: InstallMethod
-    #: Named in `dsh.profile.bundles`, so DSH tries to load it.
-    listed: bool
-    #: The copy that DSH would load.
-    folder: Path | None
-    #: What pnpm installed it from, if that was a file.
-    archive: Path | None
-    linked: bool
-
-    @property
-    def archive_missing(self) -> bool:
-        return self.archive is not None and not self.archive.is_file()
-
-    def files(self) -> dict[str, bytes]:
-        with suppress(OSError):
-            return read_files(self.folder) if self.folder else {}
-        return {}
-
-
 def installed(profile: Profile, name: str) -> Installed | None:
-    manifest = read_manifest(profile.manifest_path)
-    source, listed = manifest.dependencies.get(name), name in manifest.bundles
-    if source is None and not listed:
-        return None
-    folder = package_folder(profile, name)
-    path = profile.folder / source.removeprefix("file:") if source and source.startswith("file:") else None
-    archive = path if path and path.suffix == ".tgz" else None
-    # pnpm installs a `file:` folder as hard links to its files.
-    linked = (source or "").startswith("link:") or path != archive or bool(folder and _is_link(folder))
-    method = InstallMethod.SHARED_FOLDER if source is None else InstallMethod.PLUGIN_MANAGER
-    return Installed(method, listed, folder, archive, linked)
-
-
-def package_folder(profile: Profile, name: str) -> Path | None:
-    """Where DSH finds the package `name`: in the profile, or else in the shared folder."""
-    folders = (profile.folder / "node_modules" / name, profile.shared_modules / name)
-    return next((folder for folder in folders if (folder / "package.json").is_file()), None)
-
-
-def profiles_sharing(profile: Profile, name: str) -> list[str]:
-    """The other profiles that load the shared copy of `name`. Unreadable profiles are included."""
-    found = []
-    for other in profile_names(profile.home):
-        with suppress(SiwcError):
-            manifest = read_manifest(profile.home / "profiles" / other / "package.json")
-            if other == profile.name or name not in manifest.bundles or name in manifest.dependencies:
-                continue
-        found.append(other)
-    return found
+    """What the profile holds now."""
+    return read_profile(profile).installed(name)
 
 
 @contextmanager
@@ -107,14 +46,15 @@ def exclusively(data_folder: Path) -> Iterator[None]:
             _holding_the_lock.reset(token)
 
 
-def install_method(profile: Profile, name: str, *, trial: bool = True) -> InstallMethod:
+def install_method(files: ProfileFiles, name: str, *, trial: bool = True) -> InstallMethod:
     """How `name` would be changed now. Raises if it cannot be changed. Writes nothing.
 
     Without `trial`, a pnpm on PATH is taken to work.
     """
+    profile = files.profile
     profile.require_changeable()
-    require_loadable(profile)
-    found = installed(profile, name)
+    files.manifest.require_loadable()
+    found = files.installed(name)
     own_copy, shared_copy = profile.folder / "node_modules" / name, profile.shared_modules / name
     if profile.is_desktop:
         method = InstallMethod.PLUGIN_MANAGER
@@ -126,8 +66,8 @@ def install_method(profile: Profile, name: str, *, trial: bool = True) -> Instal
         )
     if (
         (found and found.linked)
-        or _is_link(own_copy)
-        or (method is InstallMethod.SHARED_FOLDER and _is_link(shared_copy))
+        or is_link(own_copy)
+        or (method is InstallMethod.SHARED_FOLDER and is_link(shared_copy))
     ):
         raise SiwcError(
             Code.INSTALL_LINKED,
@@ -154,7 +94,7 @@ def add_package(
     `repack` are installed ones that have lost their archives, any of which could make pnpm fail.
     """
     with exclusively(data_folder):
-        method = install_method(profile, package.name)
+        method = install_method(read_profile(profile), package.name)
         archived = [package, *repack] if method is InstallMethod.PLUGIN_MANAGER else repack
         if archived:
             _add_archives(Archives(data_folder, profile.home), profile, archived)
@@ -175,8 +115,9 @@ def add_package(
 def remove_package(data_folder: Path, profile: Profile, name: str) -> None:
     """Remove `name` from this profile. A shared copy stays while another profile lists it."""
     with exclusively(data_folder):
-        if found := installed(profile, name):
-            install_method(profile, name)
+        files = read_profile(profile)
+        if found := files.installed(name):
+            install_method(files, name)
             if found.method is InstallMethod.PLUGIN_MANAGER:
                 _plugin_manager(profile, "remove", name)
             set_listed(profile, name, False)
@@ -189,16 +130,23 @@ def remove_package(data_folder: Path, profile: Profile, name: str) -> None:
                         profile=profile.name,
                     ),
                 )
-        shared_copy = profile.shared_modules / name
-        if not _is_link(shared_copy) and not profiles_sharing(profile, name):
-            with writing(shared_copy):
-                _delete_folder(shared_copy)
+        delete_shared_copy(files, name)
         Archives(data_folder, profile.home).prune()
+
+
+def delete_shared_copy(files: ProfileFiles, name: str) -> None:
+    """For a package that this profile no longer lists. It stays while another profile does."""
+    folder = files.profile.shared_modules / name
+    if not is_link(folder) and not files.profiles_sharing(name):
+        _, aside = _discard_drafts(folder)
+        with writing(folder):
+            _set_aside(folder, aside)
+        _discard_drafts(folder)
 
 
 def _holds(profile: Profile, package: Package) -> bool:
     found = installed(profile, package.name)
-    return found is not None and found.files() == package.files
+    return found is not None and found.files == package.files
 
 
 def _add_archives(archives: Archives, profile: Profile, packages: Sequence[Package]) -> None:
@@ -244,36 +192,32 @@ def _run_pnpm(profile: Profile, *arguments: str) -> None:
 
 def _replace_folder(folder: Path, package: Package) -> None:
     """DSH sees the old copy, none or the new one, but never a mixture."""
-    draft = folder.with_name(f".{folder.name}.new")
+    draft, aside = _discard_drafts(folder)
+    with suppress(OSError):  # A copy that cannot be read is replaced.
+        if read_files(folder) == package.files:
+            return  # Another profile has just written it.
     with writing(folder):
-        shutil.rmtree(draft, ignore_errors=True)
         for name, data in package.files.items():
             write_atomically(draft / name, data, 0o644)
-        with _set_aside(folder):
+        _set_aside(folder, aside)
+        try:
             when_unshared(lambda: draft.rename(folder))
+        except BaseException:
+            with suppress(OSError):  # The first error says more.
+                aside.rename(folder)
+            raise
+    _discard_drafts(folder)
 
 
-def _delete_folder(folder: Path) -> None:
-    with _set_aside(folder):
-        shutil.rmtree(folder.with_name(f".{folder.name}.new"), ignore_errors=True)
-
-
-@contextmanager
-def _set_aside(folder: Path) -> Iterator[None]:
-    """Hide `folder` from DSH in one step. Delete it after the block, or put it back on failure."""
-    aside = folder.with_name(f".{folder.name}.old")
+def _discard_drafts(folder: Path) -> tuple[Path, Path]:
+    """Empty and return the places for the new and the old copy, which a kill may have left behind."""
+    draft, aside = (folder.with_name(f".{folder.name}.{suffix}") for suffix in ("new", "old"))
+    shutil.rmtree(draft, ignore_errors=True)
     shutil.rmtree(aside, ignore_errors=True)
+    return draft, aside
+
+
+def _set_aside(folder: Path, aside: Path) -> None:
+    """Hide `folder` from DSH in one step."""
     with suppress(FileNotFoundError):
         when_unshared(lambda: folder.rename(aside))
-    try:
-        yield
-    except BaseException:
-        with suppress(OSError):
-            aside.rename(folder)
-        raise
-    shutil.rmtree(aside, ignore_errors=True)
-
-
-def _is_link(path: Path) -> bool:
-    """A symbolic link or a Windows junction that leaves its node_modules. pnpm's own links stay inside."""
-    return os.path.lexists(path) and not path.resolve().is_relative_to(path.parent.resolve())

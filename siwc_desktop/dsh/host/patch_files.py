@@ -11,8 +11,16 @@ from siwc_desktop.base.files import normalized_text, read_limited
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.contract import OUR_BACKEND, PROVIDER_ID, TOP_LEVEL
-from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, parse_file, plugins, preset_id, walk
+from siwc_desktop.dsh.host.rows import (
+    ConfigRow,
+    Layer,
+    descendants,
+    items,
+    parse_file,
+    plugins,
+    preset_id,
+    walk,
+)
 
 
 class Mention(NamedTuple):
@@ -81,15 +89,10 @@ def read_patch_file(path: Path) -> PatchFile | None:
     return PatchFile(path, normalized_text(data), root)
 
 
-def read_patch_files(profile: Profile) -> list[PatchFile]:
-    """The profile's file, then the home's, which overrides it."""
-    return [file for path in profile.patch_paths if (file := read_patch_file(path))]
-
-
-def own_uses_of_backend(profile: Profile) -> list[BackendUse]:
+def own_uses_of_backend(files: list[PatchFile]) -> list[BackendUse]:
     """Where the user's files name our backend. It does not load once the plugin is gone."""
     uses = []
-    for file in read_patch_files(profile):
+    for file in files:
         for node, _, groups in file.mentions():
             if ConfigRow(node, groups).switched_off:
                 continue
@@ -100,17 +103,13 @@ def own_uses_of_backend(profile: Profile) -> list[BackendUse]:
     return list(dict.fromkeys(uses))
 
 
-def own_uses_of_provider(profile: Profile) -> list[tuple[Path, int]]:
+def own_uses_of_provider(files: list[PatchFile]) -> list[tuple[Path, int]]:
     """The lines of the user's files that choose our provider. DSH saves the default model there."""
     uses = (
-        (file.path, line) for file in read_patch_files(profile) for line in _choices_of_provider(file.root)
+        (file.path, node.value[key].line)
+        for file in files
+        for node in descendants(file.root)
+        for key in ("provider", "summarizationProvider")
+        if node.text(key) == PROVIDER_ID
     )
     return list(dict.fromkeys(uses))
-
-
-def _choices_of_provider(node: Node) -> Iterator[int]:
-    for key in ("provider", "summarizationProvider"):
-        if node.text(key) == PROVIDER_ID:
-            yield node.value[key].line
-    for child in node.value.values() if isinstance(node.value, dict) else items(node):
-        yield from _choices_of_provider(child)

@@ -74,6 +74,13 @@ def items(node: Node | None) -> list[Node]:
     return node.value if node and isinstance(node.value, list) else []
 
 
+def descendants(node: Node) -> Iterator[Node]:
+    """`node` itself, and every value in it at any depth."""
+    yield node
+    for child in node.value.values() if isinstance(node.value, dict) else items(node):
+        yield from descendants(child)
+
+
 def walk(rows: Node | None, groups: tuple[Node, ...] = ()) -> Iterator[ConfigRow]:
     """Every row of a list, and of the groups in it. A preset's plugins are a list of their own."""
     for node in items(rows):

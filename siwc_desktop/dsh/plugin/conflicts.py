@@ -1,14 +1,12 @@
 """What else in a profile stops the plugin from working. Only files are read: no plugin's code runs."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
-
-import msgspec
 
 from siwc_desktop.base import yaml
 from siwc_desktop.base.codes import Code
@@ -16,10 +14,9 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
-from siwc_desktop.dsh.host.manifest import read_manifest
-from siwc_desktop.dsh.host.packages import package_folder
-from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_provider, read_patch_file
-from siwc_desktop.dsh.host.profiles import Profile
+from siwc_desktop.dsh.host.manifest import Manifest, package_paths
+from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_provider
+from siwc_desktop.dsh.host.profile_files import LayerRow, ProfileFiles
 from siwc_desktop.dsh.host.rows import ConfigRow, value_of
 from siwc_desktop.dsh.plugin.launcher import ROW_ID
 
@@ -44,60 +41,16 @@ class Conflicts(NamedTuple):
     patch_problems: list[SiwcError]
 
 
-class LayerRow(NamedTuple):
-    node: yaml.Node
-    inserted: bool
-    groups: tuple[yaml.Node, ...]
-    path: Path
-    bundle: str | None
+@lru_cache(maxsize=8)
+def find_conflicts(files: ProfileFiles) -> Conflicts:
+    """Kept for each snapshot, because its status and its plan both ask, and this reads many scripts."""
+    overrides = [problem for row in files.rows if row.bundle is None and (problem := _override(row))]
+    return Conflicts(list(_rivals(files)), [*files.patch_problems, *overrides])
 
 
-class Layers(NamedTuple):
-    #: From the lowest layer to the highest. DSH's own bundles may be missing, as they can be inside it.
-    rows: list[LayerRow]
-    #: Why a patch file of the user's could not be read.
-    unreadable: list[SiwcError]
-
-
-class _BundleKeys(msgspec.Struct):
-    patch: str | list[str]
-
-
-class _DshKeys(msgspec.Struct):
-    bundle: _BundleKeys
-
-
-class _BundleManifest(msgspec.Struct):
-    dsh: _DshKeys
-
-
-def read_layers(profile: Profile) -> Layers:
-    rows: list[LayerRow] = []
-    problems = []
-    for bundle in read_manifest(profile.manifest_path).bundles:
-        # DSH skips a bundle that it cannot read, so that one cannot conflict.
-        with suppress(SiwcError, ValueError, msgspec.DecodeError):
-            rows += [row for path in _patch_paths(profile, bundle) for row in _rows(path, bundle)]
-    for path in profile.patch_paths:
-        try:
-            rows += _rows(path, None)
-        except SiwcError as error:
-            problems.append(error)
-    return Layers(rows, problems)
-
-
-def find_conflicts(profile: Profile) -> Conflicts:
-    rows, problems = read_layers(profile)
-    problems += [problem for row in rows if row.bundle is None and (problem := _override(row))]
-    return Conflicts(list(_rivals(profile, rows)), problems)
-
-
-def uninstall_warnings(profile: Profile) -> tuple[str, ...]:
+def uninstall_warnings(files: ProfileFiles) -> tuple[str, ...]:
     """Where the user's own patch files would still need the plugin."""
-    try:
-        uses, choices = own_uses_of_backend(profile), own_uses_of_provider(profile)
-    except SiwcError as error:
-        return (error.in_full,)
+    uses, choices = own_uses_of_backend(files.patch_files), own_uses_of_provider(files.patch_files)
     put_back = tr("Put DSH's own backend back there.")
     backends = (sentences(use.warning, put_back) for use in uses)
     providers = (
@@ -116,24 +69,10 @@ def uninstall_warnings(profile: Profile) -> tuple[str, ...]:
             path=row.path,
             line=row.node.line,
         )
-        for row in read_layers(profile).rows
+        for row in files.rows
         if row.bundle is None and value_of(row.node.get("config"), "searchProvider") == PROVIDER_ID
     )
-    return (*backends, *providers, *searches)
-
-
-def _patch_paths(profile: Profile, bundle: str) -> list[Path]:
-    folder = None if bundle.startswith(PLUGIN_PACKAGE) else package_folder(profile, bundle)
-    if folder is None:
-        return []
-    manifest = read_limited(folder / "package.json", yaml.MAX_BYTES) or b""
-    patch = msgspec.json.decode(manifest, type=_BundleManifest).dsh.bundle.patch
-    return [folder / name for name in ([patch] if isinstance(patch, str) else patch)]
-
-
-def _rows(path: Path, bundle: str | None) -> list[LayerRow]:
-    file = read_patch_file(path)
-    return [LayerRow(*mention, path, bundle) for mention in file.mentions()] if file else []
+    return (*(error.in_full for error in files.patch_problems), *backends, *providers, *searches)
 
 
 def _override(row: LayerRow) -> SiwcError | None:
@@ -153,7 +92,8 @@ def _override(row: LayerRow) -> SiwcError | None:
     )
 
 
-def _rivals(profile: Profile, rows: list[LayerRow]) -> Iterator[Rival]:
+def _rivals(files: ProfileFiles) -> Iterator[Rival]:
+    rows = files.rows
     # The last layer to set a key wins.
     disabled = {
         row.node.text("id"): ConfigRow(row.node).switched_off for row in rows if row.node.get("disabled")
@@ -168,7 +108,9 @@ def _rivals(profile: Profile, rows: list[LayerRow]) -> Iterator[Rival]:
         if any(map(is_off, (*row.groups, row.node))):
             continue
         configured = configs.get(row_id) is row and _configures_provider(row.node)
-        if configured or (row.inserted and _registers_provider(_scripts(profile, name, row.path.parent))):
+        if configured or (
+            row.inserted and _registers_provider(_scripts(files.manifest, name, row.path.parent))
+        ):
             yield Rival(row.bundle or name or row_id or "", row.bundle, row.path, row.node.line)
 
 
@@ -179,22 +121,22 @@ def _configures_provider(node: yaml.Node) -> bool:
     return bool(providers and providers.get(PROVIDER_ID))
 
 
-def _scripts(profile: Profile, module: str, base: Path) -> Iterator[Path]:
+def _scripts(manifest: Manifest, module: str, base: Path) -> Iterator[Path]:
     if module.startswith(".") or Path(module).is_absolute():
         yield base / module
         return
     package = "/".join(module.split("/")[: 2 if module.startswith("@") else 1])
-    folder = package_folder(profile, package) if package and package != PLUGIN_PACKAGE else None
-    for parent, folders, names in os.walk(folder) if folder else ():
-        folders[:] = [name for name in folders if name != "node_modules" and not name.startswith(".")]
-        yield from (Path(parent, name) for name in names if name.endswith((".js", ".mjs", ".cjs", ".ts")))
+    folder = manifest.package_folder(package) if package and package != PLUGIN_PACKAGE else None
+    for path in package_paths(folder) if folder else ():
+        if path.suffix in (".js", ".mjs", ".cjs", ".ts"):
+            yield path
 
 
 def _registers_provider(scripts: Iterator[Path]) -> bool:
     """A plugin that only sends requests to our provider names it too, but registers no adapter."""
     names_provider = registers = False
     for script in islice(scripts, _MAX_SCRIPTS):
-        with suppress(SiwcError, ValueError):
+        with suppress(SiwcError, ValueError):  # A script that cannot be read is no evidence of a rival.
             code = read_limited(script, _MAX_SCRIPT_BYTES) or b""
             names_provider = names_provider or _PROVIDER_ID_LITERAL.search(code) is not None
             registers = registers or b"registerAdapter" in code

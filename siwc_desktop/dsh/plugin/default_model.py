@@ -9,7 +9,7 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID, default_model_package
 from siwc_desktop.dsh.host.archives import Package
-from siwc_desktop.dsh.host.profiles import Profile
+from siwc_desktop.dsh.host.profile_files import ProfileFiles
 from siwc_desktop.dsh.plugin.row_bundles import (
     Origin,
     RowPatch,
@@ -96,27 +96,27 @@ class DefaultModel(NamedTuple):
         return None
 
 
-def read_default_model(profile: Profile) -> DefaultModel | None:
+def read_default_model(files: ProfileFiles) -> DefaultModel | None:
     """None if the profile has none, because its client names the model."""
-    rows = _rows(profile)
+    rows = _rows(files)
     if not rows:
         return None
-    patches = patches_of(profile, rows[0], default_model_package(profile.name))
+    patches = patches_of(files, rows[0], default_model_package(files.profile.name))
     choices = [_choice(patch) for patch in patches if patch.node.get("config")]
     ours = next((choice.model for choice in choices if choice.origin is Origin.THIS_APP), None)
     return choices[-1]._replace(ours=ours) if choices else DefaultModel()
 
 
-def default_model_bundle(profile: Profile, model: str) -> Package:
-    name = default_model_package(profile.name)
-    patch = [{"id": row, "config": {"provider": PROVIDER_ID, "model": model}} for row in _rows(profile)]
+def default_model_bundle(files: ProfileFiles, model: str) -> Package:
+    name = default_model_package(files.profile.name)
+    patch = [{"id": row, "config": {"provider": PROVIDER_ID, "model": model}} for row in _rows(files)]
     manifest = manifest_of(name, "Starts new sessions on a model of the ChatGPT plan.")
     # JSON is YAML in which a model's name cannot be mistaken for anything else.
     return Package(name, {"package.json": manifest, PATCH: as_json(patch)})
 
 
-def _rows(profile: Profile) -> tuple[str, ...]:
-    return next((_ROWS[name] for name in listed_bundles(profile) if name in _ROWS), (_AGENT_ROW,))
+def _rows(files: ProfileFiles) -> tuple[str, ...]:
+    return next((_ROWS[name] for name in listed_bundles(files) if name in _ROWS), (_AGENT_ROW,))
 
 
 def _choice(patch: RowPatch) -> DefaultModel:

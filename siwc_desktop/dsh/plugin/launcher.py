@@ -11,7 +11,8 @@ import msgspec
 from siwc_desktop import RESOURCES
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE
-from siwc_desktop.dsh.host.archives import Package, read_files
+from siwc_desktop.dsh.host.archives import Package
+from siwc_desktop.dsh.host.manifest import read_files
 
 ROW_ID = PLUGIN_PACKAGE
 
@@ -67,7 +68,7 @@ def plugin_package(launcher: Launcher) -> Package:
 
 
 def recorded_launcher(files: dict[str, bytes]) -> Launcher | None:
-    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):  # The status then calls the plugin incomplete.
         launcher = msgspec.json.decode(files.get(PATCH, b""), type=tuple[_Patch])[0].insert[0].config
         return launcher if launcher.command else None
     return None

@@ -15,14 +15,13 @@ from siwc_desktop.dsh.bridge.reports import PluginReport
 from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE
 from siwc_desktop.dsh.host.archives import Archives
 from siwc_desktop.dsh.host.location import location_file
-from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
+from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile, read_profiles
 from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, profile_names
-from siwc_desktop.dsh.plugin.changes import Plan, plan_uninstall
-from siwc_desktop.dsh.plugin.connect import about
+from siwc_desktop.dsh.plugin.changes import plan_uninstall
 from siwc_desktop.dsh.plugin.launcher import Launcher, recorded_launcher
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit, edits_to_leave
-from siwc_desktop.dsh.plugin.state import our_bundles, our_packages
+from siwc_desktop.dsh.plugin.plans import Plan, about
 
 _MAX_BYTES = 1 << 20
 
@@ -45,25 +44,26 @@ def plan_leaving(home: Home, environ: Mapping[str, str]) -> Leaving:
     leaving.warnings += _unknown_homes(home, homes)
     for folder in homes:
         staying_before, free = len(leaving.staying), []
-        for name in profile_names(folder):
-            # Only files are read at first, as DSH itself may be gone.
-            profile = Profile(name, Cli(Path(), folder, environ))
+        # Only files are read at first, as DSH itself may be gone.
+        cli = Cli(Path(), folder, environ)
+        for files in read_profiles(Profile(name, cli) for name in profile_names(folder)):
+            profile = files.profile
             try:
-                launcher = _launcher(profile)
+                launcher = _launcher(files)
                 if launcher and not _uses(launcher, home):
-                    leaving.staying.append((name, launcher))
-                    leaving.archives += _archives(profile)
+                    leaving.staying.append((profile.name, launcher))
+                    leaving.archives += _archives(files)
                     continue
-                free.append(profile)
-                if our_packages(profile):
-                    leaving.plans.append(plan_uninstall(_managed(profile, environ)))
+                free.append(files)
+                if files.our_packages:
+                    leaving.plans.append(plan_uninstall(read_profile(_managed(profile, environ))))
             except SiwcError as error:
-                if _may_hold_ours(profile):
+                if _may_hold_ours(files):
                     leaving.blockers.append(about(profile, error))
         # The home's own patch file also serves the profiles that stay.
         shared = len(leaving.staying) == staying_before
-        for profile in free:
-            _add_patch_notes(leaving, profile, shared=shared)
+        for files in free:
+            _add_patch_notes(leaving, files, shared=shared)
     leaving.edits, leaving.warnings = (
         list(dict.fromkeys(leaving.edits)),
         list(dict.fromkeys(leaving.warnings)),
@@ -75,7 +75,7 @@ def _dsh_homes(home: Home, environ: Mapping[str, str]) -> list[Path]:
     """The one in use, and any other that was chosen or has run the plugin with this data folder."""
     homes = [dsh_home(environ), location_file(home.root).read().existing_home]
     for path in sorted((home.root / "plugin-reports").glob("*.json")):
-        with suppress(SiwcError, ValueError):
+        with suppress(SiwcError, ValueError):  # A damaged report names no home. `_unknown_homes` warns of it.
             report = msgspec.json.decode(read_limited(path, _MAX_BYTES) or b"", type=PluginReport)
             homes.append(Path(report.dsh_home))
     distinct: dict[Path, Path] = {}
@@ -102,8 +102,8 @@ def _managed(profile: Profile, environ: Mapping[str, str]) -> Profile:
         raise error.replace(next_step=sentences(error.next_step, gone)) from None
 
 
-def _launcher(profile: Profile) -> Launcher | None:
-    plugin = installed(profile, PLUGIN_PACKAGE)
+def _launcher(files: ProfileFiles) -> Launcher | None:
+    plugin = files.installed(PLUGIN_PACKAGE)
     patch = read_limited(plugin.folder / PATCH, _MAX_BYTES) if plugin and plugin.folder else None
     return recorded_launcher({PATCH: patch}) if patch else None
 
@@ -113,25 +113,25 @@ def _uses(launcher: Launcher, home: Home) -> bool:
     return launcher.is_for(home.root) and bool(launcher.sandbox_url or not home.sandbox_url)
 
 
-def _may_hold_ours(profile: Profile) -> bool:
+def _may_hold_ours(files: ProfileFiles) -> bool:
     """A damaged profile that never had the plugin must not keep the user from leaving."""
-    with suppress(SiwcError):
-        text = read_limited(profile.manifest_path, _MAX_BYTES) or b""
-        return any(name.encode() in text for name in (PLUGIN_PACKAGE, *our_bundles(profile.name)))
+    with suppress(SiwcError):  # The caller then reports that the profile cannot be read.
+        text = read_limited(files.profile.manifest_path, _MAX_BYTES) or b""
+        return any(name.encode() in text for name in (PLUGIN_PACKAGE, *files.own_bundles))
     return True
 
 
-def _archives(profile: Profile) -> Iterator[Path]:
-    for name in our_packages(profile):
-        if (found := installed(profile, name)) and found.archive:
+def _archives(files: ProfileFiles) -> Iterator[Path]:
+    for name in files.our_packages:
+        if (found := files.installed(name)) and found.archive:
             yield found.archive
 
 
-def _add_patch_notes(leaving: Leaving, profile: Profile, *, shared: bool) -> None:
-    try:
-        for path in profile.patch_paths[: 2 if shared else 1]:
-            leaving.edits += edits_to_leave(path)
-        put_back = tr("Put DSH's own backend back there.")
-        leaving.warnings += [sentences(use.warning, put_back) for use in own_uses_of_backend(profile)]
-    except SiwcError as error:
-        leaving.warnings.append(error.in_full)
+def _add_patch_notes(leaving: Leaving, files: ProfileFiles, *, shared: bool) -> None:
+    for file in files.patch_files:
+        if shared or file.path == files.profile.patch_paths[0]:
+            leaving.edits += edits_to_leave(file)
+    put_back = tr("Put DSH's own backend back there.")
+    uses = own_uses_of_backend(files.patch_files)
+    leaving.warnings += [sentences(use.warning, put_back) for use in uses]
+    leaving.warnings += [error.in_full for error in files.patch_problems]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.contract import PROVIDER_ID
-from siwc_desktop.dsh.host.patch_files import read_patch_file
-from siwc_desktop.dsh.host.rows import items
+from siwc_desktop.dsh.host.patch_files import PatchFile
+from siwc_desktop.dsh.host.rows import descendants, items
 
 #: Each key that names a provider, with those that mean nothing without it.
 _CHOICES = {"provider": ("model", "reasoningEffort"), "summarizationProvider": ("summarizationModel",)}
@@ -38,10 +38,7 @@ class PatchEdit(NamedTuple):
         return "\n".join(f"{number:>{width}}  {text[:_MAX_LINE_LENGTH]}" for number, text in self.lines)
 
 
-def edits_to_leave(path: Path) -> list[PatchEdit]:
-    file = read_patch_file(path)
-    if file is None:
-        return []
+def edits_to_leave(file: PatchFile) -> list[PatchEdit]:
     entries, text = items(file.root), file.text.split("\n")
     whole = [] if file.root.flow else list(filter(_is_only_our_choice, entries))
     remove, change = set[int](), set[int]()
@@ -55,7 +52,9 @@ def edits_to_leave(path: Path) -> list[PatchEdit]:
             removable = not mapping.flow and len(keys) < len(mapping.value) and mapping.line not in lines
             (remove if removable else change).update(lines)
     return [
-        PatchEdit(path, tuple((n, text[n - 1]) for n in sorted(lines)), mixed, len(whole) == len(entries))
+        PatchEdit(
+            file.path, tuple((n, text[n - 1]) for n in sorted(lines)), mixed, len(whole) == len(entries)
+        )
         for lines, mixed in ((remove, False), (change, True))
         if lines
     ]
@@ -72,12 +71,11 @@ def _is_only_our_choice(entry: Node) -> bool:
     )
 
 
-def _choices(node: Node) -> Iterator[tuple[Node, list[str]]]:
-    for key, others in _CHOICES.items():
-        if node.text(key) == PROVIDER_ID:
-            yield node, [each for each in (key, *others) if each in node.value]
-    for child in _children(node):
-        yield from _choices(child)
+def _choices(entry: Node) -> Iterator[tuple[Node, list[str]]]:
+    for node in descendants(entry):
+        for key, others in _CHOICES.items():
+            if node.text(key) == PROVIDER_ID:
+                yield node, [each for each in (key, *others) if each in node.value]
 
 
 def _lines(entry: Node, text: list[str]) -> range:
@@ -92,7 +90,3 @@ def _lines(entry: Node, text: list[str]) -> range:
                 break
             last = number
     return range(first, last + 1)
-
-
-def _children(node: Node) -> list[Node]:
-    return list(node.value.values() if isinstance(node.value, dict) else items(node))

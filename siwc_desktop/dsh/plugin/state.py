@@ -1,7 +1,6 @@
 """Whether a profile holds the provider plugin, and whether that copy still fits this app."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -10,26 +9,19 @@ import msgspec
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import (
     CONTRACT,
     PATCH,
     PLUGIN_PACKAGE,
-    bundle_package,
-    default_model_package,
-    search_package,
 )
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.discovery import precedence
-from siwc_desktop.dsh.host.manifest import read_manifest
-from siwc_desktop.dsh.host.packages import Installed, installed, package_folder
-from siwc_desktop.dsh.host.profiles import Profile
+from siwc_desktop.dsh.host.manifest import Installed
+from siwc_desktop.dsh.host.profile_files import ProfileFiles
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher, plugin_package, recorded_launcher
 from siwc_desktop.dsh.states import PluginState
-
-_BUNDLE_NAME = re.compile(r"siwc-(compaction|default-model|search)-[a-z0-9_-]+")
 
 
 class Staleness(StrEnum):
@@ -77,59 +69,38 @@ class PluginStatus(NamedTuple):
         )
 
 
-def plugin_status(home: Home, profile: Profile) -> PluginStatus:
-    """Reads files only."""
-    found = installed(profile, PLUGIN_PACKAGE)
+def plugin_status(home: Home, files: ProfileFiles) -> PluginStatus:
+    found = files.installed(PLUGIN_PACKAGE)
     if found is None:
         return PluginStatus(PluginState.NOT_INSTALLED)
     if found.linked:
         return PluginStatus(PluginState.LINKED, found)
-    files = found.files()
-    recorded, wanted = recorded_launcher(files), current_launcher(home)
+    recorded, wanted = recorded_launcher(found.files), current_launcher(home)
     faults = {
         Staleness.INCOMPLETE: not found.listed or recorded is None,
-        Staleness.ARCHIVE_MISSING: found.archive_missing or bool(to_repack(profile)),
+        Staleness.ARCHIVE_MISSING: found.archive_missing or bool(to_repack(files, files.own_bundles)),
     }
     if recorded:
         command_exists = Path(recorded.command[0]).is_file()
+        as_shipped = {**plugin_package(wanted).files, PATCH: found.files[PATCH]}
         faults |= {
             Staleness.COMMAND_MISSING: not command_exists,
             Staleness.COMMAND_DIFFERS: command_exists and recorded.command != wanted.command,
             Staleness.DATA_FOLDER_DIFFERS: Path(recorded.home).resolve() != home.root.resolve(),
             Staleness.SANDBOX_DIFFERS: recorded.sandbox_url != wanted.sandbox_url,
-            Staleness.PLUGIN_DIFFERS: files != {**plugin_package(wanted).files, PATCH: files[PATCH]},
+            Staleness.PLUGIN_DIFFERS: found.files != as_shipped,
         }
     staleness = tuple(each for each in Staleness if faults.get(each))
     return PluginStatus(PluginState.STALE if staleness else PluginState.INSTALLED, found, recorded, staleness)
 
 
-def our_bundles(profile: str) -> tuple[str, ...]:
-    """The packages that need the plugin."""
-    return default_model_package(profile), search_package(profile), bundle_package(profile)
-
-
-def our_packages(profile: Profile) -> list[str]:
-    """What the profile holds of the plugin and its bundles."""
-    manifest, own = read_manifest(profile.manifest_path), (PLUGIN_PACKAGE, *our_bundles(profile.name))
-    names = dict.fromkeys((*manifest.bundles, *manifest.dependencies))
-    return [name for name in names if name in own or _is_copied_bundle(profile, name)]
-
-
-def _is_copied_bundle(profile: Profile, name: str) -> bool:
-    """A copied or renamed profile has bundles that are named after the original."""
-    folder = package_folder(profile, name) if _BUNDLE_NAME.fullmatch(name) else None
-    return folder is not None and b"SIWC Desktop" in (read_limited(folder / "package.json", 1 << 20) or b"")
-
-
-def to_repack(profile: Profile, names: Sequence[str] = ()) -> list[Package]:
-    """Each of our bundles, or of `names`, as it is installed, if its archive is gone."""
-    found = {name: installed(profile, name) for name in names or our_bundles(profile.name)}
-    lost = {
-        name: each.files()
-        for name, each in found.items()
-        if each and each.archive_missing and not each.linked
-    }
-    return [Package(name, files) for name, files in lost.items() if files]
+def to_repack(files: ProfileFiles, names: Iterable[str]) -> tuple[Package, ...]:
+    """Each of `names` as it is installed, if its archive is gone."""
+    return tuple(
+        Package(name, found.files)
+        for name in names
+        if (found := files.installed(name)) and found.archive_missing and not found.linked and found.files
+    )
 
 
 def require_supported(dsh_version: str) -> None:

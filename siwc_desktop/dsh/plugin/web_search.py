@@ -13,7 +13,7 @@ from siwc_desktop.dsh.compaction.bundle import fingerprint
 from siwc_desktop.dsh.compaction.composition import compose
 from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID, search_package
 from siwc_desktop.dsh.host.archives import Package
-from siwc_desktop.dsh.host.packages import installed
+from siwc_desktop.dsh.host.profile_files import ProfileFiles
 from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, walk
 from siwc_desktop.dsh.plugin.row_bundles import Origin, RowPatch, listed_bundles, manifest_of, patches_of
@@ -115,10 +115,10 @@ class WebSearch(NamedTuple):
         return SiwcError(Code.SEARCH_OVERRIDDEN, message, fix)
 
 
-def read_web_search(profile: Profile) -> WebSearch | None:
-    """None if the profile has no web service. Only files are read."""
-    patches, bundles = patches_of(profile, _ROW, search_package(profile.name)), listed_bundles(profile)
-    has_dshs_row = _BASE in bundles if profile.exists else _MINIMAL not in bundles
+def read_web_search(files: ProfileFiles) -> WebSearch | None:
+    """None if the profile has no web service."""
+    patches, bundles = patches_of(files, _ROW, search_package(files.profile.name)), listed_bundles(files)
+    has_dshs_row = _BASE in bundles if files.manifest.exists else _MINIMAL not in bundles
     if not (has_dshs_row or any(patch.node.get("name") for patch in patches)):
         return None
     configs = [patch for patch in patches if patch.node.get("config")]
@@ -131,17 +131,17 @@ def read_web_search(profile: Profile) -> WebSearch | None:
     else:
         search = WebSearch() if has_dshs_row else WebSearch(SearchState.UNNAMED, None)
     search = search._replace(chosen=any(patch.origin is Origin.THIS_APP for patch in configs))
-    return search._replace(problem=_problem(profile, search, patches))
+    return search._replace(problem=_problem(files, search, patches))
 
 
-def search_bundle(profile: Profile) -> Package:
+def search_bundle(files: ProfileFiles) -> Package:
     """A patch replaces a row's whole config, so ours repeats what the other bundles give. This runs DSH."""
-    name = search_package(profile.name)
-    rows = walk(compose(profile, own_patches=False).root)
+    name = search_package(files.profile.name)
+    rows = walk(compose(files.profile, own_patches=False).root)
     config = next((row.node.get("config") for row in rows if row.id == _ROW), None)
     others = config.plain() if config and isinstance(config.value, dict) else {}
     patch = yaml.dump([{"id": _ROW, "config": {**others, _KEY: PROVIDER_ID}}])
-    manifest = _manifest(name, patches_of(profile, _ROW, name))
+    manifest = _manifest(name, patches_of(files, _ROW, name))
     return Package(name, {"package.json": manifest, PATCH: patch.encode()})
 
 
@@ -171,10 +171,10 @@ def _manifest(name: str, patches: list[RowPatch]) -> bytes:
     return manifest_of(name, "Searches the web on the ChatGPT plan.", siwcDesktop=record)
 
 
-def _problem(profile: Profile, search: WebSearch, patches: list[RowPatch]) -> SiwcError | None:
-    name = search_package(profile.name)
-    ours = installed(profile, name) if search.origin is Origin.THIS_APP else None
-    if ours is None or ours.files().get("package.json") == _manifest(name, patches):
+def _problem(files: ProfileFiles, search: WebSearch, patches: list[RowPatch]) -> SiwcError | None:
+    name = search_package(files.profile.name)
+    ours = files.installed(name) if search.origin is Origin.THIS_APP else None
+    if ours is None or ours.files.get("package.json") == _manifest(name, patches):
         return None
     return SiwcError(
         Code.SEARCH_OUTDATED,

@@ -190,7 +190,7 @@ class Page(PageFrame):
                 self._broken.hide()
                 self._content.show()
 
-    def show_error(self, error: SiwcError, retry: Handler | None = None, *actions: QWidget) -> None:
+    def show_error(self, error: SiwcError, retry: Handler | None = None, *actions: QWidget) -> Notice:
         """Show `error` above the content, until it is dismissed, retried or cleared."""
 
         def again() -> None:
@@ -200,11 +200,11 @@ class Page(PageFrame):
 
         self.clear_error()
         self.error = error
-        self._errors.addWidget(
-            self.error_notice(error, retry and again, *actions, on_dismiss=self.clear_error)
-        )
+        notice = self.error_notice(error, retry and again, *actions, on_dismiss=self.clear_error)
+        self._errors.addWidget(notice)
         self._errors.setContentsMargins(0, 0, 0, 16)
         announce(self, error.message)
+        return notice
 
     def clear_error(self) -> None:
         self.error = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import time
+import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -12,25 +12,25 @@ from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.plugin.changes import Plan
-    from siwc_desktop.dsh.status import ProfileStatus
+    from siwc_desktop.dsh.plugin.plans import Plan
+    from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
-#: Limits how long an update of DSH behind a wrapper script, which no stamp shows, goes unnoticed.
-_REUSE_SECONDS = 300
+#: After this long, a page stops saying that DSH is not connected, as the user may have just fixed that.
+_PATIENCE_SECONDS = 0.3
 
 
 class Connection:
     def __init__(self, page: Page, on_read: Callable[[], object]) -> None:
         self._page, self._on_read = page, on_read
         self._reading = TaskSlot()
-        self.known = False
-        #: The files' stamp before the last read.
-        self._stamp: object = None
-        #: When that read began, if it found nothing wrong.
-        self._fine_at: float | None = None
-        #: Those that have the plugin.
+        self._status: DshStatus | SiwcError | None = None
+        #: Those that have the plugin, or cannot be read.
         self.profiles: list[ProfileStatus] = []
         self.updates: list[Plan] = []
+
+    @property
+    def known(self) -> bool:
+        return self._status is not None
 
     @property
     def connected(self) -> bool:
@@ -43,32 +43,29 @@ class Connection:
         return bool(defaults) and not any(default.on_plan for default in defaults)
 
     def check(self) -> None:
+        """Show what any page read last, and read again."""
+        self._show(self._page.harness.last_status)
         self._reading.replace(self._page.run(self._read()))
-
-    def forget(self) -> None:
-        """Make the next check run DSH, even if no file has changed."""
-        self._fine_at = None
 
     def start_connecting(self) -> None:
         self._page.go("harness", lambda page: page.start_connecting())
 
     async def _read(self) -> None:
         await self._page.shell.warmed.wait()
+        loop = asyncio.get_running_loop()
+        slow = loop.call_later(_PATIENCE_SECONDS, lambda: None if self.connected else self._show(None))
         try:
-            stamp, now = await self._page.harness.status_stamp(), time.monotonic()
-            if self.known and stamp != self._stamp:
-                # DSH takes a while to answer, and what the page says may no longer be true.
-                self.known, self.profiles, self.updates = False, [], []
-                self._on_read()
-            elif self._fine_at is not None and now - self._fine_at < _REUSE_SECONDS:
-                return
-            self._stamp = stamp
-            self.forget()
-            status = await self._page.harness.status(only_with_plugin=True)
-            if all(each.state is ProfileState.READY and not each.obstacle for each in status.profiles):
-                self._fine_at = now
-            self.profiles, self.updates = status.profiles, status.routine_updates
-        except SiwcError:  # The Harness page explains what is wrong with DSH.
-            self.profiles, self.updates, self._fine_at = [], [], None
-        self.known = True
+            self._show(await self._page.harness.status(only_with_plugin=True))
+        except SiwcError as error:  # The Harness page explains what is wrong with DSH.
+            self._show(error)
+        finally:
+            slow.cancel()
+
+    def _show(self, status: DshStatus | SiwcError | None) -> None:
+        if status is self._status:
+            return
+        self._status, self.profiles, self.updates = status, [], []
+        if status and not isinstance(status, SiwcError):
+            self.profiles = [each for each in status.profiles if each.state is not ProfileState.NOT_INSTALLED]
+            self.updates = status.routine_updates
         self._on_read()

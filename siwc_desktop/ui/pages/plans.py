@@ -1,38 +1,56 @@
-"""What a change to DSH would do, as the Harness and Models pages show it."""
+"""What a change to DSH would do, and where it failed, as the Harness and Models pages show it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from siwc_desktop.ui.kit.feedback import Notice
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.dsh.plugin.plans import Changes, Description
+from siwc_desktop.ui.kit.buttons import Handler
+from siwc_desktop.ui.kit.feedback import Notice, announce
 from siwc_desktop.ui.kit.groups import PADDING, Card
 from siwc_desktop.ui.kit.layout import STRETCH, Margins, boxed, vbox
 from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from siwc_desktop.base.errors import SiwcError
-    from siwc_desktop.dsh.plugin.plan_steps import Step
+from siwc_desktop.ui.pages.base import Page
 
 #: The inside of a dialog that shows a plan, and what its title and buttons take of the window's height.
 _WIDTH, _DIALOG_FRAME = 512, 170
 _BAR_GAP = 6
 
 
-def plan_view(steps: Sequence[Step], warnings: Sequence[str], failures: Sequence[SiwcError] = ()) -> QWidget:
-    parts: list[QWidget] = [Notice(Tone.WARNING, error.message, error.next_step) for error in failures]
-    parts += [Notice(Tone.WARNING, "", text) for text in warnings]
-    if steps:
+def plan_view(changes: Changes) -> QWidget:
+    parts: list[QWidget] = [
+        Notice(Tone.WARNING, each.message, each.next_step) for each in _by_cause(changes.failures)
+    ]
+    parts += [Notice(Tone.WARNING, "", text) for text in changes.warnings]
+    if steps := changes.descriptions:
         parts.append(Card(*(step_view(step, (PADDING, 8, PADDING, 8)) for step in steps)))
     return boxed(vbox(*parts, spacing=10))
 
 
-def step_view(step: Step, margins: Margins) -> QWidget:
+def show_failures(page: Page, failures: Sequence[SiwcError], retry: Handler | None) -> None:
+    """Every profile that failed, in one notice above the page's content."""
+    if not failures:
+        return
+    first, *others = _by_cause(failures)
+    notice = page.show_error(first, retry)
+    for error in others:
+        words = Label(error.message, Style.STRONG), Label(error.next_step, optional=True)
+        notice.add(boxed(vbox(*words, Label(error.code, Style.CAPTION), spacing=3, margins=(0, 10, 0, 0))))
+        announce(page, error.message)
+
+
+def _by_cause(failures: Sequence[SiwcError]) -> list[SiwcError]:
+    """Profiles that failed in the same way share one next step."""
+    causes: dict[tuple[str, str], list[SiwcError]] = {}
+    for error in failures:
+        causes.setdefault((error.code, error.next_step), []).append(error)
+    return [same[0].replace(message="\n".join(each.message for each in same)) for same in causes.values()]
+
+
+def step_view(step: Description, margins: Margins) -> QWidget:
     detail = Label(step.detail, Style.CAPTION, optional=True)
     return boxed(vbox(Label(step.text), detail, spacing=2, margins=margins))
 

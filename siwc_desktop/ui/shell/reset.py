@@ -16,7 +16,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import CHATGPT_URL
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit
-from siwc_desktop.dsh.plugin.plan_steps import Step
+from siwc_desktop.dsh.plugin.plans import Description
 from siwc_desktop.reset.flow import Outcome, Reset, ResetPlan
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog, confirm
@@ -126,7 +126,7 @@ def _body(window: QWidget, parts: Iterable[QWidget]) -> QWidget:
     return fitted(content, window)
 
 
-def _group(title: str, steps: Sequence[Step]) -> list[Group]:
+def _group(title: str, steps: Sequence[Description]) -> list[Group]:
     if not steps:
         return []
     group = Group(title)

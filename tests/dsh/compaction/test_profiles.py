@@ -19,6 +19,7 @@ from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
 from siwc_desktop.dsh.compaction.verdict import judge
 from siwc_desktop.dsh.contract import OUR_BACKEND, STOCK_BACKEND, TOP_LEVEL
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.states import PresetState
 from tests.support.commands import environment
 from tests.support.dsh import DesktopApp, write_program
@@ -140,13 +141,13 @@ def test_the_users_own_presets_are_automatic_and_a_bundle_leaves_them_out(dsh_ho
         ("mine", str(path)),
     ]
     assert list(prepare(coverage.survey).skipped) == ["standard", "mine"]
-    assert own_uses_of_backend(profile) == []
+    assert own_uses_of_backend(read_profile(profile).patch_files) == []
 
     path.write_text(text.replace(STOCK_BACKEND, OUR_BACKEND))
 
     after = states(read_coverage(profile))
     assert [name for name, state in after.items() if state is PresetState.OWN_ROW] == ["standard", "mine"]
-    assert [(use.preset, use.path) for use in own_uses_of_backend(profile)] == [
+    assert [(use.preset, use.path) for use in own_uses_of_backend(read_profile(profile).patch_files)] == [
         ("standard", path),
         ("mine", path),
     ]
@@ -197,7 +198,7 @@ def test_an_install_that_does_not_take_effect_undoes_itself(dsh_home, home, had_
     profile = connected(dsh_home, home, "web")
     if had_one:
         bundle_up(home, profile, "minimal")
-    previous, bundle = installed_bundle(profile), prepare(take_survey(profile)).bundle
+    previous, bundle = installed_bundle(read_profile(profile)), prepare(take_survey(profile)).bundle
     # As if someone saved an override in the moment after the bundle arrived.
     override = dsh_home.user / "override.yml"
     override.write_text(preset("ptc"))
@@ -209,7 +210,7 @@ def test_an_install_that_does_not_take_effect_undoes_itself(dsh_home, home, had_
     error = failure(deploy.install, home.root, dsh_home.profile("web"), bundle)
 
     assert (error.code, "ptc" in error.message) == ("COMPACTION_NOT_EFFECTIVE", True)
-    assert (installed_bundle(profile), dsh_home.manifest("web")) == (previous, manifest)
+    assert (installed_bundle(read_profile(profile)), dsh_home.manifest("web")) == (previous, manifest)
 
 
 #: Runs `siwc`, and dies just before the rename that would create a path with this ending.

@@ -13,8 +13,9 @@ import pytest
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.dsh.host.archives import Archives, Package
-from siwc_desktop.dsh.host.manifest import create_profile, run_plugin_command, set_listed
-from siwc_desktop.dsh.host.packages import InstallMethod, add_package, installed, remove_package
+from siwc_desktop.dsh.host.manifest import InstallMethod
+from siwc_desktop.dsh.host.manifest_edits import create_profile, run_plugin_command, set_listed
+from siwc_desktop.dsh.host.packages import add_package, installed, remove_package
 from tests.support.dsh import TOOLS, DesktopApp, link_folder, write_program
 from tests.support.waiting import until_blocking
 from tests.support.wine import not_under_wine
@@ -94,7 +95,7 @@ def test_the_shared_method_changes_only_the_list_and_keeps_a_copy_while_it_is_li
     remove_package(data, sdk, "sample")
     assert list(dsh_home.manifest("sdk").items()) == list(before.items())
     assert sdk.manifest_path.stat().st_mode == mode
-    assert installed(web, "sample").files() == sample(2).files
+    assert installed(web, "sample").files == sample(2).files
     remove_package(data, web, "sample")
     assert list(sdk.shared_modules.iterdir()) == archives(data) == []
 
@@ -228,8 +229,8 @@ def test_a_kill_at_any_step_of_the_shared_method_leaves_dsh_whole(dsh_home, data
                 break
             assert code == -signal.SIGKILL
             left = installed(profile, "sample")
-            assert (left.files() if left else {}) in ({}, sample(1).files, sample(2).files)
-            if (state := repr(left and left.files())) not in seen:
+            assert (left.files if left else {}) in ({}, sample(1).files, sample(2).files)
+            if (state := repr(left and left.files)) not in seen:
                 seen.add(state)
                 assert "id: llm" in dsh_home.dump("sdk").stdout
             if new:

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.dsh.host.packages import InstallMethod, install_method
+from siwc_desktop.dsh.host.manifest import InstallMethod
+from siwc_desktop.dsh.host.packages import install_method
 from siwc_desktop.dsh.host.process import batch_command, run_program
+from siwc_desktop.dsh.host.profile_files import read_profile
 from tests.support.dsh import DesktopApp, find_with, write_program
 
 WINDOWS_CLI = "DeepSeek Harness/resources/runtime/cli/bin/dsh.cmd"
@@ -155,12 +157,14 @@ def test_a_pnpm_that_cannot_run_counts_as_none_until_it_is_mended(user):
     write_program(user / "dsh", "")
     pnpm = write_program(user / "pnpm", 'echo >> "$0.runs"; exit 1')
     profile = find_with({"PATH": str(user), "DSH_HOME": str(user / ".dsh")}).profile("web")
-    assert install_method(profile, "sample", trial=False) is InstallMethod.PLUGIN_MANAGER
+    assert install_method(read_profile(profile), "sample", trial=False) is InstallMethod.PLUGIN_MANAGER
     assert not (user / "pnpm.runs").exists()
-    assert install_method(profile, "sample") is InstallMethod.SHARED_FOLDER
+    assert install_method(read_profile(profile), "sample") is InstallMethod.SHARED_FOLDER
 
     write_program(pnpm, 'echo >> "$0.runs"')
     assert (
-        install_method(profile, "sample") is install_method(profile, "sample") is InstallMethod.PLUGIN_MANAGER
+        install_method(read_profile(profile), "sample")
+        is install_method(read_profile(profile), "sample")
+        is InstallMethod.PLUGIN_MANAGER
     )
     assert (user / "pnpm.runs").read_text() == "\n\n"

@@ -17,9 +17,10 @@ from siwc_desktop.dsh.contract import (
     bundle_package,
 )
 from siwc_desktop.dsh.host import packages
-from siwc_desktop.dsh.host.archives import read_files
-from siwc_desktop.dsh.host.manifest import create_profile
+from siwc_desktop.dsh.host.manifest import read_files
+from siwc_desktop.dsh.host.manifest_edits import create_profile
 from siwc_desktop.dsh.host.packages import installed, remove_package
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install, plan_uninstall
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.states import Operation, PluginState
@@ -41,18 +42,18 @@ def install_bundle(home, profile):
 
 def test_uninstall_removes_the_bundle_first_and_restores_the_profile(dsh_home, home, monkeypatch):
     profile, before = dsh_home.profile("web"), dsh_home.dump("web").stdout
-    carry_out(home, plan_install(home, profile))
-    report = profile_status(home, profile)
+    carry_out(home, plan_install(home, read_profile(profile)))
+    report = profile_status(home, read_profile(profile))
     assert (report.state, report.compaction, report.bundle_in_force) == ("ready", None, False)
     install_bundle(home, profile)
-    report = profile_status(home, profile)
+    report = profile_status(home, read_profile(profile))
     assert (report.compaction, report.bundle_in_force, report.plan) == (None, True, None)
 
     unlisted, set_listed = [], packages.set_listed
     monkeypatch.setattr(
         packages, "set_listed", lambda *given: (unlisted.append(given[1]), set_listed(*given))
     )
-    carry_out(home, plan_uninstall(profile))
+    carry_out(home, plan_uninstall(read_profile(profile)))
     assert unlisted == [bundle_package("web"), PLUGIN_PACKAGE]
     assert dsh_home.dump("web").stdout == before
 
@@ -62,15 +63,15 @@ def test_a_bundle_left_without_the_plugin_is_reported_and_removable(dsh_home, ho
     dsh_home.install(home)
     install_bundle(home, profile)
     remove_package(home.root, profile, PLUGIN_PACKAGE)
-    report = profile_status(home, profile)
+    report = profile_status(home, read_profile(profile))
     assert ([problem.code for problem in report.problems], report.removable) == (["PLUGIN_MISSING"], True)
-    carry_out(home, plan_uninstall(profile))
+    carry_out(home, plan_uninstall(read_profile(profile)))
     assert installed(profile, bundle_package("sdk")) is None
 
 
 def test_only_the_plan_that_was_shown_is_carried_out(dsh_home, home):
     profile = dsh_home.profile("sdk")
-    shown = plan_install(home, profile)
+    shown = plan_install(home, read_profile(profile))
     assert (shown.action, dsh_home.snapshot()) == (Operation.INSTALL, {})
     dsh_home.install(home._replace(sandbox_url=None))
     before = dsh_home.snapshot()
@@ -78,11 +79,11 @@ def test_only_the_plan_that_was_shown_is_carried_out(dsh_home, home):
         carry_out(home, shown)
     assert dsh_home.snapshot() == before
 
-    update = plan_install(home, profile)
-    assert (update.action, update.steps[-1].detail) == (Operation.UPDATE, home.sandbox_url)
+    update = plan_install(home, read_profile(profile))
+    assert (update.action, update.descriptions[-1].detail) == (Operation.UPDATE, home.sandbox_url)
     carry_out(home, update)
     carry_out(home, update)  # As when another process got there first.
-    assert plan_install(home, profile).steps == ()
+    assert plan_install(home, read_profile(profile)).steps == ()
 
 
 @pytest.mark.parametrize(
@@ -92,10 +93,10 @@ def test_another_dsh_version_is_explained(dsh_home, home, tmp_path, version, obs
     dsh_home.install(home)
     script = f'[ "$1" = --version ] && echo {version} || exec "{dsh_home.command}" "$@"'
     dsh_home.variables["SIWC_DSH"] = str(write_program(tmp_path / "dsh", script))
-    report = profile_status(home, dsh_home.profile("sdk"))
+    report = profile_status(home, read_profile(dsh_home.profile("sdk")))
     assert (report.obstacle and report.obstacle.code) == obstacle
     assert (report.state, report.compaction) == ("blocked" if obstacle else "ready", None)
-    assert plan_uninstall(report.profile).steps
+    assert plan_uninstall(read_profile(report.profile)).steps
 
 
 def test_a_running_desktop_is_an_obstacle_only_to_a_change(dsh_home, home):
@@ -104,10 +105,10 @@ def test_a_running_desktop_is_an_obstacle_only_to_a_change(dsh_home, home):
     dsh_home.install(home, "desktop")
     profile = dsh_home.profile("desktop")
     with app.running():
-        report = profile_status(home, profile)
+        report = profile_status(home, read_profile(profile))
         assert (report.plugin.state, report.obstacle, report.problems) == (PluginState.INSTALLED, None, [])
         with pytest.raises(SiwcError, match="DESKTOP_RUNNING"):
-            plan_uninstall(profile)
+            plan_uninstall(read_profile(profile))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs the slashes of a macOS path")
@@ -116,7 +117,7 @@ def test_a_temporary_place_on_macos_is_not_recorded(dsh_home, home, monkeypatch)
         sys, "executable", "/private/var/T/AppTranslocation/1/d/SIWC Desktop.app/siwc-desktop"
     )
     with pytest.raises(SiwcError, match="APP_NOT_MOVED"):
-        plan_install(home, dsh_home.profile("sdk"))
+        plan_install(home, read_profile(dsh_home.profile("sdk")))
 
 
 def write_profile(dsh_home, name, *bundles):
@@ -134,7 +135,7 @@ def test_uninstall_names_each_line_that_chooses_our_route(dsh_home):
         f"- id: compaction-basic\n  config:\n    note: {PROVIDER_ID}\n    modelPolicies:\n"
         f"      - provider: other\n        summarizationProvider: {PROVIDER_ID}\n"
     )
-    places = [warning.partition(", chooses")[0] for warning in plan_uninstall(profile).warnings]
+    places = [warning.partition(", chooses")[0] for warning in plan_uninstall(read_profile(profile)).warnings]
     assert places == [f"{own}, line 3", f"{shared}, line 6"]
 
 
@@ -144,9 +145,9 @@ def test_our_backend_in_the_homes_patch_is_a_fault_only_where_it_would_run(dsh_h
     work = write_profile(dsh_home, "work", "@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app")
     shared = web.patch_paths[1]
     shared.write_text(preset("standard").replace(STOCK_BACKEND, OUR_BACKEND))
-    [problem] = profile_status(home, work).problems
+    [problem] = profile_status(home, read_profile(work)).problems
     assert (problem.code, problem.message.startswith(f"{shared}, line 22,")) == ("PLUGIN_MISSING", True)
-    assert profile_status(home, bare).problems == []
+    assert profile_status(home, read_profile(bare)).problems == []
 
 
 def test_the_released_plugin_works_and_is_offered_an_update(dsh_home, home):
@@ -156,10 +157,10 @@ def test_the_released_plugin_works_and_is_offered_an_update(dsh_home, home):
     packages.add_package(
         home.root, profile, current._replace(files={**released, PATCH: current.files[PATCH]})
     )
-    status = profile_status(home, profile)
+    status = profile_status(home, read_profile(profile))
     assert (status.connected, status.plugin.staleness) == (True, ("plugin-differs",))
     carry_out(home, status.plan)
-    assert profile_status(home, profile).state == "ready"
+    assert profile_status(home, read_profile(profile)).state == "ready"
     assert profile_coverage(home, profile).summary == "Compaction works on your plan."
 
 
@@ -169,5 +170,5 @@ def test_a_top_level_row_without_the_plugin_is_not_said_to_stop_sessions(dsh_hom
     profile.patch_paths[0].write_text(json.dumps(backend_rows({})))
     with SdkHost(dsh_home, other_provider_rows(dsh_home), provider="other", model="m") as host:
         assert host.session().run("hi").outcome == "completed"
-    [problem] = profile_status(home, profile).problems
+    [problem] = profile_status(home, read_profile(profile)).problems
     assert "long sessions cannot be compacted" in problem.message

@@ -12,9 +12,16 @@ from siwc_desktop.dsh.compaction.deploy import install
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
-from siwc_desktop.dsh.host.manifest import create_profile, set_listed
-from siwc_desktop.dsh.plugin.changes import carry_out, plan_default, plan_install, plan_uninstall
-from siwc_desktop.dsh.plugin.connect import carry_out_all, plan_connection, suggest
+from siwc_desktop.dsh.host.manifest_edits import create_profile, set_listed
+from siwc_desktop.dsh.host.profile_files import read_profile
+from siwc_desktop.dsh.plugin.changes import (
+    carry_out,
+    carry_out_all,
+    plan_default,
+    plan_install,
+    plan_uninstall,
+)
+from siwc_desktop.dsh.plugin.connect import Choices, plan_connection, suggest
 from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.dsh.plugin.row_bundles import Origin
 from siwc_desktop.dsh.status import profile_status
@@ -37,79 +44,79 @@ def choice(provider, model):
 def test_each_profile_has_its_own_default_until_it_is_uninstalled(home, dsh_home, pnpm):
     dsh_home.use_pnpm(pnpm)
     web, acp = dsh_home.profile("web"), dsh_home.profile("acp")
-    done = carry_out_all(home, plan_connection(home, [web, acp], "a", replace=False).plans)
+    done = carry_out_all(home, plan_connection(home, Choices([web, acp], "a")))
     assert (len(done.plans), done.failures) == (2, [])
     own_patch = web.patch_paths[0].read_bytes()
 
     shutil.rmtree(home.root / "dsh" / "archives", ignore_errors=True)
-    carry_out(home, plan_default(web, ODD))
+    carry_out(home, plan_default(read_profile(web), ODD))
     assert composed(dsh_home, "web") == (PROVIDER_ID, ODD)
     assert composed(dsh_home, "acp", "acp") == (PROVIDER_ID, "a")
-    assert [read_default_model(each).model for each in (web, acp)] == [ODD, "a"]
-    assert plan_default(web, ODD).steps == ()
+    assert [read_default_model(read_profile(each)).model for each in (web, acp)] == [ODD, "a"]
+    assert plan_default(read_profile(web), ODD).steps == ()
     assert web.patch_paths[0].read_bytes() == own_patch
 
-    carry_out(home, plan_uninstall(acp))
+    carry_out(home, plan_uninstall(read_profile(acp)))
     assert composed(dsh_home, "acp", "acp")[0] == "deepseek-official"
-    carry_out(home, plan_default(web, None))
-    assert read_default_model(web).origin is Origin.DSH
+    carry_out(home, plan_default(read_profile(web), None))
+    assert read_default_model(read_profile(web)).origin is Origin.DSH
     assert dsh_home.manifest("web")["dsh"]["profile"]["bundles"][2:] == [PLUGIN_PACKAGE]
 
 
 def test_the_users_own_choice_wins_and_another_bundles_does_not(home, dsh_home):
     web = dsh_home.profile("web")
-    carry_out(home, plan_install(home, web, model="a"))
+    carry_out(home, plan_install(home, read_profile(web), model="a"))
     dsh_home.add_bundle("web", "theirs", choice("other", "x"))
-    assert read_default_model(web)[:3] == (Origin.OTHER_BUNDLE, "other", "x")
-    carry_out(home, plan_default(web, "a"))
+    assert read_default_model(read_profile(web))[:3] == (Origin.OTHER_BUNDLE, "other", "x")
+    carry_out(home, plan_default(read_profile(web), "a"))
     assert composed(dsh_home, "web") == (PROVIDER_ID, "a")
 
     web.patch_paths[0].write_text(f"\ufeff# mine\r\n{choice('other', 'y')}\r\n", encoding="utf-8", newline="")
-    default = read_default_model(web)
+    default = read_default_model(read_profile(web))
     assert (default.provider, default.model) == composed(dsh_home, "web") == ("other", "y")
     assert default.problem(CATALOG).code == "DEFAULT_MODEL_OVERRIDDEN"
-    assert f"{web.patch_paths[0]}, line 2" in plan_default(web, "b").warnings[0]
+    assert f"{web.patch_paths[0]}, line 2" in plan_default(read_profile(web), "b").warnings[0]
 
     web.patch_paths[1].write_text(choice(PROVIDER_ID, "b"))
-    assert read_default_model(web).problem(CATALOG) is None
-    assert suggest(dsh_home.find(), CATALOG).model == "b"
+    assert read_default_model(read_profile(web)).problem(CATALOG) is None
+    assert suggest(dsh_home.find(), CATALOG).choices.model == "b"
 
 
 def test_a_default_that_cannot_work_is_reported_or_refused(home, dsh_home):
     web = dsh_home.profile("web")
     for name, code in (("web", "PLUGIN_NOT_INSTALLED"), ("sdk", "DEFAULT_MODEL_UNSUPPORTED")):
         with pytest.raises(SiwcError, match=code):
-            plan_default(dsh_home.profile(name), "a")
-    carry_out(home, plan_install(home, web))
-    assert read_default_model(web).problem(CATALOG).code == "DEFAULT_MODEL_OTHER"
-    carry_out(home, plan_default(web, "gone"))
-    assert read_default_model(web).problem(CATALOG).code == "DEFAULT_MODEL_RETIRED"
-    assert read_default_model(web).problem(None) is None
+            plan_default(read_profile(dsh_home.profile(name)), "a")
+    carry_out(home, plan_install(home, read_profile(web)))
+    assert read_default_model(read_profile(web)).problem(CATALOG).code == "DEFAULT_MODEL_OTHER"
+    carry_out(home, plan_default(read_profile(web), "gone"))
+    assert read_default_model(read_profile(web)).problem(CATALOG).code == "DEFAULT_MODEL_RETIRED"
+    assert read_default_model(read_profile(web)).problem(None) is None
 
     set_listed(web, PLUGIN_PACKAGE, False)
-    status = profile_status(home, web)
+    status = profile_status(home, read_profile(web))
     assert (status.blocker.code, status.removable) == ("PLUGIN_MISSING", True)
 
 
 @pytest.mark.parametrize("name", ["headless", "acp"])
 def test_a_compaction_bundle_is_not_upset(home, dsh_home, name):
     profile = dsh_home.profile(name)
-    carry_out(home, plan_install(home, profile))
+    carry_out(home, plan_install(home, read_profile(profile)))
     bundle = prepare(take_survey(profile)).bundle
-    carry_out(home, plan_default(profile, "a"))
+    carry_out(home, plan_default(read_profile(profile), "a"))
     install(home.root, profile, bundle)
-    carry_out(home, plan_default(profile, None))
-    carry_out(home, plan_default(profile, "b"))
-    status = profile_status(home, profile)
+    carry_out(home, plan_default(read_profile(profile), None))
+    carry_out(home, plan_default(read_profile(profile), "b"))
+    status = profile_status(home, read_profile(profile))
     assert (status.bundle_in_force, status.compaction, status.default.model) == (True, None, "b")
 
 
 def test_one_profiles_failure_leaves_the_others_connected(home, dsh_home):
     profiles = [dsh_home.profile(name) for name in ("web", "headless", "sdk")]
-    changes = plan_connection(home, profiles, "a", replace=False)
+    changes = plan_connection(home, Choices(profiles, "a"))
     profiles[1].folder.mkdir(parents=True)
     profiles[1].manifest_path.write_text("\ufeff{}", encoding="utf-8")
-    done = carry_out_all(home, changes.plans)
+    done = carry_out_all(home, changes)
     assert [plan.profile.name for plan in done.plans] == ["web", "sdk"]
     assert [(error.code, "headless" in error.message) for error in done.failures] == [
         ("PROFILE_HAS_BOM", True)
@@ -120,17 +127,17 @@ def test_a_profile_that_switches_the_plugin_off_is_not_connected(home, dsh_home)
     web, acp = dsh_home.profile("web"), dsh_home.profile("acp")
     create_profile(web)
     web.patch_paths[0].write_text(f"- {{id: {PLUGIN_PACKAGE}, disabled: true}}\n")
-    changes = plan_connection(home, [web, acp], "a", replace=True)
+    changes = plan_connection(home, Choices([web, acp], "a", replace_rivals=True))
     assert changes.names == "acp"
     assert [error.code for error in changes.failures] == ["PLUGIN_OVERRIDDEN"]
 
 
 def test_the_shared_copy_is_one_step_however_many_profiles_load_it(home, dsh_home):
     profiles = [dsh_home.profile(name) for name in ("web", "headless")]
-    carry_out_all(home, plan_connection(home, profiles, None, replace=False).plans)
+    carry_out_all(home, plan_connection(home, Choices(profiles, None)))
     shared = profiles[0].shared_modules / PLUGIN_PACKAGE
     (shared / "old.js").touch()
-    steps = plan_connection(home, profiles, None, replace=False).steps
+    steps = plan_connection(home, Choices(profiles, None)).descriptions
     assert [step.detail for step in steps] == [
         str(shared),
         "\n".join(str(each.manifest_path) for each in profiles),

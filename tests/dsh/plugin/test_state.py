@@ -12,6 +12,7 @@ from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, bundle_package
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.packages import add_package, installed
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin import launcher
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
@@ -38,9 +39,9 @@ def profile(dsh_home):
 
 
 def test_dsh_reads_back_exactly_what_was_recorded(dsh_home, home, profile):
-    assert plugin_status(home, profile).state is PluginState.NOT_INSTALLED
+    assert plugin_status(home, read_profile(profile)).state is PluginState.NOT_INSTALLED
     dsh_home.install(home)
-    assert plugin_status(home, profile).state is PluginState.INSTALLED
+    assert plugin_status(home, read_profile(profile)).state is PluginState.INSTALLED
     [row] = yaml.load(dsh_home.dump("sdk").stdout, "dump")
     assert row["config"] == {
         "command": [*bridge_command()],
@@ -62,19 +63,19 @@ def test_a_stale_record_is_explained_and_installing_mends_it(
     dsh_home, home, profile, change, expected, named
 ):
     add_package(home.root, profile, plugin_package(replace(current_launcher(home), **change)))
-    status = plugin_status(home, profile)
+    status = plugin_status(home, read_profile(profile))
     assert (status.state, status.staleness) == (PluginState.STALE, (expected,))
     assert named in status.explain(expected)
     dsh_home.install(home)
-    assert plugin_status(home, profile).state is PluginState.INSTALLED
+    assert plugin_status(home, read_profile(profile)).state is PluginState.INSTALLED
 
 
 def test_an_older_or_missing_copy_is_stale(home, profile):
     files = plugin_package(current_launcher(home)).files
     add_package(home.root, profile, Package(PLUGIN_PACKAGE, {**files, "index.js": b"// older"}))
-    assert plugin_status(home, profile).staleness == (Staleness.PLUGIN_DIFFERS,)
+    assert plugin_status(home, read_profile(profile)).staleness == (Staleness.PLUGIN_DIFFERS,)
     shutil.rmtree(profile.shared_modules)
-    assert plugin_status(home, profile).staleness == (Staleness.INCOMPLETE,)
+    assert plugin_status(home, read_profile(profile)).staleness == (Staleness.INCOMPLETE,)
 
 
 def test_a_deleted_data_folder_is_mended_for_the_plugin_and_the_repair(dsh_home, tmp_path):
@@ -85,15 +86,15 @@ def test_a_deleted_data_folder_is_mended_for_the_plugin_and_the_repair(dsh_home,
     add_package(home.root, profile, Package(name, bundle.files))
     order = dsh_home.manifest("web")["dsh"]
     installed(profile, name).archive.unlink()
-    assert plugin_status(home, profile).staleness == (Staleness.ARCHIVE_MISSING,)
+    assert plugin_status(home, read_profile(profile)).staleness == (Staleness.ARCHIVE_MISSING,)
 
     shutil.rmtree(home.root)
     shutil.rmtree(dsh_home.user / "pnpm-store")
     moved = Home(tmp_path / "moved")
-    carry_out(moved, plan_install(moved, profile))
-    assert plugin_status(moved, profile).state is PluginState.INSTALLED
+    carry_out(moved, plan_install(moved, read_profile(profile)))
+    assert plugin_status(moved, read_profile(profile)).state is PluginState.INSTALLED
     found = installed(profile, name)
-    assert (found.files(), dsh_home.manifest("web")["dsh"]) == (bundle.files, order)
+    assert (found.files, dsh_home.manifest("web")["dsh"]) == (bundle.files, order)
     assert found.archive.is_file()
 
 
@@ -130,11 +131,11 @@ def test_only_an_active_plugin_that_registers_the_provider_id_is_a_rival(dsh_hom
         "sdk", "other", "- insert: [{id: b, name: other}]", ADAPTER.replace(PROVIDER_ID, f"{PROVIDER_ID}-2")
     )
     dsh_home.add_bundle("sdk", "broken", "- [", ADAPTER)
-    assert find_conflicts(profile) == ([], [])
+    assert find_conflicts(read_profile(profile)) == ([], [])
     dsh_home.add_bundle("sdk", "@scope/rival", "- insert: [{id: c, name: '@scope/rival'}]", ADAPTER)
-    assert [rival.bundle for rival in find_conflicts(profile).rivals] == ["@scope/rival"]
+    assert [rival.bundle for rival in find_conflicts(read_profile(profile)).rivals] == ["@scope/rival"]
     profile.patch_paths[0].write_text("- {id: c, disabled: true}")
-    assert find_conflicts(profile).rivals == []
+    assert find_conflicts(read_profile(profile)).rivals == []
 
 
 def test_a_rival_in_the_users_own_patch_is_placed(profile):
@@ -143,7 +144,10 @@ def test_a_rival_in_the_users_own_patch_is_placed(profile):
     text = "# mine\n- insert:\n  - {name: ./mine.mjs, config: !!js a()}\n"
     own.write_text(text, "utf-8-sig", newline="\r\n")
     shared.write_text(f"- id: llm-pi-ai\n  config: {{providers: {{{PROVIDER_ID}: {{}}}}}}\n")
-    assert find_conflicts(profile) == ([("./mine.mjs", None, own, 3), ("llm-pi-ai", None, shared, 1)], [])
+    assert find_conflicts(read_profile(profile)) == (
+        [("./mine.mjs", None, own, 3), ("llm-pi-ai", None, shared, 1)],
+        [],
+    )
 
 
 @pytest.mark.parametrize(
@@ -159,7 +163,7 @@ def test_a_rival_in_the_users_own_patch_is_placed(profile):
 )
 def test_a_patch_that_stops_dsh_or_the_plugin_is_reported(profile, patch, code, words):
     profile.patch_paths[0].write_text(patch)
-    [problem] = find_conflicts(profile).patch_problems
+    [problem] = find_conflicts(read_profile(profile)).patch_problems
     assert problem.code == code
     assert words in problem.message
     assert str(profile.patch_paths[0]) in problem.message
@@ -171,6 +175,6 @@ def test_a_rival_in_a_group_counts_while_the_group_is_on(profile):
     own, shared = profile.patch_paths
     (profile.folder / "mine.mjs").write_text(ADAPTER)
     own.write_text("- insert:\n  - id: g\n    group: true\n    config:\n    - {name: ./mine.mjs}\n")
-    assert find_conflicts(profile).rivals == [("./mine.mjs", None, own, 5)]
+    assert find_conflicts(read_profile(profile)).rivals == [("./mine.mjs", None, own, 5)]
     shared.write_text("- {id: g, disabled: true}")
-    assert find_conflicts(profile).rivals == []
+    assert find_conflicts(read_profile(profile)).rivals == []

@@ -7,15 +7,18 @@ import pytest
 from siwc_desktop.base import yaml
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, search_package
-from siwc_desktop.dsh.host.manifest import set_listed
+from siwc_desktop.dsh.host.manifest_edits import set_listed
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import (
     carry_out,
+    carry_out_all,
     plan_install,
     plan_search,
     plan_uninstall,
     plan_uninstall_everywhere,
 )
-from siwc_desktop.dsh.plugin.connect import carry_out_all, plan_connection, suggest
+from siwc_desktop.dsh.plugin.connect import Choices, plan_connection, suggest
+from siwc_desktop.dsh.plugin.plan_steps import SearchOnPlan
 from siwc_desktop.dsh.plugin.web_search import read_web_search
 from siwc_desktop.dsh.status import profile_status
 
@@ -32,55 +35,70 @@ def choice(**config):
 
 def test_it_is_on_only_where_chosen_outlasts_an_update_and_goes_with_the_plugin(home, dsh_home):
     web, minimal, acp = map(dsh_home.profile, ("web", "sdk-minimal", "acp"))
-    assert (read_web_search(web).state, read_web_search(minimal)) == ("deepseek", None)
-    done = carry_out_all(home, plan_connection(home, [web, minimal], None, replace=False, search=True).plans)
-    assert ([plan.search for plan in done.plans], done.failures) == ([True, False], [])
-    assert suggest(dsh_home.find(), None).search
-    carry_out(home, plan_install(home, acp))
-    assert (read_web_search(acp).state, read_web_search(minimal)) == ("deepseek", None)
-    assert not suggest(dsh_home.find(), None).search
+    assert (read_web_search(read_profile(web)).state, read_web_search(read_profile(minimal))) == (
+        "deepseek",
+        None,
+    )
+    done = carry_out_all(home, plan_connection(home, Choices([web, minimal], search=True)))
+    assert ([SearchOnPlan(False) in plan.steps for plan in done.plans], done.failures) == ([True, False], [])
+    assert suggest(dsh_home.find(), None).choices.search
+    carry_out(home, plan_install(home, read_profile(acp)))
+    assert (read_web_search(read_profile(acp)).state, read_web_search(read_profile(minimal))) == (
+        "deepseek",
+        None,
+    )
+    assert not suggest(dsh_home.find(), None).choices.search
 
     (web.shared_modules / PLUGIN_PACKAGE / "search.js").unlink()
-    assert profile_status(home, web).plugin.staleness == ("plugin-differs",)
-    carry_out(home, plan_install(home, web))
+    assert profile_status(home, read_profile(web)).plugin.staleness == ("plugin-differs",)
+    carry_out(home, plan_install(home, read_profile(web)))
     assert composed(dsh_home) == {"searchProvider": PROVIDER_ID, "fetchProvider": "http"}
-    assert (read_web_search(web).problem, plan_search(web, True).steps) == (None, ())
+    assert (read_web_search(read_profile(web)).problem, plan_search(read_profile(web), True).steps) == (
+        None,
+        (),
+    )
 
     set_listed(web, PLUGIN_PACKAGE, False)
-    status = profile_status(home, web)
+    status = profile_status(home, read_profile(web))
     assert (status.search_problem.code, status.removable) == ("PLUGIN_MISSING", True)
-    plans, failures = plan_uninstall_everywhere(dsh_home.env)
-    assert carry_out_all(home, plans).failures == failures == []
-    assert composed(dsh_home)["searchProvider"] == read_web_search(web).provider == "deepseek-official"
+    assert carry_out_all(home, plan_uninstall_everywhere(dsh_home.env)).failures == []
+    assert (
+        composed(dsh_home)["searchProvider"]
+        == read_web_search(read_profile(web)).provider
+        == "deepseek-official"
+    )
     assert not list(web.shared_modules.glob("siwc*"))
     for profile, code in ((web, "PLUGIN_NOT_INSTALLED"), (minimal, "SEARCH_UNSUPPORTED")):
         with pytest.raises(SiwcError, match=code):
-            plan_search(profile, True)
+            plan_search(read_profile(profile), True)
 
 
 def test_another_bundles_config_is_kept_and_the_users_own_is_neither_copied_nor_overridden(home, dsh_home):
     web = dsh_home.profile("web")
-    carry_out(home, plan_install(home, web))
+    carry_out(home, plan_install(home, read_profile(web)))
     theirs = "- {id: web, config: {searchProvider: exa, fetchProvider: !!js \"'their' + 's'\"}}"
     dsh_home.add_bundle("web", "theirs", theirs)
-    assert read_web_search(web).summary == "Search uses the provider exa."
+    assert read_web_search(read_profile(web)).summary == "Search uses the provider exa."
     own = f"\ufeff# mine\r\n{choice(searchProvider='mine', fetchProvider='mine')}\r\n".encode()
     web.patch_paths[0].write_bytes(own)
 
-    plan = plan_search(web, True)
+    plan = plan_search(read_profile(web), True)
     assert f"{web.patch_paths[0]}, line 2, sets up web search" in plan.warnings[0]
     carry_out(home, plan)
     assert web.patch_paths[0].read_bytes() == own
-    assert read_web_search(web).provider == composed(dsh_home)["searchProvider"] == "mine"
+    assert read_web_search(read_profile(web)).provider == composed(dsh_home)["searchProvider"] == "mine"
 
     web.patch_paths[0].write_text("[]")
     assert composed(dsh_home) == {"searchProvider": PROVIDER_ID, "fetchProvider": yaml.Js("'their' + 's'")}
-    assert (read_web_search(web).on_plan, read_web_search(web).problem) == (True, None)
+    assert (read_web_search(read_profile(web)).on_plan, read_web_search(read_profile(web)).problem) == (
+        True,
+        None,
+    )
     set_listed(web, "theirs", False)
-    assert read_web_search(web).problem.code == "SEARCH_OUTDATED"
+    assert read_web_search(read_profile(web)).problem.code == "SEARCH_OUTDATED"
     set_listed(web, "theirs", True)
-    assert read_web_search(web).origin == "other-bundle"
-    carry_out(home, plan_search(web, True))
+    assert read_web_search(read_profile(web)).origin == "other-bundle"
+    carry_out(home, plan_search(read_profile(web), True))
     assert dsh_home.manifest("web")["dsh"]["profile"]["bundles"][-1] == search_package("web")
 
     for patch, state in (
@@ -90,6 +108,9 @@ def test_another_bundles_config_is_kept_and_the_users_own_is_neither_copied_nor_
         (choice(searchProvider=PROVIDER_ID), "plan"),
     ):
         web.patch_paths[1].write_text(patch)
-        assert (read_web_search(web).state, read_web_search(web).locked) == (state, True)
-    assert "overrides this choice" in plan_search(web, False).warnings[0]
-    assert "chooses this plugin for web search" in plan_uninstall(web).warnings[0]
+        assert (read_web_search(read_profile(web)).state, read_web_search(read_profile(web)).locked) == (
+            state,
+            True,
+        )
+    assert "overrides this choice" in plan_search(read_profile(web), False).warnings[0]
+    assert "chooses this plugin for web search" in plan_uninstall(read_profile(web)).warnings[0]

@@ -285,23 +285,18 @@ async def test_a_limited_account_is_marked_and_is_not_said_to_use_the_plan(retur
         assert "Using ChatGPT plan" not in text_of(window)
 
 
-async def test_a_visit_runs_dsh_only_after_a_change_or_a_refresh(returning, dsh_home, monkeypatch):
-    async def reads_after(action):
-        before = len(reads)
-        action()
-        await page._connection._reading.wait()
-        return len(reads) - before
-
+async def test_a_visit_keeps_the_card_while_it_reads_dsh_again(returning, dsh_home):
     await asyncio.to_thread(dsh_home.install, returning.home)
     async with open_window(returning, environ=dsh_home.env) as window:
         await sees(page := window.page, "Using ChatGPT plan")
-        reads, status = [], page.harness.status
-        monkeypatch.setattr(page.harness, "status", lambda **only: reads.append(only) or status(**only))
-        assert await reads_after(page.shown) == 0
-        assert await reads_after(page.reload) == 1
+        page.shown()
+        assert "Using ChatGPT plan" in text_of(page)
+        await page._connection._reading.wait()
+
         switched_off = f"- id: {PLUGIN_PACKAGE}\n  disabled: true\n"
         write_atomically(dsh_home.profile("sdk").patch_paths[1], switched_off.encode())
-        assert await reads_after(page.shown) == 1
+        page.shown()
+        await page._connection._reading.wait()
         assert "Using ChatGPT plan" not in text_of(page)
 
 

@@ -16,7 +16,7 @@ async def test_a_cancel_that_comes_too_late_does_not_hide_the_result(provider):
 
     async with open_window(provider, "timing") as window:
         progress = window.page.add(ChangeProgress(window.page))
-        change = asyncio.create_task(progress.run("Changing…", window.context.harness._run(write)))
+        change = asyncio.create_task(progress.run("Changing…", window.context.harness.run(write)))
         await sees(window, "This cannot be cancelled now.")
         cancel = find(window, "Cancel")
         assert not cancel.isEnabled()

@@ -15,6 +15,7 @@ from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import installed_bundle, take_survey
 from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.dsh.harness import Harness
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.ui.kit.indicators import Pill
 from siwc_desktop.ui.pages.compaction.review import ReviewPane
 from tests.support.presets import group, inserted, large_bundle, preset, tool
@@ -98,7 +99,7 @@ async def test_install_waits_for_the_verdict_and_takes_the_bytes_on_screen(
         await click(window, "Install…")
         await click(await dialog(window), "Install")
         await sees(window, "Compaction works on your plan")
-        assert installed_bundle(profile) == bundle
+        assert installed_bundle(read_profile(profile)) == bundle
 
         assert not find(window, "Review bundle").isEnabled()
         await click(window, "Options")
@@ -109,7 +110,7 @@ async def test_install_waits_for_the_verdict_and_takes_the_bytes_on_screen(
         await click(window, "Install…")
         await click(await dialog(window), "Install")
         await sees(window, "has changed since this bundle was prepared")
-        assert installed_bundle(profile) == bundle
+        assert installed_bundle(read_profile(profile)) == bundle
 
 
 async def test_the_plugin_is_enough_and_a_bundle_can_be_added_and_rolled_back(provider, dsh_home):

@@ -10,6 +10,7 @@ from siwc_desktop.core.catalog.context import with_override
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.compaction.composition import compose
 from siwc_desktop.dsh.compaction.survey import installed_bundle
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.simulator import faults
 from tests.support.hosts import MODEL, SdkHost, WebHost, is_summary
 from tests.support.waiting import until
@@ -123,7 +124,7 @@ async def test_clicks_in_the_window_install_a_bundle_and_roll_it_back(world, nam
         window.page.show_profile(name)
         await click(window, "Review bundle")
         await cancel_while_waiting(window, "Install…", "Install")
-        assert installed_bundle(profile) is None
+        assert installed_bundle(read_profile(profile)) is None
         await click(window, "Install…")
         await click(await dialog(window), "Install")
         await sees(window, "The bundle is installed.")
@@ -132,7 +133,7 @@ async def test_clicks_in_the_window_install_a_bundle_and_roll_it_back(world, nam
         await asyncio.to_thread(drive, world, assert_compacts, *triggers)
 
         await cancel_while_waiting(window, "Roll back…", "Roll back")
-        assert installed_bundle(profile) is not None
+        assert installed_bundle(read_profile(profile)) is not None
         await click(window, "Roll back…")
         await click(await dialog(window), "Roll back")
         await sees(window, "The bundle was removed.")

@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QCheckBox
 
 from siwc_desktop.dsh.host.packages import add_package
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.state import plugin_status
 from siwc_desktop.simulator import approve
@@ -69,7 +70,7 @@ async def test_after_an_app_update_one_click_updates_every_profile(signed_in, ds
         assert "Needs attention" not in text_of(window)
         await click(window, "Update all profiles")
         await sees(window, "The plugin is up to date in web, sdk.")
-    assert [plugin_status(home, dsh_home.profile(name)).staleness for name in names] == [(), ()]
+    assert [plugin_status(home, read_profile(dsh_home.profile(name))).staleness for name in names] == [(), ()]
 
 
 async def test_a_click_puts_no_focus_ring_on_the_next_step(provider):

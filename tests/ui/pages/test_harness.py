@@ -1,15 +1,29 @@
+import codecs
+
 from msgspec.structs import replace
 from PySide6.QtWidgets import QCheckBox
 
 from siwc_desktop.dsh.contract import OUR_BACKEND, PLUGIN_PACKAGE, PROVIDER_ID
-from siwc_desktop.dsh.host.manifest import create_profile
+from siwc_desktop.dsh.host.manifest_edits import create_profile
 from siwc_desktop.dsh.host.packages import add_package, installed
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.host.profiles import profile_names
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.state import plugin_status
 from tests.support.dsh import DesktopApp, HangingDsh, write_program
 from tests.support.waiting import until
-from tests.support.window import choose_path, click, dialog, find, open_window, pick, sees, settle, text_of
+from tests.support.window import (
+    choose_path,
+    click,
+    dialog,
+    find,
+    go,
+    open_window,
+    pick,
+    sees,
+    settle,
+    text_of,
+)
 
 
 async def test_connecting_changes_only_what_was_ticked_and_uninstalling_undoes_it(signed_in, dsh_home):
@@ -52,7 +66,7 @@ async def test_a_moved_app_and_a_rival_are_each_fixed_in_one_click(provider, dsh
         assert current_launcher(home).command[0] in text_of(window)
         await click(window, "Update")
         await sees(window, "Connected")
-        assert plugin_status(home, profile).launcher == current_launcher(home)
+        assert plugin_status(home, read_profile(profile)).launcher == current_launcher(home)
 
         dsh_home.add_bundle(
             "sdk", "rival", "- insert: [{name: rival}]", f"registerAdapter(['{PROVIDER_ID}'])"
@@ -139,6 +153,48 @@ async def test_a_failed_install_is_shown_and_can_be_retried(provider, dsh_home):
         await click(window, "Try again")
         await click(await dialog(window), "Connect")
         await sees(window, "DSH is connected in sdk.")
+
+
+async def test_every_profile_that_fails_to_connect_is_shown(provider, dsh_home):
+    web, headless, acp = map(dsh_home.profile, ("web", "headless", "acp"))
+    create_profile(web)
+    web.patch_paths[0].write_text(f"- {{id: {PLUGIN_PACKAGE}, disabled: true}}\n")
+    web.shared_modules.write_text("a file in the folder's place")
+    async with open_window(provider, "harness", environ=dsh_home.env) as window:
+        await click(window, "Connect…")
+        await click(await dialog(window), "Connect")
+        error = await until(lambda: window.page.error)
+        shown = text_of(find(window, error.message))
+    assert [shown.count(f"Profile {each.name}: ") for each in (web, headless, acp)] == [1, 1, 1]
+    assert [shown.count(text) for text in ("PLUGIN_OVERRIDDEN", "STORE_UNWRITABLE", "Try again")] == [1, 1, 1]
+
+
+async def test_every_profile_that_fails_to_update_is_shown(provider, dsh_home):
+    profiles = [dsh_home.profile(name) for name in ("web", "sdk", "acp")]
+    for profile in profiles:
+        dsh_home.install(provider.home, profile.name)
+    (profiles[0].shared_modules / PLUGIN_PACKAGE / "old.js").touch()
+    async with open_window(provider, "harness", environ=dsh_home.env) as window:
+        await sees(window, "The plugin has an update for web, sdk, acp.")
+        for profile in profiles[1:]:
+            profile.manifest_path.write_bytes(codecs.BOM_UTF8 + profile.manifest_path.read_bytes())
+        await click(window, "Update all profiles")
+        await sees(window, "The plugin is up to date in web.")
+        shown = text_of(find(window, window.page.error.message))
+    assert [f"Profile {each.name}: " in shown for each in profiles] == [False, True, True]
+
+
+async def test_leaving_after_an_uninstall_never_shows_the_old_connection(signed_in, dsh_home):
+    await signed_in.acknowledge_plan_notice()
+    dsh_home.install(signed_in.home)
+    async with open_window(signed_in, environ=dsh_home.env) as window:
+        await sees(window, "Using ChatGPT plan")
+        await pick(await go(window, "harness"), "More for profile sdk", "Uninstall…")
+        await click(await dialog(window), "Uninstall")
+        await sees(window, "Not connected")
+        window.go("account")
+        await until(lambda: window.page.name == "account")
+        assert "Using ChatGPT plan" not in text_of(window)
 
 
 async def test_a_dsh_that_hangs_delays_neither_a_save_nor_closing(provider, tmp_path):

@@ -2,6 +2,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from siwc_desktop.dsh.contract import search_package
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.web_search import read_web_search
 from siwc_desktop.ui.kit.text import Label
 from tests.support.waiting import until
@@ -34,7 +35,7 @@ async def test_search_is_offered_unticked_and_its_switch_shows_what_is_in_force(
         QTest.keyClick(find(window, SWITCH), Qt.Key.Key_Space)
         await sees(window, "DSH uses its own search, which needs a DeepSeek key.")
         assert "restart it for the change to apply" in text_of(find(window, "web"))
-        assert not read_web_search(profile).on_plan
+        assert not read_web_search(read_profile(profile)).on_plan
         await until(lambda: window.focusWidget() is find(window, SWITCH))
 
         profile.patch_paths[0].write_text("- {id: web, config: {searchProvider: <b>exa}}")

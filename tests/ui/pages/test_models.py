@@ -11,6 +11,7 @@ from siwc_desktop.base.locks import locked
 from siwc_desktop.core.catalog.context import read_size
 from siwc_desktop.core.home import USAGE_URL
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
 from siwc_desktop.ui.kit.feedback import Notice
@@ -84,7 +85,7 @@ async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(sig
         await click(window, "Test this model")
         await sees(window, "Limit reached")
         assert "Using ChatGPT plan" not in text_of(window)
-    assert read_default_model(dsh_home.profile("web")).model == "sample-2.1-orion"
+    assert read_default_model(read_profile(dsh_home.profile("web"))).model == "sample-2.1-orion"
 
 
 async def test_signed_out_it_leads_to_the_account_page(provider):

@@ -100,7 +100,6 @@ class AccountPage(Page):
             self._drawn = None  # The notices show an age, so draw them again next time.
 
     def reload(self) -> None:
-        self._connection.forget()
         self.redraw()
         self.shown()
 

@@ -18,7 +18,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.diff import Diff
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import sentences, tr
-from siwc_desktop.dsh.compaction.bundle import Bundle, restart_notice
+from siwc_desktop.dsh.compaction.bundle import Bundle, read_bundle, restart_notice, write_bundle
 from siwc_desktop.dsh.harness import ProfileChoice
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.dialogs import pick_folder, pick_save_path
@@ -97,7 +97,7 @@ class CompactionPage(Page):
 
     def open_path(self, path: Path) -> None:
         async def open_bundle() -> None:
-            await self._review(await self.harness.open_bundle(path))
+            await self._review(await self.harness.run(read_bundle, path))
 
         self._load(open_bundle(), self._show_unopened)
         if self.loading.running:
@@ -337,7 +337,7 @@ class CompactionPage(Page):
 
     async def _save(self, bundle: Bundle) -> None:
         if path := await pick_save_path(self, tr("Save the bundle as a new folder"), "compaction-bundle"):
-            await self.harness.save_bundle(bundle, path, self._profile)
+            await self.harness.run(write_bundle, bundle, path, self._profile)
             self.toast(tr("Saved"))
 
 

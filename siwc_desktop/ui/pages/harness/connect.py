@@ -21,7 +21,8 @@ from siwc_desktop.ui.pages.plans import fitted, plan_view
 
 if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Model
-    from siwc_desktop.dsh.plugin.connect import Changes, Suggestion
+    from siwc_desktop.dsh.plugin.connect import Suggestion
+    from siwc_desktop.dsh.plugin.plans import Changes
     from siwc_desktop.dsh.status import ProfileStatus
 
 _COLUMNS = 3
@@ -33,6 +34,8 @@ class ConnectDialog(Dialog):
     def __init__(self, page: Page, suggestion: Suggestion, models: Sequence[Model], no_models: str) -> None:
         super().__init__(page, tr("Connect DSH to your ChatGPT plan"), width=560)
         self._page, self._offered = page, suggestion.offered
+        # The plan below names each rival that it switches off, so that needs no choice of its own.
+        self._choices = choices = suggestion.choices._replace(replace_rivals=True)
         self._changes: Changes | None = None
         self._planning = TaskSlot()
         title = tr("Make ChatGPT the default model")
@@ -43,8 +46,8 @@ class ConnectDialog(Dialog):
             tr("Default model"), ((each.slug, each.name) for each in models), self._plan_again
         )
         self._model.setMaximumWidth(190)
-        if suggestion.model:
-            self._model.set_value(suggestion.model)
+        if choices.model:
+            self._model.set_value(choices.model)
         reason = tr("New sessions in DSH start on it.") if models else no_models
         default = Row(title, reason, self._model, leading=self._make_default)
         self._make_default.labelled_by(default.title)
@@ -52,7 +55,7 @@ class ConnectDialog(Dialog):
 
         title = tr("Use your plan for web search")
         self._search = CheckBox(title, self._plan_again)
-        self._search.setChecked(suggestion.search)
+        self._search.setChecked(choices.search)
         reason = tr("It counts in your usage. Without it, search needs a DeepSeek key.")
         search = Row(title, reason, leading=self._search)
         self._search.labelled_by(search.title)
@@ -60,7 +63,7 @@ class ConnectDialog(Dialog):
         self._ticks = [CheckBox(profile.name, self._plan_again) for profile in self._offered]
         grid = QGridLayout()
         for index, (profile, tick) in enumerate(zip(self._offered, self._ticks, strict=True)):
-            tick.setChecked(profile in suggestion.chosen)
+            tick.setChecked(profile in choices.profiles)
             set_tooltip(tick, purpose(profile.name))
             cell = hbox(tick, tick.labelled_by(Label(profile.name)), spacing=12)
             cell.setStretch(1, 1)
@@ -97,15 +100,14 @@ class ConnectDialog(Dialog):
     async def _make_plan(self) -> None:
         chosen = [each for each, tick in zip(self._offered, self._ticks, strict=True) if tick.isChecked()]
         model = self._model.value() if self._make_default.isChecked() else None
-        changes = self._changes = await self._page.harness.plan_connection(
-            chosen, model, replace=True, search=self._search.isChecked()
-        )
-        if changes.steps:
+        choices = self._choices._replace(profiles=chosen, model=model, search=self._search.isChecked())
+        changes = self._changes = await self._page.harness.plan_connection(choices)
+        if changes.descriptions:
             self._heading.setText(tr("What changes"))
         else:
             self._heading.setText(tr("Nothing needs to change") if changes.plans else tr("Choose a profile"))
         clear(self._plan)
-        self._plan.addWidget(plan_view(changes.steps, changes.warnings, changes.failures))
+        self._plan.addWidget(plan_view(changes))
         self._again.setVisible(bool(changes.failures))
         self._accept.setEnabled(bool(changes.plans))
 

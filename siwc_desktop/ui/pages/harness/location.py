@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any
 
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.dsh.host.location import Location, forget_location
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.dialogs import pick_file, pick_folder
 from siwc_desktop.ui.kit.feedback import Notice
@@ -14,7 +15,6 @@ from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 
 if TYPE_CHECKING:
-    from siwc_desktop.dsh.host.location import Location
     from siwc_desktop.dsh.status import DshStatus
 
 INSTALL_COMMAND = "npm install -g @deepseek-ai/dsh"
@@ -99,4 +99,5 @@ class LocationGroup(Group):
         self._change(choose())
 
     def _forget(self, *, command: bool = False, home: bool = False) -> None:
-        self._change(self._page.harness.forget_location(command=command, home=home))
+        data_folder = self._page.provider.home.root
+        self._change(self._page.harness.run(forget_location, data_folder, command=command, home=home))

@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QAbstractButton
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import listed, sentences, tr
-from siwc_desktop.dsh.host.location import Location
+from siwc_desktop.base.i18n import N_, listed, sentences, tr
+from siwc_desktop.dsh.host.location import Location, location_file
+from siwc_desktop.dsh.plugin.plans import Changes, Plan
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.feedback import Notice, Progress, StateView, announce
@@ -28,14 +29,12 @@ from siwc_desktop.ui.pages.harness.connect import ConnectDialog, ask_default
 from siwc_desktop.ui.pages.harness.location import LocationGroup
 from siwc_desktop.ui.pages.harness.profile import ProfileActions, ProfileRow
 from siwc_desktop.ui.pages.harness.running_mark import RunningMark
-from siwc_desktop.ui.pages.plans import fitted, plan_view, step_view
+from siwc_desktop.ui.pages.plans import fitted, plan_view, show_failures, step_view
 from siwc_desktop.ui.pages.self_test import SelfTestGroup
 
 if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Catalog
     from siwc_desktop.dsh.host.profiles import Profile
-    from siwc_desktop.dsh.plugin.changes import Plan
-    from siwc_desktop.dsh.plugin.connect import Changes
     from siwc_desktop.dsh.status import DshStatus, ProfileStatus
 
 Work = Callable[[], Coroutine[Any, Any, None]]
@@ -63,6 +62,8 @@ class HarnessPage(Page):
         self._state.show_loading(tr("Looking for DSH…"))
         self._reading = TaskSlot(lambda: self._refresh.setEnabled(not self._reading.running))
         self._change = TaskSlot()
+        #: Starts the latest change again, if it can be.
+        self._retry: Callable[[], None] | None = None
         #: The accessible name of the control that had the focus when a change began.
         self._focused = ""
         #: By profile, when a switch that was changed on this visit applies.
@@ -108,7 +109,7 @@ class HarnessPage(Page):
         except SiwcError as error:
             saved = Location()
             with suppress(SiwcError):  # Then that is the error being shown.
-                saved = await self.harness.saved_location()
+                saved = await self.harness.run(location_file(self.provider.home.root).read)
             self._show_no_dsh(error, saved)
 
     def _show_no_dsh(self, error: SiwcError, saved: Location) -> None:
@@ -166,7 +167,7 @@ class HarnessPage(Page):
         if working:  # Only our own files change.
             return Notice(Tone.INFO, title, tr("The installed one still works."), update)
         notice = Notice(Tone.WARNING, title, tr("The update will:"), update)
-        for step in changes.steps:
+        for step in changes.descriptions:
             notice.add(step_view(step, (12, 3, 0, 0)))
         return notice
 
@@ -230,6 +231,7 @@ class HarnessPage(Page):
         self._notice.hide()
         busy, focused = (self._offer, self._profiles, self._location), self.window().focusWidget()
         self._focused = focused.accessibleName() if focused and any(map(relay.release, busy)) else ""
+        self._retry = retry
         task = self.run(work, busy=busy, retry=retry)
         self._change.replace(task)
         # After a cancel too, which may leave a switch in the wrong position. A hidden page reads when shown.
@@ -245,17 +247,11 @@ class HarnessPage(Page):
             catalog = await self._catalog()
         except SiwcError as error:
             no_models = error.message
-        suggestion = await self.harness.suggest(catalog)
-        if only is not None:
-            suggestion = suggestion._replace(chosen=list(only))
+        suggestion = await self.harness.suggest(catalog, only)
         changes = await ConnectDialog(self, suggestion, catalog.models if catalog else (), no_models).choose()
         if changes is None:
             return
-        done = await self._try_all(
-            changes.plans, lambda done: tr("DSH is connected in {profiles}.", profiles=done.names)
-        )
-        if failures := [*done.failures, *changes.failures]:
-            self.show_error(failures[0], lambda: self.start_connecting(only))
+        done = await self._apply(changes)
         for cli in done.commands:
             self._offer.hide()
             group = self._self_tests[cli.is_desktop]
@@ -275,9 +271,7 @@ class HarnessPage(Page):
             self._working.hide()
 
     async def _update(self, plans: Sequence[Plan]) -> None:
-        await self._apply(
-            plans, lambda done: tr("The plugin is up to date in {profiles}.", profiles=done.names)
-        )
+        await self._apply(Changes(plans, success=N_("The plugin is up to date in {profiles}.")))
 
     async def _uninstall(self, profile: Profile) -> None:
         plan = await self.harness.plan_uninstall(profile)
@@ -285,16 +279,16 @@ class HarnessPage(Page):
         text = tr("DSH will no longer offer your ChatGPT models there. Your accounts and settings stay.")
         if not plan.steps:
             return
-        body = fitted(plan_view(plan.steps, plan.warnings), self.window())
+        body = fitted(plan_view(changes := Changes([plan])), self.window())
         if await confirm(self, title, text, tr("Uninstall"), destructive=True, body=body):
-            await self._apply([plan], lambda _: plan.outcome)
+            await self._apply(changes)
 
     async def _choose_default(self, status: ProfileStatus) -> None:
         slug = await ask_default(self, status, (await self._catalog()).models)
         if slug is not None:
             plan = await self.harness.plan_default(status.profile, slug or None)
             # A choice that is overridden is no success. The profile's row says why.
-            await self._apply([plan], lambda _: "" if plan.warnings else plan.outcome)
+            await self._apply(Changes([plan]), quietly=bool(plan.warnings))
 
     async def _set_search(self, profile: Profile, on: bool) -> None:
         """The switch's own row shows the progress, so the page stays where it is."""
@@ -304,14 +298,12 @@ class HarnessPage(Page):
             self._search_notes[profile.name] = plan.afterwards
             announce(self, sentences(plan.outcome, plan.afterwards))
 
-    async def _apply(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> None:
-        if failures := (await self._try_all(plans, outcome)).failures:
-            raise failures[0]
-
-    async def _try_all(self, plans: Sequence[Plan], outcome: Callable[[Changes], str]) -> Changes:
-        done = await self._progress.run(tr("Changing DSH…"), self.harness.apply_all(plans))
-        if done.plans and (text := outcome(done)):
-            self._notice.set(Tone.SUCCESS, text, done.afterwards)
+    async def _apply(self, changes: Changes, *, quietly: bool = False) -> Changes:
+        """Say where it worked, unless `quietly`, and show every profile where it did not."""
+        done = await self._progress.run(tr("Changing DSH…"), self.harness.apply_all(changes))
+        if done.plans and not quietly:
+            self._notice.set(Tone.SUCCESS, done.outcome, done.afterwards)
             self._notice.show()
-            announce(self, text)
+            announce(self, done.outcome)
+        show_failures(self, done.failures, self._retry)
         return done

@@ -135,13 +135,13 @@ class ProfileRow(Row):
             return Notice(Tone.WARNING, title)
         update = self._next_step(tr("Update"), self._actions.update)
         notice = Notice(Tone.WARNING, title, tr("The update will:"), update)
-        for step in plan.steps:
+        for step in plan.descriptions:
             notice.add(step_view(step, (12, 3, 0, 0)))
         return notice
 
     def _buttons_for(self, code: Code) -> list[Button]:
         status = self._status
-        if code is not Code.ROUTE_TAKEN or not (status.plan and status.plan.switch_off):
+        if code is not Code.ROUTE_TAKEN or not status.plan_replaces_rival:
             return [Button(tr("Check again"), self._actions.check_again)]
         # Otherwise Install or Update does it.
         working = status.plugin is not None and status.plugin.state is PluginState.INSTALLED

@@ -9,7 +9,7 @@ from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.change import ChangeProgress
 from siwc_desktop.ui.pages.dsh_connection import Connection
-from siwc_desktop.ui.pages.plans import fitted, plan_view
+from siwc_desktop.ui.pages.plans import fitted, plan_view, show_failures
 
 
 class DefaultRow(Row):
@@ -53,16 +53,17 @@ class DefaultRow(Row):
         page = self._page
         changes = await page.harness.plan_default_everywhere(model.slug)
         if changes.failures and not changes.plans:
-            raise changes.failures[0]
+            show_failures(page, changes.failures, self._start)
+            return
         title = tr("Make {model} the default in DSH?", model=model.name)
         text = tr("This applies to {profiles}.", profiles=changes.names)
-        body = fitted(plan_view(changes.steps, changes.warnings, changes.failures), page.window())
+        body = fitted(plan_view(changes), page.window())
         if not await confirm(page, title, text, tr("Make default"), body=body):
             return
         try:
-            done = await self._progress.run(tr("Changing DSH…"), page.harness.apply_all(changes.plans))
+            done = await self._progress.run(tr("Changing DSH…"), page.harness.apply_all(changes))
         finally:
             self._connection.check()
-        if done.failures:
-            raise done.failures[0]
-        page.toast(done.afterwards or tr("Nothing needs to change"))
+        show_failures(page, done.failures, self._start)
+        if done.afterwards or not done.failures:
+            page.toast(done.afterwards or tr("Nothing needs to change"))
