@@ -38,8 +38,8 @@ def status_notes(report: ProfileStatus) -> list[str]:
     notes = [str(error) for error in (report.obstacle, *report.problems, *report.parts_off.values()) if error]
     if report.plugin:
         notes += map(report.plugin.explain, report.plugin.staleness)
-    if report.plan and (report.in_use or report.plan_replaces_rival):
-        replace = " --replace" if report.plan_replaces_rival else ""
+    if report.plan and (report.in_use or report.plan.replaces_rival):
+        replace = " --replace" if report.plan.replaces_rival else ""
         purpose = "It still works. To update it" if report.connected else "To fix that"
         notes.append(f"{purpose}, run: siwc dsh install --profile {report.profile.name}{replace}")
     return notes + default_notes(report) + compaction_notes(report) + _search_notes(report)

@@ -11,6 +11,7 @@ import os
 from collections import ChainMap
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
@@ -114,12 +115,11 @@ class Harness:
 
     @_on_worker
     def choose_profile(self, name: str | None = None) -> ProfileChoice:
-        """The profile called `name` if it exists, or else the default one."""
-        from siwc_desktop.dsh.compaction.coverage import default_profile
-
-        dsh = self._find()
-        names = [profile.name for profile in dsh.profiles()]
-        return ProfileChoice(dsh.profile(name) if name in names else default_profile(dsh), names)
+        """The profile called `name`, or else the first with the plugin, where compaction matters."""
+        profiles = {profile.name: profile for profile in self._find().profiles()}
+        with_plugin = (profile for profile in profiles.values() if _read(profile).has_plugin)
+        chosen = profiles.get(name or "") or next(chain(with_plugin, profiles.values()))
+        return ProfileChoice(chosen, list(profiles))
 
     @_on_worker
     def version(self, cli: Cli) -> str:

@@ -24,16 +24,6 @@ class PluginState(StrEnum):
     LINKED = "linked"
 
 
-class Operation(StrEnum):
-    INSTALL = "install"
-    UPDATE = "update"
-    UNINSTALL = "uninstall"
-    SET_DEFAULT = "set-default"
-    CLEAR_DEFAULT = "clear-default"
-    SEARCH_ON = "search-on"
-    SEARCH_OFF = "search-off"
-
-
 class PresetState(StrEnum):
     """What writes a preset's summaries. The values appear in `siwc compaction status --json`."""
 

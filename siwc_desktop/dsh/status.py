@@ -1,5 +1,6 @@
 """The one status that Get started, the Harness page, `siwc dsh status` and the doctor report from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -19,7 +20,6 @@ from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
 from siwc_desktop.dsh.plugin.default_model import DefaultModel, read_default_model
-from siwc_desktop.dsh.plugin.plan_steps import SwitchOff
 from siwc_desktop.dsh.plugin.plans import Changes, Plan
 from siwc_desktop.dsh.plugin.row_bundles import Origin
 from siwc_desktop.dsh.plugin.state import PluginStatus, Staleness, plugin_status, require_supported
@@ -74,10 +74,6 @@ class ProfileStatus:
     @property
     def bundle_in_force(self) -> bool:
         return self.coverage is not None and self.coverage.has(PresetState.BUNDLE, PresetState.STALE)
-
-    @property
-    def plan_replaces_rival(self) -> bool:
-        return self.plan is not None and any(isinstance(step, SwitchOff) for step in self.plan.steps)
 
     @property
     def in_use(self) -> bool:
@@ -195,39 +191,27 @@ def _add_plan(home: Home, status: ProfileStatus, files: ProfileFiles, state: Plu
 def _problems(status: ProfileStatus, files: ProfileFiles) -> list[SiwcError]:
     conflicts = find_conflicts(files)
     problems = [provider_id_taken(status.profile, rival) for rival in conflicts.rivals]
-    if not status.in_use and status.default and status.default.origin is Origin.THIS_APP:
-        problems.append(
-            SiwcError(
-                Code.PLUGIN_MISSING,
-                tr("New sessions start on your ChatGPT plan, which fails without the plugin."),
-                tr("Install the plugin, or uninstall what is left."),
-            )
-        )
-    if not status.in_use and status.search and status.search.on_plan:
-        problems.append(
-            SiwcError(
-                Code.PLUGIN_MISSING,
-                tr("Web search is set to use your ChatGPT plan, which fails without the plugin."),
-                tr("Install the plugin, or uninstall what is left.")
-                if status.search.origin is Origin.THIS_APP
-                else tr(
-                    "Install the plugin, or choose another provider in {path}, line {line}.",
-                    path=status.search.path,
-                    line=status.search.line,
-                ),
-            )
-        )
-    if not status.in_use and files.installed(bundle_package(status.profile.name)):
-        problems.append(
-            SiwcError(
-                Code.PLUGIN_MISSING,
-                tr("The compaction bundle is installed without the plugin, so its backend does not load."),
-                tr("Install the plugin, or uninstall what is left."),
-            )
-        )
-    if not status.in_use and not files.patch_problems:
-        problems += _orphaned_uses(files)
+    if not status.in_use:
+        problems += [SiwcError(Code.PLUGIN_MISSING, *words) for words in _left_without_plugin(status, files)]
+        problems += [] if files.patch_problems else _orphaned_uses(files)
     return [*problems, *conflicts.patch_problems]
+
+
+def _left_without_plugin(status: ProfileStatus, files: ProfileFiles) -> Iterator[tuple[str, str]]:
+    """The cause and the next step of each thing that needs the missing plugin."""
+    install = tr("Install the plugin, or uninstall what is left.")
+    if status.default and status.default.origin is Origin.THIS_APP:
+        yield tr("New sessions start on your ChatGPT plan, which fails without the plugin."), install
+    if (search := status.search) and search.on_plan:
+        place = {"path": search.path, "line": search.line}
+        choose = tr("Install the plugin, or choose another provider in {path}, line {line}.", **place)
+        cause = tr("Web search is set to use your ChatGPT plan, which fails without the plugin.")
+        yield cause, install if search.origin is Origin.THIS_APP else choose
+    if files.installed(bundle_package(status.profile.name)):
+        yield (
+            tr("The compaction bundle is installed without the plugin, so its backend does not load."),
+            install,
+        )
 
 
 def _orphaned_uses(files: ProfileFiles) -> list[SiwcError]:

@@ -151,7 +151,7 @@ def _is_file_manager_file(name: str) -> bool:
 def _same_folder(left: Path, right: Path) -> bool:
     try:
         return left.samefile(right)
-    except OSError:
+    except OSError:  # One of them does not exist.
         return left == right
 
 

@@ -18,8 +18,7 @@ from siwc_desktop.dsh.compaction.prepare import obstacle, original_text
 from siwc_desktop.dsh.compaction.sites import Site, top_level_candidates
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
 from siwc_desktop.dsh.contract import PRESET_MODULE, SUMMARY_LIMITS, TOP_LEVEL
-from siwc_desktop.dsh.host.profile_files import read_profiles
-from siwc_desktop.dsh.host.profiles import Dsh, Profile
+from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer, Trail, items, preset_id
 from siwc_desktop.dsh.states import PresetState
 
@@ -140,12 +139,6 @@ class Coverage:
 def read_coverage(profile: Profile) -> Coverage:
     """Runs DSH on a copy of the profile, which takes a few tenths of a second."""
     return coverage_of(take_survey(profile))
-
-
-def default_profile(dsh: Dsh) -> Profile:
-    """The first that has the provider, as that is where compaction matters."""
-    profiles = dsh.profiles()
-    return next((files.profile for files in read_profiles(profiles) if files.has_plugin), profiles[0])
 
 
 def coverage_of(survey: Survey) -> Coverage:

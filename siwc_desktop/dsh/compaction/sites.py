@@ -15,7 +15,7 @@ from siwc_desktop.dsh.contract import OUR_BACKEND, OUR_ROW_ID, STOCK_BACKEND, TO
 from siwc_desktop.dsh.host.patch_files import Mention, PatchFile
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer, label, plugins, preset_id, presets, value_of, walk
 
-_Mentions = dict[str | None, list[tuple[PatchFile, Mention]]]
+_Mentions = dict[str | None, list[Mention]]
 
 
 @dataclass
@@ -40,7 +40,7 @@ def find_sites(composition: Composition, files: list[PatchFile]) -> dict[str, Si
     mentions: _Mentions = defaultdict(list)
     for file in files:
         for mention in file.mentions():
-            mentions[mention.node.text("id")].append((file, mention))
+            mentions[mention.node.text("id")].append(mention)
     sites = {}
     if top_level := _top_level(composition, mentions):
         sites[TOP_LEVEL] = top_level
@@ -67,16 +67,16 @@ def _place(site: Site) -> str:
     return site.source.place(site.row, (label(site.row),))
 
 
-def _patches_for(row: ConfigRow, mentions: _Mentions) -> list[tuple[PatchFile, Mention]]:
+def _patches_for(row: ConfigRow, mentions: _Mentions) -> list[Mention]:
     """DSH skips a patch whose `name` is not the row's."""
-    return [each for each in mentions[row.id] if each[1].node.text("name") in (None, "", row.module)]
+    return [each for each in mentions[row.id] if each.node.text("name") in (None, "", row.module)]
 
 
 def _preset(row: ConfigRow, composition: Composition, mentions: _Mentions) -> Site:
     site = Site(preset_id(row.node), row.node, composition.source(row))
-    for file, mention in _patches_for(row, mentions):
+    for mention in _patches_for(row, mentions):
         if mention.node.get("config") and (row.id or preset_id(mention.node) == site.id):
-            site = Site(site.id, mention.node, file.source, file)
+            site = Site(site.id, mention.node, mention.file.source, mention.file)
     try:
         site.backend = preset_backend(site.row, site.source)
         if site.backend and not (site.file or row.id):
@@ -100,13 +100,13 @@ def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
     if not site.is_ours and (backend.groups or not backend.id):
         site.problem = unaddressable(_written_at(backend, composition, mentions))
         return site
-    for file, (node, defines, _) in _patches_for(backend, mentions):
+    for file, node, defines, _ in _patches_for(backend, mentions):
         if defines:
             site = Site(TOP_LEVEL, node, file.source, file, ConfigRow(node))
         # A bundle carries the user's `config` over. It cannot override `disabled`, or follow their own row.
         elif backend.module == STOCK_BACKEND and node.get("config" if site.file else "disabled"):
             site.problem = _overridden(file, node)
-    for file, (node, _, _) in mentions[OUR_ROW_ID]:
+    for file, node, _, _ in mentions[OUR_ROW_ID]:
         if value_of(node, "disabled") and not site.file and not site.is_ours:
             site.problem = _overridden(file, node)
     return site
@@ -115,9 +115,9 @@ def _top_level(composition: Composition, mentions: _Mentions) -> Site | None:
 def _written_at(row: ConfigRow, composition: Composition, mentions: _Mentions) -> str:
     """The layer that wins for `row`, with the line if it is one of the user's files."""
     source = composition.source(row)
-    for file, mention in reversed(_patches_for(row, mentions)):
-        if file.source.name == source.name:
-            return file.source.place(mention.node, row.trail)
+    for mention in reversed(_patches_for(row, mentions)):
+        if mention.file.source.name == source.name:
+            return mention.file.source.place(mention.node, row.trail)
     return source.place(row.node, row.trail)
 
 

@@ -69,7 +69,7 @@ def _with_swap(node: Node, backend: Node, limits: Limits) -> Any:
 def _reads_as(text: str, expected: Any) -> bool:
     try:
         return yaml.same(yaml.load(text, ""), expected)
-    except SiwcError:
+    except SiwcError:  # An edit that breaks the text is as wrong as any other, and the caller reports it.
         return False
 
 

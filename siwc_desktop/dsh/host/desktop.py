@@ -19,6 +19,7 @@ if sys.platform == "win32":
     def registered_apps() -> Iterator[str]:
         """The folder of each program installed for this user. Desktop's installer lets them choose it."""
         path = r"Software\Microsoft\Windows\CurrentVersion\Uninstall"
+        # Any of these keys and values may be missing.
         with suppress(OSError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, path) as programs:
             for index in range(winreg.QueryInfoKey(programs)[0]):
                 with suppress(OSError), winreg.OpenKey(programs, winreg.EnumKey(programs, index)) as program:
@@ -46,7 +47,7 @@ def command_inside(app: Path) -> Path | None:
         app.joinpath("resources", *_CLI_FOLDER, "dsh.cmd"),
         app.joinpath("Contents", "Resources", *_CLI_FOLDER, "dsh"),
     ):
-        with suppress(OSError):
+        with suppress(OSError):  # A folder that cannot be read offers no command.
             if command.is_file():
                 return command
     return None
@@ -74,7 +75,7 @@ def _is_running_on_windows(environ: Mapping[str, str]) -> bool:
         return False
     # PowerShell is slow to start, so it is asked only now.
     powershell = system_program("WindowsPowerShell/v1.0/powershell.exe", environ)
-    with suppress(SiwcError):
+    with suppress(SiwcError):  # Without the command lines, the app counts as open, which is safe.
         listing = run_program(powershell, ["-NoProfile", "-Command", _LIST_COMMAND_LINES], environ, 30)
         if not listing.code and listing.stdout.strip():
             lines = filter(str.strip, listing.stdout.splitlines())

@@ -111,7 +111,7 @@ class Finder(NamedTuple):
             for variable, _, below in (place.partition("/") for place in (tool.variable, *tool.usual)):
                 if base := self.environ.get(variable):
                     for pattern in tool.patterns:
-                        with suppress(OSError):
+                        with suppress(OSError):  # A folder that cannot be read offers no command.
                             yield from sorted(Path(base, below).glob(pattern))
 
 
@@ -124,7 +124,7 @@ def _newness(command: Path) -> tuple[Precedence, tuple[int, ...]]:
     """DSH's version, from the package that npm keeps near the command, and then Node's."""
     folder = command.parent
     for base in (folder.parent / "lib", folder, folder.parent.parent):
-        with suppress(OSError, ValueError, msgspec.DecodeError):
+        with suppress(OSError, ValueError, msgspec.DecodeError):  # Most of these places have no package.
             package = msgspec.json.decode((base / _PACKAGE_MANIFEST).read_bytes(), type=_Package)
             return precedence(package.version), _node_version(command)
     return precedence(""), _node_version(command)

@@ -49,7 +49,7 @@ def run_plugin_command(profile: Profile, *arguments: str) -> Finished:
 
 def _clear_empty_lock(lock: Path) -> None:
     """DSH fills its lock just after creating it. Killed in between, it would wait on that file for ever."""
-    with suppress(OSError):
+    with suppress(OSError):  # There is no lock, or DSH reports that it cannot take it.
         while not (status := lock.stat()).st_size:
             if abs(time.time() - status.st_mtime) > _EMPTY_LOCK_SECONDS:
                 lock.unlink()
@@ -66,7 +66,7 @@ def _dsh_lock(profile: Profile) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(OSError):
+        with suppress(OSError):  # A lock that stays is invalid once this process ends.
             lock.unlink()
 
 

@@ -219,5 +219,5 @@ def _discard_drafts(folder: Path) -> tuple[Path, Path]:
 
 def _set_aside(folder: Path, aside: Path) -> None:
     """Hide `folder` from DSH in one step."""
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError):  # There is no copy yet.
         when_unshared(lambda: folder.rename(aside))

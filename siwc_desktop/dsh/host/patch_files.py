@@ -1,4 +1,4 @@
-"""The user's own patch files. They override every bundle, and we only ever read them."""
+"""Patch files. The user's own override every bundle, and we only ever read them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +10,10 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import normalized_text, read_limited
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
-from siwc_desktop.dsh.contract import OUR_BACKEND, PROVIDER_ID, TOP_LEVEL
+from siwc_desktop.dsh.contract import OUR_BACKEND, TOP_LEVEL
 from siwc_desktop.dsh.host.rows import (
     ConfigRow,
     Layer,
-    descendants,
     items,
     parse_file,
     plugins,
@@ -26,6 +25,7 @@ from siwc_desktop.dsh.host.rows import (
 class Mention(NamedTuple):
     """A place in a patch file that defines or changes one row."""
 
+    file: "PatchFile"
     node: Node
     #: It writes the row out, rather than changing keys of one from a lower layer.
     defines: bool
@@ -37,6 +37,8 @@ class PatchFile(NamedTuple):
     path: Path
     text: str
     root: Node
+    #: The bundle that brings it, or None for one of the user's own.
+    bundle: str | None = None
 
     @property
     def source(self) -> Layer:
@@ -45,10 +47,10 @@ class PatchFile(NamedTuple):
     def mentions(self) -> Iterator[Mention]:
         for entry in items(self.root):
             if entry.get("insert") is None:
-                yield Mention(entry, defines=False)
+                yield Mention(self, entry, defines=False)
             # A patch that gives a group a new `config` restates every row in it.
             for row in walk(entry.get("insert") or entry.get("config")):
-                yield Mention(row.node, defines=True, groups=row.groups)
+                yield Mention(self, row.node, defines=True, groups=row.groups)
 
 
 class BackendUse(NamedTuple):
@@ -74,7 +76,7 @@ class BackendUse(NamedTuple):
         )
 
 
-def read_patch_file(path: Path) -> PatchFile | None:
+def read_patch_file(path: Path, bundle: str | None = None) -> PatchFile | None:
     """None if there is no such file. Raises for one that would stop DSH from starting."""
     data = read_limited(path, yaml.MAX_BYTES)
     if data is None:
@@ -86,30 +88,18 @@ def read_patch_file(path: Path) -> PatchFile | None:
             tr("{path} does not hold a list of patches, so DSH cannot start.", path=path),
             tr("Write each entry as a dash and its keys. A file with no entry must hold []."),
         )
-    return PatchFile(path, normalized_text(data), root)
+    return PatchFile(path, normalized_text(data), root, bundle)
 
 
 def own_uses_of_backend(files: list[PatchFile]) -> list[BackendUse]:
     """Where the user's files name our backend. It does not load once the plugin is gone."""
     uses = []
     for file in files:
-        for node, _, groups in file.mentions():
+        for _, node, _, groups in file.mentions():
             if ConfigRow(node, groups).switched_off:
                 continue
             alone = Node([node], node.line, 0, 0)
             name, rows = (preset_id(node), plugins(node)) if plugins(node) else (TOP_LEVEL, alone)
             ours = (row for row in walk(rows) if row.module == OUR_BACKEND and not row.switched_off)
             uses += [BackendUse(name, file.path, row.node.line) for row in ours]
-    return list(dict.fromkeys(uses))
-
-
-def own_uses_of_provider(files: list[PatchFile]) -> list[tuple[Path, int]]:
-    """The lines of the user's files that choose our provider. DSH saves the default model there."""
-    uses = (
-        (file.path, node.value[key].line)
-        for file in files
-        for node in descendants(file.root)
-        for key in ("provider", "summarizationProvider")
-        if node.text(key) == PROVIDER_ID
-    )
     return list(dict.fromkeys(uses))

@@ -182,7 +182,7 @@ def _wait(child: subprocess.Popen[bytes], timeout: float) -> int:
 
 
 def _kill_with_descendants(child: subprocess.Popen[bytes], environ: Mapping[str, str]) -> None:
-    with suppress(OSError):
+    with suppress(OSError):  # It may have ended already. The child itself is killed below.
         if sys.platform == "win32":
             taskkill = [str(system_program("taskkill.exe", environ)), "/f", "/t", "/pid", str(child.pid)]
             subprocess.run(taskkill, stdin=subprocess.DEVNULL, capture_output=True, creationflags=NO_WINDOW)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -23,20 +22,11 @@ from siwc_desktop.dsh.contract import (
     search_package,
 )
 from siwc_desktop.dsh.host.manifest import Installed, Manifest, read_manifest
-from siwc_desktop.dsh.host.patch_files import PatchFile, read_patch_file
+from siwc_desktop.dsh.host.patch_files import Mention, PatchFile, read_patch_file
 from siwc_desktop.dsh.host.profiles import Profile, profile_names
 from siwc_desktop.dsh.host.rows import descendants
 
 _BUNDLE_NAME = re.compile(r"siwc-(compaction|default-model|search)-[a-z0-9_-]+")
-
-
-class LayerRow(NamedTuple):
-    node: yaml.Node
-    inserted: bool
-    groups: tuple[yaml.Node, ...]
-    path: Path
-    #: None for the user's own patch files.
-    bundle: str | None
 
 
 class _BundleKeys(msgspec.Struct):
@@ -126,15 +116,14 @@ class ProfileFiles:
         return self._own_patches[1]
 
     @cached_property
-    def rows(self) -> list[LayerRow]:
+    def rows(self) -> list[Mention]:
         """The lowest layer first. DSH's own bundles may be missing, as they can be inside it."""
-        layers: list[tuple[str | None, PatchFile]] = []
+        layers: list[PatchFile] = []
         for bundle in self.manifest.bundles:
             # DSH skips a bundle that it cannot read, so that one has no effect.
             with suppress(SiwcError, ValueError, msgspec.DecodeError):
-                layers += [(bundle, file) for file in self._patches_of(bundle)]
-        layers += [(None, file) for file in self.patch_files]
-        return [LayerRow(*each, file.path, bundle) for bundle, file in layers for each in file.mentions()]
+                layers += self._patches_of(bundle)
+        return [row for file in (*layers, *self.patch_files) for row in file.mentions()]
 
     @property
     def names_our_backend(self) -> bool:
@@ -161,7 +150,7 @@ class ProfileFiles:
         manifest = read_limited(folder / "package.json", yaml.MAX_BYTES) or b""
         patch = msgspec.json.decode(manifest, type=_BundleManifest).dsh.bundle.patch
         names = [patch] if isinstance(patch, str) else patch
-        return [file for name in names if (file := read_patch_file(folder / name))]
+        return [file for name in names if (file := read_patch_file(folder / name, bundle))]
 
 
 def read_profile(profile: Profile) -> ProfileFiles:

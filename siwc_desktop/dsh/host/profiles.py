@@ -59,7 +59,7 @@ class Cli:
             return self.is_desktop
         # Only a success is remembered, as the user may fix pnpm and try again.
         if trial and self.pnpm not in self._working:
-            with suppress(SiwcError):
+            with suppress(SiwcError):  # A pnpm that cannot start counts as none.
                 if not run_program(self.pnpm, ["--version"], self.environ, timeout=60).code:
                     self._working.add(self.pnpm)
         return not trial or self.pnpm in self._working

@@ -11,31 +11,22 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import (
     PLUGIN_PACKAGE,
     PROVIDER_ID,
-    bundle_package,
     default_model_package,
     search_package,
 )
-from siwc_desktop.dsh.host.manifest import InstallMethod
 from siwc_desktop.dsh.host.packages import exclusively, install_method
 from siwc_desktop.dsh.host.process import begin_writing
 from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile, read_profiles
 from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, profile_names
+from siwc_desktop.dsh.plugin import plan_steps
 from siwc_desktop.dsh.plugin.conflicts import Rival, find_conflicts, uninstall_warnings
 from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher
-from siwc_desktop.dsh.plugin.plan_steps import (
-    AddPlugin,
-    RemoveBundle,
-    RemovePlugin,
-    SearchOnPlan,
-    SetDefaultModel,
-    SwitchOff,
-)
-from siwc_desktop.dsh.plugin.plans import Changes, Plan, Step, about
+from siwc_desktop.dsh.plugin.plans import Changes, Operation, Plan, Step, about
 from siwc_desktop.dsh.plugin.row_bundles import Origin
-from siwc_desktop.dsh.plugin.state import plugin_status, require_supported, to_repack
-from siwc_desktop.dsh.plugin.web_search import no_search, read_web_search
-from siwc_desktop.dsh.states import Operation, PluginState
+from siwc_desktop.dsh.plugin.state import plugin_status, require_supported
+from siwc_desktop.dsh.plugin.web_search import read_web_search
+from siwc_desktop.dsh.states import PluginState
 
 
 def plan_install(
@@ -64,17 +55,15 @@ def plan_install(
         raise obstacles[0]
     steps: list[Step] = []
     if status.state is not PluginState.INSTALLED:
-        sharing = (
-            tuple(files.profiles_sharing(PLUGIN_PACKAGE)) if method is InstallMethod.SHARED_FOLDER else ()
-        )
-        repack = to_repack(files, files.own_bundles)
-        steps.append(AddPlugin(method, launcher, status.launcher, not files.manifest.exists, sharing, repack))
+        steps.append(plan_steps.add_plugin(files, method, launcher, status.launcher))
     # After the install, so that a failed one leaves the user with the plugin that they had.
-    steps += dict.fromkeys(SwitchOff(rival.name) for rival in replaced)
+    steps += [
+        plan_steps.switch_off(profile, name) for name in dict.fromkeys(rival.name for rival in replaced)
+    ]
     blockers = [*obstacles, *conflicts.patch_problems]
     again = partial(plan_install, home, replace=replace, model=model, search=search)
     warnings = tuple(error.in_full for error in blockers)
-    plan = Plan(action, profile, tuple(steps), again, warnings, next(iter(blockers), None))
+    plan = Plan(action, profile, tuple(steps), again, warnings, next(iter(blockers), None), bool(replaced))
     plan = _with_default(plan, files, model) if model else plan
     return _with_search(plan, files) if search else plan
 
@@ -106,7 +95,11 @@ def plan_search(files: ProfileFiles, on: bool) -> Plan:
         warnings = (override.in_full,) if override else ()
         return Plan(Operation.SEARCH_OFF, profile, _removals(files, package), again, warnings)
     if search is None:
-        raise no_search(profile)
+        raise SiwcError(
+            Code.SEARCH_UNSUPPORTED,
+            tr("Profile {profile} has no web search.", profile=profile.name),
+            tr("Choose a profile that has DSH's web tools."),
+        )
     _require_plugin(files)
     plan = _with_search(Plan(Operation.SEARCH_ON, profile, (), again), files)
     if plan.steps:
@@ -121,7 +114,7 @@ def plan_uninstall(files: ProfileFiles) -> Plan:
     )
     steps = _removals(files, *bundles)
     if files.has_plugin:
-        steps += (RemovePlugin(install_method(files, PLUGIN_PACKAGE)),)
+        steps += (plan_steps.remove_plugin(files),)
     warnings = uninstall_warnings(files) if steps else ()
     return Plan(Operation.UNINSTALL, files.profile, steps, plan_uninstall, warnings)
 
@@ -142,8 +135,7 @@ def plan_uninstall_everywhere(environ: Mapping[str, str]) -> Changes:
 def carry_out(home: Home, plan: Plan) -> None:
     """Do what was shown. If the profile has changed since, do nothing."""
     with exclusively(home.root):
-        if _still_to_do(plan, read_profile(plan.profile)):
-            _run(home, plan)
+        _run(home, _still_to_do(plan, read_profile(plan.profile)))
 
 
 def carry_out_all(home: Home, changes: Changes) -> Changes:
@@ -159,32 +151,31 @@ def carry_out_all(home: Home, changes: Changes) -> Changes:
                 checked.append((plan, _still_to_do(plan, files)))
             except SiwcError as error:
                 failures.append(about(plan.profile, error))
-        for plan, needed in checked:
+        for plan, steps in checked:
             try:
-                if needed:
-                    _run(home, plan)
+                _run(home, steps)
                 done.append(plan)
             except SiwcError as error:
                 failures.append(about(plan.profile, error))
     return changes._replace(plans=done, failures=failures)
 
 
-def _still_to_do(plan: Plan, files: ProfileFiles) -> bool:
-    """False if it is done already. Raises if other steps are needed now."""
-    steps = plan.again(files).steps
-    if steps and steps != plan.steps:
+def _still_to_do(plan: Plan, files: ProfileFiles) -> tuple[Step, ...]:
+    """The approved steps, or none if they are done already. Raises if other steps are needed now."""
+    now = plan.again(files)
+    if now.steps and now.descriptions != plan.descriptions:
         raise SiwcError(
             Code.PLAN_OUTDATED,
             tr("Profile {profile} changed in the meantime, so nothing was done.", profile=plan.profile.name),
             tr("Try again to see what would change now."),
         )
-    return bool(steps)
+    return now.steps
 
 
-def _run(home: Home, plan: Plan) -> None:
-    begin_writing()
-    for step in plan.steps:
-        step.run(home.root, plan.profile)
+def _run(home: Home, steps: tuple[Step, ...]) -> None:
+    for step in steps:
+        begin_writing()
+        step.run(home.root)
 
 
 def _with_default(plan: Plan, files: ProfileFiles, model: str) -> Plan:
@@ -193,10 +184,11 @@ def _with_default(plan: Plan, files: ProfileFiles, model: str) -> Plan:
         return plan
     if override := default.override_of(model):
         plan = plan._replace(warnings=(*plan.warnings, override.in_full))
-    hidden = default.origin is Origin.OTHER_BUNDLE
-    if default.ours == model and not hidden:
+    if default.ours == model and default.origin is not Origin.OTHER_BUNDLE:
         return plan
-    return plan._replace(steps=(*plan.steps, SetDefaultModel(model, move_last=hidden)))
+    return plan._replace(
+        steps=(*plan.steps, plan_steps.set_default_model(plan.profile, model, default.origin))
+    )
 
 
 def _with_search(plan: Plan, files: ProfileFiles) -> Plan:
@@ -207,21 +199,11 @@ def _with_search(plan: Plan, files: ProfileFiles) -> Plan:
         plan = plan._replace(warnings=(*plan.warnings, override.in_full))
     if search.chosen and (search.locked or search.on_plan) and not search.problem:
         return plan
-    return plan._replace(steps=(*plan.steps, SearchOnPlan(move_last=search.origin is Origin.OTHER_BUNDLE)))
+    return plan._replace(steps=(*plan.steps, plan_steps.search_on_plan(plan.profile, search.origin)))
 
 
 def _removals(files: ProfileFiles, *bundles: str) -> tuple[Step, ...]:
-    """A step for each that is installed. Raises if one cannot be removed now."""
-    profile, held = files.profile.name, list(filter(files.installed, bundles))
-    for name in held:
-        install_method(files, name)
-    texts = {
-        default_model_package(profile): tr("Remove the default model that this app set."),
-        search_package(profile): tr("Stop searching the web on your plan."),
-        bundle_package(profile): tr("Remove the compaction bundle, so that DSH's own presets return."),
-    }
-    copied = tr("Remove this bundle, which was made for another profile.")
-    return tuple(RemoveBundle(name, texts.get(name, copied)) for name in held)
+    return tuple(plan_steps.remove_bundle(files, name) for name in bundles if files.installed(name))
 
 
 def _require_plugin(files: ProfileFiles) -> None:

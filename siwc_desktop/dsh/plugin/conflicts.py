@@ -12,17 +12,31 @@ from siwc_desktop.base import yaml
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
-from siwc_desktop.base.i18n import sentences, tr
+from siwc_desktop.base.i18n import N_, sentences, tr
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest import Manifest, package_paths
-from siwc_desktop.dsh.host.patch_files import own_uses_of_backend, own_uses_of_provider
-from siwc_desktop.dsh.host.profile_files import LayerRow, ProfileFiles
-from siwc_desktop.dsh.host.rows import ConfigRow, value_of
+from siwc_desktop.dsh.host.patch_files import Mention, own_uses_of_backend
+from siwc_desktop.dsh.host.profile_files import ProfileFiles
+from siwc_desktop.dsh.host.rows import ConfigRow, descendants
 from siwc_desktop.dsh.plugin.launcher import ROW_ID
 
 _MAX_SCRIPTS = 1000
 _MAX_SCRIPT_BYTES = 16 << 20
 _PROVIDER_ID_LITERAL = re.compile(rb"""["'`]%s["'`]""" % PROVIDER_ID.encode())
+_CHOOSES_MODELS = N_(
+    "{path}, line {line}, chooses this plugin's models. "
+    "Choose another provider there, or sessions that rely on it will not work."
+)
+_CHOOSES_SEARCH = N_(
+    "{path}, line {line}, chooses this plugin for web search. "
+    "Choose another provider there, or search will not work."
+)
+#: The keys that name a provider. DSH saves its default model and search settings in the user's patch file.
+_CHOICES = {
+    "provider": _CHOOSES_MODELS,
+    "summarizationProvider": _CHOOSES_MODELS,
+    "searchProvider": _CHOOSES_SEARCH,
+}
 
 
 class Rival(NamedTuple):
@@ -44,40 +58,32 @@ class Conflicts(NamedTuple):
 @lru_cache(maxsize=8)
 def find_conflicts(files: ProfileFiles) -> Conflicts:
     """Kept for each snapshot, because its status and its plan both ask, and this reads many scripts."""
-    overrides = [problem for row in files.rows if row.bundle is None and (problem := _override(row))]
+    overrides = [problem for row in files.rows if row.file.bundle is None and (problem := _override(row))]
     return Conflicts(list(_rivals(files)), [*files.patch_problems, *overrides])
 
 
 def uninstall_warnings(files: ProfileFiles) -> tuple[str, ...]:
     """Where the user's own patch files would still need the plugin."""
-    uses, choices = own_uses_of_backend(files.patch_files), own_uses_of_provider(files.patch_files)
+    warnings = [error.in_full for error in files.patch_problems]
+    warnings += backend_warnings(files)
+    warnings += [
+        tr(text, path=file.path, line=node.value[key].line)
+        for file in files.patch_files
+        for node in descendants(file.root)
+        for key, text in _CHOICES.items()
+        if node.text(key) == PROVIDER_ID
+    ]
+    return tuple(dict.fromkeys(warnings))
+
+
+def backend_warnings(files: ProfileFiles) -> list[str]:
     put_back = tr("Put DSH's own backend back there.")
-    backends = (sentences(use.warning, put_back) for use in uses)
-    providers = (
-        tr(
-            "{path}, line {line}, chooses this plugin's models. "
-            "Choose another provider there, or sessions that rely on it will not work.",
-            path=path,
-            line=line,
-        )
-        for path, line in choices
-    )
-    searches = (
-        tr(
-            "{path}, line {line}, chooses this plugin for web search. "
-            "Choose another provider there, or search will not work.",
-            path=row.path,
-            line=row.node.line,
-        )
-        for row in files.rows
-        if row.bundle is None and value_of(row.node.get("config"), "searchProvider") == PROVIDER_ID
-    )
-    return (*(error.in_full for error in files.patch_problems), *backends, *providers, *searches)
+    return [sentences(use.warning, put_back) for use in own_uses_of_backend(files.patch_files)]
 
 
-def _override(row: LayerRow) -> SiwcError | None:
-    place = {"path": row.path, "line": row.node.line}
-    if row.inserted and PLUGIN_PACKAGE in (row.node.text("id"), row.node.text("name")):
+def _override(row: Mention) -> SiwcError | None:
+    place = {"path": row.file.path, "line": row.node.line}
+    if row.defines and PLUGIN_PACKAGE in (row.node.text("id"), row.node.text("name")):
         message = tr("{path}, line {line}, inserts this plugin a second time.", **place)
     elif row.node.text("id") != ROW_ID:
         return None
@@ -104,14 +110,14 @@ def _rivals(files: ProfileFiles) -> Iterator[Rival]:
         return disabled.get(node.text("id"), False) if node.text("id") else ConfigRow(node).switched_off
 
     for row in rows:
-        row_id, name = row.node.text("id"), row.node.text("name") or ""
+        file, row_id, name = row.file, row.node.text("id"), row.node.text("name") or ""
         if any(map(is_off, (*row.groups, row.node))):
             continue
         configured = configs.get(row_id) is row and _configures_provider(row.node)
         if configured or (
-            row.inserted and _registers_provider(_scripts(files.manifest, name, row.path.parent))
+            row.defines and _registers_provider(_scripts(files.manifest, name, file.path.parent))
         ):
-            yield Rival(row.bundle or name or row_id or "", row.bundle, row.path, row.node.line)
+            yield Rival(file.bundle or name or row_id or "", file.bundle, file.path, row.node.line)
 
 
 def _configures_provider(node: yaml.Node) -> bool:

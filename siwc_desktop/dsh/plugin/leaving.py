@@ -12,13 +12,13 @@ from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.bridge.reports import PluginReport
-from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE
+from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.dsh.host.archives import Archives
 from siwc_desktop.dsh.host.location import location_file
-from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile, read_profiles
 from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, profile_names
 from siwc_desktop.dsh.plugin.changes import plan_uninstall
+from siwc_desktop.dsh.plugin.conflicts import backend_warnings
 from siwc_desktop.dsh.plugin.launcher import Launcher, recorded_launcher
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit, edits_to_leave
 from siwc_desktop.dsh.plugin.plans import Plan, about
@@ -49,7 +49,8 @@ def plan_leaving(home: Home, environ: Mapping[str, str]) -> Leaving:
         for files in read_profiles(Profile(name, cli) for name in profile_names(folder)):
             profile = files.profile
             try:
-                launcher = _launcher(files)
+                plugin = files.installed(PLUGIN_PACKAGE)
+                launcher = recorded_launcher(plugin.files) if plugin else None
                 if launcher and not _uses(launcher, home):
                     leaving.staying.append((profile.name, launcher))
                     leaving.archives += _archives(files)
@@ -102,12 +103,6 @@ def _managed(profile: Profile, environ: Mapping[str, str]) -> Profile:
         raise error.replace(next_step=sentences(error.next_step, gone)) from None
 
 
-def _launcher(files: ProfileFiles) -> Launcher | None:
-    plugin = files.installed(PLUGIN_PACKAGE)
-    patch = read_limited(plugin.folder / PATCH, _MAX_BYTES) if plugin and plugin.folder else None
-    return recorded_launcher({PATCH: patch}) if patch else None
-
-
 def _uses(launcher: Launcher, home: Home) -> bool:
     """A sandbox's reset leaves what uses the real accounts. A real one takes the sandbox too."""
     return launcher.is_for(home.root) and bool(launcher.sandbox_url or not home.sandbox_url)
@@ -131,7 +126,4 @@ def _add_patch_notes(leaving: Leaving, files: ProfileFiles, *, shared: bool) -> 
     for file in files.patch_files:
         if shared or file.path == files.profile.patch_paths[0]:
             leaving.edits += edits_to_leave(file)
-    put_back = tr("Put DSH's own backend back there.")
-    uses = own_uses_of_backend(files.patch_files)
-    leaving.warnings += [sentences(use.warning, put_back) for use in uses]
-    leaving.warnings += [error.in_full for error in files.patch_problems]
+    leaving.warnings += [*backend_warnings(files), *(error.in_full for error in files.patch_problems)]

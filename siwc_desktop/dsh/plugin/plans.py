@@ -5,28 +5,30 @@ Pages use this before YAML is loaded, so it imports nothing slow.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, listed, sentences, tr
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
-from siwc_desktop.dsh.states import Operation
 
 if TYPE_CHECKING:
     from siwc_desktop.dsh.host.profile_files import ProfileFiles
     from siwc_desktop.dsh.host.profiles import Cli, Profile
 
-_OUTCOMES = {
-    Operation.INSTALL: N_("The plugin is installed in profile {profile}."),
-    Operation.UPDATE: N_("The plugin is up to date in profile {profile}."),
-    Operation.UNINSTALL: N_("The plugin is removed from profile {profile}."),
-    Operation.SET_DEFAULT: N_("The default model is set in profile {profile}."),
-    Operation.CLEAR_DEFAULT: N_("This app no longer sets the default model of profile {profile}."),
-    Operation.SEARCH_ON: N_("Web search uses your ChatGPT plan in profile {profile}."),
-    Operation.SEARCH_OFF: N_("Web search no longer uses your ChatGPT plan in profile {profile}."),
-}
+
+class Operation(Enum):
+    """Each value says that it is done."""
+
+    INSTALL = N_("The plugin is installed in profile {profile}.")
+    UPDATE = N_("The plugin is up to date in profile {profile}.")
+    UNINSTALL = N_("The plugin is removed from profile {profile}.")
+    SET_DEFAULT = N_("The default model is set in profile {profile}.")
+    CLEAR_DEFAULT = N_("This app no longer sets the default model of profile {profile}.")
+    SEARCH_ON = N_("Web search uses your ChatGPT plan in profile {profile}.")
+    SEARCH_OFF = N_("Web search no longer uses your ChatGPT plan in profile {profile}.")
 
 
 class Description(NamedTuple):
@@ -37,11 +39,10 @@ class Description(NamedTuple):
     detail: str = ""
 
 
-class Step(Protocol):
-    """A value: two steps are equal if they would do the same."""
-
-    def describe(self, profile: Profile) -> Iterator[Description]: ...
-    def run(self, data_folder: Path, profile: Profile) -> None: ...
+class Step(NamedTuple):
+    descriptions: list[Description]
+    #: It is given the data folder.
+    run: Callable[[Path], object]
 
 
 class Plan(NamedTuple):
@@ -54,14 +55,15 @@ class Plan(NamedTuple):
     warnings: tuple[str, ...] = ()
     #: What would still keep the plugin from working afterwards. It is among the warnings too.
     blocker: SiwcError | None = None
+    replaces_rival: bool = False
 
     @property
     def descriptions(self) -> list[Description]:
-        return [each for step in self.steps for each in step.describe(self.profile)]
+        return [each for step in self.steps for each in step.descriptions]
 
     @property
     def outcome(self) -> str:
-        return tr(_OUTCOMES[self.action], profile=self.profile.name)
+        return tr(self.action.value, profile=self.profile.name)
 
     @property
     def needs_restart(self) -> bool:

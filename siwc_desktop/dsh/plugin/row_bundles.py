@@ -33,9 +33,9 @@ def patches_of(files: ProfileFiles, row_id: str, package: str) -> list[RowPatch]
     """What the layers above DSH's own say of a row, the lowest first. `package` is our bundle for it."""
     origins = {None: Origin.PATCH_FILE, package: Origin.THIS_APP}
     return [
-        RowPatch(origins.get(row.bundle, Origin.OTHER_BUNDLE), row.node, row.path)
+        RowPatch(origins.get(row.file.bundle, Origin.OTHER_BUNDLE), row.node, row.file.path)
         for row in files.rows
-        if row.node.text("id") == row_id and not (row.bundle or "").startswith("@deepseek-ai/")
+        if row.node.text("id") == row_id and not (row.file.bundle or "").startswith("@deepseek-ai/")
     ]
 
 

@@ -14,7 +14,6 @@ from siwc_desktop.dsh.compaction.composition import compose
 from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID, search_package
 from siwc_desktop.dsh.host.archives import Package
 from siwc_desktop.dsh.host.profile_files import ProfileFiles
-from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, walk
 from siwc_desktop.dsh.plugin.row_bundles import Origin, RowPatch, listed_bundles, manifest_of, patches_of
 
@@ -143,14 +142,6 @@ def search_bundle(files: ProfileFiles) -> Package:
     patch = yaml.dump([{"id": _ROW, "config": {**others, _KEY: PROVIDER_ID}}])
     manifest = _manifest(name, patches_of(files, _ROW, name))
     return Package(name, {"package.json": manifest, PATCH: patch.encode()})
-
-
-def no_search(profile: Profile) -> SiwcError:
-    return SiwcError(
-        Code.SEARCH_UNSUPPORTED,
-        tr("Profile {profile} has no web search.", profile=profile.name),
-        tr("Choose a profile that has DSH's web tools."),
-    )
 
 
 def _set_by(patch: RowPatch, state: SearchState, provider: str | None) -> WebSearch:

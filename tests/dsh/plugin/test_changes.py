@@ -23,7 +23,8 @@ from siwc_desktop.dsh.host.packages import installed, remove_package
 from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install, plan_uninstall
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
-from siwc_desktop.dsh.states import Operation, PluginState
+from siwc_desktop.dsh.plugin.plans import Operation
+from siwc_desktop.dsh.states import PluginState
 from siwc_desktop.dsh.status import profile_coverage, profile_status
 from tests.released.samples import VERSION_1
 from tests.support.dsh import DesktopApp, write_program

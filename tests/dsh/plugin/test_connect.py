@@ -48,8 +48,8 @@ def test_each_step_does_what_it_says_and_in_that_order(home, dsh_home):
     [plan] = plan_connection(home, Choices([web], "a", replace_rivals=True)).plans
     seen = []
     for step in plan.steps:
-        step.run(home.root, web)
-        seen.append((next(step.describe(web)).text, bundles(dsh_home, "web")))
+        step.run(home.root)
+        seen.append((step.descriptions[0].text, bundles(dsh_home, "web")))
     assert seen == [
         ("Copy the plugin to DSH's shared folder.", ["rival", PLUGIN_PACKAGE]),
         ("Switch off rival. Its files and its sign-in stay.", [PLUGIN_PACKAGE]),

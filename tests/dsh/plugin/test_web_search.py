@@ -18,7 +18,6 @@ from siwc_desktop.dsh.plugin.changes import (
     plan_uninstall_everywhere,
 )
 from siwc_desktop.dsh.plugin.connect import Choices, plan_connection, suggest
-from siwc_desktop.dsh.plugin.plan_steps import SearchOnPlan
 from siwc_desktop.dsh.plugin.web_search import read_web_search
 from siwc_desktop.dsh.status import profile_status
 
@@ -40,7 +39,8 @@ def test_it_is_on_only_where_chosen_outlasts_an_update_and_goes_with_the_plugin(
         None,
     )
     done = carry_out_all(home, plan_connection(home, Choices([web, minimal], search=True)))
-    assert ([SearchOnPlan(False) in plan.steps for plan in done.plans], done.failures) == ([True, False], [])
+    searches = [plan.descriptions[-1].detail == search_package(plan.profile.name) for plan in done.plans]
+    assert (searches, done.failures) == ([True, False], [])
     assert suggest(dsh_home.find(), None).choices.search
     carry_out(home, plan_install(home, read_profile(acp)))
     assert (read_web_search(read_profile(acp)).state, read_web_search(read_profile(minimal))) == (

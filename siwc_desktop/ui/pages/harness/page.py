@@ -279,7 +279,8 @@ class HarnessPage(Page):
         text = tr("DSH will no longer offer your ChatGPT models there. Your accounts and settings stay.")
         if not plan.steps:
             return
-        body = fitted(plan_view(changes := Changes([plan])), self.window())
+        changes = Changes([plan])
+        body = fitted(plan_view(changes), self.window())
         if await confirm(self, title, text, tr("Uninstall"), destructive=True, body=body):
             await self._apply(changes)
 

@@ -141,7 +141,7 @@ class ProfileRow(Row):
 
     def _buttons_for(self, code: Code) -> list[Button]:
         status = self._status
-        if code is not Code.ROUTE_TAKEN or not status.plan_replaces_rival:
+        if code is not Code.ROUTE_TAKEN or not (status.plan and status.plan.replaces_rival):
             return [Button(tr("Check again"), self._actions.check_again)]
         # Otherwise Install or Update does it.
         working = status.plugin is not None and status.plugin.state is PluginState.INSTALLED
