@@ -18,6 +18,8 @@ from siwc_desktop.ui.pages.base import Page
 #: The inside of a dialog that shows a plan, and what its title and buttons take of the window's height.
 _WIDTH, _DIALOG_FRAME = 512, 170
 _BAR_GAP = 6
+#: A page's error does not scroll with the page, so a longer list scrolls inside it.
+_FAILURES_THAT_FIT = 3
 
 
 def plan_view(changes: Changes) -> QWidget:
@@ -34,12 +36,16 @@ def show_failures(page: Page, failures: Sequence[SiwcError], retry: Handler | No
     """Every profile that failed, in one notice above the page's content."""
     if not failures:
         return
-    first, *others = _by_cause(failures)
-    notice = page.show_error(first, retry)
+    few = len(failures) <= _FAILURES_THAT_FIT
+    first, *others = _by_cause(failures) if few else (failures[0], *_by_cause(failures[1:]))
+    notice, more = page.show_error(first, retry), vbox(spacing=0)
     for error in others:
         words = Label(error.message, Style.STRONG), Label(error.next_step, optional=True)
-        notice.add(boxed(vbox(*words, Label(error.code, Style.CAPTION), spacing=3, margins=(0, 10, 0, 0))))
+        more.addLayout(vbox(*words, Label(error.code, Style.CAPTION), spacing=3, margins=(0, 10, 0, 0)))
         announce(page, error.message)
+    content = boxed(more)
+    content.setAccessibleName(first.message)
+    notice.add(content if few else fitted(content, page.window(), page.height() // 4))
 
 
 def _by_cause(failures: Sequence[SiwcError]) -> list[SiwcError]:
@@ -55,13 +61,13 @@ def step_view(step: Description, margins: Margins) -> QWidget:
     return boxed(vbox(Label(step.text), detail, spacing=2, margins=margins))
 
 
-def fitted(content: QWidget, window: QWidget) -> QScrollArea:
-    """For a dialog's body: it scrolls where the dialog would be taller than the window."""
+def fitted(content: QWidget, window: QWidget, room: int = 0) -> QScrollArea:
+    """It scrolls if it is taller than `room`, by default what a dialog's body can have in the window."""
     area, inner = QScrollArea(widgetResizable=True), boxed(vbox(content, STRETCH, spacing=0))
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(inner)
     inner.setAutoFillBackground(False)
-    wanted, room = inner.heightForWidth(_WIDTH), window.height() - _DIALOG_FRAME
+    wanted, room = inner.heightForWidth(_WIDTH), room or window.height() - _DIALOG_FRAME
     area.setFixedHeight(min(wanted + 2, room))
     if wanted <= room:
         area.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -3,6 +3,8 @@ import codecs
 from msgspec.structs import replace
 from PySide6.QtWidgets import QCheckBox
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.dsh.contract import OUR_BACKEND, PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.manifest_edits import create_profile
 from siwc_desktop.dsh.host.packages import add_package, installed
@@ -10,6 +12,7 @@ from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.host.profiles import profile_names
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.state import plugin_status
+from siwc_desktop.ui.pages.plans import show_failures
 from tests.support.dsh import DesktopApp, HangingDsh, write_program
 from tests.support.waiting import until
 from tests.support.window import (
@@ -182,6 +185,16 @@ async def test_every_profile_that_fails_to_update_is_shown(provider, dsh_home):
         await sees(window, "The plugin is up to date in web.")
         shown = text_of(find(window, window.page.error.message))
     assert [f"Profile {each.name}: " in shown for each in profiles] == [False, True, True]
+
+
+async def test_many_failures_leave_room_for_the_page(provider, without_dsh):
+    failures = [SiwcError(Code.PROFILE_BUSY, f"Profile p{number}: busy.", "Wait.") for number in range(40)]
+    async with open_window(provider, "harness", size=(800, 560), environ=without_dsh) as window:
+        show_failures(window.page, failures, None)
+        await settle()
+        notice = find(window, failures[0].message)
+        assert all(error.message in text_of(notice) for error in failures)
+        assert notice.height() < window.height() / 2
 
 
 async def test_leaving_after_an_uninstall_never_shows_the_old_connection(signed_in, dsh_home):
