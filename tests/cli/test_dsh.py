@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
-from siwc_desktop.dsh.host.manifest import create_profile
+from siwc_desktop.dsh.host.manifest_edits import create_profile
 from tests.support.commands import Siwc
 from tests.support.dsh import DshHome, write_program
 
@@ -21,7 +21,7 @@ class SiwcAlone(Siwc):
 
     def start(self, *arguments):
         program = (
-            "from siwc_desktop.dsh.host import search; search.own_programs = search.Path\n"
+            "from siwc_desktop.dsh.host import discovery; discovery.own_programs = discovery.Path\n"
             "from siwc_desktop.cli.main import main; main()"
         )
         command = [sys.executable, "-c", program, *map(str, arguments)]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_search
 from siwc_desktop.simulator import Pause, Reply, Text, ToolCall, WebSearch, faults
 from tests.support.hosts import MODEL, SdkHost, WebHost
@@ -17,7 +18,7 @@ FOUND = Reply(WebSearch("cats", PAGES), Text("Cats purr.", citations={PAGES[5]: 
 
 @pytest.fixture(scope="module")
 def host(shared_world):
-    carry_out(shared_world.home, plan_search(shared_world.dsh.profile("web"), True))
+    carry_out(shared_world.home, plan_search(read_profile(shared_world.dsh.profile("web")), True))
     with WebHost(shared_world.dsh) as running:
         yield running
 

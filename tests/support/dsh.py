@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from siwc_desktop.diagnostics.selftest.offline import ONLINE_ROWS
-from siwc_desktop.dsh.host.manifest import create_profile, set_listed
+from siwc_desktop.dsh.host.manifest_edits import create_profile, set_listed
 from siwc_desktop.dsh.host.packages import add_package
 from siwc_desktop.dsh.host.profiles import find_dsh
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
@@ -226,7 +226,7 @@ def dsh_home(tmp_path):
 
 def own_dsh_hidden():
     """In this process, the DSH that is installed for the tests is then found only through a variable."""
-    return mock.patch("siwc_desktop.dsh.host.search.own_programs", return_value=Path(__file__).parent)
+    return mock.patch("siwc_desktop.dsh.host.discovery.own_programs", return_value=Path(__file__).parent)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -30,7 +30,7 @@ from siwc_desktop.ui.pages.account.status import (
 from siwc_desktop.ui.pages.account.steps import Steps
 from siwc_desktop.ui.pages.account.storage import Storage
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.dsh_connection import Connection
 
 
 class AccountPage(Page):
@@ -94,7 +94,6 @@ class AccountPage(Page):
             self._drawn = None  # The notices show an age, so draw them again next time.
 
     def reload(self) -> None:
-        self._connection.forget()
         self.redraw()
         self.shown()
 

@@ -15,7 +15,7 @@ from siwc_desktop.ui.kit.text import Label, Style, ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.rows import AccountActions
 from siwc_desktop.ui.pages.base import TONES, Page
-from siwc_desktop.ui.pages.connection import Connection
+from siwc_desktop.ui.pages.dsh_connection import Connection
 
 _ICONS = {Severity.SUCCESS: "check", Severity.NEUTRAL: "account"}
 

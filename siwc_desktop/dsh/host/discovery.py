@@ -68,7 +68,7 @@ class _Package(msgspec.Struct):
     version: str
 
 
-class Search(NamedTuple):
+class Finder(NamedTuple):
     environ: Mapping[str, str]
     platform: str
 
@@ -83,7 +83,7 @@ class Search(NamedTuple):
             yield from sorted(self._programs("dsh", self._folders(tools)), key=_newness, reverse=True)
         yield from self._programs("dsh", [own_programs()])
 
-    def with_node_for(self, command: Path) -> "Search":
+    def with_node_for(self, command: Path) -> "Finder":
         """The same, with PATH leading to a `node` that can run `command`."""
         usual = self.on_path("node")[:1]
         # A link's target counts too: people link a version manager's dsh into a folder on PATH.
@@ -111,7 +111,7 @@ class Search(NamedTuple):
             for variable, _, below in (place.partition("/") for place in (tool.variable, *tool.usual)):
                 if base := self.environ.get(variable):
                     for pattern in tool.patterns:
-                        with suppress(OSError):
+                        with suppress(OSError):  # A folder that cannot be read offers no command.
                             yield from sorted(Path(base, below).glob(pattern))
 
 
@@ -124,7 +124,7 @@ def _newness(command: Path) -> tuple[Precedence, tuple[int, ...]]:
     """DSH's version, from the package that npm keeps near the command, and then Node's."""
     folder = command.parent
     for base in (folder.parent / "lib", folder, folder.parent.parent):
-        with suppress(OSError, ValueError, msgspec.DecodeError):
+        with suppress(OSError, ValueError, msgspec.DecodeError):  # Most of these places have no package.
             package = msgspec.json.decode((base / _PACKAGE_MANIFEST).read_bytes(), type=_Package)
             return precedence(package.version), _node_version(command)
     return precedence(""), _node_version(command)
