@@ -64,7 +64,7 @@ async def account(window, name):
 
 async def activity(window):
     provider, now = window.context.provider, window.context.provider.clock()
-    accounts = [account.id for account in provider.accounts.read().accounts]
+    accounts = [account.id for account in provider.read_accounts().accounts]
     models = [model.slug for model in (await provider.catalog()).models[:3]]
     append(provider.home.usage_file, sample_usage(now, accounts, models))
     requests = (
@@ -107,8 +107,8 @@ async def policy(window):
 
 async def timing(window):
     provider = window.context.provider
-    await provider.settings.update(lambda settings: settings.with_policy({"timing": True}))
-    store(provider.timing.folder, assorted(300))
+    await provider._parts.settings.update(lambda settings: settings.with_policy({"timing": True}))
+    store(provider._parts.timing.folder, assorted(300))
     page = await go(window, "timing")
     await until(lambda: page.summary)
     await save(window, "timing", dark=True)
@@ -118,7 +118,7 @@ async def main(folder, simulator):
     home, dsh = Home(folder / "data", simulator.url, "keyring"), DshHome(folder)
     async with aclosing(Provider(home, keyring=MemoryKeyring())) as provider:
         await sign_in(provider)
-        personal = provider.accounts.read().active_id
+        personal = provider.read_accounts().active_id
         await sign_in(provider, partial(approve, account="pro"), new=True)
         await provider.select_account(personal)
         await provider.acknowledge_plan_notice()

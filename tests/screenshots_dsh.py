@@ -35,7 +35,7 @@ def main():
         home, dsh_home = Home(folder / "data", simulator.url, "file"), DshHome(folder)
         sign_in_blocking(home)
         sign_in_blocking(home, partial(approve, account="pro"), new=True)
-        Provider(home).accounts.update_blocking(lambda stored: replace(stored, plan_notice_seen=True))
+        Provider(home)._parts.accounts.update_blocking(lambda stored: replace(stored, plan_notice_seen=True))
         dsh_home.install(home, "web")
         with open_dsh(dsh_home, viewport={"width": 1280, "height": 460}, device_scale_factor=2) as dsh:
             dsh.load()

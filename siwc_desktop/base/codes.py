@@ -611,7 +611,7 @@ class Code(StrEnum):
         _SIGN_IN_AGAIN, Action.ACCOUNT)
     SIGN_IN_SERVICE_REFUSED = ("SIGN_IN_SERVICE_REFUSED",
         "The sign-in service refused the request.",
-        "Run the checks {at.CHECKS}.", Action.NETWORK)
+        _AGAIN_OR_CHECK, Action.NETWORK)
     SIGN_IN_SERVICE_TIMEOUT = ("SIGN_IN_SERVICE_TIMEOUT",
         "The sign-in service did not answer in time.",
         "Check your connection, then try again.", Action.NETWORK, Reaction.RETRY_TRANSPORT)

@@ -74,10 +74,8 @@ class Document(Generic[T]):
             if version <= self._version:
                 return msgspec.json.decode(text, type=type(self._empty))
         except (UnicodeDecodeError, msgspec.DecodeError, RecursionError) as error:
-            raise SiwcError(
-                self._invalid_code,
-                tr("{path} cannot be understood: {reason}.", path=self.path, reason=error),
-                tr("The file was left as it is. Correct it, or move it away to start again."),
+            raise SiwcError(Code.STORE_INVALID, path=self.path, reason=error).replace(
+                code=self._invalid_code
             ) from None
         raise SiwcError(
             self._invalid_code,

@@ -28,7 +28,7 @@ _DETAILS = {
 
 
 def account_report(provider: Provider, account: Account) -> dict[str, Any]:
-    stored, status = provider.accounts.read(), provider.account_status(account)
+    stored, status = provider.read_accounts(), provider.account_status(account)
     revocation = stored.revocation(account.id)
     return {
         "id": account.id,
@@ -55,7 +55,7 @@ def _stored_name(account: Account, status: PlanStatus) -> Status:
 
 
 def _id_of(context: click.Context, _: click.Parameter, name: str) -> str:
-    return name if context.resilient_parsing else open_provider().accounts.read().named(name).id
+    return name if context.resilient_parsing else open_provider().read_accounts().named(name).id
 
 
 @click.group(invoke_without_command=True)
@@ -119,7 +119,7 @@ def store(place: str | None, as_json: bool) -> None:
 
 def _list(as_json: bool) -> None:
     provider = probed_provider()
-    stored = provider.accounts.read()
+    stored = provider.read_accounts()
     if as_json:
         print_json([account_report(provider, account) for account in stored.accounts])
         return

@@ -73,7 +73,7 @@ def _compare(slug: str | None, yes: bool, as_json: bool) -> None:
     if not yes:
         confirm("Send them?")
     comparison = run(lambda provider: transports.compare(provider, plan))
-    best, saved = comparison.recommended, open_provider().settings.current().network.transport
+    best, saved = comparison.recommended, open_provider().current_settings().network.transport
     if as_json:
         print_json(
             {

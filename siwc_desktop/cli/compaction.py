@@ -123,11 +123,7 @@ def prepare(
 ) -> None:
     """Write a bundle to review. Nothing is installed."""
     if runtime_overlays != "none":
-        raise SiwcError(
-            Code.OVERLAYS_UNCONFIRMED,
-            "A --patch file given when DSH starts would override the bundle, and this command cannot see it.",
-            "If no such file changes a preset or compaction, add --runtime-overlays none.",
-        )
+        raise SiwcError(Code.OVERLAYS_UNCONFIRMED)
     harness = open_harness()
     profile, output = wait(harness.profile(profile_name)), output.absolute()
     check_output(output, profile)
@@ -231,7 +227,7 @@ def _show_review(verdict: BundleVerdict, *, err: bool = False) -> None:
 
 
 def _policy() -> Policy:
-    return open_provider().settings.read().policy
+    return open_provider().read_settings().policy
 
 
 def _preset_row(coverage: Coverage, preset: PresetCoverage, policy: Policy) -> tuple[str, ...]:

@@ -36,11 +36,11 @@ def login(name: str | None, new: bool, enable_plan: bool, no_browser: bool, as_j
         raise click.UsageError("--account and --new exclude each other.")
 
     async def sign_in(provider: Provider) -> None:
-        account_id = None if name is None else provider.accounts.read().named(name).id
+        account_id = None if name is None else provider.read_accounts().named(name).id
         account = await _sign_in(
             provider, account_id, new=new, enable_plan=enable_plan, browser=not no_browser
         )
-        stored = provider.accounts.read()
+        stored = provider.read_accounts()
         if as_json:
             print_json(account_report(provider, account))
         else:
@@ -90,7 +90,7 @@ async def _sign_in(
     except SiwcError as error:
         # Without a display, the keyring cannot ask for its password.
         cannot_ask = error.code is Code.KEYRING_LOCKED and FILE_STORE_OFFERED and not has_display()
-        if cannot_ask and not provider.accounts.read().has_tokens:
+        if cannot_ask and not provider.read_accounts().has_tokens:
             way_out = "Unlock it, or keep the key in an owner-only file: run “siwc accounts store file”."
             raise error.replace(next_step=way_out) from None
         raise
@@ -134,10 +134,10 @@ def logout(name: str | None, as_json: bool) -> None:
     """
 
     async def sign_out(provider: Provider) -> None:
-        stored = provider.accounts.read()
+        stored = provider.read_accounts()
         account = (stored.active or usable(stored)) if name is None else stored.named(name)
         await provider.sign_out(account.id)
-        after = provider.accounts.read()
+        after = provider.read_accounts()
         if as_json:
             print_json(account_report(provider, after.get(account.id)))
         elif account.tokens:

@@ -33,7 +33,7 @@ def command(context: click.Context, cached: bool, as_json: bool) -> None:
         else:
             print_table(_COLUMNS, map(_row, reports))
         for model in catalog.models:
-            for warning in unused_choices(model, provider.settings.current()).values():
+            for warning in unused_choices(model, provider.current_settings()).values():
                 say(f"Warning: {model.slug}: {warning}", err=True)
 
     run(list_models)
@@ -102,7 +102,7 @@ def remove(slug: str, as_json: bool) -> None:
 
 
 def _show(provider: Provider, model: Model, as_json: bool) -> None:
-    settings = provider.settings.current()
+    settings = provider.current_settings()
     for warning in filter(
         None, (context_warning(model, settings), *unused_choices(model, settings).values())
     ):

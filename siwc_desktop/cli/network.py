@@ -36,7 +36,7 @@ def command(context: click.Context, as_json: bool) -> None:
 @json_option
 def show(as_json: bool) -> None:
     """Show the saved setting, and the route that is in use now."""
-    saved = open_provider().settings.read().network
+    saved = open_provider().read_settings().network
     manual = saved.route.is_manual
     facts = {
         "route": saved.route,
@@ -124,7 +124,7 @@ def _draft(
 ) -> RouteDraft:
     if ca_file and no_ca_file:
         raise click.UsageError("Give --ca-file or --no-ca-file, not both.")
-    draft = saved = RouteDraft.of(open_provider().settings.read().network)
+    draft = saved = RouteDraft.of(open_provider().read_settings().network)
     if route is not None:
         draft = _with_route(saved, route)
     if user is not None or password_stdin:

@@ -33,7 +33,7 @@ def command() -> None:
 @json_option
 def show(as_json: bool) -> None:
     """Show the policy in force."""
-    _report(open_provider().settings.read().policy_values, as_json)
+    _report(open_provider().read_settings().policy_values, as_json)
 
 
 @command.command("set", epilog=_KEYS)
@@ -112,7 +112,7 @@ def export(file: Path) -> None:
     """Write what is set: YAML for a .yaml or .yml FILE, otherwise JSON."""
     from siwc_desktop.core.policy.text import Format, write_file, write_text
 
-    values = open_provider().settings.read().policy_values
+    values = open_provider().read_settings().policy_values
     if str(file) == "-":
         click.echo(write_text(entries_of(values), Format.JSON, versioned=True), nl=False)
     else:

@@ -26,7 +26,7 @@ def probed_provider() -> Provider:
         return provider
 
     provider = open_provider()
-    return run(probe) if provider.accounts.read().has_tokens else provider
+    return run(probe) if provider.read_accounts().has_tokens else provider
 
 
 def run(work: Callable[[Provider], Awaitable[T]]) -> T:

@@ -31,9 +31,9 @@ def export(file: Path) -> None:
     """Write all settings as JSON, to FILE or to standard output."""
     provider = open_provider()
     if str(file) == "-":
-        click.echo(export_bytes(provider.settings.read()), nl=False)
+        click.echo(export_bytes(provider.read_settings()), nl=False)
     else:
-        export_file(provider.settings.read(), file, provider.home.root)
+        export_file(provider.read_settings(), file, provider.home.root)
         say(f"The settings are in {file}. It holds no sign-in and no password.")
 
 

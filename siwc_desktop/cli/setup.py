@@ -11,7 +11,7 @@ from siwc_desktop.cli.login import login
 from siwc_desktop.cli.output import confirm, report_failure, say, yes_option
 from siwc_desktop.cli.running import open_provider, probed_provider, run
 from siwc_desktop.cli.verify import print_self_test
-from siwc_desktop.core.accounts.status import Remedy, usable
+from siwc_desktop.core.accounts.status import PlanState, Remedy, usable
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.host.profiles import Cli
 from siwc_desktop.dsh.plugin.plans import Changes
@@ -98,6 +98,6 @@ async def _self_test(cli: Cli, provider: Provider) -> None:
 
 def _sign_in_if_needed(context: click.Context, no_browser: bool) -> None:
     plan = probed_provider().plan_status()
-    if plan.remedy in (Remedy.SIGN_IN, Remedy.ENABLE_PLAN):
+    if not plan.is_signed_in and plan.state is not PlanState.UNREADABLE:
         context.invoke(login, enable_plan=plan.remedy is Remedy.ENABLE_PLAN, no_browser=no_browser)
-    usable(open_provider().accounts.read())
+    usable(open_provider().read_accounts())

@@ -15,7 +15,7 @@ from siwc_desktop.dsh.restarts import restart_reasons
 def command(as_json: bool) -> None:
     """Show the account, each running DSH, and each request in flight."""
     provider = probed_provider()
-    stored, processes, now = provider.accounts.read(), provider.running(), provider.clock()
+    stored, processes, now = provider.read_accounts(), provider.running(), provider.clock()
     hosts = [process for process in processes if process.host]
     own = [request for process in processes if not process.host for request in process.requests]
     problem = provider.plan_status().problem

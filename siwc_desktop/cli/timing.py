@@ -45,7 +45,7 @@ def command(context: click.Context, since: float, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     provider = open_provider()
-    policy = provider.settings.read().policy
+    policy = provider.read_settings().policy
     summary = summarize(provider.home.timing_folder, since)
     advice = advise(summary.recent, policy)
     if as_json:

@@ -52,7 +52,7 @@ def command(context: click.Context, since: str | None, by: str | None, as_json: 
             "Give a span such as 30m, 5h, 7d or 2w, a past date such as 2026-03-31, today, week or all.",
             param_hint="--since",
         )
-    enabled, ledger = provider.settings.read().record_usage, provider.ledger
+    enabled, ledger = provider.read_settings().record_usage, provider.open_ledger()
     if since is None and by is None and not as_json:
         overview = ledger.overview()
         problem = overview.problem
@@ -95,7 +95,7 @@ def export_attempts(file: Path, as_json: bool) -> None:
     """Write every recorded attempt as CSV."""
     if str(file) == "-":
         raise click.UsageError("Name a file. For the sums as JSON, run: siwc usage --json")
-    count = export(open_provider().ledger, file)
+    count = export(open_provider().open_ledger(), file)
     if as_json:
         print_json({"file": file, "records": count})
     else:

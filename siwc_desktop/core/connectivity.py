@@ -1,7 +1,7 @@
 """Tests whether OpenAI's two hosts answer along a route, and saves a route. No token is sent."""
 
 import asyncio
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 import httpx
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.json_text import json_object
+from siwc_desktop.base.tasks import until_done
 from siwc_desktop.core.accounts.issuer import parse_discovery
 from siwc_desktop.core.accounts.vault import Vault
 from siwc_desktop.core.home import Endpoints
@@ -64,9 +65,7 @@ class RouteEditor:
             await asyncio.to_thread(build_context, settings.ca_file)
         # A cancel between the two writes would leave the saved route without its password.
         writing = asyncio.ensure_future(self._write(draft, saved, settings))
-        while not writing.done():
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([writing])
+        await until_done(writing)
         writing.result()
         return route
 

@@ -40,6 +40,14 @@ class Home(NamedTuple):
         return Endpoints(self.sandbox_url, f"{self.sandbox_url}/v1") if self.sandbox_url else OFFICIAL
 
     @property
+    def settings_file(self) -> Path:
+        return self.root / "settings.json"
+
+    @property
+    def accounts_file(self) -> Path:
+        return self.accounts_folder / "accounts.json"
+
+    @property
     def timing_folder(self) -> Path:
         return self.root / "timing"
 

@@ -6,14 +6,13 @@ and short commands do not wait for it.
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.accounts.store import Account, Accounts, SecretStore
+from siwc_desktop.core.accounts.store import Account, Accounts
 from siwc_desktop.core.home import Endpoints, Home
 from siwc_desktop.core.settings import SettingsFile
 
@@ -30,25 +29,19 @@ if TYPE_CHECKING:
     from siwc_desktop.core.responses.attachments import Attachments
     from siwc_desktop.core.responses.inference import Inference
     from siwc_desktop.core.timing.log import TimingLog
-    from siwc_desktop.core.usage.ledger import Ledger
     from siwc_desktop.core.usage.tracker import Tracker
 
 
 class Parts:
     def __init__(
-        self,
-        home: Home,
-        *,
-        endpoints: Endpoints | None = None,
-        clock: Callable[[], float] = time.time,
-        keyring: KeyHolder | None = None,
+        self, home: Home, endpoints: Endpoints, clock: Callable[[], float], keyring: KeyHolder | None
     ) -> None:
         self.home = home
-        self.endpoints = endpoints or home.endpoints
+        self.endpoints = endpoints
         self.clock = clock
         self.keyring = keyring
-        self.settings = SettingsFile(home.root / "settings.json")
-        self.accounts = Document(home.accounts_folder / "accounts.json", Accounts())
+        self.settings = SettingsFile(home.settings_file)
+        self.accounts = Document(home.accounts_file, Accounts())
 
     @cached_property
     def watch(self) -> Watch:
@@ -100,12 +93,6 @@ class Parts:
         return Tracker(self.home, self.settings, self.accounts, self.clock)
 
     @cached_property
-    def ledger(self) -> Ledger:
-        from siwc_desktop.core.usage.ledger import Ledger
-
-        return Ledger(self.home.usage_file, self.accounts, self.clock)
-
-    @cached_property
     def inference(self) -> Inference:
         from siwc_desktop.core.responses.attempt import Services
         from siwc_desktop.core.responses.inference import Inference
@@ -120,28 +107,10 @@ class Parts:
         return Attachments(self.accounts, self.catalogs)
 
     @cached_property
-    def _route_editor(self) -> RouteEditor:
+    def route_editor(self) -> RouteEditor:
         from siwc_desktop.core.connectivity import RouteEditor
 
         return RouteEditor(self.settings, self.vault, self.endpoints)
-
-    @staticmethod
-    def preload() -> None:
-        """Import the slow parts now, so that no click waits for them and no app update takes them away."""
-        import siwc_desktop.core.accounts.refresh
-        import siwc_desktop.core.accounts.revocation
-        import siwc_desktop.core.accounts.signin
-        import siwc_desktop.core.catalog.download
-        import siwc_desktop.core.connectivity
-        import siwc_desktop.core.responses.attachments
-        import siwc_desktop.core.responses.inference
-        import siwc_desktop.core.responses.search.retries
-        import siwc_desktop.core.usage.export
-        import siwc_desktop.core.usage.notices  # noqa: F401
-
-    @property
-    def secret_store(self) -> SecretStore:
-        return self.accounts.read().secret_store(self.home.secret_store)
 
     @property
     def store_problem(self) -> SiwcError | None:
@@ -172,7 +141,6 @@ class Parts:
         await Refresh(self.accounts, self.vault, self.issuer, account).run(stale)
 
     async def aclose(self) -> None:
-        """End running streams, and wait until any token rotation or revocation in flight is saved."""
         for name in ("inference", "catalogs", "sessions", "watch", "timing", "network", "tracker"):
             if part := vars(self).get(name):
                 await part.aclose()

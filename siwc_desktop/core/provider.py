@@ -1,21 +1,23 @@
-"""The entry point to the core. Each front end reads its two files and calls its methods.
+"""The entry to the core: all that a front end may ask of the plan. What does the work stays in `parts.py`.
 
-It holds only thin calls, and imports what each needs on first use. The doctor and the reset also look at the
-parts themselves, and the ledger and the tracker are used directly.
+It holds only thin calls, and imports what each needs on first use.
 """
 
 from __future__ import annotations
 
 import signal
+import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.status import PlanState, PlanStatus, account_status, plan_status
-from siwc_desktop.core.accounts.store import Account, RevocationState, SecretStore
+from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore
 from siwc_desktop.core.catalog import context
 from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.parts import Parts
@@ -26,15 +28,22 @@ from siwc_desktop.core.settings import Appearance, Language, Settings, Transport
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from siwc_desktop.core.accounts.keyring import KeyHolder
     from siwc_desktop.core.accounts.prompts import SignInStage
     from siwc_desktop.core.accounts.signin import SignIn
+    from siwc_desktop.core.accounts.vault import Vault
+    from siwc_desktop.core.home import Endpoints, Home
+    from siwc_desktop.core.network.client import Network
     from siwc_desktop.core.network.draft import RouteDraft
     from siwc_desktop.core.network.routes import Route
+    from siwc_desktop.core.responses.attachments import Read
     from siwc_desktop.core.responses.reply.chunks import Chunk, SearchResult
     from siwc_desktop.core.responses.request.conversation import Request
     from siwc_desktop.core.responses.search.query import Query
     from siwc_desktop.core.transfer.plan import ImportPlan
-    from siwc_desktop.core.usage.live import Process
+    from siwc_desktop.core.usage.entries import Purpose
+    from siwc_desktop.core.usage.ledger import Ledger
+    from siwc_desktop.core.usage.live import Host, Process
     from siwc_desktop.core.usage.notices import NoticeFeed
     from siwc_desktop.core.usage.reports import Overview, Totals
 
@@ -44,16 +53,58 @@ STOP_SIGNALS = tuple(
 )
 
 
-class Provider(Parts):
-    _sign_in: SignIn | None = None
+class Provider:
+    def __init__(
+        self,
+        home: Home,
+        *,
+        endpoints: Endpoints | None = None,
+        clock: Callable[[], float] = time.time,
+        keyring: KeyHolder | None = None,
+    ) -> None:
+        self.home = home
+        self.endpoints = endpoints or home.endpoints
+        self.clock = clock
+        self._parts = Parts(home, self.endpoints, clock, keyring)
+        self._sign_in: SignIn | None = None
+
+    @staticmethod
+    def preload() -> None:
+        """Import the slow parts now, so that no click waits for them and no app update takes them away."""
+        import siwc_desktop.core.accounts.refresh
+        import siwc_desktop.core.accounts.revocation
+        import siwc_desktop.core.accounts.signin
+        import siwc_desktop.core.catalog.download
+        import siwc_desktop.core.connectivity
+        import siwc_desktop.core.responses.attachments
+        import siwc_desktop.core.responses.inference
+        import siwc_desktop.core.responses.search.retries
+        import siwc_desktop.core.usage.export
+        import siwc_desktop.core.usage.notices  # noqa: F401
+
+    async def aclose(self) -> None:
+        """End running streams, and wait until any token rotation or revocation in flight is saved."""
+        await self._parts.aclose()
+
+    # What is stored. Each of these raises if its file cannot be read.
+
+    def read_accounts(self) -> Accounts:
+        return self._parts.accounts.read()
+
+    def read_settings(self) -> Settings:
+        return self._parts.settings.read()
+
+    def current_settings(self) -> Settings:
+        """The settings in force: while the file is broken, the last good ones that this process saw."""
+        return self._parts.settings.current()
 
     def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` when any process changes the accounts, settings or catalog. Returns its undo."""
-        return self.watch.subscribe(listener)
+        return self._parts.watch.subscribe(listener)
 
     def check_for_changes(self) -> None:
         """Tell the listeners now, without waiting for the next poll."""
-        self.watch.check()
+        self._parts.watch.check()
 
     # Requests
 
@@ -64,21 +115,25 @@ class Provider(Parts):
 
         `only` replaces the saved transport, and fails where that would fall back to HTTP.
         """
-        return self.inference.stream(request, only=only)
+        return self._parts.inference.stream(request, only=only)
+
+    def stream_with_files(self, request: Request, read_file: Read) -> AsyncGenerator[list[Chunk], None]:
+        """Like `stream`, with the PDFs that the request names."""
+        return self._parts.attachments.stream(request, read_file, self.stream)
 
     async def search(self, query: Query) -> SearchResult:
         """A web search on the active account, with its retries."""
         from siwc_desktop.core.responses.search.retries import search
 
-        max_retries = self.settings.current().policy.max_retries
-        return await search(query, self.stream, self.catalogs, self.tracker, max_retries)
+        max_retries = self.current_settings().policy.max_retries
+        return await search(query, self.stream, self._parts.catalogs, self._parts.tracker, max_retries)
 
     def close_idle_sockets(self) -> None:
-        self.inference.sockets.close_idle()
+        self._parts.inference.sockets.close_idle()
 
     async def stop_streams(self) -> None:
         """End every running stream as PLUGIN_DISPOSED, and start no new one."""
-        await self.inference.aclose()
+        await self._parts.inference.aclose()
 
     # Activity and usage
 
@@ -88,20 +143,39 @@ class Provider(Parts):
 
         return running(self.home.running_folder, self.clock())
 
+    def announce_host(self, host: Host) -> None:
+        """Show this process as a running DSH."""
+        self._parts.tracker.serve(host)
+
+    def note_retry(self, session: str | None, purpose: Purpose, seconds: float | None) -> None:
+        self._parts.tracker.retry_in(session, purpose, seconds)
+
+    def note_failure(self, model: str, purpose: Purpose, code: Code) -> None:
+        self._parts.tracker.note_failure(model, purpose, code)
+
+    def note_summary_failure(self, session: str | None, model: str, code: Code) -> None:
+        self._parts.tracker.summary_failed(session, model, code)
+
     def notices(self) -> NoticeFeed:
         from siwc_desktop.core.usage.notices import NoticeFeed
 
-        return NoticeFeed(self.accounts, self.home.compaction_failure_file)
+        return NoticeFeed(self._parts.accounts, self.home.compaction_failure_file)
+
+    def open_ledger(self) -> Ledger:
+        """A reader of the usage records. It keeps nothing open, and its queries block."""
+        from siwc_desktop.core.usage.ledger import Ledger
+
+        return Ledger(self.home.usage_file, self._parts.accounts, self.clock)
 
     async def usage_overview(self) -> Overview:
         import asyncio
 
-        return await asyncio.to_thread(lambda: self.ledger.overview())
+        return await asyncio.to_thread(lambda: self.open_ledger().overview())
 
     async def usage_today(self) -> Totals:
         import asyncio
 
-        return await asyncio.to_thread(lambda: self.ledger.today())
+        return await asyncio.to_thread(lambda: self.open_ledger().today())
 
     async def export_usage(self, target: Path) -> int:
         """Cancelling stops it, and leaves `target` as it was."""
@@ -112,110 +186,123 @@ class Provider(Parts):
 
         stop = threading.Event()
         try:
-            return await asyncio.to_thread(export, self.ledger, target, stop.is_set)
+            return await asyncio.to_thread(export, self.open_ledger(), target, stop.is_set)
         finally:
             stop.set()
 
     async def clear_usage(self) -> None:
-        await self.tracker.writer.clear()
+        await self._parts.tracker.writer.clear()
 
     async def set_usage_recording(self, on: bool) -> None:
-        await self.settings.update(lambda stored: replace(stored, record_usage=on))
+        await self._parts.settings.update(lambda stored: replace(stored, record_usage=on))
 
     # Models
 
     def cached_catalog(self) -> Catalog | None:
         """The active account's saved list. This uses neither the network nor the keyring."""
-        return self.catalogs.cached()
+        return self._parts.catalogs.cached()
 
     async def catalog(self, *, refresh: bool = False) -> Catalog:
-        return await (self.catalogs.refresh() if refresh else self.catalogs.get())
+        return await (self._parts.catalogs.refresh() if refresh else self._parts.catalogs.get())
 
     async def model(self, slug: str) -> Model:
-        return await self.catalogs.model(slug)
+        return await self._parts.catalogs.model(slug)
 
     def context_size(self, model: Model) -> int | None:
-        return context.context_size(model, self.settings.current())
+        return context.context_size(model, self.current_settings())
 
     async def set_model(self, slug: str, values: Mapping[str, str]) -> Model:
         """Set `context`, `effort` or `verbosity`, as typed. An empty value restores the default."""
-        return await self.catalogs.set_values(slug, values)
+        return await self._parts.catalogs.set_values(slug, values)
 
     async def add_model(self, slug: str, context_size: str) -> Model:
         """Send a test request on the plan, and save the model only if it answers."""
         from siwc_desktop.core.responses.unlisted import add_model
 
-        return await add_model(slug, context_size, self.catalogs, self.settings, self.stream)
+        return await add_model(slug, context_size, self._parts.catalogs, self._parts.settings, self.stream)
 
     async def remove_model(self, slug: str) -> None:
-        await self.catalogs.remove(slug)
+        await self._parts.catalogs.remove(slug)
 
     # Settings
 
     async def edit_policy(self, edit: PolicyEdit) -> dict[str, Value]:
-        return await self.settings.edit_policy(edit)
+        return await self._parts.settings.edit_policy(edit)
 
     async def set_timing(self, on: bool) -> None:
-        await self.settings.update(lambda stored: stored.with_timing(on))
+        await self._parts.settings.update(lambda stored: stored.with_timing(on))
 
     async def clear_timing(self) -> None:
-        await self.timing.clear()
+        await self._parts.timing.clear()
 
     async def set_language(self, language: Language) -> None:
-        await self.settings.update(lambda stored: replace(stored, language=language))
+        await self._parts.settings.update(lambda stored: replace(stored, language=language))
 
     async def set_appearance(self, appearance: Appearance) -> None:
-        await self.settings.update(lambda stored: replace(stored, appearance=appearance))
+        await self._parts.settings.update(lambda stored: replace(stored, appearance=appearance))
 
     async def plan_import(self, incoming: Settings) -> ImportPlan:
         import asyncio
 
         from siwc_desktop.core.transfer.plan import plan_import
 
-        return await asyncio.to_thread(plan_import, self.settings.read(), incoming)
+        return await asyncio.to_thread(plan_import, self.read_settings(), incoming)
 
     async def import_settings(self, plan: ImportPlan) -> None:
         """All of the plan, or nothing."""
-        await self.settings.update(plan.carry_out)
+        await self._parts.settings.update(plan.carry_out)
         if plan.drops_password:
             with suppress(SiwcError):  # Without its stamp, a password that stays is never used.
-                await self.vault.set_proxy_password(None, "")
+                await self._parts.vault.set_proxy_password(None, "")
 
     async def set_tray(self, on: bool) -> None:
-        await self.settings.update(lambda stored: replace(stored, tray=on))
+        await self._parts.settings.update(lambda stored: replace(stored, tray=on))
 
     async def set_notifications(self, on: bool) -> None:
-        await self.settings.update(lambda stored: replace(stored, notifications=on))
+        await self._parts.settings.update(lambda stored: replace(stored, notifications=on))
 
     # The network route
 
     async def route(self) -> Route:
         """The way that a request would go now."""
-        return await self.network.route(self.endpoints.api)
+        return await self._parts.network.route(self.endpoints.api)
 
     async def system_route(self) -> Route:
         """The way that it would go with the system's proxy setting."""
-        return await self.network.system_route(self.endpoints.api)
+        return await self._parts.network.system_route(self.endpoints.api)
+
+    def open_network(self) -> Network:
+        """A client on the saved route, with no connection kept from earlier requests. Close it."""
+        return self._parts.new_network()
 
     async def set_transport(self, transport: TransportMode) -> None:
-        await self.settings.update(
+        await self._parts.settings.update(
             lambda stored: replace(stored, network=replace(stored.network, transport=transport))
         )
 
     async def test_route(self, draft: RouteDraft) -> Route:
-        return await self._route_editor.test(draft)
+        return await self._parts.route_editor.test(draft)
 
     async def save_route(self, draft: RouteDraft, *, test: bool = True) -> Route | None:
         """Gives the tested route. If the test fails, it raises RouteTestError and saves nothing."""
-        return await self._route_editor.save(draft, test=test)
+        return await self._parts.route_editor.save(draft, test=test)
 
     # Accounts
+
+    @property
+    def secret_store(self) -> SecretStore:
+        return self.read_accounts().secret_store(self.home.secret_store)
+
+    @property
+    def store_problem(self) -> SiwcError | None:
+        """Why this process could not open the saved sign-ins, when it last tried."""
+        return self._parts.store_problem
 
     def plan_status(self, *, connected: bool = True) -> PlanStatus:
         """From the files, and from what this process last found of the secret store."""
         try:
-            self.settings.current()
-            return plan_status(self.accounts.read(), self.store_problem, connected=connected)
+            self.current_settings()
+            return plan_status(self.read_accounts(), self.store_problem, connected=connected)
         except SiwcError as error:
             return PlanStatus(PlanState.UNREADABLE, None, error)
 
@@ -231,15 +318,35 @@ class Provider(Parts):
 
         with suppress(SiwcError):  # The status reports it.
             may_read = unlock or CAN_READ_QUIETLY or self.secret_store is SecretStore.FILE
-            if may_read and self.accounts.read().has_tokens:
-                await self.vault.check(unlock=unlock, reload=reload)
+            if may_read and self.read_accounts().has_tokens:
+                await self._parts.vault.check(unlock=unlock, reload=reload)
 
     async def check_secret_store(self) -> None:
         """Raise if the saved tokens cannot be opened."""
-        await self.vault.check()
+        await self._parts.vault.check()
+
+    def check_accounts_writable(self) -> None:
+        self._parts.accounts.prove_writable()
+
+    async def check_token(self) -> bool:
+        """List the models with the token as it is, which is free. False if the token needs a renewal."""
+        try:
+            if access := await self._parts.sessions.peek():
+                await self._parts.download_catalog(access)
+        except SiwcError as error:
+            if error.code is not Code.TOKEN_EXPIRED:
+                raise
+            return False
+        return access is not None
+
+    def open_vault(self, accounts_file: Path) -> Vault:
+        """For a reset, which also meets a sandbox's accounts file."""
+        from siwc_desktop.core.accounts.vault import Vault
+
+        return Vault(self.home, Document(accounts_file, Accounts()), self._parts.keyring)
 
     async def move_key(self, store: SecretStore) -> None:
-        await self.vault.move_to(store)
+        await self._parts.vault.move_to(store)
 
     async def sign_in(
         self,
@@ -253,7 +360,14 @@ class Provider(Parts):
         """Sign in through the browser that `open_url` opens. Cancel the task to give up."""
         from siwc_desktop.core.accounts.signin import SignIn
 
-        attempt = SignIn(self.accounts, self.vault, self.issuer, self.sessions, open_url, on_stage)
+        attempt = SignIn(
+            self._parts.accounts,
+            self._parts.vault,
+            self._parts.issuer,
+            self._parts.sessions,
+            open_url,
+            on_stage,
+        )
         self._sign_in = attempt
         return await attempt.run(account_id, new=new, enable_plan=enable_plan)
 
@@ -270,42 +384,44 @@ class Provider(Parts):
         await self._sign_out(account_id, forget=False)
 
     async def remove_account(self, account_id: str) -> None:
-        account = self.accounts.read().get(account_id)
+        account = self.read_accounts().get(account_id)
         try:
             await self._sign_out(account.id, forget=True)
         finally:
-            if self.accounts.read().find(account.id) is None:
-                self.catalogs.discard(account.id)
+            if self.read_accounts().find(account.id) is None:
+                self._parts.catalogs.discard(account.id)
 
     async def resume_sign_outs(self) -> None:
         """Finish any revocation whose process died in the middle of it."""
-        for revocation in self.accounts.read().revocations:
+        for revocation in self.read_accounts().revocations:
             if revocation.state is RevocationState.REVOKING:
                 with suppress(SiwcError):  # The stored state tells how each one went.
                     await self.sign_out(revocation.account_id)
 
     async def select_account(self, account_id: str) -> None:
-        await self.accounts.update(lambda stored: stored.with_active(stored.get(account_id).id))
+        await self._parts.accounts.update(lambda stored: stored.with_active(stored.get(account_id).id))
 
     def selecting_interrupts(self, account_id: str) -> bool:
         """Whether selecting this account would stop a reply that is running now, in any process."""
-        stored = self.accounts.read()
+        stored = self.read_accounts()
         is_other = stored.get(account_id).id != stored.active_id
         return is_other and any(process.has_open_request for process in self.running())
 
     async def label_account(self, account_id: str, label: str) -> None:
-        await self.accounts.update(lambda stored: stored.with_label(account_id, label))
+        await self._parts.accounts.update(lambda stored: stored.with_label(account_id, label))
 
     async def acknowledge_plan_notice(self) -> None:
-        await self.accounts.update(lambda stored: replace(stored, plan_notice_seen=True))
+        await self._parts.accounts.update(lambda stored: replace(stored, plan_notice_seen=True))
 
     async def dismiss_limit(self, account_id: str) -> None:
-        await self.sessions.note_limit(account_id, False)
+        await self._parts.sessions.note_limit(account_id, False)
 
     async def dismiss_revocation(self, account_id: str) -> None:
-        await self.accounts.update(lambda stored: stored.with_revocation_dismissed(account_id))
+        await self._parts.accounts.update(lambda stored: stored.with_revocation_dismissed(account_id))
 
     async def _sign_out(self, account_id: str, *, forget: bool) -> None:
         from siwc_desktop.core.accounts.revocation import SignOut
 
-        await SignOut(self.accounts, self.vault, self.issuer, self.sessions, account_id).run(forget=forget)
+        await SignOut(
+            self._parts.accounts, self._parts.vault, self._parts.issuer, self._parts.sessions, account_id
+        ).run(forget=forget)

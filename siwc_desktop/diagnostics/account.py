@@ -20,7 +20,7 @@ _LOOPBACK_SECONDS = 5
 
 async def check_secret_store(provider: Provider) -> Finding:
     await provider.check_secret_store()
-    await asyncio.to_thread(provider.accounts.prove_writable)
+    await asyncio.to_thread(provider.check_accounts_writable)
     if provider.secret_store is SecretStore.KEYRING:
         return passed(tr("The system keyring answers."))
     return passed(tr("The key is kept in a file that only you can read."))
@@ -49,7 +49,7 @@ async def _answers(host: str | None, port: int | None) -> bool:
 
 async def check_account(provider: Provider) -> Finding:
     """Lists the models with the token as it is. That is free, and it is never renewed for this."""
-    stored = provider.accounts.read()
+    stored = provider.read_accounts()
     if stored.pending_client_id and not stored.accounts:
         raise SiwcError(
             Code.SIGN_IN_REQUIRED,
@@ -57,16 +57,9 @@ async def check_account(provider: Provider) -> Finding:
             tr("Sign in again. If it stops at the same point, this ChatGPT plan may not be eligible."),
         )
     account = usable(stored)
-    access = await provider.sessions.peek()
-    if access:
-        try:
-            await provider.download_catalog(access)
-        except SiwcError as error:
-            if error.code is not Code.TOKEN_EXPIRED:
-                raise
-            access = None
+    accepted = await provider.check_token()
     if limit := provider.account_status(account).problem:
         return Finding.of(limit, Verdict.WARNING)
-    if access:
+    if accepted:
         return passed(tr("Signed in, and ChatGPT accepts the token."))
     return skipped(tr("Signed in. The token is due for renewal, which the next request will do."))

@@ -97,7 +97,7 @@ async def examine(
 
     # A kept connection or a remembered setting could hide a fault that the next new process would meet.
     async with (
-        aclosing(provider.new_network()) as network,
+        aclosing(provider.open_network()) as network,
         aclosing(Harness(provider.home, environ)) as harness,
     ):
         connection, dsh = ConnectionChecks(provider, network), HarnessChecks(provider, network, harness)

@@ -8,6 +8,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import make_private_folder, writing
 from siwc_desktop.base.i18n import sentences, tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.routes import shown_way
 from siwc_desktop.core.provider import Provider
@@ -40,11 +41,7 @@ class HarnessChecks:
     async def plugin(self) -> Finding:
         profiles = (await self._status()).profiles
         if not profiles:
-            raise SiwcError(
-                Code.PLUGIN_NOT_INSTALLED,
-                tr("No DSH profile has the plugin, so DSH cannot use your plan yet."),
-                tr("Connect DSH on the Harness page, or run “siwc setup”."),
-            )
+            raise SiwcError(Code.PLUGIN_NOT_INSTALLED)
         names = ", ".join(status.profile.name for status in profiles)
         fine = passed(tr("Installed and up to date in: {profiles}.", profiles=names))
         return worst(
@@ -115,12 +112,8 @@ class HarnessChecks:
         if theirs != ours.way:
             return warning(
                 Code.BRIDGE_ROUTE_DIFFERS,
-                tr(
-                    "The bridge's route is {theirs}, but this app's is {ours}.",
-                    theirs=shown_way(theirs) if theirs else tr("Unknown"),
-                    ours=shown_way(ours.way),
-                ),
-                tr("Set the route on the Network page, and update the plugin on the Harness page."),
+                theirs=shown_way(theirs) if theirs else tr("Unknown"),
+                ours=shown_way(ours.way),
             )
         # The trial bridge has this process's variables; the one that DSH starts has DSH's.
         advice = tr(
@@ -154,18 +147,14 @@ def _plugin_problem(status: ProfileStatus) -> Finding | None:
         case ProfileState.UNREADABLE | ProfileState.BLOCKED if error := status.blocker:
             return Finding.of(about(status.profile, error))
         case ProfileState.STALE if plugin := status.plugin:
-            return Finding(
-                Verdict.WARNING if status.connected else Verdict.FAILED,
-                _about(status, sentences(*map(plugin.explain, plugin.staleness))),
-                tr("It still works. Update it on the Harness page.")
-                if status.connected
-                else tr("Update the plugin on the Harness page."),
-                Code.PLUGIN_STALE,
-            )
+            cause = _about(status, sentences(*map(plugin.explain, plugin.staleness)))
+            if status.connected:
+                return warning(Code.PLUGIN_STALE, cause, advice("It still works. Update it {at.UPDATE}."))
+            return Finding.of(SiwcError(Code.PLUGIN_STALE, cause))
         case ProfileState.LINKED:
             return warning(
                 Code.INSTALL_LINKED,
                 _about(status, tr("The plugin is a link to a folder, so its files cannot be checked.")),
-                tr("The Harness page shows how to replace it."),
+                advice("See how to replace it {at.DSH_STATUS}."),
             )
     return None

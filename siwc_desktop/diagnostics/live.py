@@ -148,7 +148,7 @@ class Outcome(NamedTuple):
 
 
 async def plan_acceptance(provider: Provider, steps: Sequence[LiveStep], slug: str | None) -> LivePlan:
-    account = usable(provider.accounts.read())
+    account = usable(provider.read_accounts())
     return LivePlan(steps, await chosen_model(provider, slug), account.id, account.label)
 
 
@@ -197,7 +197,7 @@ class Session:
     def request(
         self, messages: list[Message], tools: list[Tool] | None = None, purpose: str | None = None
     ) -> Request:
-        if self._provider.accounts.read().active_id != self._plan.account_id:
+        if self._provider.read_accounts().active_id != self._plan.account_id:
             raise SiwcError(
                 Code.ACCOUNT_CHANGED,
                 tr("The active account is no longer the one that you approved this check for."),

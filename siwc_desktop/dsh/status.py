@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
@@ -192,25 +193,24 @@ def _problems(status: ProfileStatus, files: ProfileFiles) -> list[SiwcError]:
     conflicts = find_conflicts(files)
     problems = [provider_id_taken(status.profile, rival) for rival in conflicts.rivals]
     if not status.in_use:
-        problems += [SiwcError(Code.PLUGIN_MISSING, *words) for words in _left_without_plugin(status, files)]
+        problems += _left_without_plugin(status, files)
         problems += [] if files.patch_problems else _orphaned_uses(files)
     return [*problems, *conflicts.patch_problems]
 
 
-def _left_without_plugin(status: ProfileStatus, files: ProfileFiles) -> Iterator[tuple[str, str]]:
-    """The cause and the next step of each thing that needs the missing plugin."""
-    install = tr("Install the plugin, or uninstall what is left.")
+def _left_without_plugin(status: ProfileStatus, files: ProfileFiles) -> Iterator[SiwcError]:
+    """Each thing that needs the missing plugin."""
+    missing = partial(SiwcError, Code.PLUGIN_MISSING)
     if status.default and status.default.origin is Origin.THIS_APP:
-        yield tr("New sessions start on your ChatGPT plan, which fails without the plugin."), install
+        yield missing(tr("New sessions start on your ChatGPT plan, which fails without the plugin."))
     if (search := status.search) and search.on_plan:
         place = {"path": search.path, "line": search.line}
         choose = tr("Install the plugin, or choose another provider in {path}, line {line}.", **place)
         cause = tr("Web search is set to use your ChatGPT plan, which fails without the plugin.")
-        yield cause, install if search.origin is Origin.THIS_APP else choose
+        yield missing(cause, None if search.origin is Origin.THIS_APP else choose)
     if files.installed(bundle_package(status.profile.name)):
-        yield (
-            tr("The compaction bundle is installed without the plugin, so its backend does not load."),
-            install,
+        yield missing(
+            tr("The compaction bundle is installed without the plugin, so its backend does not load.")
         )
 
 
@@ -236,14 +236,7 @@ def _parts_off(home: Home, profile: Profile) -> dict[str, SiwcError]:
     # What another version of DSH lacked says nothing about this one.
     if report is None or report.dsh_version not in (None, profile.cli.version):
         return {}
-    return {
-        name: SiwcError(
-            Code.PLUGIN_PART_OFF,
-            tr("A part of the plugin is off in this DSH. {loss}", loss=describe_loss(name)),
-            tr("The rest works. Look for an update to SIWC Desktop."),
-        )
-        for name in report.parts_off
-    }
+    return {name: SiwcError(Code.PLUGIN_PART_OFF, loss=describe_loss(name)) for name in report.parts_off}
 
 
 def _add_compaction(home: Home, status: ProfileStatus) -> None:

@@ -5,7 +5,7 @@ finishes the job.
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -92,8 +92,8 @@ class Reset:
         """The accounts stay in their file, signed out, with the outcome of each revocation."""
         accounts = _to_revoke(self._accounts())
         if accounts and self._settings_to_drop(await asyncio.to_thread(self._contents, plan)):
-            with writing(self._provider.settings.path):
-                self._provider.settings.path.unlink()
+            with writing(self._provider.home.settings_file):
+                self._provider.home.settings_file.unlink()
         # Side by side, so that being offline costs the retries of one account only.
         signing_out = (self._provider.sign_out(account.id) for account in accounts)
         for error in await asyncio.gather(*signing_out, return_exceptions=True):
@@ -111,7 +111,7 @@ class Reset:
             raise _stopped(_changed())
         contents = await asyncio.to_thread(self._contents, plan)
         problems = list(self._unconfirmed(contents))
-        for vault in self._vaults(contents):
+        for vault in self._vaults(contents.files):
             try:
                 await vault.delete_keyring_entry()
             except SiwcError as error:
@@ -140,7 +140,7 @@ class Reset:
 
     async def _plan_accounts(self, plan: ResetPlan, contents: Contents) -> None:
         stored = self._accounts()
-        damage, path = self._damage(contents), self._provider.accounts.path
+        damage, path = self._damage(contents), self._provider.home.accounts_file
         if damage and path in contents.files and is_newer(path, stored.version):
             plan.blockers.append(damage)  # The version that wrote it can still revoke its sign-ins.
         elif damage:
@@ -159,11 +159,11 @@ class Reset:
                     plan.warnings.append(sentences(error.message, _cannot_revoke()))
                 else:
                     plan.blockers.append(error)
-            if self._provider.vault.is_copy:
+            if any(vault.is_copy for vault in self._vaults([self._home.accounts_file])):
                 plan.warnings.append(
                     tr("This folder was copied or moved. Signing out here also signs out the original.")
                 )
-        for vault in self._vaults(contents):
+        for vault in self._vaults(contents.files):
             if vault.store is SecretStore.KEYRING and vault.is_copy:
                 text = tr("The key in the system keyring, which the original of this folder may need.")
                 plan.staying.append(Description(text, KEYRING_SERVICE))
@@ -185,14 +185,14 @@ class Reset:
             yield Description(tr("The other files in the data folder."), listed([*names, *more]))
 
     def _unconfirmed(self, contents: Contents) -> Iterator[SiwcError]:
-        by_hand = tr("Disconnect the app in ChatGPT: Settings > Security and login > Sign in with ChatGPT.")
+        by_hand = tr(Code.REMOTE_REVOCATION_UNCONFIRMED.next_step)
         revocations = self._accounts().revocations
         if labels := [each.label for each in revocations if each.state is not RevocationState.CONFIRMED]:
             cause = tr(
                 "ChatGPT did not confirm the revocation for {accounts}, so that access may still be valid.",
                 accounts=listed(sorted(labels)),
             )
-            yield SiwcError(Code.REMOTE_REVOCATION_UNCONFIRMED, cause, by_hand)
+            yield SiwcError(Code.REMOTE_REVOCATION_UNCONFIRMED, cause)
         if self._damage(contents):
             cause = tr("The accounts file could not be read, so no sign-in was revoked.")
             yield SiwcError(Code.REMOTE_REVOCATION_UNCONFIRMED, cause, sentences(by_hand, _key_may_be_left()))
@@ -202,30 +202,30 @@ class Reset:
 
     def _accounts(self) -> Accounts:
         """Empty if the file is damaged. One that may not be read stops the reset."""
-        return _read(self._provider.accounts.path) or Accounts()
+        return _read(self._provider.home.accounts_file) or Accounts()
 
     def _damage(self, contents: Contents) -> SiwcError | None:
         try:
-            self._provider.accounts.read()
+            self._provider.read_accounts()
         except SiwcError as error:
             # Our lock file shows that sign-ins were saved here, even if the file is no longer recognised.
-            path = self._provider.accounts.path
+            path = self._provider.home.accounts_file
             return error if {path, path.with_suffix(".lock")} & set(contents.files) else None
         return None
 
     def _settings_to_drop(self, contents: Contents) -> SiwcError | None:
         """Damaged settings name no route, and so would keep every revocation from being sent."""
         try:
-            self._provider.settings.current()
+            self._provider.current_settings()
         except SiwcError as error:
-            return error if self._provider.settings.path in contents.files else None
+            return error if self._provider.home.settings_file in contents.files else None
         return None
 
-    def _vaults(self, contents: Contents) -> Iterator[Vault]:
+    def _vaults(self, files: Iterable[Path]) -> Iterator[Vault]:
         """One for each accounts file that goes and has a key: the real one, a sandbox's, or both."""
-        for path in contents.files:
-            if path.name == "accounts.json" and (stored := _read(path)) and stored.key:
-                yield Vault(self._home, Document(path, Accounts()), self._provider.keyring)
+        for path in files:
+            if path.name == self._home.accounts_file.name and (stored := _read(path)) and stored.key:
+                yield self._provider.open_vault(path)
 
 
 def _read(path: Path) -> Accounts | None:
@@ -248,7 +248,9 @@ def _stopped(error: SiwcError) -> SiwcError:
 
 def _changed() -> SiwcError:
     return SiwcError(
-        Code.PLAN_OUTDATED, tr("A profile was connected, or an account signed in, in the meantime.")
+        Code.PLAN_OUTDATED,
+        tr("A profile was connected, or an account signed in, in the meantime."),
+        next_step="",
     )
 
 

@@ -41,8 +41,8 @@ def boot(side):
 def with_due_token(chat):
     provider, service = Provider(chat.side.home), chat.side.arena.service
     asyncio.run(expire_tokens(provider, seconds_left=120))
-    renewals, due = service.renewals(), provider.accounts.read().active.tokens
+    renewals, due = service.renewals(), provider.read_accounts().active.tokens
     elapsed = chat.step()
-    until_blocking(lambda: service.renewals() > renewals and provider.accounts.read().active.tokens != due)
+    until_blocking(lambda: service.renewals() > renewals and provider.read_accounts().active.tokens != due)
     time.sleep(1.5)  # The new identity is checked next, which must not fall into another sample.
     return [elapsed]

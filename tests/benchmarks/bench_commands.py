@@ -42,7 +42,7 @@ def run():
         home = Home(Path(folder), simulator.url, "file")
         sign_in_blocking(home)
         policy = {"responseHeadersTimeoutMs": 180_000, "maxRetries": 1, "timing": True}
-        Provider(home).settings.update_blocking(lambda stored: stored.with_policy(policy))
+        Provider(home)._parts.settings.update_blocking(lambda stored: stored.with_policy(policy))
         commands = [[sys.executable, "-c", PEER], *([SIWC, *each.split()] for each in COMMANDS)]
         peer, *ours = interleaved(
             *(partial(milliseconds, each, environment(home)) for each in commands), runs=25

@@ -40,7 +40,7 @@ def fill(home, scale):
         sign_in_blocking(home, new=True)
     append(home.usage_file, assorted(10_000 * scale, now, 29 * DAY))
     sizes = {f"model-{number}": 100_000 for number in range(10 * scale)}
-    Provider(home).settings.update_blocking(lambda stored: replace(stored, context_overrides=sizes))
+    Provider(home)._parts.settings.update_blocking(lambda stored: replace(stored, context_overrides=sizes))
     requests = tuple(LiveRequest(id_, "model-1", Purpose.CHAT, Stage.STREAMING, now, now) for id_ in range(4))
     files = [LiveFile(home.running_folder) for _ in range(2 * scale)]
     for number, file in enumerate(files):

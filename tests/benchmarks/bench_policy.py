@@ -43,5 +43,5 @@ def run():
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Path(folder), "http://127.0.0.1:9")
         everything = {key: each.default for key, each in SETTINGS.items()}
-        Provider(home).settings.update_blocking(lambda stored: stored.with_policy(everything))
+        Provider(home)._parts.settings.update_blocking(lambda stored: stored.with_policy(everything))
         yield from windows.run(measure(home))

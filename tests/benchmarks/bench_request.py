@@ -89,8 +89,8 @@ async def refusal(ready, data, code):
 def run():
     with rig({"reply": Stream().text(["Done."]).complete()}) as ready:
         ready.choose("reply")
-        origin = origin_of(ready.provider.accounts.read().active_id, MODEL)
-        model = ready.run(ready.provider.catalogs.model(MODEL))
+        origin = origin_of(ready.provider.read_accounts().active_id, MODEL)
+        model = ready.run(ready.provider._parts.catalogs.model(MODEL))
 
         def timed(measure, *arguments):
             return ready.run(measure(ready, *arguments))

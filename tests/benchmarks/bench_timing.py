@@ -42,7 +42,7 @@ async def visit(home, count, stalls):
         elapsed = time.perf_counter() - start
         before = window.page.summary.attempts
         assert before >= count
-        window.context.provider.timing.write(completed())
+        window.context.provider._parts.timing.write(completed())
         await until(lambda: window.page.summary.attempts > before)
     return elapsed * 1000
 

@@ -41,7 +41,7 @@ def timed(work, clock=time.perf_counter):
 
 def full_ledger(provider):
     """The hardest case: all attempts are in the days shown, with every key in each quarter of an hour."""
-    ledger, count = provider.ledger, 10_000 if SHORT else MAX_ATTEMPTS
+    ledger, count = provider.open_ledger(), 10_000 if SHORT else MAX_ATTEMPTS
     append(ledger.path, assorted(count, time.time(), (CHART_DAYS - 1) * DAY))
     assert sum(day.total.requests for day in ledger.overview().days) == count
     overview, cpu, today = interleaved(
@@ -65,7 +65,7 @@ async def turns(provider):
             tracked.enter(stage)
         tracked.end(Ending(None, tokens=(1000, 500, 100, 10)))
 
-    tracker, in_turn, afterwards = provider.tracker, [], []
+    tracker, in_turn, afterwards = provider._parts.tracker, [], []
     tracker.serve(Host("web", "0.2.1"))
     for _ in range(3 if SHORT else 101):
         in_turn.append(timed(turn) * 1000)
@@ -91,7 +91,7 @@ def idle_wakes(home):
     with BridgeClient(home) as bridge:
         bridge.greet()
         assert bridge.call("stream", prompt("Hello")).failure is None
-        until_blocking(lambda: Provider(home).ledger.today().requests)
+        until_blocking(lambda: Provider(home).open_ledger().today().requests)
         process = bridge.usage
         time.sleep(1)
         before = wakes()

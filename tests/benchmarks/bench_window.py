@@ -79,7 +79,7 @@ async def models(window, pipe):
         count, refreshing = pipe.recv(), Stalls()
         for _ in range(5):
             await press(window, "Refresh", refreshing)
-        assert len(window.context.provider.catalogs.cached().models) == count
+        assert len(window.context.provider._parts.catalogs.cached().models) == count
         rows += refreshing.rows(f"An 8 MiB catalog of {count:,} models")
     search, searching = windows.find(window, "Search models"), Stalls()
     async with searching.watching():

@@ -156,7 +156,7 @@ def rig(replies):
         ready = Rig(runner, provider, url)
         try:
             runner.run(sign_in(provider))
-            runner.run(provider.catalogs.get())
+            runner.run(provider._parts.catalogs.get())
             yield ready
         finally:
             for each in ready.providers.values():

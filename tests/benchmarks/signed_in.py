@@ -16,7 +16,7 @@ def signed_in_home(root, simulator):
         async with aclosing(Provider(home)) as provider:
             await sign_in(provider)
             await provider.acknowledge_plan_notice()
-            await provider.catalogs.refresh()
+            await provider._parts.catalogs.refresh()
 
     asyncio.run(prepare())
     return home

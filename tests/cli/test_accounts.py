@@ -91,7 +91,7 @@ async def test_ctrl_c_or_a_closing_terminal_lets_a_rotation_finish(signed_in, si
         gate.release()
         process.communicate()
     assert process.returncode == 1
-    assert await signed_in.sessions.peek()
+    assert await signed_in._parts.sessions.peek()
 
 
 @pytest.mark.parametrize("command", ["accounts", "policy show"])

@@ -145,17 +145,17 @@ def test_accounts_by_name_and_a_limit_on_one(home, provider):
     async def prepare():
         await sign_in(provider)
         second = await sign_in(provider, partial(approve, account="workspace"), new=True)
-        await provider.sessions.note_limit(second.id, True)
+        await provider._parts.sessions.note_limit(second.id, True)
         await provider.aclose()
 
     asyncio.run(prepare())
     siwc = partial(CliRunner().invoke, siwc_command, env=environment(home))
-    before = provider.accounts.read()
+    before = provider.read_accounts()
     for command in ("accounts remove personal@example.com", "logout --account p", "login --account p"):
         refused = siwc(command)
         assert refused.exit_code == 1
         assert all(each.id in refused.stderr for each in before.accounts)
-    assert provider.accounts.read() == before
+    assert provider.read_accounts() == before
 
     siwc(["accounts", "label", "personal@example.com (2)", "Side"])
     rows = siwc("accounts use si").stdout.splitlines()[1:3]

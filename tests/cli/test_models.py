@@ -7,7 +7,7 @@ async def test_a_context_size_is_set_checked_and_restored(signed_in, siwc):
     assert "cannot compact" in siwc("models", "set", model.slug, "context=50,000").stderr
     assert "CONTEXT_SIZE_INVALID" in siwc("models", "set", model.slug, "context=lots", expect=1).stderr
     assert "MODEL_UNKNOWN" in siwc("models", "set", "mistyped", "context=200k", expect=1).stderr
-    assert signed_in.settings.read().context_overrides == {model.slug: 50_000}
+    assert signed_in.read_settings().context_overrides == {model.slug: 50_000}
     assert siwc.json("models", "set", model.slug, "context=")["contextWindow"] == model.context_window
 
 

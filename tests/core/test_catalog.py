@@ -67,15 +67,15 @@ def test_a_context_that_cannot_compact_is_warned_of():
 
 
 async def test_each_account_keeps_its_own_copy_across_restarts(signed_in, simulator):
-    first, catalog = signed_in.accounts.read().active, await signed_in.catalogs.get()
+    first, catalog = signed_in.read_accounts().active, await signed_in._parts.catalogs.get()
     assert catalog.models[0].slug == "sample-2.1-orion"
     second = await sign_in(signed_in, partial(approve, account="pro"), new=True)
     await signed_in.select_account(second.id)
-    assert signed_in.catalogs.cached() is None
+    assert signed_in._parts.catalogs.cached() is None
 
     await signed_in.select_account(first.id)
     async with aclosing(Provider(signed_in.home)) as later:
-        assert await later.catalogs.get() == catalog
+        assert await later._parts.catalogs.get() == catalog
     assert len(simulator.requests("models")) == 1
 
 
@@ -89,46 +89,46 @@ async def test_each_account_keeps_its_own_copy_across_restarts(signed_in, simula
     ],
 )
 async def test_a_failed_refresh_keeps_the_last_good_copy(signed_in, simulator, fault, code):
-    good = await signed_in.catalogs.get()
+    good = await signed_in._parts.catalogs.get()
     simulator.fail("models", fault)
     with fails(code):
-        await signed_in.catalogs.refresh()
-    assert signed_in.catalogs.cached() == good
+        await signed_in._parts.catalogs.refresh()
+    assert signed_in._parts.catalogs.cached() == good
 
 
 @pytest.mark.parametrize("fault", [Fault(hang=True), Fault(hang_mid_body=True)])
 async def test_the_deadline_covers_headers_and_body(signed_in, simulator, fault):
-    await signed_in.settings.update(lambda settings: settings.with_policy({"catalogTimeoutMs": 100}))
+    await signed_in._parts.settings.update(lambda settings: settings.with_policy({"catalogTimeoutMs": 100}))
     simulator.fail("models", fault)
     with fails("TIMEOUT") as failure:
-        await signed_in.catalogs.refresh()
+        await signed_in._parts.catalogs.refresh()
     assert failure.value.deadline == "SIWC_CATALOG_TIMEOUT"
 
 
 async def test_an_old_copy_is_served_at_once_and_renewed_behind(signed_in):
-    old = await signed_in.catalogs.get()
+    old = await signed_in._parts.catalogs.get()
     async with aclosing(Provider(signed_in.home, clock=lambda: time.time() + 86_400)) as tomorrow:
         assert await tomorrow.catalogs.get() == old
         await until(lambda: tomorrow.catalogs.cached().fetched_at > old.fetched_at + 80_000)
 
 
 async def test_an_unknown_model_reloads_the_catalog_once(signed_in, simulator):
-    await signed_in.catalogs.get()
+    await signed_in._parts.catalogs.get()
     async with aclosing(Provider(signed_in.home)) as later:
         for _ in range(3):
             with fails("MODEL_UNKNOWN"):
-                await later.catalogs.model("absent")
+                await later._parts.catalogs.model("absent")
     assert len(simulator.requests("models")) == 2
 
 
 async def test_a_damaged_copy_is_fetched_again(signed_in):
-    good = await signed_in.catalogs.get()
+    good = await signed_in._parts.catalogs.get()
     next(signed_in.home.root.rglob("catalogs/*.json")).write_text("{")
-    assert (await signed_in.catalogs.get()).models == good.models
+    assert (await signed_in._parts.catalogs.get()).models == good.models
 
 
 async def test_an_override_replaces_the_context_size_until_removed(signed_in):
-    model = await signed_in.catalogs.model("sample-2.1-orion")
+    model = await signed_in._parts.catalogs.model("sample-2.1-orion")
     await signed_in.set_model(model.slug, {"context": "123_456"})
     assert Provider(signed_in.home).context_size(model) == 123_456
     with fails("CONTEXT_SIZE_INVALID"):

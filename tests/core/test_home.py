@@ -34,4 +34,4 @@ def test_an_unknown_secret_store_is_refused():
 
 
 async def test_sandbox_accounts_are_kept_apart_from_real_ones(signed_in):
-    assert Provider(signed_in.home._replace(sandbox_url=None)).accounts.read().accounts == ()
+    assert Provider(signed_in.home._replace(sandbox_url=None)).read_accounts().accounts == ()

@@ -49,7 +49,7 @@ async def test_defaults_apply_unless_dsh_chooses_and_leave_no_trace_once_cleared
     assert signed_in.cached_catalog() is signed_in.cached_catalog()
     await signed_in.set_model(MODEL, {"effort": "", "verbosity": ""})
     assert await sent() == ("medium", None)
-    assert json.loads(signed_in.settings.path.read_bytes())["models"] == {}
+    assert json.loads(signed_in.home.settings_file.read_bytes())["models"] == {}
 
 
 async def test_one_value_that_the_model_lacks_saves_none(signed_in):
@@ -61,7 +61,7 @@ async def test_one_value_that_the_model_lacks_saves_none(signed_in):
         ("sample-bare", {"verbosity": "low"}),
     ]:
         assert (await refusal(signed_in.set_model(slug, values))).code is Code.MODEL_CHOICE_INVALID
-    assert not signed_in.settings.path.exists()
+    assert not signed_in.home.settings_file.exists()
 
 
 async def test_a_choice_that_the_catalog_withdraws_rests_until_it_returns(signed_in, simulator, sent):
@@ -71,7 +71,7 @@ async def test_a_choice_that_the_catalog_withdraws_rests_until_it_returns(signed
     listed |= {"support_verbosity": False, "supported_reasoning_levels": [{"effort": "medium"}]}
     model = (await signed_in.catalog(refresh=True)).find(MODEL)
     assert await sent() == ("medium", None)
-    assert unused_choices(model, signed_in.settings.read()).keys() == {"effort", "verbosity"}
+    assert unused_choices(model, signed_in.read_settings()).keys() == {"effort", "verbosity"}
     listed |= before
     await signed_in.catalog(refresh=True)
     assert await sent() == ("xhigh", "high")
@@ -98,7 +98,7 @@ async def test_an_added_model_works_until_removed(signed_in, simulator, sent):
     assert await signed_in.add_model(UNLISTED, "") == model
     await signed_in.remove_model(UNLISTED)
     assert (await refusal(sent(model=UNLISTED))).code is Code.MODEL_UNKNOWN
-    assert signed_in.settings.read() == Settings()
+    assert signed_in.read_settings() == Settings()
     assert (await refusal(signed_in.remove_model(MODEL))).code is Code.MODEL_NOT_ADDED
 
 
@@ -157,5 +157,5 @@ async def test_a_refused_or_cancelled_test_saves_nothing(signed_in, simulator):
     await until(lambda: len(simulator.requests("responses")) == 3)
     adding.cancel()
     await until(lambda: simulator.requests("responses")[-1].disconnected)
-    assert not signed_in.settings.path.exists()
+    assert not signed_in.home.settings_file.exists()
     assert (await refusal(signed_in.model(UNLISTED))).code is Code.MODEL_UNKNOWN

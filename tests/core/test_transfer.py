@@ -51,7 +51,7 @@ async def test_every_setting_moves_and_no_secret_does(signed_in, home, tmp_path)
     await signed_in.save_route(
         RouteDraft(RouteMode.HTTP, "proxy.example", "8080", "我", "canary"), test=False
     )
-    saved = signed_in.settings.read()
+    saved = signed_in.read_settings()
     assert saved.network.password_stamp
     export_file(saved, tmp_path / "all.json", home.root)
     assert json.loads((tmp_path / "all.json").read_bytes()) == json.loads(export(**EVERYTHING))
@@ -59,9 +59,9 @@ async def test_every_setting_moves_and_no_secret_does(signed_in, home, tmp_path)
 
     async with aclosing(Provider(home._replace(root=tmp_path / "other"))) as other:
         plan = await other.plan_import(read_file(tmp_path / "all.json"))
-        assert not other.settings.path.exists()
+        assert not other.home.settings_file.exists()
         await other.import_settings(plan)
-        assert other.settings.read() == replace(saved, network=replace(saved.network, password_stamp=""))
+        assert other.read_settings() == replace(saved, network=replace(saved.network, password_stamp=""))
     assert "proxy.example:8080" in plan.warnings[0]
     assert "password is never exported" in plan.notes[0]
     assert lines(plan)[0] == "Proxy type: System > HTTP"
@@ -81,16 +81,19 @@ def test_a_setting_that_is_added_later_is_exported_and_listed():
 
 async def test_a_password_stays_with_its_proxy_and_never_goes_to_another(provider):
     await provider.save_route(RouteDraft(RouteMode.HTTP, "proxy.example", "8080", "我", "canary"), test=False)
-    stamp = provider.settings.read().network.password_stamp
+    stamp = provider.read_settings().network.password_stamp
     same = await provider.plan_import(parse(export(network=PROXY, language="en"), "file"))
     await provider.import_settings(same)
     assert (same.warnings, same.notes) == ([], [])
-    assert await provider.vault.proxy_password(provider.settings.read().network.password_stamp) == "canary"
+    assert (
+        await provider._parts.vault.proxy_password(provider.read_settings().network.password_stamp)
+        == "canary"
+    )
 
     elsewhere = {**PROXY, "proxyHost": "other.example", "passwordStamp": stamp}
     await provider.import_settings(await provider.plan_import(parse(export(network=elsewhere), "file")))
-    assert provider.settings.read().network.password_stamp == ""
-    assert provider.accounts.read().proxy_password is None
+    assert provider.read_settings().network.password_stamp == ""
+    assert provider.read_accounts().proxy_password is None
 
 
 def test_a_ca_file_comes_along_only_if_it_is_here(tmp_path):
@@ -120,7 +123,7 @@ async def test_settings_that_changed_after_the_preview_are_not_overwritten(provi
     await provider.set_timing(True)
     with pytest.raises(SiwcError, match="SETTINGS_CONFLICT"):
         await provider.import_settings(plan)
-    assert provider.settings.read() == Settings().with_policy({"timing": True})
+    assert provider.read_settings() == Settings().with_policy({"timing": True})
 
 
 def test_an_export_never_replaces_a_file_of_the_app(home):

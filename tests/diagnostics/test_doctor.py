@@ -43,7 +43,7 @@ async def test_a_healthy_route_passes_without_spending_or_changing_anything(far_
     await use_proxy(far_provider, proxy)
     await sign_in(far_provider)
     far_service.clear_requests()
-    before = far_provider.accounts.path.read_bytes()
+    before = far_provider.home.accounts_file.read_bytes()
 
     findings = await examine(far_provider, {})
     assert list(findings) == list(Check)
@@ -51,7 +51,7 @@ async def test_a_healthy_route_passes_without_spending_or_changing_anything(far_
     assert not_passed == [Check.DNS, *OF_DSH]
     assert findings[Check.PROXY].message == f"Through {proxy.url}"
     assert {record.endpoint for record in far_service.requests()} == {"discovery", "models"}
-    assert far_provider.accounts.path.read_bytes() == before
+    assert far_provider.home.accounts_file.read_bytes() == before
 
 
 async def test_an_expired_token_is_not_renewed(signed_in, home, simulator):
@@ -82,7 +82,7 @@ async def test_a_stuck_check_holds_up_no_other(signed_in, simulator):
 
 
 async def test_a_check_that_crashes_spares_the_others(signed_in, monkeypatch):
-    monkeypatch.setattr(signed_in.vault, "check", lambda: {}["canary"])
+    monkeypatch.setattr(signed_in._parts.vault, "check", lambda: {}["canary"])
     assert await problems(signed_in) == {Check.SECRET_STORE: "CHECK_CRASHED"}
 
 
@@ -125,7 +125,7 @@ async def test_refusals_of_the_account_are_named(signed_in, simulator, fault, co
 
 
 async def test_a_limit_that_dsh_met_is_shown(signed_in):
-    await signed_in.sessions.note_limit(signed_in.accounts.read().active_id, True)
+    await signed_in._parts.sessions.note_limit(signed_in.read_accounts().active_id, True)
     assert await problems(signed_in) == {Check.ACCOUNT: "USAGE_LIMIT_REACHED"}
 
 
@@ -136,7 +136,9 @@ async def test_a_sign_in_that_stopped_at_the_exchange_points_to_the_plan(provide
 
 
 async def test_a_lost_key_is_the_secret_stores_problem_alone(signed_in):
-    await signed_in.accounts.update(lambda stored: replace(stored, key=replace(stored.key, id="0" * 32)))
+    await signed_in._parts.accounts.update(
+        lambda stored: replace(stored, key=replace(stored.key, id="0" * 32))
+    )
     assert await problems(signed_in) == {Check.SECRET_STORE: "KEY_LOST"}
 
 
@@ -159,6 +161,6 @@ async def test_a_taken_sign_in_port_is_no_fault(provider, monkeypatch):
 async def test_a_fake_ip_is_a_sign_of_tun_and_no_fault(far_provider, dns, address, verdict, words):
     # Only the lookup runs, so nothing connects to these addresses.
     dns[HOST] = address
-    finding = await ConnectionChecks(far_provider, far_provider.network).dns()
+    finding = await ConnectionChecks(far_provider, far_provider._parts.network).dns()
     assert finding.verdict is verdict
     assert words in finding.message

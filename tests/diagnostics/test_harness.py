@@ -44,7 +44,9 @@ async def test_the_handshake_is_with_the_command_that_dsh_would_start(provider, 
 async def test_a_bridge_on_another_route_is_noticed(far_provider, http_proxy, monkeypatch):
     # The bridge goes to the sandbox, which is direct; this provider goes through the proxy.
     monkeypatch.setenv("HTTPS_PROXY", http_proxy.url)
-    finding = await HarnessChecks(far_provider, far_provider.network, Harness(far_provider.home, {})).bridge()
+    finding = await HarnessChecks(
+        far_provider, far_provider._parts.network, Harness(far_provider.home, {})
+    ).bridge()
     assert finding.code == "BRIDGE_ROUTE_DIFFERS"
     assert f"is direct, but this app's is {http_proxy.url}" in finding.message
 

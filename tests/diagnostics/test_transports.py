@@ -18,7 +18,7 @@ async def test_it_sends_what_it_states_on_each_transport(signed_in, simulator, s
     assert sum("previous_response_id" in (record.message or ()) for record in records) == 4
     assert min(record.usage["input_tokens"] for record in records) > 1024
     assert [(each.replies, each.cache_hits) for each in comparison.results.values()] == [(4, 4)] * 2
-    assert signed_in.settings.read().network.transport is saved
+    assert signed_in.read_settings().network.transport is saved
     await until(lambda: simulator.requests("socket")[0].finished)
 
 

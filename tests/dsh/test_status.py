@@ -106,6 +106,6 @@ async def test_the_doctor_still_has_dsh_compose_each_profile(provider, home, dsh
     dsh_home.install(home, "web")
     script = f'[ "$1" = --version ] && exec "{dsh_home.command}" "$@"; exit 1'
     harness = Harness(home, {**dsh_home.env, "SIWC_DSH": str(write_program(tmp_path / "dsh", script))})
-    finding = await HarnessChecks(provider, provider.network, harness).compaction()
+    finding = await HarnessChecks(provider, provider._parts.network, harness).compaction()
     await harness.aclose()
     assert (finding.verdict, finding.code) == ("failed", "PROFILE_UNCOMPOSABLE")

@@ -47,7 +47,7 @@ def with_provider(home, work):
 
 
 async def rotate(provider):
-    return await provider.sessions.access(rejected=await provider.sessions.access())
+    return await provider._parts.sessions.access(rejected=await provider._parts.sessions.access())
 
 
 class SignIn:
@@ -62,11 +62,11 @@ class SignIn:
         sign_in_blocking(self.home)
 
     def check(self, reports, simulator):
-        before = Provider(self.home).accounts.read()
+        before = Provider(self.home).read_accounts()
         if not before.accounts:
             sign_in_blocking(self.home)
         with_provider(self.home, rotate)
-        after = Provider(self.home).accounts.read()
+        after = Provider(self.home).read_accounts()
         assert before.host_id in (None, after.host_id)
         assert before.key in (None, after.key)
         assert before.pending_client_id in (None, after.active.client_id)
@@ -79,7 +79,7 @@ class Refresh:
         self.home = home
 
     def arrange(self):
-        if not Provider(self.home).accounts.read().accounts:
+        if not Provider(self.home).read_accounts().accounts:
             sign_in_blocking(self.home)
 
     def act(self, report):
@@ -87,7 +87,7 @@ class Refresh:
 
     def check(self, reports, simulator):
         async def inspect(provider):
-            stored, key = await provider.vault.open()
+            stored, key = await provider._parts.vault.open()
             saved = Tokens.of(stored.active, key)
             assert reports in ([], [saved.access_token]), "a saved rotation was lost"
             try:
@@ -110,7 +110,7 @@ class SettingsSave:
 
     def save(self, retries):
         values = {"maxRetries": retries, "catalogTimeoutMs": 1000 + retries}
-        Provider(self.home).settings.update_blocking(lambda settings: settings.with_policy(values))
+        Provider(self.home)._parts.settings.update_blocking(lambda settings: settings.with_policy(values))
 
     def arrange(self):
         self.save(0)
@@ -121,7 +121,7 @@ class SettingsSave:
             report(retries)
 
     def check(self, reports, simulator):
-        policy = Provider(self.home).settings.read().policy
+        policy = Provider(self.home).read_settings().policy
         assert policy.max_retries - len(reports) in (0, 1)
         assert policy.catalog_timeout_ms == 1000 + policy.max_retries
         self.save((policy.max_retries + 1) % 6)

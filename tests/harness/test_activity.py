@@ -65,7 +65,9 @@ def status(home):
 
 
 def failures(provider):
-    return [(each.code, each.profile, each.purpose, each.count) for each in provider.ledger.incidents()[1]]
+    return [
+        (each.code, each.profile, each.purpose, each.count) for each in provider.open_ledger().incidents()[1]
+    ]
 
 
 def holding(home, *texts):
@@ -171,7 +173,7 @@ def test_a_refused_summary_is_a_failure_and_a_notice_and_no_compaction(shared_wo
     provider, session = Provider(shared_world.home), hosts["web"].session()
     for _ in range(2):
         session.run("Many words. " * 500)
-    feed, before = provider.notices(), provider.ledger.today().compactions
+    feed, before = provider.notices(), provider.open_ledger().today().compactions
     for reply, code in (
         (Reply(ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
         (Reply(Text(["No shorter. " * 5000])), "SIWC_SUMMARY_REJECTED"),
@@ -180,7 +182,7 @@ def test_a_refused_summary_is_a_failure_and_a_notice_and_no_compaction(shared_wo
         session.compact()
         assert until_blocking(feed.poll) == [("compaction-failed", code)]
         until_blocking(lambda code=code: (code, "web", "compaction", 1) in failures(provider))
-    assert provider.ledger.today().compactions == before
+    assert provider.open_ledger().today().compactions == before
 
 
 def test_a_restart_is_asked_for_only_where_dsh_has_not_loaded_the_change(shared_world, hosts):

@@ -97,12 +97,12 @@ def a_signed_out_user_signs_in_from_the_card(visit):
     expect(dsh.label).to_contain_text("Using ChatGPT plan")
     expect(dsh.label.get_by_role("link", name="Manage usage")).to_have_attribute("href", USAGE_URL)
     expect(dsh.notice).to_be_hidden()
-    assert visit.provider.accounts.read().plan_notice_seen
+    assert visit.provider.read_accounts().plan_notice_seen
 
 
 def a_label_stays_text(visit):
     press(visit.dsh.label, "Using ChatGPT plan")
-    visit.provider.accounts.update_blocking(
+    visit.provider._parts.accounts.update_blocking(
         lambda stored: stored.with_account(stored.active_id, label=MARKUP)
     )
     expect(visit.dsh.card.get_by_role("group", name=MARKUP)).to_contain_text(MARKUP)

@@ -79,7 +79,7 @@ def test_a_disk_that_fills_during_a_refresh_costs_no_turn_and_no_login(shared_wo
         assert f"plugin in DSH (process {bridge.pid})" in other.stderr
     finally:
         bridge.rlimit(psutil.RLIMIT_FSIZE, limits)
-    until_blocking(lambda: Provider(home).accounts.read().active.refresh is None)
+    until_blocking(lambda: Provider(home).read_accounts().active.refresh is None)
     Siwc(home)("models")
     assert len(service.requests("refresh")) == 1
 

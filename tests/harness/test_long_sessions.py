@@ -64,7 +64,7 @@ def test_a_restarted_dsh_never_loses_the_new_prompt(dsh, home, simulator, siwc):
         turn = host.resume(healthy.id).run("Keep me.")
         assert turn.outcome == "SIGN_IN_REQUIRED"
         assert "Keep me." in json.dumps(turn.data("user/message"))
-        ledger = Provider(home).ledger  # No request was made, as the model could not be looked up.
+        ledger = Provider(home).open_ledger()  # No request was made, as the model could not be looked up.
         (found,) = until_blocking(lambda: [each for each in ledger.incidents()[1] if each.purpose == "chat"])
         assert (found.code, found.model, found.count) == ("SIGN_IN_REQUIRED", MODEL, 1)
 

@@ -42,7 +42,7 @@ def fill_data_folder(siwc, home, simulator):
     proxy = ("socks5://127.0.0.1:9", "--user", "me", "--password-stdin", "--no-test")
     siwc("network", "set", *proxy, stdin="password\n")
     # Only the window sets these two.
-    Provider(home).settings.update_blocking(
+    Provider(home)._parts.settings.update_blocking(
         lambda settings: replace(settings, language="en", context_overrides={MODEL: 200_000})
     )
     simulator.fail("responses", faults.api_error(503, None))

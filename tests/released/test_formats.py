@@ -63,9 +63,9 @@ def test_the_sealed_tokens_renew_without_a_new_sign_in(home, simulator, monkeypa
 @needs_file_store
 async def test_the_settings_and_the_sealed_proxy_password_open(home):
     async with aclosing(Provider(home)) as provider:
-        settings = provider.settings.read()
+        settings = provider.read_settings()
         assert_holds(json.loads(msgspec.json.encode(settings)), read_json("data/settings.json"))
-        assert await provider.vault.proxy_password(settings.network.password_stamp) == "password"
+        assert await provider._parts.vault.proxy_password(settings.network.password_stamp) == "password"
 
 
 def test_the_window_keeps_its_size_and_page(home):
@@ -90,12 +90,12 @@ class SampleKeyring:
 async def test_a_data_folder_with_every_field_set_opens_whole():
     async with aclosing(Provider(Home(EVERY_FIELD), clock=lambda: 10, keyring=SampleKeyring())) as provider:
         opened = {
-            "accounts.json": provider.accounts.read(),
-            "settings.json": provider.settings.read(),
-            "catalogs/a1.json": provider.catalogs.cached(),
+            "accounts.json": provider.read_accounts(),
+            "settings.json": provider.read_settings(),
+            "catalogs/a1.json": provider._parts.catalogs.cached(),
         }
         for name, value in opened.items():
             stored = json.loads((EVERY_FIELD / name).read_bytes())
             assert without_later_keys(json.loads(msgspec.json.encode(value)), stored) == stored
-        assert (await provider.sessions.peek()).token == "access"
-        assert await provider.vault.proxy_password("stamp") == "password"
+        assert (await provider._parts.sessions.peek()).token == "access"
+        assert await provider._parts.vault.proxy_password("stamp") == "password"

@@ -237,7 +237,7 @@ def test_an_account_that_signs_in_meanwhile_is_not_lost(siwc, home, monkeypatch)
 
     async def works():
         async with aclosing(Provider(home)) as provider:
-            return await provider.sessions.peek()
+            return await provider._parts.sessions.peek()
 
     sign_in_blocking(home)
     monkeypatch.setattr(Reset, "revoke", then_sign_in)
@@ -250,7 +250,7 @@ def test_a_key_from_version_0_1_0_is_ours_and_later_copies_are_told_apart(
 ):
     def as_released():
         sign_in_blocking(home)
-        Provider(home).accounts.update_blocking(lambda stored: replace(stored, key_owner=None))
+        Provider(home)._parts.accounts.update_blocking(lambda stored: replace(stored, key_owner=None))
 
     home = home._replace(secret_store="keyring")
     as_released()

@@ -51,7 +51,7 @@ async def expire_tokens(provider, seconds_left=-3600):
         )
         return stored.with_account(stored.active_id, tokens=tokens.sealed(key, stored.active_id))
 
-    await provider.vault.update(expire)
+    await provider._parts.vault.update(expire)
 
 
 def expire_tokens_blocking(home):

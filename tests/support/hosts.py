@@ -40,7 +40,7 @@ _PLAIN_LOGS = """
 
 def set_policy(home, **values):
     """Replace the request policy, as the window would while DSH runs."""
-    Provider(home).settings.update_blocking(lambda settings: settings.with_policy(values))
+    Provider(home)._parts.settings.update_blocking(lambda settings: settings.with_policy(values))
 
 
 def timing_codes(home):

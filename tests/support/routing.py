@@ -72,7 +72,7 @@ def provider_for(home, service, **options):
 
 
 async def change_network(provider, **changes):
-    await provider.settings.update(lambda old: replace(old, network=replace(old.network, **changes)))
+    await provider._parts.settings.update(lambda old: replace(old, network=replace(old.network, **changes)))
 
 
 async def use_proxy(provider, proxy):
@@ -89,7 +89,7 @@ def draft_for(proxy, authority, **fields):
 
 async def fetch(provider, limit=1 << 20, url=None):
     url = url or f"{provider.endpoints.issuer}/.well-known/openid-configuration"
-    async with provider.network.request("GET", url, headers={}) as response:
+    async with provider._parts.network.request("GET", url, headers={}) as response:
         await read_body(response, limit)
     return response
 

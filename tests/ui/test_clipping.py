@@ -51,7 +51,7 @@ def language(request):
 async def test_nothing_is_clipped_on_any_page(signed_in, wide_font, language):
     await signed_in.acknowledge_plan_notice()
     await signed_in.catalog()
-    store(signed_in.timing.folder, assorted(40))
+    store(signed_in._parts.timing.folder, assorted(40))
     found = {}
     async with open_window(signed_in, size=(800, 560), environ={"PATH": ""}) as window:
         for name in PAGES:

@@ -45,7 +45,7 @@ class World(NamedTuple):
         return path
 
     async def change(self, change):
-        await self.provider.accounts.update(change)
+        await self.provider._parts.accounts.update(change)
 
     async def use_keyring(self):
         service = self.request.getfixturevalue("secret_service")
@@ -66,12 +66,12 @@ def case(expected):
 
 @case(Expected("SIGN_IN_REQUIRED", "Not signed in to ChatGPT", button=SIGN_IN))
 async def removed(world):
-    await world.provider.remove_account(world.provider.accounts.read().active_id)
+    await world.provider.remove_account(world.provider.read_accounts().active_id)
 
 
 @case(Expected("SIGN_IN_REQUIRED", "Not signed in to ChatGPT", "Signed out", "signed-out", SIGN_IN))
 async def signed_out(world):
-    await world.provider.sign_out(world.provider.accounts.read().active_id)
+    await world.provider.sign_out(world.provider.read_accounts().active_id)
 
 
 @case(Expected("SIGN_IN_REQUIRED", "No account is active"))
@@ -151,7 +151,7 @@ async def test_every_surface_tells_the_same_of_a_broken_account(
     await signed_in.catalog()
     await signed_in.set_tray(True)
     await breaks(World(signed_in, simulator, request))
-    active, siwc = signed_in.accounts.read().active, Siwc(signed_in.home)
+    active, siwc = signed_in.read_accounts().active, Siwc(signed_in.home)
 
     view, failure = await asyncio.to_thread(inside_dsh, signed_in.home)
     assert failure["code"] == expected.code
@@ -190,7 +190,7 @@ async def test_every_surface_tells_the_same_of_a_broken_account(
 
 
 async def test_settings_that_stop_every_request_show_too(signed_in, siwc):
-    signed_in.settings.path.write_bytes(b"{")
+    signed_in.home.settings_file.write_bytes(b"{")
     view, failure = await asyncio.to_thread(inside_dsh, signed_in.home)
     problem = (await asyncio.to_thread(siwc.json, "status"))["problem"]
     assert (failure["code"], view["notice"]["detail"], problem["code"]) == ("SETTINGS_INVALID",) * 3

@@ -37,7 +37,7 @@ async def test_a_rotation_finishes_however_often_it_is_interrupted(signed_in, si
         gate.release()
         stderr = process.communicate(timeout=60)[1]
     assert (process.returncode, stderr.split()) == (1, ["Aborted!"])
-    assert await signed_in.sessions.peek()
+    assert await signed_in._parts.sessions.peek()
 
 
 def test_redirected_output_is_utf_8_whatever_the_code_page(siwc, tmp_path):

@@ -21,7 +21,7 @@ async def test_keys_saved_at_the_same_moment_are_all_kept():
 
 
 async def test_the_key_fits_in_a_credential_and_does_not_roam(signed_in):
-    target = f"{KEYRING_SERVICE}/{signed_in.accounts.read().key.id}"
+    target = f"{KEYRING_SERVICE}/{signed_in.read_accounts().key.id}"
     credential = win32cred.CredRead(target, win32cred.CRED_TYPE_GENERIC)
     assert 0 < len(credential["CredentialBlob"]) <= 2560  # Windows' limit, which Wine does not enforce.
     assert credential["Persist"] == win32cred.CRED_PERSIST_LOCAL_MACHINE

@@ -55,7 +55,7 @@ async def test_closing_waits_for_a_token_rotation(signed_in, home, simulator):
         gate.release()
         exits_cleanly(process)
     async with aclosing(Provider(home)) as restarted:
-        assert (await restarted.catalogs.refresh()).models
+        assert (await restarted._parts.catalogs.refresh()).models
     assert len(simulator.requests("refresh")) == 1
 
 

@@ -8,7 +8,6 @@ import re
 import secrets
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from urllib.parse import quote, urlencode
 
@@ -20,6 +19,7 @@ from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.tasks import until_done
 from siwc_desktop.core.accounts import identity, redirect
 from siwc_desktop.core.accounts.callback import Listener
 from siwc_desktop.core.accounts.grant import PLAN_SCOPE, Grant
@@ -96,9 +96,7 @@ class SignIn:
             saving = self._sessions.start(
                 self._save(issued_id, await self._verified(grant, issued_id), grant)
             )
-            while not saving.done():
-                with suppress(asyncio.CancelledError):  # It is too late to cancel: the tokens must be saved.
-                    await asyncio.wait([saving])
+            await until_done(saving)  # It is too late to cancel: the tokens must be saved.
             listener.success = _success_page(account := saving.result())
         return account
 

@@ -261,5 +261,5 @@ def usable(stored: Accounts) -> Account:
 
 def _no_sign_in() -> SiwcError:
     return SiwcError(
-        Code.SIGN_IN_REQUIRED, tr("No ChatGPT account is signed in."), advice("Sign in {at.SIGN_IN}.")
+        Code.SIGN_IN_REQUIRED, tr("No ChatGPT account is signed in."), advice(Code.SIGNED_OUT.next_step)
     )

@@ -134,7 +134,7 @@ def review(entries: Entries) -> Validation:
                 count=len(entries),
                 most=len(SETTINGS),
             ),
-            tr("Check that it is the right file."),
+            tr(Code.FILE_TOO_LARGE.next_step),
         )
     outcomes = {
         key: read_value(SETTINGS[key], raw)

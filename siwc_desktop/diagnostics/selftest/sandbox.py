@@ -78,7 +78,7 @@ async def _sign_in(home: Home) -> None:
 
 def _delete_keyring_key(home: Home) -> None:
     with suppress(SiwcError):
-        key = Provider(home).accounts.read().key
+        key = Provider(home).read_accounts().key
         if key and key.store is SecretStore.KEYRING:
             asyncio.run(Keyring().delete(key.id))
 

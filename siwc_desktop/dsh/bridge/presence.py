@@ -21,7 +21,7 @@ class Presence:
     def show(self) -> None:
         """The profile is not known until the plugin reports it."""
         self._loaded = {Restart.APP.value: app_stamp()}
-        self._provider.tracker.serve(Host(loaded=self._loaded))
+        self._provider.announce_host(Host(loaded=self._loaded))
 
     def hear(self, report: Report) -> None:
         place, last, self._last = (report.dsh_home, report.profile), self._last, report
@@ -29,13 +29,12 @@ class Presence:
             self._loaded = self._loaded | stamps(*place, KEPT, report.loaded_at)
         if last is None or report.composed_at != last.composed_at:
             self._loaded = self._loaded | stamps(*place, RELOADED, report.composed_at)
-        tracker = self._provider.tracker
-        tracker.serve(Host(report.profile, report.dsh_version, report.dsh_home, self._loaded))
+        self._provider.announce_host(Host(report.profile, report.dsh_version, report.dsh_home, self._loaded))
         # The first report repeats what an earlier bridge was told.
         failure = report.summary_failure
         is_news = last is not None and failure != last.summary_failure
         if failure and is_news:
-            tracker.summary_failed(failure.session_id, failure.model, explain(failure.code).code)
+            self._provider.note_summary_failure(failure.session_id, failure.model, explain(failure.code).code)
         self._saving = asyncio.create_task(self._save(report, after=self._saving))
 
     async def aclose(self) -> None:

@@ -79,7 +79,7 @@ class Server:
         self._cache = MessageCache()
         self._state = StatePublisher(provider, pipes, lambda: self._card.revision())
         self._card: Card = Card(provider, self._state.publish_change, bugs.note)
-        self._wording = Wording(lambda: provider.settings.current().language, provider.home.root)
+        self._wording = Wording(lambda: provider.current_settings().language, provider.home.root)
         self._presence = Presence(provider)
         self._files = FileReads(pipes)
         self._calls: dict[int, _Running] = {}
@@ -117,7 +117,7 @@ class Server:
                 if running := self._calls.get(message.id):
                     running.task.cancel()
             case Retry(session, purpose, delay_ms):
-                self._provider.tracker.retry_in(session, purpose, delay_ms and delay_ms / 1000)
+                self._provider.note_retry(session, purpose, delay_ms and delay_ms / 1000)
             case Report():
                 self._wording.follow_page(message.page)
                 self._presence.hear(message)
@@ -174,11 +174,11 @@ class Server:
             return self._models(call)
         if isinstance(call, Search):
             return self._search(payload)
-        request, send = self._request(call, payload), self._provider.stream
+        request = self._request(call, payload)
         if isinstance(call, Stream) and call.files:
             read = partial(self._files.read, call.id, self._calls[call.id].credit)
-            return self._provider.attachments.stream(request, read, send)
-        return send(request)
+            return self._provider.stream_with_files(request, read)
+        return self._provider.stream(request)
 
     def _request(self, call: Call, payload: bytes) -> Request:
         if not (isinstance(call, Stream) and call.keys):
@@ -196,7 +196,7 @@ class Server:
                 yield describe_models(self._provider, [await self._provider.model(call.slug)])
             except SiwcError as error:
                 if call.for_turn:
-                    self._provider.tracker.note_failure(call.slug, Purpose.CHAT, error.code)
+                    self._provider.note_failure(call.slug, Purpose.CHAT, error.code)
                 raise
         else:
             yield describe_models(self._provider, (await self._provider.catalog()).models)

@@ -40,10 +40,10 @@ class StatePublisher:
         account_id, max_retries, models, limits = None, 0, [], None
         # Whatever is wrong here is reported by the next call.
         with suppress(SiwcError):
-            policy = self._provider.settings.current().policy
+            policy = self._provider.current_settings().policy
             max_retries = policy.max_retries
             limits = SummaryLimits(policy.summary_timeout_ms, policy.max_summary_bytes)
-            account_id = usable(self._provider.accounts.read()).id
+            account_id = usable(self._provider.read_accounts()).id
             if catalog := self._provider.cached_catalog():
                 models = describe_models(self._provider, catalog.models)
         return account_id, State(max_retries, models, RETRYABLE_CODES, limits, self._card_revision())

@@ -88,20 +88,12 @@ def read_bundle(path: Path) -> Bundle:
 def check_output(output: Path, profile: "Profile | None") -> None:
     """Refuse a folder that exists, or that lies among DSH's profiles by any spelling or link."""
     if os.path.lexists(output):
-        raise SiwcError(
-            Code.OUTPUT_EXISTS,
-            tr("{path} already exists, and a bundle never replaces anything.", path=output),
-            tr("Name a folder that does not exist yet."),
-        )
+        raise SiwcError(Code.OUTPUT_EXISTS, path=output)
     target = Path(os.path.realpath(output))
     for folder in (profile.folder, profile.folder.parent) if profile else ():
         real = Path(os.path.realpath(folder))
         if any(_same_folder(parent, real) for parent in (target, *target.parents)):
-            raise SiwcError(
-                Code.OUTPUT_INSIDE_PROFILE,
-                tr("{path} is inside {folder}, which belongs to DSH.", path=output, folder=folder),
-                tr("Name a folder elsewhere, so that nothing reaches DSH before it is reviewed."),
-            )
+            raise SiwcError(Code.OUTPUT_INSIDE_PROFILE, path=output, folder=folder)
 
 
 def write_bundle(bundle: Bundle, output: Path, profile: "Profile | None") -> None:
@@ -204,9 +196,7 @@ def parse_manifest(data: bytes) -> tuple[dict[str, Any], Provenance]:
         manifest = msgspec.json.decode(data.decode("utf-8-sig"), type=dict[str, Any])
         if "siwc" not in manifest:
             raise SiwcError(
-                Code.BUNDLE_INVALID,
-                tr("This package.json does not belong to a compaction bundle."),
-                tr("Prepare a new bundle."),
+                Code.BUNDLE_INVALID, tr("This package.json does not belong to a compaction bundle.")
             )
         if (found := msgspec.convert(manifest["siwc"], _Format).format) > _FORMAT:
             raise SiwcError(
@@ -219,5 +209,4 @@ def parse_manifest(data: bytes) -> tuple[dict[str, Any], Provenance]:
         raise SiwcError(
             Code.BUNDLE_INVALID,
             tr("The bundle's {name} cannot be understood: {reason}.", name=MANIFEST, reason=error),
-            tr("Prepare a new bundle."),
         ) from None

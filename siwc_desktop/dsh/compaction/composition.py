@@ -14,7 +14,6 @@ from siwc_desktop.base import yaml
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, writing
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import fingerprint
 from siwc_desktop.dsh.contract import (
     PATCH,
@@ -84,11 +83,7 @@ def compose(
         finished = profile.cli.run(*arguments, home=home)
     if finished.code or not finished.stdout.strip():
         # DSH's own words can quote the user's file, credentials included.
-        raise SiwcError(
-            Code.PROFILE_UNCOMPOSABLE,
-            tr("DSH cannot compose the profile {profile}.", profile=profile.name),
-            tr("For the cause, run: dsh --profile {profile} --dump-config", profile=profile.name),
-        )
+        raise SiwcError(Code.PROFILE_UNCOMPOSABLE, profile=profile.name)
     # DSH turns an inserted row's relative module into a URL, which then names the copy.
     copy_url = re.compile(rf"file:///\S{{0,1000}}?{re.escape(home.name)}/")
     dump = copy_url.sub(lambda _: f"{profile.home.as_uri()}/", finished.stdout.replace("\r\n", "\n"))

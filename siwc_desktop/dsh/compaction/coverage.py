@@ -116,11 +116,7 @@ class Coverage:
     def stale_note(self) -> SiwcError | None:
         if not self.has(PresetState.STALE):
             return None
-        return SiwcError(
-            Code.COMPACTION_NOT_REPAIRED,
-            tr("Compaction works, but the bundle hides later changes to DSH's presets."),
-            tr("Install a new bundle, or roll it back."),
-        )
+        return SiwcError(Code.COMPACTION_NOT_REPAIRED)
 
     @property
     def summary(self) -> str:

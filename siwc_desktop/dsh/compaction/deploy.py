@@ -43,24 +43,12 @@ def plan_install(verdict: BundleVerdict, survey: Survey) -> InstallPlan:
     """Raises if this bundle cannot be installed in that profile."""
     made_for = verdict.provenance.profile
     if made_for != survey.profile:
-        raise SiwcError(
-            Code.BUNDLE_FOR_OTHER_PROFILE,
-            tr(
-                "This bundle is for profile {made_for}, not {profile}.",
-                made_for=made_for,
-                profile=survey.profile,
-            ),
-            tr("Prepare a bundle for this profile."),
-        )
+        raise SiwcError(Code.BUNDLE_FOR_OTHER_PROFILE, made_for=made_for, profile=survey.profile)
     verdict.require_clean()
     if survey.unsupported:
         raise survey.unsupported
     if verdict.provenance.profile_fingerprint != survey.base.fingerprint:
-        raise SiwcError(
-            Code.PROFILE_CHANGED,
-            tr("Profile {profile} has changed since this bundle was prepared.", profile=survey.profile),
-            tr("Nothing was installed. Prepare a new bundle and review it."),
-        )
+        raise SiwcError(Code.PROFILE_CHANGED, profile=survey.profile)
     verdict.against(survey.base.root).require_clean()
     for name in verdict.presets:
         # An override that restates the preset exactly leaves the fingerprint as it was.
@@ -146,14 +134,7 @@ def _check_afterwards(profile: Profile, verdict: BundleVerdict, before: Survey) 
     )
     in_force = {preset.id for preset in coverage.presets if preset.state is PresetState.BUNDLE}
     if missing := [name for name in verdict.presets if name not in in_force]:
-        raise SiwcError(
-            Code.COMPACTION_NOT_EFFECTIVE,
-            tr(
-                "After the install, {names} did not have our backend as its only one.",
-                names=", ".join(missing),
-            ),
-            tr("The install was undone. Check the coverage, then prepare a new bundle."),
-        )
+        raise SiwcError(Code.COMPACTION_NOT_EFFECTIVE, names=", ".join(missing))
     return coverage
 
 
@@ -165,11 +146,7 @@ def _undo(data_folder: Path, profile: Profile, previous: Bundle | None) -> None:
         elif installed_bundle(read_profile(profile)) != previous:
             add_package(data_folder, profile, Package(name, previous.files))
     except SiwcError as error:
-        raise SiwcError(
-            Code.COMPACTION_UNDO_FAILED,
-            tr("The install failed, and could not be undone. {cause}", cause=error.message),
-            tr("Fix that, then run: siwc compaction rollback --profile {profile}", profile=profile.name),
-        ) from None
+        raise SiwcError(Code.COMPACTION_UNDO_FAILED, cause=error.message, profile=profile.name) from None
 
 
 class Review(NamedTuple):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
 from siwc_desktop.dsh.host.rows import Layer, Trail, plugins, walk
 
@@ -32,22 +31,10 @@ def check_portable(row: Node, name: str, source: Layer) -> None:
     for plugin in walk(plugins(row)):
         if _RELATIVE.match(plugin.module or ""):
             raise SiwcError(
-                Code.COMPACTION_MODULE_RELATIVE,
-                tr(
-                    "The module at {place} is a relative path, which a bundle cannot carry.",
-                    place=source.place(plugin.node, (name, *plugin.trail)),
-                ),
-                tr("Name it by its package or by an absolute file: URL, then check again."),
+                Code.COMPACTION_MODULE_RELATIVE, place=source.place(plugin.node, (name, *plugin.trail))
             )
     for node, trail in _credentials(row, (name,)):
-        raise SiwcError(
-            Code.COMPACTION_CREDENTIAL_EMBEDDED,
-            tr(
-                "The value at {place} looks like a credential, which a bundle would copy.",
-                place=source.place(node, trail),
-            ),
-            tr("Read it from the environment instead, as in “!!js process.env.NAME”, then check again."),
-        )
+        raise SiwcError(Code.COMPACTION_CREDENTIAL_EMBEDDED, place=source.place(node, trail))
 
 
 def has_credential(row: Node) -> bool:

@@ -53,8 +53,4 @@ def _not_a_mapping(place: str) -> SiwcError:
 
 
 def _invalid(place: str, remedy: str) -> SiwcError:
-    return SiwcError(
-        Code.SIWC_COMPACTION_CONFIG_INVALID,
-        tr("Our backend does not load, because it refuses the setting at {place}.", place=place),
-        remedy,
-    )
+    return SiwcError(Code.SIWC_COMPACTION_CONFIG_INVALID, next_step=remedy, place=place)

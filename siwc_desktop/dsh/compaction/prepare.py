@@ -6,7 +6,6 @@ from typing import NamedTuple
 from siwc_desktop.base import yaml
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction import transform
 from siwc_desktop.dsh.compaction.bundle import APP_LIMIT, Bundle, manifest_text, new_provenance
 from siwc_desktop.dsh.compaction.hazards import check_portable
@@ -33,14 +32,7 @@ def prepare(survey: Survey, presets: Sequence[str] = (), limits: transform.Limit
     sites = survey.base_sites
     for name in presets:
         if name not in sites:
-            raise SiwcError(
-                Code.PRESET_UNKNOWN,
-                tr("Profile {profile} has no preset named {name}.", profile=survey.profile, name=name),
-                tr(
-                    "Leave the preset out to include them all, or choose from: {names}.",
-                    names=", ".join(sites),
-                ),
-            )
+            raise SiwcError(Code.PRESET_UNKNOWN, profile=survey.profile, name=name, names=", ".join(sites))
         if refusal := obstacle(sites[name]):
             raise refusal
     wanted = {*presets, *survey.installed_presets} if presets else sites.keys()
@@ -65,14 +57,7 @@ def obstacle(site: Site) -> SiwcError | None:
     if not _is_candidate(site):
         return _nothing_to_replace(site.id)
     if site.file:
-        return SiwcError(
-            Code.COMPACTION_OVERRIDDEN,
-            tr(
-                "Your own patch at {place} overrides every bundle.",
-                place=site.source.place(site.row, (label(site.row),)),
-            ),
-            tr("That preset needs no bundle: the plugin alone makes its summaries work."),
-        )
+        return SiwcError(Code.COMPACTION_OVERRIDDEN, place=site.source.place(site.row, (label(site.row),)))
     try:
         check_portable(site.row, site.id, site.source)
     except SiwcError as hazard:
@@ -104,8 +89,4 @@ def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bund
 
 
 def _nothing_to_replace(name: str) -> SiwcError:
-    return SiwcError(
-        Code.COMPACTION_NOTHING_TO_REPAIR,
-        tr("{name} does not use DSH's basic compaction backend, so there is nothing to replace.", name=name),
-        tr("To see what each preset uses, run: siwc compaction status"),
-    )
+    return SiwcError(Code.COMPACTION_NOTHING_TO_REPAIR, name=name)

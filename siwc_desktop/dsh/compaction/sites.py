@@ -195,22 +195,11 @@ def unaddressable(place: str) -> SiwcError:
 
 
 def duplicate_owner(first: str, second: str) -> SiwcError:
-    return SiwcError(
-        Code.COMPACTION_OWNER_DUPLICATE,
-        tr("Compaction is defined twice: at {first} and at {second}.", first=first, second=second),
-        tr("Keep one of them. To change a row from another layer, patch it by id instead of inserting it."),
-    )
+    return SiwcError(Code.COMPACTION_OWNER_DUPLICATE, first=first, second=second)
 
 
 def global_backend(place: str) -> SiwcError:
-    return SiwcError(
-        Code.COMPACTION_GLOBAL_BACKEND,
-        tr(
-            "The backend at {place} compacts the whole profile, beside the presets' own backends.",
-            place=place,
-        ),
-        tr("Switch it off, or delete the entry that switches it on, then check again."),
-    )
+    return SiwcError(Code.COMPACTION_GLOBAL_BACKEND, place=place)
 
 
 def _is_written_out(row: ConfigRow) -> bool:
@@ -240,8 +229,4 @@ def _dynamic(place: str) -> SiwcError:
 
 
 def _unknown_owner(place: str) -> SiwcError:
-    return SiwcError(
-        Code.COMPACTION_OWNER_UNKNOWN,
-        tr("Compaction at {place} is not run by DSH's basic backend.", place=place),
-        tr("Leave it as it is, or restore {module} to use a bundle.", module=STOCK_BACKEND),
-    )
+    return SiwcError(Code.COMPACTION_OWNER_UNKNOWN, place=place, module=STOCK_BACKEND)

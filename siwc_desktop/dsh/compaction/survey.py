@@ -8,7 +8,6 @@ from functools import cached_property
 from siwc_desktop import RESOURCES
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.compaction.bundle import Bundle, read_bundle
 from siwc_desktop.dsh.compaction.composition import Composition, compose
 from siwc_desktop.dsh.compaction.sites import Site, find_sites
@@ -53,28 +52,13 @@ class Survey:
     def unsupported(self) -> SiwcError | None:
         if self.dsh_version == PINNED_DSH:
             return None
-        return SiwcError(
-            Code.COMPACTION_DSH_UNSUPPORTED,
-            tr(
-                "A bundle is for DSH {pinned} only, and this is DSH {version}.",
-                pinned=PINNED_DSH,
-                version=self.dsh_version,
-            ),
-            tr("You do not need one: the plugin alone makes summaries work."),
-        )
+        return SiwcError(Code.COMPACTION_DSH_UNSUPPORTED, pinned=PINNED_DSH, version=self.dsh_version)
 
     @property
     def provider_missing(self) -> SiwcError | None:
         if self.effective.has_provider:
             return None
-        return SiwcError(
-            Code.COMPACTION_PROVIDER_MISSING,
-            tr("A bundle needs the plugin, which {profile} does not load.", profile=self.profile),
-            tr(
-                "Install it on the Harness page, or run: siwc dsh install --profile {profile}",
-                profile=self.profile,
-            ),
-        )
+        return SiwcError(Code.COMPACTION_PROVIDER_MISSING, profile=self.profile)
 
 
 def take_survey(profile: Profile) -> Survey:

@@ -7,7 +7,6 @@ from typing import Any
 from siwc_desktop.base import yaml
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.contract import OUR_BACKEND, OUR_ROW_ID
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer
@@ -23,14 +22,7 @@ def swap_backend(text: str, root: Node, backend: ConfigRow, limits: Limits, sour
     for start, end, replacement in sorted(_edits(text, backend.node, limits), reverse=True):
         swapped = swapped[:start] + replacement + swapped[end:]
     if not _reads_as(swapped, _with_swap(root, backend.node, limits)):
-        raise SiwcError(
-            Code.COMPACTION_GROUP_UNSUPPORTED,
-            tr(
-                "The backend at {place} is written in a form that cannot be edited safely.",
-                place=source.place(backend.node, backend.trail),
-            ),
-            tr("Write that row out with one key a line and no anchors or aliases, then check again."),
-        )
+        raise SiwcError(Code.COMPACTION_GROUP_UNSUPPORTED, place=source.place(backend.node, backend.trail))
     return swapped
 
 

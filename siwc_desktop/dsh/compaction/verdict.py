@@ -102,11 +102,7 @@ class BundleVerdict:
 
     def require_clean(self) -> None:
         if not self.clean:
-            raise SiwcError(
-                Code.BUNDLE_UNEXPECTED_CHANGE,
-                tr("The bundle does more than replace the backend. {first}", first=self.findings[0].message),
-                tr("It cannot be installed. Prepare a new bundle."),
-            )
+            raise SiwcError(Code.BUNDLE_UNEXPECTED_CHANGE, first=self.findings[0].message)
 
     def against(self, composed: Node) -> "BundleVerdict":
         """Also compare the saved original with the profile, because a fingerprint can be forged."""

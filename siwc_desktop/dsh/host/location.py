@@ -9,6 +9,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.dsh.host.process import begin_writing
 
 
@@ -41,7 +42,7 @@ class Location(msgspec.Struct, frozen=True):
         return SiwcError(
             Code.DSH_NOT_FOUND,
             message,
-            tr("Choose it again or forget it, on the Harness page or with “siwc dsh locate”."),
+            advice("Choose it again or forget it {at.LOCATE}."),
         )
 
 

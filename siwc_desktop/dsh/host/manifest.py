@@ -15,7 +15,6 @@ import msgspec
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
-from siwc_desktop.base.i18n import tr
 
 _MAX_BYTES = 4 << 20
 
@@ -73,11 +72,7 @@ class Manifest(NamedTuple):
 
     def require_loadable(self) -> None:
         if self.has_bom:
-            raise SiwcError(
-                Code.PROFILE_HAS_BOM,
-                tr("{path} starts with a byte order mark, which DSH cannot read.", path=self.path),
-                tr("Save it as UTF-8 without a BOM, then try again."),
-            )
+            raise SiwcError(Code.PROFILE_HAS_BOM, path=self.path)
 
     def package_folder(self, name: str) -> Path | None:
         """Where DSH finds the package `name`: in the profile, or else in the shared folder."""
@@ -106,11 +101,7 @@ def read_manifest(path: Path) -> Manifest:
     try:
         keys = msgspec.json.decode(data.decode("utf-8-sig"), type=_Keys)
     except (UnicodeDecodeError, msgspec.DecodeError, RecursionError) as error:
-        raise SiwcError(
-            Code.PROFILE_INVALID,
-            tr("{path} cannot be understood: {reason}.", path=path, reason=error),
-            tr("The file was left as it is. DSH needs it to be JSON in UTF-8; correct it, then try again."),
-        ) from None
+        raise SiwcError(Code.PROFILE_INVALID, path=path, reason=error) from None
     return Manifest(path, True, keys.dsh.profile.bundles, keys.dependencies, data.startswith(codecs.BOM_UTF8))
 
 

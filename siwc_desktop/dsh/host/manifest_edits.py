@@ -12,7 +12,6 @@ from pathlib import Path
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import discard_drafts, write_atomically, writing
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.process import Finished
 from siwc_desktop.dsh.host.profiles import Profile
@@ -91,10 +90,4 @@ def _try_to_create(lock: Path) -> bool:
 def _let_dsh_take_its_lock(profile: Profile) -> None:
     """For this query, which needs no pnpm, DSH waits for the lock or clears it, and creates the profile."""
     if run_plugin_command(profile, "version-exemptions").code:
-        raise SiwcError(
-            Code.PROFILE_BUSY,
-            tr("DSH could not open {path} for a change.", path=profile.manifest_path),
-            tr(
-                "Check that the folder is writable and let any other plugin operation finish, then try again."
-            ),
-        )
+        raise SiwcError(Code.PROFILE_BUSY, path=profile.manifest_path)

@@ -69,20 +69,12 @@ def install_method(files: ProfileFiles, name: str, *, trial: bool = True) -> Ins
         or is_link(own_copy)
         or (method is InstallMethod.SHARED_FOLDER and is_link(shared_copy))
     ):
-        raise SiwcError(
-            Code.INSTALL_LINKED,
-            tr("Profile {profile} has {name} as a link to another folder.", profile=profile.name, name=name),
-            tr("Replacing a link can delete its source. Back that folder up, then remove the link."),
-        )
+        raise SiwcError(Code.INSTALL_LINKED, profile=profile.name, name=name)
     # The profile's own copy would hide a shared one.
     if (method is InstallMethod.PLUGIN_MANAGER or own_copy.exists()) and not profile.cli.has_pnpm(
         trial=trial
     ):
-        raise SiwcError(
-            Code.PNPM_MISSING,
-            tr("{name} was installed with pnpm, which is no longer on PATH or cannot run.", name=name),
-            tr("Make “pnpm --version” work in a terminal, then try again."),
-        )
+        raise SiwcError(Code.PNPM_MISSING, name=name)
     return method
 
 
@@ -104,11 +96,7 @@ def add_package(
         # DSH lists only a new dependency, so it never finishes an interrupted add by itself.
         set_listed(profile, package.name, True)
         if not _holds(profile, package):
-            raise SiwcError(
-                Code.INSTALL_UNVERIFIED,
-                tr("Profile {profile} does not hold the files that were installed.", profile=profile.name),
-                tr("Uninstall {name} from that profile, then install it again.", name=package.name),
-            )
+            raise SiwcError(Code.INSTALL_UNVERIFIED, profile=profile.name, name=package.name)
         return method
 
 
@@ -125,10 +113,7 @@ def remove_package(data_folder: Path, profile: Profile, name: str) -> None:
                 raise SiwcError(
                     Code.PLUGIN_MANAGER_FAILED,
                     tr("DSH's plugin manager did not remove {name}.", name=name),
-                    tr(
-                        "For its full report, run: dsh plugin --profile {profile} install",
-                        profile=profile.name,
-                    ),
+                    profile=profile.name,
                 )
         delete_shared_copy(files, name)
         Archives(data_folder, profile.home).prune()
@@ -151,11 +136,7 @@ def _holds(profile: Profile, package: Package) -> bool:
 
 def _add_archives(archives: Archives, profile: Profile, packages: Sequence[Package]) -> None:
     if "#" in str(archives.folder):
-        raise SiwcError(
-            Code.DATA_FOLDER_UNSUPPORTED,
-            tr("pnpm cannot install from {path}, because of the # in it.", path=archives.folder),
-            tr("Set SIWC_HOME to a folder without that character."),
-        )
+        raise SiwcError(Code.DATA_FOLDER_UNSUPPORTED, path=archives.folder)
     try:
         paths = [str(archives.keep(package)) for package in packages]
         _plugin_manager(profile, "add", *paths)
@@ -184,9 +165,7 @@ def _run_pnpm(profile: Profile, *arguments: str) -> None:
         # The rest of pnpm's output can hold a registry's address with its password.
         named = re.search(r"ERR_PNPM_\w+|installation rejected", finished.stderr + finished.stdout)
         raise SiwcError(
-            Code.PLUGIN_MANAGER_FAILED,
-            tr("DSH's plugin manager failed ({reason}).", reason=named[0] if named else finished.code),
-            tr("For its full report, run: dsh plugin --profile {profile} install", profile=profile.name),
+            Code.PLUGIN_MANAGER_FAILED, reason=named[0] if named else finished.code, profile=profile.name
         )
 
 

@@ -83,11 +83,7 @@ def read_patch_file(path: Path, bundle: str | None = None) -> PatchFile | None:
         return None
     root = parse_file(data, path)
     if not isinstance(root.value, list) or not all(isinstance(entry.value, dict) for entry in root.value):
-        raise SiwcError(
-            Code.PATCH_NOT_A_LIST,
-            tr("{path} does not hold a list of patches, so DSH cannot start.", path=path),
-            tr("Write each entry as a dash and its keys. A file with no entry must hold []."),
-        )
+        raise SiwcError(Code.PATCH_NOT_A_LIST, path=path)
     return PatchFile(path, normalized_text(data), root, bundle)
 
 

@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 
 if sys.platform == "win32":
     NO_WINDOW = subprocess.CREATE_NO_WINDOW
@@ -146,17 +145,9 @@ def run_program(
                 code, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace")
             )
     except subprocess.TimeoutExpired:
-        raise SiwcError(
-            Code.DSH_TIMEOUT,
-            tr("{program} did not finish within {seconds:g} seconds.", program=program, seconds=timeout),
-            tr("Let any other DSH plugin operation finish, then try again."),
-        ) from None
+        raise SiwcError(Code.DSH_TIMEOUT, program=program, seconds=timeout) from None
     except OSError as error:
-        raise SiwcError(
-            Code.DSH_UNUSABLE,
-            tr("Cannot start {program}: {reason}.", program=program, reason=error.strerror),
-            tr("Reinstall DSH, or locate another dsh command."),
-        ) from None
+        raise SiwcError(Code.DSH_UNUSABLE, program=program, reason=error.strerror) from None
 
 
 @contextmanager

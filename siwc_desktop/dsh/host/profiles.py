@@ -87,9 +87,7 @@ class Cli:
         found = re.search(r"^(\d+\.\d+\.\d+[\w.+-]*)\s*$", finished.stdout, re.MULTILINE | re.ASCII)
         if finished.code or not found:
             raise SiwcError(
-                Code.DSH_UNUSABLE,
-                tr("{program} did not report a DSH version.", program=self.path),
-                tr("Reinstall DSH, or locate another dsh command."),
+                Code.DSH_UNUSABLE, tr("{program} did not report a DSH version.", program=self.path)
             )
         return found[1]
 
@@ -135,16 +133,11 @@ class Profile:
         if not self.is_desktop:
             return
         if not self.exists:
-            raise SiwcError(
-                Code.DESKTOP_NEVER_OPENED,
-                tr("DSH Desktop has not been opened yet."),
-                tr("Open it once so that it creates its profile, quit it, then try again."),
-            )
+            raise SiwcError(Code.DESKTOP_NEVER_OPENED)
         if desktop_is_running(self.cli.path, self.cli.environ):
             raise SiwcError(
                 Code.DESKTOP_RUNNING,
-                tr("DSH Desktop is running."),
-                tr("Quit it fully, from its tray icon too, then try again.")
+                next_step=None
                 if self.cli.path.suffix.lower() == ".cmd"
                 else tr("Quit it with Command-Q, then try again. Closing its window is not enough."),
             )
@@ -178,19 +171,11 @@ class Dsh:
         """An existing or shipped profile. DSH would create any other name, a mistyped one too."""
         if name.lower() == DESKTOP_PROFILE:
             if not self.desktop_cli:
-                raise SiwcError(
-                    Code.DESKTOP_NOT_FOUND,
-                    tr("Only DSH Desktop's own command can manage its profile, and it was not found."),
-                    tr("Install DSH Desktop, or locate it on the Harness page or with “siwc dsh locate”."),
-                )
+                raise SiwcError(Code.DESKTOP_NOT_FOUND)
             return Profile(DESKTOP_PROFILE, self.desktop_cli)
         if name not in SHIPPED_PROFILES and name not in profile_names(self.home):
             known = ", ".join(each.name for each in self.offered_profiles())
-            raise SiwcError(
-                Code.PROFILE_UNKNOWN,
-                tr("{home} has no profile named {name}.", home=self.home, name=name),
-                tr("Choose one of these: {names}.", names=known),
-            )
+            raise SiwcError(Code.PROFILE_UNKNOWN, home=self.home, name=name, names=known)
         return Profile(name, self.cli)
 
 
@@ -292,16 +277,9 @@ def _chosen_command(finder: Finder, name: str) -> Path:
     raise SiwcError(
         Code.DSH_UNUSABLE,
         tr("SIWC_DSH names {path}, which is not a program.", path=name),
-        tr("Correct the variable, or unset it."),
+        tr(Code.ENVIRONMENT_INVALID.next_step),
     )
 
 
 def _not_found() -> SiwcError:
-    return SiwcError(
-        Code.DSH_NOT_FOUND,
-        tr("DeepSeek Harness was not found on this computer."),
-        tr(
-            "Install DSH Desktop, or run “npm install -g @deepseek-ai/dsh”. "
-            "If you have DSH already, locate it on the Harness page or with “siwc dsh locate”."
-        ),
-    )
+    return SiwcError(Code.DSH_NOT_FOUND)

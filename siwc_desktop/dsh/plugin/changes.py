@@ -7,6 +7,7 @@ from pathlib import Path
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import (
     PLUGIN_PACKAGE,
@@ -75,11 +76,7 @@ def plan_default(files: ProfileFiles, model: str | None) -> Plan:
     if model is None:
         return Plan(Operation.CLEAR_DEFAULT, profile, _removals(files, package), again)
     if read_default_model(files) is None:
-        raise SiwcError(
-            Code.DEFAULT_MODEL_UNSUPPORTED,
-            tr("Profile {profile} has no default model.", profile=profile.name),
-            tr("The program that uses it names the model, with the provider ID {id}.", id=PROVIDER_ID),
-        )
+        raise SiwcError(Code.DEFAULT_MODEL_UNSUPPORTED, profile=profile.name, id=PROVIDER_ID)
     _require_plugin(files)
     plan = _with_default(Plan(Operation.SET_DEFAULT, profile, (), again), files, model)
     if plan.steps:
@@ -95,11 +92,7 @@ def plan_search(files: ProfileFiles, on: bool) -> Plan:
         warnings = (override.in_full,) if override else ()
         return Plan(Operation.SEARCH_OFF, profile, _removals(files, package), again, warnings)
     if search is None:
-        raise SiwcError(
-            Code.SEARCH_UNSUPPORTED,
-            tr("Profile {profile} has no web search.", profile=profile.name),
-            tr("Choose a profile that has DSH's web tools."),
-        )
+        raise SiwcError(Code.SEARCH_UNSUPPORTED, profile=profile.name)
     _require_plugin(files)
     plan = _with_search(Plan(Operation.SEARCH_ON, profile, (), again), files)
     if plan.steps:
@@ -164,11 +157,7 @@ def _still_to_do(plan: Plan, files: ProfileFiles) -> tuple[Step, ...]:
     """The approved steps, or none if they are done already. Raises if other steps are needed now."""
     now = plan.again(files)
     if now.steps and now.descriptions != plan.descriptions:
-        raise SiwcError(
-            Code.PLAN_OUTDATED,
-            tr("Profile {profile} changed in the meantime, so nothing was done.", profile=plan.profile.name),
-            tr("Try again to see what would change now."),
-        )
+        raise SiwcError(Code.PLAN_OUTDATED, profile=plan.profile.name)
     return now.steps
 
 
@@ -212,7 +201,7 @@ def _require_plugin(files: ProfileFiles) -> None:
         raise SiwcError(
             Code.PLUGIN_NOT_INSTALLED,
             tr("Profile {profile} does not load the plugin.", profile=profile),
-            tr("Connect it on the Harness page, or run: siwc setup --profile {profile}", profile=profile),
+            advice(Code.COMPACTION_PROVIDER_MISSING.next_step, profile=profile),
         )
 
 
@@ -221,20 +210,17 @@ def _can_switch_off(profile: Profile, rival: Rival) -> bool:
 
 
 def provider_id_taken(profile: Profile, rival: Rival) -> SiwcError:
+    in_file = tr("Disable or delete its entry in {path}, line {line}.", path=rival.path, line=rival.line)
     return SiwcError(
         Code.ROUTE_TAKEN,
-        tr("Another plugin, {name}, uses the provider ID {id}.", name=rival.name, id=PROVIDER_ID),
-        tr("DSH can use only one of the two. Switch that one off in profile {profile}.", profile=profile.name)
-        if rival.bundle
-        else tr("Disable or delete its entry in {path}, line {line}.", path=rival.path, line=rival.line),
+        next_step=None if rival.bundle else in_file,
+        name=rival.name,
+        id=PROVIDER_ID,
+        profile=profile.name,
     )
 
 
 def _require_permanent_path(launcher: Launcher) -> None:
     # macOS runs a downloaded app from a random, temporary path until the user moves it.
     if "/AppTranslocation/" in launcher.command[0]:
-        raise SiwcError(
-            Code.APP_NOT_MOVED,
-            tr("SIWC Desktop is running from a temporary place, where DSH could not find it again."),
-            tr("Drag it to the Applications folder, then open it from there."),
-        )
+        raise SiwcError(Code.APP_NOT_MOVED)

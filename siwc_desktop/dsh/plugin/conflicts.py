@@ -93,9 +93,7 @@ def _override(row: Mention) -> SiwcError | None:
         message = tr("{path}, line {line}, replaces this plugin's whole config, with its command.", **place)
     else:
         return None
-    return SiwcError(
-        Code.PLUGIN_OVERRIDDEN, message, tr("Delete that entry. If it is the last one, write [] instead.")
-    )
+    return SiwcError(Code.PLUGIN_OVERRIDDEN, message)
 
 
 def _rivals(files: ProfileFiles) -> Iterator[Rival]:

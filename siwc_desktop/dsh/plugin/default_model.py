@@ -64,35 +64,21 @@ class DefaultModel(NamedTuple):
             return None
         return SiwcError(
             Code.DEFAULT_MODEL_OVERRIDDEN,
-            tr(
-                "{path}, line {line}, makes {theirs} the default model. That overrides {ours}.",
-                path=self.path,
-                line=self.line,
-                theirs=(self.model or "?")[:200],
-                ours=model,
-            ),
-            _change_it_in_dsh(),
+            path=self.path,
+            line=self.line,
+            theirs=(self.model or "?")[:200],
+            ours=model,
         )
 
     def problem(self, catalog: Catalog | None) -> SiwcError | None:
         """Without a catalog, no model is called retired."""
-        fix = (
-            _change_it_in_dsh()
-            if self.in_patch_file
-            else tr("Choose one of your plan's models on the Harness page, or with “siwc dsh default”.")
-        )
+        fix = tr(Code.DEFAULT_MODEL_OVERRIDDEN.next_step) if self.in_patch_file else None
         if not self.on_plan:
             return (self.override_of(self.ours) if self.ours else None) or SiwcError(
-                Code.DEFAULT_MODEL_OTHER,
-                tr("New sessions start on {model}, not on your ChatGPT plan.", model=self.summary),
-                fix,
+                Code.DEFAULT_MODEL_OTHER, next_step=fix, model=self.summary
             )
         if self.model and catalog and catalog.models and not catalog.find(self.model):
-            return SiwcError(
-                Code.DEFAULT_MODEL_RETIRED,
-                tr("New sessions start on {model}, which this account no longer has.", model=self.summary),
-                fix,
-            )
+            return SiwcError(Code.DEFAULT_MODEL_RETIRED, next_step=fix, model=self.summary)
         return None
 
 
@@ -124,7 +110,3 @@ def _choice(patch: RowPatch) -> DefaultModel:
     return DefaultModel(
         patch.origin, config.text("provider"), config.text("model"), patch.path, patch.node.line
     )
-
-
-def _change_it_in_dsh() -> str:
-    return tr("Choose a ChatGPT model in DSH, which saves it in your patch file. Or delete that entry.")

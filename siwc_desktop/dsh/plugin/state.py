@@ -106,12 +106,4 @@ def to_repack(files: ProfileFiles, names: Iterable[str]) -> tuple[Package, ...]:
 def require_supported(dsh_version: str) -> None:
     """Chat has no newest version, because DSH Desktop updates itself."""
     if precedence(dsh_version) < precedence(CONTRACT.oldest_dsh):
-        raise SiwcError(
-            Code.DSH_VERSION_UNSUPPORTED,
-            tr(
-                "This is DSH {version}. The plugin needs {oldest} or later.",
-                version=dsh_version,
-                oldest=CONTRACT.oldest_dsh,
-            ),
-            tr("Update DSH, then try again."),
-        )
+        raise SiwcError(Code.DSH_VERSION_UNSUPPORTED, version=dsh_version, oldest=CONTRACT.oldest_dsh)

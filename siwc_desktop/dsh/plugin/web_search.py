@@ -167,8 +167,4 @@ def _problem(files: ProfileFiles, search: WebSearch, patches: list[RowPatch]) ->
     ours = files.installed(name) if search.origin is Origin.THIS_APP else None
     if ours is None or ours.files.get("package.json") == _manifest(name, patches):
         return None
-    return SiwcError(
-        Code.SEARCH_OUTDATED,
-        tr("Another bundle's web settings have changed, and the search bundle still has the old ones."),
-        tr("Turn web search off, then on again."),
-    )
+    return SiwcError(Code.SEARCH_OUTDATED)

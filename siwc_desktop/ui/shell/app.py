@@ -135,7 +135,7 @@ async def _session(
         if not instance.claim() and await instance.hand_over(page, bundle):
             return
 
-        apply_language(context.provider.settings)
+        apply_language(context.provider)
         placements = PlacementFile(home.root)
         placement = placements.read()
         window = Window(context, page or placement.page)

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
@@ -33,6 +34,14 @@ _SAMPLE_ACCOUNT = "sample"
 class _SampleLedger(Ledger):
     def account_labels(self) -> dict[str, str]:
         return {**super().account_labels(), _SAMPLE_ACCOUNT: tr("Sample account")}
+
+
+class _DemoProvider(Provider):
+    def open_ledger(self) -> Ledger:
+        return _SampleLedger(self.home.usage_file, self._parts.accounts, self.clock)
+
+    def share_timing(self, other: Self) -> None:
+        self._parts.timing = other._parts.timing
 
 
 class MemoryKeyring:
@@ -65,7 +74,6 @@ async def demo_context() -> AsyncIterator[Context]:
         folder = Path(name)
         write_offline_patch(folder / "dsh")
         async with aclosing(await _provider(folder / "data", simulator)) as provider:
-            provider.ledger = _SampleLedger(provider.home.usage_file, provider.accounts, provider.clock)
             environ = _environment(folder, provider.home, simulator)
             models = [each["slug"] for each in simulator.catalog["models"] if each["visibility"] == "list"]
             samples = [
@@ -90,11 +98,11 @@ async def approve_without_browser(url: str) -> None:
     await asyncio.to_thread(approve, url)
 
 
-async def _provider(folder: Path, simulator: Simulator) -> Provider:
+async def _provider(folder: Path, simulator: Simulator) -> _DemoProvider:
     # With a key file, a bridge that the demo starts can sign its requests too.
     home = Home(folder, simulator.url, "file" if FILE_STORE_OFFERED else "keyring")
-    provider = Provider(home, keyring=MemoryKeyring())
-    await provider.settings.update(lambda settings: settings.with_policy({"timing": True}))
+    provider = _DemoProvider(home, keyring=MemoryKeyring())
+    await provider.set_timing(True)
     return provider
 
 
@@ -140,11 +148,11 @@ async def _sign_in(provider: Provider) -> None:
         await provider.sign_in(lambda url: visits.create_task(approve_without_browser(url)))
 
 
-async def _make_traffic(folder: Path, shown: Provider) -> None:
+async def _make_traffic(folder: Path, shown: _DemoProvider) -> None:
     """Fill the Timing page with real attempts, on an account and a simulator that the user never meets."""
     with Simulator(record=False) as simulator:
         async with aclosing(await _provider(folder, simulator)) as provider:
-            provider.timing = shown.timing
+            provider.share_timing(shown)
             # Or the thread that approves it could wait a minute for an answer, and the exit with it.
             await _uninterrupted(_sign_in(provider))
             model = (await provider.catalog()).models[0].slug

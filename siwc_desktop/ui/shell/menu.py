@@ -35,9 +35,7 @@ async def show_manual(window: Window) -> None:
     if window.manual is None:
         from siwc_desktop.ui.manual.window import ManualWindow
 
-        window.manual = ManualWindow(
-            window.context.open_url, language_in_use(window.context.provider.settings)
-        )
+        window.manual = ManualWindow(window.context.open_url, language_in_use(window.context.provider))
     window.manual.present()
 
 

@@ -33,7 +33,7 @@ async def show_preferences(window: Window) -> None:
 class _Preferences(Dialog):
     def __init__(self, window: Window) -> None:
         provider = window.context.provider
-        settings = provider.settings.read()
+        settings = provider.read_settings()
         super().__init__(window, tr("Preferences"), width=560)
         self._window, self._in_order = window, asyncio.Lock()
 

@@ -65,8 +65,8 @@ class Presence:
     def _update(self) -> None:
         try:
             with without_waiting():
-                stored = _outcome(self._provider.accounts.read)
-                settings = _outcome(self._provider.settings.read)
+                stored = _outcome(self._provider.read_accounts)
+                settings = _outcome(self._provider.read_settings)
                 catalog = _outcome(self._provider.cached_catalog)
                 plan = self._provider.plan_status(connected=is_connected(self._harness.last_status))
                 tray_state = self._tray_state(plan, stored)
@@ -138,7 +138,7 @@ class Presence:
 
     def _choose(self, account_id: str) -> None:
         async def choose() -> None:
-            account = self._provider.accounts.read().get(account_id)
+            account = self._provider.read_accounts().get(account_id)
             if not self._provider.account_status(account).is_signed_in:  # Its row has the next step.
                 self._window.present("account", None)
             elif self._provider.selecting_interrupts(account_id):

@@ -30,7 +30,7 @@ _ONE_LINE = 56
 async def export_settings(window: Window) -> None:
     provider = window.context.provider
     if path := await pick_save_path(window, tr("Export settings"), SUGGESTED_NAME, _file_kinds()):
-        await asyncio.to_thread(export_file, provider.settings.read(), path, provider.home.root)
+        await asyncio.to_thread(export_file, provider.read_settings(), path, provider.home.root)
         window.toast(tr("Exported, without sign-ins or passwords"))
 
 

@@ -74,8 +74,8 @@ class Window(QWidget):
         self._frame = hbox(spacing=0)
         self.setLayout(self._frame)
         self._unsubscribe = context.provider.subscribe(lambda: None if self.in_tray else self.page.redraw())
-        self._stop_following = context.provider.subscribe(lambda: apply_appearance(context.provider.settings))
-        apply_appearance(context.provider.settings)
+        self._stop_following = context.provider.subscribe(lambda: apply_appearance(context.provider))
+        apply_appearance(context.provider)
         self._build(page)
         self.run(self._finish_starting())
 
@@ -138,12 +138,11 @@ class Window(QWidget):
 
     async def change_language(self, language: Any) -> None:
         """Save the choice, and build everything again in that language."""
-        settings = self.context.provider.settings
         async with self._leaving:
             if await self._may_close_pages() and await self._may_stop_work():
                 await self.context.provider.set_language(language)
                 await self._close_pages()
-                apply_language(settings)
+                apply_language(self.context.provider)
                 self.pages.clear()
                 self.setFocus()
                 clear(self._frame)

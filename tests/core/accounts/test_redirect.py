@@ -104,4 +104,4 @@ async def test_a_client_id_that_lost_its_end_is_not_kept(provider):
     provider.paste_callback(re.sub(r"(client_id=[^&]*)[^&]{3}", r"\1", address))
     with pytest.raises(SiwcError):
         await attempt
-    assert provider.accounts.read().pending_client_id is None
+    assert provider.read_accounts().pending_client_id is None

@@ -48,19 +48,21 @@ def full_disk(monkeypatch):
 
 
 def status(provider):
-    return provider.accounts.read().active.status
+    return provider.read_accounts().active.status
 
 
 async def still_rotates(home):
     """Whether another process finds a grant that the server still accepts."""
     async with aclosing(Provider(home)) as other:
-        access = await other.sessions.access()
-        return (await other.sessions.access(rejected=access)).token != access.token
+        access = await other._parts.sessions.access()
+        return (await other._parts.sessions.access(rejected=access)).token != access.token
 
 
 async def outcomes_of_separate_providers(home, count):
     providers = [Provider(home) for _ in range(count)]
-    outcomes = await asyncio.gather(*(each.sessions.access() for each in providers), return_exceptions=True)
+    outcomes = await asyncio.gather(
+        *(each._parts.sessions.access() for each in providers), return_exceptions=True
+    )
     for each in providers:
         await each.aclose()
     return outcomes
@@ -83,7 +85,7 @@ def test_a_token_is_due_in_its_last_five_minutes_but_never_early(fields, refresh
 
 
 async def test_a_fresh_token_costs_no_request_and_hides_itself(signed_in, simulator):
-    access = await signed_in.sessions.access()
+    access = await signed_in._parts.sessions.access()
     assert access.token in simulator.issued_tokens
     assert access.token not in repr(access)
     assert not simulator.requests("refresh")
@@ -120,7 +122,7 @@ async def test_a_dead_grant_clears_the_tokens_and_keeps_the_registration(expired
     simulator.fail("refresh", fault)
     with fails("SIGN_IN_REQUIRED"):
         await expired.sessions.access()
-    assert (status(expired), expired.accounts.read().active.tokens) == (Status.SIGN_IN_REQUIRED, None)
+    assert (status(expired), expired.read_accounts().active.tokens) == (Status.SIGN_IN_REQUIRED, None)
 
     await sign_in(expired)
     assert len(simulator.registrations) == 1
@@ -149,36 +151,36 @@ async def test_a_temporary_failure_in_the_last_minute_uses_the_old_token(provide
     offset = [0]
     provider.clock = lambda: time.time() + offset[0]
     await sign_in(provider)
-    old = await provider.sessions.access()
+    old = await provider._parts.sessions.access()
     offset[0] = 3545
     simulator.fail("refresh", faults.cloudflare())
-    assert await provider.sessions.access() == old
-    await until(lambda: (attempt := provider.accounts.read().active.refresh) and attempt.failure)
+    assert await provider._parts.sessions.access() == old
+    await until(lambda: (attempt := provider.read_accounts().active.refresh) and attempt.failure)
     assert len(simulator.requests("refresh")) == 1
-    assert await provider.sessions.access() == old
+    assert await provider._parts.sessions.access() == old
 
 
 async def test_a_due_token_is_renewed_in_the_background_while_it_works(provider, simulator):
     offset = [0]
     provider.clock = lambda: time.time() + offset[0]
     await sign_in(provider)
-    old, saved = await provider.sessions.access(), provider.accounts.read().active.tokens
+    old, saved = await provider._parts.sessions.access(), provider.read_accounts().active.tokens
     offset[0] = 3545
     simulator.fail("refresh", Fault(hold=(gate := Gate())))
-    assert await provider.sessions.access() == old
+    assert await provider._parts.sessions.access() == old
     await until(gate.reached.is_set)
-    assert await provider.sessions.access() == old
+    assert await provider._parts.sessions.access() == old
     gate.release()
-    await until(lambda: provider.accounts.read().active.tokens != saved)
-    assert await provider.sessions.access() != old
+    await until(lambda: provider.read_accounts().active.tokens != saved)
+    assert await provider._parts.sessions.access() != old
     assert len(simulator.requests("refresh")) == 1
 
 
 async def test_a_failed_background_renewal_is_not_repeated_by_every_request(provider, simulator):
     async def request_at(seconds):
         offset[0] = seconds
-        await provider.sessions.access()
-        await until(lambda: not provider.sessions._renewals)
+        await provider._parts.sessions.access()
+        await until(lambda: not provider._parts.sessions._renewals)
         return len(simulator.requests("refresh"))
 
     offset = [0]
@@ -256,14 +258,14 @@ async def test_a_withdrawn_scope_disables_plan_use(expired, simulator):
 
 
 async def test_nothing_is_sent_when_the_reply_could_not_be_saved(expired, simulator, full_disk):
-    before = expired.accounts.path.read_bytes()
+    before = expired.home.accounts_file.read_bytes()
     full_disk.append("full")
     with fails("STORE_UNWRITABLE", "No space left"):
         await expired.sessions.access()
     with fails("STORE_UNWRITABLE"):
         await expired.sign_in(pytest.fail, new=True)
     assert not simulator.requests("refresh")
-    assert expired.accounts.path.read_bytes() == before
+    assert expired.home.accounts_file.read_bytes() == before
 
 
 @pytest.fixture
@@ -303,8 +305,8 @@ async def test_unsaved_tokens_get_a_last_try_at_close(expired, unsaved, full_dis
 async def test_a_disk_that_stays_full_does_not_hang_the_exit(expired, unsaved, full_disk, monkeypatch):
     monkeypatch.setattr(account_lock, "CLOSE_SECONDS", 0.1)
     await expired.aclose()
-    async with aclosing(Provider(expired.home)) as other, other.sessions.lock(unsaved.account_id):
-        assert other.accounts.read().active.refresh.outcome_unknown
+    async with aclosing(Provider(expired.home)) as other, other._parts.sessions.lock(unsaved.account_id):
+        assert other.read_accounts().active.refresh.outcome_unknown
 
 
 async def test_a_sign_out_revokes_the_unsaved_token(expired, unsaved, full_disk):
@@ -312,7 +314,7 @@ async def test_a_sign_out_revokes_the_unsaved_token(expired, unsaved, full_disk)
     await expired.sign_out(unsaved.account_id)
     with fails("SIGN_IN_REQUIRED"):
         await expired.download_catalog(unsaved)
-    assert expired.accounts.read().active.tokens is None
+    assert expired.read_accounts().active.tokens is None
 
 
 @needs_sigstop
@@ -328,18 +330,18 @@ async def test_a_stopped_holder_is_not_waited_for_while_the_old_token_works(
     signed_in, simulator, monkeypatch
 ):
     monkeypatch.setattr(account_lock, "STOPPED_SECONDS", 600)
-    old = await signed_in.sessions.access()
+    old = await signed_in._parts.sessions.access()
     await expire_tokens(signed_in, seconds_left=600)
     with stopped_after_sending_a_refresh(signed_in.home, simulator):
-        assert await asyncio.wait_for(signed_in.sessions.access(), 20) == old
-    assert await signed_in.sessions.access() != old
+        assert await asyncio.wait_for(signed_in._parts.sessions.access(), 20) == old
+    assert await signed_in._parts.sessions.access() != old
     assert len(simulator.requests("refresh")) == 1
 
 
 @needs_sigstop
 async def test_a_stopped_holder_is_named_and_its_token_is_left_alone(expired, simulator, monkeypatch):
     monkeypatch.setattr(account_lock, "STOPPED_SECONDS", 0.2)
-    account_id = expired.accounts.read().active_id
+    account_id = expired.read_accounts().active_id
     with stopped_after_sending_a_refresh(expired.home, simulator) as process:
         for action in (
             expired.sessions.access,
@@ -351,7 +353,7 @@ async def test_a_stopped_holder_is_named_and_its_token_is_left_alone(expired, si
         assert (len(simulator.requests("refresh")), simulator.requests("revoke")) == (1, [])
         process.send_signal(signal.SIGCONT)
     await expired.sign_out(account_id)
-    assert expired.accounts.read().revocations[0].state is RevocationState.CONFIRMED
+    assert expired.read_accounts().revocations[0].state is RevocationState.CONFIRMED
 
 
 async def test_a_slow_holder_is_waited_for(expired, simulator, monkeypatch):
@@ -400,7 +402,7 @@ async def test_a_refused_token_gets_one_refresh_and_one_resend(signed_in, simula
 
     if dead:
         simulator.invalidate_grants()
-    (outcome,) = await asyncio.gather(signed_in.sessions.with_access(send), return_exceptions=True)
+    (outcome,) = await asyncio.gather(signed_in._parts.sessions.with_access(send), return_exceptions=True)
     assert len(simulator.requests("refresh")) == 1
     if dead:
         assert (outcome.code, len(sent), status(signed_in)) == (
@@ -421,12 +423,16 @@ async def test_a_renewed_token_that_went_out_of_date_before_the_resend_is_not_th
     async def send(access):
         sent.append(access.token)
         if len(sent) == 2:
-            await (signed_in.sessions.access(access) if meanwhile == "replaced" else expire_tokens(signed_in))
+            await (
+                signed_in._parts.sessions.access(access)
+                if meanwhile == "replaced"
+                else expire_tokens(signed_in)
+            )
         if len(sent) <= 2:
             raise SiwcError(Code.TOKEN_EXPIRED, "Refused.", status=401)
         return "answer"
 
-    assert await signed_in.sessions.with_access(send) == "answer"
+    assert await signed_in._parts.sessions.with_access(send) == "answer"
     assert len(set(sent)) == 3
 
 
@@ -455,7 +461,7 @@ async def test_sign_ins_that_keep_ending_name_the_remedy(provider, simulator, en
         named.append("Log out of all sessions" in failure.value.next_step)
     assert named == [False, False, True]
     with fails("SIGN_IN_REQUIRED", "Log out of all sessions"):
-        usable(provider.accounts.read())
+        usable(provider.read_accounts())
 
 
 @pytest.mark.parametrize("jump", [-86_400 * 400, 86_400 * 400])
@@ -472,14 +478,14 @@ async def test_a_sign_out_that_races_a_refresh_revokes_the_new_token(expired, si
     caller = asyncio.ensure_future(expired.sessions.access())
     await until(lambda: simulator.requests("refresh"))
     async with aclosing(Provider(expired.home)) as other:
-        signing_out = asyncio.ensure_future(other.sign_out(other.accounts.read().active_id))
+        signing_out = asyncio.ensure_future(other.sign_out(other.read_accounts().active_id))
         await until(lambda: status(other) is Status.SIGNED_OUT)
         gate.release()
         await signing_out
     with fails("SIGN_IN_REQUIRED"):
         await caller
 
-    stored = expired.accounts.read()
+    stored = expired.read_accounts()
     revoked, spent = simulator.requests("revoke")[0].body["token"], simulator.requests("refresh")[0].body
     assert revoked != spent["refresh_token"]
     assert (stored.active.tokens, stored.revocations[0].state) == (None, RevocationState.CONFIRMED)
@@ -488,7 +494,7 @@ async def test_a_sign_out_that_races_a_refresh_revokes_the_new_token(expired, si
 async def test_a_disconnect_in_chatgpt_is_noticed_at_the_next_request(signed_in, simulator):
     simulator.revoke_grants()
     with fails("SIGN_IN_REQUIRED"):
-        await signed_in.catalogs.refresh()
+        await signed_in._parts.catalogs.refresh()
     assert status(signed_in) is Status.SIGN_IN_REQUIRED
 
 
@@ -499,9 +505,9 @@ async def test_a_forgotten_registration_leads_to_a_new_one(expired, simulator):
 
 
 async def test_a_late_report_of_revocation_spares_newer_tokens(signed_in):
-    old = await signed_in.sessions.access()
-    new = await signed_in.sessions.access(rejected=old)
-    await signed_in.sessions.end_grant(old)
+    old = await signed_in._parts.sessions.access()
+    new = await signed_in._parts.sessions.access(rejected=old)
+    await signed_in._parts.sessions.end_grant(old)
     assert status(signed_in) is Status.SIGNED_IN
-    await signed_in.sessions.end_grant(new)
+    await signed_in._parts.sessions.end_grant(new)
     assert status(signed_in) is Status.SIGN_IN_REQUIRED

@@ -16,24 +16,24 @@ from tests.support.waiting import until
 @pytest.fixture
 def account(signed_in, monkeypatch):
     monkeypatch.setattr(issuer, "REVOCATION_PAUSES", (0, 0))
-    return signed_in.accounts.read().active
+    return signed_in.read_accounts().active
 
 
 def state_after_restart(provider):
-    return [revocation.state for revocation in Provider(provider.home).accounts.read().revocations]
+    return [revocation.state for revocation in Provider(provider.home).read_accounts().revocations]
 
 
 async def test_signing_out_revokes_only_that_account_and_keeps_its_registration(provider, account, simulator):
     other = await sign_in(provider, partial(approve, account="pro"), new=True)
-    access = await provider.sessions.access()
+    access = await provider._parts.sessions.access()
     await provider.sign_out(account.id)
 
-    stored = provider.accounts.read()
+    stored = provider.read_accounts()
     assert (stored.active.status, stored.active.tokens) == (Status.SIGNED_OUT, None)
     assert (stored.active.client_id, stored.get(other.id)) == (account.client_id, other)
     assert state_after_restart(provider) == [RevocationState.CONFIRMED]
     with fails("SIGN_IN_REQUIRED"):
-        await provider.download_catalog(access)
+        await provider._parts.download_catalog(access)
 
     await provider.sign_out(account.id)
     assert len(simulator.requests("revoke")) == 1
@@ -51,17 +51,17 @@ async def test_an_unconfirmed_revocation_clears_the_tokens_and_says_so(
     with fails("REMOTE_REVOCATION_UNCONFIRMED", "Security and login"):
         await provider.sign_out(account.id)
     assert len(simulator.requests("revoke")) == sends
-    assert provider.accounts.read().active.tokens is None
+    assert provider.read_accounts().active.tokens is None
     assert state_after_restart(provider) == [RevocationState.UNCONFIRMED]
 
 
 async def test_after_a_restored_backup_a_spent_token_confirms_nothing(provider, account):
-    backup = provider.accounts.path.read_bytes()
-    newer = await provider.sessions.access(rejected=await provider.sessions.access())
-    provider.accounts.path.write_bytes(backup)
+    backup = provider.home.accounts_file.read_bytes()
+    newer = await provider._parts.sessions.access(rejected=await provider._parts.sessions.access())
+    provider.home.accounts_file.write_bytes(backup)
     with fails("REMOTE_REVOCATION_UNCONFIRMED"):
         await provider.sign_out(account.id)
-    assert await provider.download_catalog(newer)
+    assert await provider._parts.download_catalog(newer)
 
 
 @pytest.mark.parametrize(
@@ -75,12 +75,12 @@ async def test_a_revocation_that_cannot_be_checked_is_unconfirmed(provider, acco
 
 
 async def test_tokens_that_the_check_of_a_revocation_gets_are_revoked_too(provider, account, simulator):
-    access = await provider.sessions.access()
+    access = await provider._parts.sessions.access()
     simulator.fail("revoke", Fault(200))
     with fails("REMOTE_REVOCATION_UNCONFIRMED"):
         await provider.sign_out(account.id)
     with fails("SIGN_IN_REQUIRED"):
-        await provider.download_catalog(access)
+        await provider._parts.download_catalog(access)
 
 
 async def test_a_retry_can_still_confirm(provider, account, simulator):
@@ -90,7 +90,7 @@ async def test_a_retry_can_still_confirm(provider, account, simulator):
 
 
 async def test_without_a_refresh_token_nothing_is_confirmed(provider, account):
-    await provider.sessions.end_grant(await provider.sessions.access())
+    await provider._parts.sessions.end_grant(await provider._parts.sessions.access())
     with fails("REMOTE_REVOCATION_UNCONFIRMED"):
         await provider.sign_out(account.id)
 
@@ -102,7 +102,7 @@ async def test_a_revocation_outlives_its_killed_process(provider, account, simul
         process.kill()
     assert state_after_restart(provider) == [RevocationState.REVOKING]
     with fails("SIGN_IN_REQUIRED"):
-        await provider.sessions.access()
+        await provider._parts.sessions.access()
 
     await provider.dismiss_revocation(account.id)
     await provider.resume_sign_outs()
@@ -110,15 +110,15 @@ async def test_a_revocation_outlives_its_killed_process(provider, account, simul
 
 
 async def test_broken_settings_stop_a_sign_out_before_anything_is_lost(provider, account):
-    provider.settings.path.write_text("{,}")
+    provider.home.settings_file.write_text("{,}")
     async with aclosing(Provider(provider.home)) as later:
         with fails("SETTINGS_INVALID"):
             await later.sign_out(account.id)
-    assert provider.accounts.read().active == account
+    assert provider.read_accounts().active == account
 
 
 async def test_a_token_that_may_be_spent_stays_unconfirmed_past_a_sign_in(provider, account):
-    await provider.accounts.update(
+    await provider._parts.accounts.update(
         lambda stored: stored.with_account(account.id, refresh=RefreshAttempt(at=1))
     )
     with fails("REMOTE_REVOCATION_UNCONFIRMED"):
@@ -131,7 +131,7 @@ async def test_every_interrupted_revocation_is_finished(provider, account, simul
     second = await sign_in(provider, partial(approve, account="pro"), new=True)
     for each in (account, second):
         interrupted = Revocation(each.id, each.label, RevocationState.REVOKING, at=1)
-        provider.accounts.update_blocking(
+        provider._parts.accounts.update_blocking(
             lambda stored, each=each, interrupted=interrupted: stored.with_account(
                 each.id, status=Status.SIGNED_OUT
             ).with_revocation(each.id, interrupted)
@@ -147,12 +147,12 @@ async def test_two_sign_outs_at_once_revoke_once(provider, account, simulator):
 
 
 async def test_removing_revokes_then_leaves_no_trace(provider, account, simulator):
-    await provider.catalogs.refresh()
+    await provider._parts.catalogs.refresh()
     await provider.remove_account(account.id)
 
     assert len(simulator.requests("revoke")) == 1
-    assert provider.accounts.read().active_id is None
-    assert account.email not in provider.accounts.path.read_text()
+    assert provider.read_accounts().active_id is None
+    assert account.email not in provider.home.accounts_file.read_text()
     assert not list(provider.home.root.rglob(f"{account.id}.json"))
 
 
@@ -160,7 +160,7 @@ async def test_an_unconfirmed_revocation_is_shown_after_removal_until_dismissed(
     simulator.fail("revoke", faults.cloudflare(), times=None)
     with fails("REMOTE_REVOCATION_UNCONFIRMED"):
         await provider.remove_account(account.id)
-    assert provider.accounts.read().accounts == ()
+    assert provider.read_accounts().accounts == ()
     assert state_after_restart(provider) == [RevocationState.UNCONFIRMED]
     await provider.dismiss_revocation(account.id)
     assert state_after_restart(provider) == []

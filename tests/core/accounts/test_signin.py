@@ -53,7 +53,7 @@ async def test_first_sign_in_registers_and_becomes_active(provider):
     browser, stages = Browser(), []
     account = await sign_in(provider, browser, on_stage=stages.append)
 
-    stored = provider.accounts.read()
+    stored = provider.read_accounts()
     assert (account.email, account.status) == ("personal@example.com", Status.SIGNED_IN)
     assert (stored.active, stored.pending_client_id) == (account, None)
     assert browser.links[0]["client_id"] == "dynamic_agent_client"
@@ -78,12 +78,12 @@ async def test_signing_in_again_reuses_the_registration_with_fresh_secrets(provi
 
 
 async def test_a_second_workspace_gets_its_own_label_and_is_not_activated(signed_in):
-    first = signed_in.accounts.read().active
+    first = signed_in.read_accounts().active
     second = await sign_in(signed_in, partial(approve, account="workspace"), new=True)
 
     assert (second.subject, second.email) == (first.subject, first.email)
     assert second.label == "personal@example.com (2)"
-    assert signed_in.accounts.read().active == first
+    assert signed_in.read_accounts().active == first
 
 
 async def test_plan_permission_comes_from_the_grant_and_can_be_asked_for_again(provider):
@@ -93,14 +93,14 @@ async def test_plan_permission_comes_from_the_grant_and_can_be_asked_for_again(p
 
     account = await sign_in(provider, withhold_but_claim_it)
     assert account.status is Status.PLAN_DISABLED
-    assert not provider.accounts.read().plan_notice_due
+    assert not provider.read_accounts().plan_notice_due
     with fails("PLAN_PERMISSION_MISSING"):
-        await provider.sessions.access()
+        await provider._parts.sessions.access()
 
     browser = Browser()
     assert (await sign_in(provider, browser, enable_plan=True)).status is Status.SIGNED_IN
     assert browser.links[0]["prompt"] == "consent"
-    assert provider.accounts.read().plan_notice_due
+    assert provider.read_accounts().plan_notice_due
 
 
 async def test_an_ineligible_plan_is_named_and_its_client_id_is_kept(provider, simulator):
@@ -109,11 +109,11 @@ async def test_an_ineligible_plan_is_named_and_its_client_id_is_kept(provider, s
         with fails("GRANT_REFUSED", "not eligible"):
             await sign_in(provider, browser)
 
-    assert browser.links[1]["client_id"] == provider.accounts.read().pending_client_id
+    assert browser.links[1]["client_id"] == provider.read_accounts().pending_client_id
     assert len(simulator.registrations) == 1
     assert len(simulator.requests("exchange")) == 2
     assert "not eligible" in browser.pages[0].text
-    assert provider.accounts.read().accounts == ()
+    assert provider.read_accounts().accounts == ()
 
 
 async def test_declining_exchanges_nothing(provider, simulator):
@@ -126,14 +126,14 @@ async def test_declining_exchanges_nothing(provider, simulator):
 
 @pytest.mark.parametrize("tamper", list(Tamper), ids=lambda tamper: tamper.name)
 async def test_a_bad_id_token_changes_no_identity(signed_in, simulator, tamper):
-    before, browser = signed_in.accounts.read(), Browser()
+    before, browser = signed_in.read_accounts(), Browser()
     simulator.tamper_id_token(tamper)
     with pytest.raises(SiwcError) as failure:
         await sign_in(signed_in, browser)
 
     codes = {"UNKNOWN_KID": "SIGNING_KEY_UNKNOWN", "FUTURE_IAT": "CLOCK_WRONG"}
     assert failure.value.code == codes.get(tamper.name, "ID_TOKEN_INVALID")
-    assert signed_in.accounts.read() == before
+    assert signed_in.read_accounts() == before
     assert "did not finish" in browser.pages[0].text
 
 
@@ -144,7 +144,7 @@ async def test_a_first_sign_in_with_odd_claims_saves_no_identity(provider, simul
     simulator.tamper_id_token(claims)
     with fails("ID_TOKEN_INVALID"):
         await sign_in(provider)
-    assert provider.accounts.read().accounts == ()
+    assert provider.read_accounts().accounts == ()
 
 
 async def test_a_slightly_slow_clock_is_tolerated(provider):
@@ -202,7 +202,7 @@ async def test_the_callback_works_once_and_the_client_id_is_saved_before_the_exc
     )
     await until(lambda: simulator.requests("exchange"))
 
-    assert provider.accounts.read().pending_client_id == query(redirects[0])["client_id"]
+    assert provider.read_accounts().pending_client_id == query(redirects[0])["client_id"]
     assert await asyncio.to_thread(visit, redirects[0]) == 400
     gate.release()
     await attempt
@@ -305,4 +305,4 @@ async def test_a_failed_exchange_names_its_cause(provider, simulator, endpoint, 
     simulator.fail(endpoint, fault)
     with fails(code):
         await sign_in(provider)
-    assert provider.accounts.read().accounts == ()
+    assert provider.read_accounts().accounts == ()

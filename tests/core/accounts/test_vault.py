@@ -31,32 +31,36 @@ def stored_bytes(home):
 
 
 async def test_the_key_is_in_the_keyring_and_no_file_holds_a_secret(secret_service, provider, simulator):
-    await provider.vault.check()
+    await provider._parts.vault.check()
     assert not secret_service.keys()
     assert not provider.home.root.exists()
 
     await sign_in(provider)
-    await provider.vault.set_proxy_password("pässword-密码", "stamp")
+    await provider._parts.vault.set_proxy_password("pässword-密码", "stamp")
     ((name, key),) = secret_service.keys().items()
-    assert name == provider.accounts.read().key.id
+    assert name == provider.read_accounts().key.id
     for secret in (key.decode(), "pässword-密码", *simulator.issued_tokens):
         assert secret.encode() not in stored_bytes(provider.home)
     async with restarted(provider) as later:
-        assert (await later.sessions.access()).token in simulator.issued_tokens
-        assert await later.vault.proxy_password("stamp") == "pässword-密码"
+        assert (await later._parts.sessions.access()).token in simulator.issued_tokens
+        assert await later._parts.vault.proxy_password("stamp") == "pässword-密码"
 
 
 async def test_a_locked_keyring_is_not_a_sign_out(secret_service, provider):
     account = await sign_in(provider)
-    before = provider.accounts.path.read_bytes()
+    before = provider.home.accounts_file.read_bytes()
     secret_service.lock()
     async with restarted(provider) as later:
-        for action in (later.sessions.access, later.vault.check, partial(later.sign_out, account.id)):
+        for action in (
+            later._parts.sessions.access,
+            later._parts.vault.check,
+            partial(later.sign_out, account.id),
+        ):
             with fails("KEYRING_LOCKED"):
                 await action()
         with fails("KEYRING_LOCKED"):
             await later.sign_in(pytest.fail)
-    assert provider.accounts.path.read_bytes() == before
+    assert provider.home.accounts_file.read_bytes() == before
 
 
 async def test_a_keyring_that_never_answers_ends_at_the_deadline(secret_service, provider):
@@ -66,54 +70,54 @@ async def test_a_keyring_that_never_answers_ends_at_the_deadline(secret_service,
     keyring = Keyring(timeout=0.2)
     async with restarted(provider, keyring=keyring) as later:
         with fails("KEYRING_LOCKED"):
-            await later.sessions.access()
+            await later._parts.sessions.access()
         os.kill(daemon, signal.SIGCONT)
         keyring._timeout = 30
-        assert await later.sessions.access()
+        assert await later._parts.sessions.access()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a keyring")
 async def test_with_no_keyring_the_file_is_a_choice_and_never_a_fallback(provider, simulator):
     with fails("KEYRING_UNAVAILABLE"):
         await provider.sign_in(pytest.fail)
-    assert provider.accounts.read().key is None
+    assert provider.read_accounts().key is None
 
-    await provider.vault.move_to(SecretStore.FILE)
+    await provider._parts.vault.move_to(SecretStore.FILE)
     await sign_in(provider)
     async with restarted(provider) as later:
         assert later.secret_store is SecretStore.FILE
-        assert (await later.sessions.access()).token in simulator.issued_tokens
+        assert (await later._parts.sessions.access()).token in simulator.issued_tokens
 
 
 async def test_a_lost_key_is_replaced_only_by_signing_in_again(secret_service, provider, simulator):
     first = await sign_in(provider)
     second = await sign_in(provider, partial(approve, account="pro"), new=True)
-    before = provider.accounts.path.read_bytes()
+    before = provider.home.accounts_file.read_bytes()
     secret_service.lose_keys()
 
     async with restarted(provider) as later:
         with fails("KEY_LOST", "Sign in again"):
-            await later.sessions.access()
+            await later._parts.sessions.access()
         abandoned = asyncio.ensure_future(later.sign_in(lambda url: abandoned.cancel()))
         await asyncio.wait([abandoned])
-    assert (provider.accounts.path.read_bytes(), secret_service.keys()) == (before, {})
+    assert (provider.home.accounts_file.read_bytes(), secret_service.keys()) == (before, {})
 
     await sign_in(provider, account_id=first.id)
     async with restarted(provider) as later:
-        assert await later.sessions.access()
-    kept = provider.accounts.read().get(second.id)
+        assert await later._parts.sessions.access()
+    kept = provider.read_accounts().get(second.id)
     assert (kept.status, kept.client_id) == (Status.SIGN_IN_REQUIRED, second.client_id)
     assert len(simulator.registrations) == 2
 
 
 async def test_moving_the_store_takes_a_running_process_along(secret_service, provider):
     await sign_in(provider)
-    await provider.vault.set_proxy_password("pw", "stamp")
-    access = await provider.sessions.access()
+    await provider._parts.vault.set_proxy_password("pw", "stamp")
+    access = await provider._parts.sessions.access()
     async with restarted(provider) as window:
         await window.vault.move_to(SecretStore.FILE)
         assert not secret_service.keys()
-        renewed = await provider.sessions.access(rejected=access)
+        renewed = await provider._parts.sessions.access(rejected=access)
 
         await window.vault.move_to(SecretStore.KEYRING)
         assert not list(provider.home.root.rglob("*.key"))
@@ -123,23 +127,23 @@ async def test_moving_the_store_takes_a_running_process_along(secret_service, pr
 
 async def test_nothing_but_a_sign_in_or_sign_out_gives_up_stranded_tokens(secret_service, provider):
     account = await sign_in(provider)
-    await provider.vault.set_proxy_password("old", "stamp")
-    before = provider.accounts.path.read_bytes()
+    await provider._parts.vault.set_proxy_password("old", "stamp")
+    before = provider.home.accounts_file.read_bytes()
     secret_service.lose_keys()
     async with restarted(provider) as later:
         with fails("PROXY_PASSWORD_LOST"):
-            await later.vault.proxy_password("stamp")
+            await later._parts.vault.proxy_password("stamp")
         with fails("TOKENS_STRANDED"):
-            await later.vault.set_proxy_password("new", "stamp")
+            await later._parts.vault.set_proxy_password("new", "stamp")
         with fails("TOKENS_STRANDED"):
-            await later.vault.move_to(SecretStore.FILE)
-        assert provider.accounts.path.read_bytes() == before
+            await later._parts.vault.move_to(SecretStore.FILE)
+        assert provider.home.accounts_file.read_bytes() == before
 
         with fails("REMOTE_REVOCATION_UNCONFIRMED"):
             await later.sign_out(account.id)
-        await later.vault.set_proxy_password("new", "stamp")
-        assert await later.vault.proxy_password("stamp") == "new"
-        assert await later.vault.proxy_password("of another proxy") is None
+        await later._parts.vault.set_proxy_password("new", "stamp")
+        assert await later._parts.vault.proxy_password("stamp") == "new"
+        assert await later._parts.vault.proxy_password("of another proxy") is None
 
 
 async def test_two_homes_keep_separate_keys(secret_service, provider, tmp_path):
@@ -163,7 +167,7 @@ async def test_a_copy_of_the_folder_leaves_the_originals_key(secret_service, pro
 
 async def test_a_copy_that_is_the_first_to_use_a_key_from_0_1_0_leaves_it_too(secret_service, provider):
     await sign_in(provider)
-    await provider.accounts.update(lambda stored: replace(stored, key_owner=None))
+    await provider._parts.accounts.update(lambda stored: replace(stored, key_owner=None))
     copy = provider.home._replace(root=provider.home.root.with_name("other"))
     shutil.copytree(provider.home.root, copy.root)
     async with aclosing(Provider(copy)) as copied, aclosing(Provider(provider.home)) as kept:
@@ -209,6 +213,6 @@ async def test_tokens_swapped_between_accounts_do_not_open(provider):
     async with restarted(provider, keyring=Keyring(lambda: ring)) as small:
         first = await sign_in(small)
         second = await sign_in(small, partial(approve, account="pro"), new=True)
-        await small.accounts.update(lambda stored: stored.with_account(first.id, tokens=second.tokens))
+        await small._parts.accounts.update(lambda stored: stored.with_account(first.id, tokens=second.tokens))
         with fails("KEY_LOST"):
             await small.sessions.access()

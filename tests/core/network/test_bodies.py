@@ -22,7 +22,7 @@ async def test_the_limit_is_exact_and_counts_decompressed_bytes(provider, simula
     simulator.fail(
         "other", Fault(200, gzip.compress(body), GZIP) if compressed else Fault(200, body), times=2
     )
-    async with provider.network.request("GET", simulator.url, headers={}) as response:
+    async with provider._parts.network.request("GET", simulator.url, headers={}) as response:
         assert await read_body(response, size) == body
     with pytest.raises(SiwcError, match="RESPONSE_TOO_LARGE"):
         await fetch(provider, size - 1, simulator.url)
@@ -50,7 +50,7 @@ async def test_damaged_compression_is_never_taken_for_a_whole_reply(provider, si
 async def test_every_member_of_a_gzip_body_is_read_and_counted(provider, simulator, parts):
     whole = b"".join(parts)
     simulator.fail("other", Fault(200, b"".join(map(gzip.compress, parts)), GZIP), times=2)
-    async with provider.network.request("GET", simulator.url, headers={}) as response:
+    async with provider._parts.network.request("GET", simulator.url, headers={}) as response:
         assert await read_body(response, len(whole)) == whole
     with pytest.raises(SiwcError, match="RESPONSE_TOO_LARGE"):
         await fetch(provider, len(whole) - 1, simulator.url)
@@ -71,7 +71,7 @@ from siwc_desktop.core.provider import Provider
 
 async def main():
     provider = Provider(Home.from_environment())
-    issuer = provider.issuer
+    issuer = provider._parts.issuer
     cap = psutil.Process().memory_info().vms + (24 << 20)
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     for _ in range(2):

@@ -26,12 +26,12 @@ def test_all_problems_are_reported_at_once():
 async def test_a_draft_is_tried_with_its_own_password_and_nothing_is_saved(
     far_provider, far_service, proxy, authority
 ):
-    before = far_provider.settings.read()
+    before = far_provider.read_settings()
     proxy.login = ("me", "pw")
     route = await far_provider.test_route(draft_for(proxy, authority, user="me", password="pw"))
     assert route.describe() == f"Through {proxy.url}"
-    assert far_provider.settings.read() is before
-    assert far_provider.accounts.read().proxy_password is None
+    assert far_provider.read_settings() is before
+    assert far_provider.read_accounts().proxy_password is None
     assert [record.headers.get("Authorization") for record in far_service.requests()] == [None, None]
 
 
@@ -54,12 +54,12 @@ async def test_a_route_passes_only_if_both_hosts_really_answer(provider, simulat
 async def test_the_password_stays_until_it_is_replaced_or_its_user_goes(provider):
     async def save(*fields):
         await provider.save_route(test=False, draft=RouteDraft(*fields))
-        return await provider.vault.proxy_password(provider.settings.read().network.password_stamp)
+        return await provider._parts.vault.proxy_password(provider.read_settings().network.password_stamp)
 
     assert await save(RouteMode.HTTP, "proxy.test", "8080", "me", "pw") == "pw"
     assert await save(RouteMode.HTTP, "proxy.test", "8081", "me") == "pw"
     assert await save(RouteMode.DIRECT) == "pw"
-    assert provider.settings.read().network.proxy_port == 8081
+    assert provider.read_settings().network.proxy_port == 8081
     assert await save(RouteMode.HTTP, "proxy.test", "8081") is None
     assert await save(RouteMode.HTTP, "proxy.test", "8080", "me", "pw") == "pw"
     assert await save(RouteMode.HTTP, "other.test", "8080", "me") is None
@@ -99,7 +99,7 @@ async def test_a_bad_ca_file_is_not_saved(provider, tmp_path, content, code):
         path.write_bytes(content)
     with pytest.raises(SiwcError, match=code):
         await provider.save_route(test=False, draft=RouteDraft(ca_file=f'"{path}"'))
-    assert not provider.settings.path.exists()
+    assert not provider.home.settings_file.exists()
 
 
 async def test_trust_is_built_off_the_loop_and_again_only_when_the_file_changes(
@@ -111,11 +111,11 @@ async def test_trust_is_built_off_the_loop_and_again_only_when_the_file_changes(
         client, "build_context", lambda path: builders.append(threading.current_thread()) or build(path)
     )
     await change_network(provider, ca_file=str(Authority(tmp_path).path))
-    first = await provider.network.trust()
-    assert await provider.network.trust() is first
+    first = await provider._parts.network.trust()
+    assert await provider._parts.network.trust() is first
     with Authority(tmp_path).path.open("a") as file:
         file.write("# renewed\n")
-    assert await provider.network.trust() is not first
+    assert await provider._parts.network.trust() is not first
     assert len(builders) == 2
     assert threading.current_thread() not in builders
 

@@ -40,7 +40,7 @@ class Waiting:
         self.tries, self.waits = 0, []
         self._operation = operation or (lambda: fetch(provider))
         self.task = asyncio.ensure_future(
-            provider.network.wait_out_outage(self._try, seconds, self.waits.append)
+            provider._parts.network.wait_out_outage(self._try, seconds, self.waits.append)
         )
 
     async def _try(self):
@@ -64,7 +64,9 @@ async def test_a_request_waits_for_a_restarting_proxy_and_is_sent_once(far_provi
 
     async def post():
         hooks = {"on_send": lambda: events.append("send"), "on_sent": lambda: events.append("sent")}
-        async with far_provider.network.request("POST", far_service.url, headers={}, content=b"{}", **hooks):
+        async with far_provider._parts.network.request(
+            "POST", far_service.url, headers={}, content=b"{}", **hooks
+        ):
             events.append("headers")
 
     await work_then_stop(far_provider, proxy)
@@ -82,7 +84,7 @@ async def test_a_request_waits_for_a_restarting_proxy_and_is_sent_once(far_provi
 async def test_a_proxy_that_accepts_but_cannot_carry_is_waited_for(far_provider, proxy):
     await use_proxy(far_provider, proxy)
     await fetch(far_provider)
-    far_provider.network.discard_idle()
+    far_provider._parts.network.discard_idle()
     proxy.refusal = proxy.UNREACHABLE
     waiting = Waiting(far_provider)
     await waiting.more_tries()
@@ -99,7 +101,7 @@ async def test_a_proxy_that_accepts_but_cannot_carry_is_waited_for(far_provider,
 async def test_a_direct_route_waits_for_its_name_lookup(far_provider, dns):
     dns[HOST] = "127.0.0.1"
     await fetch(far_provider)
-    far_provider.network.discard_idle()
+    far_provider._parts.network.discard_idle()
     del dns[HOST]
     waiting = Waiting(far_provider)
     await waiting.more_tries()
@@ -170,7 +172,7 @@ async def test_it_waits_for_a_system_proxy_that_was_turned_off_before_the_reques
     monkeypatch.setenv("https_proxy", http_proxy.url)
     await fetch(far_provider)
     monkeypatch.delenv("https_proxy")
-    far_provider.network.router.system.forget()
+    far_provider._parts.network.router.system.forget()
     waiting = Waiting(far_provider)
     await waiting.more_tries()
     monkeypatch.setenv("https_proxy", http_proxy.url)
@@ -204,14 +206,17 @@ async def test_an_untried_host_that_alone_is_unreachable_is_not_waited_for(far_p
 async def test_a_refresh_and_a_catalog_fetch_can_wait(far_provider, far_service, http_proxy):
     await use_proxy(far_provider, http_proxy)
     await sign_in(far_provider)
-    old = await far_provider.sessions.access()
-    for operation in (lambda: far_provider.sessions.access(rejected=old), far_provider.catalogs.refresh):
+    old = await far_provider._parts.sessions.access()
+    for operation in (
+        lambda: far_provider._parts.sessions.access(rejected=old),
+        far_provider._parts.catalogs.refresh,
+    ):
         http_proxy.stop()
         waiting = Waiting(far_provider, operation)
         await waiting.more_tries()
         http_proxy.start()
         await waiting.task
-    assert (await far_provider.sessions.access()).token != old.token
+    assert (await far_provider._parts.sessions.access()).token != old.token
     assert len(far_service.requests("refresh")) == 1
 
 
@@ -220,7 +225,7 @@ async def test_an_upload_is_not_finished_while_the_server_does_not_read(provider
 
     async def post(url):
         hooks = {"on_send": lambda: events.append("send"), "on_sent": lambda: events.append("sent")}
-        async with provider.network.request("POST", url, headers={}, content=bytes(32 << 20), **hooks):
+        async with provider._parts.network.request("POST", url, headers={}, content=bytes(32 << 20), **hooks):
             pass
 
     loop = asyncio.get_running_loop()
@@ -276,7 +281,7 @@ async def test_after_a_silent_drop_only_one_request_is_lost(far_provider, far_se
 @pytest.mark.parametrize(("jump", "tunnels"), [(0, 1), (600, 2), (-600, 2)])
 async def test_a_jump_of_the_clock_discards_the_kept_connections(far_provider, http_proxy, jump, tunnels):
     await use_proxy(far_provider, http_proxy)
-    settings, ahead = far_provider.settings.current().network, 0
+    settings, ahead = far_provider.current_settings().network, 0
     async with aclosing(Network(lambda: settings, None, lambda: time.time() + ahead)) as network:
         sleeper = SimpleNamespace(network=network, endpoints=far_provider.endpoints)
         await fetch(sleeper)
@@ -303,7 +308,7 @@ async def test_discarding_spares_a_running_stream(far_provider, far_service, htt
     await until(lambda: begun)
     await fetch(far_provider)
     tunnels = len(http_proxy.tunnels)
-    far_provider.network.discard_idle()
+    far_provider._parts.network.discard_idle()
     await fetch(far_provider)
     assert len(http_proxy.tunnels) == tunnels + 1
     gate.release()
@@ -315,7 +320,7 @@ async def test_leaving_a_reply_early_keeps_the_other_connections(far_provider, f
     await use_proxy(far_provider, http_proxy)
     await keep_connections(far_provider, far_service, 2)
     far_service.fail("other", Fault(200, bytes(1 << 20)))
-    async with far_provider.network.request("GET", far_service.url, headers={}) as response:
+    async with far_provider._parts.network.request("GET", far_service.url, headers={}) as response:
         with fails("RESPONSE_TOO_LARGE"):
             await read_body(response, 1)
     await fetch(far_provider)

@@ -52,7 +52,7 @@ async def test_a_region_refusal_is_named_and_keeps_the_tokens(far_provider, far_
     far_service.fail("refresh", faults.region_blocked())
     with pytest.raises(NetworkError, match="REGION_UNSUPPORTED"):
         await probe(far_provider, None)
-    assert usable(far_provider.accounts.read()).tokens
+    assert usable(far_provider.read_accounts()).tokens
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ async def test_proxy_variables_work_beside_an_odd_bypass_list(far_provider, monk
     with kind() as proxy:
         monkeypatch.setenv(name, value.format(proxy.port))
         assert (await fetch(far_provider)).status_code == 200
-        route = await far_provider.network.route(far_provider.endpoints.api)
+        route = await far_provider._parts.network.route(far_provider.endpoints.api)
         assert route.describe() == f"Through {proxy.url}, from {name.upper()}"
 
 
@@ -95,7 +95,7 @@ async def test_loopback_is_direct_whatever_is_set(provider, http_proxy, monkeypa
     assert (await fetch(provider)).status_code == 200
     assert http_proxy.connections == 0
     for url in ("http://localhost:1", "http://[::1]:1", "https://127.8.8.8"):
-        assert (await provider.network.route(url)).reason is Reason.LOOPBACK
+        assert (await provider._parts.network.route(url)).reason is Reason.LOOPBACK
 
 
 async def test_a_new_route_applies_at_once_and_spares_a_running_stream(far_provider, far_service, http_proxy):
@@ -118,8 +118,10 @@ async def test_a_password_is_read_once_and_again_when_another_process_changes_it
     far_provider, far_service, home, proxy, authority, monkeypatch
 ):
     reads = []
-    read = far_provider.vault.proxy_password
-    monkeypatch.setattr(far_provider.vault, "proxy_password", lambda stamp: reads.append(1) or read(stamp))
+    read = far_provider._parts.vault.proxy_password
+    monkeypatch.setattr(
+        far_provider._parts.vault, "proxy_password", lambda stamp: reads.append(1) or read(stamp)
+    )
     await use_proxy(far_provider, proxy)
     proxy.login = ("用户", "p@ss:word/密")
     assert (await failure(far_provider)).code == "PROXY_AUTH_REQUIRED"
@@ -208,7 +210,7 @@ async def test_a_cancel_at_any_moment_leaves_no_socket_or_pool_entry(far_provide
         return {id(each) for each in gc.get_objects() if type(each) in kinds and not each.is_idle()}
 
     await use_proxy(far_provider, proxy)
-    await far_provider.network.trust()
+    await far_provider._parts.network.trust()
     before = active_connections()
     for turns in range(10_000):
         running = asyncio.ensure_future(fetch(far_provider))
@@ -244,7 +246,7 @@ async def test_an_unknown_authority_is_a_certificate_error_until_its_file_is_add
     assert far_service.requests() == []
     await change_network(far_provider, ca_file=str(authority.path))
     assert (await fetch(far_provider)).status_code == 200
-    context = await far_provider.network.trust()
+    context = await far_provider._parts.network.trust()
     assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
 
 
@@ -278,9 +280,9 @@ async def test_turns_share_one_connection_that_outlasts_a_pause(far_provider, fa
     for _ in range(3):
         await probe(far_provider, None)
         # The reply is over for its caller a moment before its connection is free.
-        await until(lambda: not far_provider.inference.attempts)
+        await until(lambda: not far_provider._parts.inference.attempts)
     assert len(proxy.tunnels) == 2
-    (kept,) = far_provider.network._current.values()
+    (kept,) = far_provider._parts.network._current.values()
     (pool,) = kept._pools
     (connection,) = pool._pool.connections
     await until(connection.is_idle)
@@ -301,7 +303,7 @@ async def test_requests_at_once_get_a_connection_each_and_keep_them(far_provider
         await asyncio.gather(*(fetch(far_provider) for _ in range(5)))
     assert len(http_proxy.tunnels) <= 5
     assert http_proxy.open_connections > 1
-    await far_provider.network.aclose()
+    await far_provider._parts.network.aclose()
     await until(lambda: not http_proxy.open_connections)
 
 
@@ -328,7 +330,7 @@ async def test_no_redirect_is_followed_no_cookie_kept_and_nothing_logged(provide
 async def test_a_header_cannot_be_split_or_echoed(provider, simulator):
     token = "canary\r\nX-Injected: 1"
     with pytest.raises(ValueError, match="header") as caught:
-        async with provider.network.request("GET", simulator.url, headers={"Authorization": token}):
+        async with provider._parts.network.request("GET", simulator.url, headers={"Authorization": token}):
             pass
     assert "canary" not in str(caught.value)
     assert simulator.requests() == []

@@ -153,7 +153,7 @@ def test_macos():
 
 
 async def in_use(provider):
-    return await provider.network.route(provider.endpoints.api)
+    return await provider._parts.network.route(provider.endpoints.api)
 
 
 @linux_only

@@ -87,7 +87,7 @@ def code_of(function, *arguments, **options):
 
 
 async def set_policy(provider, **values):
-    await provider.settings.update(lambda settings: settings.with_policy(values))
+    await provider._parts.settings.update(lambda settings: settings.with_policy(values))
 
 
 def frame(name, **fields):

@@ -32,8 +32,8 @@ SOON = 150
 
 
 async def timing_of(provider):
-    await provider.timing.aclose()
-    files = provider.timing.folder.glob("*.jsonl")
+    await provider._parts.timing.aclose()
+    files = provider._parts.timing.folder.glob("*.jsonl")
     return [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
 
 
@@ -71,7 +71,7 @@ async def test_cancelling(signed_in, simulator, stalled):
 
 
 async def test_cancelling_at_any_moment_leaves_nothing_running(signed_in, simulator):
-    await signed_in.catalogs.get()
+    await signed_in._parts.catalogs.get()
     simulator.respond_with(lambda _: Reply(Text(["Hel", Pause()])))
     for turns in range(60):
         task = asyncio.create_task(ask(signed_in))
@@ -79,13 +79,13 @@ async def test_cancelling_at_any_moment_leaves_nothing_running(signed_in, simula
             await asyncio.sleep(0)
         task.cancel()
         await asyncio.wait([task])
-        await until(lambda: not signed_in.inference.attempts)
+        await until(lambda: not signed_in._parts.inference.attempts)
     await until(lambda: all(record.disconnected for record in simulator.requests("responses")))
 
 
 async def test_disposal(signed_in, simulator, stalled):
     task = await stalled(signed_in)
-    await signed_in.inference.aclose()
+    await signed_in._parts.inference.aclose()
     assert (await task).code == "PLUGIN_DISPOSED"
     await assert_ended(signed_in, simulator, "PLUGIN_DISPOSED")
     assert (await failure(signed_in)).code == "PLUGIN_DISPOSED"
@@ -94,8 +94,8 @@ async def test_disposal(signed_in, simulator, stalled):
 async def test_selecting_another_account_in_another_process(signed_in, simulator, stalled, siwc):
     task = await stalled(signed_in)
     other = await sign_in(signed_in, lambda url: approve(url, "pro"), new=True)
-    await signed_in.label_account(signed_in.accounts.read().active_id, "Renamed")
-    signed_in.watch.check()
+    await signed_in.label_account(signed_in.read_accounts().active_id, "Renamed")
+    signed_in._parts.watch.check()
     assert not simulator.requests("responses")[0].disconnected
     await asyncio.to_thread(siwc, "accounts", "use", other.id)
     assert (await task).code == "ACCOUNT_CHANGED"
@@ -113,10 +113,10 @@ async def test_only_a_switch_or_a_sign_out_ends_a_stream(signed_in, simulator):
     simulator.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo"])))
     task = asyncio.create_task(ask(signed_in))
     await until(gate.reached.is_set)
-    await signed_in.sessions.access(rejected=await signed_in.sessions.access())
+    await signed_in._parts.sessions.access(rejected=await signed_in._parts.sessions.access())
     other = await sign_in(signed_in, lambda url: approve(url, "pro"), new=True)
     await signed_in.sign_out(other.id)
-    signed_in.watch.check()
+    signed_in._parts.watch.check()
     gate.release()
     assert isinstance((await task)[-1], Finish)
 
@@ -125,8 +125,8 @@ async def test_a_sign_out_closes_the_connection_of_a_caller_that_is_not_reading(
     simulator.script(Reply(Text(["Hel", Pause()])))
     stream = signed_in.stream(request())
     await anext(stream)
-    await signed_in.sign_out(signed_in.accounts.read().active_id)
-    signed_in.watch.check()
+    await signed_in.sign_out(signed_in.read_accounts().active_id)
+    signed_in._parts.watch.check()
     await until(lambda: simulator.requests("responses")[0].disconnected)
     with pytest.raises(SiwcError, match="SIGNED_OUT"):
         await anext(stream)
@@ -187,7 +187,7 @@ async def test_headers_that_never_come(signed_in, simulator, advance):
 
 
 async def test_each_clock_runs_only_in_its_own_stage(signed_in, simulator, advance):
-    await signed_in.catalogs.get()
+    await signed_in._parts.catalogs.get()
     await set_policy(signed_in, streamIdleTimeoutMs=30_000, streamTotalTimeoutMs=100_000)
     headers, gates = Gate(), [Gate() for _ in range(5)]
     simulator.fail("responses", Fault(hold=headers))
@@ -211,7 +211,7 @@ async def test_a_slow_reader_slows_the_service_and_is_not_taken_for_silence(sign
     simulator.script(Reply(Raw(added(0, text_item()), *flood), Pause(until=(end := Gate()))))
     stream = signed_in.stream(request())
     await anext(stream)
-    [attempt] = signed_in.inference.attempts
+    [attempt] = signed_in._parts.inference.attempts
     await until(lambda: attempt.paused)
     await advance(600)
     assert not end.reached.is_set()
@@ -221,7 +221,7 @@ async def test_a_slow_reader_slows_the_service_and_is_not_taken_for_silence(sign
 
 
 async def test_reads_leave_no_timers(signed_in, simulator, monkeypatch):
-    await signed_in.catalogs.get()
+    await signed_in._parts.catalogs.get()
     loop, delays = asyncio.get_running_loop(), []
     call_at = loop.call_at
 
@@ -262,7 +262,7 @@ async def test_a_finished_attempt_frees_its_history_without_the_cycle_collector(
     try:
         stream = signed_in.stream(request())
         await anext(stream)
-        [attempt] = map(weakref.ref, signed_in.inference.attempts)
+        [attempt] = map(weakref.ref, signed_in._parts.inference.attempts)
         gate.release()
         with suppress(SiwcError):
             while ending and await anext(stream, None):
@@ -277,5 +277,5 @@ async def test_a_request_does_not_hang_when_the_catalog_fetch_is_shut_down(signe
     simulator.fail("models", Fault(hold=(gate := Gate())))
     task = asyncio.create_task(failure(signed_in))
     await until(gate.reached.is_set)
-    await signed_in.catalogs.aclose()
+    await signed_in._parts.catalogs.aclose()
     assert (await task).code == "PLUGIN_DISPOSED"

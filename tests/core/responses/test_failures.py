@@ -115,7 +115,7 @@ async def test_every_code_means_the_same_in_every_shape(signed_in, simulator):
             check(await failure(signed_in), *expected)
     assert len(simulator.requests("responses")) == 4 * len(CODES)
     assert simulator.requests("refresh") == []
-    assert signed_in.accounts.read().active.status is Status.SIGNED_IN
+    assert signed_in.read_accounts().active.status is Status.SIGNED_IN
 
 
 async def test_bodies_without_a_code(signed_in, simulator):
@@ -149,11 +149,11 @@ def test_a_route_that_needs_mending_is_not_retried_and_nothing_is_null():
 
 
 async def test_a_refresh_that_may_work_later_is_left_for_the_host_to_retry(signed_in, simulator):
-    await signed_in.catalogs.get()
+    await signed_in._parts.catalogs.get()
     simulator.expire_access_tokens()
     simulator.fail("refresh", Fault(503), times=None)
     assert host_failure(await failure(signed_in)).code == "SERVER"
-    assert signed_in.accounts.read().active.status is Status.SIGNED_IN
+    assert signed_in.read_accounts().active.status is Status.SIGNED_IN
 
 
 async def test_retry_after_is_passed_on(signed_in, simulator):
@@ -175,9 +175,9 @@ async def test_a_usage_limit_is_noted_until_the_next_success(signed_in, simulato
     else:
         simulator.fail("responses", faults.usage_limit())
     assert USAGE_URL in host_failure(await failure(signed_in)).message
-    assert signed_in.accounts.read().active.limit_reached_at
+    assert signed_in.read_accounts().active.limit_reached_at
     await ask(signed_in)
-    assert signed_in.accounts.read().active.limit_reached_at is None
+    assert signed_in.read_accounts().active.limit_reached_at is None
 
 
 @pytest.mark.parametrize(
@@ -226,15 +226,15 @@ async def test_invalid_calls_are_retried_twice_in_each_step(signed_in, simulator
 async def test_a_revoked_token_ends_the_grant(signed_in, simulator):
     simulator.fail("responses", api_error(401, "token_revoked"))
     assert host_failure(await failure(signed_in)).code == "SIGN_IN_REQUIRED"
-    assert signed_in.accounts.read().active.status is Status.SIGN_IN_REQUIRED
+    assert signed_in.read_accounts().active.status is Status.SIGN_IN_REQUIRED
 
 
 async def test_a_withdrawn_model_reloads_the_catalog(signed_in, simulator):
     slug = request().model
-    await signed_in.catalogs.get()
+    await signed_in._parts.catalogs.get()
     simulator.catalog["models"] = [each for each in simulator.catalog["models"] if each["slug"] != slug]
     assert (await failure(signed_in)).code == "MODEL_NOT_AVAILABLE"
-    await until(lambda: signed_in.catalogs.cached().find(slug) is None)
+    await until(lambda: signed_in._parts.catalogs.cached().find(slug) is None)
 
 
 async def test_no_secret_reaches_a_log_an_error_or_a_file(signed_in, simulator, caplog, capfd):
@@ -266,9 +266,9 @@ async def test_no_secret_reaches_a_log_an_error_or_a_file(signed_in, simulator, 
         f"{error!r} {vars(error)} {host_failure(error)} {traceback.format_exception(error)}"
         for error in errors
     ]
-    timing = "".join(path.read_text("utf-8") for path in signed_in.timing.folder.glob("*.jsonl"))
+    timing = "".join(path.read_text("utf-8") for path in signed_in._parts.timing.folder.glob("*.jsonl"))
     assert timing.count("SIWC_TIMING") == len(errors) + 1
     evidence = "".join([*said, timing, caplog.text, *capfd.readouterr()])
-    account = signed_in.accounts.read().active_id
+    account = signed_in.read_accounts().active_id
     for secret in [canary, account, affinity(account, canary), *simulator.issued_tokens]:
         assert secret not in evidence

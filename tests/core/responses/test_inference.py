@@ -51,7 +51,7 @@ async def test_a_tool_loop_with_images_stays_on_one_cache_and_one_connection(sig
     assert (thought["text"], first["arguments"]) == ("Plan\n\nAct", '{"path":"甲"}')
 
     await until(lambda: simulator.requests("responses")[0].finished)
-    await until(lambda: not signed_in.inference.attempts)
+    await until(lambda: not signed_in._parts.inference.attempts)
     simulator.expire_access_tokens()
     history += [answer, result(first["id"], "One"), result(second["id"], image())]
     chunks = await ask(signed_in, request(*history, tools=[READ], sessionId="会话"))
@@ -61,7 +61,7 @@ async def test_a_tool_loop_with_images_stays_on_one_cache_and_one_connection(sig
     records = simulator.requests("responses")
     assert [record.status for record in records] == [200, 401, 200]
     assert len({record.peer_port for record in records}) == 1
-    expected = affinity(signed_in.accounts.read().active_id, "会话")
+    expected = affinity(signed_in.read_accounts().active_id, "会话")
     for record in records:
         assert {record.body["prompt_cache_key"], *(record.headers[name] for name in AFFINITY_HEADERS)} == {
             expected
@@ -125,7 +125,7 @@ async def test_the_result_does_not_wait_for_the_body_to_end_and_the_connection_i
         pass
     await stream.aclose()
     gate.release()
-    await until(lambda: not signed_in.inference.attempts)
+    await until(lambda: not signed_in._parts.inference.attempts)
     await ask(signed_in)
     assert len({record.peer_port for record in simulator.requests("responses")}) == 1
 
@@ -188,7 +188,9 @@ async def test_partial_text_is_shown_and_then_fails(signed_in, simulator, ending
 async def test_an_idle_process_makes_no_request_though_its_token_runs_out(signed_in, simulator, monkeypatch):
     polls = []
     monkeypatch.setattr(watch, "_INTERVAL_SECONDS", 0.005)
-    monkeypatch.setattr(signed_in.watch, "_sources", (*signed_in.watch._sources, lambda: polls.append(None)))
+    monkeypatch.setattr(
+        signed_in._parts.watch, "_sources", (*signed_in._parts.watch._sources, lambda: polls.append(None))
+    )
     signed_in.subscribe(lambda: None)
     await ask(signed_in)
     simulator.clear_requests()

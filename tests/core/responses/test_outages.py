@@ -43,14 +43,14 @@ async def test_a_due_token_waits_for_the_outage_too(provider, http_proxy, far_se
 
 
 async def test_a_refused_upload_is_not_repeated_while_the_refresh_waits(provider, far_service, monkeypatch):
-    refresh, outage = provider.issuer.refresh, [UnsentError(Code.CONNECTION_FAILED, host="auth")] * 2
+    refresh, outage = provider._parts.issuer.refresh, [UnsentError(Code.CONNECTION_FAILED, host="auth")] * 2
 
     async def refresh_after_an_outage(*arguments):
         if outage:
             raise outage.pop().replace(way=(await provider.route()).way, origin=far_service.url)
         return await refresh(*arguments)
 
-    monkeypatch.setattr(provider.issuer, "refresh", refresh_after_an_outage)
+    monkeypatch.setattr(provider._parts.issuer, "refresh", refresh_after_an_outage)
     far_service.expire_access_tokens()
     far_service.clear_requests()
     assert await ask(provider)
@@ -60,7 +60,7 @@ async def test_a_refused_upload_is_not_repeated_while_the_refresh_waits(provider
 async def test_cancelling_ends_the_wait(provider, http_proxy):
     task = await waiting(provider, http_proxy)
     task.cancel()
-    await until(lambda: not provider.inference.attempts)
+    await until(lambda: not provider._parts.inference.attempts)
 
 
 async def test_the_wait_is_bounded(provider, http_proxy):

@@ -51,7 +51,7 @@ class Conversation:
         asked = request(*self.messages, sessionId="s", **options)
         if prepared:
             asked = replace(asked, messages=[prepare(each) for each in asked.messages])
-        async for _ in self.provider.attachments.stream(asked, self.read, self.provider.stream):
+        async for _ in self.provider._parts.attachments.stream(asked, self.read, self.provider.stream):
             pass
         return self.simulator.requests("responses")
 
@@ -223,7 +223,7 @@ async def test_a_file_that_was_accepted_is_blamed_only_for_a_second_refusal(chat
 
 
 async def test_a_summary_that_succeeds_without_its_file_is_no_failed_compaction(chat):
-    chat.provider.tracker.serve(Host())
+    chat.provider._parts.tracker.serve(Host())
     feed = chat.provider.notices()
     chat.attach(bad=damaged_pdf())
     assert [each.status for each in await chat.step(purpose="compaction")] == [400, 200]
@@ -233,9 +233,9 @@ async def test_a_summary_that_succeeds_without_its_file_is_no_failed_compaction(
 async def test_a_request_with_files_that_cannot_be_sent_is_in_the_ledger(chat):
     chat.attach(a=sample_pdf())
     assert await chat.fails(model="retired") == Code.MODEL_UNKNOWN
-    await chat.provider.accounts.update(lambda stored: stored.with_grant_ended(stored.active_id))
+    await chat.provider._parts.accounts.update(lambda stored: stored.with_grant_ended(stored.active_id))
     assert await chat.fails() == Code.SIGN_IN_REQUIRED
-    await chat.provider.tracker.writer.flush()
+    await chat.provider._parts.tracker.writer.flush()
     failures = (await chat.provider.usage_overview()).failures
     assert {each.code for each in failures} == {Code.MODEL_UNKNOWN, Code.SIGN_IN_REQUIRED}
 

@@ -27,7 +27,7 @@ def running(signed_in, other, siwc, simulator):
 async def test_another_process_sees_a_reply_until_it_ends(signed_in, other, running, killed):
     process, gate = running
     assert signed_in.selecting_interrupts(other.id)
-    assert not signed_in.selecting_interrupts(signed_in.accounts.read().active_id)
+    assert not signed_in.selecting_interrupts(signed_in.read_accounts().active_id)
     process.kill() if killed else gate.release()
     process.communicate()
     assert not signed_in.selecting_interrupts(other.id)
@@ -43,6 +43,6 @@ async def test_the_command_asks_on_a_terminal_and_warns_a_script(signed_in, othe
     os.close(keyboard)
     os.close(terminal)
     assert (asked.returncode, "Switch now?" in asked.stderr) == (1, True)
-    assert signed_in.accounts.read().active_id != other.id
+    assert signed_in.read_accounts().active_id != other.id
     assert "Replies are running" in siwc("accounts", "use", other.id).stderr
     assert "ACCOUNT_CHANGED" in running[0].communicate()[1]

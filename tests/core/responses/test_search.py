@@ -64,8 +64,8 @@ async def test_a_search_gives_the_answer_then_the_cited_pages_then_the_others(si
 async def test_a_search_counts_in_usage_under_its_own_purpose(signed_in, simulator):
     simulator.script(Reply(FOUND, ANSWER, usage=Usage(9000, 70)))
     await signed_in.search(Query("cats"))
-    await signed_in.tracker.writer.flush()
-    [(purpose, _, totals)] = signed_in.ledger.by_split(Split.PURPOSE, 0)
+    await signed_in._parts.tracker.writer.flush()
+    [(purpose, _, totals)] = signed_in.open_ledger().by_split(Split.PURPOSE, 0)
     assert (purpose, totals.requests, totals.input_tokens, totals.output_tokens) == (
         "web-search",
         1,

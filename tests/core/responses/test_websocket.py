@@ -116,7 +116,7 @@ async def test_steps_continue_on_one_socket(chat, simulator, deflate):
 async def test_repeated_tools_cost_almost_no_upload(chat, simulator, monkeypatch):
     chat.options["tools"] = [READ | {"description": noise(24_000)}]
     await chat.say(user(noise(100_000, 1)))
-    [socket] = chat.provider.inference.sockets._open
+    [socket] = chat.provider._parts.inference.sockets._open
     write, sizes = socket._stream.write, []
     monkeypatch.setattr(socket._stream, "write", lambda data: sizes.append(len(data)) or write(data))
     await chat.say()
@@ -204,7 +204,7 @@ async def test_a_usage_limit_is_sent_once(chat, simulator, place):
         )
     assert (await chat.fail()).code == "USAGE_LIMIT_REACHED"
     assert len(simulator.requests("socket") + simulator.requests("responses")) == 1
-    assert chat.provider.accounts.read().active.limit_reached_at
+    assert chat.provider.read_accounts().active.limit_reached_at
 
 
 async def test_a_rate_limit_keeps_its_wait(chat, simulator):
@@ -299,7 +299,7 @@ async def test_sockets_are_bounded_and_closed_when_idle(chat, simulator, monkeyp
 async def test_the_age_limit(chat, simulator, monkeypatch):
     await chat.say()
     simulator.expire_sockets()
-    await until(lambda: not chat.provider.inference.sockets._open)
+    await until(lambda: not chat.provider._parts.inference.sockets._open)
     await chat.say()
     monkeypatch.setattr(sockets, "MAX_AGE_SECONDS", 0)
     await chat.say()
@@ -357,7 +357,7 @@ async def test_a_kept_socket_never_asks_for_a_sign_in_without_a_401(chat, simula
 
 @pytest.mark.parametrize("change", ["sign-out", "account", "transport", "route", "exit"])
 async def test_an_idle_socket_is_closed_on_a_change(chat, simulator, change):
-    provider, first = chat.provider, chat.provider.accounts.read().active_id
+    provider, first = chat.provider, chat.provider.read_accounts().active_id
     other = await sign_in(provider, lambda url: approve(url, "pro"), new=True)
     await provider.select_account(first)
     await chat.say()
@@ -377,7 +377,7 @@ async def test_pings_pass_both_ways_even_while_the_caller_does_not_read(chat, si
     simulator.script(Reply(Raw(added(0, text_item()), *[delta(0, "x" * 30_000)] * 20), Pause()))
     async with aclosing(chat.provider.stream(chat.request())) as stream:
         await anext(stream)
-        [attempt], [handshake] = chat.provider.inference.attempts, simulator.requests("socket")
+        [attempt], [handshake] = chat.provider._parts.inference.attempts, simulator.requests("socket")
         await until(lambda: attempt.paused and handshake.pongs and handshake.pings)
 
 
@@ -387,7 +387,7 @@ async def test_a_slow_reader_slows_the_service(chat, simulator):
     simulator.script(Reply(Raw(added(0, text_item()), *flood), Pause(until=(end := Gate()))))
     async with aclosing(chat.provider.stream(chat.request())) as stream:
         await anext(stream)
-        [socket] = chat.provider.inference.sockets._open
+        [socket] = chat.provider._parts.inference.sockets._open
         await until(lambda: socket._waiting_bytes > websocket.READ_AHEAD_BYTES)
         await ask(chat.provider)
         assert socket._waiting_bytes < websocket.READ_AHEAD_BYTES + 50_000
@@ -396,7 +396,7 @@ async def test_a_slow_reader_slows_the_service(chat, simulator):
 
 async def test_a_pong_can_pass_between_fragments(chat, simulator):
     await chat.say()
-    [socket] = chat.provider.inference.sockets._open
+    [socket] = chat.provider._parts.inference.sockets._open
     flush = socket._flush
 
     async def flush_with_a_pong():
@@ -417,7 +417,7 @@ async def test_through_a_proxy_that_restarts_or_goes_silent(
     await far_chat.say(user("A private prompt"))
     await far_chat.say()
     proxy.stop()
-    await until(lambda: not far_chat.provider.inference.sockets._open)
+    await until(lambda: not far_chat.provider._parts.inference.sockets._open)
     proxy.hangs_up = True
     proxy.start()
     tries, waiting = proxy.connections, asyncio.create_task(far_chat.say())
@@ -433,7 +433,7 @@ async def test_through_a_proxy_that_restarts_or_goes_silent(
 
 async def test_a_socket_that_answers_survives_the_discarding_of_connections(chat, simulator):
     await chat.say()
-    chat.provider.network.discard_idle()
+    chat.provider._parts.network.discard_idle()
     await chat.say()
     assert sends(simulator) == ["full", "continued"]
 
@@ -461,7 +461,7 @@ async def test_a_kept_socket_holds_no_history(chat, simulator, ending):
     try:
         running = asyncio.create_task(run())
         await until(gate.reached.is_set)
-        [attempt] = map(weakref.ref, chat.provider.inference.attempts)
+        [attempt] = map(weakref.ref, chat.provider._parts.inference.attempts)
         gate.release()
         await running
         await until(lambda: attempt() is None, 10)

@@ -113,8 +113,8 @@ async def test_an_unusable_folder_is_silent_and_writing_resumes(tmp_path):
 
 
 async def test_inference_succeeds_when_its_record_cannot_be_written(signed_in, simulator):
-    await signed_in.settings.update(lambda stored: stored.with_policy({"timing": True}))
-    signed_in.timing.folder.touch()
+    await signed_in._parts.settings.update(lambda stored: stored.with_policy({"timing": True}))
+    signed_in._parts.timing.folder.touch()
     simulator.script("fine")
     assert (await probe(signed_in, None)).text == "fine"
 

@@ -36,7 +36,7 @@ def provider(tmp_path):
 
 @pytest.fixture
 def ledger(provider):
-    return provider.ledger
+    return provider.open_ledger()
 
 
 @pytest.fixture(params=["Europe/Berlin", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Havana"])

@@ -26,12 +26,12 @@ STEP = request(sessionId="s")
 
 @pytest.fixture
 async def bridge(signed_in):
-    signed_in.tracker.serve(Host("web"))
+    signed_in._parts.tracker.serve(Host("web"))
     return signed_in
 
 
 async def overview(provider):
-    await provider.tracker.writer.flush()
+    await provider._parts.tracker.writer.flush()
     return await provider.usage_overview()
 
 
@@ -78,7 +78,7 @@ async def test_each_stage_shows_and_each_send_counts(bridge, simulator, monkeypa
 async def test_a_retry_keeps_its_row_through_the_pause_and_counts_its_attempts(bridge, simulator):
     overloaded(simulator)
     await failure(bridge, STEP)
-    bridge.tracker.retry_in("s", Purpose.CHAT, 30)
+    bridge._parts.tracker.retry_in("s", Purpose.CHAT, 30)
     (first,) = shown(bridge)
     assert (first.stage, first.attempt, first.last_failure) == ("waiting-to-retry", 1, "SERVICE_UNAVAILABLE")
     assert first.retry_at - first.stage_at == pytest.approx(30)
@@ -90,7 +90,7 @@ async def test_a_retry_keeps_its_row_through_the_pause_and_counts_its_attempts(b
 
     overloaded(simulator, times=2)
     await failure(bridge, STEP)
-    bridge.tracker.retry_in("s", Purpose.CHAT, 1)
+    bridge._parts.tracker.retry_in("s", Purpose.CHAT, 1)
     (second,) = shown(bridge)
     assert (second.id, second.started_at, second.attempt) == (first.id, first.started_at, 2)
     assert second.retry_at - second.stage_at == pytest.approx(1)
@@ -106,10 +106,10 @@ async def test_no_retry_is_shown_that_dsh_will_not_make(bridge, simulator):
     assert shown(bridge) == []
     for step in (STEP, request(user("Hi"), user("Something else"), sessionId="s")):
         await failure(bridge, step)
-        bridge.tracker.retry_in("s", Purpose.CHAT, 30)
+        bridge._parts.tracker.retry_in("s", Purpose.CHAT, 30)
     assert [each.attempt for each in shown(bridge)] == [1]
-    bridge.tracker.retry_in("s", Purpose.CHAT, None)
-    bridge.tracker.retry_in("another", Purpose.CHAT, 30)
+    bridge._parts.tracker.retry_in("s", Purpose.CHAT, None)
+    bridge._parts.tracker.retry_in("another", Purpose.CHAT, 30)
     assert shown(bridge) == []
 
 
@@ -121,7 +121,7 @@ async def test_a_cancel_is_no_failure_and_a_refusal_before_sending_is_no_request
     await asyncio.wait([task])
     assert (await total(bridge), (await overview(bridge)).failures) == (Totals(requests=1), ())
 
-    await bridge.sign_out(bridge.accounts.read().active_id)
+    await bridge.sign_out(bridge.read_accounts().active_id)
     for _ in range(2):
         await failure(bridge, STEP)
     (found,) = (await overview(bridge)).failures
@@ -133,11 +133,11 @@ async def test_a_cancel_is_no_failure_and_a_refusal_before_sending_is_no_request
 async def test_purposes_and_a_removed_account(signed_in):
     await ask(signed_in, request(sessionId="s", purpose="compaction"))
     assert signed_in.running() == []
-    signed_in.tracker.serve(Host())
+    signed_in._parts.tracker.serve(Host())
     for purpose in (None, "compaction", "session-title", "web-search", "a plugin's own words"):
         await ask(signed_in, request(sessionId="s", purpose=purpose))
     await ask(signed_in)
-    account = signed_in.accounts.read().active
+    account = signed_in.read_accounts().active
     await signed_in.remove_account(account.id)
 
     found, splits = (await overview(signed_in)).periods[Period.FIVE_HOURS]
@@ -162,20 +162,20 @@ async def test_with_the_ledger_off_nothing_is_saved_and_each_notice_still_comes_
     await failure(bridge, summary)
     assert news() == []
     await failure(bridge, summary)
-    bridge.tracker.summary_failed("s", MODEL, Code.SERVICE_UNAVAILABLE)
+    bridge._parts.tracker.summary_failed("s", MODEL, Code.SERVICE_UNAVAILABLE)
     assert news() == [(NoticeKind.COMPACTION_FAILED, "SERVICE_UNAVAILABLE")]
     simulator.fail("responses", faults.usage_limit(), times=2)
     for expected in ([(NoticeKind.LIMIT_REACHED, "USAGE_LIMIT_REACHED")], []):
         await failure(bridge, STEP)
         assert news() == expected
-    await bridge.accounts.update(lambda stored: stored.with_grant_ended(stored.active_id))
+    await bridge._parts.accounts.update(lambda stored: stored.with_grant_ended(stored.active_id))
     assert (news(), news()) == ([(NoticeKind.SIGN_IN_ENDED, "SIGN_IN_REQUIRED")], [])
     assert bridge.notices().poll() == []
     assert (await overview(bridge)).empty
     assert not bridge.home.usage_file.exists()
 
     await bridge.set_usage_recording(True)
-    assert bridge.settings.read().record_usage
+    assert bridge.read_settings().record_usage
 
 
 async def test_a_ledger_that_takes_no_write_holds_up_no_request_and_is_caught_up(bridge, monkeypatch):
@@ -187,7 +187,7 @@ async def test_a_ledger_that_takes_no_write_holds_up_no_request_and_is_caught_up
         await ask(bridge, STEP)
         await until(lambda: any(thread.name == "usage" for thread in threading.enumerate()))
         await ask(bridge, STEP)
-    await until(lambda: bridge.ledger.by_split(Split.MODEL, 0)[0].totals.requests == 3)
+    await until(lambda: bridge.open_ledger().by_split(Split.MODEL, 0)[0].totals.requests == 3)
 
     whole = bridge.home.usage_file.read_bytes()
     bridge.home.usage_file.write_bytes(b"damaged" * 100)
@@ -228,12 +228,12 @@ async def test_each_search_shows_its_own_pause_until_it_ends(bridge, simulator):
 
 
 async def test_a_search_that_finds_no_model_is_a_failure(bridge):
-    await bridge.sign_out(bridge.accounts.read().active_id)
+    await bridge.sign_out(bridge.read_accounts().active_id)
     with pytest.raises(SiwcError):
         await bridge.search(Query("cats"))
     (found,) = (await overview(bridge)).failures
     assert (found.code, found.purpose, found.count) == ("SIGN_IN_REQUIRED", "web-search", 1)
-    assert bridge.ledger.by_split(Split.MODEL, 0) == (("", "Unknown model", Totals(failed=1)),)
+    assert bridge.open_ledger().by_split(Split.MODEL, 0) == (("", "Unknown model", Totals(failed=1)),)
 
 
 async def test_a_reply_that_began_before_the_limit_does_not_end_the_limit(bridge, simulator):
@@ -244,16 +244,16 @@ async def test_a_reply_that_began_before_the_limit_does_not_end_the_limit(bridge
     await failure(bridge, request(sessionId="another"))
     gate.release()
     await earlier
-    assert bridge.accounts.read().active.limit_reached_at
+    assert bridge.read_accounts().active.limit_reached_at
     await ask(bridge, STEP)
-    assert bridge.accounts.read().active.limit_reached_at is None
+    assert bridge.read_accounts().active.limit_reached_at is None
 
 
 async def test_a_clear_in_another_process_also_drops_what_was_not_saved_yet(bridge):
     bridge.home.usage_file.parent.mkdir()
     bridge.home.usage_file.write_bytes(b"damaged" * 100)
     await ask(bridge, STEP)
-    await bridge.tracker.writer.flush()
+    await bridge._parts.tracker.writer.flush()
     await Provider(bridge.home).clear_usage()
     await ask(bridge, STEP)
     assert (await total(bridge)).requests == 1
@@ -265,15 +265,15 @@ async def test_a_refused_summary_is_no_compaction_and_its_notice_outlives_the_br
     for _ in range(2):
         await ask(bridge, summary)
     assert (await total(bridge)).compactions == 2
-    bridge.tracker.summary_failed("s", MODEL, Code.SIWC_SUMMARY_INVALID)
+    bridge._parts.tracker.summary_failed("s", MODEL, Code.SIWC_SUMMARY_INVALID)
     assert await total(bridge) == Totals(2, 1, 1, 30, 0, 2)
 
     overloaded(simulator, headers={"Retry-After": "30"})
     await failure(bridge, summary)
-    bridge.tracker.summary_failed("s", MODEL, Code.SERVICE_UNAVAILABLE)
+    bridge._parts.tracker.summary_failed("s", MODEL, Code.SERVICE_UNAVAILABLE)
     assert await total(bridge) == Totals(3, 2, 1, 30, 0, 2)
-    bridge.tracker.summary_failed("s", MODEL, Code.SIWC_SUMMARY_TIMEOUT)
+    bridge._parts.tracker.summary_failed("s", MODEL, Code.SIWC_SUMMARY_TIMEOUT)
     assert (shown(bridge), await total(bridge)) == ([], Totals(3, 3, 1, 30, 0, 2))
-    await bridge.tracker.aclose()
+    await bridge._parts.tracker.aclose()
     assert [notice.code for notice in feed.poll()] == ["SIWC_SUMMARY_TIMEOUT"]
     assert feed.poll() == bridge.notices().poll() == []

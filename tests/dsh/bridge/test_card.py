@@ -114,7 +114,7 @@ async def test_the_key_goes_into_a_file_only_if_the_user_chose_that(home):
         await page.ask({"type": "SignIn"})
         assert page.row("status")["detail"] == "KEYRING_UNAVAILABLE"
         await page.press("Use a file…")
-        assert provider.accounts.read().key is None
+        assert provider.read_accounts().key is None
         assert (await page.press("Use a file", "question"))["link"]
         assert provider.secret_store is SecretStore.FILE
 
@@ -128,9 +128,9 @@ async def test_switching_asks_first_only_while_a_reply_runs(page, provider, simu
     turn = asyncio.ensure_future(run_turn(provider))
     await asyncio.to_thread(gate.wait_reached)
     await page.press("Use", first.id)
-    assert provider.accounts.read().active_id == second.id
+    assert provider.read_accounts().active_id == second.id
     await page.press("Switch", "question")
-    assert provider.accounts.read().active_id == first.id
+    assert provider.read_accounts().active_id == first.id
     with pytest.raises(SiwcError, match="ACCOUNT_CHANGED"):
         await turn
     gate.release()
@@ -166,7 +166,7 @@ async def test_a_damaged_accounts_file_and_a_bad_request_are_named(page, provide
     assert "No account has the ID" in (await page.ask({"type": "Select", "accountId": "ab"}))["problem"]
     with pytest.raises(SiwcError, match="BRIDGE_PROTOCOL_ERROR"):
         await page.ask({"type": "Unknown"})
-    write_atomically(provider.accounts.path, b"{")
+    write_atomically(provider.home.accounts_file, b"{")
     assert (await page.ask())["view"]["notice"]["detail"] == "STORE_INVALID"
 
 

@@ -18,7 +18,7 @@ def test_a_running_bridge_follows_the_apps_language_and_shares_it_with_the_plugi
     shared = home.root / CONTRACT.language_file
 
     def choose(language):
-        Provider(home).settings.update_blocking(lambda settings: replace(settings, language=language))
+        Provider(home)._parts.settings.update_blocking(lambda settings: replace(settings, language=language))
 
     choose("zh_CN")
     with BridgeClient(home) as bridge:

@@ -100,7 +100,7 @@ async def test_waiting_offers_the_link_and_can_be_cancelled(provider):
 async def test_the_plan_notice_is_shown_once(signed_in):
     async with open_window(signed_in) as window:
         await click(await dialog(window), "Got it")
-        await until(lambda: signed_in.accounts.read().plan_notice_seen)
+        await until(lambda: signed_in.read_accounts().plan_notice_seen)
     async with open_window(signed_in) as window:
         await sees(window, "Signed in with ChatGPT")
         await click(window, "Manage usage")
@@ -154,7 +154,7 @@ async def test_adding_selecting_renaming_and_removing(returning):
         await click(window, "Add account")
         await answer(window, partial(approve, account="pro"))
         await sees(window, "work@example.com")
-        assert returning.accounts.read().active.email == "personal@example.com"
+        assert returning.read_accounts().active.email == "personal@example.com"
         await click(window, "Use")
         await until(lambda: (row := find(window, "work@example.com")) and "Active account" in text_of(row))
 
@@ -167,11 +167,11 @@ async def test_adding_selecting_renaming_and_removing(returning):
         await pick(window, MORE, "Remove…")
         await click(await dialog(window), "Remove")
         await until(lambda: "personal@example.com" not in text_of(window))
-        assert [each.label for each in returning.accounts.read().accounts] == ["<b>R&D</b>"]
+        assert [each.label for each in returning.read_accounts().accounts] == ["<b>R&D</b>"]
 
 
 async def test_use_asks_first_while_a_reply_is_running(returning, simulator, siwc):
-    first, other = returning.accounts.read().active_id, await sign_in(returning, new=True)
+    first, other = returning.read_accounts().active_id, await sign_in(returning, new=True)
     simulator.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo"])))
     with siwc.start("check") as check:
         try:
@@ -180,10 +180,10 @@ async def test_use_asks_first_while_a_reply_is_running(returning, simulator, siw
                 await click(window, "Use")
                 assert "DSH sends them again on this account" in text_of(await dialog(window))
                 await click(await dialog(window), "Cancel")
-                assert returning.accounts.read().active_id == first
+                assert returning.read_accounts().active_id == first
                 await click(window, "Use")
                 await click(await dialog(window), "Switch")
-                await until(lambda: returning.accounts.read().active_id == other.id)
+                await until(lambda: returning.read_accounts().active_id == other.id)
         finally:
             check.kill()
 
@@ -207,7 +207,7 @@ async def test_an_unconfirmed_revocation_outlasts_a_restart(returning, simulator
     async with open_window(returning) as window:
         await pick(window, MORE, "Remove…")
         await click(await dialog(window), "Remove")
-        await until(lambda: not returning.accounts.read().accounts)
+        await until(lambda: not returning.read_accounts().accounts)
     async with aclosing(Provider(returning.home)) as restarted, open_window(restarted) as window:
         await sees(window, "Revocation not confirmed")
         await sees(window, "Security and login")
@@ -218,9 +218,9 @@ async def test_an_unconfirmed_revocation_outlasts_a_restart(returning, simulator
 
 
 async def test_an_unconfirmed_revocation_is_told_apart_from_a_later_sign_in(returning):
-    account = returning.accounts.read().active
+    account = returning.read_accounts().active
     earlier = Revocation(account.id, account.label, RevocationState.UNCONFIRMED, 0)
-    await returning.accounts.update(lambda stored: stored.with_revocation(account.id, earlier))
+    await returning._parts.accounts.update(lambda stored: stored.with_revocation(account.id, earlier))
     async with open_window(returning) as window:
         await sees(window, "An earlier sign-in may still be valid")
         assert "Signed in with ChatGPT" in text_of(window)
@@ -228,7 +228,7 @@ async def test_an_unconfirmed_revocation_is_told_apart_from_a_later_sign_in(retu
 
 async def test_the_remedy_is_shown_once_sign_ins_keep_ending(returning):
     async def end(*times):
-        await returning.accounts.update(
+        await returning._parts.accounts.update(
             lambda stored: stored.with_account(
                 stored.active_id, status=Status.SIGN_IN_REQUIRED, tokens=None, ended_at=times
             )
@@ -243,9 +243,9 @@ async def test_the_remedy_is_shown_once_sign_ins_keep_ending(returning):
 
 
 async def test_an_interrupted_sign_out_is_finished_after_launch(returning, simulator):
-    account = returning.accounts.read().active
+    account = returning.read_accounts().active
     revoking = Revocation(account.id, account.label, RevocationState.REVOKING, 0)
-    await returning.accounts.update(
+    await returning._parts.accounts.update(
         lambda stored: stored.with_account(account.id, status=Status.SIGNED_OUT).with_revocation(
             account.id, revoking
         )
@@ -265,7 +265,7 @@ async def test_a_pasted_address_signs_in_and_a_second_sign_in_of_one_user_warns(
         await sees(window, "That address is cut short")
 
         type_into(field, address)
-        await returning.label_account(returning.accounts.read().active_id, "Mine")
+        await returning.label_account(returning.read_accounts().active_id, "Mine")
         await sees(window, "Mine")
         assert field.isVisible()
         QTest.keyClick(field, Qt.Key.Key_Return)
@@ -276,10 +276,10 @@ async def test_a_pasted_address_signs_in_and_a_second_sign_in_of_one_user_warns(
 
 async def test_a_limited_account_is_marked_and_is_not_said_to_use_the_plan(returning, dsh_home):
     await asyncio.to_thread(dsh_home.install, returning.home)
-    account = returning.accounts.read().active
+    account = returning.read_accounts().active
     async with open_window(returning, environ=dsh_home.env) as window:
         await sees(window, "Using ChatGPT plan")
-        await returning.sessions.note_limit(account.id, True)
+        await returning._parts.sessions.note_limit(account.id, True)
         await sees(window, "Usage limit reached")
         assert "Limit reached" in text_of(find(window, account.label))
         assert "Using ChatGPT plan" not in text_of(window)
@@ -302,7 +302,7 @@ async def test_a_visit_keeps_the_card_while_it_reads_dsh_again(returning, dsh_ho
 
 async def test_a_usage_limit_met_by_another_process_is_shown(returning):
     async with open_window(returning) as window, aclosing(Provider(returning.home)) as other:
-        await other.sessions.note_limit(other.accounts.read().active_id, True)
+        await other._parts.sessions.note_limit(other.read_accounts().active_id, True)
         await sees(window, "Usage limit reached")
         await click(find(window, "Usage limit reached"), "Manage usage")
         assert window.opened == [USAGE_URL]
@@ -328,13 +328,15 @@ async def test_moving_the_key_then_losing_it_then_locking_the_keyring(returning,
         await sees(window, "System keyring")
         assert returning.secret_store is SecretStore.KEYRING
 
-        await returning.vault.check()  # Joins the page's own check, which must not meet half a deletion.
+        await (
+            returning._parts.vault.check()
+        )  # Joins the page's own check, which must not meet half a deletion.
         secret_service.lose_keys()
         window.page.reload()
         await sees(window, "KEY_LOST")
         await sees(window, "Sign-in ended")
         assert "Done" not in text_of(window)
-        assert returning.accounts.read().active.tokens
+        assert returning.read_accounts().active.tokens
         await click(window, "Continue with ChatGPT")
         await answer(window)
         await until(lambda: "KEY_LOST" not in text_of(window))

@@ -130,15 +130,15 @@ async def test_waits_retries_and_a_needed_restart_are_shown_and_the_age_ticks(pa
 
 async def test_the_ledger_is_read_off_the_thread_and_nothing_is_read_out_of_view(page, monkeypatch):
     provider, window, threads, looks = page.provider, page.window(), [], []
-    overview = provider.ledger.overview
+    overview = provider.open_ledger().overview
     monkeypatch.setattr(
-        provider.ledger, "overview", lambda: threads.append(threading.current_thread()) or overview()
+        provider.open_ledger(), "overview", lambda: threads.append(threading.current_thread()) or overview()
     )
     await record(page, used(0, 5))
     assert threading.main_thread() not in threads
 
     monkeypatch.setattr(provider, "running", lambda: looks.append("live") or [])
-    monkeypatch.setattr(provider.ledger, "stamp", lambda: looks.append("ledger"))
+    monkeypatch.setattr(provider.open_ledger(), "stamp", lambda: looks.append("ledger"))
     for leave, come_back in (
         (window.showMinimized, window.showNormal),
         (lambda: window.go("timing"), lambda: window.go("activity")),
@@ -251,7 +251,7 @@ async def test_failures_have_their_next_step_and_a_limit_shows_what_came_before(
 
 async def test_the_limit_notice_keeps_the_focus_while_it_grows_older(signed_in):
     await signed_in.acknowledge_plan_notice()
-    await signed_in.sessions.note_limit(signed_in.accounts.read().active_id, True)
+    await signed_in._parts.sessions.note_limit(signed_in.read_accounts().active_id, True)
     async with open_window(signed_in, "activity", environ={"PATH": ""}) as window:
         await sees(window.page, "Usage limit reached")
         (button := find(window.page, "Dismiss")).setFocus()
@@ -272,7 +272,7 @@ async def test_export_the_off_switch_and_clear(page, tmp_path):
 
     await click(page, "Record usage")
     await sees(page, "These figures leave out everything since")
-    assert not page.provider.settings.read().record_usage
+    assert not page.provider.read_settings().record_usage
     for answer in ("Cancel", "Clear"):
         assert page.report.isVisible()
         await pick(page, "More usage actions", "Clear…")

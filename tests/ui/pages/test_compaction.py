@@ -123,7 +123,9 @@ async def test_the_plugin_is_enough_and_a_bundle_can_be_added_and_rolled_back(pr
         await click(window, "Refresh")
         await sees(window, "Compaction works on your plan")
         assert labels() == ["Automatic"] * 4
-        await provider.settings.update(lambda settings: settings.with_policy({"summaryTimeoutMs": 420_000}))
+        await provider._parts.settings.update(
+            lambda settings: settings.with_policy({"summaryTimeoutMs": 420_000})
+        )
         await sees(window, "7 min")
 
         await pick(window, "More compaction actions", "Open the sample bundle")

@@ -116,7 +116,7 @@ async def cancel_while_waiting(window, start, confirm):
 )
 async def test_clicks_in_the_window_install_a_bundle_and_roll_it_back(world, name, drive, triggers):
     provider, profile = Provider(world.home), world.dsh.profile(name)
-    await provider.settings.update(lambda stored: with_override(stored, MODEL, CONTEXT))
+    await provider._parts.settings.update(lambda stored: with_override(stored, MODEL, CONTEXT))
     await asyncio.to_thread(drive, world, assert_stock_backend_runs)
     before = compose(profile).root.plain()
 

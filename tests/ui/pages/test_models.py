@@ -32,7 +32,7 @@ from tests.support.window import (
 
 @pytest.fixture
 async def window(signed_in):
-    await signed_in.catalogs.refresh()
+    await signed_in._parts.catalogs.refresh()
     await signed_in.acknowledge_plan_notice()
     async with open_window(signed_in, "models") as opened:
         yield opened
@@ -49,7 +49,7 @@ def enter_size(window, text):
 
 
 async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(signed_in, dsh_home, simulator):
-    await signed_in.catalogs.refresh()
+    await signed_in._parts.catalogs.refresh()
     async with open_window(signed_in, "models", environ=dsh_home.env) as window:
         await sees(window, "DSH is not connected")
         assert "Using ChatGPT plan" not in text_of(window)
@@ -109,7 +109,7 @@ async def test_the_first_fetch_can_be_cancelled_can_fail_and_can_be_repeated(sig
 
 
 async def test_a_catalog_timeout_has_a_sentence_as_its_headline(window, signed_in, simulator):
-    await signed_in.settings.update(lambda stored: stored.with_policy({"catalogTimeoutMs": 20}))
+    await signed_in._parts.settings.update(lambda stored: stored.with_policy({"catalogTimeoutMs": 20}))
     simulator.fail("models", Fault(hang=True))
     await click(window, "Refresh")
     [notice] = await until(lambda: visible(window.page, Notice))
@@ -119,7 +119,7 @@ async def test_a_catalog_timeout_has_a_sentence_as_its_headline(window, signed_i
 
 
 async def test_it_lists_in_server_order_with_details_and_the_plan_label(window, signed_in):
-    assert listed(window) == [model.name for model in signed_in.catalogs.cached().models]
+    assert listed(window) == [model.name for model in signed_in._parts.catalogs.cached().models]
     for expected in (
         "sample-2.1-orion",
         "Text, Images",
@@ -131,7 +131,7 @@ async def test_it_lists_in_server_order_with_details_and_the_plan_label(window, 
 
 
 async def test_the_saved_copy_shows_at_once_with_its_age_and_survives_a_failed_refresh(signed_in, simulator):
-    fetched = (await signed_in.catalogs.refresh()).fetched_at
+    fetched = (await signed_in._parts.catalogs.refresh()).fetched_at
     simulator.fail("models", Fault(500), times=None)
     async with (
         aclosing(Provider(signed_in.home, clock=lambda: fetched + 601)) as later,
@@ -167,7 +167,7 @@ async def test_search(window):
 
 async def test_the_context_override_warns_saves_and_resets(window, signed_in):
     def overrides():
-        return signed_in.settings.read().context_overrides
+        return signed_in.read_settings().context_overrides
 
     type_into(find(window, "Search models"), "bare")
     await sees(window, "gives no context size")
@@ -275,7 +275,7 @@ async def test_a_model_is_added_once_its_test_is_answered_and_can_be_removed(win
     await until(lambda: len(simulator.requests("responses")) == 2)
     QTest.keyClick(box, Qt.Key.Key_Escape)
     await until(lambda: simulator.requests("responses")[-1].disconnected)
-    assert not signed_in.settings.read().models
+    assert not signed_in.read_settings().models
 
     type_into(find(window, "Search models"), "sample-2-lyra")
     await click(window, "Add model…")

@@ -26,7 +26,7 @@ def open_page(provider):
 
 
 def saved(provider):
-    return provider.settings.read().network
+    return provider.read_settings().network
 
 
 async def test_a_pasted_address_is_tried_then_saved_from_the_keyboard(far_provider, proxy):
@@ -42,8 +42,8 @@ async def test_a_pasted_address_is_tried_then_saved_from_the_keyboard(far_provid
 
         password = find(window, "Proxy password")
         assert (password.text(), password.placeholderText()) == ("", "Saved")
-        stamp = far_provider.settings.read().network.password_stamp
-        assert await far_provider.vault.proxy_password(stamp) == "pw"
+        stamp = far_provider.read_settings().network.password_stamp
+        assert await far_provider._parts.vault.proxy_password(stamp) == "pw"
         assert find(window, "Test and save") is None
         area = window.page.findChild(QScrollArea)
         assert area.widget().width() <= area.viewport().width()
@@ -89,7 +89,7 @@ async def test_a_ca_file_mends_a_certificate_error(far_provider, http_proxy, aut
 
 
 async def test_a_pac_script_is_named_and_leads_to_the_fields(far_provider):
-    far_provider.network.router.system = SystemSetting(
+    far_provider._parts.network.router.system = SystemSetting(
         ProxySource(lambda: 0, lambda: SystemProxy("Windows", pac=True))
     )
     async with open_page(far_provider) as window:
@@ -174,7 +174,7 @@ async def test_the_transports_are_compared_and_one_click_switches(signed_in, sim
 
 
 async def test_tab_visits_the_controls_from_top_to_bottom(signed_in):
-    await signed_in.catalogs.get()
+    await signed_in._parts.catalogs.get()
     async with open_page(signed_in) as window:
         await click(window, "HTTP")
         find(window, "Test").setFocus()
@@ -199,7 +199,7 @@ async def test_live_checks_wait_for_a_sign_in(provider):
 
 @pytest.mark.skipif(not FILE_STORE_OFFERED, reason="it deletes the key file")
 async def test_a_lost_proxy_password_leads_to_its_field(far_provider, http_proxy):
-    await far_provider.vault.set_proxy_password("pw", "stamp")
+    await far_provider._parts.vault.set_proxy_password("pw", "stamp")
     address = {"proxy_host": "127.0.0.1", "proxy_port": http_proxy.port, "proxy_user": "me"}
     await change_network(far_provider, route=RouteMode.HTTP, password_stamp="stamp", **address)
     for key in far_provider.home.root.rglob("*.key"):

@@ -90,7 +90,7 @@ async def test_nothing_says_that_compaction_works_while_its_part_is_off(provider
         await sees(window, "Long sessions cannot be compacted.")
         assert await label_of(window, "Whole profile") == ATTENTION
         assert "Compaction works" not in text_of(window)
-        finding = await HarnessChecks(provider, provider.network, window.context.harness).compaction()
+        finding = await HarnessChecks(provider, provider._parts.network, window.context.harness).compaction()
     assert (finding.verdict, finding.code) == ("warning", "PLUGIN_PART_OFF")
     siwc, status = Siwc(home, **dsh_home.variables), ("compaction", "status", "--profile", "sdk")
     (preset,) = (await asyncio.to_thread(siwc.json, *status))["presets"]
@@ -110,7 +110,7 @@ async def test_all_four_agree(provider, home, dsh_home, arrange):
 
     [command] = Siwc(home, **dsh_home.variables).json("dsh", "status")["profiles"]
     async with aclosing(Harness(home, dsh_home.env)) as harness:
-        doctor = HarnessChecks(provider, provider.network, harness)
+        doctor = HarnessChecks(provider, provider._parts.network, harness)
         plugin, compaction = await asyncio.gather(doctor.plugin(), doctor.compaction())
     async with open_window(provider, environ=dsh_home.env) as window:
         step = await label_of(window, "Connect DSH")

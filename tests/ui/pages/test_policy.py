@@ -30,11 +30,11 @@ def smallest_window(provider):
 
 
 def saved(window):
-    return SettingsFile(window.context.provider.settings.path).read().policy_values
+    return SettingsFile(window.context.provider.home.settings_file).read().policy_values
 
 
 def save_elsewhere(window, values):
-    SettingsFile(window.context.provider.settings.path).update_blocking(
+    SettingsFile(window.context.provider.home.settings_file).update_blocking(
         lambda stored: stored.with_policy(values)
     )
 
@@ -218,7 +218,7 @@ async def test_a_change_from_another_process_is_not_overwritten(provider):
 
 
 async def test_a_save_that_cannot_be_written_keeps_the_edits(provider):
-    provider.settings.path.with_suffix(".lock").mkdir(parents=True)
+    provider.home.settings_file.with_suffix(".lock").mkdir(parents=True)
     async with smallest_window(provider) as window:
         type_into(find(window, "Retries"), "2")
         await click(window, "Save")
@@ -229,7 +229,7 @@ async def test_a_save_that_cannot_be_written_keeps_the_edits(provider):
 async def test_a_hand_broken_file_is_reported_left_intact_and_costs_no_edits(provider):
     async with smallest_window(provider) as window:
         type_into(find(window, "Retries"), "2")
-        path = provider.settings.path
+        path = provider.home.settings_file
         path.parent.mkdir(exist_ok=True)
         path.write_text("{oops")
         find(window, "Save").click()

@@ -38,12 +38,12 @@ async def test_it_is_off_until_asked_and_then_shows_real_attempts_live(signed_in
         assert "Answered: 1" in window.page.report.scatter.accessibleDescription()
 
         await click(window, "Record timing")
-        await until(lambda: signed_in.settings.read().policy_values == {})
+        await until(lambda: signed_in.read_settings().policy_values == {})
 
 
 async def test_real_headers_timeouts_are_plotted_and_explained(signed_in, simulator):
     hasty = {"timing": True, "responseHeadersTimeoutMs": 20}
-    await signed_in.settings.update(lambda stored: stored.with_policy(hasty))
+    await signed_in._parts.settings.update(lambda stored: stored.with_policy(hasty))
     simulator.fail("responses", Fault(hang=True), times=3)
     for _ in range(3):
         with pytest.raises(SiwcError, match="SIWC_RESPONSE_HEADERS_TIMEOUT"):
@@ -54,7 +54,7 @@ async def test_real_headers_timeouts_are_plotted_and_explained(signed_in, simula
 
 
 async def test_figures_advice_and_the_way_to_its_remedy(provider):
-    store(provider.timing.folder, [timed_out(size=40_000)] * 3 + [completed()] * 5)
+    store(provider._parts.timing.folder, [timed_out(size=40_000)] * 3 + [completed()] * 5)
     async with open_window(provider, "timing") as window:
         await sees(window, "A busy model can take longer to begin")
         shown = text_of(window)
@@ -70,13 +70,15 @@ async def test_figures_advice_and_the_way_to_its_remedy(provider):
         )
         assert find(window, "Go to Request policy")
 
-        await provider.settings.update(lambda stored: stored.with_policy({"responseHeadersTimeoutMs": "45s"}))
+        await provider._parts.settings.update(
+            lambda stored: stored.with_policy({"responseHeadersTimeoutMs": "45s"})
+        )
         await until(lambda: "45 s" in window.page.report.scatter.accessibleDescription())
         assert not window.page.report.advice.isVisible()
 
 
 async def test_the_keyboard_chooses_an_attempt_and_older_pages_hold_still(provider):
-    store(provider.timing.folder, [*assorted(18), timed_out(), completed()])
+    store(provider._parts.timing.folder, [*assorted(18), timed_out(), completed()])
     async with open_window(provider, "timing") as window:
         await sees(window, "1–8 of 20")
         attempts = window.page.report.attempts
@@ -87,13 +89,13 @@ async def test_the_keyboard_chooses_an_attempt_and_older_pages_hold_still(provid
 
         await click(window, "Older attempts")
         listed = attempts.list.records
-        provider.timing.write(completed())
+        provider._parts.timing.write(completed())
         await sees(window, "10–17 of 21")
         assert attempts.list.records == listed
 
 
 async def test_export_and_clear(provider, tmp_path):
-    store(provider.timing.folder, assorted(30))
+    store(provider._parts.timing.folder, assorted(30))
     async with open_window(provider, "timing") as window:
         await sees(window, "of 30")
         await pick(window, "More timing actions", "Export…")
@@ -104,12 +106,12 @@ async def test_export_and_clear(provider, tmp_path):
         await pick(window, "More timing actions", "Clear…")
         await click(await dialog(window), "Clear")
         await sees(window, "See where the time goes")
-        assert not list(provider.timing.folder.glob("*.jsonl"))
+        assert not list(provider._parts.timing.folder.glob("*.jsonl"))
 
 
 async def test_odd_and_damaged_records_still_fit_the_smallest_window(provider):
     odd = [failed(f"{'W' * 60}{number}", size=2**50 * (number % 2), end=number * 1e8) for number in range(20)]
-    path = store(provider.timing.folder, [completed(headers=0.0, size=1), *odd])
+    path = store(provider._parts.timing.folder, [completed(headers=0.0, size=1), *odd])
     path.write_bytes(b"damaged\n" + path.read_bytes())
     async with open_window(provider, "timing", size=(800, 560)) as window:
         await sees(window, "1 line was skipped")
@@ -121,8 +123,8 @@ async def test_odd_and_damaged_records_still_fit_the_smallest_window(provider):
 
 
 async def test_an_unreadable_file_is_reported_until_it_can_be_read(provider):
-    obstacle = provider.timing.folder / "timing-00000002-0a1b2c3d.jsonl"
-    store(provider.timing.folder, [completed()])
+    obstacle = provider._parts.timing.folder / "timing-00000002-0a1b2c3d.jsonl"
+    store(provider._parts.timing.folder, [completed()])
     obstacle.mkdir()
     async with open_window(provider, "timing") as window:
         await sees(window, "FILE_UNREADABLE")
@@ -131,34 +133,34 @@ async def test_an_unreadable_file_is_reported_until_it_can_be_read(provider):
 
 
 async def test_coming_back_counts_each_record_once(provider):
-    store(provider.timing.folder, assorted(5000))
+    store(provider._parts.timing.folder, assorted(5000))
     async with open_window(provider, "timing") as window:
         await go(window, "policy")
-        provider.timing.write(completed())
+        provider._parts.timing.write(completed())
         await go(window, "timing")
         await sees(window, "5,001\nAttempts")
 
 
 async def test_the_fitting_policy_is_one_key_press_and_so_is_the_way_back(provider):
-    store(provider.timing.folder, [timed_out(size=40_000)] * 3)
+    store(provider._parts.timing.folder, [timed_out(size=40_000)] * 3)
     async with open_window(provider, "timing") as window:
         await sees(window, "Headers timeout: 60 s → 2 min\nRetries: 5 → 1")
         assert "did not begin to answer in time" in window.page.report.outcomes.accessibleDescription()
         button = find(window, "Raise the limit")
         button.setFocus()
-        provider.timing.write(timed_out(size=40_000))
+        provider._parts.timing.write(timed_out(size=40_000))
         await sees(window, "4 requests of ordinary size")
         assert window.focusWidget() is button
 
         QTest.keyClick(button, Qt.Key.Key_Return)
         await until(lambda: window.focusWidget() is find(window, "Undo"))
-        assert provider.settings.read().policy_values == {
+        assert provider.read_settings().policy_values == {
             "responseHeadersTimeoutMs": 120_000,
             "maxRetries": 1,
         }
         QTest.keyClick(window.focusWidget(), Qt.Key.Key_Return)
         await until(lambda: window.focusWidget() is find(window, "Raise the limit"))
-        assert provider.settings.read().policy_values == {}
+        assert provider.read_settings().policy_values == {}
 
         await click(window, "Raise the limit")
         await sees(window, "Undo")
@@ -168,7 +170,7 @@ async def test_the_fitting_policy_is_one_key_press_and_so_is_the_way_back(provid
 
 async def test_a_period_filters_the_page_and_an_empty_one_leads_back(provider):
     now = provider.clock()
-    store(provider.timing.folder, [completed(at=now - 3 * 86_400), completed(at=now - 7200)])
+    store(provider._parts.timing.folder, [completed(at=now - 3 * 86_400), completed(at=now - 7200)])
     async with open_window(provider, "timing") as window:
         await sees(window, "2\nAttempts")
         QTest.keyClick(window.page.period, Qt.Key.Key_Down)
@@ -188,7 +190,7 @@ async def test_a_slow_read_does_not_leave_another_periods_figures_on_show(provid
         yield from catch_up(history)
 
     finish, catch_up = threading.Event(), TimingHistory.catch_up
-    store(provider.timing.folder, [completed(at=provider.clock())])
+    store(provider._parts.timing.folder, [completed(at=provider.clock())])
     async with open_window(provider, "timing") as window:
         await sees(window, "1\nAttempts")
         monkeypatch.setattr(TimingHistory, "catch_up", slow_steps)

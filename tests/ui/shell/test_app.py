@@ -128,7 +128,7 @@ async def test_closing_waits_for_a_token_rotation(provider, simulator):
         gate.release()
         await exits_cleanly(process)
     async with aclosing(Provider(provider.home)) as restarted:
-        assert (await restarted.catalogs.refresh()).models
+        assert (await restarted._parts.catalogs.refresh()).models
     assert len(simulator.requests("refresh")) == 1
 
 

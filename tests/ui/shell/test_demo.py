@@ -85,7 +85,7 @@ async def test_a_reset_of_the_demo_leaves_the_system_keyring_alone(home, without
     keyring = demo.MemoryKeyring()
     provider = Provider(home._replace(secret_store="keyring"), keyring=keyring)
     await sign_in(provider)
-    key = provider.accounts.read().key
+    key = provider.read_accounts().key
     async with aclosing(Harness(provider.home, without_dsh)) as harness:
         reset = Reset(provider, harness)
         plan = await reset.plan()

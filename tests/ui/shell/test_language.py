@@ -83,9 +83,9 @@ def english_in(window):
     catalog = json.loads((RESOURCES / "locale" / "zh_CN.json").read_bytes())
     own = re.sub(r"\{.*?\}|siwc [ a-z-]+", "", "\n".join(catalog.values()))
     provider = window.context.provider
-    data = [account.label for account in provider.accounts.read().accounts]
+    data = [account.label for account in provider.read_accounts().accounts]
     data.append(window.context.environ.get("DSH_HOME"))
-    for model in provider.catalogs.cached().models:
+    for model in provider._parts.catalogs.cached().models:
         data += [model.name, model.slug, model.description]
         data += [text for effort in model.efforts for text in (effort.id, effort.description)]
     known = {*WORD.findall(own), *NAMES}
@@ -120,7 +120,7 @@ async def tour(provider, dsh_home=None):
 def print_tour_in_the_system_language():
     async def main():
         async with aclosing(Provider(Home.from_environment())) as provider:
-            apply_language(provider.settings)
+            apply_language(provider)
             print(json.dumps(await tour(provider)))
 
     with own_dsh_hidden():
@@ -128,8 +128,8 @@ def print_tour_in_the_system_language():
 
 
 async def choose(provider, language):
-    await provider.settings.update(lambda settings: replace(settings, language=language))
-    apply_language(provider.settings)
+    await provider._parts.settings.update(lambda settings: replace(settings, language=language))
+    apply_language(provider)
 
 
 @pytest.fixture
@@ -142,12 +142,12 @@ async def chinese(provider):
 @pytest.fixture
 async def furnished(signed_in):
     """With something to show on every page."""
-    models = [model.slug for model in (await signed_in.catalogs.get()).models]
+    models = [model.slug for model in (await signed_in._parts.catalogs.get()).models]
     append(
         signed_in.home.usage_file,
-        sample_usage(signed_in.clock(), [signed_in.accounts.read().active_id], models),
+        sample_usage(signed_in.clock(), [signed_in.read_accounts().active_id], models),
     )
-    store(signed_in.timing.folder, assorted(40))
+    store(signed_in._parts.timing.folder, assorted(40))
     return signed_in
 
 
@@ -168,7 +168,7 @@ async def test_on_a_chinese_system_every_page_is_chinese(furnished):
         timeout=120,
     )
     assert done.returncode == 0, done.stderr
-    assert furnished.settings.read().language == "system"
+    assert furnished.read_settings().language == "system"
     assert json.loads(done.stdout) == {}
 
 
@@ -186,14 +186,14 @@ async def test_text_that_goes_around_the_catalog_is_noticed(chinese, furnished):
 
 
 async def test_an_error_from_the_core_is_chinese_under_the_same_code(chinese, furnished):
-    furnished.settings.path.write_text(json.dumps({"version": 99}))
+    furnished.home.settings_file.write_text(json.dumps({"version": 99}))
     try:
         async with open_window(furnished, "policy") as window:
             await sees(window, "文件未作改动。请更新 SIWC Desktop。")
             assert "的格式版本为 99" in text_of(window)
             assert "SETTINGS_INVALID" in text_of(window)
     finally:
-        furnished.settings.path.unlink()
+        furnished.home.settings_file.unlink()
 
 
 async def test_the_command_line_stays_english_and_the_bridge_follows_the_app(chinese, siwc, monkeypatch):

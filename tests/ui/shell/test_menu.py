@@ -109,18 +109,18 @@ async def test_an_appearance_shows_at_once_and_is_there_before_the_next_first_pa
     await pick(window, "Main menu", "Preferences…")
     question = await dialog(window)
     await until(question.isActiveWindow)
-    provider.settings.path.parent.mkdir(parents=True, exist_ok=True)
-    provider.settings.path.write_bytes(b"{")
+    provider.home.settings_file.parent.mkdir(parents=True, exist_ok=True)
+    provider.home.settings_file.write_bytes(b"{")
     await click(question, "Dark")
     await sees(question, "cannot be understood")
     assert (theme.colors().dark, find(question, "Same as the system").isChecked()) == (False, True)
 
-    provider.settings.path.unlink()
+    provider.home.settings_file.unlink()
     find(question, "Same as the system").setFocus()
     press(Qt.Key.Key_Right)
     press(Qt.Key.Key_Right)
     await until(lambda: theme.colors().dark)
-    assert provider.settings.read().appearance == "dark"
+    assert provider.read_settings().appearance == "dark"
     press(Qt.Key.Key_Return)
     assert not visible(window, QDialog)
     await settle()
@@ -135,7 +135,7 @@ async def test_an_appearance_shows_at_once_and_is_there_before_the_next_first_pa
     provider.check_for_changes()
     await provider.set_appearance("system")
     await until(lambda: not theme.colors().dark)
-    assert provider.settings.read().appearance == "system"
+    assert provider.read_settings().appearance == "system"
 
 
 async def test_a_language_change_asks_before_it_stops_a_sign_in(window, provider):
@@ -147,7 +147,7 @@ async def test_a_language_change_asks_before_it_stops_a_sign_in(window, provider
     await sees(window, "running on these pages: Account.")
     await click(await dialog(window), "Cancel")
     await sees(await go(window, "account"), "Continue in your browser")
-    assert (window.page, provider.settings.read().language) == (account, "system")
+    assert (window.page, provider.read_settings().language) == (account, "system")
 
     window.run(window.change_language("en"))
     await click(await dialog(window), "Stop and change")
@@ -169,11 +169,11 @@ async def test_settings_are_exported_and_imported_after_a_look(window, provider,
     question = await dialog(window)
     assert "System → SOCKS5" in text_of(question)
     assert question.focusWidget() is find(question, "Cancel")
-    assert not provider.settings.path.exists()
+    assert not provider.home.settings_file.exists()
     before = window.page
     await click(question, "Import")
     await until(lambda: window.page is not before and "Imported" in window.toasts.text)
-    assert provider.settings.read().network.proxy_port == 9
+    assert provider.read_settings().network.proxy_port == 9
 
     file.write_text("{}")
     await pick(window, "Main menu", "Import settings…")

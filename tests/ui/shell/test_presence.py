@@ -72,7 +72,7 @@ async def reach_the_limit(provider, simulator):
 
 
 async def end_sign_in(provider):
-    await provider.accounts.update(lambda stored: stored.with_grant_ended(stored.active_id))
+    await provider._parts.accounts.update(lambda stored: stored.with_grant_ended(stored.active_id))
 
 
 def badges(window):
@@ -98,7 +98,7 @@ async def test_badges_follow_the_account_and_the_settings(signed_in, simulator):
         await end_sign_in(signed_in)
         await window.change_language("en")
         await until(lambda: badges(window) == ["Account: Sign-in ended", unconnected])
-        signed_in.settings.path.write_bytes(b"{")
+        signed_in.home.settings_file.write_bytes(b"{")
         await until(lambda: "Request policy: The settings file is invalid" in badges(window))
 
 
@@ -120,7 +120,11 @@ async def test_badges_read_dsh_once_and_follow_what_the_pages_read(signed_in, ds
 
 async def test_the_switches_are_saved_and_take_effect(provider, desktop):
     def saved():
-        stored = json.loads(provider.settings.path.read_bytes()) if provider.settings.path.exists() else {}
+        stored = (
+            json.loads(provider.home.settings_file.read_bytes())
+            if provider.home.settings_file.exists()
+            else {}
+        )
         return {key: stored[key] for key in ("tray", "notifications") if key in stored}
 
     async with running(provider) as window:
@@ -133,7 +137,7 @@ async def test_the_switches_are_saved_and_take_effect(provider, desktop):
             await until(lambda expected=expected: saved() == expected)
             await until(lambda expected=expected: bool(window.presence.tray) == expected["tray"])
 
-        provider.settings.path.write_bytes(b"{")
+        provider.home.settings_file.write_bytes(b"{")
         await click(switches, "Tray icon")
         await sees(switches, "cannot be understood")
         assert not find(switches, "Tray icon").isChecked()
@@ -182,7 +186,7 @@ async def test_without_its_tray_the_window_waits_in_the_task_bar_and_closing_the
 
 async def test_the_tray_chooses_an_account_and_asks_before_it_interrupts(signed_in, simulator, desktop):
     await sign_in(signed_in, partial(approve, account="pro"), new=True)
-    first, second = signed_in.accounts.read().accounts
+    first, second = signed_in.read_accounts().accounts
     await signed_in.select_account(first.id)
     await signed_in.label_account(first.id, "R&D")
     await signed_in.set_tray(True)
@@ -192,7 +196,7 @@ async def test_the_tray_chooses_an_account_and_asks_before_it_interrupts(signed_
         await until(window.isHidden)
         entries(window)[second.label].trigger()
         await until(lambda: entries(window)[second.label].isChecked())
-        assert signed_in.accounts.read().active_id == second.id
+        assert signed_in.read_accounts().active_id == second.id
         assert window.isHidden()
 
         simulator.script(Reply(Pause(until=(gate := Gate())), "Done."))
@@ -222,11 +226,11 @@ async def test_each_event_is_notified_once_and_a_click_opens_its_page(signed_in,
             await reach_the_limit(signed_in, simulator)
             window.notice_changes()
         await until(lambda: service.shown)
-        signed_in.tracker.serve(Host("canary-profile"))
+        signed_in._parts.tracker.serve(Host("canary-profile"))
         simulator.script(Reply(Failed("context_length_exceeded")))
         with pytest.raises(SiwcError):
             await ask(signed_in, Purpose.COMPACTION)
-        signed_in.tracker.summary_failed(None, "canary-model", Code.CONTEXT_WINDOW_EXCEEDED)
+        signed_in._parts.tracker.summary_failed(None, "canary-model", Code.CONTEXT_WINDOW_EXCEEDED)
         await until(lambda: service.shown[-1].title == "Compaction failed")
         await end_sign_in(signed_in)
         await until(lambda: service.shown[-1].title == "The sign-in has ended")

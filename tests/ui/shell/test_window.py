@@ -33,7 +33,7 @@ async def window(provider):
 
 async def test_every_page_fits_the_smallest_window_and_names_its_controls(signed_in):
     await signed_in.acknowledge_plan_notice()
-    await signed_in.catalogs.refresh()
+    await signed_in._parts.catalogs.refresh()
     async with open_window(signed_in, size=(800, 560)) as window:
         for name in PAGES:
             page = await go(window, name)
@@ -242,11 +242,11 @@ async def test_choosing_a_language_rebuilds_the_window_and_translates_qt(window,
         await sees(window, "偏好设置")
         assert window.page is not before
         assert (await dialog(window)).focusWidget() is find(window, "语言", Combo)
-        assert provider.settings.read().language == "zh_CN"
+        assert provider.read_settings().language == "zh_CN"
         assert QCoreApplication.translate("QPlatformTheme", "Cancel") == "取消"
     finally:
-        provider.settings.path.write_text('{"version": 1, "language": "en"}')
-        apply_language(provider.settings)
+        provider.home.settings_file.write_text('{"version": 1, "language": "en"}')
+        apply_language(provider)
     assert QCoreApplication.translate("QPlatformTheme", "Cancel") == "Cancel"
 
 
@@ -285,7 +285,7 @@ async def test_the_window_stays_while_any_page_is_changing_dsh_until_that_is_can
             await until(lambda: "DSH is being changed" in window.toasts.text)
             await window.change_language("zh_CN")
             assert not window.closed.is_set()
-            assert provider.settings.read().language == "system"
+            assert provider.read_settings().language == "system"
 
             await sees(await go(window, "harness"), "Waiting for another SIWC Desktop process")
             await click(window, "Cancel")

@@ -61,5 +61,7 @@ async def _model(catalogs: Catalogs, preferred: str | None) -> Model:
     if model := (catalog.find(preferred) if preferred else None) or next(iter(catalog.models), None):
         return model
     raise SiwcError(
-        Code.MODEL_UNKNOWN, tr("ChatGPT lists no models for this account."), tr("Try again in a moment.")
+        Code.MODEL_UNKNOWN,
+        tr("ChatGPT lists no models for this account."),
+        tr(Code.SERVICE_UNAVAILABLE.next_step),
     )

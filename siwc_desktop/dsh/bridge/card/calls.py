@@ -85,7 +85,7 @@ class Card:
                 await self._cancel_sign_in()
             case shapes.Select(account_id, confirmed):
                 if not confirmed and provider.selecting_interrupts(account_id):
-                    asked = switch_question(provider.accounts.read().get(account_id))
+                    asked = switch_question(provider.read_accounts().get(account_id))
                     return view.question(asked, replace(action, confirmed=True))
                 await provider.select_account(account_id)
             case shapes.DismissLimit(account_id):
@@ -119,7 +119,7 @@ class Card:
         try:
             # As everywhere, the variable counts only until there is a key.
             preferred = (
-                desktop.get("SIWC_SECRET_STORE") == SecretStore.FILE and not provider.accounts.read().key
+                desktop.get("SIWC_SECRET_STORE") == SecretStore.FILE and not provider.read_accounts().key
             )
             if FILE_STORE_OFFERED and (action.use_file or preferred):
                 await provider.move_key(SecretStore.FILE)
@@ -150,7 +150,7 @@ class Card:
 
     def _states(self) -> object:
         with suppress(SiwcError):  # The view reports a file that cannot be read.
-            stored = self._provider.accounts.read()
+            stored = self._provider.read_accounts()
             return stored.active_id, [
                 (each.id, each.status, each.limit_reached_at) for each in stored.accounts
             ]
@@ -158,7 +158,7 @@ class Card:
 
     async def _tokens_today(self) -> int | None:
         with suppress(SiwcError):  # The Activity page says what is wrong with the ledger.
-            if self._provider.settings.current().record_usage:
+            if self._provider.current_settings().record_usage:
                 return (await self._provider.usage_today()).tokens
         return None
 
@@ -169,7 +169,7 @@ class Card:
         provider = self._provider
         if plan.state is PlanState.UNREADABLE:
             return view.draw(plan, Accounts(), None, None, None)
-        return view.draw(plan, provider.accounts.read(), provider.store_problem, self._progress, tokens_today)
+        return view.draw(plan, provider.read_accounts(), provider.store_problem, self._progress, tokens_today)
 
     def _draw_to_compare(self) -> View:
         with speaking("en"):

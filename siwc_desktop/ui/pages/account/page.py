@@ -56,7 +56,7 @@ class AccountPage(Page):
         self._storage = self.add(Storage(self))
 
     def refresh(self) -> None:
-        stored = self.provider.accounts.read()
+        stored = self.provider.read_accounts()
         dsh = self._connection
         plan = self.provider.plan_status(connected=dsh.connected)
         self._storage.refresh()
@@ -83,7 +83,7 @@ class AccountPage(Page):
         self._update.setVisible(bool(dsh.updates))
         if stored.plan_notice_due and not self._plan_dialog.running:
             self._plan_dialog.replace(self.run(self._explain_plan()))
-        self.provider.settings.read()  # Raises for a broken file, which would fail any sign-in.
+        self.provider.read_settings()  # Raises for a broken file, which would fail any sign-in.
 
     def shown(self) -> None:
         self._connection.check()
@@ -106,7 +106,7 @@ class AccountPage(Page):
         browser: bool = True,
     ) -> None:
         def failed(error: SiwcError) -> None:
-            ways = recovery(error, self.provider.accounts.read(), account_id, new=new)
+            ways = recovery(error, self.provider.read_accounts(), account_id, new=new)
             again = partial(self.sign_in, account_id, new=ways.retry_as_new, enable_plan=enable_plan)
             extra = (
                 [Button(tr("Use a file…"), lambda: self._storage.change(again))] if ways.offers_file else []
@@ -129,7 +129,7 @@ class AccountPage(Page):
     def rename(self, account: Account) -> None:
         async def ask() -> None:
             title, text = tr("Rename account"), tr("The label is shown only on this computer.")
-            problem = partial(self.provider.accounts.read().label_problem, account.id)
+            problem = partial(self.provider.read_accounts().label_problem, account.id)
             label = await ask_text(self, title, text, tr("Rename"), value=account.label, problem=problem)
             if label is not None:
                 await self.provider.label_account(account.id, label)
@@ -241,7 +241,7 @@ class AccountPage(Page):
                 await self.provider.probe_secret_store(reload=False)
             finally:
                 self._set_stage(None)
-        if account.id == self.provider.accounts.read().active_id:
+        if account.id == self.provider.read_accounts().active_id:
             self.toast(tr("Signed in as {account}", account=account.label))
         else:
             self.toast(

@@ -67,9 +67,9 @@ class ActivityPage(Page):
 
     def refresh(self) -> None:
         self._outdated.set()  # The report holds the accounts' labels.
-        self._recording = self.provider.settings.read().record_usage
+        self._recording = self.provider.read_settings().record_usage
         self.switch.setChecked(self._recording)
-        self.provider.accounts.read()  # Raises for a broken file.
+        self.provider.read_accounts()  # Raises for a broken file.
         self._draw_account(self.provider.plan_status())
         self._draw_now()
         self._draw_usage()
@@ -98,13 +98,13 @@ class ActivityPage(Page):
     async def _follow_ledger(self) -> None:
         while True:
             self._outdated.clear()
-            stamp, due = self.provider.ledger.stamp(), time.monotonic() + _REREAD_SECONDS
+            stamp, due = self.provider.open_ledger().stamp(), time.monotonic() + _REREAD_SECONDS
             try:
                 self.overview = await self.provider.usage_overview()
             except SiwcError as error:
                 self.overview = error
             self._draw_usage()
-            while not await self._is_outdated_soon() and stamp == self.provider.ledger.stamp():
+            while not await self._is_outdated_soon() and stamp == self.provider.open_ledger().stamp():
                 if time.monotonic() > due:
                     self.redraw()
 

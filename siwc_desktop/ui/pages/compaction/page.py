@@ -75,7 +75,7 @@ class CompactionPage(Page):
         if isinstance(self._shown.view, CoverageView):
             # The Request policy page explains a settings file that cannot be read.
             with suppress(SiwcError):
-                self._shown.view.show_limits(self.provider.settings.current().policy)
+                self._shown.view.show_limits(self.provider.current_settings().policy)
 
     def shown(self) -> None:
         if not self._reviewing:

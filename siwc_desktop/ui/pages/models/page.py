@@ -67,8 +67,8 @@ class ModelsPage(Page):
         self._clock.timeout.connect(self.redraw)
 
     def refresh(self) -> None:
-        self.provider.accounts.read()  # Raises for a broken file.
-        self._settings = self.provider.settings.read()
+        self.provider.read_accounts()  # Raises for a broken file.
+        self._settings = self.provider.read_settings()
         plan = self.provider.plan_status(connected=self._connection.connected)
         if not (plan.is_signed_in and (account := plan.account)):
             if self._account_id:

@@ -39,7 +39,7 @@ class _LevelRow(Row):
             self._choices, self._shown = choices, shown
             self._combo.set_choices(choices)
             self._combo.set_value(level)
-        unused = unused_choices(model, self._page.provider.settings.current()).get(self._key)
+        unused = unused_choices(model, self._page.provider.current_settings()).get(self._key)
         self.set_problem(unused, tone=Tone.WARNING)
         self._reset.setVisible(bool(own or unused))
         self._combo.setVisible(bool(levels))
@@ -109,7 +109,7 @@ class ContextRow(Row):
             return
         self.commit()
         self._model = model
-        settings = self._page.provider.settings.current()
+        settings = self._page.provider.current_settings()
         own, listed = (
             (context_size(model, settings), None)
             if model.added

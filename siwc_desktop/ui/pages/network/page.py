@@ -50,7 +50,7 @@ class NetworkPage(Page):
         self._area.verticalScrollBar().valueChanged.connect(lambda: self._scroll_to(None))
 
     def refresh(self) -> None:
-        saved = self.provider.settings.read().network
+        saved = self.provider.read_settings().network
         if saved != self.form.saved:
             if self._is_dirty():
                 self.form.saved = saved
@@ -145,7 +145,7 @@ class NetworkPage(Page):
     async def _store(self, draft: RouteDraft, *, test: bool) -> Route | None:
         route = await self.provider.save_route(draft, test=test)
         if self.form.draft() == draft:
-            self.form.load(self.provider.settings.read().network)
+            self.form.load(self.provider.read_settings().network)
             self._show_outcome(None)
             self._draw_save_bar()
         self.toast(tr("Saved. DSH's next request uses this route."))

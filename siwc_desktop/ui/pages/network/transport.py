@@ -49,7 +49,7 @@ class TransportGroup(Group):
 
     def refresh(self) -> None:
         provider = self._page.provider
-        saved = provider.settings.read().network.transport
+        saved = provider.read_settings().network.transport
         self._choice.set_value(saved)
         self._choice_row.subtitle.setText(tr(_DESCRIPTIONS[saved]))
         plan = provider.plan_status()

@@ -63,7 +63,7 @@ class PolicyPage(Page):
 
     def refresh(self) -> None:
         try:
-            saved = self.provider.settings.read().policy_values
+            saved = self.provider.read_settings().policy_values
         except SiwcError:
             self._set_usable(False)
             raise

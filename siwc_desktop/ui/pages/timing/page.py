@@ -66,7 +66,7 @@ class TimingPage(Page):
         self._skipped = self.add(Label("", Style.CAPTION, optional=True))
 
     def refresh(self) -> None:
-        settings = self.provider.settings.read()
+        settings = self.provider.read_settings()
         self._policy = settings.policy
         self.report.advice.notice(settings.policy_values)
         self.switch.setChecked(self._policy.timing)
