@@ -15,6 +15,7 @@ from siwc_desktop import RESOURCES
 from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.i18n import LANGUAGES, sentences, speaking, tr
 from siwc_desktop.base.places import with_places
+from siwc_desktop.ui.pages.registry import PAGES
 
 PACKAGE = Path(siwc_desktop.__file__).parent
 PLUGIN = RESOURCES / "dsh-plugin"
@@ -157,12 +158,10 @@ def test_commands_keys_and_file_patterns_are_kept(entries):
     none_of("Altered", lost)
 
 
-def test_a_page_is_called_what_the_sidebar_calls_it(entries):
-    catalog = dict(entries)
-    page = re.compile(r"([A-Z][a-z]+(?: policy)?) page\b")
-    names = [(text, name) for text in catalog for name in page.findall(text)]
-    assert names
-    none_of("Another name", [text for text, name in names if catalog[name] not in catalog[text]])
+def test_a_page_is_named_only_through_a_place():
+    """So it is called what the sidebar calls it, and only where the reader has that page."""
+    page = re.compile("|".join(f"{entry.title} page" for entry in PAGES.values()))
+    none_of("Use {at.NAME}", [text for text in texts() if page.search(text)])
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def write_atomically(path: Path, data: bytes | Iterable[bytes], mode: int = 0o60
                 os.fsync(file.fileno())
             when_unshared(lambda: draft.replace(path))
         except BaseException:
-            with suppress(OSError):
+            with suppress(OSError):  # The first error is the one to report.
                 draft.unlink()
             raise
     _sync_folder(path.parent)
@@ -88,7 +88,7 @@ def write_atomically(path: Path, data: bytes | Iterable[bytes], mode: int = 0o60
 def discard_drafts(path: Path) -> None:
     """Delete what killed writers of `path` left behind. Call it under that file's lock."""
     for draft in path.parent.glob(f".{path.name}.*.tmp"):
-        with suppress(OSError):
+        with suppress(OSError):  # The next write tries again.
             draft.unlink()
 
 

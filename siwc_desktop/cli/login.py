@@ -115,7 +115,7 @@ def _say_how(url: str) -> None:
 
 
 async def _dsh_is_connected(home: Home) -> bool:
-    with suppress(SiwcError):
+    with suppress(SiwcError):  # It only chooses a sentence. Setup says what is wrong with DSH.
         async with aclosing(Harness(home)) as harness:
             return (await harness.status(only_with_plugin=True)).connected
     return False

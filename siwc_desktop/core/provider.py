@@ -64,9 +64,11 @@ class Provider:
     ) -> None:
         self.home = home
         self.endpoints = endpoints or home.endpoints
-        self.clock = clock
         self._parts = Parts(home, self.endpoints, clock, keyring)
         self._sign_in: SignIn | None = None
+
+    def clock(self) -> float:
+        return self._parts.clock()
 
     @staticmethod
     def preload() -> None:

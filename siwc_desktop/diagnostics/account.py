@@ -38,7 +38,7 @@ async def check_loopback() -> Finding:
 
 
 async def _answers(host: str | None, port: int | None) -> bool:
-    with suppress(OSError):
+    with suppress(OSError):  # The caller reports it as LOOPBACK_BLOCKED.
         async with timeout(_LOOPBACK_SECONDS):
             reader, writer = await asyncio.open_connection(host, port)
             with closing(writer):

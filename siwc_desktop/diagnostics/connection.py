@@ -50,7 +50,7 @@ class ConnectionChecks:
         try:
             response = await ask_auth_host(self._network, self._issuer)
             server_time = http_time(response.headers.get("date", ""))
-        except SiwcError:
+        except SiwcError:  # The sign-in host's own check reports it.
             server_time = None
         if server_time is None:
             return skipped(tr("The sign-in host did not report its time."))

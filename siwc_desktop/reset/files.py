@@ -123,7 +123,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def is_newer(path: Path, known: int) -> bool:
-    with suppress(SiwcError, ValueError, RecursionError):
+    with suppress(SiwcError, ValueError, RecursionError):  # A damaged file is not a newer one.
         match json.loads(read_limited(path, _MAX_BYTES) or b""):
             case {"version": int(version)}:
                 return version > known

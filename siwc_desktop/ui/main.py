@@ -47,7 +47,7 @@ def check_qt(environ: Mapping[str, str] = os.environ, platform: str = sys.platfo
 def _loads(library: str) -> bool:
     try:
         ctypes.CDLL(library)
-    except OSError:
+    except OSError:  # The caller names the library.
         return False
     return True
 

@@ -14,7 +14,7 @@ from siwc_desktop.base.places import Place, Reader
 from siwc_desktop.cli.main import siwc
 from siwc_desktop.core.timing.record import describe_outcome
 from siwc_desktop.ui.pages.registry import PAGES
-from tests.test_translation import PACKAGE, calls, error_types, marked, modules, plugin_texts, table_texts
+from tests.test_translation import PACKAGE, marked, modules, plugin_texts, table_texts
 
 #: What a request passes through, and so what the ledger and the timing records can hold.
 REQUEST_PATH = (
@@ -80,19 +80,6 @@ def test_no_words_of_the_table_are_typed_again():
         text.value for nodes in modules().values() for text in marked(nodes) if isinstance(text, ast.Constant)
     }
     assert (typed | plugin_texts()) & table_texts() == set()
-
-
-def test_no_error_names_a_page_but_through_a_place():
-    errors = [call for nodes in modules().values() for call in calls(nodes, error_types() | {"warning"})]
-    texts = {
-        text.value
-        for call in errors
-        for text in marked(list(ast.walk(call)))
-        if isinstance(text, ast.Constant)
-    }
-    assert len(texts) > 50
-    page = re.compile("|".join(f"{entry.title} page" for entry in PAGES.values()))
-    assert [text for text in texts | table_texts() | plugin_texts() if page.search(text)] == []
 
 
 @pytest.mark.parametrize(

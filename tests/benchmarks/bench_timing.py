@@ -52,7 +52,7 @@ async def filter_once(home, count, stalls):
     async with started_window(home, "timing") as window:
         page = await until(lambda: window.pages.get("timing"))
         everything = await until(lambda: page.summary)
-        window.context.provider.clock = lambda: STARTED + count * 47
+        window.context.provider._parts.clock = lambda: STARTED + count * 47
         async with stalls.watching():
             start = time.perf_counter()
             page.period.activated.emit(page.period.count() - 1)

@@ -108,8 +108,8 @@ async def test_the_deadline_covers_headers_and_body(signed_in, simulator, fault)
 async def test_an_old_copy_is_served_at_once_and_renewed_behind(signed_in):
     old = await signed_in._parts.catalogs.get()
     async with aclosing(Provider(signed_in.home, clock=lambda: time.time() + 86_400)) as tomorrow:
-        assert await tomorrow.catalogs.get() == old
-        await until(lambda: tomorrow.catalogs.cached().fetched_at > old.fetched_at + 80_000)
+        assert await tomorrow._parts.catalogs.get() == old
+        await until(lambda: tomorrow._parts.catalogs.cached().fetched_at > old.fetched_at + 80_000)
 
 
 async def test_an_unknown_model_reloads_the_catalog_once(signed_in, simulator):

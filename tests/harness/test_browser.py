@@ -1,17 +1,21 @@
-"""The label, the notices and the card, in a real Chromium on DSH's real pages. One DSH serves every step."""
+"""The label, the notices and the card, in a real Chromium on DSH's real pages."""
 
+import asyncio
 import json
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.i18n import catalog
 from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.bridge.reports import read_report
 from siwc_desktop.simulator import faults
+from tests.support.accounts import sign_in_blocking
 from tests.support.dsh_page import allow, open_dsh, press
-from tests.support.hosts import other_provider_rows
+from tests.support.hosts import has_left, other_provider_rows
 from tests.support.waiting import until_blocking
 
 MARKUP = "<b>Mine</b> & <img src=x>"
@@ -36,50 +40,63 @@ class Visit:
         self.links.append(place.get_by_role("link", name="Open the page").get_attribute("href"))
         return tab
 
+    def logs(self):
+        host = self.dsh.host
+        return "".join(path.read_text("utf-8") for path in host.dsh_home.path.rglob("*.jsonl")) + host.stderr
+
     def chat(self, answer):
         self.simulator.script(answer)
         self.dsh.send("Go on.")
         expect(self.page.get_by_text(answer)).to_be_visible()
 
 
-@pytest.mark.timeout(400)
-def test_a_user_never_has_to_leave_dsh(dsh_home, home, simulator):
+@pytest.fixture
+def visitor(dsh_home, home, simulator):
+    """A DSH of its own, on the recorded bridge command. Nobody is signed in, and no page is open."""
     dsh_home.install(home, "web")
-    rows = other_provider_rows(dsh_home)
-    with open_dsh(dsh_home, rows, env={"SIWC_SECRET_STORE": home.secret_store}) as dsh:
+    with open_dsh(
+        dsh_home, other_provider_rows(dsh_home), env={"SIWC_SECRET_STORE": home.secret_store}
+    ) as dsh:
         visit = Visit(dsh, simulator, home)
-        the_routes_need_dshs_cookie(visit)
-        dsh.load()
-        a_signed_out_user_signs_in_from_the_card(visit)
-        a_label_stays_text(visit)
-        the_limit_is_shown_for_our_provider_only(visit)
-        a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit)
-        dsh.open_settings()
-        a_page_that_throws_goes_off_alone(visit)
-        a_page_that_lacks_a_service_says_so_and_still_starts(visit)
+        yield visit
         assert not visit.errors
         # Otherwise a request that is still on its way would fail as the browser closes.
         visit.page.unroute_all(behavior="ignoreErrors")
 
-    assert len(visit.answers) > 5
-    assert simulator.issued_tokens
     assert not [token for token in simulator.issued_tokens if token in "".join(visit.answers)]
-    logs = "".join(path.read_text("utf-8") for path in dsh_home.path.rglob("*.jsonl")) + dsh.host.stderr
-    assert all(code in logs for code in ("USAGE_LIMIT_REACHED", "SIGN_IN_REQUIRED"))
     states = [parse_qs(urlsplit(link).query)["state"][0] for link in visit.links]
-    assert not [secret for secret in ("@example.com", "Mine", "code_challenge", *states) if secret in logs]
+    secrets = "@example.com", "Mine", "code_challenge", *states
+    assert not [secret for secret in secrets if secret in visit.logs()]
     assert not (home.root / "bridge.log").exists()
 
 
-def the_routes_need_dshs_cookie(visit):
+@pytest.fixture
+def account(home):
+    sign_in_blocking(home)
+    asyncio.run(Provider(home).acknowledge_plan_notice())
+
+
+@pytest.fixture
+def visit(account, visitor):
+    """Signed in, with the page open."""
+    visitor.dsh.load()
+    expect(visitor.dsh.label).to_be_visible()
+    assert visitor.answers
+    assert visitor.simulator.issued_tokens
+    return visitor
+
+
+def test_the_routes_need_dshs_cookie(visitor):
+    visit = visitor
     origin, request = visit.dsh.host.origin, visit.page.request
     assert request.post(f"{origin}/api/siwc/card", data={"action": {"type": "SignIn"}}).status == 401
     assert request.get(f"{origin}/api/siwc/style").status == 401
     assert not visit.simulator.requests()
 
 
-def a_signed_out_user_signs_in_from_the_card(visit):
-    dsh = visit.dsh
+def test_a_signed_out_user_signs_in_from_the_card(visitor):
+    visit, dsh = visitor, visitor.dsh
+    dsh.load()
     expect(dsh.label).to_have_text("Not signed in to ChatGPT")
     dsh.open_settings()
     visit.start_sign_in(dsh.card).close()
@@ -100,7 +117,7 @@ def a_signed_out_user_signs_in_from_the_card(visit):
     assert visit.provider.read_accounts().plan_notice_seen
 
 
-def a_label_stays_text(visit):
+def test_a_label_stays_text(visit):
     press(visit.dsh.label, "Using ChatGPT plan")
     visit.provider._parts.accounts.update_blocking(
         lambda stored: stored.with_account(stored.active_id, label=MARKUP)
@@ -110,7 +127,7 @@ def a_label_stays_text(visit):
     press(visit.dsh.label, "Close")
 
 
-def the_limit_is_shown_for_our_provider_only(visit):
+def test_the_limit_is_shown_for_our_provider_only(visit):
     dsh = visit.dsh
     visit.simulator.fail("responses", faults.usage_limit())
     dsh.send("More.")
@@ -128,14 +145,16 @@ def the_limit_is_shown_for_our_provider_only(visit):
     expect(dsh.notice).to_be_visible()
     visit.chat("The limit has passed.")
     expect(dsh.notice).to_be_hidden()
+    until_blocking(lambda: "USAGE_LIMIT_REACHED" in visit.logs())
 
 
-def a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit):
+def test_a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit):
     dsh = visit.dsh
     visit.simulator.invalidate_grants()
     visit.simulator.expire_access_tokens()
     dsh.send("And more.")
     expect(dsh.label).to_have_text("Sign-in ended")
+    expect(visit.page.get_by_text("Sign in again under Settings > ChatGPT in DSH.").first).to_be_visible()
     # As in DSH Desktop, which must be given the link itself and no empty tab.
     visit.page.evaluate("""() => {
       const open = window.open;
@@ -147,9 +166,41 @@ def a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit):
     assert visit.page.evaluate("() => delete window.dshDesktop && opened") == visit.links[-1:]
     expect(dsh.label).to_contain_text("Using ChatGPT plan")
     visit.chat("The task goes on.")
+    until_blocking(lambda: "SIGN_IN_REQUIRED" in visit.logs())
 
 
-def a_page_that_throws_goes_off_alone(visit):
+@pytest.fixture
+def lost_key(account, home):
+    (key,) = (home.accounts_folder / "keys").iterdir()
+    key.unlink()
+
+
+def test_a_lost_key_shows_before_any_request_and_is_replaced_in_place(lost_key, visit):
+    dsh = visit.dsh
+    expect(dsh.label).to_have_text("Sign-in ended")
+    expect(dsh.notice).to_contain_text("KEY_LOST")
+    allow(visit.start_sign_in(dsh.notice))
+    expect(dsh.label).to_contain_text("Using ChatGPT plan")
+    visit.chat("It works again.")
+
+
+def test_errors_follow_the_pages_language_and_not_the_apps(account, dsh_home, home, simulator):
+    chinese = catalog("zh_CN")
+    dsh_home.install(home, "web")
+    with open_dsh(dsh_home, locale="zh-CN") as dsh:
+        dsh.load()
+        expect(dsh.label).to_contain_text(chinese["Using ChatGPT plan"])
+        # A new bridge is told the language again.
+        bridge = dsh.host.bridge()
+        bridge.kill()
+        until_blocking(lambda: has_left(bridge))
+        simulator.fail("responses", faults.region_blocked())
+        dsh.send("你好")
+        expect(dsh.page.get_by_text(chinese[Code.REGION_UNSUPPORTED.message]).first).to_be_visible()
+        expect(dsh.page.get_by_text("在 SIWC Desktop 的“网络”页面").first).to_be_visible()
+
+
+def test_a_page_that_throws_goes_off_alone(visit):
     def parts_off():
         visit.page.evaluate("0")  # Playwright answers a routed request only during one of its calls.
         return read_report(visit.home.root, visit.dsh.host.dsh_home.path, "web").parts_off
@@ -160,6 +211,7 @@ def a_page_that_throws_goes_off_alone(visit):
         else:
             route.fulfill(json={"view": {"title": "Broken", "sections": 7}})
 
+    visit.dsh.open_settings()
     assert not parts_off()
     # Every answer is broken, because the page may also ask by itself at any moment.
     visit.page.route(CARD, break_the_view)
@@ -170,7 +222,7 @@ def a_page_that_throws_goes_off_alone(visit):
     visit.chat("Chat goes on.")
 
 
-def a_page_that_lacks_a_service_says_so_and_still_starts(visit):
+def test_a_page_that_lacks_a_service_says_so_and_still_starts(visit):
     def ask_for_more(route):
         response = route.fetch(timeout=0)
         script = response.text().replace("const SERVICES = [", "const SERVICES = ['retired', ")

@@ -13,7 +13,6 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 import siwc_desktop
-from siwc_desktop.base.log import log_exception
 from siwc_desktop.cli.main import siwc as siwc_command
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
@@ -68,7 +67,7 @@ def test_after_a_day_of_use_nothing_is_left(siwc, home, dsh_home, simulator):
     siwc("network set http://127.0.0.1:9 --user me --password-stdin --no-test", answer="secret\n")
     siwc("network set direct --no-test")
     asyncio.run(Provider(home).set_language("zh_CN"))
-    log_exception(home.root / "bridge.log", ValueError())
+    (home.root / "bridge.log").write_text("A bug.")
     with SdkHost(dsh_home) as host:
         assert host.session().run("Hello").text
         assert "DSH is running (sdk)" in siwc("reset", answer="n\n", expect=1)

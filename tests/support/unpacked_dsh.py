@@ -33,6 +33,11 @@ def packaged_runtime():
     return Path(bundled_runtime_path())
 
 
+def node():
+    """Playwright's, as the system's may be too old for DSH."""
+    return Path(find_spec("playwright").origin).with_name("driver") / "node"
+
+
 @cache
 def unpacked_runtime():
     """A `dsh` command. Its files are kept in the virtual environment, for later runs."""
@@ -42,8 +47,7 @@ def unpacked_runtime():
             _unpack(folder)
         places = {
             "cache": folder / "compile-cache",
-            # The system's Node may be too old for DSH.
-            "node": Path(find_spec("playwright").origin).with_name("driver") / "node",
+            "node": node(),
             "script": folder / "node" / "runtime-bootstrap.mjs",
         }
         script = _COMMAND.format(**{name: shlex.quote(str(path)) for name, path in places.items()})

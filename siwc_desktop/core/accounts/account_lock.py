@@ -85,7 +85,7 @@ class AccountLock:
     async def _keep_saving(self) -> None:
         while self._vault.has_unsaved(self._id):
             await asyncio.sleep(SAVE_PAUSE_SECONDS)
-            with suppress(SiwcError):
+            with suppress(SiwcError):  # It is tried again, and a renewal reports a full disk.
                 async with self.held(wait=False):
                     await self._vault.save_kept(self._id)
 
@@ -101,30 +101,30 @@ class AccountLock:
             seen, waited = beat, waited + _POLL_SECONDS
             await asyncio.sleep(_POLL_SECONDS)
         self._unlock = unlock
-        with suppress(OSError):
+        with suppress(OSError):  # The file only names the holder. The lock works without it.
             self._holder_file.write_bytes(msgspec.json.encode(_Holder(os.getpid(), _own_kind())))
         self._beat()
 
     def _release(self) -> None:
         if self._unlock:
-            with suppress(OSError):
+            with suppress(OSError):  # The next holder replaces it.
                 self._holder_file.unlink()
             self._unlock()
             self._unlock = None
 
     def _beat(self) -> None:
-        with suppress(OSError):
+        with suppress(OSError):  # Without a beat, others stop waiting sooner.
             os.utime(self._holder_file)
         self._heartbeat = asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._beat)
 
     def _last_beat(self) -> int | None:
-        with suppress(OSError):
+        with suppress(OSError):  # The holder could not write the file.
             return self._holder_file.stat().st_mtime_ns
         return None
 
     def _busy(self) -> SiwcError:
         cause = tr("Another SIWC Desktop process is holding this account's sign-in.")
-        with suppress(OSError, ValueError, KeyError):
+        with suppress(OSError, ValueError, KeyError):  # The general cause is true too.
             holder = msgspec.json.decode(self._holder_file.read_bytes(), type=_Holder)
             cause = tr(_HOLDERS[holder.kind], pid=holder.pid)
         return SiwcError(Code.REFRESH_BUSY, cause)

@@ -75,7 +75,7 @@ class Listener:
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         http = h11.Connection(h11.SERVER, max_incomplete_event_size=_MAX_REQUEST_BYTES)
-        with suppress(OSError, h11.ProtocolError):
+        with suppress(OSError, h11.ProtocolError):  # A stray connection must not end the sign-in.
             async with timeout(READ_SECONDS):
                 while (request := http.next_event()) is h11.NEED_DATA:
                     http.receive_data(await reader.read(_MAX_REQUEST_BYTES))
@@ -90,7 +90,7 @@ class Listener:
         if (request.method, target.partition("?")[0], authority) != (b"GET", PATH, self._redirect.authority):
             _answer(writer, http, 404, b"")
             return False
-        with suppress(SiwcError):
+        with suppress(SiwcError):  # That caller gets the refusal below, and the wait goes on.
             if not self._fields.done():
                 self._fields.set_result(self._redirect.fields(authority, target))
                 self._browser = (writer, http)

@@ -98,6 +98,6 @@ def _seconds(value: object) -> float | None:
 
 def _instant(value: object) -> float | None:
     if isinstance(value, str):
-        with suppress(ValueError, OverflowError, OSError):
+        with suppress(ValueError, OverflowError, OSError):  # It may be a number instead.
             return datetime.fromisoformat(value).timestamp()
     return _seconds(value)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.log import logged
 from siwc_desktop.base.places import advice
 from siwc_desktop.core.accounts.account_lock import AccountLock
 from siwc_desktop.core.accounts.grant import Tokens
@@ -114,7 +115,7 @@ class Sessions:
     async def note_limit(self, account_id: str, reached: bool) -> None:
         """Let the window show, or stop showing, a usage limit that this process met."""
         at = self._clock() if reached else None
-        with suppress(SiwcError):  # A notice must not fail the request that it is about.
+        with logged(SiwcError):  # A notice must not fail the request that it is about.
             if (self._accounts.read().get(account_id).limit_reached_at is not None) != reached:
                 await self._accounts.update(
                     lambda stored: stored.with_account(account_id, limit_reached_at=at)

@@ -130,7 +130,7 @@ class Vault:
     async def update_or_keep(self, account_id: str, change: Change) -> None:
         """For a change that must not be lost. Call it under the account's lock, which goes on saving it."""
         self._kept[account_id] = (*self._kept.get(account_id, ()), change)
-        with suppress(SiwcError):
+        with suppress(SiwcError):  # It stays in memory, and the lock goes on saving it.
             await self.save_kept(account_id)
 
     async def save_kept(self, account_id: str) -> None:

@@ -95,7 +95,7 @@ class Catalogs:
                 del self._on_trial[model.slug]
 
     def discard(self, account_id: str) -> None:
-        with suppress(OSError):
+        with suppress(OSError):  # There may be none, and one that stays is never read.
             self._file(account_id).path.unlink()
 
     async def aclose(self) -> None:

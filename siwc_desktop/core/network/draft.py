@@ -62,7 +62,7 @@ class RouteDraft:
             return self
         try:
             parts = RouteDraft.from_address(self.host, "", self.route)
-        except SiwcError:
+        except SiwcError:  # `problems` reports the field.
             return self
         login = parts if parts.user else self
         return RouteDraft(parts.route, parts.host, parts.port, login.user, login.password, self.ca_file)

@@ -83,7 +83,7 @@ def _outcome(source: ProxySource) -> SystemProxy | SiwcError:
         return source.read()
     except errors.UnsentError as error:
         return error
-    except (OSError, subprocess.TimeoutExpired, SiwcError):
+    except (OSError, subprocess.TimeoutExpired, SiwcError):  # Its text may hold a password.
         return UnsentError(Code.PROXY_SETTING_UNREADABLE)
 
 
@@ -94,6 +94,7 @@ if sys.platform == "win32":
         return ProxySource(_key_written_at, _read_key)
 
     def _key_written_at() -> int | None:
+        # Reading the key reports it.
         with suppress(OSError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, _KEY) as key:
             return winreg.QueryInfoKey(key)[2]
         return None
@@ -130,7 +131,7 @@ else:
 
 
 def file_stamp(path: Path) -> tuple[int, int, int] | None:
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError):  # Reading the file reports it.
         status = path.stat()
         return status.st_mtime_ns, status.st_size, status.st_ino
     return None

@@ -296,7 +296,7 @@ class Attempt:
                 error = ApiErrorBody().error(400).replace(status=error.status, request_id=error.request_id)
         self._end(self._memory.limit_retries(error, len(self._request.messages)))
         if error.code is Code.MODEL_NOT_AVAILABLE:
-            with suppress(SiwcError):
+            with suppress(SiwcError):  # The request has its own error, and the old list stays.
                 await self._services.catalogs.refresh()
 
     async def _renew_for_a_retry(self) -> SiwcError:

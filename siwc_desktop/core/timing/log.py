@@ -17,6 +17,7 @@ import msgspec
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import unreadable, writing
 from siwc_desktop.base.locks import locked
+from siwc_desktop.base.log import logged
 from siwc_desktop.core.timing.record import Record
 
 FILE_BYTES = 8 << 20
@@ -70,7 +71,7 @@ class TimingLog:
 
     def _drain(self) -> None:
         while batch := self._next_batch():
-            with suppress(OSError, SiwcError):
+            with logged(OSError, SiwcError):
                 self._append(msgspec.json.Encoder().encode_lines(batch))
 
     def _next_batch(self) -> list[Record]:

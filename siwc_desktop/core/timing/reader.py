@@ -74,7 +74,7 @@ class Reader:
 def _size(path: Path) -> int:
     try:
         return path.stat().st_size
-    except OSError:
+    except OSError:  # A writer has just removed it.
         return 0
 
 
@@ -82,7 +82,7 @@ def _written_before(path: Path, moment: float) -> bool:
     """An attempt is written after it starts, so such a file holds none from `moment` on."""
     try:
         return path.stat().st_mtime < moment
-    except OSError:
+    except OSError:  # Reading the file reports it.
         return False
 
 

@@ -80,7 +80,7 @@ def _is_usable(ca_file: str) -> bool:
         return False
     try:
         build_context(ca_file)
-    except SiwcError:
+    except SiwcError:  # The plan says that the file is left out.
         return False
     return True
 

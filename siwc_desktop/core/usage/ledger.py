@@ -124,7 +124,7 @@ class Ledger:
     def names(self) -> "Names":
         try:
             return Names(self.account_labels())
-        except SiwcError:
+        except SiwcError:  # The totals still hold, and the status reports the file.
             return Names(None)
 
     @contextmanager

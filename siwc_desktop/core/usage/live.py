@@ -154,7 +154,7 @@ class LiveFile:
     def remove(self) -> None:
         if self._open:
             (path, descriptor), self._open = self._open, None
-            with suppress(OSError):
+            with suppress(OSError):  # A reader deletes a file that has no owner.
                 os.close(descriptor)
                 path.unlink()
 
@@ -180,9 +180,9 @@ def running(folder: Path, now: float) -> list[Process]:
 
 def _survey(folder: Path) -> list[Process]:
     found = []
-    with suppress(OSError):
+    with suppress(OSError):  # Nothing has run yet.
         for path in folder.glob("*.live"):
-            with suppress(OSError):
+            with suppress(OSError):  # Its process has just ended.
                 if path.is_file() and _has_owner(path) and (process := _read(path)):
                     found.append(process)
     return found

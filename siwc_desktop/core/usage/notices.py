@@ -72,9 +72,9 @@ class NoticeFeed:
     def poll(self) -> list[Notice]:
         """What has happened since the last call. It is quick enough for the event loop, and never raises."""
         seen = self._of_accounts | self._of_compaction
-        with suppress(SiwcError, FileBusyError), without_waiting():
+        with suppress(SiwcError, FileBusyError), without_waiting():  # The status reports it.
             self._of_accounts = _of_accounts(self._accounts.read())
-        with suppress(SiwcError, FileBusyError, *UNREADABLE), without_waiting():
+        with suppress(SiwcError, FileBusyError, *UNREADABLE), without_waiting():  # It is being written.
             if data := read_limited(self._file, _MAX_BYTES):
                 failure = msgspec.json.decode(data, type=_CompactionFailure)
                 self._of_compaction = {failure: Notice(NoticeKind.COMPACTION_FAILED, failure.code)}

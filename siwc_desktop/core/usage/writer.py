@@ -51,12 +51,12 @@ def _delete(path: Path) -> None:
         for each in (path, path.with_name(f"{path.name}-journal")):
             with suppress(FileNotFoundError):
                 when_unshared(each.unlink)
-        with suppress(OSError):
+        with suppress(OSError):  # It only stops a write that is under way elsewhere.
             path.with_suffix(".cleared").touch(0o600)
 
 
 def _last_clear(path: Path) -> int | None:
-    with suppress(OSError):
+    with suppress(OSError):  # It was never cleared.
         return path.with_suffix(".cleared").stat().st_mtime_ns
     return None
 
@@ -115,7 +115,7 @@ class LedgerWriter:
         while batch := self._next_batch():
             try:
                 append(self._path, self._not_cleared(batch))
-            except SiwcError:
+            except SiwcError:  # The next write tries again, and `Ledger.problem` tells the user.
                 with self._guard:
                     self._waiting = deque([*batch, *self._waiting], _MAX_WAITING)
                     self._thread = None

@@ -9,12 +9,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, aclosing, contextmanager, suppress
+from contextlib import ExitStack, aclosing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import make_private_folder, writing
+from siwc_desktop.base.log import logged
 from siwc_desktop.core.accounts.keyring import Keyring
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, SecretStore
 from siwc_desktop.core.home import Home
@@ -77,7 +78,7 @@ async def _sign_in(home: Home) -> None:
 
 
 def _delete_keyring_key(home: Home) -> None:
-    with suppress(SiwcError):
+    with logged(SiwcError):
         key = Provider(home).read_accounts().key
         if key and key.store is SecretStore.KEYRING:
             asyncio.run(Keyring().delete(key.id))

@@ -43,7 +43,7 @@ class MessageCache:
         """
         options, *values = payload.split(b"\t")
         added, request = [], None
-        with suppress(SiwcError, KeyError, ValueError, *UNREADABLE):
+        with suppress(SiwcError, KeyError, ValueError, *UNREADABLE):  # The full request reports it.
             for key, data in zip(keys.new, values, strict=True):
                 if key not in self._entries:
                     self._add(key, _read_tools(data) if key == keys.tools else _read_message(data))

@@ -14,6 +14,7 @@ import msgspec
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, write_atomically
 from siwc_desktop.base.i18n import best_language, use_language
+from siwc_desktop.base.log import logged
 from siwc_desktop.base.places import Reader, use_reader
 from siwc_desktop.dsh.bridge.protocol import Page
 from siwc_desktop.dsh.contract import CONTRACT
@@ -37,7 +38,7 @@ class Wording:
             self._choice = choice
             self._app_language = best_language(system_languages()) if choice == "system" else choice
             self.follow_page(self._page)
-            with suppress(SiwcError):  # A full disk must not end chat.
+            with logged(SiwcError):  # A full disk must not end chat.
                 self._share()
 
     def follow_page(self, page: Page | None) -> None:

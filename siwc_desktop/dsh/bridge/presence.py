@@ -1,9 +1,9 @@
 """Shows the bridge's DSH to the other processes, with what its plugin reports."""
 
 import asyncio
-from contextlib import suppress
 
 from siwc_desktop.base.errors import SiwcError, explain
+from siwc_desktop.base.log import logged
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage.live import Host
 from siwc_desktop.dsh.bridge.protocol import Report
@@ -46,5 +46,5 @@ class Presence:
             await after
         if report.dsh_home and report.profile:
             saved = PluginReport(1, report.dsh_home, report.profile, report.dsh_version, report.parts)
-            with suppress(SiwcError):  # A full disk must not end chat.
+            with logged(SiwcError):  # A full disk must not end chat.
                 await asyncio.to_thread(save_report, self._provider.home.root, saved)

@@ -16,7 +16,7 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.request.conversation import Request, decode_request
 from siwc_desktop.core.responses.search.query import decode_query
 from siwc_desktop.core.usage.entries import Purpose
-from siwc_desktop.dsh.bridge.bugs import BugLog
+from siwc_desktop.dsh.bridge.bugs import bug_error, log_bugs
 from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.card.calls import Card
 from siwc_desktop.dsh.bridge.files import FileReads
@@ -63,22 +63,20 @@ class _Running(NamedTuple):
 
 async def serve(provider: Provider) -> None:
     """Serve on standard input and output until the input closes."""
-    bugs = BugLog(provider.home.root)
-    bugs.install_hooks()
-    async with open_pipes() as pipes, aclosing(Server(provider, pipes, bugs)) as server:
+    log_bugs(provider.home.root)
+    async with open_pipes() as pipes, aclosing(Server(provider, pipes)) as server:
         if await server.greet():
             while line := await pipes.receive():
                 server.dispatch(*parse_line(line))
 
 
 class Server:
-    def __init__(self, provider: Provider, pipes: Pipes, bugs: BugLog) -> None:
+    def __init__(self, provider: Provider, pipes: Pipes) -> None:
         self._provider = provider
         self._pipes = pipes
-        self._bugs = bugs
         self._cache = MessageCache()
         self._state = StatePublisher(provider, pipes, lambda: self._card.revision())
-        self._card: Card = Card(provider, self._state.publish_change, bugs.note)
+        self._card: Card = Card(provider, self._state.publish_change, bug_error)
         self._wording = Wording(lambda: provider.current_settings().language, provider.home.root)
         self._presence = Presence(provider)
         self._files = FileReads(pipes)
@@ -164,7 +162,7 @@ class Server:
         except SiwcError as error:
             failure = host_failure(error)
         except Exception as error:
-            failure = host_failure(self._bugs.note(error))
+            failure = host_failure(bug_error(error))
         self._pipes.send(encode_line(End(call.id, failure)))
 
     def _batches(self, call: Call, payload: bytes) -> Batches:

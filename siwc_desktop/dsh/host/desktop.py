@@ -22,6 +22,7 @@ if sys.platform == "win32":
         # Any of these keys and values may be missing.
         with suppress(OSError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, path) as programs:
             for index in range(winreg.QueryInfoKey(programs)[0]):
+                # A program need not record its folder.
                 with suppress(OSError), winreg.OpenKey(programs, winreg.EnumKey(programs, index)) as program:
                     yield str(winreg.QueryValueEx(program, "InstallLocation")[0])
 else:

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.log import logged
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import STOP_SIGNALS, Provider
 from siwc_desktop.ui.kit import theme
@@ -57,13 +58,13 @@ class PlacementFile:
         self._document = Document(data_folder / "window.json", Placement())
 
     def read(self) -> Placement:
-        with suppress(SiwcError):
+        with suppress(SiwcError):  # The window opens at its usual size.
             if (placement := self._document.read()).page in PAGES:
                 return placement
         return Placement()
 
     async def save(self, placement: Placement) -> None:
-        with suppress(SiwcError):
+        with logged(SiwcError):
             await self._document.update(lambda stored: placement)
 
 

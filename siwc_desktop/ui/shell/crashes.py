@@ -9,7 +9,7 @@ from pathlib import Path
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.log import log_exception, outline
+from siwc_desktop.base.log import log_exception, outline, use_log
 
 _REPEAT_SECONDS = 5
 
@@ -25,11 +25,13 @@ class Crashes:
 
     def __enter__(self) -> None:
         self._hooks = sys.excepthook, threading.excepthook, self._loop.get_exception_handler()
+        use_log(self.path)
         sys.excepthook = lambda kind, error, trace: self._report(error)
         threading.excepthook = lambda report: self._report(report.exc_value)
         self._loop.set_exception_handler(lambda loop, report: self._report(report.get("exception")))
 
     def __exit__(self, *_: object) -> None:
+        use_log(None)
         sys.excepthook, threading.excepthook, handler = self._hooks
         self._loop.set_exception_handler(handler)
 
@@ -42,6 +44,6 @@ class Crashes:
             last, self._last_seen[place] = self._last_seen.get(place), now
             if last is not None and now - last < _REPEAT_SECONDS:
                 return
-            log_exception(self.path, error)
+            log_exception(error)
             error = SiwcError(Code.UNEXPECTED_ERROR, path=self.path)
         self._loop.call_soon_threadsafe(self._show, error)

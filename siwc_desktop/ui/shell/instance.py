@@ -51,7 +51,7 @@ class Instance:
         if self._server:
             self._server.close()
         if self._lock.isLocked():
-            with suppress(OSError):
+            with suppress(OSError):  # The next window replaces it.
                 self._address.unlink()
             self._lock.unlock()
 
@@ -64,7 +64,7 @@ class Instance:
         server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
         server.newConnection.connect(lambda: _serve(server.nextPendingConnection(), receive))
         if server.listen(name):
-            with suppress(OSError):
+            with suppress(OSError):  # A second launch then opens a window of its own.
                 self._address.write_bytes(os.fsencode(server.fullServerName()))
 
     async def hand_over(self, page: str | None, bundle: Path | None) -> bool:
@@ -72,7 +72,7 @@ class Instance:
         if sys.platform == "win32":
             ctypes.windll.user32.AllowSetForegroundWindow(-1)  # Lets the other window come to the front.
         socket = QLocalSocket()
-        with suppress(TimeoutError, SiwcError):
+        with suppress(TimeoutError, SiwcError):  # This launch then opens a window of its own.
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 while not socket.bytesAvailable():
                     if socket.state() == QLocalSocket.LocalSocketState.UnconnectedState:

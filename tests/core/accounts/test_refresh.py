@@ -92,15 +92,15 @@ async def test_a_fresh_token_costs_no_request_and_hides_itself(signed_in, simula
 
 
 async def test_concurrent_callers_share_one_rotation(expired, simulator):
-    assert await expired.sessions.peek() is None
-    accesses = await asyncio.gather(*(expired.sessions.access() for _ in range(20)))
+    assert await expired._parts.sessions.peek() is None
+    accesses = await asyncio.gather(*(expired._parts.sessions.access() for _ in range(20)))
     assert len(set(accesses)) == len(simulator.requests("refresh")) == 1
     assert await still_rotates(expired.home)
 
 
 async def test_a_rotation_is_saved_although_its_caller_cancels_and_the_provider_closes(expired, simulator):
     simulator.fail("refresh", Fault(processed=True, hold=(gate := Gate())))
-    caller = asyncio.ensure_future(expired.sessions.access())
+    caller = asyncio.ensure_future(expired._parts.sessions.access())
     await until(lambda: simulator.requests("refresh"))
     caller.cancel()
     closing = asyncio.ensure_future(expired.aclose())
@@ -121,7 +121,7 @@ async def test_a_rotation_is_saved_although_its_caller_cancels_and_the_provider_
 async def test_a_dead_grant_clears_the_tokens_and_keeps_the_registration(expired, simulator, fault):
     simulator.fail("refresh", fault)
     with fails("SIGN_IN_REQUIRED"):
-        await expired.sessions.access()
+        await expired._parts.sessions.access()
     assert (status(expired), expired.read_accounts().active.tokens) == (Status.SIGN_IN_REQUIRED, None)
 
     await sign_in(expired)
@@ -142,14 +142,14 @@ async def test_a_dead_grant_clears_the_tokens_and_keeps_the_registration(expired
 async def test_any_other_failure_keeps_the_grant(expired, simulator, fault, code):
     simulator.fail("refresh", fault)
     with fails(code):
-        await expired.sessions.access()
+        await expired._parts.sessions.access()
     assert len(simulator.requests("refresh")) == 1
     assert await still_rotates(expired.home)
 
 
 async def test_a_temporary_failure_in_the_last_minute_uses_the_old_token(provider, simulator):
     offset = [0]
-    provider.clock = lambda: time.time() + offset[0]
+    provider._parts.clock = lambda: time.time() + offset[0]
     await sign_in(provider)
     old = await provider._parts.sessions.access()
     offset[0] = 3545
@@ -162,7 +162,7 @@ async def test_a_temporary_failure_in_the_last_minute_uses_the_old_token(provide
 
 async def test_a_due_token_is_renewed_in_the_background_while_it_works(provider, simulator):
     offset = [0]
-    provider.clock = lambda: time.time() + offset[0]
+    provider._parts.clock = lambda: time.time() + offset[0]
     await sign_in(provider)
     old, saved = await provider._parts.sessions.access(), provider.read_accounts().active.tokens
     offset[0] = 3545
@@ -184,7 +184,7 @@ async def test_a_failed_background_renewal_is_not_repeated_by_every_request(prov
         return len(simulator.requests("refresh"))
 
     offset = [0]
-    provider.clock = lambda: start + offset[0]
+    provider._parts.clock = lambda: start + offset[0]
     start = time.time()
     await sign_in(provider)
     simulator.fail("refresh", Fault(429), times=2)
@@ -199,7 +199,7 @@ async def test_lost_replies_cause_two_sends_however_many_are_waiting(expired, si
     assert [outcome.code for outcome in outcomes] == ["CONNECTION_LOST"] * 12
     assert all(0 < outcome.retry_after_ms <= 600_000 for outcome in outcomes)
     with fails("CONNECTION_LOST", "a moment ago"):
-        await expired.sessions.access()
+        await expired._parts.sessions.access()
     assert len(simulator.requests("refresh")) == 2
     assert status(expired) is Status.SIGNED_IN
 
@@ -213,13 +213,13 @@ async def test_waiters_share_a_refusal(expired, simulator):
 
 async def test_one_lost_request_is_recovered(expired, simulator):
     simulator.fail("refresh", Fault(drop=True))
-    assert (await expired.sessions.access()).token in simulator.issued_tokens
+    assert (await expired._parts.sessions.access()).token in simulator.issued_tokens
 
 
 async def test_a_rotation_whose_reply_is_lost_ends_in_sign_in_again(expired, simulator):
     simulator.fail("refresh", Fault(drop=True, processed=True))
     with fails("SIGN_IN_REQUIRED", "Sign in again"):
-        await expired.sessions.access()
+        await expired._parts.sessions.access()
 
 
 async def test_a_rotation_is_saved_before_it_is_verified(expired, simulator):
@@ -227,41 +227,41 @@ async def test_a_rotation_is_saved_before_it_is_verified(expired, simulator):
     for _ in range(2):
         (outcome,) = await outcomes_of_separate_providers(expired.home, 1)
         assert outcome.code == "SIGN_IN_SERVICE_UNAVAILABLE"
-    assert await expired.sessions.peek() is None
-    assert (await expired.sessions.access()).token in simulator.issued_tokens
+    assert await expired._parts.sessions.peek() is None
+    assert (await expired._parts.sessions.access()).token in simulator.issued_tokens
     assert len(simulator.requests("refresh")) == 1
 
 
 async def test_a_rotation_for_another_user_is_never_used(expired, simulator):
     simulator.tamper_id_token(Tamper.WRONG_SUBJECT)
     with fails("SIGN_IN_REQUIRED"):
-        await expired.sessions.access()
+        await expired._parts.sessions.access()
 
 
 async def test_a_reply_without_scope_or_id_token_is_enough(expired, simulator):
     simulator.fail("refresh", Fault(edit=lambda body: [body.pop("scope"), body.pop("id_token")]))
-    await expired.sessions.access()
+    await expired._parts.sessions.access()
     assert status(expired) is Status.SIGNED_IN
 
 
 async def test_a_reply_with_an_unusable_access_token_still_saves_the_refresh_token(expired, simulator):
     simulator.fail("refresh", Fault(edit=lambda body: body.update(access_token="a\r\nb")))
     with fails("TOKEN_REPLY_INVALID"):
-        await expired.sessions.access()
+        await expired._parts.sessions.access()
     assert await still_rotates(expired.home)
 
 
 async def test_a_withdrawn_scope_disables_plan_use(expired, simulator):
     simulator.fail("refresh", Fault(edit=lambda body: body.update(scope="openid email")))
     with fails("PLAN_PERMISSION_MISSING"):
-        await expired.sessions.access()
+        await expired._parts.sessions.access()
 
 
 async def test_nothing_is_sent_when_the_reply_could_not_be_saved(expired, simulator, full_disk):
     before = expired.home.accounts_file.read_bytes()
     full_disk.append("full")
     with fails("STORE_UNWRITABLE", "No space left"):
-        await expired.sessions.access()
+        await expired._parts.sessions.access()
     with fails("STORE_UNWRITABLE"):
         await expired.sign_in(pytest.fail, new=True)
     assert not simulator.requests("refresh")
@@ -273,7 +273,7 @@ async def unsaved(expired, simulator, full_disk, monkeypatch):
     """The access that a rotation gave while the disk filled."""
     monkeypatch.setattr(account_lock, "SAVE_PAUSE_SECONDS", 0.02)
     simulator.fail("refresh", Fault(edit=lambda body: full_disk.append("full")))
-    yield await expired.sessions.access()
+    yield await expired._parts.sessions.access()
     full_disk.clear()
 
 
@@ -281,15 +281,15 @@ async def test_unsaved_tokens_are_used_renewed_and_saved_later(
     expired, unsaved, simulator, full_disk, monkeypatch
 ):
     monkeypatch.setattr(account_lock, "STOPPED_SECONDS", 0.2)
-    assert await expired.sessions.access() == await expired.sessions.peek() == unsaved
-    assert await expired.download_catalog(unsaved)
+    assert await expired._parts.sessions.access() == await expired._parts.sessions.peek() == unsaved
+    assert await expired._parts.download_catalog(unsaved)
     (outcome,) = await outcomes_of_separate_providers(expired.home, 1)
     assert (outcome.code, f"process {os.getpid()}" in outcome.message) == ("REFRESH_BUSY", True)
-    renewed = await expired.sessions.access(rejected=unsaved)
+    renewed = await expired._parts.sessions.access(rejected=unsaved)
     assert renewed != unsaved
 
     full_disk.clear()
-    await until(lambda: not expired.vault.has_unsaved(renewed.account_id))
+    await until(lambda: not expired._parts.vault.has_unsaved(renewed.account_id))
     assert await outcomes_of_separate_providers(expired.home, 1) == [renewed]
     assert len(simulator.requests("refresh")) == 2
     assert await still_rotates(expired.home)
@@ -298,7 +298,7 @@ async def test_unsaved_tokens_are_used_renewed_and_saved_later(
 async def test_unsaved_tokens_get_a_last_try_at_close(expired, unsaved, full_disk):
     full_disk.clear()
     await expired.aclose()
-    assert not expired.vault.has_unsaved(unsaved.account_id)
+    assert not expired._parts.vault.has_unsaved(unsaved.account_id)
     assert await outcomes_of_separate_providers(expired.home, 1) == [unsaved]
 
 
@@ -313,7 +313,7 @@ async def test_a_sign_out_revokes_the_unsaved_token(expired, unsaved, full_disk)
     full_disk.clear()
     await expired.sign_out(unsaved.account_id)
     with fails("SIGN_IN_REQUIRED"):
-        await expired.download_catalog(unsaved)
+        await expired._parts.download_catalog(unsaved)
     assert expired.read_accounts().active.tokens is None
 
 
@@ -344,7 +344,7 @@ async def test_a_stopped_holder_is_named_and_its_token_is_left_alone(expired, si
     account_id = expired.read_accounts().active_id
     with stopped_after_sending_a_refresh(expired.home, simulator) as process:
         for action in (
-            expired.sessions.access,
+            expired._parts.sessions.access,
             lambda: expired.sign_in(pytest.fail),
             lambda: expired.sign_out(account_id),
         ):
@@ -387,7 +387,7 @@ async def test_a_refresh_that_was_never_sent_says_so_to_all_and_can_be_repeated_
         ("CONNECTION_FAILED", False, None)
     }
     assert any("a moment ago" in each.message for each in outcomes)
-    assert (await expired.sessions.access()).token in simulator.issued_tokens
+    assert (await expired._parts.sessions.access()).token in simulator.issued_tokens
 
 
 @pytest.mark.parametrize(("refusals", "dead"), [(1, False), (2, False), (1, True)])
@@ -438,11 +438,11 @@ async def test_a_renewed_token_that_went_out_of_date_before_the_resend_is_not_th
 
 async def test_a_token_from_a_clock_that_was_ahead_is_renewed_once_the_clock_is_right(expired, simulator):
     async with aclosing(Provider(expired.home, clock=lambda: time.time() + 5 * 3600)) as ahead:
-        early = await ahead.sessions.access()
-        assert await ahead.sessions.access() == early
-    await expired.sessions.access()
-    await expired.sessions.aclose()  # Waits for the renewal in the background.
-    assert await expired.sessions.access() == await expired.sessions.access() != early
+        early = await ahead._parts.sessions.access()
+        assert await ahead._parts.sessions.access() == early
+    await expired._parts.sessions.access()
+    await expired._parts.sessions.aclose()  # Waits for the renewal in the background.
+    assert await expired._parts.sessions.access() == await expired._parts.sessions.access() != early
     assert len(simulator.requests("refresh")) == 2
 
 
@@ -457,7 +457,7 @@ async def test_sign_ins_that_keep_ending_name_the_remedy(provider, simulator, en
             Provider(provider.home, clock=lambda ago=days_ago: time.time() - ago * 86_400)
         ) as then:
             with fails("SIGN_IN_REQUIRED") as failure:
-                await then.catalogs.refresh()
+                await then._parts.catalogs.refresh()
         named.append("Log out of all sessions" in failure.value.next_step)
     assert named == [False, False, True]
     with fails("SIGN_IN_REQUIRED", "Log out of all sessions"):
@@ -469,13 +469,13 @@ async def test_a_clock_jump_costs_one_refresh_and_no_login(signed_in, simulator,
     simulator.expire_access_tokens()
     async with aclosing(Provider(signed_in.home, clock=lambda: time.time() + jump)) as jumped:
         for _ in range(2):
-            assert (await jumped.catalogs.refresh()).models
+            assert (await jumped._parts.catalogs.refresh()).models
     assert len(simulator.requests("refresh")) == 1
 
 
 async def test_a_sign_out_that_races_a_refresh_revokes_the_new_token(expired, simulator):
     simulator.fail("refresh", Fault(processed=True, hold=(gate := Gate())))
-    caller = asyncio.ensure_future(expired.sessions.access())
+    caller = asyncio.ensure_future(expired._parts.sessions.access())
     await until(lambda: simulator.requests("refresh"))
     async with aclosing(Provider(expired.home)) as other:
         signing_out = asyncio.ensure_future(other.sign_out(other.read_accounts().active_id))
@@ -501,7 +501,7 @@ async def test_a_disconnect_in_chatgpt_is_noticed_at_the_next_request(signed_in,
 async def test_a_forgotten_registration_leads_to_a_new_one(expired, simulator):
     simulator.forget_registrations()
     with fails("REGISTRATION_REJECTED", "--new"):
-        await expired.sessions.access()
+        await expired._parts.sessions.access()
 
 
 async def test_a_late_report_of_revocation_spares_newer_tokens(signed_in):

@@ -148,7 +148,7 @@ async def test_a_first_sign_in_with_odd_claims_saves_no_identity(provider, simul
 
 
 async def test_a_slightly_slow_clock_is_tolerated(provider):
-    provider.clock = lambda: time.time() - 5
+    provider._parts.clock = lambda: time.time() - 5
     assert (await sign_in(provider)).status is Status.SIGNED_IN
 
 
@@ -156,7 +156,7 @@ async def test_a_slightly_slow_clock_is_tolerated(provider):
     ("offset", "words"), [(-600, r"(59\d|60\d) seconds behind"), (7200, r"7,2\d\d seconds ahead")]
 )
 async def test_a_wrong_clock_is_named_with_its_error(provider, offset, words):
-    provider.clock = lambda: time.time() + offset
+    provider._parts.clock = lambda: time.time() + offset
     with fails("CLOCK_WRONG", words):
         await sign_in(provider)
 

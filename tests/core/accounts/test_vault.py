@@ -115,14 +115,14 @@ async def test_moving_the_store_takes_a_running_process_along(secret_service, pr
     await provider._parts.vault.set_proxy_password("pw", "stamp")
     access = await provider._parts.sessions.access()
     async with restarted(provider) as window:
-        await window.vault.move_to(SecretStore.FILE)
+        await window._parts.vault.move_to(SecretStore.FILE)
         assert not secret_service.keys()
         renewed = await provider._parts.sessions.access(rejected=access)
 
-        await window.vault.move_to(SecretStore.KEYRING)
+        await window._parts.vault.move_to(SecretStore.KEYRING)
         assert not list(provider.home.root.rglob("*.key"))
-        assert await window.sessions.access() == renewed
-        assert await window.vault.proxy_password("stamp") == "pw"
+        assert await window._parts.sessions.access() == renewed
+        assert await window._parts.vault.proxy_password("stamp") == "pw"
 
 
 async def test_nothing_but_a_sign_in_or_sign_out_gives_up_stranded_tokens(secret_service, provider):
@@ -162,7 +162,7 @@ async def test_a_copy_of_the_folder_leaves_the_originals_key(secret_service, pro
     shutil.copytree(original.root, copy.root)
     async with aclosing(Provider(copy)) as copied, aclosing(Provider(original)) as kept:
         await copied.move_key(SecretStore.FILE)
-        assert await kept.sessions.access() == await copied.sessions.access()
+        assert await kept._parts.sessions.access() == await copied._parts.sessions.access()
 
 
 async def test_a_copy_that_is_the_first_to_use_a_key_from_0_1_0_leaves_it_too(secret_service, provider):
@@ -171,9 +171,9 @@ async def test_a_copy_that_is_the_first_to_use_a_key_from_0_1_0_leaves_it_too(se
     copy = provider.home._replace(root=provider.home.root.with_name("other"))
     shutil.copytree(provider.home.root, copy.root)
     async with aclosing(Provider(copy)) as copied, aclosing(Provider(provider.home)) as kept:
-        await copied.vault.set_proxy_password("secret", "stamp")
+        await copied._parts.vault.set_proxy_password("secret", "stamp")
         await copied.move_key(SecretStore.FILE)
-        assert await kept.sessions.access() == await copied.sessions.access()
+        assert await kept._parts.sessions.access() == await copied._parts.sessions.access()
         await copied.move_key(SecretStore.KEYRING)
         await copied.move_key(SecretStore.FILE)
     assert len(secret_service.keys()) == 1
@@ -199,7 +199,7 @@ async def test_full_size_tokens_fit_a_keyring_as_small_as_windows(provider):
     ring = SmallKeyring()
     async with restarted(provider, keyring=Keyring(lambda: ring)) as small:
         await sign_in(small)
-        assert len((await small.sessions.access()).token) > 1280
+        assert len((await small._parts.sessions.access()).token) > 1280
 
 
 async def test_a_key_that_cannot_be_read_back_is_never_used(provider):
@@ -215,4 +215,4 @@ async def test_tokens_swapped_between_accounts_do_not_open(provider):
         second = await sign_in(small, partial(approve, account="pro"), new=True)
         await small._parts.accounts.update(lambda stored: stored.with_account(first.id, tokens=second.tokens))
         with fails("KEY_LOST"):
-            await small.sessions.access()
+            await small._parts.sessions.access()

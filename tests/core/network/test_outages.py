@@ -283,7 +283,7 @@ async def test_a_jump_of_the_clock_discards_the_kept_connections(far_provider, h
     await use_proxy(far_provider, http_proxy)
     settings, ahead = far_provider.current_settings().network, 0
     async with aclosing(Network(lambda: settings, None, lambda: time.time() + ahead)) as network:
-        sleeper = SimpleNamespace(network=network, endpoints=far_provider.endpoints)
+        sleeper = SimpleNamespace(_parts=SimpleNamespace(network=network), endpoints=far_provider.endpoints)
         await fetch(sleeper)
         ahead = jump
         await fetch(sleeper)

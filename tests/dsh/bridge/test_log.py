@@ -1,7 +1,11 @@
 """A bug in the bridge leaves its type and place in bridge.log, and never its message."""
 
+import asyncio
+
 import pytest
 
+from siwc_desktop.core.provider import Provider
+from tests.support.accounts import sign_in_blocking
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.waiting import until_blocking
 
@@ -59,3 +63,13 @@ def test_an_escaped_exception_is_logged(home, place, exit_code):
         bridge.start("stream", prompt(CANARY))
         assert_logged(home)
         assert (bridge.close(), bridge.process.returncode) == ("", exit_code)
+
+
+def test_a_record_that_cannot_be_written_is_logged_and_fails_no_request(home):
+    sign_in_blocking(home)
+    asyncio.run(Provider(home).set_timing(True))
+    home.timing_folder.touch()
+    with BridgeClient(home) as bridge:
+        bridge.greet()
+        assert not bridge.call("stream", prompt("Hi")).failure
+    assert "siwc_desktop.core.timing" in (home.root / "bridge.log").read_text()

@@ -39,12 +39,12 @@ def test_the_last_report_of_each_profile_is_kept_and_replaces_a_damaged_one(home
     assert read_report(home.root, dsh_home, "web") == web
 
 
-def test_a_report_that_cannot_be_saved_ends_nothing(home, tmp_path):
+def test_a_report_that_cannot_be_saved_is_logged_and_ends_nothing(home, tmp_path):
     home.root.mkdir()
     (home.root / "plugin-reports").touch()
     tell(home, tmp_path, ("web", ON))
     assert read_report(home.root, tmp_path, "web") is None
-    assert not (home.root / "bridge.log").exists()
+    assert (home.root / "bridge.log").read_text().splitlines()[1] == "SiwcError"
 
 
 @pytest.mark.parametrize("part", CONTRACT.parts)

@@ -48,7 +48,7 @@ def _quick_polls(monkeypatch):
 
 @pytest.fixture
 async def page(provider):
-    provider.clock = lambda: NOW
+    provider._parts.clock = lambda: NOW
     async with open_window(provider, "activity", size=(800, 560), environ={"PATH": ""}) as window:
         await sees(window, "Waiting for the first request")
         yield window.page
@@ -117,7 +117,7 @@ async def test_waits_retries_and_a_needed_restart_are_shown_and_the_age_ticks(pa
         shown = text_of(page.now)
         assert {"<b>orion · Chat", "Waiting for the network", "1:15"} <= set(shown.splitlines())
         assert "overloaded or has a fault. Next attempt in about 8 s." in shown
-        page.provider.clock = lambda: NOW + 2
+        page.provider._parts.clock = lambda: NOW + 2
         await sees(page, "1:17")
 
         many = tuple(request(number, Stage.STREAMING) for number in range(50))
@@ -138,7 +138,7 @@ async def test_the_ledger_is_read_off_the_thread_and_nothing_is_read_out_of_view
     assert threading.main_thread() not in threads
 
     monkeypatch.setattr(provider, "running", lambda: looks.append("live") or [])
-    monkeypatch.setattr(provider.open_ledger(), "stamp", lambda: looks.append("ledger"))
+    monkeypatch.setattr("siwc_desktop.core.usage.ledger.Ledger.stamp", lambda _: looks.append("ledger"))
     for leave, come_back in (
         (window.showMinimized, window.showNormal),
         (lambda: window.go("timing"), lambda: window.go("activity")),
@@ -256,7 +256,7 @@ async def test_the_limit_notice_keeps_the_focus_while_it_grows_older(signed_in):
         await sees(window.page, "Usage limit reached")
         (button := find(window.page, "Dismiss")).setFocus()
         later = signed_in.clock() + 130
-        signed_in.clock = lambda: later
+        signed_in._parts.clock = lambda: later
         window.page.redraw()
         await sees(window.page, "2 minutes ago")
         assert window.focusWidget() is button

@@ -183,7 +183,7 @@ async def test_an_outdated_install_plan_does_not_lead_to_the_account(window):
     ],
 )
 async def test_a_broken_file_is_explained_on_every_page_that_reads_it_and_left_alone(provider, file, readers):
-    path = getattr(provider, file).path
+    path = getattr(provider.home, f"{file}_file")
     path.parent.mkdir(parents=True)
     path.write_text("{broken")
     async with open_window(provider) as window:

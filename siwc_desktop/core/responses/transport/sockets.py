@@ -106,7 +106,7 @@ class Sockets:
         try:
             accounts = self._accounts.read()
             account = usable(accounts).id, accounts.generation
-        except SiwcError:
+        except SiwcError:  # The next request reports it.
             return False
         return (
             kept.socket.is_open
