@@ -8,7 +8,7 @@ import siwc_desktop
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.parts import Parts
 from siwc_desktop.core.policy.declarations import Section
-from siwc_desktop.core.policy.text import OTHER_SETTINGS
+from siwc_desktop.core.policy.formats import OTHER_SETTINGS
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.settings import Settings
 

@@ -11,8 +11,8 @@ import pytest
 from siwc_desktop.base.codes import Action, Code, Reaction
 from siwc_desktop.cli.main import COMMANDS, load_command
 from siwc_desktop.core.policy.declarations import SETTINGS, ValueKind
+from siwc_desktop.core.policy.formats import read_text
 from siwc_desktop.core.policy.rules import review
-from siwc_desktop.core.policy.text import read_text
 from siwc_desktop.core.policy.values import to_typed
 from siwc_desktop.ui.pages import registry
 

@@ -15,7 +15,7 @@ from siwc_desktop.cli.output import (
     say,
     yes_option,
 )
-from siwc_desktop.cli.running import open_provider, probed_provider, run
+from siwc_desktop.cli.provider import open_provider, probed_provider, run
 from siwc_desktop.core.accounts.status import PlanState, PlanStatus
 from siwc_desktop.core.accounts.store import Account, RevocationState, SecretStore, Status
 from siwc_desktop.core.provider import Provider

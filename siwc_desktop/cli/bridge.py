@@ -2,7 +2,7 @@
 
 import click
 
-from siwc_desktop.cli.running import run
+from siwc_desktop.cli.provider import run
 from siwc_desktop.dsh.bridge.server import serve
 
 

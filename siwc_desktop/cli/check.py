@@ -9,12 +9,12 @@ import msgspec
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import confirm, json_option, print_json, print_table, say, yes_option
-from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.home import Home
-from siwc_desktop.diagnostics import live, transports
+from siwc_desktop.diagnostics import acceptance, transports
+from siwc_desktop.diagnostics.acceptance import LiveStep, probe
 from siwc_desktop.diagnostics.doctor import examine
 from siwc_desktop.diagnostics.findings import Finding, Verdict
-from siwc_desktop.diagnostics.live import LiveStep, probe
 from siwc_desktop.diagnostics.report import for_posting, write_report
 
 
@@ -52,12 +52,12 @@ def _accept(slug: str | None, full: bool, summary: bool, yes: bool, as_json: boo
         if not as_json:
             say(finding.as_text(step.label))
 
-    steps = (*(live.FULL if full else ()), *(live.SUMMARY if summary else ()))
-    plan = run(lambda provider: live.plan_acceptance(provider, steps, slug))
+    steps = (*(acceptance.FULL if full else ()), *(acceptance.SUMMARY if summary else ()))
+    plan = run(lambda provider: acceptance.plan_acceptance(provider, steps, slug))
     say(plan.describe(), err=True)
     if not yes:
         confirm("Send them?")
-    findings, requests, tokens = run(lambda provider: live.run_acceptance(provider, plan, show))
+    findings, requests, tokens = run(lambda provider: acceptance.run_acceptance(provider, plan, show))
     if as_json:
         print_json(
             {"model": plan.model.slug, "requests": requests, "tokens": tokens, "checks": _as_rows(findings)}

@@ -17,7 +17,7 @@ from siwc_desktop.cli.output import (
     say,
     yes_option,
 )
-from siwc_desktop.cli.running import open_provider
+from siwc_desktop.cli.provider import open_provider
 from siwc_desktop.core.policy.declarations import SETTINGS, Policy
 from siwc_desktop.core.policy.values import to_typed
 from siwc_desktop.dsh.compaction.bundle import (

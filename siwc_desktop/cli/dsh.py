@@ -31,7 +31,7 @@ from siwc_desktop.cli.output import (
     say,
     yes_option,
 )
-from siwc_desktop.cli.running import run
+from siwc_desktop.cli.provider import run
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.host.location import forget_location, location_file

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import print_table, problem_json
-from siwc_desktop.cli.running import open_provider
+from siwc_desktop.cli.provider import open_provider
 from siwc_desktop.dsh.states import ProfileState
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from siwc_desktop.cli.accounts import account_report
 from siwc_desktop.cli.browser import forwarding_command, has_display, open_in_browser
 from siwc_desktop.cli.output import json_option, print_json, say
 from siwc_desktop.cli.paste import pastes
-from siwc_desktop.cli.running import run
+from siwc_desktop.cli.provider import run
 from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Account, Status
 from siwc_desktop.core.home import UNREGISTERED_CLIENT, Home

@@ -7,9 +7,9 @@ import click
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
-from siwc_desktop.cli.running import run
+from siwc_desktop.cli.provider import run
 from siwc_desktop.core.catalog.choices import KEYS, checked_slug, unused_choices
-from siwc_desktop.core.catalog.context import context_warning
+from siwc_desktop.core.catalog.context_size import context_warning
 from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.provider import Provider
 

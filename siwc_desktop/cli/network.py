@@ -8,7 +8,7 @@ import click
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, say
-from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.network.draft import RouteDraft, RouteTestError
 from siwc_desktop.core.network.proxies import authority
 from siwc_desktop.core.provider import Provider

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
-from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.policy.declarations import SETTINGS, Value, by_section, resolve
 from siwc_desktop.core.policy.rules import BUDGET_MS, Budget, Entries, cautions, entries_of, review
 from siwc_desktop.core.policy.values import from_typed, to_typed
 
 if TYPE_CHECKING:
-    from siwc_desktop.core.policy.text import Written
+    from siwc_desktop.core.policy.formats import Written
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _KEYS = "\b\nKeys, with their defaults:\n" + "\n".join(
@@ -110,7 +110,7 @@ def import_file(file: Path, as_json: bool) -> None:
 @click.argument("file", type=_FILE, default="-")
 def export(file: Path) -> None:
     """Write what is set: YAML for a .yaml or .yml FILE, otherwise JSON."""
-    from siwc_desktop.core.policy.text import Format, write_file, write_text
+    from siwc_desktop.core.policy.formats import Format, write_file, write_text
 
     values = open_provider().read_settings().policy_values
     if str(file) == "-":
@@ -120,7 +120,7 @@ def export(file: Path) -> None:
 
 
 def _read(file: Path) -> "Written":
-    from siwc_desktop.core.policy.text import MAX_BYTES, read_bytes, read_file
+    from siwc_desktop.core.policy.formats import MAX_BYTES, read_bytes, read_file
 
     if str(file) != "-":
         return read_file(file)

@@ -4,7 +4,7 @@ import click
 
 from siwc_desktop.cli.dsh import open_harness, say_steps
 from siwc_desktop.cli.output import confirm, report_failure, say, yes_option
-from siwc_desktop.cli.running import run
+from siwc_desktop.cli.provider import run
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit
 from siwc_desktop.reset.flow import Outcome, Reset

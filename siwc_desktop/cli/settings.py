@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from siwc_desktop.cli.output import confirm, json_option, print_json, say, yes_option
-from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.transfer.file import MAX_BYTES, export_bytes, export_file, parse, read_file
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.cli.dsh import complete_profile, open_harness, say_steps, wait
 from siwc_desktop.cli.login import login
 from siwc_desktop.cli.output import confirm, report_failure, say, yes_option
-from siwc_desktop.cli.running import open_provider, probed_provider, run
+from siwc_desktop.cli.provider import open_provider, probed_provider, run
 from siwc_desktop.cli.verify import print_self_test
 from siwc_desktop.core.accounts.status import PlanState, Remedy, usable
 from siwc_desktop.core.provider import Provider

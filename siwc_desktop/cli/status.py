@@ -5,7 +5,7 @@ import click
 from siwc_desktop.base.text import printable
 from siwc_desktop.cli.accounts import account_report, status_text
 from siwc_desktop.cli.output import json_option, print_json, print_table, problem_json, say
-from siwc_desktop.cli.running import probed_provider
+from siwc_desktop.cli.provider import probed_provider
 from siwc_desktop.core.usage.live import LiveRequest, Process
 from siwc_desktop.dsh.restarts import restart_reasons
 

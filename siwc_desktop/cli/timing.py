@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
-from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.policy.quantities import DURATIONS
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.timing.advice import Advice, advise

@@ -18,7 +18,7 @@ from siwc_desktop.cli.output import (
     say,
     yes_option,
 )
-from siwc_desktop.cli.running import open_provider, run
+from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage.entries import profile_label
 from siwc_desktop.core.usage.export import export

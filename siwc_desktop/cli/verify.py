@@ -7,7 +7,7 @@ import msgspec
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, say
-from siwc_desktop.cli.running import run
+from siwc_desktop.cli.provider import run
 from siwc_desktop.core.home import Home
 from siwc_desktop.diagnostics.findings import Finding, Verdict
 from siwc_desktop.diagnostics.selftest import SelfTestStep, self_test

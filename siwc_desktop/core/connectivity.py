@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.json_text import json_object
-from siwc_desktop.base.tasks import until_done
+from siwc_desktop.base.waiting import until_done
 from siwc_desktop.core.accounts.issuer import parse_discovery
 from siwc_desktop.core.accounts.vault import Vault
 from siwc_desktop.core.home import Endpoints

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from siwc_desktop.core.network.client import Network
     from siwc_desktop.core.responses.attachments import Attachments
     from siwc_desktop.core.responses.inference import Inference
-    from siwc_desktop.core.timing.log import TimingLog
+    from siwc_desktop.core.timing.writer import TimingLog
     from siwc_desktop.core.usage.tracker import Tracker
 
 
@@ -82,7 +82,7 @@ class Parts:
 
     @cached_property
     def timing(self) -> TimingLog:
-        from siwc_desktop.core.timing.log import TimingLog
+        from siwc_desktop.core.timing.writer import TimingLog
 
         return TimingLog(self.home.timing_folder)
 

@@ -18,7 +18,7 @@ from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.status import PlanState, PlanStatus, account_status, plan_status
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore
-from siwc_desktop.core.catalog import context
+from siwc_desktop.core.catalog.context_size import context_size
 from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.parts import Parts
 from siwc_desktop.core.policy.declarations import Value
@@ -211,7 +211,7 @@ class Provider:
         return await self._parts.catalogs.model(slug)
 
     def context_size(self, model: Model) -> int | None:
-        return context.context_size(model, self.current_settings())
+        return context_size(model, self.current_settings())
 
     async def set_model(self, slug: str, values: Mapping[str, str]) -> Model:
         """Set `context`, `effort` or `verbosity`, as typed. An empty value restores the default."""

@@ -11,9 +11,9 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.diagnostics.account import check_account, check_loopback, check_secret_store
-from siwc_desktop.diagnostics.connection import ConnectionChecks
 from siwc_desktop.diagnostics.findings import Finding, Verdict, skipped
 from siwc_desktop.diagnostics.harness import HarnessChecks
+from siwc_desktop.diagnostics.network import ConnectionChecks
 from siwc_desktop.dsh.harness import Harness
 
 

@@ -12,7 +12,7 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.request.conversation import Message, TextBlock
 from siwc_desktop.core.settings import TransportMode
-from siwc_desktop.diagnostics.live import LivePlan, Session, plan_acceptance
+from siwc_desktop.diagnostics.acceptance import LivePlan, Session, plan_acceptance
 
 NAMES = {TransportMode.HTTP: "HTTP", TransportMode.WEBSOCKET: "WebSocket"}
 #: On each transport. The first opens the connection and fills the prompt cache, so it is not measured.

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.tasks import until_done
+from siwc_desktop.base.waiting import until_done
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.host.workers import Workers
 

@@ -10,7 +10,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.bridge.reports import describe_loss, read_report
+from siwc_desktop.dsh.bridge.plugin_reports import describe_loss, read_report
 from siwc_desktop.dsh.compaction.coverage import Coverage, read_coverage
 from siwc_desktop.dsh.compaction.survey import running_sites
 from siwc_desktop.dsh.contract import bundle_package

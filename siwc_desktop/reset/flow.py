@@ -22,7 +22,7 @@ from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.plugin.leaving import Leaving, plan_leaving
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit
 from siwc_desktop.dsh.plugin.plans import Changes, Description
-from siwc_desktop.reset.files import Contents, is_newer
+from siwc_desktop.reset.inventory import Contents, is_newer
 
 _MAX_NAMES = 12
 

@@ -9,10 +9,10 @@ import msgspec
 
 from siwc_desktop.simulator.accounts import Grant
 from siwc_desktop.simulator.events import BYTES_PER_TOKEN, EventStream, Turn
-from siwc_desktop.simulator.files import file_tokens
 from siwc_desktop.simulator.improvising import improvise
 from siwc_desktop.simulator.issuer import Issuer
 from siwc_desktop.simulator.limits import Limits
+from siwc_desktop.simulator.pdfs import file_tokens
 from siwc_desktop.simulator.records import Record
 from siwc_desktop.simulator.script import Failed, Reply
 from siwc_desktop.simulator.seal import Seal

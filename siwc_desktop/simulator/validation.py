@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from siwc_desktop.simulator.files import MAX_FILE_BYTES, check_file
+from siwc_desktop.simulator.pdfs import MAX_FILE_BYTES, check_file
 from siwc_desktop.simulator.seal import Seal
 from siwc_desktop.simulator.wire import Json, RefusedError, error_body
 

@@ -9,7 +9,7 @@ from unittest import mock
 
 from siwc_desktop.core.accounts.keyring import Keyring
 from siwc_desktop.core.home import Home
-from siwc_desktop.diagnostics.live import probe
+from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.simulator import Simulator
 from tests.benchmarks.measure import Row
 from tests.support.accounts import sign_in

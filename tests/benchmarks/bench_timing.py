@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.timing.log import record_files
 from siwc_desktop.core.timing.summary import summarize
+from siwc_desktop.core.timing.writer import record_files
 from tests.benchmarks.measure import Row, allocated_mib
 from tests.benchmarks.stalls import Stalls, started_window
 from tests.support import window as windows

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from siwc_desktop.core.catalog.context import compaction_problem
+from siwc_desktop.core.catalog.context_size import compaction_problem
 from siwc_desktop.core.catalog.download import MAX_CATALOG_BYTES
 from siwc_desktop.core.catalog.models import Model, parse_models
 from siwc_desktop.core.provider import Provider

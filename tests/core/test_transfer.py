@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.network.draft import RouteDraft
+from siwc_desktop.core.policy.formats import read_bytes
 from siwc_desktop.core.policy.rules import review
-from siwc_desktop.core.policy.text import read_bytes
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.settings import NetworkSettings, RouteMode, Settings
-from siwc_desktop.core.transfer.changes import differences
+from siwc_desktop.core.transfer.comparison import differences
 from siwc_desktop.core.transfer.file import FORMAT, MAX_BYTES, export_bytes, export_file, parse, read_file
 from siwc_desktop.core.transfer.plan import plan_import
 from tests.support.proxies import Authority

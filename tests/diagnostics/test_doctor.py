@@ -13,9 +13,9 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.diagnostics import harness
-from siwc_desktop.diagnostics.connection import ConnectionChecks
 from siwc_desktop.diagnostics.doctor import Check, examine
 from siwc_desktop.diagnostics.findings import Verdict
+from siwc_desktop.diagnostics.network import ConnectionChecks
 from siwc_desktop.simulator import Fault, Gate, approve, faults
 from tests.support.accounts import sign_in
 from tests.support.proxies import HOST, challenge

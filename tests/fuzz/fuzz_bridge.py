@@ -13,8 +13,8 @@ with atheris.instrument_imports(include=["siwc_desktop"]):
     from siwc_desktop.base.errors import SiwcError
     from siwc_desktop.core.responses.request.body import affinity
     from siwc_desktop.core.responses.request.conversation import decode_request
+    from siwc_desktop.dsh.bridge.host_types import host_failure
     from siwc_desktop.dsh.bridge.protocol import End, Stream, encode_line, parse_line
-    from siwc_desktop.dsh.bridge.shapes import host_failure
 
 # The decoders are C, which guides no fuzzer. So each input is a list of edits to a valid line.
 LINES = [

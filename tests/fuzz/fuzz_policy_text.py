@@ -7,8 +7,8 @@ import atheris
 with atheris.instrument_imports(include=["siwc_desktop"]):
     from siwc_desktop.base.errors import SiwcError
     from siwc_desktop.core.policy.declarations import SETTINGS
+    from siwc_desktop.core.policy.formats import Format, read_bytes, read_text, write_text
     from siwc_desktop.core.policy.rules import review, with_fix
-    from siwc_desktop.core.policy.text import Format, read_bytes, read_text, write_text
 
 # Bytes from 0x80 on stand for whole words, which a fuzzer would take long to find.
 WORDS = [

@@ -11,7 +11,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.i18n import catalog
 from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.dsh.bridge.reports import read_report
+from siwc_desktop.dsh.bridge.plugin_reports import read_report
 from siwc_desktop.simulator import faults
 from tests.support.accounts import sign_in_blocking
 from tests.support.dsh_page import allow, open_dsh, press

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from siwc_desktop.dsh.bridge.reports import read_report
+from siwc_desktop.dsh.bridge.plugin_reports import read_report
 from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.simulator import Reply, faults
 from tests.harness.presets import preset_row

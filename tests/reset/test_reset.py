@@ -22,7 +22,7 @@ from siwc_desktop.dsh.host.manifest_edits import set_listed
 from siwc_desktop.dsh.host.packages import installed
 from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_install
-from siwc_desktop.reset import files
+from siwc_desktop.reset import inventory
 from siwc_desktop.reset.flow import Reset
 from siwc_desktop.simulator import approve, faults
 from tests.support.accounts import expire_tokens_blocking, sign_in_blocking
@@ -57,7 +57,7 @@ def connect(home, dsh_home, name):
 
 
 def test_after_a_day_of_use_nothing_is_left(siwc, home, dsh_home, simulator):
-    """This fails when the app writes a file that reset/files.py does not name."""
+    """This fails when the app writes a file that reset/inventory.py does not name."""
     sign_in_blocking(home)
     sign_in_blocking(home, partial(approve, account="pro"), new=True)
     set_policy(home, timing=True)
@@ -71,7 +71,7 @@ def test_after_a_day_of_use_nothing_is_left(siwc, home, dsh_home, simulator):
     with SdkHost(dsh_home) as host:
         assert host.session().run("Hello").text
         assert "DSH is running (sdk)" in siwc("reset", answer="n\n", expect=1)
-        assert files.Contents(home, sandbox_only=False).others == []
+        assert inventory.Contents(home, sandbox_only=False).others == []
     profile.patch_paths[0].write_text(
         f"- id: a\n  config:\n    provider: {PROVIDER_ID}\n    model: {MODEL}\n"
     )
@@ -96,7 +96,9 @@ def test_every_name_that_the_source_puts_in_the_data_folder_is_known():
     constants = {"CONTRACT.language_file": CONTRACT.language_file}
     names = {constants.get(name, name.strip('"')) for name in found}
     assert {"settings.json", "usage", "window.log"} < names
-    assert [name for name in names if not any(re.fullmatch(each, name) for each in files._EVERYTHING)] == []
+    assert [
+        name for name in names if not any(re.fullmatch(each, name) for each in inventory._EVERYTHING)
+    ] == []
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Wine has no links")

@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from siwc_desktop.simulator.files import PAGE_TOKENS
+from siwc_desktop.simulator.pdfs import PAGE_TOKENS
 from tests.simulator.client import events
 from tests.support.pdfs import damaged_pdf, sample_pdf
 

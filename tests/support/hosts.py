@@ -20,7 +20,7 @@ import psutil
 from siwc_desktop import RESOURCES
 from siwc_desktop.base.files import when_unshared
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.timing.log import record_files
+from siwc_desktop.core.timing.writer import record_files
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
 from tests.support.waiting import until_blocking
 

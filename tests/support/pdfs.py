@@ -3,7 +3,7 @@
 import binascii
 import random
 
-from siwc_desktop.simulator.files import content_of
+from siwc_desktop.simulator.pdfs import content_of
 
 
 def sample_pdf(text="Hello", *, pages=1, size=0):

@@ -6,8 +6,8 @@ import random
 import msgspec
 
 from siwc_desktop.core.policy.declarations import Policy
-from siwc_desktop.core.timing.log import FILE_BYTES
 from siwc_desktop.core.timing.record import Record, Stages, TokenUsage
+from siwc_desktop.core.timing.writer import FILE_BYTES
 
 POLICY = Policy(timing=True)
 HEADERS_TIMEOUT = "SIWC_RESPONSE_HEADERS_TIMEOUT"

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QStyle, QStyleOptionFrame
 from siwc_desktop.base.i18n import LANGUAGES, tr, use_language
 from siwc_desktop.ui.kit.buttons import Button
 from siwc_desktop.ui.kit.inputs import Combo, Field
-from siwc_desktop.ui.kit.text import Label
+from siwc_desktop.ui.kit.labels import Label
 from siwc_desktop.ui.pages.registry import PAGES
 from tests.support.timing import assorted, store
 from tests.support.waiting import until

@@ -17,9 +17,9 @@ from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import ask_text, confirm, pick_file, pick_save_path
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Combo, Field, Segmented
+from siwc_desktop.ui.kit.labels import Label, plain_tooltip
 from siwc_desktop.ui.kit.layout import boxed, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, plain_tooltip
 from siwc_desktop.ui.kit.theme import Tone
 from tests.support.waiting import until
 from tests.support.window import choose_path, dialog, settle, visible

@@ -19,7 +19,7 @@ from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.base.tasks import until_done
+from siwc_desktop.base.waiting import until_done
 from siwc_desktop.core.accounts import identity, redirect
 from siwc_desktop.core.accounts.callback import Listener
 from siwc_desktop.core.accounts.grant import PLAN_SCOPE, Grant

@@ -9,7 +9,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import listed, tr
 from siwc_desktop.base.text import printable
-from siwc_desktop.core.catalog import context
+from siwc_desktop.core.catalog.context_size import parse_size, with_override
 from siwc_desktop.core.catalog.models import Catalog, Effort, Model
 from siwc_desktop.core.settings import AddedModel, ModelChoices, Settings
 
@@ -83,10 +83,10 @@ def with_values(settings: Settings, model: Model, values: Mapping[str, str]) -> 
     if "verbosity" in values:
         choices = replace(choices, verbosity=_one_of(values["verbosity"], model.verbosities, "verbosity"))
     if "context" in values:
-        tokens = context.parse_size(values["context"])
+        tokens = parse_size(values["context"])
         if model.added and choices.added:
             choices, tokens = replace(choices, added=replace(choices.added, context_window=tokens)), None
-        settings = context.with_override(settings, model.slug, tokens)
+        settings = with_override(settings, model.slug, tokens)
     return _stored(settings, model.slug, choices)
 
 
@@ -122,7 +122,7 @@ def with_added(settings: Settings, slug: str, added: AddedModel) -> Settings:
     before = settings.models.get(slug, _NONE)
     known = settings.context_overrides.get(slug) or (before.added and before.added.context_window)
     added = replace(added, context_window=added.context_window or known)
-    return _stored(context.with_override(settings, slug, None), slug, replace(before, added=added))
+    return _stored(with_override(settings, slug, None), slug, replace(before, added=added))
 
 
 def without_added(settings: Settings, slug: str, catalog: Catalog | None) -> Settings:

@@ -18,8 +18,8 @@ from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.outages import Outages
 from siwc_desktop.core.network.proxies import Proxy
 from siwc_desktop.core.network.routes import PasswordSource, Reason, Route, Router
-from siwc_desktop.core.network.steps import Hook, Step, Trace
 from siwc_desktop.core.network.system import file_stamp
+from siwc_desktop.core.network.trace import Hook, Step, Trace
 from siwc_desktop.core.network.transport import Transport
 from siwc_desktop.core.network.trust import build_context
 from siwc_desktop.core.settings import NetworkSettings

@@ -18,7 +18,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError
 from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.proxies import Proxy, ProxyKind
-from siwc_desktop.core.network.steps import Step, Trace
+from siwc_desktop.core.network.trace import Step, Trace
 
 #: Long enough for a user to read an answer and reply.
 IDLE_SECONDS = 5 * 60

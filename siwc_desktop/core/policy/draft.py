@@ -6,6 +6,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import SETTINGS, Setting, Value
+from siwc_desktop.core.policy.formats import read_text
 from siwc_desktop.core.policy.rules import (
     Entries,
     PolicyEdit,
@@ -15,7 +16,6 @@ from siwc_desktop.core.policy.rules import (
     review,
     with_fix,
 )
-from siwc_desktop.core.policy.text import read_text
 from siwc_desktop.core.policy.values import from_typed, respelled
 
 

@@ -32,14 +32,14 @@ from siwc_desktop.core.responses.request.body import (
 from siwc_desktop.core.responses.request.conversation import Request
 from siwc_desktop.core.responses.request.replay import Replay, origin_of
 from siwc_desktop.core.responses.search.query import SearchRequest, explain_refusal, search_body
-from siwc_desktop.core.responses.search.results import SearchReader
+from siwc_desktop.core.responses.search.reader import SearchReader
 from siwc_desktop.core.responses.transport.exchange import Incoming, Outgoing
 from siwc_desktop.core.responses.transport.http import OverHttp
 from siwc_desktop.core.responses.transport.websocket import OverWebSocket
 from siwc_desktop.core.responses.watchdog import Watchdog
 from siwc_desktop.core.settings import SettingsFile, TransportMode
-from siwc_desktop.core.timing.log import TimingLog
 from siwc_desktop.core.timing.record import CANCELLED, INTERNAL_ERROR, OK, AttemptTimer
+from siwc_desktop.core.timing.writer import TimingLog
 from siwc_desktop.core.usage.live import Stage
 from siwc_desktop.core.usage.tracker import Ending, Tracked
 

@@ -15,7 +15,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.catalog.choices import ADDED_EFFORTS, added_model, checked_slug, with_added
-from siwc_desktop.core.catalog.context import parse_size
+from siwc_desktop.core.catalog.context_size import parse_size
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.reply.chunks import Stream
 from siwc_desktop.core.responses.request.conversation import (

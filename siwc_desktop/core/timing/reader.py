@@ -13,8 +13,8 @@ from msgspec.structs import astuple
 from siwc_desktop.base.files import unreadable, write_atomically
 from siwc_desktop.base.json_text import UNREADABLE
 from siwc_desktop.core.policy.declarations import RecordedPolicy
-from siwc_desktop.core.timing.log import record_files
 from siwc_desktop.core.timing.record import Record, Stages, TokenUsage
+from siwc_desktop.core.timing.writer import record_files
 
 _BATCH_BYTES = 192 << 10
 _DECODER = msgspec.json.Decoder(Record)

@@ -14,7 +14,7 @@ from siwc_desktop.base.text import printable
 from siwc_desktop.core.network.draft import RouteDraft
 from siwc_desktop.core.network.trust import build_context
 from siwc_desktop.core.settings import NetworkSettings, Settings
-from siwc_desktop.core.transfer.changes import Change, differences
+from siwc_desktop.core.transfer.comparison import Change, differences
 
 _MAX_PATH_LENGTH = 300
 

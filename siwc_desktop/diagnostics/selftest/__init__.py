@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.tasks import until_done
+from siwc_desktop.base.waiting import until_done
 from siwc_desktop.core.home import Home
 from siwc_desktop.diagnostics.findings import Finding
 from siwc_desktop.diagnostics.selftest.results import Result, SelfTestStep, remember, remembered

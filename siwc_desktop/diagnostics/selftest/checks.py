@@ -17,7 +17,7 @@ from siwc_desktop.base.text import printable
 from siwc_desktop.diagnostics.findings import Finding, passed, skipped, warning
 from siwc_desktop.diagnostics.selftest.results import SelfTestStep
 from siwc_desktop.diagnostics.selftest.sandbox import PROFILE, Sandbox, open_sandbox
-from siwc_desktop.dsh.bridge.reports import Part, describe_loss, read_report
+from siwc_desktop.dsh.bridge.plugin_reports import Part, describe_loss, read_report
 from siwc_desktop.dsh.host.profiles import Cli
 from siwc_desktop.simulator import Failed, Gate, Pause, Record, Reply, Text, ToolCall
 

@@ -12,8 +12,8 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.usage.entries import Purpose
-from siwc_desktop.dsh.bridge.reports import Part
-from siwc_desktop.dsh.bridge.shapes import ModelInfo
+from siwc_desktop.dsh.bridge.host_types import ModelInfo
+from siwc_desktop.dsh.bridge.plugin_reports import Part
 from siwc_desktop.dsh.contract import CONTRACT
 
 Credit = Annotated[int, msgspec.Meta(ge=1, le=1024)]

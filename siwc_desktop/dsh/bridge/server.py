@@ -16,13 +16,14 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.request.conversation import Request, decode_request
 from siwc_desktop.core.responses.search.query import decode_query
 from siwc_desktop.core.usage.entries import Purpose
+from siwc_desktop.dsh.bridge.announcer import Presence
+from siwc_desktop.dsh.bridge.attachments import FileReads
 from siwc_desktop.dsh.bridge.bugs import bug_error, log_bugs
 from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.card.calls import Card
-from siwc_desktop.dsh.bridge.files import FileReads
+from siwc_desktop.dsh.bridge.host_types import host_failure
 from siwc_desktop.dsh.bridge.language import Wording
 from siwc_desktop.dsh.bridge.pipes import Pipes, open_pipes
-from siwc_desktop.dsh.bridge.presence import Presence
 from siwc_desktop.dsh.bridge.protocol import (
     AskCard,
     Call,
@@ -45,8 +46,7 @@ from siwc_desktop.dsh.bridge.protocol import (
     encode_line,
     parse_line,
 )
-from siwc_desktop.dsh.bridge.shapes import host_failure
-from siwc_desktop.dsh.bridge.state import StatePublisher, describe_models
+from siwc_desktop.dsh.bridge.publisher import StatePublisher, describe_models
 from siwc_desktop.dsh.contract import CONTRACT
 
 Batches = AsyncGenerator[Sequence[msgspec.Struct], None]

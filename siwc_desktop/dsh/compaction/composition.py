@@ -22,9 +22,9 @@ from siwc_desktop.dsh.contract import (
     default_model_package,
     search_package,
 )
+from siwc_desktop.dsh.host.config_rows import ConfigRow, Layer, items, walk
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, walk
 
 if sys.platform == "win32":
     import _winapi

@@ -11,15 +11,15 @@ from siwc_desktop.base.files import normalized_text
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.core.policy.declarations import SETTINGS, Policy
+from siwc_desktop.dsh.compaction.backend_config import config_refusal, limits_of
 from siwc_desktop.dsh.compaction.bundle import Comparison, spell_limits
 from siwc_desktop.dsh.compaction.hazards import has_credential
-from siwc_desktop.dsh.compaction.limits import config_refusal, limits_of
 from siwc_desktop.dsh.compaction.prepare import obstacle, original_text
 from siwc_desktop.dsh.compaction.sites import Site, top_level_candidates
 from siwc_desktop.dsh.compaction.survey import Survey, take_survey
 from siwc_desktop.dsh.contract import PRESET_MODULE, SUMMARY_LIMITS, TOP_LEVEL
+from siwc_desktop.dsh.host.config_rows import ConfigRow, Layer, Trail, items, preset_id
 from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.host.rows import ConfigRow, Layer, Trail, items, preset_id
 from siwc_desktop.dsh.states import PresetState
 
 _LABELS = {

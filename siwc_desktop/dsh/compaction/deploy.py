@@ -23,12 +23,12 @@ from siwc_desktop.dsh.compaction.survey import Survey, installed_bundle, take_su
 from siwc_desktop.dsh.compaction.verdict import BundleVerdict, judge
 from siwc_desktop.dsh.contract import PATCH, bundle_package
 from siwc_desktop.dsh.host.archives import Package
+from siwc_desktop.dsh.host.config_rows import parse_file
 from siwc_desktop.dsh.host.manifest import read_manifest
 from siwc_desktop.dsh.host.packages import add_package, exclusively, install_method, installed, remove_package
 from siwc_desktop.dsh.host.process import begin_writing, job_pool
 from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.host.profiles import Profile, find_dsh
-from siwc_desktop.dsh.host.rows import parse_file
 from siwc_desktop.dsh.states import PresetState
 
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from siwc_desktop.base.yaml import Node, same
-from siwc_desktop.dsh.host.rows import Trail
+from siwc_desktop.dsh.host.config_rows import Trail
 
 
 class ChangeKind(Enum):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.yaml import Js, Node
-from siwc_desktop.dsh.host.rows import Layer, Trail, plugins, walk
+from siwc_desktop.dsh.host.config_rows import Layer, Trail, plugins, walk
 
 _SECRET_NAME = (
     r"(?:(?:api|access|private|secret)[-_]?key|secret|passw(?:or)?d|passphrase|token|authorization|cookie"

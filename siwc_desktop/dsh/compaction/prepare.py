@@ -12,7 +12,7 @@ from siwc_desktop.dsh.compaction.hazards import check_portable
 from siwc_desktop.dsh.compaction.sites import Site, preset_backend
 from siwc_desktop.dsh.compaction.survey import Survey
 from siwc_desktop.dsh.contract import TOP_LEVEL
-from siwc_desktop.dsh.host.rows import Layer, items, label
+from siwc_desktop.dsh.host.config_rows import Layer, items, label
 
 
 class Prepared(NamedTuple):

@@ -12,8 +12,17 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
 from siwc_desktop.dsh.compaction.composition import Composition
 from siwc_desktop.dsh.contract import OUR_BACKEND, OUR_ROW_ID, STOCK_BACKEND, TOP_LEVEL
+from siwc_desktop.dsh.host.config_rows import (
+    ConfigRow,
+    Layer,
+    label,
+    plugins,
+    preset_id,
+    presets,
+    value_of,
+    walk,
+)
 from siwc_desktop.dsh.host.patch_files import Mention, PatchFile
-from siwc_desktop.dsh.host.rows import ConfigRow, Layer, label, plugins, preset_id, presets, value_of, walk
 
 _Mentions = dict[str | None, list[Mention]]
 

@@ -9,7 +9,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.contract import OUR_BACKEND, OUR_ROW_ID
-from siwc_desktop.dsh.host.rows import ConfigRow, Layer
+from siwc_desktop.dsh.host.config_rows import ConfigRow, Layer
 
 Limits = Mapping[str, int]
 #: Put this text in place of that span.

@@ -20,6 +20,7 @@ from siwc_desktop.base.files import normalized_text
 from siwc_desktop.base.i18n import N_, tr, trn
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh import contract
+from siwc_desktop.dsh.compaction.backend_config import accepts_limit
 from siwc_desktop.dsh.compaction.bundle import (
     MANIFEST,
     ORIGINAL,
@@ -31,9 +32,8 @@ from siwc_desktop.dsh.compaction.bundle import (
     parse_manifest,
 )
 from siwc_desktop.dsh.compaction.differences import ChangeKind, Difference, differences
-from siwc_desktop.dsh.compaction.limits import accepts_limit
 from siwc_desktop.dsh.contract import PATCH
-from siwc_desktop.dsh.host.rows import (
+from siwc_desktop.dsh.host.config_rows import (
     Trail,
     items,
     label,

@@ -11,7 +11,7 @@ from siwc_desktop.base.files import normalized_text, read_limited
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.contract import OUR_BACKEND, TOP_LEVEL
-from siwc_desktop.dsh.host.rows import (
+from siwc_desktop.dsh.host.config_rows import (
     ConfigRow,
     Layer,
     items,

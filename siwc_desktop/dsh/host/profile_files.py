@@ -21,10 +21,10 @@ from siwc_desktop.dsh.contract import (
     default_model_package,
     search_package,
 )
+from siwc_desktop.dsh.host.config_rows import descendants
 from siwc_desktop.dsh.host.manifest import Installed, Manifest, read_manifest
 from siwc_desktop.dsh.host.patch_files import Mention, PatchFile, read_patch_file
 from siwc_desktop.dsh.host.profiles import Profile, profile_names
-from siwc_desktop.dsh.host.rows import descendants
 
 _BUNDLE_NAME = re.compile(r"siwc-(compaction|default-model|search)-[a-z0-9_-]+")
 

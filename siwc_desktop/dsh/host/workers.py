@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.base.tasks import until_done
+from siwc_desktop.base.waiting import until_done
 from siwc_desktop.dsh.host.process import Job, JobCancelledError, JobStage, current_job
 
 T = TypeVar("T")

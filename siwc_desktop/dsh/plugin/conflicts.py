@@ -14,10 +14,10 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import N_, sentences, tr
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
+from siwc_desktop.dsh.host.config_rows import ConfigRow, descendants
 from siwc_desktop.dsh.host.manifest import Manifest, package_paths
 from siwc_desktop.dsh.host.patch_files import Mention, own_uses_of_backend
 from siwc_desktop.dsh.host.profile_files import ProfileFiles
-from siwc_desktop.dsh.host.rows import ConfigRow, descendants
 from siwc_desktop.dsh.plugin.launcher import ROW_ID
 
 _MAX_SCRIPTS = 1000

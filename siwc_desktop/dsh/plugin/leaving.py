@@ -11,7 +11,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.core.home import Home
-from siwc_desktop.dsh.bridge.reports import PluginReport
+from siwc_desktop.dsh.bridge.plugin_reports import PluginReport
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.dsh.host.archives import Archives
 from siwc_desktop.dsh.host.location import location_file

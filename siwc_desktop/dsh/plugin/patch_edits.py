@@ -7,8 +7,8 @@ from typing import NamedTuple
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Node
 from siwc_desktop.dsh.contract import PROVIDER_ID
+from siwc_desktop.dsh.host.config_rows import descendants, items
 from siwc_desktop.dsh.host.patch_files import PatchFile
-from siwc_desktop.dsh.host.rows import descendants, items
 
 #: Each key that names a provider, with those that mean nothing without it.
 _CHOICES = {"provider": ("model", "reasoningEffort"), "summarizationProvider": ("summarizationModel",)}

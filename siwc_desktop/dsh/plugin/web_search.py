@@ -13,8 +13,8 @@ from siwc_desktop.dsh.compaction.bundle import fingerprint
 from siwc_desktop.dsh.compaction.composition import compose
 from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID, search_package
 from siwc_desktop.dsh.host.archives import Package
+from siwc_desktop.dsh.host.config_rows import ConfigRow, walk
 from siwc_desktop.dsh.host.profile_files import ProfileFiles
-from siwc_desktop.dsh.host.rows import ConfigRow, walk
 from siwc_desktop.dsh.plugin.row_bundles import Origin, RowPatch, listed_bundles, manifest_of, patches_of
 
 _ROW, _KEY = "web", "searchProvider"

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from siwc_desktop.base.diff import Diff, Side
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.ui.diff.document import DiffDocument
 from siwc_desktop.ui.diff.grid import Grid
 from siwc_desktop.ui.diff.minimap import Minimap
+from siwc_desktop.ui.diff.model import DiffDocument
 from siwc_desktop.ui.diff.painting import Colours, Frame, fold_title
 from siwc_desktop.ui.kit.theme import font
 

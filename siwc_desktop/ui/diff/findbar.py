@@ -12,13 +12,13 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.diff import Side
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.ui.diff.document import DiffDocument, Place
-from siwc_desktop.ui.diff.view import DiffView
+from siwc_desktop.ui.diff.interaction import DiffView
+from siwc_desktop.ui.diff.model import DiffDocument, Place
 from siwc_desktop.ui.kit.buttons import IconButton
 from siwc_desktop.ui.kit.feedback import announce
 from siwc_desktop.ui.kit.inputs import Field
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, hbox
-from siwc_desktop.ui.kit.text import Label, Style
 
 _OFFSETS = 2**32
 

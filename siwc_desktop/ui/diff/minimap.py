@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QScrollBar
 
 from siwc_desktop.base.diff import Side
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.ui.diff.document import DiffDocument
+from siwc_desktop.ui.diff.model import DiffDocument
 from siwc_desktop.ui.diff.painting import Colours
 
 _WIDTH = 20

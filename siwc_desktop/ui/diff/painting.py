@@ -8,8 +8,8 @@ from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter
 from siwc_desktop.base.diff import ABSENT, Side
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.ui.diff.cells import WIDE_RUN, label
-from siwc_desktop.ui.diff.document import DiffDocument, Line
 from siwc_desktop.ui.diff.grid import SIGN_CELLS, Grid
+from siwc_desktop.ui.diff.model import DiffDocument, Line
 from siwc_desktop.ui.diff.syntax import Token
 from siwc_desktop.ui.kit.painting import draw_icon
 from siwc_desktop.ui.kit.theme import colors, mix

@@ -12,16 +12,16 @@ from PySide6.QtWidgets import QMenu, QWidget
 from siwc_desktop.base.diff import Diff, Side
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.ui.diff.document import DiffDocument, Place
 from siwc_desktop.ui.diff.findbar import FindBar
-from siwc_desktop.ui.diff.view import DiffView
+from siwc_desktop.ui.diff.interaction import DiffView
+from siwc_desktop.ui.diff.model import DiffDocument, Place
 from siwc_desktop.ui.kit.buttons import Handler, IconButton
 from siwc_desktop.ui.kit.dialogs import pick_save_path
 from siwc_desktop.ui.kit.feedback import announce
 from siwc_desktop.ui.kit.inputs import Segmented
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.kit.painting import CARD_RADIUS, fill_rounded, painting, stroke_rounded
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import colors
 
 _Key = QKeySequence.StandardKey

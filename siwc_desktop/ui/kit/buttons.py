@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QHideEvent, QKeyEvent, QMouseEvent, QPaintEven
 from PySide6.QtWidgets import QMenu, QPushButton, QRadioButton, QSizePolicy
 
 from siwc_desktop.ui.kit.focus import relay
+from siwc_desktop.ui.kit.labels import set_tooltip, without_mnemonic
 from siwc_desktop.ui.kit.painting import (
     CONTROL_RADIUS,
     draw_icon,
@@ -16,7 +17,6 @@ from siwc_desktop.ui.kit.painting import (
     painting,
     stroke_rounded,
 )
-from siwc_desktop.ui.kit.text import set_tooltip, without_mnemonic
 from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
 
 Handler = Callable[[], object]

@@ -11,8 +11,8 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import ProblemLabel
 from siwc_desktop.ui.kit.inputs import Field
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
-from siwc_desktop.ui.kit.text import Label, Style
 
 
 async def finished(dialog: QDialog) -> int:

@@ -10,9 +10,9 @@ from siwc_desktop.ui.kit.buttons import Button, Handler, IconButton
 from siwc_desktop.ui.kit.focus import offer_position, tab_position
 from siwc_desktop.ui.kit.groups import PADDING
 from siwc_desktop.ui.kit.indicators import Icon, Spinner
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, clear, hbox, vbox
 from siwc_desktop.ui.kit.painting import CARD_RADIUS, draw_text, fill_rounded, painting, stroke_rounded
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone, colors, mix
 
 

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 
 from siwc_desktop.base.text import escape_controls
 from siwc_desktop.ui.kit.buttons import Choice
+from siwc_desktop.ui.kit.labels import restyle
 from siwc_desktop.ui.kit.layout import hbox
 from siwc_desktop.ui.kit.painting import (
     CONTROL_RADIUS,
@@ -26,7 +27,6 @@ from siwc_desktop.ui.kit.painting import (
     painting,
     stroke_rounded,
 )
-from siwc_desktop.ui.kit.text import restyle
 from siwc_desktop.ui.kit.theme import colors, font
 
 T = TypeVar("T")

@@ -18,11 +18,11 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import IconButton
 from siwc_desktop.ui.kit.feedback import Toast
 from siwc_desktop.ui.kit.inputs import Field
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import boxed, hbox, vbox
 from siwc_desktop.ui.kit.painting import painting
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import colors
-from siwc_desktop.ui.manual.document import ManualPage
+from siwc_desktop.ui.manual.markdown import ManualPage
 
 GUIDE = MANUAL / "docs" / "guide"
 INDEX = GUIDE / "README.md"

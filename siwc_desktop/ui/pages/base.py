@@ -17,9 +17,9 @@ from siwc_desktop.core.accounts.status import PlanStatus, Severity
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView, announce
 from siwc_desktop.ui.kit.focus import relay
+from siwc_desktop.ui.kit.labels import ago
 from siwc_desktop.ui.kit.layout import clear
 from siwc_desktop.ui.kit.tasks import Tasks
-from siwc_desktop.ui.kit.text import ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.context import Context
 from siwc_desktop.ui.pages.frame import PageFrame

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import boxed, hbox, vbox
 from siwc_desktop.ui.kit.painting import painting
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import colors
 
 W = TypeVar("W", bound=QWidget)

@@ -10,8 +10,8 @@ from siwc_desktop.dsh.plugin.plans import Changes, Description
 from siwc_desktop.ui.kit.buttons import Handler
 from siwc_desktop.ui.kit.feedback import Notice, announce
 from siwc_desktop.ui.kit.groups import PADDING, Card
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, Margins, boxed, vbox
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 

@@ -13,9 +13,9 @@ from siwc_desktop.ui.kit.buttons import Button
 from siwc_desktop.ui.kit.feedback import announce
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon, Spinner
+from siwc_desktop.ui.kit.labels import ago
 from siwc_desktop.ui.kit.layout import boxed, hbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 

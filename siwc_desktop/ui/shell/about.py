@@ -10,7 +10,7 @@ from siwc_desktop.ui.kit.buttons import Kind
 from siwc_desktop.ui.kit.dialogs import Dialog, confirm
 from siwc_desktop.ui.kit.groups import Group, padded
 from siwc_desktop.ui.kit.indicators import Icon
-from siwc_desktop.ui.kit.text import Label, Style
+from siwc_desktop.ui.kit.labels import Label, Style
 
 LICENCES = {
     "LGPL-3.0": ("Qt", "PySide6"),

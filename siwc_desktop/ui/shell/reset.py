@@ -22,8 +22,8 @@ from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog, confirm
 from siwc_desktop.ui.kit.feedback import Notice, Progress
 from siwc_desktop.ui.kit.groups import PADDING, Group
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import boxed, vbox
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.plans import fitted, step_view
 

@@ -10,9 +10,9 @@ from siwc_desktop import APP_NAME
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Choice
 from siwc_desktop.ui.kit.indicators import Icon
+from siwc_desktop.ui.kit.labels import Label, Style, plain_tooltip
 from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.kit.painting import draw_icon, draw_text, fill_rounded, painting, stroke_rounded
-from siwc_desktop.ui.kit.text import Label, Style, plain_tooltip
 from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
 from siwc_desktop.ui.pages.registry import PAGES
 

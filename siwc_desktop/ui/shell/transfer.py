@@ -18,7 +18,7 @@ from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.plans import fitted
 
 if TYPE_CHECKING:
-    from siwc_desktop.core.transfer.changes import Change
+    from siwc_desktop.core.transfer.comparison import Change
     from siwc_desktop.core.transfer.plan import ImportPlan
     from siwc_desktop.ui.shell.window import Window
 

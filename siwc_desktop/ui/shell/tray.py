@@ -14,8 +14,8 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Handler
+from siwc_desktop.ui.kit.labels import without_mnemonic
 from siwc_desktop.ui.kit.painting import fill_rounded, icon_pixmap
-from siwc_desktop.ui.kit.text import without_mnemonic
 
 _MESSAGE_SECONDS = 20
 

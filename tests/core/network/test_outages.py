@@ -12,7 +12,7 @@ from siwc_desktop.core.network import outages, transport
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import read_body
 from siwc_desktop.core.settings import RouteMode
-from siwc_desktop.diagnostics.live import probe
+from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Simulator, Text, approve
 from tests.support.accounts import sign_in
 from tests.support.failures import fails

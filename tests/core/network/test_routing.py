@@ -13,10 +13,10 @@ import pytest
 from siwc_desktop import __version__
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.core.accounts.status import usable
-from siwc_desktop.core.network import steps, transport
+from siwc_desktop.core.network import trace, transport
 from siwc_desktop.core.network.routes import Reason
 from siwc_desktop.core.settings import RouteMode
-from siwc_desktop.diagnostics.live import probe
+from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Simulator, Text, faults
 from tests.support.accounts import sign_in
 from tests.support.proxies import HOST, HttpProxy, SocksProxy, challenge
@@ -184,7 +184,7 @@ async def test_a_silent_proxy_is_given_up_on_and_let_go(far_provider, proxy, mon
     waiting.cancel()
     await until(lambda: not proxy.open_connections)
 
-    monkeypatch.setattr(steps, "STEP_SECONDS", 0.2)
+    monkeypatch.setattr(trace, "STEP_SECONDS", 0.2)
     error = await failure(far_provider)
     assert error.code in ("PROXY_TUNNEL_FAILED", "PROXY_UNREACHABLE")
     assert not error.maybe_sent
@@ -192,14 +192,14 @@ async def test_a_silent_proxy_is_given_up_on_and_let_go(far_provider, proxy, mon
 
 async def test_a_host_that_is_silent_in_the_tls_handshake_times_out(far_provider, proxy, monkeypatch):
     await use_proxy(far_provider, proxy)
-    monkeypatch.setattr(steps, "STEP_SECONDS", 0.5)
+    monkeypatch.setattr(trace, "STEP_SECONDS", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(NetworkError) as caught:
         await fetch(far_provider, url=f"https://{HOST}:{silent.getsockname()[1]}")
     assert (caught.value.code, caught.value.maybe_sent) == ("CONNECTION_TIMEOUT", False)
 
 
 async def test_the_deadline_of_connecting_does_not_limit_the_reply(provider, simulator, monkeypatch):
-    monkeypatch.setattr(steps, "STEP_SECONDS", 0.3)
+    monkeypatch.setattr(trace, "STEP_SECONDS", 0.3)
     simulator.fail("discovery", Fault(delay=0.5))
     assert (await fetch(provider)).status_code == 200
 

@@ -10,7 +10,7 @@ import pytest
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.reply.chunks import Finish
-from siwc_desktop.dsh.bridge.shapes import HostFailure, host_failure
+from siwc_desktop.dsh.bridge.host_types import HostFailure, host_failure
 from siwc_desktop.simulator import (
     Completed,
     Drop,

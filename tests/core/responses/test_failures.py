@@ -11,7 +11,7 @@ from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.accounts.store import Status
 from siwc_desktop.core.responses.request.body import affinity
-from siwc_desktop.dsh.bridge.shapes import host_failure
+from siwc_desktop.dsh.bridge.host_types import host_failure
 from siwc_desktop.simulator import Eof, Failed, Fault, Incomplete, Raw, Reply, Text, ToolCall, faults
 from siwc_desktop.simulator.faults import api_error, detail_error
 from tests.core.responses.helpers import (

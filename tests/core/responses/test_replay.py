@@ -2,7 +2,7 @@ import pytest
 
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.request.replay import origin_of
-from siwc_desktop.dsh.bridge.shapes import host_failure
+from siwc_desktop.dsh.bridge.host_types import host_failure
 from siwc_desktop.simulator import Reasoning, Reply, Text, ToolCall, approve, faults
 from tests.core.responses.helpers import (
     MODEL,

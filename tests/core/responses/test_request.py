@@ -12,7 +12,7 @@ from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.request.body import affinity, refuse_controls
 from siwc_desktop.core.responses.request.conversation import decode_request
 from siwc_desktop.core.responses.request.images import MAX_IMAGE_BYTES
-from siwc_desktop.dsh.bridge.shapes import host_failure
+from siwc_desktop.dsh.bridge.host_types import host_failure
 from tests.core.responses.helpers import (
     MODEL,
     READ,

@@ -4,9 +4,9 @@ import statistics
 
 import msgspec
 
-from siwc_desktop.core.timing.log import TimingLog
 from siwc_desktop.core.timing.reader import export
 from siwc_desktop.core.timing.summary import RECENT, STAGES, TimingHistory, summarize
+from siwc_desktop.core.timing.writer import TimingLog
 from tests.support.timing import HEADERS_TIMEOUT, STARTED, assorted, completed, store, timed_out
 
 BUILT, HEADERS, *_, END = STAGES

@@ -1,6 +1,6 @@
 import pytest
 
-from siwc_desktop.dsh.bridge.reports import LOSSES, describe_loss, read_report
+from siwc_desktop.dsh.bridge.plugin_reports import LOSSES, describe_loss, read_report
 from siwc_desktop.dsh.contract import CONTRACT
 from tests.support.bridge import BridgeClient
 

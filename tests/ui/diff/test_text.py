@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siwc_desktop.ui.diff.cells import Cells, label
-from siwc_desktop.ui.diff.document import Folds
+from siwc_desktop.ui.diff.model import Folds
 from siwc_desktop.ui.diff.syntax import Syntax
 
 

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from siwc_desktop.base.locks import locked
-from siwc_desktop.core.catalog.context import with_override
+from siwc_desktop.core.catalog.context_size import with_override
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.compaction.composition import compose
 from siwc_desktop.dsh.compaction.survey import installed_bundle

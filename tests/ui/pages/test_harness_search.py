@@ -4,7 +4,7 @@ from PySide6.QtTest import QTest
 from siwc_desktop.dsh.contract import search_package
 from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.web_search import read_web_search
-from siwc_desktop.ui.kit.text import Label
+from siwc_desktop.ui.kit.labels import Label
 from tests.support.waiting import until
 from tests.support.window import click, dialog, find, open_window, sees, text_of, visible
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QListView
 
 from siwc_desktop.base.locks import locked
 from siwc_desktop.base.places import USAGE_URL
-from siwc_desktop.core.catalog.context import read_size
+from siwc_desktop.core.catalog.context_size import read_size
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.default_model import read_default_model

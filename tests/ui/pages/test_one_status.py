@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from siwc_desktop.diagnostics.harness import HarnessChecks
-from siwc_desktop.dsh.bridge.reports import Part, PartState, PluginReport, save_report
+from siwc_desktop.dsh.bridge.plugin_reports import Part, PartState, PluginReport, save_report
 from siwc_desktop.dsh.compaction.deploy import install
 from siwc_desktop.dsh.compaction.prepare import prepare
 from siwc_desktop.dsh.compaction.survey import take_survey

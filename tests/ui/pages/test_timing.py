@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QScrollArea
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.timing.summary import TimingHistory
-from siwc_desktop.diagnostics.live import probe
+from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.simulator import Fault
 from tests.support.timing import assorted, completed, failed, store, timed_out
 from tests.support.waiting import until

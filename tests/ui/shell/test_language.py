@@ -19,7 +19,7 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage.writer import append
-from siwc_desktop.ui.kit.text import Label
+from siwc_desktop.ui.kit.labels import Label
 from siwc_desktop.ui.pages.registry import PAGES
 from siwc_desktop.ui.shell.demo import BANNER
 from siwc_desktop.ui.shell.language import apply_language

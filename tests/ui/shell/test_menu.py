@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 
 from siwc_desktop import MANUAL
 from siwc_desktop.ui.kit import theme
-from siwc_desktop.ui.manual.document import ManualPage
+from siwc_desktop.ui.manual.markdown import ManualPage
 from siwc_desktop.ui.manual.window import GUIDE, INDEX, first_page, read_page, target_of
 from siwc_desktop.ui.pages.context import Context
 from siwc_desktop.ui.shell.window import Window

@@ -18,16 +18,16 @@ from siwc_desktop.ui.kit.groups import Card, Group
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.account.get_started import Steps
 from siwc_desktop.ui.pages.account.paste import PasteForm
-from siwc_desktop.ui.pages.account.rows import account_row
-from siwc_desktop.ui.pages.account.status import (
+from siwc_desktop.ui.pages.account.plan_card import (
     first_view,
     plan_row,
     revocation_notice,
     sign_in_view,
     update_notice,
 )
-from siwc_desktop.ui.pages.account.steps import Steps
+from siwc_desktop.ui.pages.account.rows import account_row
 from siwc_desktop.ui.pages.account.storage import Storage
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.dsh_connection import Connection

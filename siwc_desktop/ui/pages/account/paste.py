@@ -12,8 +12,8 @@ from siwc_desktop.ui.kit.feedback import announce
 from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import PADDING, ProblemLabel
 from siwc_desktop.ui.kit.inputs import Field
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import hbox, vbox
-from siwc_desktop.ui.kit.text import Label, Style
 
 
 class PasteForm(QWidget):

@@ -9,7 +9,7 @@ from siwc_desktop.core.usage.reports import Failure
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon
-from siwc_desktop.ui.kit.text import Label, Style, ago, shortened
+from siwc_desktop.ui.kit.labels import Label, Style, ago, shortened
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.activity.keyed import KeyedRows
 

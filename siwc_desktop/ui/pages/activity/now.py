@@ -11,8 +11,8 @@ from siwc_desktop.core.usage.live import LiveRequest, Process, Stage
 from siwc_desktop.dsh.restarts import restart_reasons
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon, Pill
+from siwc_desktop.ui.kit.labels import Label, Style, ago, shortened
 from siwc_desktop.ui.kit.layout import hbox, vbox
-from siwc_desktop.ui.kit.text import Label, Style, ago, shortened
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.activity.keyed import KeyedRows
 from siwc_desktop.ui.pages.activity.words import stopwatch

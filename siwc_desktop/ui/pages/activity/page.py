@@ -19,9 +19,9 @@ from siwc_desktop.ui.kit.feedback import Notice, StateView
 from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import Card
 from siwc_desktop.ui.kit.inputs import Switch
+from siwc_desktop.ui.kit.labels import Label, Style, ago
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, Style, ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.activity.failures import FailuresGroup
 from siwc_desktop.ui.pages.activity.now import NowGroup

@@ -13,9 +13,9 @@ from siwc_desktop.core.usage.reports import Overview, Split, Totals, added
 from siwc_desktop.ui.kit.buttons import Choice
 from siwc_desktop.ui.kit.groups import PADDING, Card, Row, ValueRow
 from siwc_desktop.ui.kit.inputs import Segmented
+from siwc_desktop.ui.kit.labels import Label
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, hbox, vbox
 from siwc_desktop.ui.kit.painting import CONTROL_RADIUS, draw_text, fill_rounded, painting, stroke_rounded
-from siwc_desktop.ui.kit.text import Label
 from siwc_desktop.ui.kit.theme import colors, font, mix
 from siwc_desktop.ui.pages.activity.chart import Bar, DailyChart
 from siwc_desktop.ui.pages.activity.series import MOST_SERIES, SWATCH, draw_swatch

@@ -16,8 +16,8 @@ from siwc_desktop.dsh.states import PresetState
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import Card, Group, Row, ValueRow, padded
 from siwc_desktop.ui.kit.indicators import Icon, Pill
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.compaction.bundle import BundleActions, BundleGroup, preset_name
 

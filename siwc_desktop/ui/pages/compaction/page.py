@@ -25,9 +25,9 @@ from siwc_desktop.ui.kit.dialogs import pick_folder, pick_save_path
 from siwc_desktop.ui.kit.feedback import StateView, announce
 from siwc_desktop.ui.kit.focus import disabled, relay
 from siwc_desktop.ui.kit.inputs import Combo
+from siwc_desktop.ui.kit.labels import set_tooltip
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import set_tooltip
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.change import ChangeProgress
 from siwc_desktop.ui.pages.compaction.bundle import BundleActions, confirm_install, confirm_rollback

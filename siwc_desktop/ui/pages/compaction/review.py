@@ -19,9 +19,9 @@ from siwc_desktop.dsh.contract import PATCH
 from siwc_desktop.ui.diff.viewer import DiffViewer
 from siwc_desktop.ui.kit.feedback import announce
 from siwc_desktop.ui.kit.indicators import Icon, Spinner
+from siwc_desktop.ui.kit.labels import Label, Style, plain_tooltip
 from siwc_desktop.ui.kit.layout import clear, hbox, vbox
 from siwc_desktop.ui.kit.painting import CARD_RADIUS, fill_rounded, painting, stroke_rounded
-from siwc_desktop.ui.kit.text import Label, Style, plain_tooltip
 from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog
 from siwc_desktop.ui.kit.groups import Card, Row
 from siwc_desktop.ui.kit.inputs import CheckBox, Combo
+from siwc_desktop.ui.kit.labels import Label, Style, set_tooltip
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, Style, set_tooltip
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.harness.profile import purpose
 from siwc_desktop.ui.pages.plans import fitted, plan_view

@@ -19,9 +19,9 @@ from siwc_desktop.ui.kit.feedback import Notice, Progress, StateView, announce
 from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import Card, Group, Row
 from siwc_desktop.ui.kit.indicators import Icon
+from siwc_desktop.ui.kit.labels import Style
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.change import ChangeProgress

@@ -15,7 +15,7 @@ from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.groups import PADDING, Row
 from siwc_desktop.ui.kit.indicators import Pill
-from siwc_desktop.ui.kit.text import Style
+from siwc_desktop.ui.kit.labels import Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.harness.web_search import SearchRow
 from siwc_desktop.ui.pages.plans import step_view

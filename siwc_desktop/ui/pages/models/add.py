@@ -6,7 +6,7 @@ from siwc_desktop.base.codes import Action, Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.choices import checked_slug
-from siwc_desktop.core.catalog.context import parse_size
+from siwc_desktop.core.catalog.context_size import parse_size
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import Kind
 from siwc_desktop.ui.kit.dialogs import Dialog
@@ -14,9 +14,9 @@ from siwc_desktop.ui.kit.feedback import Notice, announce
 from siwc_desktop.ui.kit.groups import ProblemLabel
 from siwc_desktop.ui.kit.indicators import Spinner
 from siwc_desktop.ui.kit.inputs import Field
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 

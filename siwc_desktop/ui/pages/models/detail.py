@@ -8,8 +8,8 @@ from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.groups import Card, Row, ValueRow
+from siwc_desktop.ui.kit.labels import Label, Style, set_tooltip, shortened
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, vbox
-from siwc_desktop.ui.kit.text import Label, Style, set_tooltip, shortened
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.dsh_connection import Connection

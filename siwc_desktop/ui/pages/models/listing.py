@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Model
+from siwc_desktop.ui.kit.labels import shortened
 from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, stroke_rounded
-from siwc_desktop.ui.kit.text import shortened
 from siwc_desktop.ui.kit.theme import colors, font
 
 _Index = QModelIndex | QPersistentModelIndex

@@ -5,7 +5,7 @@ from PySide6.QtCore import QTimer
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.accounts.status import PlanStatus
-from siwc_desktop.core.catalog.context import context_size
+from siwc_desktop.core.catalog.context_size import context_size
 from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.core.settings import Settings
 from siwc_desktop.ui.kit.buttons import Button, Kind
@@ -13,9 +13,9 @@ from siwc_desktop.ui.kit.feedback import StateView
 from siwc_desktop.ui.kit.groups import Card
 from siwc_desktop.ui.kit.indicators import Pill, Spinner
 from siwc_desktop.ui.kit.inputs import Field
+from siwc_desktop.ui.kit.labels import ago
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import ago
 from siwc_desktop.ui.pages.base import TONES, Page
 from siwc_desktop.ui.pages.dsh_connection import Connection
 from siwc_desktop.ui.pages.models.add import AddDialog

@@ -5,7 +5,7 @@ import asyncio
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.choices import unused_choices
-from siwc_desktop.core.catalog.context import context_size, context_warning
+from siwc_desktop.core.catalog.context_size import context_size, context_warning
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import IconButton
 from siwc_desktop.ui.kit.groups import Row

@@ -5,13 +5,13 @@ import time
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.diagnostics.live import probe
+from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import PADDING, Card, ProblemLabel
 from siwc_desktop.ui.kit.indicators import Spinner
+from siwc_desktop.ui.kit.labels import Label, Style, shortened
 from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, Style, shortened
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 

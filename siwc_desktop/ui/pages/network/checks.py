@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.codes import Action, Code
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import N_, listed, tr, trn
+from siwc_desktop.diagnostics.acceptance import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.diagnostics.doctor import Check, examine
 from siwc_desktop.diagnostics.findings import Finding, Verdict
-from siwc_desktop.diagnostics.live import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.diagnostics.report import write_report
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import confirm, pick_save_path
@@ -20,9 +20,9 @@ from siwc_desktop.ui.kit.feedback import announce
 from siwc_desktop.ui.kit.groups import PADDING, Group, Row
 from siwc_desktop.ui.kit.indicators import Icon, Spinner
 from siwc_desktop.ui.kit.inputs import Combo
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 

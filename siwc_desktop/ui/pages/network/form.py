@@ -11,7 +11,7 @@ from siwc_desktop.core.settings import NetworkSettings, RouteMode
 from siwc_desktop.ui.kit.buttons import Button, Handler, IconButton
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.inputs import Field, Segmented
-from siwc_desktop.ui.kit.text import set_tooltip
+from siwc_desktop.ui.kit.labels import set_tooltip
 from siwc_desktop.ui.kit.theme import Tone
 
 _ROUTES = {

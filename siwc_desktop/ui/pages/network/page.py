@@ -14,9 +14,9 @@ from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import choose, pick_file
 from siwc_desktop.ui.kit.feedback import Notice, Progress, announce
 from siwc_desktop.ui.kit.groups import Card
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.network.checks import AcceptanceGroup, DoctorGroup

@@ -15,8 +15,8 @@ from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.feedback import Progress, announce
 from siwc_desktop.ui.kit.groups import Group, Row, padded
 from siwc_desktop.ui.kit.inputs import Combo
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.network.checks import FindingRow
 

@@ -12,16 +12,16 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.policy.declarations import Setting, resolve
 from siwc_desktop.core.policy.draft import PolicyDraft
+from siwc_desktop.core.policy.formats import Format, read_file, write_file, write_text
 from siwc_desktop.core.policy.rules import Problem, cautions
-from siwc_desktop.core.policy.text import Format, read_file, write_file, write_text
 from siwc_desktop.core.policy.values import to_typed
 from siwc_desktop.ui.kit import dialogs
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Segmented
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.policy.form import Form

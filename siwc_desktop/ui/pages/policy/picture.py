@@ -12,9 +12,9 @@ from siwc_desktop.core.policy.declarations import HEADERS, IDLE, RETRIES, TOTAL,
 from siwc_desktop.core.policy.quantities import DURATIONS
 from siwc_desktop.core.policy.rules import BUDGET_MS, Budget
 from siwc_desktop.ui.kit.groups import Card, padded
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, painting
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
 
 _GAP = 3

@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QTextEdit, QWidget
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import SETTINGS
 from siwc_desktop.core.policy.draft import PolicyDraft
+from siwc_desktop.core.policy.formats import Format, write_text
 from siwc_desktop.core.policy.rules import Problem, entries_of
-from siwc_desktop.core.policy.text import Format, write_text
 from siwc_desktop.ui.kit import groups
 from siwc_desktop.ui.kit.inputs import TextArea
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import vbox
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.policy.form import OnFix
 

@@ -13,9 +13,9 @@ from siwc_desktop.core.timing.record import OK, Record, describe_outcome
 from siwc_desktop.core.timing.summary import STAGES, Stage
 from siwc_desktop.ui.kit.buttons import IconButton
 from siwc_desktop.ui.kit.groups import Group, padded
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, hbox, vbox
 from siwc_desktop.ui.kit.painting import draw_icon, draw_text, fill_rounded, painting, stroke_rounded
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import colors, font
 from siwc_desktop.ui.pages.timing.figures import outcome_name, outcome_tone, stage_color
 

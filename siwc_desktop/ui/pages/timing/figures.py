@@ -14,9 +14,9 @@ from siwc_desktop.core.policy.quantities import DURATIONS
 from siwc_desktop.core.timing.record import CANCELLED, OK, describe_outcome
 from siwc_desktop.core.timing.summary import FIRST_CONTENT, STAGES, Stage, Summary
 from siwc_desktop.ui.kit.groups import PADDING, Card, padded
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import hbox, vbox
 from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, painting
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
 
 # Neighbours differ in lightness as well as hue.

@@ -19,9 +19,9 @@ from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.feedback import StateView
 from siwc_desktop.ui.kit.groups import Group
 from siwc_desktop.ui.kit.inputs import Combo, Switch
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
-from siwc_desktop.ui.kit.text import Label, Style
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.timing.advice import AdviceView, go_button

@@ -14,7 +14,7 @@ from siwc_desktop.core.network.client import Network, locate
 from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.proxies import is_loopback
 from siwc_desktop.core.network.replies import http_time
-from siwc_desktop.core.network.steps import STEP_SECONDS, Step
+from siwc_desktop.core.network.trace import STEP_SECONDS, Step
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.diagnostics.findings import Finding, passed, skipped, warning, worst
 

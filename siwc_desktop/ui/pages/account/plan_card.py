@@ -11,7 +11,7 @@ from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView
 from siwc_desktop.ui.kit.groups import Row
 from siwc_desktop.ui.kit.indicators import Icon
-from siwc_desktop.ui.kit.text import Label, Style, ago
+from siwc_desktop.ui.kit.labels import Label, Style, ago
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.rows import AccountActions
 from siwc_desktop.ui.pages.base import TONES, Page

@@ -7,9 +7,9 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.dsh.bridge.host_types import RETRYABLE_CODES, ModelInfo, describe
 from siwc_desktop.dsh.bridge.pipes import Pipes
 from siwc_desktop.dsh.bridge.protocol import State, SummaryLimits, encode_line
-from siwc_desktop.dsh.bridge.shapes import RETRYABLE_CODES, ModelInfo, describe
 
 
 def describe_models(provider: Provider, models: Sequence[Model]) -> list[ModelInfo]:

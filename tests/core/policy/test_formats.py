@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.policy.formats import Format, read_bytes, read_file, read_text, write_text
 from siwc_desktop.core.policy.rules import entries_of, review
-from siwc_desktop.core.policy.text import Format, read_bytes, read_file, read_text, write_text
 from tests.core.policy.strategies import policies
 
 MEANT = {"responseHeadersTimeoutMs": 180_000, "maxRetries": 1}

@@ -8,17 +8,17 @@ import msgspec
 import pytest
 
 from siwc_desktop.base.locks import locked
-from siwc_desktop.core.timing.log import FILES_KEPT, TimingLog, record_files
 from siwc_desktop.core.timing.record import AttemptTimer
 from siwc_desktop.core.timing.summary import summarize
-from siwc_desktop.diagnostics.live import probe
+from siwc_desktop.core.timing.writer import FILES_KEPT, TimingLog, record_files
+from siwc_desktop.diagnostics.acceptance import probe
 from tests.support.timing import POLICY, completed, store
 from tests.support.waiting import until
 
 WRITER = """
 import asyncio, pathlib, sys
 from siwc_desktop.core.policy.declarations import Policy
-from siwc_desktop.core.timing.log import TimingLog
+from siwc_desktop.core.timing.writer import TimingLog
 from siwc_desktop.core.timing.record import AttemptTimer
 
 async def main():

@@ -5,7 +5,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.yaml import Js, Node
 from siwc_desktop.dsh.contract import SUMMARY_LIMITS
-from siwc_desktop.dsh.host.rows import Layer, Trail
+from siwc_desktop.dsh.host.config_rows import Layer, Trail
 
 
 def accepts_limit(key: str, value: object) -> bool:

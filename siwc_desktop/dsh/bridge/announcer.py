@@ -6,8 +6,8 @@ from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.base.log import logged
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage.live import Host
+from siwc_desktop.dsh.bridge.plugin_reports import PluginReport, save_report
 from siwc_desktop.dsh.bridge.protocol import Report
-from siwc_desktop.dsh.bridge.reports import PluginReport, save_report
 from siwc_desktop.dsh.restarts import KEPT, RELOADED, Restart, app_stamp, stamps
 
 

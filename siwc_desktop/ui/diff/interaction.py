@@ -5,7 +5,7 @@ from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent
 
 from siwc_desktop.base.diff import Side
 from siwc_desktop.ui.diff.canvas import Canvas
-from siwc_desktop.ui.diff.document import Place
+from siwc_desktop.ui.diff.model import Place
 
 _UNFOLD_STEP = 20
 _DRAG_SCROLL_MS = 40

@@ -7,8 +7,8 @@ import pytest
 from PySide6.QtGui import QImage
 
 from siwc_desktop import RESOURCES
+from siwc_desktop.diagnostics.acceptance import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.diagnostics.findings import Verdict
-from siwc_desktop.diagnostics.live import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.simulator import Eof, Pause, Reasoning, Reply, Text, ToolCall, approve, faults
 from tests.support.accounts import sign_in
 from tests.support.waiting import until
