@@ -164,6 +164,8 @@ async def test_every_surface_tells_the_same_of_a_broken_account(
 
     status, accounts = [await asyncio.to_thread(siwc.json, each) for each in ("status", "accounts")]
     assert status["problem"]["code"] == expected.code
+    # Moving the key would be refused while it cannot be read.
+    assert "siwc accounts store" not in status["problem"]["nextStep"] + failure["message"]
     assert [each for each in accounts if each["active"]] == list(filter(None, [status["account"]]))
     assert (active and status["account"]["status"]) == expected.status
     assert status["problem"]["message"] in (await asyncio.to_thread(siwc, "status")).stdout

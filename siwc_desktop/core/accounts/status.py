@@ -65,6 +65,7 @@ _USE = N_("Use your ChatGPT plan")
 _ENDED = N_("Sign-in ended")
 _UNAVAILABLE = N_("Plan not available")
 _LIMIT = N_("Usage limit reached")
+_NONE_ACTIVE = N_("No account is active")
 _USING = N_("Using ChatGPT plan")
 _SIGNED_IN = N_("Signed in with ChatGPT")
 _NO_SIGN_IN = _Row(
@@ -78,7 +79,14 @@ _NO_SIGN_IN = _Row(
 _ROWS = {
     PlanState.UNREADABLE: _Row(Severity.ERROR, None, _UNAVAILABLE, _UNAVAILABLE),
     PlanState.NO_ACCOUNT: _NO_SIGN_IN,
-    PlanState.NOT_SELECTED: _Row(Severity.NEUTRAL, None, _UNAVAILABLE, N_("No account is active")),
+    PlanState.NOT_SELECTED: _Row(
+        Severity.NEUTRAL,
+        None,
+        _UNAVAILABLE,
+        _NONE_ACTIVE,
+        _NONE_ACTIVE,
+        N_("Choose one {at.SELECT_ACCOUNT}."),
+    ),
     PlanState.SIGNED_OUT: _NO_SIGN_IN,
     PlanState.PLAN_OFF: _Row(
         Severity.WARNING,
@@ -114,7 +122,8 @@ _ROWS = {
         Remedy.SIGN_IN,
         _ENDED,
         _ENDED,
-        text=N_("Sign in again. Your accounts and their registrations are kept."),
+        N_("The key to your sign-ins is lost"),
+        N_("Sign in again. Your accounts and their registrations are kept."),
     ),
     PlanState.KEY_UNAVAILABLE: _Row(
         Severity.WARNING, Remedy.CHECK_AGAIN, N_("Signed in, key locked"), _UNAVAILABLE
@@ -181,12 +190,13 @@ class PlanStatus(NamedTuple):
 
     @property
     def text(self) -> str:
-        return tr(_ROWS[self.state].text) or (self.problem.next_step if self.problem else "")
+        return advice(_ROWS[self.state].text) or (self.problem.next_step if self.problem else "")
 
     @property
     def reference(self) -> str:
-        """The problem's code, where its own words are shown."""
-        return self.problem.code if self.problem and not _ROWS[self.state].title else ""
+        """The code to search for, where the fault is on this computer."""
+        local = self.state in (PlanState.UNREADABLE, PlanState.KEY_LOST, PlanState.KEY_UNAVAILABLE)
+        return self.problem.code if self.problem and local else ""
 
     @property
     def can_send(self) -> bool:

@@ -195,12 +195,16 @@ class Vault:
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:
-        key = self._accounts.read().key
+        stored = self._accounts.read()
         try:
             yield
         except SiwcError as error:
-            self._failure = key, error.replace()  # A copy, as the traceback would keep a whole request.
-            raise
+            step = error.next_step
+            if error.code is Code.KEYRING_UNAVAILABLE and stored.has_tokens:  # A key file cannot open those.
+                step = tr("Start the keyring (on Linux, GNOME Keyring or KWallet), then try again.")
+            # A copy is kept, as a traceback would keep a whole request.
+            self._failure = stored.key, error.replace(next_step=step)
+            raise error.replace(next_step=step) from None
         self._failure = None
 
     def _with_kept(self, account_id: str, stored: Accounts, key: Key) -> Accounts:

@@ -39,7 +39,9 @@ def plan_row(page: Page, plan: PlanStatus, actions: AccountActions, connection: 
             buttons = [Button(tr(plan.remedy.value), page.reload, Kind.PRIMARY)]
         case _:
             buttons = [page.manage_usage_button()] if plan.can_send else []
-    if plan.state is PlanState.NOT_CONNECTED and not connection.known:
+    if plan.state is PlanState.NOT_SELECTED:
+        text = tr("Choose one below.")
+    elif plan.state is PlanState.NOT_CONNECTED and not connection.known:
         text = tr("Checking DSH…")
     elif plan.state is PlanState.READY and connection.needs_choice:
         text = tr("In DSH, choose a model under “ChatGPT plan”. This window need not stay open.")
