@@ -51,7 +51,13 @@ class _Preferences(Dialog):
         self.language.set_value(settings.language)
         general = Group()
         general.add(self._looks_row)
-        general.add(Row(tr("Language"), tr("For this window, and for its errors in DSH."), self.language))
+        general.add(
+            Row(
+                tr("Language"),
+                tr("For this window, and for errors in a DSH that has no page."),
+                self.language,
+            )
+        )
 
         events = tr("When the usage limit is reached, a sign-in ends or compaction fails.")
         closing = (
