@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from siwc_desktop.cli import main
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, bundle_package
+from siwc_desktop.dsh.contract import CONTRACT, PATCH, bundle_package
 from siwc_desktop.dsh.host.archives import Package, read_files
 from siwc_desktop.dsh.host.packages import add_package, remove_package
 from siwc_desktop.dsh.plugin.default_model import default_model_bundle
@@ -18,7 +18,7 @@ from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.row_bundles import manifest_of
 from siwc_desktop.dsh.running import runs
 from siwc_desktop.simulator import Fault, Gate, Reply, Text, ToolCall, faults
-from tests.released.samples import VERSION_1
+from tests.released.samples import RELEASE_0_1_0
 from tests.support.commands import environment
 from tests.support.dsh import DshHome
 from tests.support.hosts import MODEL, SdkHost, WebHost, has_left
@@ -36,7 +36,7 @@ def hosts(shared_world):
     dsh.project = dsh.project.rename(dsh.project.with_name(f"project-{CANARY}"))
     older, plugin = DshHome(dsh.path.parent / "older"), plugin_package(current_launcher(home))
     older.variables |= {name: dsh.variables[name] for name in ("HOME", "USERPROFILE")}  # DSH unpacks there.
-    released = read_files(VERSION_1 / "dsh" / "profiles" / "node_modules" / PLUGIN_PACKAGE)
+    released = read_files(RELEASE_0_1_0.plugin)
     add_package(
         home.root, older.profile("sdk"), plugin._replace(files={**released, PATCH: plugin.files[PATCH]})
     )

@@ -24,7 +24,7 @@ from siwc_desktop.dsh.plugin.changes import carry_out, plan_install, plan_uninst
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.states import Operation, PluginState
 from siwc_desktop.dsh.status import profile_status
-from tests.released.samples import VERSION_1
+from tests.released.samples import RELEASE_0_1_0
 from tests.support.dsh import DesktopApp, write_program
 from tests.support.hosts import SdkHost, backend_rows, other_provider_rows
 from tests.support.presets import preset
@@ -152,7 +152,7 @@ def test_our_backend_in_the_homes_patch_is_a_fault_only_where_it_would_run(dsh_h
 def test_the_released_plugin_is_not_said_to_compact_by_itself(dsh_home, home):
     profile = dsh_home.profile("sdk")
     current = plugin_package(current_launcher(home))
-    released = read_files(VERSION_1 / "dsh" / "profiles" / "node_modules" / PLUGIN_PACKAGE)
+    released = read_files(RELEASE_0_1_0.plugin)
     packages.add_package(
         home.root, profile, current._replace(files={**released, PATCH: current.files[PATCH]})
     )

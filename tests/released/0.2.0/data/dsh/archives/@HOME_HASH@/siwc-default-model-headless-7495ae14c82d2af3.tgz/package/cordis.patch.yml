@@ -1,0 +1,9 @@
+[
+  {
+    "id": "agent-default-model",
+    "config": {
+      "provider": "chatgpt-subscription",
+      "model": "sample-1.5-vega"
+    }
+  }
+]

@@ -1,0 +1,4 @@
+- id: web
+  config:
+    searchProvider: chatgpt-subscription
+    fetchProvider: http
