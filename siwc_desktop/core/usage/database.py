@@ -83,7 +83,8 @@ def transaction(path: Path, begin: str = "BEGIN") -> Iterator[sqlite3.Connection
     try:
         # Not `as_uri`, whose form of a Windows network path SQLite refuses.
         address = f"file:{quote(bytes(path), safe='')}?mode=rw"
-        with closing(sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, uri=True)) as connection:
+        connection = sqlite3.connect(address, timeout=BUSY_SECONDS, isolation_level=None, uri=True)
+        with closing(connection):
             connection.execute(begin)
             if _version(connection) > VERSION:
                 raise SiwcError(

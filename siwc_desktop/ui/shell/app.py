@@ -83,8 +83,24 @@ def create_application() -> QApplication:
 
 
 class _EventLoop(qasync.QEventLoop):  # type: ignore[misc]
+    """Works around three faults of qasync 0.28."""
+
     # qasync's version runs due callbacks once more after the loop has stopped, and they then find no loop.
+    # https://github.com/CabbageDevelopment/qasync/issues/176
     run_until_complete = asyncio.BaseEventLoop.run_until_complete
+
+    # qasync's version calls asyncio.iscoroutinefunction, which Python 3.14 deprecates and 3.16 removes.
+    # https://github.com/python/cpython/issues/122858
+    def call_later(self, delay: float, callback: Any, *args: Any, context: Any = None) -> Any:
+        return self._add_callback(asyncio.Handle(callback, args, self, context), delay)
+
+    # Python 3.15 passes these two a `context`, which qasync's do not take. No callback of ours needs it.
+    # https://github.com/python/cpython/issues/140947
+    def _add_reader(self, *args: Any, context: Any = None) -> None:
+        super()._add_reader(*args)
+
+    def _add_writer(self, *args: Any, context: Any = None) -> None:
+        super()._add_writer(*args)
 
 
 def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
