@@ -67,8 +67,6 @@ def siwc() -> None:
 
 
 def main() -> None:
-    # Where rich is installed, httpx would spend 0.1 s on loading a command line of its own.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     for stream in (sys.stdout, sys.stderr):
         # Redirected output would otherwise take the legacy code page on Windows.
         if isinstance(stream, io.TextIOWrapper):

@@ -14,7 +14,7 @@ from contextlib import asynccontextmanager, suppress
 from siwc_desktop.core.accounts.redirect import MAX_PASTED_CHARACTERS
 
 if sys.platform == "win32":
-    import _winapi
+    import ctypes
     import msvcrt
     import stat
 
@@ -69,10 +69,11 @@ class _Redirected(_Input):
 if sys.platform == "win32":
 
     def _readable(descriptor: int) -> bool:
-        with suppress(BrokenPipeError):  # The read then finds the end.
-            if stat.S_ISFIFO(os.fstat(descriptor).st_mode):
-                return bool(_winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0])
-        return True
+        if not stat.S_ISFIFO(os.fstat(descriptor).st_mode):
+            return True
+        pipe, waiting = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor)), ctypes.c_ulong()
+        is_open = ctypes.windll.kernel32.PeekNamedPipe(pipe, None, 0, None, ctypes.byref(waiting), None)
+        return waiting.value > 0 or not is_open  # The read then finds the end.
 
     class _Terminal(_Input):
         """The console cannot be asked whether a line is ready, so keys are read and shown one by one."""

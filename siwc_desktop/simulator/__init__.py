@@ -1,5 +1,6 @@
 """A loopback stand-in for OpenAI. It imports nothing else of ours, so it cannot share a mistake."""
 
+from siwc_desktop.simulator import faults
 from siwc_desktop.simulator.accounts import ACCOUNTS
 from siwc_desktop.simulator.consent import Page, approve, deny
 from siwc_desktop.simulator.faults import Fault

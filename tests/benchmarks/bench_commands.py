@@ -15,8 +15,7 @@ from tests.support.accounts import sign_in_blocking
 from tests.support.commands import environment
 
 SIWC = str(Path(sys.executable).with_name("siwc"))
-# Beside the development tools httpx also loads its own command line, which would flatter us.
-PEER = "import sys; sys.modules['httpx._main'] = None; import httpx"
+PEER = "import httpx"
 # A child inherits its parent's peak, so a small process of its own starts the command.
 PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"

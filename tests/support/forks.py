@@ -7,6 +7,7 @@ environment, and it imports our code itself. The parent runs this file as a scri
 import atexit
 import ctypes
 import gc
+import inspect
 import json
 import os
 import runpy
@@ -39,9 +40,13 @@ def can_fork(env):
 class Fork(subprocess.Popen):
     """Takes Popen's `env`, `encoding` and three pipes."""
 
-    def _execute_child(self, command, *options):
-        env, pipes = options[5], options[9:15]
-        request = json.dumps([command[3:], env, str(Path.cwd())]).encode()
+    # Popen has no public hook. Its arguments are taken by name, so that a change in them fails at once.
+    def _execute_child(self, *arguments):
+        given = inspect.signature(super()._execute_child).bind(*arguments).arguments
+        pipes = [
+            given[name] for name in ("p2cread", "p2cwrite", "c2pread", "c2pwrite", "errread", "errwrite")
+        ]
+        request = json.dumps([given["args"][3:], given["env"], str(Path.cwd())]).encode()
         with _one_at_a_time, _adopting_orphans():
             channel = _parent()[0]
             socket.send_fds(channel, [request], [pipes[0], pipes[3], pipes[5]])

@@ -117,9 +117,11 @@ def dump(value: Any) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
+    # PyYAML has no option for this: https://github.com/yaml/pyyaml/issues/103
     def ignore_aliases(self, data: object) -> bool:
         return True
 
+    # Nor for indenting a list under its key: https://github.com/yaml/pyyaml/issues/234
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, indentless=False)
 

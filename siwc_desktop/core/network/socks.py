@@ -2,6 +2,8 @@
 
 It fails on a reply that arrives in pieces. With a user name, it fails on a proxy that needs no login.
 And it reports a refusal only as an English sentence, which cannot be mapped safely to an error code.
+
+socksio has had the second: https://github.com/sethmlarson/socksio/issues/27. The others have no known report.
 """
 
 from contextlib import suppress

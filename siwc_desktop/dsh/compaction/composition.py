@@ -28,7 +28,8 @@ from siwc_desktop.dsh.host.profiles import Profile
 from siwc_desktop.dsh.host.rows import ConfigRow, Layer, items, walk
 
 if sys.platform == "win32":
-    import _winapi
+    # Python has no public way to make a junction: https://github.com/python/cpython/pull/99548
+    import _winapi  # noqa: PLC2701
 
 # DSH saves the model picked last here, by itself, and the provider may be installed after the review.
 _VOLATILE_MODULES = ("@deepseek-ai/dsh-agent-default-model", PLUGIN_PACKAGE)

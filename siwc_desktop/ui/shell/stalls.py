@@ -29,7 +29,10 @@ def freeze_modules() -> None:
 
 
 async def collect_garbage() -> None:
-    """Replaces Python's collector, which runs on any thread. Freeing a Qt object there can crash."""
+    """Replaces Python's collector, which runs on any thread. Freeing a Qt object there can crash.
+
+    https://github.com/napari/napari/issues/1029 describes the crash.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
