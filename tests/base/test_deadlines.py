@@ -29,9 +29,9 @@ async def main():
         print("timed out")
 
 if sys.argv[2] == "qt":
-    import qasync
     from PySide6.QtCore import QCoreApplication
-    qasync.QEventLoop(QCoreApplication([])).run_until_complete(main())
+    from siwc_desktop.ui.shell.app import create_loop
+    create_loop(QCoreApplication([])).run_until_complete(main())
 else:
     asyncio.run(main())
 """

@@ -88,7 +88,7 @@ def test_a_sound_schema_is_sent_byte_for_byte():
 
 
 @pytest.mark.parametrize(
-    "odd", [b"", b"null", b"true", b"{}", b"[]", b'{"not":' * 5000 + b"{}" + b"}" * 5000]
+    "odd", [b"", b"null", b"true", b"{}", b"[]", b'{"not":' * 500_000 + b"{}" + b"}" * 500_000]
 )
 def test_what_is_no_usable_schema_becomes_any_object(odd):
     assert json.loads(wire_schema(odd)) == an_object()
