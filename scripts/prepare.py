@@ -8,7 +8,9 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-VENV = ROOT / ".venv"
+#: `scripts/test --newest` sets the variable, to have a second environment.
+VENV_NAME = os.environ.get("SCRIPTS_VENV", ".venv")
+VENV = ROOT / VENV_NAME
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 TEST_VERSIONS = ROOT / "tests" / "versions.txt"
@@ -53,10 +55,14 @@ def run(*command, **options):
 
 
 def for_running():
+    _for_qt()
+    _install_project("")
+
+
+def _for_qt():
     if sys.version_info < (3, 11):  # noqa: UP036 (any Python may start this)
         sys.exit("SIWC Desktop needs Python 3.11 or later.")
     install_debian_packages(package for package in QT_PACKAGES if not _debian_has(package))
-    _install_project("")
 
 
 def for_demo():
@@ -67,11 +73,15 @@ def for_demo():
 
 
 def for_testing(**more_programs):
-    for_running()
+    _for_qt()
     programs = {**TEST_PROGRAMS, **more_programs}
     install_debian_packages(package for program, package in programs.items() if not shutil.which(program))
     # The same font on every machine, so that tests of Chinese layout mean the same everywhere.
     install_debian_packages(package for package in ["fonts-noto-cjk"] if not _debian_has(package))
+    for_portable_tests()
+
+
+def for_portable_tests():
     # Warnings fail the tests, so a library's next release could fail them with no change of ours.
     _install_project("[dev]", "--constraint", TEST_VERSIONS)
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
@@ -81,6 +91,31 @@ def for_testing(**more_programs):
 def for_linting():
     # ESLint 9 is the last that runs on Node 18, which Debian 12 has.
     _install_npm_program("eslint", "to check the JavaScript", "eslint@9.39.5", "globals@16.5.0")
+
+
+def newer_python():
+    """The newest Python on PATH or from micromamba, and its minor version. None if .venv's is as new."""
+    own = _minor_version(PYTHON)
+    on_path = (shutil.which(f"python3.{minor}") for minor in range(own + 1, own + 20))
+    versions = {python: _minor_version(python) for python in (*on_path, _conda_python()) if python}
+    newest = max(versions, key=versions.get, default=None)
+    return (newest, versions[newest]) if newest and versions[newest] > own else None
+
+
+def _minor_version(python):
+    """0 for one that does not run, such as pyenv's shim of a version that is not selected."""
+    asked = subprocess.run([python, "-c", "import sys; print(sys.version_info[1])"], capture_output=True)
+    return 0 if asked.returncode else int(asked.stdout)
+
+
+def _conda_python():
+    prefix = VENV / "conda-python"
+    python = prefix / ("python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists() and (micromamba := shutil.which("micromamba")):
+        announce("Installing the newest Python from conda-forge")
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        subprocess.call([micromamba, "create", "--yes", "--quiet", "--prefix", prefix, *channel, "python"])
+    return python if python.exists() else None
 
 
 def install_debian_packages(packages):
@@ -108,7 +143,7 @@ def _debian_has(package):
 def _install_npm_program(program, purpose, *packages):
     if (PROGRAMS / program).exists():
         return
-    announce(f"Installing {program} into .venv, {purpose}")
+    announce(f"Installing {program} into {VENV_NAME}, {purpose}")
     prefix = PROGRAMS if os.name == "nt" else VENV
     run(
         shutil.which("npm") or "npm", "install", "--global", "--loglevel=error", "--prefix", prefix, *packages
@@ -124,9 +159,9 @@ def _install_project(extra, *pip_options):
     if not (PYTHON.exists() and shutil.which("pip", path=PROGRAMS)):
         if subprocess.run([sys.executable, "-c", "import ensurepip"], capture_output=True).returncode:
             install_debian_packages([f"python{sys.version_info[0]}.{sys.version_info[1]}-venv"])
-        announce("Creating a Python environment in .venv")
+        announce(f"Creating a Python environment in {VENV_NAME}")
         run(sys.executable, "-m", "venv", "--clear", VENV)
-    announce(f"Installing SIWC Desktop{extra} and its Python dependencies into .venv")
+    announce(f"Installing SIWC Desktop{extra} and its Python dependencies into {VENV_NAME}")
     run(
         PYTHON,
         "-m",
