@@ -29,6 +29,13 @@ if sys.platform == "win32":  # There, that platform finds no fonts by itself.
     os.environ.setdefault("QT_QPA_FONTDIR", rf"{os.environ['SYSTEMROOT']}\Fonts")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "secret_service" in item.fixturenames:
+            item.add_marker("secret_service")
+
+
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection would scan every module and every collected test.
 

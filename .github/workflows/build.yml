@@ -16,14 +16,24 @@ concurrency:
 
 jobs:
   test:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        # The oldest that is supported, and the newest that is released.
+        python: ["3.11", "3.x"]
+        runner: [ubuntu-24.04, windows-2022, macos-14]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
-      - run: scripts/test
+          python-version: ${{ matrix.python }}
+          check-latest: true
+      - if: runner.os == 'Linux'
+        run: scripts/test
+      - if: runner.os != 'Linux'
+        run: python scripts/test --portable
 
   wheel:
     runs-on: ubuntu-24.04
