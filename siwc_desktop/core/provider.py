@@ -73,16 +73,12 @@ class Provider:
     @staticmethod
     def preload() -> None:
         """Import the slow parts now, so that no click waits for them and no app update takes them away."""
-        import siwc_desktop.core.accounts.refresh
-        import siwc_desktop.core.accounts.revocation
-        import siwc_desktop.core.accounts.signin
-        import siwc_desktop.core.catalog.download
-        import siwc_desktop.core.connectivity
-        import siwc_desktop.core.responses.attachments
-        import siwc_desktop.core.responses.inference
-        import siwc_desktop.core.responses.search.retries
-        import siwc_desktop.core.usage.export
-        import siwc_desktop.core.usage.notices  # noqa: F401
+        from siwc_desktop.core import connectivity  # noqa: F401
+        from siwc_desktop.core.accounts import refresh, revocation, signin  # noqa: F401
+        from siwc_desktop.core.catalog import download  # noqa: F401
+        from siwc_desktop.core.responses import attachments, inference  # noqa: F401
+        from siwc_desktop.core.responses.search import retries  # noqa: F401
+        from siwc_desktop.core.usage import export, notices  # noqa: F401
 
     async def aclose(self) -> None:
         """End running streams, and wait until any token rotation or revocation in flight is saved."""
