@@ -70,6 +70,10 @@ def failures(provider):
     ]
 
 
+def compactions(provider):
+    return provider.open_ledger().today().compactions
+
+
 def holding(home, *texts):
     files = (path for path in home.root.rglob("*") if path.is_file() and path.stat().st_size)
     return [path for path in files if any(text.encode() in path.read_bytes() for text in texts)]
@@ -143,8 +147,9 @@ def test_a_summary_is_a_notice_only_once_the_plugin_gives_it_up(shared_world, ho
         return session.compact().data("compaction/end")[0].get("error")
 
     provider, cut = Provider(shared_world.home), Reply(Text([*sent_first, Drop()]))
-    feed = provider.notices()
+    feed, before = provider.notices(), compactions(provider)
     assert not compact(cut, cut, "Kept.")
+    until_blocking(lambda: compactions(provider) == before + 1)
     assert feed.poll() == []
     service.fail_with(lambda record: faults.region_blocked() if is_summary(record) else None)
     assert "REGION_UNSUPPORTED" in compact()
@@ -155,6 +160,8 @@ def test_a_summary_that_is_sent_again_shows_its_attempt_and_cause(shared_world, 
     session = hosts["web"].session()
     for _ in range(2):
         session.run("Many words. " * 500)
+    provider = Provider(shared_world.home)
+    before = compactions(provider)
     service.script(Reply(Text(["Half", Drop()])), Reply(Pause(until=(gate := Gate())), "Kept."))
     with ThreadPoolExecutor() as pool:
         compacting = pool.submit(session.compact)
@@ -167,13 +174,14 @@ def test_a_summary_that_is_sent_again_shows_its_attempt_and_cause(shared_world, 
         "CONNECTION_LOST",
     )
     assert not compacting.result().data("compaction/end")[0].get("error")
+    until_blocking(lambda: compactions(provider) == before + 1)
 
 
 def test_a_refused_summary_is_a_failure_and_a_notice_and_no_compaction(shared_world, hosts, service):
     provider, session = Provider(shared_world.home), hosts["web"].session()
     for _ in range(2):
         session.run("Many words. " * 500)
-    feed, before = provider.notices(), provider.open_ledger().today().compactions
+    feed, before = provider.notices(), compactions(provider)
     for reply, code in (
         (Reply(ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
         (Reply(Text(["No shorter. " * 5000])), "SIWC_SUMMARY_REJECTED"),
@@ -182,7 +190,7 @@ def test_a_refused_summary_is_a_failure_and_a_notice_and_no_compaction(shared_wo
         session.compact()
         assert until_blocking(feed.poll) == [("compaction-failed", code)]
         until_blocking(lambda code=code: (code, "web", "compaction", 1) in failures(provider))
-    assert provider.open_ledger().today().compactions == before
+    assert compactions(provider) == before
 
 
 def test_a_restart_is_asked_for_only_where_dsh_has_not_loaded_the_change(shared_world, hosts):

@@ -103,10 +103,14 @@ async def test_a_failed_compaction_becomes_a_notice(sample):
         assert [notice.code for notice in feed.poll()] == [sample.read_json(name)["code"]]
 
 
+LATER_DEFAULTS = {"appearance": "system", "recordUsage": True, "notifications": True}
+
+
 def without_later_keys(today, stored):
-    """A key that was added later must be empty when an old file is opened."""
+    """A key that was added later must be empty, or have its default, when an old file is opened."""
     if isinstance(stored, dict):
-        assert not any(today[key] for key in today.keys() - stored.keys())
+        for key in today.keys() - stored.keys():
+            assert (today[key] or None) == LATER_DEFAULTS.get(key)
         return {key: without_later_keys(today[key], value) for key, value in stored.items()}
     if isinstance(stored, list):
         return [without_later_keys(*pair) for pair in zip(today, stored, strict=True)]
