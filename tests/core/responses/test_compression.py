@@ -1,12 +1,8 @@
-import asyncio
 import random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from siwc_desktop.core.responses.transport import compression
-from siwc_desktop.core.responses.transport.compression import Compressor, zstd
+from siwc_desktop.core.responses.transport.compression import compress, zstd
 from siwc_desktop.simulator import Fault, faults
 from siwc_desktop.simulator.limits import Limits
 from tests.core.responses.helpers import ask, failure, request, set_policy, user
@@ -78,28 +74,9 @@ async def test_compression_is_tried_again_once_a_large_plain_body_is_refused(sig
     assert encodings(simulator) == ["zstd", None, None, "zstd"]
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from(["add", "same", "edit", "cut"]), st.integers(1, 200_000)), max_size=5)
-)
-def test_any_series_of_bodies_gives_one_sound_frame_each(changes):
-    async def check():
-        compressor, text = Compressor(), noise(400_000)
-        for change, size in [("same", 0), *changes]:
-            edited = {"add": text + noise(size, size), "edit": f"{text[:size]}!{text[size + 1 :]}"}
-            text = text[:-size] if change == "cut" else edited.get(change, text)
-            content = f'{{"input":["{text}"]}}'.encode()
-            frame = await compressor.compress(content, "a")
-            assert Limits().decode(frame, "zstd") == content
-            assert zstd.get_frame_info(frame).decompressed_size == len(content)
-
-    asyncio.run(check())
-
-
-async def test_a_history_is_compressed_once_within_a_bound(monkeypatch):
-    monkeypatch.setattr(compression, "_KEPT_BYTES", 6 << 20)
-    compressor, history = Compressor(), noise(1_200_000).encode()
-    for name in "abc":
-        await compressor.compress(history + b"]}", name)
-    assert list(compressor._frames) == ["b", "c"]
-    await compressor.compress(history + b",1]}", "c")
-    assert [len(block) < 20 for block in compressor._frames["c"]._blocks] == [False, True]
+@pytest.mark.parametrize("size", [40_000, 600_000, 3_000_000])
+async def test_a_body_of_any_size_gives_one_sound_frame(size):
+    content = noise(size).encode()
+    frame = await compress(content)
+    assert Limits().decode(frame, "zstd") == content
+    assert zstd.get_frame_info(frame).decompressed_size == len(content)

@@ -12,7 +12,7 @@ from siwc_desktop.core.accounts.sessions import Access
 from siwc_desktop.core.api_errors import read_refusal, refusal_error
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import request_id
-from siwc_desktop.core.responses.transport.compression import COMPRESS_FROM_BYTES, Compressor
+from siwc_desktop.core.responses.transport.compression import COMPRESS_FROM_BYTES, compress
 from siwc_desktop.core.responses.transport.exchange import Incoming, Outgoing, Receiver
 
 #: How long the end of the body may follow `response.completed` before the connection is given up.
@@ -29,19 +29,16 @@ class OverHttp:
     def __init__(self, network: Network, url: str) -> None:
         self._network = network
         self._url = url
-        self._compressor = Compressor()
         self._compression_refused = False
 
     async def exchange(self, outgoing: Outgoing, access: Access, receiver: Receiver) -> None:
         content = outgoing.content
-        compress = len(content) >= COMPRESS_FROM_BYTES and not self._compression_refused
-        if compress:
-            conversation = outgoing.affinity if outgoing.is_step else None
-            compressed = await self._compressor.compress(content, conversation)
-            if await self._post(outgoing, access, receiver, compressed):
+        tries_zstd = len(content) >= COMPRESS_FROM_BYTES and not self._compression_refused
+        if tries_zstd:
+            if await self._post(outgoing, access, receiver, await compress(content)):
                 return
             receiver.preparing()
-        await self._post(outgoing, access, receiver, None, after_refusal=compress)
+        await self._post(outgoing, access, receiver, None, after_refusal=tries_zstd)
 
     async def _post(
         self,
