@@ -28,6 +28,8 @@ _MAX_NAME_LENGTH = 100
 _REMEMBERED_ENDINGS = 256
 #: The user caused these, or they are a step of normal work.
 _NO_FAILURES = (Code.PLUGIN_DISPOSED, Code.ACCOUNT_CHANGED, Code.SIGNED_OUT, Code.IMAGE_OFFLOAD_REQUIRED)
+#: Only these can follow a reply that went through. Any other failure belongs to a later attempt.
+_SUMMARY_VERDICTS = (Code.SIWC_SUMMARY_INVALID, Code.SIWC_SUMMARY_REJECTED, Code.SIWC_SUMMARY_TOO_LARGE)
 
 
 def _name(text: str) -> str:
@@ -129,7 +131,7 @@ class Tracker:
     def retry_in(self, session: str | None, purpose: Purpose, seconds: float | None) -> None:
         """Show that the attempt which has just failed is sent again after this pause. None withdraws that."""
         tracked, _ = self._ended.get((session, purpose), (None, None))
-        if tracked is None:
+        if tracked is None or tracked.shown.last_failure == OK:
             return  # It failed before it reached this process.
         if seconds is None:
             self._requests.pop(tracked.shown.id, None)
@@ -152,8 +154,9 @@ class Tracker:
         if code in _NO_FAILURES:
             return
         save_compaction_failure(self._failure_file, self.clock(), code.value)
-        _, last = self._ended.get((session, Purpose.COMPACTION), (None, None))
-        if last and last.outcome == OK:
+        self.retry_in(session, Purpose.COMPACTION, None)
+        _, last = self._ended.pop((session, Purpose.COMPACTION), (None, None))
+        if last and last.outcome == OK and code in _SUMMARY_VERDICTS:
             self._record(last._replace(outcome=code.value))
         elif not (last and last.outcome == code):
             self.note_failure(model, Purpose.COMPACTION, code)

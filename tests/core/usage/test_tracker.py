@@ -277,3 +277,13 @@ async def test_a_refused_summary_is_no_compaction_and_its_notice_outlives_the_br
     await bridge._parts.tracker.aclose()
     assert [notice.code for notice in feed.poll()] == ["SIWC_SUMMARY_TIMEOUT"]
     assert feed.poll() == bridge.notices().poll() == []
+
+
+async def test_a_summary_that_fails_before_it_is_sent_leaves_the_last_one_as_it_was(bridge, simulator):
+    simulator.script(Reply("Summary", usage=Usage(10, 1, 0)))
+    await ask(bridge, request(sessionId="s", purpose="compaction"))
+    bridge.note_retry("s", Purpose.COMPACTION, 30)
+    assert shown(bridge) == []
+    for failures in (1, 2):
+        bridge.note_summary_failure("s", MODEL, Code.IMAGE_UNAVAILABLE)
+        assert await total(bridge) == Totals(1, failures, 1, 10, 0, 1)
