@@ -16,7 +16,7 @@ import siwc_desktop
 from siwc_desktop.cli.main import siwc as siwc_command
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE, PROVIDER_ID
+from siwc_desktop.dsh.contract import CONTRACT, PATCH, PLUGIN_PACKAGE, PROVIDER_ID
 from siwc_desktop.dsh.host.archives import Archives, Package
 from siwc_desktop.dsh.host.manifest_edits import set_listed
 from siwc_desktop.dsh.host.packages import installed
@@ -169,6 +169,15 @@ def test_another_data_folders_plugin_stays_and_another_dsh_homes_goes(siwc, home
     assert f"theirs: {tmp_path / 'other'}" in siwc()
     assert (dsh_home.snapshot(), installed(ours, PLUGIN_PACKAGE)) == (before, None)
     assert installed(theirs, PLUGIN_PACKAGE)
+
+
+def test_a_plugin_whose_data_folder_cannot_be_read_is_not_taken_for_ours(siwc, home, dsh_home, tmp_path):
+    theirs = connect(home._replace(root=tmp_path / "other"), dsh_home, "theirs")
+    (patch := installed(theirs, PLUGIN_PACKAGE).folder / PATCH).unlink()
+    patch.mkdir()
+    before = dsh_home.snapshot()
+    assert "FILE_UNREADABLE" in siwc(expect=1)
+    assert dsh_home.snapshot() == before
 
 
 def test_nothing_changes_while_a_profile_cannot_be_disconnected(siwc, home, dsh_home, simulator):

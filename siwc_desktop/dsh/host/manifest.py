@@ -54,6 +54,10 @@ class Installed:
     def archive_missing(self) -> bool:
         return self.archive is not None and not self.archive.is_file()
 
+    def read(self, name: str) -> bytes:
+        """One file, or nothing if it is missing. Unlike `files`, it raises for one that cannot be read."""
+        return (self.folder and read_limited(self.folder / name, _MAX_BYTES)) or b""
+
     @cached_property
     def files(self) -> dict[str, bytes]:
         with suppress(OSError):  # A copy that cannot be read counts as incomplete, and is replaced.

@@ -101,7 +101,7 @@ class ProfileFiles:
     def _is_copied_bundle(self, name: str) -> bool:
         """A copied or renamed profile has bundles that are named after the original."""
         found = self.installed(name) if _BUNDLE_NAME.fullmatch(name) else None
-        return found is not None and b"SIWC Desktop" in found.files.get("package.json", b"")
+        return found is not None and b"SIWC Desktop" in found.read("package.json")
 
     # Layers
 

@@ -12,7 +12,7 @@ from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.bridge.plugin_reports import PluginReport
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
+from siwc_desktop.dsh.contract import PATCH, PLUGIN_PACKAGE
 from siwc_desktop.dsh.host.archives import Archives
 from siwc_desktop.dsh.host.location import location_file
 from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile, read_profiles
@@ -50,7 +50,7 @@ def plan_leaving(home: Home, environ: Mapping[str, str]) -> Leaving:
             profile = files.profile
             try:
                 plugin = files.installed(PLUGIN_PACKAGE)
-                launcher = recorded_launcher(plugin.files) if plugin else None
+                launcher = recorded_launcher({PATCH: plugin.read(PATCH)}) if plugin else None
                 if launcher and not _uses(launcher, home):
                     leaving.staying.append((profile.name, launcher))
                     leaving.archives += _archives(files)
