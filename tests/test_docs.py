@@ -20,6 +20,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 GUIDE = ROOT / "docs" / "guide"
 MAX_GUIDE_WORDS = 7000
+MAX_DEV_WORDS = 15_000
 #: The page explains these once, so they get no rows of their own.
 COMMON_OPTIONS = ("--json", "--yes")
 ACTIONS = {
@@ -129,6 +130,11 @@ def count_words(text):
     """Table bars and list marks are no words. Two Chinese characters count as one."""
     latin, chinese = re.subn(r"[\u4e00-\u9fff]", " ", text)
     return sum(any(map(str.isalnum, word)) for word in latin.split()) + chinese // 2
+
+
+def test_the_developer_docs_are_short():
+    words = {page.name: count_words(read(page)) for page in (ROOT / "docs" / "dev").glob("*.md")}
+    assert sum(words.values()) <= MAX_DEV_WORDS, words
 
 
 def test_the_guide_is_short():

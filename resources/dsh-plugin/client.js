@@ -46,7 +46,7 @@ window.__ModuleLoader__.load({
       };
     }
 
-    /** Call it during a click. It gives a function that takes the link, or nothing if none came. */
+    /** Call it during a click: a browser blocks a tab that opens later. It gives a function that takes the link, or nothing if none came. */
     function reserveTab() {
       // DSH Desktop gives a new window's address to the system's browser, so it needs that address first.
       if ('dshDesktop' in window) return (link) => link && window.open(link, '_blank', 'noopener,noreferrer');

@@ -170,7 +170,7 @@ class Code(StrEnum):
         "Copy the whole address from the browser's address bar.")
     CALLBACK_INVALID = ("CALLBACK_INVALID",
         "ChatGPT's reply was an error, was incomplete, or named another registration.",
-        "Try again. If it keeps happening, create a new registration: add an account {at.ADD_ACCOUNT}.")
+        "Try again. If it keeps happening, create a new registration {at.ADD_ACCOUNT}.")
     CAPABILITY_UNSUPPORTED = ("CAPABILITY_UNSUPPORTED",
         "The request uses something that a ChatGPT plan does not offer.",
         _TRY_ANOTHER)
@@ -323,7 +323,7 @@ class Code(StrEnum):
         "Check that the file opens without a password, then attach it again.")
     FILE_STORE_UNSAFE = ("FILE_STORE_UNSAFE",
         "A link, an owner or a permission makes the key's file unsafe.",
-        "Correct that, choose another data folder, or use the system keyring.", Action.ACCOUNT)
+        "Correct that, or choose another data folder.", Action.ACCOUNT)
     FILE_TOO_LARGE = ("FILE_TOO_LARGE",
         "[{path}|A file] is larger than the limit[ of {limit:,} bytes].",
         "Check that it is the right file.")
@@ -335,7 +335,7 @@ class Code(StrEnum):
         _CHECK_PERMISSION, Action.ACCOUNT)
     GRANT_REFUSED = ("GRANT_REFUSED",
         "ChatGPT refused to complete the sign-in. Most likely, this account's plan is not eligible.",
-        "Plan use needs Plus or Pro. To try another account, add it {at.ADD_ACCOUNT}.")
+        "Plan use needs Plus or Pro. To try another account, create a new registration {at.ADD_ACCOUNT}.")
     HOST_SILENT = ("HOST_SILENT",
         "{host} did not answer within {seconds} seconds.",
         "Try again, or choose another route {at.NETWORK}.", Action.NETWORK)
@@ -368,7 +368,7 @@ class Code(StrEnum):
         "Unlock it, then try again. Your accounts are unchanged.", Action.ACCOUNT)
     KEYRING_UNAVAILABLE = ("KEYRING_UNAVAILABLE",
         "No system keyring could be reached.",
-        "Start the keyring (on Linux, GNOME Keyring or KWallet). Or keep the key in an owner-only file: choose that {at.KEY_FILE}.", Action.ACCOUNT)
+        "Start the keyring (on Linux, GNOME Keyring or KWallet), then try again.", Action.ACCOUNT)
     KEY_LOST = ("KEY_LOST",
         "The key that unlocks your saved sign-ins is missing, or does not fit them.",
         "Sign in again {at.SIGN_IN}. Your accounts and their registrations are kept.", Action.ACCOUNT)
@@ -533,7 +533,7 @@ class Code(StrEnum):
         "The route may differ from your browser's. Check it {at.NETWORK}.", Action.NETWORK)
     REGISTRATION_REJECTED = ("REGISTRATION_REJECTED",
         "ChatGPT no longer knows this registration of SIWC Desktop.",
-        "Create a new registration: add an account {at.ADD_ACCOUNT}.", Action.ACCOUNT)
+        "Create a new registration {at.ADD_ACCOUNT}.", Action.ACCOUNT)
     REMOTE_REVOCATION_UNCONFIRMED = ("REMOTE_REVOCATION_UNCONFIRMED",
         "The tokens are deleted here, but ChatGPT did not confirm their revocation.",
         "Disconnect the app in ChatGPT: Settings > Security and login > Sign in with ChatGPT.")
@@ -620,7 +620,7 @@ class Code(StrEnum):
         "Try again in a few minutes. Your accounts are unchanged.", Action.NONE, Reaction.RETRY_SERVER)
     SIGN_IN_TIMEOUT = ("SIGN_IN_TIMEOUT",
         "The browser did not return from ChatGPT.",
-        "ChatGPT usually refuses Business, Enterprise and Edu workspaces. Try again, or add another account {at.ADD_ACCOUNT}.", Action.ACCOUNT)
+        "ChatGPT usually refuses Business, Enterprise and Edu workspaces. Try again, or create a new registration for another account {at.ADD_ACCOUNT}.", Action.ACCOUNT)
     SIMULATOR_PORT_UNAVAILABLE = ("SIMULATOR_PORT_UNAVAILABLE",
         "Port {port} cannot be used: {reason}.",
         "Choose another with --port, or leave the option out.")

@@ -35,8 +35,8 @@ class Place(Enum):
     UPDATE = N_("Harness"), "siwc setup --keep-default", False
     DSH_STATUS = N_("Harness"), "siwc dsh status", False
     LOCATE = N_("Harness"), "siwc dsh locate", False
-    DEFAULT_MODEL = N_("Harness"), "siwc dsh default", False
-    SEARCH = N_("Harness"), "siwc dsh search off", False
+    DEFAULT_MODEL = N_("Harness"), "siwc dsh default --profile NAME", False
+    SEARCH = N_("Harness"), "siwc dsh search --profile NAME off", False
     NETWORK = N_("Network"), "siwc network set", False
     CHECKS = N_("Network"), "siwc doctor", False
 

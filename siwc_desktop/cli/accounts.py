@@ -23,7 +23,7 @@ from siwc_desktop.core.provider import Provider
 _DETAILS = {
     PlanState.LIMITED: "usage limit reached",
     PlanState.KEY_LOST: "key lost",
-    PlanState.KEY_UNAVAILABLE: "key locked",
+    PlanState.KEY_UNAVAILABLE: "key unavailable",
 }
 
 
@@ -133,9 +133,10 @@ def _list(as_json: bool) -> None:
         )
     else:
         say("No accounts yet. Run “siwc login”.")
-    if problem := provider.store_problem:
-        say(problem.in_full)
-    if any(provider.account_status(account).limited_at for account in stored.accounts):
+    statuses = [provider.account_status(account) for account in stored.accounts]
+    for text in dict.fromkeys(each.problem.in_full for each in statuses if each.problem and each.reference):
+        say(text)
+    if any(each.limited_at for each in statuses):
         say(f"A limit is shown until that account's next request succeeds. Manage usage: {USAGE_URL}")
     for revocation in stored.revocations:
         if revocation.state is RevocationState.REVOKING:

@@ -47,7 +47,7 @@ class Parts:
     def watch(self) -> Watch:
         from siwc_desktop.base.watch import Watch
 
-        return Watch(self.accounts.read, self.settings.read, self.catalogs.cached, self._store_problem_code)
+        return Watch(self.accounts.read, self.settings.read, self.catalogs.cached, self._key_problem_codes)
 
     @cached_property
     def vault(self) -> Vault:
@@ -117,8 +117,12 @@ class Parts:
         """Known only once something has tried the store."""
         return self.vault.problem if "vault" in vars(self) else None
 
-    def _store_problem_code(self) -> object:
-        return self.store_problem and self.store_problem.code
+    def key_problem(self, account: Account) -> SiwcError | None:
+        return self.vault.problem_of(account) if "vault" in vars(self) else None
+
+    def _key_problem_codes(self) -> object:
+        problems = (self.key_problem(account) for account in self.accounts.read().accounts)
+        return [problem.code for problem in problems if problem]
 
     def new_network(self) -> Network:
         """A client on the saved route, with no connection kept from earlier requests."""

@@ -293,19 +293,21 @@ class Provider:
 
     @property
     def store_problem(self) -> SiwcError | None:
-        """Why this process could not open the saved sign-ins, when it last tried."""
+        """Why this process could not load the key to the saved sign-ins, when it last tried."""
         return self._parts.store_problem
 
     def plan_status(self, *, connected: bool = True) -> PlanStatus:
         """From the files, and from what this process last found of the secret store."""
         try:
             self.current_settings()
-            return plan_status(self.read_accounts(), self.store_problem, connected=connected)
+            stored = self.read_accounts()
+            key_problem = self._parts.key_problem(stored.active) if stored.active else None
+            return plan_status(stored, key_problem, connected=connected)
         except SiwcError as error:
             return PlanStatus(PlanState.UNREADABLE, None, error)
 
     def account_status(self, account: Account) -> PlanStatus:
-        return account_status(account, self.store_problem)
+        return account_status(account, self._parts.key_problem(account))
 
     async def probe_secret_store(self, *, unlock: bool = False, reload: bool = True) -> None:
         """Bring the status up to date. Only `unlock` may show a prompt, and never before there are tokens.

@@ -183,7 +183,7 @@ class Harness:
     def plan_search(self, profile: Profile, on: bool) -> Plan:
         from siwc_desktop.dsh.plugin.changes import plan_search
 
-        return plan_search(_read(profile), on)
+        return plan_search(self._home, _read(profile), on)
 
     @_on_worker
     def apply(self, plan: Plan) -> None:

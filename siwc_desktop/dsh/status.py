@@ -16,7 +16,7 @@ from siwc_desktop.dsh.compaction.survey import running_sites
 from siwc_desktop.dsh.contract import bundle_package
 from siwc_desktop.dsh.host.patch_files import own_uses_of_backend
 from siwc_desktop.dsh.host.process import job_pool
-from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profiles
+from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile, read_profiles
 from siwc_desktop.dsh.host.profiles import Cli, Dsh, Profile
 from siwc_desktop.dsh.plugin.changes import plan_install, provider_id_taken
 from siwc_desktop.dsh.plugin.conflicts import find_conflicts
@@ -175,7 +175,8 @@ def profile_coverage(home: Home, profile: Profile) -> Coverage:
     coverage = read_coverage(profile)
     if not coverage.has(PresetState.AUTOMATIC):
         return coverage
-    return replace(coverage, summaries_off=_parts_off(home, profile).get("summaries"))
+    differs = plugin_status(home, read_profile(profile)).differs
+    return replace(coverage, summaries_off=_parts_off(home, profile).get("summaries"), plugin_differs=differs)
 
 
 def _add_plan(home: Home, status: ProfileStatus, files: ProfileFiles, state: PluginState) -> None:

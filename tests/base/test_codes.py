@@ -12,6 +12,8 @@ from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.base.i18n import LANGUAGES, speaking
 from siwc_desktop.base.places import Place, Reader
 from siwc_desktop.cli.main import siwc
+from siwc_desktop.core.accounts.prompts import recovery
+from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.timing.record import describe_outcome
 from siwc_desktop.ui.pages.registry import PAGES
 from tests.test_translation import PACKAGE, marked, modules, plugin_texts, table_texts
@@ -63,7 +65,7 @@ def test_each_code_that_can_end_a_request_has_words_of_its_own():
 @pytest.mark.parametrize(
     ("code", "step"),
     [
-        (Code.FILE_STORE_UNSAFE, "Correct that, choose another data folder"),
+        (Code.FILE_STORE_UNSAFE, "Correct that, or choose another data folder"),
         (Code.REGISTRATION_REJECTED, "Create a new registration"),
         (Code.CLOUDFLARE_CHALLENGE, "Cloudflare does not trust your IP address"),
         (Code.PROXY_INVALID, "Correct it, or enter a proxy"),
@@ -109,7 +111,14 @@ def test_a_step_is_worded_for_where_it_is_read(monkeypatch, reader, sign_in, pro
 def test_each_place_exists(place):
     page, command, _ = place.value
     assert page in [entry.title for entry in PAGES.values()]
-    assert CliRunner().invoke(siwc, [*command.split()[1:], "--help"]).exit_code == 0
+    shown = CliRunner().invoke(siwc, [*command.split()[1:], "--help"], terminal_width=500)
+    assert shown.exit_code == 0
+    assert set(re.findall(r"(--[\w-]+).*\[required]", shown.output)) <= set(command.split())
+
+
+@pytest.mark.parametrize("code", [code for code in Code if "new registration" in code.next_step])
+def test_a_new_registration_that_is_advised_has_its_button(code):
+    assert recovery(explain(code), Accounts(), None, new=False).offers_new_registration
 
 
 def test_a_detail_is_optional_and_stays_text():

@@ -14,7 +14,7 @@ COUNTS = (5, 200, 20_000)
 
 def run():
     with temporary_world() as world:
-        carry_out(world.home, plan_search(read_profile(world.dsh.profile("sdk")), True))
+        carry_out(world.home, plan_search(world.home, read_profile(world.dsh.profile("sdk")), True))
         with SdkHost(world.dsh) as host:
             times = interleaved(*(partial(search, host, world.simulator, count) for count in COUNTS))
     for count, elapsed in zip(COUNTS, times, strict=True):

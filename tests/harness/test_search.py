@@ -18,7 +18,9 @@ FOUND = Reply(WebSearch("cats", PAGES), Text("Cats purr.", citations={PAGES[5]: 
 
 @pytest.fixture(scope="module")
 def host(shared_world):
-    carry_out(shared_world.home, plan_search(read_profile(shared_world.dsh.profile("web")), True))
+    carry_out(
+        shared_world.home, plan_search(shared_world.home, read_profile(shared_world.dsh.profile("web")), True)
+    )
     with WebHost(shared_world.dsh) as running:
         yield running
 

@@ -1,6 +1,7 @@
 """DSH's card, the pages, the tray, the badges and the commands agree with what a request meets."""
 
 import asyncio
+import re
 import sys
 from contextlib import aclosing
 from functools import partial
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import pytest
 from PySide6.QtWidgets import QSystemTrayIcon
 
+from siwc_desktop.base.errors import explain
 from siwc_desktop.core.accounts.store import SecretStore
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import approve, faults
@@ -57,11 +59,13 @@ CASES = {}
 SIGN_IN = "Continue with ChatGPT"
 ENDED = Expected("SIGN_IN_REQUIRED", "Sign-in ended", "Sign-in ended", "sign-in-required", SIGN_IN)
 LOST = ENDED._replace(code="KEY_LOST")
-LOCKED = Expected("KEYRING_LOCKED", "Plan not available", "Signed in, key locked", "signed-in", "Try again")
+LOCKED = Expected(
+    "KEYRING_LOCKED", "Plan not available", "Signed in, key unavailable", "signed-in", "Try again"
+)
 
 
 def case(expected):
-    return lambda breaks: CASES.setdefault(breaks.__name__, (breaks, expected))
+    return lambda breaks: CASES.setdefault(breaks.__name__, (breaks, expected))[0]
 
 
 @case(Expected("SIGN_IN_REQUIRED", "Not signed in to ChatGPT", button=SIGN_IN))
@@ -72,6 +76,12 @@ async def removed(world):
 @case(Expected("SIGN_IN_REQUIRED", "Not signed in to ChatGPT", "Signed out", "signed-out", SIGN_IN))
 async def signed_out(world):
     await world.provider.sign_out(world.provider.read_accounts().active_id)
+
+
+@case(Expected("SIGN_IN_REQUIRED", "Not signed in to ChatGPT", "Signed out", "signed-out", SIGN_IN))
+async def signed_out_beside_another(world):
+    await sign_in(world.provider, partial(approve, account="pro"), new=True)
+    await signed_out(world)
 
 
 @case(Expected("SIGN_IN_REQUIRED", "No account is active"))
@@ -110,6 +120,12 @@ async def key_file_deleted(world):
 @case(LOST)
 async def key_file_replaced(world):
     world.key_file.write_bytes(bytes(32))
+
+
+@case(LOST)
+async def key_file_replaced_for_two(world):
+    await sign_in(world.provider, partial(approve, account="pro"), new=True)
+    await key_file_replaced(world)
 
 
 @case(LOCKED._replace(code="FILE_STORE_UNSAFE"))
@@ -165,7 +181,9 @@ async def test_every_surface_tells_the_same_of_a_broken_account(
     status, accounts = [await asyncio.to_thread(siwc.json, each) for each in ("status", "accounts")]
     assert status["problem"]["code"] == expected.code
     # Moving the key would be refused while it cannot be read.
-    assert "siwc accounts store" not in status["problem"]["nextStep"] + failure["message"]
+    advice = status["problem"]["nextStep"] + failure["message"] + explain(expected.code).next_step
+    assert not re.search("siwc accounts store|use the system keyring", advice)
+    assert ("your other accounts" in view["notice"]["text"]) == (name == "signed_out_beside_another")
     assert [each for each in accounts if each["active"]] == list(filter(None, [status["account"]]))
     assert (active and status["account"]["status"]) == expected.status
     assert status["problem"]["message"] in (await asyncio.to_thread(siwc, "status")).stdout
@@ -189,6 +207,18 @@ async def test_every_surface_tells_the_same_of_a_broken_account(
                 if each
             )
             assert "Using ChatGPT plan" not in shown
+
+
+@pytest.mark.parametrize("name", [name for name, (_, each) in CASES.items() if each.button == SIGN_IN])
+async def test_the_sign_in_that_is_offered_cures_it(name, signed_in, simulator, request):
+    await CASES[name][0](World(signed_in, simulator, request))
+    async with aclosing(Provider(signed_in.home)) as provider:
+        await sign_in(provider, account_id=provider.read_accounts().active_id)
+    view, failure = await asyncio.to_thread(inside_dsh, signed_in.home)
+    assert (view["label"]["title"], failure) == ("Using ChatGPT plan", None)
+    if name == "key_file_replaced_for_two":
+        accounts = await asyncio.to_thread(Siwc(signed_in.home).json, "accounts")
+        assert [each["status"] for each in accounts] == ["signed-in", "sign-in-required"]
 
 
 async def test_settings_that_stop_every_request_show_too(signed_in, siwc):

@@ -70,6 +70,11 @@ def recovery(error: SiwcError, stored: Accounts, account_id: str | None, *, new:
     pending = account_id is None and stored.pending_client_id is not None
     return Recovery(
         new and not pending,
-        error.code is Code.KEYRING_UNAVAILABLE and FILE_STORE_OFFERED,
-        pending or error.code is Code.REGISTRATION_REJECTED,
+        file_would_help(error, stored),
+        pending or "{at.ADD_ACCOUNT}" in error.code.next_step,
     )
+
+
+def file_would_help(error: SiwcError, stored: Accounts) -> bool:
+    """A new key in a file cannot open the tokens that are saved already."""
+    return error.code is Code.KEYRING_UNAVAILABLE and FILE_STORE_OFFERED and not stored.has_tokens

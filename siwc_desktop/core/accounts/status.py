@@ -21,6 +21,8 @@ class PlanState(Enum):
     #: An account is signed in, and none is active.
     NOT_SELECTED = auto()
     SIGNED_OUT = auto()
+    #: The active account is signed out, and another is signed in.
+    OTHER_SIGNED_IN = auto()
     PLAN_OFF = auto()
     ENDED = auto()
     KEEPS_ENDING = auto()
@@ -56,7 +58,7 @@ class _Row(NamedTuple):
     name: str
     #: Stands alone, also in DSH, which has a sign-in of its own.
     label: str
-    #: Where these two are empty, the problem's words are used.
+    #: Where these two are empty, the problem's words are used. A cause can be too long for a title.
     title: str = ""
     text: str = ""
 
@@ -77,7 +79,9 @@ _NO_SIGN_IN = _Row(
     N_("You need no API key. Requests count towards your plan, and SIWC Desktop charges nothing."),
 )
 _ROWS = {
-    PlanState.UNREADABLE: _Row(Severity.ERROR, None, _UNAVAILABLE, _UNAVAILABLE),
+    PlanState.UNREADABLE: _Row(
+        Severity.ERROR, None, _UNAVAILABLE, _UNAVAILABLE, N_("Your accounts or settings cannot be read")
+    ),
     PlanState.NO_ACCOUNT: _NO_SIGN_IN,
     PlanState.NOT_SELECTED: _Row(
         Severity.NEUTRAL,
@@ -88,6 +92,10 @@ _ROWS = {
         N_("Choose one {at.SELECT_ACCOUNT}."),
     ),
     PlanState.SIGNED_OUT: _NO_SIGN_IN,
+    PlanState.OTHER_SIGNED_IN: _NO_SIGN_IN._replace(
+        title=N_("The active account is signed out"),
+        text=N_("Sign in again, or select one of your other accounts."),
+    ),
     PlanState.PLAN_OFF: _Row(
         Severity.WARNING,
         Remedy.ENABLE_PLAN,
@@ -126,7 +134,11 @@ _ROWS = {
         N_("Sign in again. Your accounts and their registrations are kept."),
     ),
     PlanState.KEY_UNAVAILABLE: _Row(
-        Severity.WARNING, Remedy.CHECK_AGAIN, N_("Signed in, key locked"), _UNAVAILABLE
+        Severity.WARNING,
+        Remedy.CHECK_AGAIN,
+        N_("Signed in, key unavailable"),
+        _UNAVAILABLE,
+        N_("The key to your sign-ins cannot be read"),
     ),
     PlanState.LIMITED: _Row(
         Severity.WARNING,
@@ -190,7 +202,10 @@ class PlanStatus(NamedTuple):
 
     @property
     def text(self) -> str:
-        return advice(_ROWS[self.state].text) or (self.problem.next_step if self.problem else "")
+        row = _ROWS[self.state]
+        if row.text or not self.problem:
+            return advice(row.text)
+        return self.problem.in_full if row.title else self.problem.next_step
 
     @property
     def reference(self) -> str:
@@ -213,8 +228,8 @@ class PlanStatus(NamedTuple):
         return self.account.limit_reached_at if self.account and self.state is PlanState.LIMITED else None
 
 
-def account_status(account: Account, store_problem: SiwcError | None = None) -> PlanStatus:
-    """`store_problem` is why this process could not open the saved sign-ins, when it last tried."""
+def account_status(account: Account, key_problem: SiwcError | None = None) -> PlanStatus:
+    """`key_problem` is why this process could not open this account's tokens, when it last tried."""
     if account.status is Status.SIGNED_OUT:
         return PlanStatus(PlanState.SIGNED_OUT, account, _no_sign_in())
     if account.status is Status.PLAN_DISABLED:
@@ -229,9 +244,9 @@ def account_status(account: Account, store_problem: SiwcError | None = None) -> 
     if account.status is Status.SIGN_IN_REQUIRED:
         cause = tr("This account's sign-in has ended.")
         return PlanStatus(PlanState.ENDED, account, SiwcError(Code.SIGN_IN_REQUIRED, cause))
-    if store_problem:
-        lost = store_problem.code is Code.KEY_LOST
-        return PlanStatus(PlanState.KEY_LOST if lost else PlanState.KEY_UNAVAILABLE, account, store_problem)
+    if key_problem:
+        lost = key_problem.code is Code.KEY_LOST
+        return PlanStatus(PlanState.KEY_LOST if lost else PlanState.KEY_UNAVAILABLE, account, key_problem)
     if account.limit_reached_at is not None:
         # The limit may have reset since, so this says only what is known.
         cause = tr(
@@ -243,21 +258,21 @@ def account_status(account: Account, store_problem: SiwcError | None = None) -> 
 
 
 def plan_status(
-    stored: Accounts, store_problem: SiwcError | None = None, *, connected: bool = True
+    stored: Accounts, key_problem: SiwcError | None = None, *, connected: bool = True
 ) -> PlanStatus:
     """The status of the active account, or of having none."""
     active = stored.active
     if active and active.status is not Status.SIGNED_OUT:
-        status = account_status(active, store_problem)
+        status = account_status(active, key_problem)
         return status if connected or status.problem else PlanStatus(PlanState.NOT_CONNECTED, active)
     if not any(each.status is Status.SIGNED_IN for each in stored.accounts):
         return PlanStatus(PlanState.SIGNED_OUT if active else PlanState.NO_ACCOUNT, active, _no_sign_in())
-    cause, step = (
-        tr("The account that is signed in is not the selected one."),
-        advice("Select it {at.SELECT_ACCOUNT}."),
-    )
-    state = PlanState.SIGNED_OUT if active else PlanState.NOT_SELECTED
-    return PlanStatus(state, active, SiwcError(Code.SIGN_IN_REQUIRED, cause, step))
+    cause = tr("The account that is signed in is not the selected one.")
+    if active:
+        step = advice("Select it {at.SELECT_ACCOUNT}, or sign in to the selected one again.")
+        return PlanStatus(PlanState.OTHER_SIGNED_IN, active, SiwcError(Code.SIGN_IN_REQUIRED, cause, step))
+    step = advice("Select it {at.SELECT_ACCOUNT}.")
+    return PlanStatus(PlanState.NOT_SELECTED, None, SiwcError(Code.SIGN_IN_REQUIRED, cause, step))
 
 
 def usable(stored: Accounts) -> Account:

@@ -15,11 +15,13 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.files import writing
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.base.locks import locked_async
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.accounts.key_files import KeyFiles
 from siwc_desktop.core.accounts.keyring import UNLOCK_SECONDS, KeyHolder, Keyring
-from siwc_desktop.core.accounts.store import Accounts, KeyName, SecretStore
+from siwc_desktop.core.accounts.prompts import file_would_help
+from siwc_desktop.core.accounts.store import Account, Accounts, KeyName, SecretStore
 from siwc_desktop.core.home import Home
 
 #: Unlike a locked keyring, these may be permanent.
@@ -78,23 +80,33 @@ class Vault:
 
     @property
     def problem(self) -> SiwcError | None:
-        """Why the saved sign-ins could not be opened at the last try. A new key makes that void."""
+        """Why the key could not be loaded at the last try. A new key makes that void."""
         if self._failure is None:
             return None
         (key, error), stored = self._failure, self._accounts.read()
         return error if key == stored.key and stored.has_tokens else None
+
+    def problem_of(self, account: Account) -> SiwcError | None:
+        """Also a key that loads and does not fit this account's tokens. It may fit another's."""
+        if (problem := self.problem) or not (account.tokens and self._key and self.is_open):
+            return problem
+        try:
+            self._key.unseal(account.id, account.tokens)
+        except _KeyLostError:
+            return _KeyLostError()
+        return None
 
     async def check(self, *, unlock: bool = True, reload: bool = True) -> None:
         """Raise if saved secrets cannot be opened. It creates nothing, and prompts only with `unlock`."""
         with self._noting_failure():
             if not unlock and (reload or not self.is_open):
                 await self._holders[self.store].require_unlocked()
-            if _secrets(self._accounts.read()):
-                stored, key = await self.open(reload=reload)
-                for owner, sealed in _secrets(stored).items():
-                    key.unseal(owner, sealed)
-            else:
+            if not _secrets(self._accounts.read()):
                 await self._holders[self.store].load("probe")
+                return
+            stored, key = await self.open(reload=reload)
+        for owner, sealed in _secrets(stored).items():
+            key.unseal(owner, sealed)
 
     async def open(self, *, reload: bool = False) -> tuple[Accounts, Key]:
         """The stored accounts and any changes kept in memory, with the key that fits them."""
@@ -149,7 +161,8 @@ class Vault:
             except _KeyLostError:
                 self._key = None  # Nothing new may be sealed with a key that only this process still has.
                 if replace_lost or not _secrets(self._accounts.read()):
-                    await self._change_key(self.store, old=None)
+                    with self._noting_failure():
+                        await self._change_key(self.store, old=None)
 
     async def move_to(self, store: SecretStore) -> None:
         """Seal everything under a new key in `store`, so that a copy of the old key opens nothing."""
@@ -200,8 +213,10 @@ class Vault:
             yield
         except SiwcError as error:
             step = error.next_step
-            if error.code is Code.KEYRING_UNAVAILABLE and stored.has_tokens:  # A key file cannot open those.
-                step = tr("Start the keyring (on Linux, GNOME Keyring or KWallet), then try again.")
+            if file_would_help(error, stored):
+                step = sentences(
+                    step, advice("Or keep the key in an owner-only file: choose that {at.KEY_FILE}.")
+                )
             # A copy is kept, as a traceback would keep a whole request.
             self._failure = stored.key, error.replace(next_step=step)
             raise error.replace(next_step=step) from None

@@ -87,6 +87,8 @@ class Coverage:
     presets: tuple[PresetCoverage, ...]
     #: Why the installed plugin writes no summaries for DSH's backend, though it loads.
     summaries_off: SiwcError | None = None
+    #: Nothing tells whether another version's plugin writes summaries.
+    plugin_differs: bool = False
 
     def has(self, *states: PresetState) -> bool:
         return any(preset.state in states for preset in self.presets)
@@ -125,6 +127,8 @@ class Coverage:
             return note.message
         if self.has(PresetState.NEEDS_PLUGIN):
             return tr("Compaction is automatic once the plugin is installed.")
+        if self.plugin_differs:
+            return tr("Update the plugin, so that compaction works on your plan.")
         if self.has(PresetState.AUTOMATIC, *_OUR_BACKEND):
             return tr("Compaction works on your plan.")
         if self.has(PresetState.UNKNOWN):

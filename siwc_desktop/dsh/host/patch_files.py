@@ -84,7 +84,19 @@ def read_patch_file(path: Path, bundle: str | None = None) -> PatchFile | None:
     root = parse_file(data, path)
     if not isinstance(root.value, list) or not all(isinstance(entry.value, dict) for entry in root.value):
         raise SiwcError(Code.PATCH_NOT_A_LIST, path=path)
+    for rows in (entry.get("insert") for entry in root.value):
+        if rows and rows.value is not None and not _is_list_of_rows(rows):
+            cause = tr(
+                "{path}, line {line}: “insert” does not hold a list of rows, so DSH cannot start.",
+                path=path,
+                line=rows.line,
+            )
+            raise SiwcError(Code.PATCH_NOT_A_LIST, cause, tr("Write each row as a dash and its keys."))
     return PatchFile(path, normalized_text(data), root, bundle)
+
+
+def _is_list_of_rows(node: Node) -> bool:
+    return isinstance(node.value, list) and all(row.value is not None for row in node.value)
 
 
 def own_uses_of_backend(files: list[PatchFile]) -> list[BackendUse]:

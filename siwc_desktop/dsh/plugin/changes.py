@@ -84,8 +84,8 @@ def plan_default(files: ProfileFiles, model: str | None) -> Plan:
     return plan
 
 
-def plan_search(files: ProfileFiles, on: bool) -> Plan:
-    profile, again = files.profile, partial(plan_search, on=on)
+def plan_search(home: Home, files: ProfileFiles, on: bool) -> Plan:
+    profile, again = files.profile, partial(plan_search, home, on=on)
     package, search = search_package(profile.name), read_web_search(files)
     if not on:
         override = search.override_of(False) if search else None
@@ -94,7 +94,10 @@ def plan_search(files: ProfileFiles, on: bool) -> Plan:
     if search is None:
         raise SiwcError(Code.SEARCH_UNSUPPORTED, profile=profile.name)
     _require_plugin(files)
-    plan = _with_search(Plan(Operation.SEARCH_ON, profile, (), again), files)
+    plugin = plugin_status(home, files)
+    # Another version's plugin may not be able to search.
+    update = plan_install(home, files).steps if plugin.works and plugin.differs else ()
+    plan = _with_search(Plan(Operation.SEARCH_ON, profile, update, again), files)
     if plan.steps:
         install_method(files, package)
     return plan

@@ -1,6 +1,6 @@
-"""Connect, for the window and `siwc setup`: suggest, plan, carry out, then test each command that was used.
+"""What Connect suggests and plans, for the window and `siwc setup`. `carry_out_all` runs the result.
 
-A front end only lets the user change the choices, shows the plan for them, and draws the result.
+A front end lets the user change the choices, shows the plan, and self-tests the commands that it used.
 """
 
 from collections.abc import Callable, Iterable, Sequence

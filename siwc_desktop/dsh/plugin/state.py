@@ -60,6 +60,10 @@ class PluginStatus(NamedTuple):
         harmless = {Staleness.PLUGIN_DIFFERS, Staleness.ARCHIVE_MISSING}
         return self.state is not PluginState.NOT_INSTALLED and harmless.issuperset(self.staleness)
 
+    @property
+    def differs(self) -> bool:
+        return Staleness.PLUGIN_DIFFERS in self.staleness
+
     def explain(self, staleness: Staleness) -> str:
         if self.launcher is None:
             return tr(_EXPLANATIONS[staleness])

@@ -40,6 +40,7 @@ class Presence:
         self._notifications: dict[NoticeKind, TaskSlot] = defaultdict(TaskSlot)
         self._notices = self._provider.notices()
         self._settings = Settings()
+        self._hosts: set[str] | None = None
         self._quit_filter = QuitFilter(self._quit)
         self.tray: Tray | None = None
 
@@ -50,9 +51,8 @@ class Presence:
         try:
             for tick in count():
                 self._update()
-                # Nothing announces a lost key or a locked keyring.
                 if tick % _PROBE_TICKS == 0:
-                    self._tasks.start(self._provider.probe_secret_store(), self._window.show_error)
+                    self._probe_key()
                 await asyncio.sleep(_TICK_SECONDS)  # A tray can come and go without a signal.
                 self._read_dsh_if_unknown()
         finally:
@@ -85,6 +85,15 @@ class Presence:
         self._update_tray(tray_state)
         for notice in self._notices.poll():
             self._notify(notice)
+
+    def _probe_key(self) -> None:
+        """Nothing announces a lost key or a locked keyring, and either stops the next DSH that starts.
+
+        A key that loaded is read again only then, as some keyrings confirm each read with the user.
+        """
+        before, self._hosts = self._hosts, {each.id for each in self._provider.running() if each.host}
+        if before is None or self._hosts - before or self._provider.store_problem:
+            self._tasks.start(self._provider.probe_secret_store(), self._window.show_error)
 
     def _read_dsh_if_unknown(self) -> None:
         """Reading runs DSH, so the badges use what the pages have read, and read only what no page has."""

@@ -78,7 +78,7 @@ async def test_a_keyring_that_never_answers_ends_at_the_deadline(secret_service,
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a keyring")
 async def test_with_no_keyring_the_file_is_a_choice_and_never_a_fallback(provider, simulator):
-    with fails("KEYRING_UNAVAILABLE"):
+    with fails("KEYRING_UNAVAILABLE", "owner-only file"):
         await provider.sign_in(pytest.fail)
     assert provider.read_accounts().key is None
 

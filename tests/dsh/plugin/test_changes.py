@@ -160,6 +160,7 @@ def test_the_released_plugin_works_and_is_offered_an_update(dsh_home, home):
     )
     status = profile_status(home, read_profile(profile))
     assert (status.connected, status.plugin.staleness) == (True, ("plugin-differs",))
+    assert profile_coverage(home, profile).summary.startswith("Update the plugin")
     carry_out(home, status.plan)
     assert profile_status(home, read_profile(profile)).state == "ready"
     assert profile_coverage(home, profile).summary == "Compaction works on your plan."

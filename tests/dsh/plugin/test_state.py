@@ -156,6 +156,8 @@ def test_a_rival_in_the_users_own_patch_is_placed(profile):
         ("[]\n- id: a\n", "YAML_INVALID", "line 2"),
         ("- id: @a/b\n", "YAML_INVALID", "line 1"),
         ("# nothing yet\n", "PATCH_NOT_A_LIST", "DSH cannot start"),
+        ("- id: a\n- insert: {id: x, name: y}\n", "PATCH_NOT_A_LIST", "line 2: “insert”"),
+        ("- insert:\n  -\n", "PATCH_NOT_A_LIST", "line 1: “insert”"),
         (f"- id: a\n- id: {PLUGIN_PACKAGE}\n  disabled: true\n", "PLUGIN_OVERRIDDEN", "line 2, switches"),
         (f"- id: {PLUGIN_PACKAGE}\n  config: {{home: x}}\n", "PLUGIN_OVERRIDDEN", "whole config"),
         (f"- insert: [{{id: x, name: {PLUGIN_PACKAGE}}}]\n", "PLUGIN_OVERRIDDEN", "a second time"),

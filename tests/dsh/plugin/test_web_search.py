@@ -51,9 +51,10 @@ def test_it_is_on_only_where_chosen_outlasts_an_update_and_goes_with_the_plugin(
 
     (web.shared_modules / PLUGIN_PACKAGE / "search.js").unlink()
     assert profile_status(home, read_profile(web)).plugin.staleness == ("plugin-differs",)
-    carry_out(home, plan_install(home, read_profile(web)))
+    carry_out(home, plan_search(home, read_profile(web), True))
+    assert (web.shared_modules / PLUGIN_PACKAGE / "search.js").exists()
     assert composed(dsh_home) == {"searchProvider": PROVIDER_ID, "fetchProvider": "http"}
-    assert (read_web_search(read_profile(web)).problem, plan_search(read_profile(web), True).steps) == (
+    assert (read_web_search(read_profile(web)).problem, plan_search(home, read_profile(web), True).steps) == (
         None,
         (),
     )
@@ -70,7 +71,7 @@ def test_it_is_on_only_where_chosen_outlasts_an_update_and_goes_with_the_plugin(
     assert not list(web.shared_modules.glob("siwc*"))
     for profile, code in ((web, "PLUGIN_NOT_INSTALLED"), (minimal, "SEARCH_UNSUPPORTED")):
         with pytest.raises(SiwcError, match=code):
-            plan_search(read_profile(profile), True)
+            plan_search(home, read_profile(profile), True)
 
 
 def test_another_bundles_config_is_kept_and_the_users_own_is_neither_copied_nor_overridden(home, dsh_home):
@@ -82,7 +83,7 @@ def test_another_bundles_config_is_kept_and_the_users_own_is_neither_copied_nor_
     own = f"\ufeff# mine\r\n{choice(searchProvider='mine', fetchProvider='mine')}\r\n".encode()
     web.patch_paths[0].write_bytes(own)
 
-    plan = plan_search(read_profile(web), True)
+    plan = plan_search(home, read_profile(web), True)
     assert f"{web.patch_paths[0]}, line 2, sets up web search" in plan.warnings[0]
     carry_out(home, plan)
     assert web.patch_paths[0].read_bytes() == own
@@ -98,7 +99,7 @@ def test_another_bundles_config_is_kept_and_the_users_own_is_neither_copied_nor_
     assert read_web_search(read_profile(web)).problem.code == "SEARCH_OUTDATED"
     set_listed(web, "theirs", True)
     assert read_web_search(read_profile(web)).origin == "other-bundle"
-    carry_out(home, plan_search(read_profile(web), True))
+    carry_out(home, plan_search(home, read_profile(web), True))
     assert dsh_home.manifest("web")["dsh"]["profile"]["bundles"][-1] == search_package("web")
 
     for patch, state in (
@@ -112,5 +113,5 @@ def test_another_bundles_config_is_kept_and_the_users_own_is_neither_copied_nor_
             state,
             True,
         )
-    assert "overrides this choice" in plan_search(read_profile(web), False).warnings[0]
+    assert "overrides this choice" in plan_search(home, read_profile(web), False).warnings[0]
     assert "chooses this plugin for web search" in plan_uninstall(read_profile(web)).warnings[0]

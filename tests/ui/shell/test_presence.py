@@ -292,3 +292,25 @@ async def test_no_poll_sleeps_on_a_file_that_windows_refuses(signed_in, monkeypa
             windows.setattr(Path, "open", refuse)
             await until(lambda: len(refused) >= 10)
     assert sleeps == []
+
+
+@linux_only
+async def test_a_key_that_loaded_is_read_again_only_once_a_dsh_has_started(signed_in, monkeypatch):
+    monkeypatch.setattr(module, "_PROBE_TICKS", 1)
+    (key,) = (signed_in.home.accounts_folder / "keys").iterdir()
+    probes, probe, looks, look = [], signed_in.probe_secret_store, [], signed_in.running
+
+    async def counted_probe():
+        await probe()
+        probes.append(1)
+
+    monkeypatch.setattr(signed_in, "probe_secret_store", counted_probe)
+    monkeypatch.setattr(signed_in, "running", lambda: looks.append(1) or look())
+    async with running(signed_in) as window:
+        await until(lambda: probes and len(looks) > 3)
+        assert len(probes) == 1
+        moved = key.rename(key.with_name("elsewhere"))
+        signed_in.announce_host(Host("web"))
+        await until(lambda: "Account: Sign-in ended" in badges(window))
+        moved.rename(key)
+        await until(lambda: "Account: Sign-in ended" not in badges(window))

@@ -168,8 +168,10 @@ class Card:
             self._progress = None
         provider = self._provider
         if plan.state is PlanState.UNREADABLE:
-            return view.draw(plan, Accounts(), None, None, None)
-        return view.draw(plan, provider.read_accounts(), provider.store_problem, self._progress, tokens_today)
+            return view.draw(plan, Accounts(), provider.account_status, None, None)
+        return view.draw(
+            plan, provider.read_accounts(), provider.account_status, self._progress, tokens_today
+        )
 
     def _draw_to_compare(self) -> View:
         with speaking("en"):

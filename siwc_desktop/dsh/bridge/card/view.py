@@ -1,5 +1,6 @@
 """Turns the accounts and a sign-in's progress into what DSH's pages draw. No I/O."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,8 +10,8 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.accounts.prompts import Question, SignInStage, plan_notice, recovery
-from siwc_desktop.core.accounts.status import PlanStatus, Remedy, Severity, account_status
-from siwc_desktop.core.accounts.store import Accounts
+from siwc_desktop.core.accounts.status import PlanStatus, Remedy, Severity
+from siwc_desktop.core.accounts.store import Account, Accounts
 from siwc_desktop.dsh.bridge.card.shapes import (
     AcknowledgePlan,
     Action,
@@ -46,7 +47,7 @@ Progress = Underway | Failed | None
 def draw(
     plan: PlanStatus,
     stored: Accounts,
-    store_problem: SiwcError | None,
+    status_of: Callable[[Account], PlanStatus],
     progress: Progress,
     tokens_today: int | None,
 ) -> View:
@@ -54,7 +55,7 @@ def draw(
     label = Row("label", plan.label, buttons=(_manage_usage(),) if plan.can_send else (), tone=plan.severity)
     sections = [Section("", (status,))]
     if stored.accounts:
-        sections.append(_accounts(stored, store_problem, idle=not isinstance(progress, Underway)))
+        sections.append(_accounts(stored, status_of, idle=not isinstance(progress, Underway)))
     sections.append(Section("", (_usage(tokens_today), _window()) if stored.accounts else (_window(),)))
     return View(
         tr("ChatGPT plan"),
@@ -126,10 +127,10 @@ def _failure(action: SignIn, error: SiwcError, stored: Accounts) -> Row:
     )
 
 
-def _accounts(stored: Accounts, store_problem: SiwcError | None, *, idle: bool) -> Section:
+def _accounts(stored: Accounts, status_of: Callable[[Account], PlanStatus], *, idle: bool) -> Section:
     rows = []
     for account in stored.accounts:
-        active, status = account.id == stored.active_id, account_status(account, store_problem)
+        active, status = account.id == stored.active_id, status_of(account)
         buttons: tuple[Button, ...] = ()
         if not active and status.is_signed_in:
             buttons = (Button(tr("Use"), Select(account.id)),)

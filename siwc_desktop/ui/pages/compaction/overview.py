@@ -80,6 +80,8 @@ class CoverageView(QWidget):
         elif headline := _HEADLINES.get(coverage.state):
             note = coverage.fault or coverage.stale_note
             title, text = tr(headline), note.in_full if note else coverage.summary
+        elif coverage.plugin_differs:
+            tone, title, text = Tone.NEUTRAL, tr("The plugin needs an update"), coverage.summary
         else:
             title = tr("Compaction works on your plan")
             text = tr("Long sessions are summarized as they grow. There is nothing to set up.")
@@ -97,7 +99,8 @@ class CoverageView(QWidget):
     def _next_step(self) -> Button | None:
         coverage, actions = self._coverage, self._actions
         needs_plugin = coverage.has(PresetState.NEEDS_PLUGIN, PresetState.BROKEN)
-        if coverage.summaries_off or (coverage.survey.provider_missing and needs_plugin):
+        missing = coverage.survey.provider_missing and needs_plugin
+        if coverage.summaries_off or coverage.plugin_differs or missing:
             return Button(tr("Go to Harness"), partial(actions.go, "harness"), Kind.PRIMARY)
         stale = [each.id for each in coverage.presets if each.state is PresetState.STALE and each.can_bundle]
         if stale and not coverage.fault:
