@@ -13,6 +13,7 @@ from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.usage.entries import Entry, Purpose
+from siwc_desktop.core.usage.ledger import Ledger
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
 from siwc_desktop.core.usage.periods import DAY, HOUR, Period, midnight
 from siwc_desktop.core.usage.writer import append
@@ -130,15 +131,16 @@ async def test_waits_retries_and_a_needed_restart_are_shown_and_the_age_ticks(pa
 
 async def test_the_ledger_is_read_off_the_thread_and_nothing_is_read_out_of_view(page, monkeypatch):
     provider, window, threads, looks = page.provider, page.window(), [], []
-    overview = provider.open_ledger().overview
+    overview = Ledger.overview
     monkeypatch.setattr(
-        provider.open_ledger(), "overview", lambda: threads.append(threading.current_thread()) or overview()
+        Ledger, "overview", lambda ledger: threads.append(threading.current_thread()) or overview(ledger)
     )
     await record(page, used(0, 5))
+    assert threads
     assert threading.main_thread() not in threads
 
     monkeypatch.setattr(provider, "running", lambda: looks.append("live") or [])
-    monkeypatch.setattr("siwc_desktop.core.usage.ledger.Ledger.stamp", lambda _: looks.append("ledger"))
+    monkeypatch.setattr(Ledger, "stamp", lambda _: looks.append("ledger"))
     for leave, come_back in (
         (window.showMinimized, window.showNormal),
         (lambda: window.go("timing"), lambda: window.go("activity")),
