@@ -43,8 +43,7 @@ def account_report(provider: Provider, account: Account) -> dict[str, Any]:
     }
 
 
-def status_text(provider: Provider, account: Account) -> str:
-    status = provider.account_status(account)
+def status_text(account: Account, status: PlanStatus) -> str:
     name = _stored_name(account, status)
     return f"{name}, {_DETAILS[status.state]}" if status.state in _DETAILS else name
 
@@ -123,17 +122,17 @@ def _list(as_json: bool) -> None:
     if as_json:
         print_json([account_report(provider, account) for account in stored.accounts])
         return
+    statuses = [provider.account_status(account) for account in stored.accounts]
     if stored.accounts:
         print_table(
             ("", "ID", "Label", "E-mail", "Status"),
             (
-                ("*" * (a.id == stored.active_id), a.id, a.label, a.email or "", status_text(provider, a))
-                for a in stored.accounts
+                ("*" * (a.id == stored.active_id), a.id, a.label, a.email or "", status_text(a, status))
+                for a, status in zip(stored.accounts, statuses, strict=True)
             ),
         )
     else:
         say("No accounts yet. Run “siwc login”.")
-    statuses = [provider.account_status(account) for account in stored.accounts]
     for text in dict.fromkeys(each.problem.in_full for each in statuses if each.problem and each.reference):
         say(text)
     if any(each.limited_at for each in statuses):

@@ -30,7 +30,7 @@ def command(as_json: bool) -> None:
         )
         return
     if account := stored.active:
-        say(f"Account: {account.label} ({status_text(provider, account)})")
+        say(f"Account: {account.label} ({status_text(account, provider.account_status(account))})")
     if problem:
         say(problem.in_full)
     for process in hosts:

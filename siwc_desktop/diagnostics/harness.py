@@ -16,7 +16,7 @@ from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped,
 from siwc_desktop.dsh.bridge.handshake import shake_hands
 from siwc_desktop.dsh.harness import Harness
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher
-from siwc_desktop.dsh.plugin.plans import about
+from siwc_desktop.dsh.plugin.plans import about, sentence_about
 from siwc_desktop.dsh.plugin.state import require_supported
 from siwc_desktop.dsh.states import PresetState, ProfileState
 from siwc_desktop.dsh.status import DshStatus, ProfileStatus
@@ -98,7 +98,7 @@ class HarnessChecks:
             return Finding.of(about(status.profile, fault))
         if note := coverage.summaries_off or coverage.stale_note:
             return Finding.of(about(status.profile, note), Verdict.WARNING)
-        return passed(_about(status, coverage.summary))
+        return passed(sentence_about(status.profile, coverage.summary))
 
     async def _shake_hands(self, launcher: Launcher) -> Finding:
         try:
@@ -127,13 +127,9 @@ class HarnessChecks:
         )
 
 
-def _about(status: ProfileStatus, sentence: str) -> str:
-    return tr("Profile {profile}: {sentence}", profile=status.profile.name, sentence=sentence)
-
-
 def _parts_off(status: ProfileStatus) -> Finding | None:
     errors = list(status.parts_off.values())
-    lines = "\n".join(_about(status, error.message) for error in errors)
+    lines = "\n".join(sentence_about(status.profile, error.message) for error in errors)
     return warning(Code.PLUGIN_PART_OFF, lines, errors[0].next_step) if errors else None
 
 
@@ -147,14 +143,16 @@ def _plugin_problem(status: ProfileStatus) -> Finding | None:
         case ProfileState.UNREADABLE | ProfileState.BLOCKED if error := status.blocker:
             return Finding.of(about(status.profile, error))
         case ProfileState.STALE if plugin := status.plugin:
-            cause = _about(status, sentences(*map(plugin.explain, plugin.staleness)))
+            cause = sentence_about(status.profile, sentences(*map(plugin.explain, plugin.staleness)))
             if status.connected:
                 return warning(Code.PLUGIN_STALE, cause, advice("It still works. Update it {at.UPDATE}."))
             return Finding.of(SiwcError(Code.PLUGIN_STALE, cause))
         case ProfileState.LINKED:
             return warning(
                 Code.INSTALL_LINKED,
-                _about(status, tr("The plugin is a link to a folder, so its files cannot be checked.")),
+                sentence_about(
+                    status.profile, tr("The plugin is a link to a folder, so its files cannot be checked.")
+                ),
                 advice("See how to replace it {at.DSH_STATUS}."),
             )
     return None

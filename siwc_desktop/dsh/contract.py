@@ -28,7 +28,7 @@ class Contract(msgspec.Struct, frozen=True, rename="camel"):
     handshake_timeout_ms: int
     #: Variables that make glibc give a finished request's memory back. Other systems ignore them.
     allocator: dict[str, str]
-    #: In the data folder: the app's translations, for the errors that the plugin words itself.
+    #: In the data folder: the app's language, for the errors that the plugin words itself.
     language_file: str
     #: Variables that come with a call from DSH's page, for the window and for a first sign-in.
     desktop_environment: tuple[str, ...]

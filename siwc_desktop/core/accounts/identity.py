@@ -91,13 +91,15 @@ def check_fresh(claims: Claims, nonce: str, now: float, server_time: float | Non
     if not hmac.compare_digest(claims.nonce.encode(errors="replace"), nonce.encode()):
         raise IdTokenError(tr("The ID token belongs to another sign-in attempt."))
     if claims.valid_from > now + CLOCK_LEEWAY_SECONDS:
-        raise _clock_wrong(
-            tr("This computer's clock is {seconds:,.0f} seconds behind.", seconds=claims.valid_from - now)
+        raise SiwcError(
+            Code.CLOCK_WRONG,
+            tr("This computer's clock is {seconds:,.0f} seconds behind.", seconds=claims.valid_from - now),
         )
     if claims.expires_at < now - CLOCK_LEEWAY_SECONDS:
         if server_time is not None and server_time < claims.expires_at:
-            raise _clock_wrong(
-                tr("This computer's clock is {seconds:,.0f} seconds ahead.", seconds=now - server_time)
+            raise SiwcError(
+                Code.CLOCK_WRONG,
+                tr("This computer's clock is {seconds:,.0f} seconds ahead.", seconds=now - server_time),
             )
         raise IdTokenError(tr("The ID token has expired."))
 
@@ -109,7 +111,3 @@ def check_subject(claims: Claims, subject: str) -> None:
 
 def _for_another_app() -> IdTokenError:
     return IdTokenError(tr("The ID token was issued to another app."))
-
-
-def _clock_wrong(message: str) -> SiwcError:
-    return SiwcError(Code.CLOCK_WRONG, message)

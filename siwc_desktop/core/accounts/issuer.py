@@ -144,7 +144,7 @@ class Issuer:
         )
         if grant := parse_grant(body, self.clock(), http_time(response.headers.get("date", ""))):
             return grant
-        raise unusable_reply()
+        raise NetworkError(Code.TOKEN_REPLY_INVALID)
 
     async def _send(self, url: str, form: Mapping[str, str] | None = None) -> _Reply:
         method, headers, content = "GET", {"Accept": "application/json"}, None
@@ -181,10 +181,6 @@ async def _with_retries(ask: Callable[[], Awaitable[bool]]) -> bool:
 
 def _may_pass(status: int) -> bool:
     return status >= 500 or status in (408, 429)
-
-
-def unusable_reply() -> NetworkError:
-    return NetworkError(Code.TOKEN_REPLY_INVALID)
 
 
 def _refusal(response: httpx.Response, codes: set[str]) -> SiwcError:

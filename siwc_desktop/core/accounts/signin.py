@@ -17,13 +17,13 @@ from siwc_desktop import APP_NAME
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.deadlines import timeout
 from siwc_desktop.base.document import Document
-from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.waiting import until_done
 from siwc_desktop.core.accounts import identity, redirect
 from siwc_desktop.core.accounts.callback import Listener
 from siwc_desktop.core.accounts.grant import PLAN_SCOPE, Grant
-from siwc_desktop.core.accounts.issuer import RESOURCE, Issuer, unusable_reply
+from siwc_desktop.core.accounts.issuer import RESOURCE, Issuer
 from siwc_desktop.core.accounts.prompts import SignInStage
 from siwc_desktop.core.accounts.sessions import Sessions
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, Status
@@ -127,7 +127,7 @@ class SignIn:
 
     async def _verified(self, grant: Grant, client_id: str) -> identity.Claims:
         if grant.id_token is None or (grant.allows_plan and grant.tokens.access_token is None):
-            raise unusable_reply()
+            raise NetworkError(Code.TOKEN_REPLY_INVALID)
         claims = await self._issuer.claims(grant.id_token, client_id)
         identity.check_fresh(claims, self._nonce, self._issuer.clock(), grant.server_time)
         if known := self._accounts.read().find(_account_id(client_id)):

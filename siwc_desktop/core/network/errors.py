@@ -23,9 +23,7 @@ class UnsentError(NetworkError):
 
 
 def proxy_login_failed(proxy: str, *, offered: bool) -> NetworkError:
-    if offered:
-        return UnsentError(Code.PROXY_AUTH_FAILED, proxy=proxy)
-    return UnsentError(Code.PROXY_AUTH_REQUIRED, proxy=proxy)
+    return UnsentError(Code.PROXY_AUTH_FAILED if offered else Code.PROXY_AUTH_REQUIRED, proxy=proxy)
 
 
 def handshake_failed(host: str, cause: BaseException | None) -> NetworkError:

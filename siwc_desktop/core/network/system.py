@@ -18,7 +18,7 @@ from typing import NamedTuple
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
-from siwc_desktop.core.network import errors, system_formats
+from siwc_desktop.core.network import system_formats
 from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.system_formats import SystemProxy
 
@@ -81,7 +81,7 @@ class SystemSetting:
 def _outcome(source: ProxySource) -> SystemProxy | SiwcError:
     try:
         return source.read()
-    except errors.UnsentError as error:
+    except UnsentError as error:
         return error
     except (OSError, subprocess.TimeoutExpired, SiwcError):  # Its text may hold a password.
         return UnsentError(Code.PROXY_SETTING_UNREADABLE)

@@ -8,7 +8,6 @@ from pathlib import Path
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
-from siwc_desktop.core.network import errors
 from siwc_desktop.core.network.errors import UnsentError
 
 if sys.platform == "win32" or sys.platform == "darwin":
@@ -46,10 +45,10 @@ def _add_authorities(context: ssl.SSLContext, ca_file: str) -> None:
         blocks = (b"\n".join(body.split()).decode() for body in _PEM.findall(data))
         text = "".join(f"{ssl.PEM_HEADER}\n{block}\n{ssl.PEM_FOOTER}\n" for block in blocks)
         context.load_verify_locations(cadata=text or data or b"\0")
-    except errors.UnsentError:
+    except UnsentError:
         raise
     except SiwcError as error:
-        raise errors.UnsentError(Code.CA_FILE_INVALID, error.message, error.next_step) from None
+        raise UnsentError(Code.CA_FILE_INVALID, error.message, error.next_step) from None
     except (ssl.SSLError, ValueError):
         raise UnsentError(Code.CA_FILE_INVALID, path=ca_file) from None
 

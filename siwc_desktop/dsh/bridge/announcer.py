@@ -11,7 +11,7 @@ from siwc_desktop.dsh.bridge.protocol import Report
 from siwc_desktop.dsh.restarts import KEPT, RELOADED, Restart, app_stamp, stamps
 
 
-class Presence:
+class Announcer:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
         self._loaded: dict[str, str] = {}

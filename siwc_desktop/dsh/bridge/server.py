@@ -16,7 +16,7 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.request.conversation import Request, decode_request
 from siwc_desktop.core.responses.search.query import decode_query
 from siwc_desktop.core.usage.entries import Purpose
-from siwc_desktop.dsh.bridge.announcer import Presence
+from siwc_desktop.dsh.bridge.announcer import Announcer
 from siwc_desktop.dsh.bridge.attachments import FileReads
 from siwc_desktop.dsh.bridge.bugs import bug_error, log_bugs
 from siwc_desktop.dsh.bridge.cache import MessageCache
@@ -78,7 +78,7 @@ class Server:
         self._state = StatePublisher(provider, pipes, lambda: self._card.revision())
         self._card: Card = Card(provider, self._state.publish_change, bug_error)
         self._wording = Wording(lambda: provider.current_settings().language, provider.home.root)
-        self._presence = Presence(provider)
+        self._announcer = Announcer(provider)
         self._files = FileReads(pipes)
         self._calls: dict[int, _Running] = {}
         self._loading: asyncio.Task[None] | None = None
@@ -99,7 +99,7 @@ class Server:
             self._wording.follow_app()
         self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, self._state.start(), route)))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
-            self._presence.show()
+            self._announcer.show()
             # DSH may run for days, and an update of the app replaces its files meanwhile.
             self._loading = asyncio.create_task(asyncio.to_thread(self._provider.preload))
         return True
@@ -118,7 +118,7 @@ class Server:
                 self._provider.note_retry(session, purpose, delay_ms and delay_ms / 1000)
             case Report():
                 self._wording.follow_page(message.page)
-                self._presence.hear(message)
+                self._announcer.hear(message)
             case File():
                 self._files.deliver(message.attachment_id, payload)
                 self._pipes.send(encode_line(End(message.id)))
@@ -137,7 +137,7 @@ class Server:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._card.aclose()
-        await self._presence.aclose()
+        await self._announcer.aclose()
 
     def _start(self, call: Call, payload: bytes) -> None:
         credit = asyncio.Semaphore(call.credit)

@@ -40,7 +40,7 @@ def prepare(survey: Survey, presets: Sequence[str] = (), limits: transform.Limit
     skipped = {site.id: refusal for site in candidates if (refusal := obstacle(site))}
     chosen = [site for site in candidates if site.id not in skipped]
     if not chosen:
-        raise next(iter(skipped.values()), _nothing_to_replace(survey.profile))
+        raise next(iter(skipped.values()), SiwcError(Code.COMPACTION_NOTHING_TO_REPAIR, name=survey.profile))
     merged = {**survey.installed_limits, **(limits or {})}
     limits = {key: value for key, value in merged.items() if value != APP_LIMIT}
     return Prepared(_bundle(survey, chosen, limits), tuple(site.id for site in chosen), skipped)
@@ -55,7 +55,7 @@ def obstacle(site: Site) -> SiwcError | None:
     if site.problem:
         return site.problem
     if not _is_candidate(site):
-        return _nothing_to_replace(site.id)
+        return SiwcError(Code.COMPACTION_NOTHING_TO_REPAIR, name=site.id)
     if site.file:
         return SiwcError(Code.COMPACTION_OVERRIDDEN, place=site.source.place(site.row, (label(site.row),)))
     try:
@@ -86,7 +86,3 @@ def _bundle(survey: Survey, sites: list[Site], limits: transform.Limits) -> Bund
         rows.append(row.plain())
     manifest = manifest_text(new_provenance(survey.profile, rows, survey.base.fingerprint))
     return Bundle(manifest.encode(), "".join(original).encode(), "".join(patch).encode())
-
-
-def _nothing_to_replace(name: str) -> SiwcError:
-    return SiwcError(Code.COMPACTION_NOTHING_TO_REPAIR, name=name)

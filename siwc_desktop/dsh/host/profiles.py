@@ -211,7 +211,7 @@ def find_dsh(environ: Mapping[str, str] = os.environ, platform: str = sys.platfo
     )
     paths = [path for path in candidates if path] or list(islice(finder.off_path(), 1))
     if not paths:
-        raise saved.problem if saved.command and saved.problem else _not_found()
+        raise saved.problem if saved.command and saved.problem else SiwcError(Code.DSH_NOT_FOUND)
     cli = _cli(finder, paths[0], home)
     desktop = next(filter(is_desktop_command, paths), None)
     desktop_cli = cli if desktop == cli.path else _cli(finder, desktop, home) if desktop else None
@@ -279,7 +279,3 @@ def _chosen_command(finder: Finder, name: str) -> Path:
         tr("SIWC_DSH names {path}, which is not a program.", path=name),
         tr(Code.ENVIRONMENT_INVALID.next_step),
     )
-
-
-def _not_found() -> SiwcError:
-    return SiwcError(Code.DSH_NOT_FOUND)

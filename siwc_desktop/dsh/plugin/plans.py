@@ -136,5 +136,8 @@ class Changes(NamedTuple):
 
 
 def about(profile: Profile, error: SiwcError) -> SiwcError:
-    message = tr("Profile {profile}: {sentence}", profile=profile.name, sentence=error.message)
-    return error.replace(message=message)
+    return error.replace(message=sentence_about(profile, error.message))
+
+
+def sentence_about(profile: Profile, sentence: str) -> str:
+    return tr("Profile {profile}: {sentence}", profile=profile.name, sentence=sentence)

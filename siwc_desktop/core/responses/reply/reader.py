@@ -105,7 +105,7 @@ class ReplyReader:
     def early_end(self) -> SiwcError:
         """What it means if the stream ends here."""
         began = self._open or self._closed or self._framer.inside_event
-        return SiwcError(Code.STREAM_INTERRUPTED) if began else SiwcError(Code.EMPTY_RESPONSE)
+        return SiwcError(Code.STREAM_INTERRUPTED if began else Code.EMPTY_RESPONSE)
 
     def _handle(self, event: events.Event, data: bytes) -> None:
         match event:
@@ -128,9 +128,7 @@ class ReplyReader:
     def _start(self, index: int, item: events.Item) -> None:
         expected = len(self._open) + len(self._closed)
         if index != expected:
-            raise (
-                SiwcError(Code.OUTPUT_ITEM_MISSING) if index > expected else SiwcError(Code.STREAM_MALFORMED)
-            )
+            raise SiwcError(Code.OUTPUT_ITEM_MISSING if index > expected else Code.STREAM_MALFORMED)
         block_type = block_type_of(item)
         call = ("", "")
         if block_type == "tool-call":

@@ -51,7 +51,7 @@ async def open_window(home: Home, desktop: Mapping[str, str]) -> None:
             # A second launch ends with 0 once it has raised the first one's window.
             if not process.returncode:
                 return
-    raise _not_opened()
+    raise SiwcError(Code.WINDOW_NOT_OPENED)
 
 
 def _start(environment: dict[str, str]) -> subprocess.Popen[bytes]:
@@ -66,7 +66,7 @@ def _start(environment: dict[str, str]) -> subprocess.Popen[bytes]:
             start_new_session=True,
         )
     except OSError:
-        raise _not_opened() from None
+        raise SiwcError(Code.WINDOW_NOT_OPENED) from None
     # asyncio would kill its own subprocess with the bridge, and the window must outlive that.
     threading.Thread(target=process.wait, name="window", daemon=True).start()
     return process
@@ -75,7 +75,3 @@ def _start(environment: dict[str, str]) -> subprocess.Popen[bytes]:
 def _address(home: Home) -> bytes | None:
     """Each window writes a new one when it is up."""
     return read_limited(home.accounts_folder / "window.address", 4096) or None
-
-
-def _not_opened() -> SiwcError:
-    return SiwcError(Code.WINDOW_NOT_OPENED)

@@ -186,10 +186,11 @@ class AcceptanceGroup(Group):
     def refresh(self) -> None:
         provider = self._page.provider
         plan = provider.plan_status()
-        can_send = plan.is_signed_in
-        catalog = provider.cached_catalog() if can_send else None
+        catalog = provider.cached_catalog() if plan.is_signed_in else None
         description = (
-            tr("Real requests on your plan. You are asked before any is sent.") if can_send else plan.cause
+            tr("Real requests on your plan. You are asked before any is sent.")
+            if plan.is_signed_in
+            else plan.cause
         )
         self.description.setText(description)
         models = [(model.slug, model.name) for model in catalog.models] if catalog else []
@@ -200,7 +201,7 @@ class AcceptanceGroup(Group):
         if not self._checking.running:
             for _, button in self._checks.values():
                 button.setText(tr("Run…"))
-                button.setEnabled(can_send)
+                button.setEnabled(plan.is_signed_in)
 
     def _add_check(self, steps: Sequence[LiveStep], title: str, subtitle: str) -> None:
         button = Button(tr("Run…"), partial(self._toggle, steps))

@@ -53,10 +53,9 @@ class TransportGroup(Group):
         self._choice.set_value(saved)
         self._choice_row.subtitle.setText(tr(_DESCRIPTIONS[saved]))
         plan = provider.plan_status()
-        can_send = plan.is_signed_in
-        description = tr("A few small requests each way, on your plan.") if can_send else plan.cause
+        description = tr("A few small requests each way, on your plan.") if plan.is_signed_in else plan.cause
         self._compare_row.subtitle.setText(description)
-        self._button.setEnabled(can_send or self._comparing.running)
+        self._button.setEnabled(plan.is_signed_in or self._comparing.running)
         if self._recommended is saved and self._switch.hasFocus():
             self._choice.setFocus()
         self._switch.setVisible(self._recommended not in (None, saved))
