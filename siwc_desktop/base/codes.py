@@ -735,6 +735,9 @@ class Code(StrEnum):
     WINDOW_NOT_OPENED = ("WINDOW_NOT_OPENED",
         "SIWC Desktop's window did not open.",
         "Start it yourself. To see the cause, run “siwc-desktop” in a terminal.")
+    WORKSPACE_DEACTIVATED = ("WORKSPACE_DEACTIVATED",
+        "This account's ChatGPT workspace has been deactivated.",
+        "Ask your workspace's administrator, or choose another account {at.SELECT_ACCOUNT}.", Action.ACCOUNT)
     YAML_INVALID = ("YAML_INVALID",
         "{file}, line {line}, is not valid YAML: {reason}.",
         "Correct it, save the file as UTF-8, then try again.")

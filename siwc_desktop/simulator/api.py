@@ -8,11 +8,11 @@ from itertools import takewhile
 import msgspec
 
 from siwc_desktop.simulator.accounts import Grant
-from siwc_desktop.simulator.events import BYTES_PER_TOKEN, EventStream, Turn
+from siwc_desktop.simulator.counting import measure
+from siwc_desktop.simulator.events import EventStream, Turn
 from siwc_desktop.simulator.improvising import improvise
 from siwc_desktop.simulator.issuer import Issuer
 from siwc_desktop.simulator.limits import Limits
-from siwc_desktop.simulator.pdfs import file_tokens
 from siwc_desktop.simulator.records import Record
 from siwc_desktop.simulator.script import Failed, Reply
 from siwc_desktop.simulator.seal import Seal
@@ -23,7 +23,6 @@ Responder = Callable[[Record], Reply | str | None]
 
 #: Entries that need a newer client are left out unless `client_version` says otherwise.
 _DEFAULT_CLIENT_VERSION = "0.160.0"
-_IMAGE_TOKENS = 800
 _CACHED_CONVERSATIONS = 256
 
 
@@ -57,11 +56,11 @@ class Api:
         account = grant.registration.account.key
         model = find_model(record.body, self.catalog)
         seal = Seal(account, model["slug"])
-        namespaces = RequestCheck(record.body, model, seal, files=self._limits.files).namespaces
-        read, cached = self._count_input(record, account, cache)
+        namespaces = RequestCheck(record.body, model, seal, self._limits).namespaces
+        read, cached = self._count_input(record, seal, account, cache)
         turn = Turn(record, seal, namespaces, read, cached)
         window = model.get("max_context_window") or model.get("context_window")
-        if window and read > window:
+        if any(limit and read > limit for limit in (window, self._limits.context_tokens)):
             message = "Your input exceeds the context window of this model."
             return EventStream(turn, Reply(Failed("context_length_exceeded", message, "input")))
         return EventStream(turn, self._reply(turn))
@@ -82,11 +81,11 @@ class Api:
             return improvise(turn.record.body, turn.namespaces, self.pace)
         return Reply(reply) if isinstance(reply, str) else reply
 
-    def _count_input(self, record: Record, account: str, cache: str | None) -> tuple[int, int]:
+    def _count_input(self, record: Record, seal: Seal, account: str, cache: str | None) -> tuple[int, int]:
         """All input tokens, and those that start the last request on the same cache."""
         body = record.body
-        parts = [_measure(body.get("instructions", "")), _measure(body.get("tools", []))]
-        parts += map(_measure, body["input"])
+        prompt = body.get("instructions", ""), body.get("tools", []), *body["input"]
+        parts = [measure(part, seal) for part in prompt]
         previous = []
         if cache:
             conversation = (account, body["model"], cache)
@@ -96,19 +95,6 @@ class Api:
                 del self._prefixes[next(iter(self._prefixes))]
         shared = takewhile(lambda pair: pair[0] == pair[1], zip(parts, previous, strict=False))
         return sum(tokens for _, tokens in parts), sum(tokens for (_, tokens), _ in shared)
-
-
-def _measure(part: object) -> tuple[int, int]:
-    """A fingerprint of one part of the prompt, and its estimated tokens."""
-    encoded = msgspec.json.encode(part)
-    tokens = len(encoded) // BYTES_PER_TOKEN
-    content = part.get("content", part.get("output")) if isinstance(part, dict) else None
-    for piece in content if isinstance(content, list) else ():
-        if isinstance(piece, dict) and "image_url" in piece:
-            tokens += _IMAGE_TOKENS - len(piece["image_url"]) // BYTES_PER_TOKEN
-        elif isinstance(piece, dict) and piece.get("type") == "input_file":
-            tokens += file_tokens(piece) - len(piece["file_data"]) // BYTES_PER_TOKEN
-    return hash(encoded), tokens
 
 
 def _version(text: object) -> list[int]:

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import msgspec
 
 from siwc_desktop.simulator import script
+from siwc_desktop.simulator.counting import BYTES_PER_TOKEN
 from siwc_desktop.simulator.records import Record
 from siwc_desktop.simulator.seal import Seal
 from siwc_desktop.simulator.wire import Json, error_body, new_id
 
-BYTES_PER_TOKEN = 4
-_HIDDEN_REASONING_TOKENS = 32
 _WORD = re.compile(r"\s*\S{1,12}|\s+")
 
 #: What the sender acts on: a chunk to write, or something to do to the connection.
@@ -73,6 +72,8 @@ class EventStream:
                     yield from self._message("refusal", script.Text(step.content))
                 case script.Reasoning():
                     yield from self._reasoning(step)
+                case script.ToolCall() if self._request.get("tool_choice") == "none":
+                    pass
                 case script.ToolCall():
                     yield from self._call(step)
                 case script.WebSearch():
@@ -90,7 +91,8 @@ class EventStream:
                     repeated if isinstance(repeated, slice) else slice(None if repeated else 0)
                 ]
                 yield self._event("metadata", response_id=self.id, metadata={"region": "local"})
-                response = self._response("completed", usage=usage, output=output)
+                ends = {} if ending.end_turn is None else {"end_turn": ending.end_turn}
+                response = self._response("completed", usage=usage, output=output, **ends)
                 yield self._event("completed", response=response)
             case script.Failed():
                 nested = error_body(ending.code, ending.message, ending.param, kind=ending.kind)
@@ -101,7 +103,8 @@ class EventStream:
                 yield self._event("failed", response=self._response("failed", error=error))
             case script.Incomplete():
                 details = {"reason": ending.reason}
-                response = self._response("incomplete", incomplete_details=details)
+                usage = self._turn.record.usage = self._usage()
+                response = self._response("incomplete", incomplete_details=details, usage=usage)
                 yield self._event("incomplete", response=response)
             case script.Drop():
                 yield ending
@@ -131,7 +134,7 @@ class EventStream:
     def _reasoning(self, step: script.Reasoning) -> _Played:
         item: Json = {"id": new_id("rs"), "type": "reasoning", "summary": []}
         sealed = step.encrypted and "reasoning.encrypted_content" in self._request.get("include", ())
-        state = {"encrypted_content": self._turn.seal.issue()} if sealed else {}
+        state = {"encrypted_content": self._turn.seal.issue(step.tokens)} if sealed else {}
         # The copy in `added` is partial, so replaying it is refused.
         yield self._added(item | {name: value[:64] for name, value in state.items()})
         wanted = self._request.get("reasoning", {}).get("summary")
@@ -143,7 +146,7 @@ class EventStream:
             yield self._event("reasoning_summary_text.done", **place, text=part["text"])
             yield self._event("reasoning_summary_part.done", **place, part=part)
             item["summary"].append(part)
-        self._reasoning_tokens += _HIDDEN_REASONING_TOKENS
+        self._reasoning_tokens += step.tokens
         yield self._done(item | state)
 
     def _call(self, step: script.ToolCall) -> _Played:
@@ -153,7 +156,7 @@ class EventStream:
             "call_id": new_id("call", 24) if step.call_id is None else step.call_id,
             "name": step.name,
         }
-        if namespace := step.namespace or self._turn.namespaces.get(step.name):
+        if namespace := self._turn.namespaces.get(step.name) if step.namespace is None else step.namespace:
             item["namespace"] = namespace
         content = step.arguments
         if isinstance(content, dict):
@@ -179,14 +182,16 @@ class EventStream:
         self, kind: str, place: Json, content: script.Content, *, send: bool = True
     ) -> Generator[bytes | script.Control, None, str]:
         pieces = _WORD.findall(content) if isinstance(content, str) else content
+        text = ""
         for piece in pieces:
             if not isinstance(piece, str):
                 yield piece
-            elif send:
+                continue
+            text += piece
+            self._visible_bytes += len(piece.encode())
+            if send:
                 padding = random.randbytes(random.randint(1, 8)).hex()
                 yield self._event(f"{kind}.delta", **place, delta=piece, obfuscation=padding)
-        text = "".join(piece for piece in pieces if isinstance(piece, str))
-        self._visible_bytes += len(text.encode())
         return text
 
     def _place(self, item: Json, **indexes: int) -> Json:

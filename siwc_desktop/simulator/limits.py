@@ -1,6 +1,7 @@
-"""What the service takes on each transport. A test may change any of it while the simulator runs."""
+"""What the service takes. A test may change any of it while the simulator runs."""
 
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from siwc_desktop.simulator.wire import RefusedError
@@ -22,6 +23,16 @@ class Limits:
     zstd: bool = True
     #: False refuses every inline file.
     files: bool = True
+    #: One client reports 50.
+    images: int = 500
+    #: A larger body, as it is sent, gets a gateway's 413.
+    body_bytes: int | None = None
+    #: The service may take less than its catalog says.
+    context_tokens: int | None = None
+    #: The names of tools whose schema is refused, whatever it is.
+    refused_tools: Collection[str] = ()
+    #: A request that holds one of these is refused under the usage policies.
+    refused_words: Collection[str] = ()
     #: These four apply to the sockets that are opened afterwards.
     deflate: bool = True
     message_bytes: int = 16 << 20
@@ -31,6 +42,8 @@ class Limits:
 
     def decode(self, data: bytes, encoding: str) -> bytes:
         """A request's body, from exactly one frame with a window of 512 KiB at most."""
+        if self.body_bytes is not None and len(data) > self.body_bytes:
+            raise RefusedError(413, "<html><h1>413 Request Entity Too Large</h1></html>")
         if not encoding:
             if self.plain_body_bytes is not None and len(data) > self.plain_body_bytes:
                 raise RefusedError(503, "upstream connect error or disconnect/reset before headers")

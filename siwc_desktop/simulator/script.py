@@ -1,6 +1,6 @@
 """The vocabulary for scripting a reply. A reply is a list of steps, played in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -36,6 +36,8 @@ class Event:
 class Completed:
     #: Repeat the items in the final `response.output`, which is normally empty. A slice repeats some.
     filled_output: bool | slice = False
+    #: False marks the reply as a progress note, after which the model wants another step.
+    end_turn: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ class Drop:
 
 Control = Pause | Raw | Event | Completed | Failed | Incomplete | Eof | Drop
 #: A string is cut into word-sized deltas. A list gives the deltas, and may interrupt them.
-Content = str | Sequence[str | Control]
+#: An iterator may be endless, as a model that runs away is.
+Content = str | Iterable[str | Control]
 
 
 @dataclass(frozen=True)
@@ -86,16 +89,20 @@ class Refusal:
 
 
 class Reasoning:
-    """A reasoning item with these summary parts, which are sent only if a summary was asked for."""
+    """A reasoning item with these summary parts, which are sent only if a summary was asked for.
 
-    def __init__(self, *summary: Content, encrypted: bool = True) -> None:
+    Its hidden `tokens` count as output, and as input wherever the item is replayed.
+    """
+
+    def __init__(self, *summary: Content, encrypted: bool = True, tokens: int = 32) -> None:
+        self.tokens = tokens
         self.summary = summary
         self.encrypted = encrypted
 
 
 @dataclass(frozen=True)
 class ToolCall:
-    """A call, by default in the namespace in which the request declared the tool."""
+    """A call, by default in the namespace in which the request declared the tool. "" leaves that out."""
 
     name: str
     arguments: Json | Content = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Encrypted reasoning state, which only the same account and model can replay."""
+"""Encrypted reasoning state, which only the same account and model can replay. It holds its token count."""
 
 import base64
 import os
@@ -15,15 +15,15 @@ class Seal:
     def __init__(self, account: str, model: str) -> None:
         self._owner = f"{account}\n{model}".encode()
 
-    def issue(self) -> str:
+    def issue(self, tokens: int) -> str:
         nonce = os.urandom(_NONCE_BYTES)
-        sealed = _CIPHER.encrypt(nonce, bytes(_STATE_BYTES), self._owner)
+        sealed = _CIPHER.encrypt(nonce, tokens.to_bytes(_STATE_BYTES), self._owner)
         return base64.urlsafe_b64encode(nonce + sealed).decode()
 
-    def accepts(self, content: str) -> bool:
+    def tokens_in(self, content: str) -> int | None:
+        """None if it is not this account's and model's, or is damaged."""
         try:
             data = base64.b64decode(content, b"-_", validate=True)
-            _CIPHER.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], self._owner)
+            return int.from_bytes(_CIPHER.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], self._owner))
         except (ValueError, InvalidTag):
-            return False
-        return True
+            return None

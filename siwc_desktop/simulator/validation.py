@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from siwc_desktop.simulator.limits import Limits
 from siwc_desktop.simulator.pdfs import MAX_FILE_BYTES, check_file
 from siwc_desktop.simulator.seal import Seal
 from siwc_desktop.simulator.wire import Json, RefusedError, error_body
@@ -72,6 +73,8 @@ def check_schema(root: Any, tool: str, param: str) -> None:
         raise refused("schema must be a JSON Schema of type object")
     if root.keys() & {"oneOf", "anyOf", "allOf", "enum", "const", "not"}:
         raise refused("schema must not have a combination at the top level")
+    if "properties" not in root:
+        raise refused("object schema missing properties")
     for schema in _subschemas(root):
         kind = schema.get("type")
         if "array" in (kind if isinstance(kind, list) else [kind]) and "items" not in schema:
@@ -112,11 +115,12 @@ def find_model(body: object, catalog: Json) -> Json:
 class RequestCheck:
     """Checks one request on construction, and remembers the namespace of each declared tool."""
 
-    def __init__(self, body: Json, model: Json, seal: Seal, *, files: bool) -> None:
+    def __init__(self, body: Json, model: Json, seal: Seal, limits: Limits) -> None:
         self.namespaces: dict[str, str | None] = {}
         self._model = model
         self._seal = seal
-        self._takes_files = files
+        self._limits = limits
+        self._images = 0
         self._file_bytes = 0
         self._effort: str | None = None
         self._settings(body)
@@ -176,6 +180,9 @@ class RequestCheck:
                 name = _name(tool.get("name"), f"{where}.name")
                 if (name, namespace) in self.namespaces.items():
                     raise _invalid(f"{where}.name", f"Duplicate tool name '{name}'.")
+                if name in self._limits.refused_tools:
+                    message = f"Invalid schema for function '{name}'."
+                    raise _invalid(f"{where}.parameters", message, "invalid_function_parameters")
                 if "parameters" in tool:
                     check_schema(tool["parameters"], name, f"{where}.parameters")
                 self.namespaces[name] = namespace
@@ -228,6 +235,7 @@ class RequestCheck:
 
     def _content(self, content: Any, where: str, *, assistant: bool) -> None:
         if isinstance(content, str):
+            self._screen(content)
             return
         kinds = ("output_text", "refusal") if assistant else ("input_text", "input_image", "input_file")
         for index, part in enumerate(_typed(content, list, where)):
@@ -238,14 +246,21 @@ class RequestCheck:
                     raise _invalid("input", "This model does not take images.", _UNSUPPORTED)
                 if not _IMAGE_URL.fullmatch(_typed(part.get("image_url"), str, where)):
                     raise _invalid(f"{where}.image_url", "Invalid image URL.")
+                self._images += 1
+                if self._images > self._limits.images:
+                    raise _invalid("input", "Exceeded the maximum number of images in a request.", None)
             elif kind == "input_file":
                 self._file(part, f"{where}[{index}]")
             else:
                 field = "refusal" if kind == "refusal" else "text"
-                _typed(part.get(field), str, f"{where}.{field}")
+                self._screen(_typed(part.get(field), str, f"{where}.{field}"))
+
+    def _screen(self, text: str) -> None:
+        if any(words in text for words in self._limits.refused_words):
+            raise _invalid("input", "Your prompt was flagged by our usage policy.", "invalid_prompt")
 
     def _file(self, part: Json, where: str) -> None:
-        if not self._takes_files or "image" not in (self._model.get("input_modalities") or []):
+        if not self._limits.files or "image" not in (self._model.get("input_modalities") or []):
             raise _invalid("input", "Files are not supported.", _UNSUPPORTED)
         self._file_bytes += check_file(part, where)
         if self._file_bytes > MAX_FILE_BYTES:
@@ -257,7 +272,7 @@ class RequestCheck:
         if content is None:
             message = f"Item with id '{item.get('id')}' not found. Items are not persisted."
             raise RefusedError(404, error_body(None, message, "input"))
-        if not self._seal.accepts(_typed(content, str, f"{where}.encrypted_content")):
+        if self._seal.tokens_in(_typed(content, str, f"{where}.encrypted_content")) is None:
             message = "The encrypted content could not be verified."
             raise RefusedError(400, error_body("invalid_encrypted_content", message))
 

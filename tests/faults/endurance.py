@@ -62,7 +62,7 @@ REPLIES = {
     "idle stream": lambda step: [step, Pause()],
     "damaged event": lambda step: [step, Raw(b"data: {\n\n")],
     "unknown tool": lambda step: [step, ToolCall("parallel")],
-    "wrong namespace": lambda step: [step, ToolCall(TOOL, namespace=TOOL)],
+    "wrong namespace": lambda step: [step, ToolCall(TOOL, namespace="other")],
     "bad arguments": lambda step: [step, ToolCall(TOOL, '{"task":')],
     "partial final array": lambda step: [Reasoning("Hm."), step, Completed(slice(1))],
 }

@@ -82,7 +82,7 @@ def test_a_schema_that_is_still_refused_is_named_with_its_server(host, service):
 
 
 def test_an_invalid_call_is_never_run_and_is_retried_twice(host, service, log):
-    slips = [ToolCall("parallel"), ToolCall(RECORD.name, namespace=RECORD.name), ToolCall(RECORD.name, "{")]
+    slips = [ToolCall("parallel"), ToolCall(RECORD.name, namespace="other"), ToolCall(RECORD.name, "{")]
     service.script(*(Reply(RECORD, slip) for slip in slips))
     session = host.session()
     turn = session.run("Record it.")

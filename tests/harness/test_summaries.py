@@ -153,7 +153,7 @@ def test_a_summary_has_the_same_prefix_tools_affinity_and_effort(host, service, 
     ("preset", "summary", "words"),
     [
         ("eager", BROKEN_OFF, "CONTENT_REFUSED"),
-        ("eager", Reply("Half", Incomplete()), "INCOMPLETE"),
+        ("eager", Reply("Half", Incomplete()), "incomplete checkpoint"),
         ("eager", Reply(ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
         ("eager", Reply(SUMMARY, ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
         ("eager", Reply(Reasoning("Only thoughts."), " \n"), "SIWC_SUMMARY_INVALID"),

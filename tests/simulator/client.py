@@ -17,7 +17,7 @@ TOOLS = [
         "type": "namespace",
         "name": "dsh",
         "description": "Tools",
-        "tools": [{"type": "function", "name": "read", "parameters": {"type": "object"}}],
+        "tools": [{"type": "function", "name": "read", "parameters": {"type": "object", "properties": {}}}],
     }
 ]
 

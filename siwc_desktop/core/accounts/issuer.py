@@ -134,7 +134,7 @@ class Issuer:
         try:
             grant = await self.refresh(client_id, refresh_token)
         except DeadGrantError as error:
-            return "refresh_token_invalidated" in error.reasons
+            return "refresh_token_reused" not in error.reasons  # A spent token revokes nothing.
         await self._revoke(client_id, grant.tokens.refresh_token or refresh_token)
         return False
 

@@ -19,6 +19,7 @@ from siwc_desktop.base.text import printable
 from siwc_desktop.core.api_errors.classify import WORKSPACE_LIMIT, code_for
 from siwc_desktop.core.network.replies import edge_refusal, http_time, read_body, request_id
 from siwc_desktop.core.policy.declarations import Policy
+from siwc_desktop.core.policy.quantities import DURATIONS
 
 _ABOUT_A_FIELD = (Code.REQUEST_REFUSED, Code.CAPABILITY_UNSUPPORTED)
 # `param` is the service's text too, so only as much of it is shown as names fields that we send.
@@ -32,6 +33,11 @@ _TOOL_PLACE = re.compile(r"\.tools\[([0-9]{1,6})\]")
 _TOOL_NAME = re.compile(r"for function '([\w-]+)'")
 # This is how DSH names an MCP server's tool.
 _MCP_TOOL = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)")
+_STATED_DELAY = re.compile(
+    r"try again in ((?:[0-9]{1,7}(?:\.[0-9]{1,9})? ?[a-z]{1,12} ?){1,3})", re.IGNORECASE
+)
+_DELAY_PART = re.compile(r"([0-9.]+) ?(ms|milli|[smh])")
+_UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 _MAX_NAME_LENGTH = 200
 MAX_ERROR_BODY_BYTES = 64 << 10
 _MAX_RETRY_AFTER_SECONDS = 7 * 24 * 3600
@@ -81,7 +87,10 @@ class ApiErrorBody:
             fields = mcp.groupdict() if (mcp := _MCP_TOOL.fullmatch(tool)) else {"tool": tool}
         elif (self.code or self.type).endswith(WORKSPACE_LIMIT):
             message = tr("ChatGPT usage limit reached. Your workspace's administrator sets this one.")
-        return SiwcError(code, message, status=status, **fields)
+        error = SiwcError(code, message, status=status, **fields)
+        stated = _STATED_DELAY.search(self.text)
+        parts = _DELAY_PART.findall(stated[1].lower()) if stated else []
+        return _with_delay(error, sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts))
 
     def _tool(self, tools: ToolNames) -> str | None:
         """The tool that the error is about. Only a name from our own request is given."""
@@ -113,11 +122,8 @@ def refusal_error(response: httpx.Response, body: bytes | None, tools: ToolNames
         error = SiwcError(Code.TIMEOUT, deadline=Deadline.ERROR_BODY)
     else:
         error = edge_refusal(response, body) or ApiErrorBody.read(body).error(response.status_code, tools)
-    return error.replace(
-        status=response.status_code,
-        request_id=request_id(response),
-        retry_after_ms=_retry_after_ms(response.headers.get("retry-after", "")),
-    )
+    error = error.replace(status=response.status_code, request_id=request_id(response))
+    return _with_delay(error, _retry_after(response.headers.get("retry-after", "")))
 
 
 def socket_refusal(event: bytes, tools: ToolNames) -> SiwcError:
@@ -128,7 +134,7 @@ def socket_refusal(event: bytes, tools: ToolNames) -> SiwcError:
     headers = (inner.get("headers") if isinstance(inner, dict) else None) or fields.get("headers")
     named = {name.lower(): value for name, value in headers.items()} if isinstance(headers, dict) else {}
     error = ApiErrorBody.read(event).error(status if status in range(400, 600) else None, tools)
-    return error.replace(retry_after_ms=_retry_after_ms(str(named.get("retry-after", ""))))
+    return _with_delay(error, _retry_after(str(named.get("retry-after", ""))))
 
 
 async def _body_if_readable(response: httpx.Response) -> bytes | None:
@@ -140,11 +146,19 @@ async def _body_if_readable(response: httpx.Response) -> bytes | None:
         return None if response.status_code == 401 and error.code is Code.CONNECTION_LOST else b""
 
 
-def _retry_after_ms(value: str) -> int | None:
+def _retry_after(value: str) -> float:
     try:
-        seconds = float(value)
+        return float(value)
     except ValueError:
-        if (moment := http_time(value)) is None:
-            return None
-        seconds = moment - time.time()
-    return round(min(seconds, _MAX_RETRY_AFTER_SECONDS) * 1000) if seconds >= 0.001 else None
+        return (http_time(value) or 0) - time.time()
+
+
+def _with_delay(error: SiwcError, seconds: float) -> SiwcError:
+    """The service has said when to try again, so the next step says so too."""
+    if not seconds >= 0.001:
+        return error
+    seconds = min(seconds, _MAX_RETRY_AFTER_SECONDS)
+    error = error.replace(retry_after_ms=round(seconds * 1000))
+    if seconds < 60 or not error.code.reaction.retries:
+        return error
+    return error.replace(next_step=tr("Try again in {delay}.", delay=DURATIONS.about(seconds * 1000)))

@@ -7,9 +7,8 @@ from siwc_desktop.base.codes import Code
 WORKSPACE_LIMIT = "workplace_individual_usage_limit_exceeded"
 
 _PLAN_PREFIX = re.compile(r"^subscription_sharing_(?:v2_)?")
+_LIMIT = re.compile(r"budget_.+|(?:.+_)?(?:spend|spending|usage)(?:_.+)?_limit_exceeded")
 _BY_CODE = {
-    "usage_limit_exceeded": Code.USAGE_LIMIT_REACHED,
-    WORKSPACE_LIMIT: Code.USAGE_LIMIT_REACHED,
     "usage_limit_reached": Code.USAGE_LIMIT_REACHED,
     "insufficient_quota": Code.USAGE_LIMIT_REACHED,
     "credit_balance_exhausted": Code.USAGE_LIMIT_REACHED,
@@ -36,6 +35,8 @@ _BY_CODE = {
     "context_length_exceeded": Code.CONTEXT_WINDOW_EXCEEDED,
     "invalid_encrypted_content": Code.REPLAY_REFUSED,
     "invalid_prompt": Code.CONTENT_REFUSED,
+    "inference_hook_denied": Code.CONTENT_REFUSED,
+    "deactivated_workspace": Code.WORKSPACE_DEACTIVATED,
 }
 # These codes say little, so a known phrase in the message wins over them.
 _BY_GENERIC_CODE = {
@@ -56,6 +57,8 @@ _BY_PHRASES = {
     ("exceeds the context window",): Code.CONTEXT_WINDOW_EXCEEDED,
     ("item with id", "not found"): Code.REPLAY_REFUSED,
     ("provided without its required",): Code.REPLAY_REFUSED,
+    ("encrypted content", "could not be"): Code.REPLAY_REFUSED,
+    ("maximum number of images",): Code.IMAGE_REFUSED,
 }
 _BY_STATUS = {
     400: Code.REQUEST_REFUSED,
@@ -66,6 +69,7 @@ _BY_STATUS = {
     429: Code.RATE_LIMIT,
 }
 _TEMPORARY_WORDS = {"timeout", "unavailable", "overloaded"}
+_MAX_CODE_LENGTH = 200
 
 
 def code_for(code: str, kind: str, text: str, status: int | None) -> Code:
@@ -73,6 +77,10 @@ def code_for(code: str, kind: str, text: str, status: int | None) -> Code:
     code, kind = (_PLAN_PREFIX.sub("", each) for each in (code or kind, kind))
     if known := _BY_CODE.get(code) or _BY_CODE.get(kind):
         return known
+    if _LIMIT.fullmatch(code[:_MAX_CODE_LENGTH]) or _LIMIT.fullmatch(kind[:_MAX_CODE_LENGTH]):
+        return Code.USAGE_LIMIT_REACHED
+    if "access_program" in code:
+        return Code.ACCESS_DENIED
     text = text.lower()
     for phrases, meant in _BY_PHRASES.items():
         if all(phrase in text for phrase in phrases):
@@ -81,7 +89,7 @@ def code_for(code: str, kind: str, text: str, status: int | None) -> Code:
         return _BY_GENERIC_CODE[code]
     words = code.split("_")
     may_pass = not _TEMPORARY_WORDS.isdisjoint(words) if status is None else status >= 500 or status == 408
-    if may_pass:
+    if may_pass or "capacity" in words:
         return Code.SERVICE_UNAVAILABLE
     if "policy" in words:
         return Code.CONTENT_REFUSED

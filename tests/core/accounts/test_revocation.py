@@ -64,11 +64,15 @@ async def test_after_a_restored_backup_a_spent_token_confirms_nothing(provider, 
     assert await provider._parts.download_catalog(newer)
 
 
-@pytest.mark.parametrize(
-    "fault", [faults.cloudflare(), faults.oauth_error("invalid_grant", "refresh_token_expired")]
-)
-async def test_a_revocation_that_cannot_be_checked_is_unconfirmed(provider, account, simulator, fault):
-    simulator.fail("refresh", fault, times=None)
+@pytest.mark.parametrize("reason", [None, "refresh_token_expired"])
+async def test_any_dead_grant_but_a_spent_one_confirms(provider, account, simulator, reason):
+    simulator.fail("refresh", faults.oauth_error("invalid_grant", reason))
+    await provider.sign_out(account.id)
+    assert state_after_restart(provider) == [RevocationState.CONFIRMED]
+
+
+async def test_a_revocation_that_cannot_be_checked_is_unconfirmed(provider, account, simulator):
+    simulator.fail("refresh", faults.cloudflare(), times=None)
     with fails("REMOTE_REVOCATION_UNCONFIRMED"):
         await provider.sign_out(account.id)
     assert len(simulator.requests("revoke")) == 1

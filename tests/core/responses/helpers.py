@@ -15,7 +15,7 @@ from siwc_desktop.core.responses.request.conversation import decode_request
 from siwc_desktop.core.responses.request.replay import Replay, origin_of
 
 MODEL = "sample-1.5-vega"
-READ = {"name": "read", "description": "Reads a file.", "parameters": {"type": "object"}}
+READ = {"name": "read", "description": "Reads a file.", "parameters": {"type": "object", "properties": {}}}
 VEGA = Model(
     MODEL,
     "Vega",

@@ -60,6 +60,13 @@ CODES = [
     ("insufficient_quota", 429, "USAGE_LIMIT_REACHED"),
     ("credit_balance_exhausted", 429, "USAGE_LIMIT_REACHED"),
     ("usage_not_included", 429, "USAGE_LIMIT_REACHED"),
+    ("budget_exhausted", 429, "USAGE_LIMIT_REACHED"),
+    ("project_spend_limit_exceeded", 429, "USAGE_LIMIT_REACHED"),
+    ("organization_usage_limit_exceeded", 429, "USAGE_LIMIT_REACHED"),
+    ("deactivated_workspace", 402, "WORKSPACE_DEACTIVATED"),
+    ("cyber_access_program_required", 403, "ACCESS_DENIED"),
+    ("inference_hook_denied", 400, "CONTENT_REFUSED"),
+    ("policy_capacity_unavailable", 400, "SERVICE_UNAVAILABLE", "SERVER"),
     ("invalid_prompt", 400, "CONTENT_REFUSED"),
     ("bio_policy", 400, "CONTENT_REFUSED"),
     ("invalid_image_format", 400, "IMAGE_REFUSED"),
@@ -272,3 +279,19 @@ async def test_no_secret_reaches_a_log_an_error_or_a_file(signed_in, simulator, 
     account = signed_in.read_accounts().active_id
     for secret in [canary, account, affinity(account, canary), *simulator.issued_tokens]:
         assert secret not in evidence
+
+
+@pytest.mark.parametrize(
+    ("words", "delay_ms", "step"),
+    [
+        ("Please try again in 30s.", 30_000, "Try again in a moment."),
+        ("Try again in 1.5 seconds", 1500, "Try again in a moment."),
+        ("try again in 28ms. See the docs", 28, "Try again in a moment."),
+        ("Try again in 14m30s", 870_000, "Try again in 14.5 min."),
+        ("Try again in a while", None, "Try again in a moment."),
+    ],
+)
+async def test_a_delay_that_only_the_text_states_is_honoured(signed_in, simulator, words, delay_ms, step):
+    simulator.script(Reply(Failed("rate_limit_exceeded", words)))
+    error = await failure(signed_in)
+    assert (error.retry_after_ms, error.next_step) == (delay_ms, step)

@@ -174,7 +174,11 @@ async def test_a_rejected_reply_is_sent_once_and_its_connection_closed(signed_in
 
 @pytest.mark.parametrize(
     ("ending", "code"),
-    [(Eof(), "STREAM_INTERRUPTED"), (Drop(), "CONNECTION_LOST"), (Incomplete(), "RESPONSE_INCOMPLETE")],
+    [
+        (Eof(), "STREAM_INTERRUPTED"),
+        (Drop(), "CONNECTION_LOST"),
+        (Incomplete("content_filter"), "RESPONSE_INCOMPLETE"),
+    ],
 )
 async def test_partial_text_is_shown_and_then_fails(signed_in, simulator, ending, code):
     simulator.script(Reply(Text(["Part", ending])))

@@ -193,7 +193,7 @@ def test_usage_counts_cached_tokens_apart():
 CUT_CALL = call_item(arguments='{"a', status="incomplete")
 REJECTED = {
     "TOOL_UNDECLARED": [[added(0, call_item(name="write"))], [completed(call_item(name="dsh.read"))]],
-    "TOOL_NAMESPACE_WRONG": [[done(0, call_item(namespace=name))] for name in ("other", None)],
+    "TOOL_NAMESPACE_WRONG": [[done(0, call_item(namespace=name))] for name in ("other", "functions")],
     "TOOL_ARGUMENTS_MALFORMED": [
         [done(0, call_item(arguments=bad))] for bad in ("", "{", "[]", "null", "{} {}", '{"a":NaN}', {}, None)
     ],

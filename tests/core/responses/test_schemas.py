@@ -38,6 +38,16 @@ REFUSED = [
         an_object(email=TEXT, tags={"type": ["array", "null"], "items": {}}),
     ),
     ({"properties": {"a": TEXT}}, an_object(a=TEXT)),
+    ({"type": "object"}, an_object()),
+    (
+        {"allOf": [an_object(a=TEXT) | {"required": ["a"]}, an_object(b=TEXT)], "required": ["b"]},
+        an_object(a=TEXT, b=TEXT) | {"required": ["b", "a"]},
+    ),
+    (
+        {"anyOf": [{"allOf": [an_object(a=TEXT), {"required": ["a", name]}]} for name in "bc"]},
+        an_object(a=TEXT) | {"required": ["a"]},
+    ),
+    ({"anyOf": [{"$ref": "#"}, an_object(a=TEXT)]}, an_object(a={"anyOf": [{}, TEXT]})),
     (
         {"oneOf": [an_object(kind={"const": "a"}, size=TEXT), {"$ref": "#/$defs/b"}]}
         | {"$defs": {"b": an_object(kind={"const": "b"})}},
@@ -52,7 +62,7 @@ REFUSED = [
     ),
     (
         {"type": "object", "patternProperties": {r"\p{L}": TEXT, "^x": TEXT}, "additionalProperties": False},
-        {"type": "object", "patternProperties": {"^x": TEXT}},
+        an_object() | {"patternProperties": {"^x": TEXT}},
     ),
     (
         {"allOf": [an_object(a=TEXT, b={"$ref": "#/allOf/0/properties/a", "description": "B"})]},

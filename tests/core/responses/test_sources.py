@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from siwc_desktop.core.responses.search.sources import (
     MAX_TITLE_LENGTH,
     choose_sources,
+    clean_answer,
     clean_url,
-    without_tracking,
 )
 
 STARTS = ["https://", "HTTP://", " https://", "javascript:", "file://", "//", "https:", ""]
@@ -72,9 +72,14 @@ def test_a_link_counts_as_a_citation_only_if_the_search_found_its_page():
         ("https://a.example/Ant_(band)", "Ant"),
         ("https://c.example/", None),
     ]
-    assert without_tracking(answer) == answer.replace("?utm_source=openai", "")
+    assert clean_answer(answer) == answer.replace("?utm_source=openai", "")
 
 
 @given(st.lists(st.sampled_from([*"[]() ?&#x", "](https://a.example/"])).map("".join))
 def test_an_answer_without_the_parameter_is_left_as_it_is(answer):
-    assert without_tracking(answer) == answer
+    assert clean_answer(answer) == answer
+
+
+def test_the_services_citation_marks_do_not_reach_the_agent():
+    marked = "It rained.\ue200cite\ue202turn0search1\ue202turn0news2\ue201 Then \ue200it stopped."
+    assert clean_answer(marked) == "It rained. Then it stopped."

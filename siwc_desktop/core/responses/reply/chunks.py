@@ -56,12 +56,14 @@ class UsageChunk(Shape, frozen=True, tag="usage"):
 
 
 class FinishReason(Shape, frozen=True):
-    kind: Literal["stop", "tool-calls"]
+    kind: Literal["stop", "tool-calls", "max-tokens"]
 
 
 class Finish(Shape, frozen=True, tag="finish"):
     reason: FinishReason
     replay_state: ReplayState
+    #: For the plugin: the reply is only a progress note, and the model wants another step.
+    unfinished: bool = False
 
 
 class WebSource(Shape, frozen=True):

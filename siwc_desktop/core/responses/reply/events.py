@@ -65,6 +65,7 @@ class Response(_Fields):
     usage: msgspec.Raw = msgspec.Raw()
     error: Any = None
     incomplete_details: IncompleteDetails | None = None
+    end_turn: Any = None
 
 
 class MessageDelta(_Fields, tag="response.output_text.delta"):

@@ -75,7 +75,8 @@ def _reasoning(item: Item) -> tuple[OutputBlock, ReplayBlock]:
 
 def _call(item: Item, tools: Mapping[str, str]) -> tuple[OutputBlock, ReplayBlock]:
     call_id, name = call_of(item, tools)
-    if item.namespace != NAMESPACE:
+    # The field is optional, and models also put the tool's own name there.
+    if (item.namespace or NAMESPACE) not in (NAMESPACE, item.name):
         raise SiwcError(Code.TOOL_NAMESPACE_WRONG)
     if not isinstance(item.arguments, str):
         raise SiwcError(Code.TOOL_ARGUMENTS_MALFORMED)

@@ -1,7 +1,8 @@
 """Turns the bytes of a reply into DSH's chunks. No I/O.
 
 Deltas are only displayed. A block's content comes from its finished item, and the final array only adds
-items that never finished. Nothing but `response.completed` makes a reply a success.
+items that never finished. Nothing but `response.completed` makes a reply a success. At the model's
+output limit the text so far is kept, as it was paid for, and the reply ends as `max-tokens`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -31,12 +32,19 @@ from siwc_desktop.core.responses.reply.chunks import (
 from siwc_desktop.core.responses.reply.events import ArgumentsDelta, MessageDelta, SummaryDelta, decode_event
 from siwc_desktop.core.responses.reply.framing import Framer
 from siwc_desktop.core.responses.reply.items import block_of, block_type_of, call_of
-from siwc_desktop.core.responses.request.conversation import OutputBlock, TextBlock, ToolCallBlock
+from siwc_desktop.core.responses.reply.runaway import CHECK_EVERY_BYTES, runs_away
+from siwc_desktop.core.responses.request.conversation import (
+    OutputBlock,
+    ReasoningBlock,
+    TextBlock,
+    ToolCallBlock,
+)
 from siwc_desktop.core.responses.request.replay import (
     SUMMARY_SEPARATOR,
     ReplayBlock,
     ReplayOrigin,
     ReplayState,
+    digest_of,
 )
 
 #: Counted towards the output limit for each item, so that endless empty items reach it too.
@@ -50,6 +58,12 @@ class _OpenBlock:
     call: tuple[str, str]
     shown: bytearray = field(default_factory=bytearray)
     summary_index: int = 0
+
+    def as_shown(self) -> OutputBlock:
+        text = self.shown.decode()
+        if self.type == "tool-call":
+            return ToolCallBlock(*self.call, text)
+        return TextBlock(text) if self.type == "text" else ReasoningBlock(text)
 
 
 class ReplyReader:
@@ -116,9 +130,7 @@ class ReplyReader:
             case events.Completed():
                 self._complete(event.response)
             case events.Incomplete():
-                self.usage = _usage(event.response.usage)
-                details = event.response.incomplete_details
-                raise _incomplete(details.reason if details else None)
+                self._end_early(event.response)
             case events.Failed():
                 self.usage = _usage(event.response.usage)
                 raise ApiErrorBody.of(event.response.error).error(tools=self._tools)
@@ -156,6 +168,12 @@ class ReplyReader:
         elif block_type == "reasoning":
             self.chunks.append(ReasoningDelta(index, text))
         else:
+            is_due = len(block.shown) % CHECK_EVERY_BYTES < len(encoded)
+            if is_due and runs_away(block.shown):
+                raise SiwcError(
+                    Code.TOOL_ARGUMENTS_MALFORMED,
+                    tr("The model's arguments for a tool ran on without end. Nothing was run."),
+                )
             self.chunks.append(ToolCallDelta(index, block.call[0], block.call[1], text))
 
     def _show_summary(self, event: SummaryDelta) -> None:
@@ -208,14 +226,34 @@ class ReplyReader:
             self._end_if_unfinished(item, streamed)
         if self._open:
             raise SiwcError(Code.OUTPUT_ITEM_MISSING)
-        closed = [self._closed[index] for index in range(len(self._closed))]
-        if not self._call_ids and not any(isinstance(block, TextBlock) for block, _ in closed):
+        if not self._call_ids and not any(isinstance(block, TextBlock) for block, _ in self._closed.values()):
             raise SiwcError(Code.EMPTY_RESPONSE)
+        self.response_id = response.id if isinstance(response.id, str) else ""
+        if self._call_ids:
+            self._end_reply(FinishReason("tool-calls"))
+        else:
+            self._end_reply(FinishReason("stop"), unfinished=response.end_turn is False)
+
+    def _end_early(self, response: events.Response) -> None:
+        self.usage = _usage(response.usage)
+        reason = response.incomplete_details.reason if response.incomplete_details else None
+        cut = {index: block.as_shown() for index, block in self._open.items()}
+        blocks = [*cut.values(), *(block for block, _ in self._closed.values())]
+        if reason != "max_output_tokens" or not any(
+            isinstance(each, TextBlock) and each.text for each in blocks
+        ):
+            raise _incomplete(reason)
+        # DSH drops the calls of such a reply, whole or not.
+        for index, block in cut.items():
+            self._closed[index] = block, ReplayBlock(digest_of(block))
+            self.chunks.append(BlockEnd(index, block))
+        self._end_reply(FinishReason("max-tokens"))
+
+    def _end_reply(self, reason: FinishReason, *, unfinished: bool = False) -> None:
         if self.usage:
             self.chunks.append(UsageChunk(self.usage))
-        reason = FinishReason("tool-calls" if self._call_ids else "stop")
-        self.chunks.append(Finish(reason, ReplayState(self._origin, [entry for _, entry in closed])))
-        self.response_id = response.id if isinstance(response.id, str) else ""
+        entries = [self._closed[index][1] for index in range(len(self._closed))]
+        self.chunks.append(Finish(reason, ReplayState(self._origin, entries), unfinished))
         self.completed = True
 
     def _end_if_unfinished(self, item: events.Item, streamed: set[str]) -> None:

@@ -60,7 +60,8 @@ def wire_schema(original: bytes) -> bytes:
 
 
 def _root_is_refused(root: Schema) -> bool:
-    return root.get("type") != "object" or any(keyword in root for keyword in _REFUSED_AT_ROOT)
+    is_object = root.get("type") == "object" and "properties" in root
+    return not is_object or any(keyword in root for keyword in _REFUSED_AT_ROOT)
 
 
 def _holds_refused(schema: Schema) -> bool:
@@ -108,31 +109,44 @@ class _Mender:
         self._root = root
         #: How many rules have been loosened so far. A reference counts too, as its target may have been.
         self._loosened = 0
+        self._parameters_of: dict[int, tuple[Schema, list[str]]] = {}
 
     def mend_root(self) -> Schema:
         root = {key: value for key, value in self._root.items() if key not in _REFUSED_AT_ROOT}
-        if properties := self._branch_properties() | _mapping(root.get("properties")):
-            root["properties"] = properties
+        root["properties"], required = self._parameters(self._root)
+        if required:
+            root["required"] = required
         mended: Schema = self._mend(root | {"type": "object"})
         self._drop_broken_references(mended, mended)
         return mended
 
-    def _branch_properties(self) -> Schema:
-        """The properties of the root's branches, so that the model still learns of them."""
+    def _parameters(self, schema: Schema) -> tuple[Schema, list[str]]:
+        """The properties and required names, the branches' too, so that the model learns of them."""
+        if id(schema) in self._parameters_of:
+            return self._parameters_of[id(schema)]
+        self._parameters_of[id(schema)] = {}, []  # For a branch that refers to itself.
         found: Schema = {}
+        required = [name for name in _items(schema.get("required")) if isinstance(name, str)]
         for keyword in ("oneOf", "anyOf"):
-            branches = [self._properties_of(branch) for branch in _items(self._root.get(keyword))]
-            for name in dict.fromkeys(name for branch in branches for name in branch):
+            branches = self._of_each(_items(schema.get(keyword)))
+            for name in dict.fromkeys(name for properties, _ in branches for name in properties):
                 # A branch that does not name the property allows any value for it.
-                options = {msgspec.json.encode(each): each for each in (b.get(name, {}) for b in branches)}
-                found[name] = {"anyOf": list(options.values())} if len(options) > 1 else branches[0][name]
-        for branch in _items(self._root.get("allOf")):
-            found |= self._properties_of(branch)
-        return found
+                values = (properties.get(name, {}) for properties, _ in branches)
+                options = list({msgspec.json.encode(each): each for each in values}.values())
+                found[name] = {"anyOf": options} if len(options) > 1 else options[0]
+            required += [
+                name for _, names in branches[:1] for name in names if all(name in b[1] for b in branches)
+            ]
+        target = _resolve(self._root, schema.get("$ref"))
+        for properties, names in self._of_each([*_items(schema.get("allOf")), target]):
+            found |= properties
+            required += names
+        result = found | _mapping(schema.get("properties")), list(dict.fromkeys(required))
+        self._parameters_of[id(schema)] = result
+        return result
 
-    def _properties_of(self, branch: object) -> Schema:
-        target = _resolve(self._root, _mapping(branch).get("$ref"))
-        return _mapping(_mapping(target or branch).get("properties"))
+    def _of_each(self, branches: list[Any]) -> list[tuple[Schema, list[str]]]:
+        return [self._parameters(each) if isinstance(each, dict) else ({}, []) for each in branches]
 
     def _mend(self, schema: Any) -> Any:
         if isinstance(schema, list):

@@ -14,7 +14,7 @@ from siwc_desktop.core.responses.reply import events
 from siwc_desktop.core.responses.reply.chunks import SearchResult
 from siwc_desktop.core.responses.reply.reader import ReplyReader
 from siwc_desktop.core.responses.request.replay import ReplayOrigin
-from siwc_desktop.core.responses.search.sources import Mention, choose_sources, without_tracking
+from siwc_desktop.core.responses.search.sources import Mention, choose_sources, clean_answer
 
 
 class _Part(events.Part):
@@ -105,7 +105,7 @@ def _result(items: list[_Item], max_sources: int) -> SearchResult:
         # An answer from memory must not pass for one from the web.
         raise SiwcError(Code.RESPONSE_FAILED, tr("ChatGPT could not search the web."), tr("Search again."))
     texts = ("".join(part.text or "" for part in message.content or ()) for message in messages)
-    answer = without_tracking("\n\n".join(dict.fromkeys(texts)).strip())
+    answer = clean_answer("\n\n".join(dict.fromkeys(texts))).strip()
     consulted = [url for call in calls for url in _pages_of(call.action)]
     sources, truncated = choose_sources(answer, _citations(parts), consulted, max_sources)
     return SearchResult(sources, truncated, answer or None)

@@ -16,6 +16,7 @@ Mention = tuple[object, object]
 
 _TRACKING = ("utm_source=openai", "utm_source=chatgpt.com")
 _LINK = re.compile(r"\[([^\[\]\n]{0,1000}+)\]\((https?://(?:[^\s()\[\]]|\([^\s()\[\]]*+\))++)\)")
+_MARK = re.compile("\ue200[^\ue200\ue201]*+\ue201|[\ue200-\ue206]")
 # DSH writes each source as a Markdown link, which these characters could end early.
 _IN_A_URL = str.maketrans({" ": "%20", "<": "%3C", ">": "%3E", '"': "%22"})
 _IN_A_TITLE = str.maketrans("[]", "()")
@@ -56,9 +57,9 @@ def clean_url(address: object) -> str | None:
     return f"{parts.scheme}://{parts.netloc.lower()}/{rest.removeprefix('/')}"
 
 
-def without_tracking(answer: str) -> str:
-    """The agent copies the answer's links, so they lose the parameter too."""
-    return _LINK.sub(lambda link: f"[{link[1]}]({_untracked(link[2])})", answer)
+def clean_answer(answer: str) -> str:
+    """Without the service's citation marks. The agent copies the links, so they lose their tracking too."""
+    return _LINK.sub(lambda link: f"[{link[1]}]({_untracked(link[2])})", _MARK.sub("", answer))
 
 
 def _linked(answer: str, consulted: Sequence[object]) -> Iterator[Mention]:
