@@ -28,7 +28,7 @@ def test_the_provider_holds_no_part_in_public(tmp_path):
     """So mypy and ruff refuse a front end that reaches for one."""
     provider = Provider(Home(tmp_path))
     parts = {name for name in [*vars(provider._parts), *vars(Parts)] if not name.startswith("_")}
-    assert {"vault", "tracker", "attachments", "accounts", "settings"} <= parts
+    assert {"vault", "tracker", "inference", "accounts", "settings"} <= parts
     assert parts & set(dir(provider)) == {"home", "endpoints", "clock", "store_problem", "aclose"}
     assert matches(r"core\.parts\b", "ui", "cli", "dsh", "diagnostics", "reset") == []
 

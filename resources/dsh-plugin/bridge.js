@@ -17,6 +17,8 @@ export class Bridge {
   #report;
   #lastId = 0;
   #disposed = false;
+  /** By signal. DSH keeps only the fields of a failure that it knows. */
+  #failures = new WeakMap();
 
   constructor(launch, onState) {
     this.#launch = launch;
@@ -60,14 +62,20 @@ export class Bridge {
     if (this.#link) this.#drop(this.#link, 'PLUGIN_DISPOSED');
   }
 
-  /** Yields each item of the answer. Leaving early or aborting cancels the call. */
-  async *call(header, signal, payload = '') {
+  /** If the last call with this signal may be held for this failure: `{title, text, offline}`. */
+  holdFor(signal, { message }) {
+    const last = this.#failures.get(signal);
+    return last?.message === message ? last.hold : undefined;
+  }
+
+  /** Yields each item of the answer, after `observe` has seen its batch. Leaving early or aborting cancels the call. */
+  async *call(header, signal, payload = '', observe = () => {}) {
     signal?.throwIfAborted();
     const id = ++this.#lastId;
     const line = Buffer.from(`${JSON.stringify({ ...header, id, credit: WINDOW })}\t${payload}\n`);
     if (line.length > contract.maxLineBytes) throw failed('REQUEST_TOO_LARGE');
     const link = this.#connect();
-    const call = { batches: [], keyed: 'keys' in header, unfinished: header.type === 'stream', ended: false, wake() {} };
+    const call = { batches: [], signal, keyed: 'keys' in header, unfinished: header.type === 'stream', wake() {} };
     const cancel = () => {
       if (link.calls.delete(id)) send(link, { type: 'cancel', id });
       call.wake();
@@ -79,6 +87,7 @@ export class Bridge {
       for (let read = 0; ;) {
         signal?.throwIfAborted();
         if (call.batches.length > 0) {
+          observe(call.batches[0]);
           yield* call.batches.shift();
           if (++read % (WINDOW / 2) === 0 && !call.ended) send(link, { type: 'more', id, credit: WINDOW / 2 });
         } else if (!call.ended) await new Promise((resolve) => { call.wake = resolve; });
@@ -142,12 +151,15 @@ export class Bridge {
         // What was already on its way to a cancelled call is dropped.
         if (!call) return;
         if (call.batches.push([...message.items]) > WINDOW) throw new RangeError('credit exceeded');
+        call.began ||= message.items[0]?.type === 'block-start';
         if (message.items.at(-1)?.type === 'finish') call.unfinished = false;
         return call.wake();
       case 'end': {
         const { failure } = message;
         // DSH would take a stream that merely stops for a success.
         if (call?.unfinished && !failure) throw new TypeError('no finish');
+        // A reply that has begun has used the plan.
+        if (call?.signal && failure) this.#failures.set(call.signal, call.began ? undefined : failure);
         return call && end(link, message.id, failure && new LlmError(failure.message, failure.code, failure));
       }
       default:

@@ -7,7 +7,7 @@ import { tr, usePageLanguage } from './texts.js';
 const MAX_BODY_LENGTH = 64 << 10;
 const headers = { 'cache-control': 'no-store' };
 
-export function apply(ctx, { bridge }, { safely, report }) {
+export function apply(ctx, { bridge, banners, leftOut, onChange }, { safely, report }) {
   const style = readFileSync(new URL('./client.css', import.meta.url), 'utf8');
   let spoken;
 
@@ -28,14 +28,34 @@ export function apply(ctx, { bridge }, { safely, report }) {
       return true;
     });
     if (!on) return new Response(null, { status: 410 });
+    const dismisses = action?.type === 'DismissLeftOut';
+    if (dismisses && leftOut.delete(action.sessionId)) onChange();
+    let answer;
     try {
-      const ask = JSON.stringify({ language, action, desktop: desktopEnvironment(ctx) });
-      const [answer] = await Array.fromAsync(bridge.call({ type: 'card' }, request.signal, ask));
-      return Response.json(answer, { headers });
+      const ask = JSON.stringify({ language, action: dismisses ? undefined : action, desktop: desktopEnvironment(ctx) });
+      [answer] = await Array.fromAsync(bridge.call({ type: 'card' }, request.signal, ask));
     } catch (error) {
       if (!(error instanceof LlmError)) throw error;
-      return Response.json(action ? { problem: error.message } : { view: unavailable(error) }, { headers });
+      answer = action ? { problem: error.message } : { view: unavailable(error) };
     }
+    if (answer.view) answer.view.sessions = sessionRows();
+    return Response.json(answer, { headers });
+  }
+
+  /** By session ID. A subagent's rows also show in the sessions that wait for it. */
+  function sessionRows() {
+    const rows = new Map();
+    const add = (id, row) => {
+      rows.set(id, new Map(rows.get(id)).set(row.id, row));
+      const { origin, parentSession } = ctx.get('sessions')?.get(id)?.header ?? {};
+      if (origin === 'subagent') add(parentSession, row);
+    };
+    for (const [sessionId, lines] of leftOut) {
+      const buttons = [{ label: tr('Dismiss'), action: { type: 'DismissLeftOut', sessionId } }];
+      add(sessionId, { id: 'left-out', tone: 'warning', title: tr('The model does not get everything'), text: lines.join('\n'), buttons });
+    }
+    for (const [sessionId, row] of banners) add(sessionId, row);
+    return Object.fromEntries([...rows].map(([id, own]) => [id, [...own.values()]]));
   }
 
   ctx.inject(['connection'], (web) => safely(() => {

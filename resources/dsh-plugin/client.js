@@ -121,8 +121,9 @@ window.__ModuleLoader__.load({
         useEffect(() => {
           if (hadFocus && document.activeElement === document.body) root.current.focus();
         });
-        const time = row.at && new Date(row.at * 1000).toLocaleString(language(), { dateStyle: 'medium', timeStyle: 'short' });
-        const detail = [row.detail, time].filter(Boolean).join(' · ');
+        const time = (style) => row.at && new Date(row.at * 1000).toLocaleString(language(), { ...style, timeStyle: 'short' });
+        const detail = row.detail?.includes('{time}') && row.at
+          ? row.detail.replace('{time}', time()) : [row.detail, time({ dateStyle: 'medium' })].filter(Boolean).join(' · ');
         return h('div', { ref: root, className: 'siwc-row', role: 'group', 'aria-label': row.title, tabIndex: -1 },
           h('div', { className: 'siwc-words', role: live ? 'status' : undefined },
             h('div', { className: 'siwc-title' },
@@ -197,8 +198,9 @@ window.__ModuleLoader__.load({
 
       function Notice({ model }) {
         const [view, chosen] = [useView(), useChosen(model)];
-        return chosen && view?.notice
-          ? h('div', { className: 'siwc-notice siwc-group' }, h(Row, { row: view.notice, live: true })) : null;
+        const rows = [view?.notice, ...view?.sessions?.[model.sessionId] ?? []].filter(Boolean);
+        return chosen && rows.length > 0
+          ? h('div', { className: 'siwc-notice siwc-group' }, rows.map((row) => h(Row, { key: row.id, row, live: true }))) : null;
       }
 
       function PlanNotice() {
@@ -251,7 +253,7 @@ window.__ModuleLoader__.load({
       function inject(sessionId) {
         const models = ctx.modelDirectories.directoryFor(sessionId).store;
         const isChosen = () => models.getSnapshot().current?.provider === PROVIDER_ID;
-        return { model: { subscribe: (listener) => models.subscribe(listener), isChosen } };
+        return { model: { sessionId, subscribe: (listener) => models.subscribe(listener), isChosen } };
       }
       // This may run later, inside the plugin of DSH's that declares the slot.
       const fill = (name, options, Entry) => ctx.slots.inject(name, () => {

@@ -6,8 +6,5 @@ const read = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
 export const contract = JSON.parse(read('./contract.json'));
 export const checkpointInstruction = read('./checkpoint.txt');
 
-// Events between the provider's row and the bundle's backend, which DSH loads apart.
-/** Asks, with a session's ID, for the limits of the backend that is summarising it. */
+/** The bundle's backend is loaded apart. This event asks it, with a session's ID, for its limits. */
 export const BUNDLE_LIMITS = 'siwc/bundle-limits';
-/** Gives a session, and why its automatic compaction failed. */
-export const COMPACTION_FAILED = 'siwc/compaction-failed';

@@ -16,12 +16,12 @@ export function apply(ctx, adapter, { intercept, safely }) {
     return undefined;
   });
 
-  /** Sends the call with `send(options, header)`, and answers the bridge's requests for its files. */
+  /** Sends the call with `send(options)`, and answers the bridge's requests for its files. */
   adapter.withFiles = (options, send) => {
     const known = originals.get(options.signal);
     const attachments = new Map();
     const messages = known && safely(() => options.messages.map((each) => marked(each, known.get(each.id), attachments)));
-    return messages ? serving(send({ ...options, messages }, { files: true }), attachments, options.signal) : send(options);
+    return messages ? serving(send({ ...options, messages }), attachments, options.signal) : send(options);
   };
 
   async function* serving(items, attachments, signal) {

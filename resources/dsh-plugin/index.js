@@ -20,15 +20,31 @@ class PlanAdapter extends LlmAdapter {
   retryPolicyFor;
   images;
   withFiles;
+  trigger;
+  /** Each is given a call's options, and may give `{fields, observe}`: more for the bridge, and a look at the reply. */
+  extensions = [];
+  /** What DSH's pages show above the composer, by session ID. */
+  banners = new Map();
+  /** Likewise, until the user dismisses them: the lines that say what was left out. */
+  leftOut = new Map();
 
   constructor(ctx, config, onChange) {
     super();
+    this.onChange = onChange;
     this.bridge = new Bridge(() => launch(ctx, config), (state) => {
       if (!Number.isInteger(state.maxRetries)) throw new TypeError('no retry count');
       this.state = state;
       for (const model of state.models) this.knownModels.set(model.id, model);
       onChange();
     });
+  }
+
+  /** Without a `row`, the session's banner goes. */
+  showBanner(sessionId, row) {
+    if (JSON.stringify(row) === JSON.stringify(this.banners.get(sessionId))) return;
+    if (row) this.banners.set(sessionId, row);
+    else this.banners.delete(sessionId);
+    this.onChange();
   }
 
   providerInfo(id) {
@@ -71,20 +87,27 @@ class PlanAdapter extends LlmAdapter {
   }
 
   stream(options) {
-    const send = (request, header) => streamReply(this.bridge, this.images, request, header);
+    const extensions = this.extensions.map((extend) => extend(options)).filter(Boolean);
+    const fields = Object.assign({}, ...extensions.map((each) => each.fields));
+    const observe = (items) => extensions.forEach((each) => each.observe?.(items));
+    const send = (request) => streamReply(this.bridge, this.images, { ...request, ...fields }, observe);
     return this.withFiles?.(options, send) ?? send(options);
   }
 }
 
 export function apply(ctx, config) {
   useTextsOf(config?.home);
+  let disposed = false;
   // Registering again is how DSH learns of a new retry policy or model list, and its pages of a new card.
-  const adapter = new PlanAdapter(ctx, config, () => registration.replace([contract.route]));
+  const adapter = new PlanAdapter(ctx, config, () => disposed || registration.replace([contract.route]));
   applyParts(ctx, adapter, (report) => adapter.bridge.report(report));
   const registration = ctx.llm.registerAdapter([contract.route], adapter);
   ctx.effect(() => {
     adapter.bridge.start();
-    return () => adapter.bridge.dispose();
+    return () => {
+      disposed = true;
+      adapter.bridge.dispose();
+    };
   });
   // DSH fixes a request's retry policy right after this, so a request made at boot waits to learn it.
   ctx.on('agent/request', async ({ signal }, next) => {

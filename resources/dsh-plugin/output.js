@@ -6,14 +6,11 @@ const BYTES_PER_TOKEN = 4;
 // Even a terse checkpoint is about this long, so failing to shrink less is no fault.
 const MIN_SHRINKABLE_TOKENS = 800;
 
-const isPdf = ({ type, attachment }) => type === 'file' && /\.pdf$/i.test(attachment?.name);
+export const estimatedTokens = (text) => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 
-/** Whether DSH's reason for refusing a summary of `messages` is only that they were short, by its count. */
-export function tooShortToShrink(reason, messages = []) {
-  const tokens = /^summary is not smaller .* >= (\d+)\)$/.exec(reason)?.[1];
-  if (tokens === undefined) return false;
-  // DSH counts only a PDF's path, so it can take a whole book for shorter than its summary.
-  return Number(tokens) < MIN_SHRINKABLE_TOKENS || messages.some(({ content }) => content.some(isPdf));
+/** Whether DSH's reason for refusing a summary is only that the history was short. */
+export function tooShortToShrink(reason) {
+  return Number(/^summary is not smaller .* >= (\d+)\)$/.exec(reason)?.[1]) < MIN_SHRINKABLE_TOKENS;
 }
 
 /** Gives a function that says how many UTF-8 bytes each chunk adds to the reply. */

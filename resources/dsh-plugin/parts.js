@@ -16,7 +16,8 @@ const imports = await Promise.allSettled(contract.parts.map((name) => import(`./
  * `part.safely(work)` gives the result of `work()`. If that throws, the part goes off and gives undefined.
  * `part.turnOff(error)` does the same for a failure that comes later.
  * `part.intercept(answer)` offers it each model call on the plan: `answer(options)` may give a stream.
- * `part.summaryFailed(request, code)` reports a summary that is given up.
+ * `part.extend(extension)` adds to the adapter's `extensions`.
+ * `part.summaryFailed(request, code, final)` reports a summary that is no checkpoint.
  * `part.report(facts)` adds to the report.
  */
 export function applyParts(ctx, adapter, onReport) {
@@ -24,7 +25,8 @@ export function applyParts(ctx, adapter, onReport) {
   const profile = ctx.get('profileContext');
   const facts = { dshHome: profile?.home, profile: profile?.name, dshVersion, parts, loadedAt, composedAt: now() };
   const report = (news) => onReport(Object.assign(facts, news));
-  const summaryFailed = ({ sessionId, model }, code) => report({ summaryFailure: { at: now(), sessionId, model, code } });
+  const summaryFailed = ({ sessionId, model }, code, final = true) =>
+    report({ summaryFailure: { at: now(), sessionId, model, code, final } });
   // Some profiles apply a changed list of bundles while they run, and then need no restart.
   ctx.on('app-boot/config-reload', () => report({ composedAt: now() }));
 
@@ -43,10 +45,11 @@ export function applyParts(ctx, adapter, onReport) {
     };
     const intercept = (answer) => ctx.on('llm/stream', (options, next) =>
       (options.provider === contract.route && safely(() => answer(options))) || next());
+    const extend = (extension) => adapter.extensions.push((options) => safely(() => extension(options)));
     safely(() => {
       const { status, value, reason } = imports[index];
       if (status === 'rejected') throw reason;
-      value.apply(ctx, adapter, { safely, turnOff, intercept, summaryFailed, report });
+      value.apply(ctx, adapter, { safely, turnOff, intercept, extend, summaryFailed, report });
     });
   });
   report();

@@ -5,7 +5,7 @@ import { RESEND } from './bridge.js';
 /** The keys of values that cannot change. An entry goes when DSH lets go of its value. */
 const knownKeys = new WeakMap();
 
-export async function* streamReply(bridge, images, options, header) {
+export async function* streamReply(bridge, images, options, observe) {
   const { signal, tools } = options;
   const messages = images?.withoutOffloaded(options.messages) ?? options.messages;
   const withData = (message) => images?.withData(message, options) ?? message;
@@ -21,11 +21,11 @@ export async function* streamReply(bridge, images, options, header) {
     (key !== keys.tools && json.includes('"image"') ? JSON.stringify(await withData(JSON.parse(json))) : json)));
   try {
     const payload = [encode({ messages: [], tools: undefined }), ...values].join('\t');
-    return yield* bridge.call({ type: 'stream', ...header, keys }, signal, payload);
+    return yield* bridge.call({ type: 'stream', keys }, signal, payload, observe);
   } catch (error) {
     if (error !== RESEND) throw error;
   }
-  yield* bridge.call({ type: 'stream', ...header }, signal, encode({ messages: await Promise.all(messages.map(withData)) }));
+  yield* bridge.call({ type: 'stream' }, signal, encode({ messages: await Promise.all(messages.map(withData)) }), observe);
 }
 
 /** Names a value by its content. If the bridge lacks it, its JSON is put in `unseen`. */

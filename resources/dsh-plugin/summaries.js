@@ -1,86 +1,174 @@
 // Every compaction summary on the plan. A limit fails it; nothing is ever cut short and kept.
-import { setTimeout as sleep } from 'node:timers/promises';
-import { BlockAssembler } from '@deepseek-ai/dsh-llm';
+import { BlockAssembler, createUserMessage } from '@deepseek-ai/dsh-llm';
 import { BUNDLE_LIMITS, checkpointInstruction, contract } from './contract.js';
 import { LlmError, failed, refusal } from './host.js';
-import { byteCounter, capped, tooShortToShrink } from './output.js';
+import { withInstructions } from './instructions.js';
+import { entriesOf, isCheckpoint, notice, replace, textBlocks } from './messages.js';
+import { byteCounter, capped, estimatedTokens, tooShortToShrink } from './output.js';
+import { inPieces, overflows } from './pieces.js';
 import { tr, wordsOf } from './texts.js';
+import { Waiter } from './waiting.js';
 
 const MAX_BLOCKS = 1024;
 const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits).map(([key, limit]) => [key, limit.default]));
 // Another backend may depend on the form of the answer, so only DSH's own instruction is replaced.
 const DSH_INSTRUCTION = /acting as a compaction engine|<compacted-summary>/;
+const INSTRUCTION = { role: 'user', content: textBlocks(checkpointInstruction) };
+/** What DSH's words around a summary take by its estimate, and a few more. */
+const FRAME_TOKENS = 112;
 
 export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed }) {
   // Our own request passes this listener too. Its signal marks it, even if another plugin copies it.
   const ours = new WeakSet();
-
-  /** For each session: the request for the summary that DSH has yet to judge. */
+  /** For each session: `{request, shown, text}` of the summary that DSH has yet to judge. */
   const offered = new WeakMap();
+  /** For each session: how far a summary in pieces got before it failed. */
+  const progress = new WeakMap();
 
-  ctx.on('session/event', (session, { type, data }) => safely(() => {
-    const request = type === 'compaction/end' && offered.get(session);
-    if (!request) return;
-    offered.delete(session);
-    const rejected = data.error !== undefined && !tooShortToShrink(data.error, request.messages);
-    if (rejected && !request.signal?.aborted) summaryFailed(request, 'SIWC_SUMMARY_REJECTED');
-  }));
-
-  function refuse(error, request) {
-    // DSH may be given a general code, such as SERVER. Ours starts the message.
-    summaryFailed(request, /^[A-Z_]+(?=:)/.exec(error.message)?.[0] ?? error.code);
-    return refusal(error);
-  }
-
-  async function* summarize(request, maxTokens, bundleLimits) {
-    const deadline = new AbortController();
-    const signal = AbortSignal.any([deadline.signal, request.signal].filter(Boolean));
-    ours.add(signal);
-    adapter.bridge.start();
-    await adapter.bridge.started(signal);
-    const limits = { ...DEFAULT_LIMITS, ...adapter.state.summaryLimits, ...bundleLimits };
-    const timer = setTimeout(() => deadline.abort(), limits.summaryTimeoutMs);
-    const attempt = () =>
-      Array.fromAsync(capped(limited(ctx.llm.stream({ ...request, signal }), limits.maxSummaryBytes), maxTokens));
-    const endsAt = performance.now() + limits.summaryTimeoutMs;
+  /** One summary request, sent again where a step would be. DSH sees none of it until it is whole. */
+  async function ask(request, limits) {
+    const waiter = new Waiter(adapter, request);
+    let left = limits.summaryTimeoutMs;
     let earlier;
     try {
-      for (let retries = 0; ; retries++) {
-        const chunks = await attempt();
-        const delay = resendDelay(chunks, retries, adapter.providerRetryPolicy());
-        if (delay === undefined || performance.now() + delay >= endsAt) {
-          const summary = accepted(chunks);
-          const session = ctx.get('sessions')?.get(request.sessionId);
-          if (session) offered.set(session, request);
-          return yield* summary;
-        }
-        earlier = tr('An earlier attempt failed with {error}', { error: chunks.at(-1).reason.failure.message });
-        adapter.bridge.retrying(request, delay);
-        await sleep(delay, undefined, { signal });
+      for (let noCalls = false; ;) {
+        const began = performance.now();
+        const deadline = AbortSignal.timeout(Math.max(0, Math.ceil(left)));
+        const signal = AbortSignal.any([deadline, request.signal].filter(Boolean));
+        ours.add(signal);
+        const stream = limited(ctx.llm.stream({ ...request, noCalls, signal }), limits.maxSummaryBytes);
+        const chunks = await Array.fromAsync(capped(stream, limits.maxTokens)).catch((error) => {
+          if (!signal.aborted) throw error;
+        });
+        request.signal?.throwIfAborted();
+        if (deadline.aborted) throw failed('SIWC_SUMMARY_TIMEOUT', { limit: limits.summaryTimeoutMs, after: earlier });
+        left -= performance.now() - began;
+        const { kind, failure } = chunks.at(-1)?.reason ?? {};
+        const pause = failure && waiter.pauseAfter(failure, signal);
+        if (pause !== undefined) {
+          earlier = tr('An earlier attempt failed with {error}', { error: failure.message });
+          await waiter.wait(pause, request.signal);
+        } else if (kind === 'tool-calls' && !noCalls) {
+          // Not at first, because it may cost the service's cache.
+          noCalls = true;
+          summaryFailed(request, 'SIWC_SUMMARY_INVALID', false);
+        } else return accepted(chunks);
       }
+    } finally {
+      waiter.end();
+    }
+  }
+
+  /** On the model that DSH names. What is too large for it goes to the model that held it, or else in pieces. */
+  async function askForAll(request, limits, session) {
+    const whole = (fields) => ask({ ...request, mayCompact: true, ...fields }, limits);
+    const head = request.messages[0].role === 'system' ? request.messages.slice(0, 1) : [];
+    const history = request.messages.slice(head.length, -1);
+    try {
+      return await whole();
     } catch (error) {
-      if (request.signal?.aborted) {
-        yield* refusal(failed('SIWC_SUMMARY_CANCELLED'), 'aborted');
-      } else if (deadline.signal.aborted) {
-        yield* refuse(failed('SIWC_SUMMARY_TIMEOUT', { limit: limits.summaryTimeoutMs, after: earlier }), request);
-      } else if (error instanceof LlmError) yield* refuse(error, request);
-      else {
+      if (!overflows(error) || history.length === 0) throw error;
+    }
+    const holder = history.findLast(({ role }) => role === 'assistant')?.source;
+    if (holder?.provider === contract.route && holder.model !== request.model) {
+      try {
+        return await whole({ model: holder.model, reasoningEffort: effortOn(session, holder.model) });
+      } catch (error) {
+        if (!overflows(error) && !['MODEL_UNKNOWN', 'MODEL_NOT_AVAILABLE'].includes(error.code)) throw error;
+      }
+    }
+    const soFar = progress.get(session) ?? {};
+    if (session) progress.set(session, soFar);
+    const summary = await inPieces(history, (piece, { isLast, isSmallest }) => whole({
+      messages: [...head, ...piece, request.messages.at(-1)],
+      purpose: isLast ? 'compaction' : 'compaction-piece',
+      mayCompact: !isSmallest,
+    }), soFar);
+    progress.delete(session);
+    return summary;
+  }
+
+  /** DSH keeps a summary only if it is shorter than the visible text. If it is not, DSH gets its start, and then the rest. */
+  function shownToDsh(text, session, messages) {
+    const part = messages.filter(({ role }, index) => index > 0 || role !== 'system').slice(0, -1);
+    const { tokens, visible } = (session && adapter.trigger?.sizeOf(session, part)) ?? {};
+    const room = Math.max(0, 4 * (visible - FRAME_TOKENS));
+    return text.length > room && 2 * estimatedTokens(text) < tokens ? `${text.slice(0, room).toWellFormed()}…` : text;
+  }
+
+  function completeCheckpoint(session, { shown, text }) {
+    const entry = entriesOf(session).findLast(({ message }) => isCheckpoint(message));
+    const content = entry.message.content.map((block) => (block.text === shown ? textBlocks(text)[0] : block));
+    const { source } = notice(tr('The whole checkpoint'), { compactionId: entry.message.source.compactionId });
+    replace(ctx, session, entry, createUserMessage({ content, source }));
+  }
+
+  async function* summarize(options, bundleLimits) {
+    const request = planRequest(ctx, options);
+    const session = ctx.get('sessions')?.get(request.sessionId);
+    try {
+      adapter.bridge.start();
+      await adapter.bridge.started(request.signal);
+      // DSH records its cap beside the summary, so that cap is kept. The bundle's backend records none.
+      const limits = { ...DEFAULT_LIMITS, ...adapter.state.summaryLimits, ...bundleLimits ?? { maxTokens: options.maxTokens } };
+      const summary = await askForAll(request, limits, session);
+      const isOurs = request.messages.at(-1) === INSTRUCTION;
+      const text = isOurs ? withInstructions(summary.text, request.messages) : summary.text;
+      const shown = isOurs ? shownToDsh(text, session, request.messages) : text;
+      if (session) offered.set(session, { request, shown, text });
+      yield { type: 'block-start', index: 0, blockType: 'text' };
+      yield { type: 'text-delta', index: 0, text: shown };
+      yield { type: 'block-end', index: 0, block: textBlocks(shown)[0] };
+      if (summary.usage) yield { type: 'usage', usage: summary.usage };
+      yield { type: 'finish', reason: { kind: 'stop' } };
+    } catch (error) {
+      if (request.signal?.aborted) yield* refusal(failed('SIWC_SUMMARY_CANCELLED'), 'aborted');
+      else if (error instanceof LlmError) {
+        // DSH may be given a general code, such as SERVER. Ours starts the message.
+        summaryFailed(request, /^[A-Z_]+(?=:)/.exec(error.message)?.[0] ?? error.code);
+        yield* refusal(error);
+      } else {
         // DSH's API has changed, and the app's status must say so.
         if (error instanceof TypeError) turnOff(error);
         throw error;
       }
-    } finally {
-      clearTimeout(timer);
-      adapter.bridge.retrying(request);
     }
   }
 
   intercept((options) => {
     if (options.purpose !== 'compaction' || ours.has(options.signal)) return undefined;
-    const bundleLimits = ctx.bail(BUNDLE_LIMITS, options.sessionId);
-    // DSH records its cap beside the summary, so that cap is kept. The bundle's backend records none.
-    return summarize(planRequest(ctx, options), bundleLimits ? undefined : options.maxTokens, bundleLimits);
+    const session = ctx.get('sessions')?.get(options.sessionId);
+    if (adapter.trigger?.declines(session)) return refusal(failed('SIWC_SUMMARY_SKIPPED'));
+    return summarize(options, ctx.bail(BUNDLE_LIMITS, options.sessionId));
   });
+
+  ctx.on('session/event', (session, { type, data }) => safely(() => {
+    if (type === 'turn/start' || type === 'compaction/start') adapter.showBanner(session.id);
+    if (type !== 'compaction/end') return;
+    const summary = offered.get(session);
+    offered.delete(session);
+    if (data.error === undefined) {
+      // DSH allows no event while it tells of another.
+      if (summary && summary.shown !== summary.text) queueMicrotask(() => safely(() => completeCheckpoint(session, summary)));
+      return;
+    }
+    const isFault = !tooShortToShrink(data.error) && !summary?.request.signal?.aborted;
+    if (summary) summaryFailed(summary.request, 'SIWC_SUMMARY_REJECTED', isFault);
+    // DSH's own answer to /compact names no cause.
+    if (data.turn === null && !data.error.includes('SIWC_SUMMARY_CANCELLED')) {
+      const text = tooShortToShrink(data.error) ? tr('The conversation is too short to need a summary.') : data.error;
+      adapter.showBanner(session.id, { id: 'compact', tone: 'warning', title: tr('The session was not compacted'), text });
+    }
+  }));
+}
+
+/** The effort is part of the service's cache match. */
+function effortOn(session, model) {
+  for (let seq = (session?.seq ?? 0) - 1; seq >= 0; seq--) {
+    const { type, data } = session.eventAt(seq);
+    if (type === 'request/header' && data.header.config.model === model) return data.header.config.reasoningEffort;
+  }
+  return undefined;
 }
 
 function planRequest(ctx, options) {
@@ -89,9 +177,8 @@ function planRequest(ctx, options) {
   delete request.temperature;
   const last = request.messages.at(-1);
   if (last?.role === 'user' && !last.source && DSH_INSTRUCTION.test(last.content[0]?.text)) {
-    request.messages = request.messages.with(-1, { role: 'user', content: [{ type: 'text', text: checkpointInstruction }] });
+    request.messages = request.messages.with(-1, INSTRUCTION);
   }
-  // The effort is part of the service's cache match.
   const conversation = ctx.get('sessions')?.get(options.sessionId)?.requestHeader?.()?.config;
   if (conversation?.provider === options.provider && conversation.model === options.model) {
     request.reasoningEffort ??= conversation.reasoningEffort;
@@ -115,23 +202,15 @@ async function* limited(chunks, maxBytes) {
   }
 }
 
-/** DSH gives a summary one attempt. It is sent again where a step would be; DSH has seen none of its output. */
-function resendDelay(chunks, retries, policy) {
-  const failure = chunks.at(-1)?.reason?.failure;
-  if (!failure || !policy?.retryableCodes?.includes(failure.code) || retries >= policy.maxRetries) return undefined;
-  const delay = failure.providerRetryAfterMs ?? policy.initialDelayMs * 2 ** retries;
-  return delay <= policy.maxDelayMs ? delay : undefined;
-}
-
 // DSH's backend would keep the sentence before a tool call as the whole checkpoint.
 function accepted(chunks) {
   const finish = chunks.at(-1)?.reason;
   if (finish?.failure) throw new LlmError(finish.failure.message, finish.failure.code, finish.failure);
-  if (finish?.kind === 'max-tokens') return [chunks.at(-1)];
+  if (finish?.kind === 'max-tokens') throw failed('SIWC_SUMMARY_INVALID', { cause: tr('The summary was cut off at its token limit.') });
   const assembler = new BlockAssembler();
   for (const chunk of chunks) assembler.push(chunk);
   const blocks = assembler.blocks().filter((block) => block.type !== 'reasoning');
-  const onlyText = blocks.every((block) => block.type === 'text');
-  if (finish?.kind === 'stop' && onlyText && blocks.some((block) => block.text.trim())) return chunks;
+  const text = blocks.every((block) => block.type === 'text') ? blocks.map((block) => block.text).join('\n\n') : '';
+  if (finish?.kind === 'stop' && text.trim()) return { text, usage: assembler.usage };
   throw failed('SIWC_SUMMARY_INVALID');
 }

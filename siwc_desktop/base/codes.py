@@ -254,13 +254,13 @@ class Code(StrEnum):
         _GO_ONLINE, Action.NETWORK, Reaction.RETRY_TRANSPORT)
     CONTENT_REFUSED = ("CONTENT_REFUSED",
         "ChatGPT declined the request under its usage policies.",
-        "Reword the request, or start a new session.")
+        "Send a reworded message. It goes without the declined one. If it is declined too, start a new session.")
     CONTEXT_SIZE_INVALID = ("CONTEXT_SIZE_INVALID",
         "The context size is not a whole number of tokens within the allowed range.",
         "Nothing was saved. Enter such a number.")
     CONTEXT_WINDOW_EXCEEDED = ("CONTEXT_WINDOW_EXCEEDED",
         "The conversation is too long for this model.",
-        _COMPACT, Action.NONE, Reaction.COMPACT)
+        "Run /compact in DSH, or choose a model with a larger context.", Action.NONE, Reaction.COMPACT)
     DATA_FOLDER_UNSUPPORTED = ("DATA_FOLDER_UNSUPPORTED",
         "pnpm cannot install from {path}, because of the # in it.",
         "Set SIWC_HOME to a folder without that character.")
@@ -381,6 +381,9 @@ class Code(StrEnum):
     LOOPBACK_UNAVAILABLE = ("LOOPBACK_UNAVAILABLE",
         "Cannot listen on 127.0.0.1 for the browser's reply: {reason}.",
         _ALLOW_IN_FIREWALL)
+    MESSAGE_TOO_LARGE = ("MESSAGE_TOO_LARGE",
+        "Your message is too large for this model, so the model did not read it. The session goes on without it.",
+        "Send a shorter one. For a long text, save it as a file and give the model its path.")
     MODEL_ALREADY_LISTED = ("MODEL_ALREADY_LISTED",
         "The catalog already lists “{slug}”.",
         "You can use it without adding it.")
@@ -538,8 +541,8 @@ class Code(StrEnum):
         "The tokens are deleted here, but ChatGPT did not confirm their revocation.",
         "Disconnect the app in ChatGPT: Settings > Security and login > Sign in with ChatGPT.")
     REPLAY_REFUSED = ("REPLAY_REFUSED",
-        "ChatGPT no longer accepts this session's stored reasoning, so it will be left out.",
-        _AGAIN, Action.NONE, Reaction.RETRY_SERVER)
+        "ChatGPT does not accept this session's stored reasoning.",
+        _TRY_ANOTHER)
     REQUEST_EMPTY = ("REQUEST_EMPTY",
         "There is no message to send.",
         "Write a prompt first.")
@@ -551,7 +554,7 @@ class Code(StrEnum):
         _TRY_ANOTHER)
     REQUEST_TOO_LARGE = ("REQUEST_TOO_LARGE",
         "The request is [{size:,} bytes, and the limit is {limit:,}|too large to send].",
-        _COMPACT)
+        _COMPACT, Action.NONE, Reaction.COMPACT)
     RESPONSE_FAILED = ("RESPONSE_FAILED",
         "ChatGPT could not finish the reply.",
         _AGAIN, Action.NONE, Reaction.RETRY)
@@ -629,7 +632,7 @@ class Code(StrEnum):
         "Correct that setting, or delete it.")
     SIWC_COMPACTION_REQUIRED = ("SIWC_COMPACTION_REQUIRED",
         "This conversation could not be compacted, so the turn was stopped.",
-        "Your message is kept. Send another to try again, run /compact, or start a new session with a short handoff.")
+        "Your message is kept. Send another once the cause has passed, or choose another model.")
     SIWC_SUMMARY_CANCELLED = ("SIWC_SUMMARY_CANCELLED",
         "The summary was cancelled.",
         _COMPACT_AGAIN)
@@ -639,6 +642,9 @@ class Code(StrEnum):
     SIWC_SUMMARY_REJECTED = ("SIWC_SUMMARY_REJECTED",
         "DSH did not keep the summary. It may have been too long.",
         _COMPACT_AGAIN)
+    SIWC_SUMMARY_SKIPPED = ("SIWC_SUMMARY_SKIPPED",
+        "No summary was requested, because one would make no room now, or one has just failed.",
+        "There is nothing to do. The session is compacted later.")
     SIWC_SUMMARY_TIMEOUT = ("SIWC_SUMMARY_TIMEOUT",
         "The summary took [over {limit} ms (summaryTimeoutMs)|too long].",
         "Run /compact in DSH to try again, or raise summaryTimeoutMs {at.POLICY}.")
@@ -653,7 +659,7 @@ class Code(StrEnum):
         _CORRECT_OR_MOVE)
     STORE_UNWRITABLE = ("STORE_UNWRITABLE",
         "Cannot write [{path}: {reason}|a file].",
-        "Free some disk space or make the folder writable, then try again.")
+        "Free some disk space or make the folder writable, then try again.", Action.NONE, Reaction.RETRY)
     STREAM_IDLE_TIMEOUT = ("STREAM_IDLE_TIMEOUT",
         "The reply went silent for too long.",
         "Send the request again, or raise streamIdleTimeoutMs {at.POLICY}.", Action.NONE, Reaction.RETRY)
@@ -674,7 +680,7 @@ class Code(StrEnum):
         "Restore the keyring or the key, or sign out of each account first.", Action.ACCOUNT)
     TOKEN_EXPIRED = ("TOKEN_EXPIRED",
         "ChatGPT says that the sign-in has expired.",
-        _SIGN_IN_AGAIN, Action.ACCOUNT)
+        _SIGN_IN_AGAIN, Action.ACCOUNT, Reaction.RETRY)
     TOKEN_REPLY_INVALID = ("TOKEN_REPLY_INVALID",
         "The sign-in service's reply lacked the expected tokens.",
         "Try again. If it keeps happening, check your connection.", Action.NETWORK, Reaction.RETRY)

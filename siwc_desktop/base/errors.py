@@ -53,6 +53,11 @@ class SiwcError(Exception):
         return copy
 
     @property
+    def is_outage(self) -> bool:
+        """Whether nothing was sent, because a route that has worked is down."""
+        return False
+
+    @property
     def in_full(self) -> str:
         return sentences(self.message, self.next_step)
 

@@ -60,6 +60,10 @@ class Home(NamedTuple):
         return self.accounts_folder / "compaction-failure.json"
 
     @property
+    def routes_file(self) -> Path:
+        return self.accounts_folder / "routes.json"
+
+    @property
     def usage_file(self) -> Path:
         return self.accounts_folder / "usage" / "usage.sqlite"
 

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from siwc_desktop.core.catalog.catalogs import Catalogs
     from siwc_desktop.core.connectivity import RouteEditor
     from siwc_desktop.core.network.client import Network
-    from siwc_desktop.core.responses.attachments import Attachments
     from siwc_desktop.core.responses.inference import Inference
     from siwc_desktop.core.timing.writer import TimingLog
     from siwc_desktop.core.usage.tracker import Tracker
@@ -101,12 +100,6 @@ class Parts:
         return Inference(Services(self.endpoints.api, *parts), self.watch, self.tracker)
 
     @cached_property
-    def attachments(self) -> Attachments:
-        from siwc_desktop.core.responses.attachments import Attachments
-
-        return Attachments(self.accounts, self.catalogs)
-
-    @cached_property
     def route_editor(self) -> RouteEditor:
         from siwc_desktop.core.connectivity import RouteEditor
 
@@ -129,7 +122,9 @@ class Parts:
         from siwc_desktop.core.network.client import Network
 
         return Network(
-            lambda: self.settings.current().network, lambda stamp: self.vault.proxy_password(stamp)
+            lambda: self.settings.current().network,
+            lambda stamp: self.vault.proxy_password(stamp),
+            routes_file=self.home.routes_file,
         )
 
     async def download_catalog(self, access: Access) -> bytes:

@@ -76,7 +76,7 @@ class Provider:
         from siwc_desktop.core import connectivity  # noqa: F401
         from siwc_desktop.core.accounts import refresh, revocation, signin  # noqa: F401
         from siwc_desktop.core.catalog import download  # noqa: F401
-        from siwc_desktop.core.responses import attachments, inference  # noqa: F401
+        from siwc_desktop.core.responses import inference  # noqa: F401
         from siwc_desktop.core.responses.search import retries  # noqa: F401
         from siwc_desktop.core.usage import export, notices  # noqa: F401
 
@@ -115,9 +115,9 @@ class Provider:
         """
         return self._parts.inference.stream(request, only=only)
 
-    def stream_with_files(self, request: Request, read_file: Read) -> AsyncGenerator[list[Chunk], None]:
-        """Like `stream`, with the PDFs that the request names."""
-        return self._parts.attachments.stream(request, read_file, self.stream)
+    def stream_for_dsh(self, request: Request, read_file: Read) -> AsyncGenerator[list[Chunk], None]:
+        """Like `stream`, with the PDFs that the request names, and without items that the service refuses."""
+        return self._parts.inference.stream(request, read_file=read_file)
 
     async def search(self, query: Query) -> SearchResult:
         """A web search on the active account, with its retries."""
@@ -151,8 +151,8 @@ class Provider:
     def note_failure(self, model: str, purpose: Purpose, code: Code) -> None:
         self._parts.tracker.note_failure(model, purpose, code)
 
-    def note_summary_failure(self, session: str | None, model: str, code: Code) -> None:
-        self._parts.tracker.summary_failed(session, model, code)
+    def note_summary_failure(self, session: str | None, model: str, code: Code, *, final: bool) -> None:
+        self._parts.tracker.summary_failed(session, model, code, final=final)
 
     def notices(self) -> NoticeFeed:
         from siwc_desktop.core.usage.notices import NoticeFeed

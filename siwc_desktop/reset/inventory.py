@@ -26,7 +26,7 @@ _OF_ACCOUNTS: Names = {
     "catalogs": {rf"{_ID}\.(json|lock)": None},
     "locks": {rf"{_ID}\.(lock|holder)": None},
     "running": {rf"{_ID}\.(lock|live)": None},
-    r"compaction-failure\.json": None,
+    r"compaction-failure\.json|routes\.(json|lock)": None,
     "usage": {r"usage\.(sqlite|sqlite-journal|lock|cleared)": None},
 }
 _OF_SANDBOX: Names = {"sandbox": _OF_ACCOUNTS}
@@ -48,6 +48,7 @@ _DRAFT = re.compile(r"\.(.+)\.[0-9a-f]{12}\.tmp")
 _MARKS = {
     "settings.json": rb'"(requestPolicy|contextOverrides)"',
     "accounts.json": rb'"(hostId|planNoticeSeen)"',
+    "routes.json": rb'"workedRoutes"',
     "window.json": rb'"maximized": \w+,\s*"page"',
 }
 #: What is left of a file that was cut short or blanked.

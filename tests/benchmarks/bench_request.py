@@ -14,7 +14,7 @@ from siwc_desktop.core.responses.request.conversation import (
     ToolCallBlock,
     decode_request,
 )
-from siwc_desktop.core.responses.request.replay import Replay, ReplayBlock, ReplayState, digest_of, origin_of
+from siwc_desktop.core.responses.request.replay import ReplayBlock, ReplayState, digest_of, origin_of
 from tests.benchmarks.canned import MODEL, Stream, rig
 from tests.benchmarks.measure import Row, allocated_mib, interleaved
 
@@ -96,7 +96,7 @@ def run():
             return ready.run(measure(ready, *arguments))
 
         large, tenth = history(origin, 20_000, 1200), history(origin, 2000, 1200)
-        built = build_body(decode_request(tenth), model, None, Replay(origin, set()))
+        built = build_body(decode_request(tenth), model, None, origin)
         assert len(built.input) == 2000, "the reasoning was not replayed"
         medians = interleaved(
             partial(timed, processor_time, large), partial(timed, processor_time, tenth), runs=5

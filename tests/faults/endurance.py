@@ -39,8 +39,6 @@ STEPS = 3
 FAULT_RATE = 0.2
 MOST_IN_A_ROW = 2
 DEADLINE_SECONDS = 3
-#: Long enough for a refresh on a dead connection to time out.
-RESEND_SECONDS = 40
 
 REFUSALS = {
     "503": faults.api_error(503, "server_is_overloaded"),
@@ -67,8 +65,6 @@ REPLIES = {
     "partial final array": lambda step: [Reasoning("Hm."), step, Completed(slice(1))],
 }
 FAULTS = [*REFUSALS, *REPLIES]
-#: A second 401 for a token that was just renewed is no passing fault.
-AFTER_A_401 = [name for name in FAULTS if name not in ("invalid_jwt", "invalid_token")]
 
 
 @dataclass
@@ -97,14 +93,8 @@ class Service:
         self._dice = {}
         self._recent = defaultdict(list)
         self._planned = {}
-        self._latest = {}
-        self._renewed = set()
 
     def choose_fault(self, record):
-        session = record.headers.get("session_id")
-        previous, self._latest[session] = self._latest.get(session), record
-        if previous and previous.status == 401:  # On a socket, a handshake comes before the resend.
-            self._renewed.add(session)
         if record.endpoint != "responses" or not (task := task_of(record)):
             return None
         if task == "limit":
@@ -115,20 +105,15 @@ class Service:
             self._score.on_sockets += 1
             self._score.continued += "previous_response_id" in record.message
         dice, recent = self._dice.setdefault(task, random.Random(f"{self._seed} {task}")), self._recent[task]
-        just_renewed = session in self._renewed
-        self._renewed.discard(session)
         if dice.random() >= FAULT_RATE or len(recent) == MOST_IN_A_ROW:
             name = None
             recent.clear()
         else:
-            name = dice.choice(AFTER_A_401 if just_renewed or set(recent) - set(AFTER_A_401) else FAULTS)
+            name = dice.choice(FAULTS)
             recent.append(name)
             self._score.faults[name] += 1
         self._planned[task] = name
         return REFUSALS.get(name)
-
-    def awaits_a_resend(self):
-        return any(record.status == 401 for record in list(self._latest.values()))
 
     def respond(self, record):
         if not (task := task_of(record)):
@@ -147,8 +132,8 @@ def task_of(record):
 class Disturber:
     """Between tasks, starts one disturbance after another, while the other sessions go on."""
 
-    def __init__(self, world, host, service, score, outage_seconds):
-        self._world, self._host, self._service, self._score = world, host, service, score
+    def __init__(self, world, host, score, outage_seconds):
+        self._world, self._host, self._score = world, host, score
         self._outage_seconds = outage_seconds
         self._one_at_a_time = threading.Lock()
         self.kinds = [self.token_expiry, self.proxy_outage, self.bridge_pause, self.silent_drop]
@@ -160,10 +145,6 @@ class Disturber:
             self._score.disturbances[kind.__name__.replace("_", " ")] += 1
 
     def token_expiry(self):
-        # Expiring a token between its renewal and its first use would be a second 401, which does not pass.
-        give_up = time.monotonic() + RESEND_SECONDS
-        while self._service.awaits_a_resend() and time.monotonic() < give_up:
-            time.sleep(0.005)
         self._world.simulator.expire_access_tokens()
 
     def proxy_outage(self):
@@ -196,16 +177,15 @@ def endure(
         world.simulator.respond_with(service.respond)
         issued = len(world.simulator.issued_tokens)
         with SdkHost(world.dsh, [*world.rows, *mcp_shop.rows(log)]) as host:
-            disturber = Disturber(world, host, service, score, outage_seconds)
+            disturber = Disturber(world, host, score, outage_seconds)
 
             def run(number):
                 if number % disturb_every == disturb_every - 1:
                     disturber.start(number // disturb_every)
                 return host.session().run(f"Do task {number}.")
 
-            turns = [run(0)]  # An outage is waited for only on a route that has worked.
             with ThreadPoolExecutor(sessions) as pool:
-                turns += pool.map(run, range(1, tasks))
+                turns = list(pool.map(run, range(tasks)))
             limited = host.session().run("Do task limit.")
         score.refreshes = (len(world.simulator.issued_tokens) - issued) // 3  # Access, refresh and ID.
         score.signed_in = json.loads(world.siwc("accounts", "--json"))[0]["status"] == "signed-in"

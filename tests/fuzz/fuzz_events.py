@@ -11,7 +11,6 @@ import atheris
 with atheris.instrument_imports(include=["siwc_desktop.core.responses"]):
     from siwc_desktop.core.responses.reply.chunks import BlockEnd, BlockStart, Finish
     from siwc_desktop.core.responses.request.projection import prepare
-    from siwc_desktop.core.responses.request.replay import Replay
     from tests.core.responses import helpers
     from tests.core.responses.helpers import added, call_item, completed, delta, done, frame
 
@@ -68,7 +67,7 @@ def check(data):
         ends = [chunk.index for chunk in chunks if isinstance(chunk, BlockEnd)]
         assert starts == sorted(ends) == list(range(len(starts)))
         resumed = helpers.request(helpers.user("Hi"), helpers.stored(chunks))
-        assert Replay(helpers.ORIGIN, set()).admit(prepare(resumed.messages[1]).state)
+        assert prepare(resumed.messages[1]).state.origin == helpers.ORIGIN
         helpers.body_of(resumed)
 
 

@@ -19,7 +19,7 @@ from siwc_desktop.dsh.plugin.default_model import default_model_bundle
 from siwc_desktop.dsh.plugin.launcher import current_launcher, plugin_package
 from siwc_desktop.dsh.plugin.row_bundles import manifest_of
 from siwc_desktop.dsh.restarts import runs
-from siwc_desktop.simulator import Drop, Fault, Gate, Pause, Reply, Text, ToolCall, faults
+from siwc_desktop.simulator import Drop, Fault, Gate, Pause, Reasoning, Reply, Text, faults
 from tests.released.samples import RELEASE_0_1_0
 from tests.support.commands import environment
 from tests.support.dsh import DshHome
@@ -183,7 +183,7 @@ def test_a_refused_summary_is_a_failure_and_a_notice_and_no_compaction(shared_wo
         session.run("Many words. " * 500)
     feed, before = provider.notices(), compactions(provider)
     for reply, code in (
-        (Reply(ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
+        (Reply(Reasoning("Only thoughts."), " \n"), "SIWC_SUMMARY_INVALID"),
         (Reply(Text(["No shorter. " * 5000])), "SIWC_SUMMARY_REJECTED"),
     ):
         service.respond_with(lambda _, reply=reply: reply)

@@ -93,11 +93,9 @@ def test_lost_replies_end_no_task_if_the_token_was_not_spent(session, service):
 @pytest.mark.parametrize(
     "refusal", [faults.api_error(401, "invalid_jwt"), Fault(401, {"detail": {"error_code": "invalid_token"}})]
 )
-def test_an_invalid_token_gets_one_refresh_and_never_ends_the_login(host, service, refusal):
+def test_a_second_401_straight_after_a_refresh_ends_neither_the_task_nor_the_login(host, service, refusal):
     session = host.session()
-    service.fail("responses", refusal, times=2)
-    assert session.run("Hello.").outcome == "TOKEN_EXPIRED"
-    service.fail("responses", refusal)
+    service.fail("responses", refusal, times=3)
     assert session.run("Hello.").text
     assert (len(service.requests("refresh")), len(service.requests("responses"))) == (2, 4)
 

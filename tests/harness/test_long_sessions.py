@@ -36,7 +36,7 @@ def test_after_a_restart_compaction_is_judged_again(dsh, home, simulator):
     with SdkHost(dsh, rows) as host:
         session = host.session()
         session.run("Old words. " * 2000)
-        session.run("Recent words. " * 2000)
+        session.run("Recent words. " * 1400)
         assert session.run("Go on.").outcome == "SIWC_COMPACTION_REQUIRED"
 
     simulator.clear_requests()

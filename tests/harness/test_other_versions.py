@@ -8,8 +8,9 @@ from siwc_desktop.dsh.bridge.plugin_reports import read_report
 from siwc_desktop.dsh.contract import CONTRACT
 from siwc_desktop.simulator import Reply, faults
 from tests.harness.presets import preset_row
-from tests.harness.test_turns import image, image_urls, png
+from tests.harness.test_turns import image, image_urls
 from tests.support.hosts import SdkHost, WebHost, alter_dsh, backend_rows, is_summary
+from tests.support.images import png
 from tests.support.waiting import until_blocking
 
 pytestmark = pytest.mark.xdist_group("dsh-other-versions")
@@ -58,7 +59,7 @@ def test_a_missing_api_turns_off_only_the_parts_that_use_it(shared_world, servic
         assert host.session().run([{"type": "text", "text": "Look."}, image(png(8))]).outcome == "completed"
     assert not image_urls(service.requests("responses")[-1])
     off = report_of(shared_world, "0.4.0").parts_off
-    assert off.keys() == {"guard", "side-calls", "images", "files"}
+    assert off.keys() == {"guard", "side-calls", "images", "files", "notices"}
     assert "isAgentLoopRequest" in off["guard"].reason
     assert "projectOffloadedImages" in off["images"].reason
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from siwc_desktop.core.responses.request.pdfs import MAX_FILE_BYTES, Reason
+from siwc_desktop.core.responses.request.omissions import Reason
+from siwc_desktop.core.responses.request.pdfs import MAX_FILE_BYTES
 from siwc_desktop.simulator import Reply, ToolCall
 from tests.harness.test_broken_bridge import command_rows, stop_bridge
 from tests.harness.test_turns import BUSY
@@ -39,7 +40,7 @@ def test_a_pdf_reaches_the_model_at_every_step_and_in_the_summary(host, service)
     assert session.run("Read these. " * 2000, files).text == "It says hello."
     first, second = service.requests("responses")
     assert files_of(first) == [("季度 报告 #1.pdf", data)]
-    assert reasons_of(first) == [Reason.NOT_A_PDF.value, Reason.TOO_LARGE.value]
+    assert reasons_of(first) == [Reason.NOT_A_PDF.words, Reason.TOO_LARGE.words]
     assert second.body["input"][: len(first.body["input"])] == first.body["input"]
     assert "data:application/pdf" not in json.dumps(session.events)
 
@@ -67,21 +68,23 @@ def test_a_refused_pdf_costs_no_turn_and_a_new_bridge_sends_the_same_history(hos
     stop_bridge(host)
     assert session.run("Go on.").outcome == "completed"
     records = service.requests("responses")
-    assert [each.status for each in records] == [400, 200, 200, 400, 200]
+    assert [each.status for each in records] == [400, 200, 200, 200]
+    assert turn.notices == ["PDFs left out: damaged.pdf. " + Reason.REFUSED.words]
     accepted = records[1].body["input"]
     assert records[-1].body["input"][: len(accepted)] == accepted
-    assert (files_of(records[1])[0][0], reasons_of(records[1])) == ("good.pdf", [Reason.REFUSED.value])
+    assert (files_of(records[1])[0][0], reasons_of(records[1])) == ("good.pdf", [Reason.REFUSED.words])
     assert 'damaged.pdf\\". Read that path' in json.dumps(accepted)
 
 
-def test_a_summary_that_is_longer_than_a_pdfs_path_stops_no_turn(host, service):
+def test_a_summary_that_is_longer_than_a_pdfs_path_is_kept_whole(host, service):
     service.respond_with(lambda record: Reply("Summary words. " * 500 if is_summary(record) else "Fine."))
     session = host.session()
     session.run("Read this. " * 400, {"book.pdf": sample_pdf(pages=125)})
     session.run("Enough for DSH to keep only this. " * 5500)
     turn = session.run("Go on.")
-    assert "not smaller" in turn.data("compaction/end")[0]["error"]
-    assert (turn.text, len(files_of(service.requests("responses")[-1]))) == ("Fine.", 1)
+    last = service.requests("responses")[-1]
+    assert (turn.text, turn.summaries, files_of(last)) == ("Fine.", [None], [])
+    assert json.dumps(last.body).count("Summary words.") == 500
 
 
 def test_added_models_and_defaults_apply_while_dsh_runs(host, service, shared_world):

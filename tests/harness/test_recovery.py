@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from siwc_desktop.core.responses.request.omissions import Reason
 from siwc_desktop.simulator import (
     ACCOUNTS,
     Completed,
@@ -53,6 +54,7 @@ def host(world, log):
 def service(world, host, log):
     set_policy(world.home)
     log.unlink(missing_ok=True)
+    world.simulator.limits.refused_tools = ()
     world.simulator.clear_faults()
     world.simulator.clear_requests()
     return world.simulator
@@ -70,15 +72,13 @@ def test_an_mcp_servers_odd_schemas_are_mended(host, service, log):
     assert {f"mcp__shop__{name}" for name in mcp_shop.ODD_SCHEMAS} <= sent
 
 
-def test_a_schema_that_is_still_refused_is_named_with_its_server(host, service):
-    def refuse(record):
-        names = [tool["name"] for tool in record.body["tools"][0]["tools"]]
-        param = f"tools[0].tools[{names.index('mcp__shop__invite')}].parameters"
-        return faults.api_error(400, "invalid_function_parameters", param=param)
-
-    service.fail_with(refuse)
-    assert "the tool invite, from the MCP server shop" in host.session().run("Hi.").error["message"]
-    assert len(service.requests("responses")) == 1
+def test_a_tool_that_is_still_refused_is_left_out_and_named(host, service):
+    service.limits.refused_tools = {"mcp__shop__invite"}
+    session = host.session()
+    turn = session.run("Hi.")
+    assert (turn.outcome, session.run("Go on.").notices) == ("completed", [])
+    assert turn.notices == ["Tools left out: mcp__shop__invite. " + Reason.REFUSED.words]
+    assert [each.status for each in service.requests("responses")] == [400, 200, 200]
 
 
 def test_an_invalid_call_is_never_run_and_is_retried_twice(host, service, log):
@@ -143,9 +143,9 @@ def test_a_timeout_keeps_its_token_and_says_what_to_do(world, host, service):
     assert "responseHeadersTimeoutMs" in failure["message"]
 
 
-def test_an_outage_is_waited_out_before_the_headers_clock_starts(world, host, service):
+def test_an_outage_outlasts_the_retries(world, host, service):
     # Not 0: DSH learns the count up to half a second late, and the next test needs one retry.
-    set_policy(world.home, responseHeadersTimeoutMs=180_000, maxRetries=1)
+    set_policy(world.home, maxRetries=1)
     service.script("Back.")
     world.proxy.hangs_up = True
     world.proxy.stop()
@@ -155,7 +155,7 @@ def test_an_outage_is_waited_out_before_the_headers_clock_starts(world, host, se
         turn = pool.submit(host.session().run, "Hi.")
         until_blocking(lambda: turn.done() or world.proxy.connections > tries + 2)
         world.proxy.hangs_up = False
-    assert (turn.result().text, retried(turn.result())) == ("Back.", [])
+    assert turn.result().text == "Back."
 
 
 def test_one_timeout_discards_every_silently_dropped_connection(world, host, service):

@@ -76,7 +76,6 @@ BUNDLED = {
     "bundled-plain": None,
     "small": {"basic": EAGER, "maxSummaryBytes": 300},
     "hasty": {"basic": EAGER, "summaryTimeoutMs": 900},
-    "half-a-minute": {"basic": EAGER, "summaryTimeoutMs": 30_000},
 }
 INVALID = {
     "summaryTimeoutMs must be": [{"summaryTimeoutMs": value} for value in (0, 1.5, "300", 2**31, None)],
@@ -117,9 +116,9 @@ def sent(service):
 
 
 def assert_failed_cleanly(turn, words):
-    (start,), (end,) = turn.data("compaction/start"), turn.data("compaction/end")
-    assert start["compactionId"] == end["compactionId"]
-    assert words in end["error"]
+    (error,) = turn.summaries
+    assert words in error
+    assert len(turn.data("compaction/start")) == len(turn.data("compaction/end"))
     assert not [event for event in turn.events if isinstance(event.get("surfaceOp"), dict)]
 
 
@@ -153,20 +152,18 @@ def test_a_summary_has_the_same_prefix_tools_affinity_and_effort(host, service, 
     ("preset", "summary", "words"),
     [
         ("eager", BROKEN_OFF, "CONTENT_REFUSED"),
-        ("eager", Reply("Half", Incomplete()), "incomplete checkpoint"),
-        ("eager", Reply(ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
-        ("eager", Reply(SUMMARY, ToolCall("read", {"file_path": "a.txt"})), "SIWC_SUMMARY_INVALID"),
+        ("eager", Reply("Half", Incomplete()), "cut off at its token limit"),
         ("eager", Reply(Reasoning("Only thoughts."), " \n"), "SIWC_SUMMARY_INVALID"),
         ("eager", Reply(Text([LONG])), "not smaller"),
         ("eager", Reply(Text(["x" * 262_145])), "262144 bytes (maxSummaryBytes)"),
         ("eager", Reply(*["x"] * 1025), "1024 blocks"),
-        ("capped", Reply(Text(["x" * 21, Pause()])), "truncated at the token cap"),
+        ("capped", Reply(Text(["x" * 21, Pause()])), "cut off at its token limit"),
         ("small", Reply(Text(["汉" * 101, Pause()])), "300 bytes (maxSummaryBytes)"),
         ("small", Reply(Reasoning("x" * 200), Text("x" * 101, deltas=False)), "300 bytes (maxSummaryBytes)"),
         ("hasty", Reply(Text(["Half", Pause()])), "900 ms (summaryTimeoutMs)"),
     ],
     ids=[
-        *("failed", "incomplete", "tool only", "text and tool", "blank", "not shrinking"),
+        *("failed", "incomplete", "blank", "not shrinking"),
         *("oversized", "too many blocks", "capped", "bytes, not characters", "reasoning counts", "late"),
     ],
 )
@@ -180,6 +177,17 @@ def test_a_bad_summary_stops_the_turn_and_loses_nothing(host, service, preset, s
     assert "Keep this prompt." in json.dumps(turn.data("user/message"))
     assert sent(service) == ["turn", "turn", "summary"]
     service.wait_for(lambda: all(each.finished or each.disconnected for each in service.requests()))
+
+
+@pytest.mark.parametrize("text", [[], ["I will look first."]])
+def test_a_summary_that_calls_a_tool_is_asked_for_once_more_with_calls_forbidden(host, service, text):
+    summarise_with(service, SUMMARY)
+    session = under_pressure(host, "eager")
+    service.script(Reply(*text, ToolCall("read", {"file_path": "a.txt"})))
+    turn = session.run("Go on.")
+    *_, first, second, step = service.requests("responses")
+    assert [each.body.get("tool_choice") for each in (first, second, step)] == [None, "none", None]
+    assert turn.data("compaction/summary")[0]["summary"][0]["text"] == SUMMARY
 
 
 def test_a_summary_of_exactly_the_limit_is_kept(host, service):
@@ -348,20 +356,21 @@ def test_with_no_retry_left_a_summary_that_breaks_off_loses_nothing(host, shared
 
 
 @pytest.mark.parametrize(
-    ("preset", "fault", "attempts", "words"),
+    ("policy", "fault", "attempts", "words"),
     [
-        ("eager", BUSY, 6, "SERVICE_UNAVAILABLE"),
-        ("eager", faults.usage_limit(), 1, "USAGE_LIMIT_REACHED"),
-        ("eager", faults.api_error(503, None, headers={"Retry-After": "61"}), 1, "SERVICE_UNAVAILABLE"),
-        ("half-a-minute", faults.api_error(503, None, headers={"Retry-After": "59"}), 1, "UNAVAILABLE"),
+        ({"outageWaitMs": 0}, BUSY, 6, "SERVICE_UNAVAILABLE"),
+        ({}, faults.usage_limit(), 1, "USAGE_LIMIT_REACHED"),
+        ({}, faults.api_error(503, None, headers={"Retry-After": "3600"}), 1, "Try again in 60 min"),
     ],
-    ids=["retries", "usage limit", "long wait", "deadline"],
+    ids=["retries", "usage limit", "long wait"],
 )
-def test_sending_again_has_its_bounds(host, service, preset, fault, attempts, words):
-    session = under_pressure(host, preset)
-    service.fail("responses", fault, times=None)
-    assert_failed_cleanly(session.run("Go on."), words)
-    assert sent(service)[2:] == ["summary"] * attempts
+def test_sending_again_has_its_bounds(host, shared_world, service, policy, fault, attempts, words):
+    session = under_pressure(host, "eager")
+    with policy_in_force(host, shared_world.home, service, **policy):
+        service.clear_requests()
+        service.fail("responses", fault, times=None)
+        assert_failed_cleanly(session.run("Go on."), words)
+        assert sent(service) == ["summary"] * attempts
 
 
 def test_a_step_waits_for_a_retry_after_of_a_minute(host, service):
@@ -387,28 +396,20 @@ def test_an_overflow_that_cannot_be_compacted_says_why_and_the_next_prompt_recov
     assert "The new prompt." in json.dumps(service.requests("responses")[-1].body["input"])
 
 
-def test_a_checkpoint_that_leaves_the_pressure_too_high_stops_the_turn(host, service):
+def test_a_threshold_that_no_summary_can_reach_stops_nothing_and_pays_for_none_twice(host, service):
     summarise_with(service, SUMMARY)
     session = host.session("bundled-unreachable")
-    session.run(LONG[:4000])
-    session.run(LONG[:20_000])
-    turn = session.run("Go on.")
-    assert [end.get("error") for end in turn.data("compaction/end")] == [None]
-    assert turn.outcome == REQUIRED
-    assert "still above threshold" in turn.error["message"]
-
-
-def test_a_configuration_that_can_never_compact_stops_the_turn(host, service):
-    session = host.session("bundled-misconfigured")
-    session.run("One.")
-    turn = session.run("Two.")
-    assert turn.outcome == REQUIRED
-    assert "retainTokens" in turn.error["message"]
+    turns = [session.run(text) for text in (LONG[:20_000], LONG[:4000], *["Go on."] * 5)]
+    assert {turn.outcome for turn in turns} == {"completed"}
+    assert sent(service).count("summary") == 1
 
 
 @pytest.mark.parametrize(
     ("preset", "model"),
-    [("plain", "sample-bare"), ("roomless", MODEL), ("tail-too-long-for-the-model", MODEL)],
+    [
+        ("plain", "sample-bare"),
+        *((each, MODEL) for each in ("roomless", "misconfigured", "tail-too-long-for-the-model")),
+    ],
 )
 def test_a_missing_or_small_context_size_blocks_nothing(host, service, preset, model):
     session = host.session(f"bundled-{preset}", model)
@@ -478,7 +479,8 @@ def test_switching_to_another_provider_gets_past_the_guard(host, service):
 @pytest.mark.parametrize("preset", ["by-refuser", "bundled-by-refuser"])
 def test_another_providers_failed_summary_blocks_nothing(host, service, preset):
     turn = under_pressure(host, preset).run("Go on.")
-    assert_failed_cleanly(turn, "writes no summaries")
+    assert all("writes no summaries" in error for error in turn.summaries)
+    assert turn.summaries
     assert turn.outcome == "completed"
 
 

@@ -4,8 +4,6 @@ import base64
 import io
 import json
 import random
-import struct
-import zlib
 
 import pytest
 from PIL import Image
@@ -14,6 +12,7 @@ from siwc_desktop.simulator import Eof, Failed, Reasoning, Reply, Text, ToolCall
 from tests.support.accounts import sign_in_blocking
 from tests.support.dsh import DshHome
 from tests.support.hosts import SdkHost, has_left, set_policy, timing_codes
+from tests.support.images import png
 from tests.support.waiting import until_blocking
 
 pytestmark = pytest.mark.xdist_group("dsh-turns")
@@ -29,19 +28,6 @@ def host(shared_world):
 
 def sent(simulator, kind):
     return [item for item in simulator.requests("responses")[-1].body["input"] if item.get("type") == kind]
-
-
-def png(side, seed=0):
-    """Noise, which no encoder can make much smaller."""
-    noise = random.Random(seed)
-    rows = b"".join(b"\0" + noise.randbytes(side * 3) for _ in range(side))
-    parts = [
-        b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0),
-        b"IDAT" + zlib.compress(rows, 0),
-        b"IEND",
-    ]
-    framed = (struct.pack(">I", len(part) - 4) + part + struct.pack(">I", zlib.crc32(part)) for part in parts)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def coarse_jpeg(seed):
@@ -130,7 +116,10 @@ def test_the_oldest_images_are_offloaded_to_fit(host, service):
     turn = session.run([{"type": "text", "text": "And these."}, *images[1:]])
     assert turn.outcome == "completed"
     (record,) = service.requests("responses")
-    assert [url.partition(",")[2] for url in image_urls(record)] == [each["data"] for each in images[1:]]
+    assert [url.partition(",")[2] for url in image_urls(record)] == [each["data"] for each in images[6:]]
+    assert turn.notices == [
+        "The oldest images are left out. The conversation's images add up to more than the limit."
+    ]
     assert "image omitted to fit" in json.dumps(record.body["input"])
 
 
@@ -172,7 +161,8 @@ def test_the_retry_count_follows_a_policy_changed_while_dsh_runs(host, shared_wo
         assert host.session().run("Hello.").outcome == "SERVER"
         return len(service.requests("responses"))
 
-    service.fail("responses", BUSY, times=None)
+    # A reply that has begun is never held, so only the count applies.
+    service.respond_with(lambda _: Reply(Text(["Half", Failed(message="Try again in 1ms.")])))
     assert attempts() == 6
     set_policy(shared_world.home, maxRetries=1)
     until_blocking(lambda: attempts() == 2)

@@ -19,6 +19,7 @@ test('a step after a failed compaction is stopped, with the cause', async () => 
 
 for (const [name, between, options] of [
   ['a later summary was kept', (host) => compact(host)],
+  ['one was kept earlier in the step', async (host) => compact(await compact(host), 'It broke.')],
   ['a new turn has begun', (host) => host.log('turn/start')],
   ['another model was chosen', () => {}, { model: 'orion' }],
 ]) {
@@ -42,4 +43,9 @@ test('after an overflow it speaks only once DSH gives up', async () => {
   const event = { agent: { session: host.session }, failure: { code: CONTEXT_WINDOW_EXCEEDED_CODE } };
   assert.deepEqual(await host.emit('agent/request-error', event, () => ({ kind: 'retry' })), { kind: 'retry' });
   await assert.rejects(host.emit('agent/request-error', event, () => undefined), /SIWC_COMPACTION_REQUIRED/);
+});
+
+test('a failed summary that only our budget asked for stops nothing', async () => {
+  const host = await compact(hosting(guard, { adapter: { trigger: { isCompacting: () => true } } }), 'It broke.');
+  assert.equal(await host.answer(step()), undefined);
 });

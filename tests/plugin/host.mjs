@@ -18,12 +18,13 @@ export const call = (options) =>
 export function hosting(part, { replies = [], services = {}, adapter = {} } = {}) {
   const listeners = {};
   const session = { id: 's', requestHeader: () => ({ config: { provider: contract.route, model: 'vega', reasoningEffort: 'high' } }) };
-  const host = { session, sent: [], pauses: [], givenUp: [] };
+  const host = { session, sent: [], pauses: [], givenUp: [], banners: [] };
   const known = { sessions: new Map([['s', session]]), ...services };
   const ctx = {
     on: (name, listener) => { listeners[name] = listener; },
     get: (name) => known[name],
     bail: () => undefined,
+    effect() {},
     llm: {
       async* stream(request) {
         host.sent.push(request);
@@ -31,14 +32,15 @@ export function hosting(part, { replies = [], services = {}, adapter = {} } = {}
       },
     },
   };
-  const bridge = { start() {}, started() {}, retrying: (_, delayMs) => host.pauses.push(delayMs) };
-  host.adapter = { bridge, state: {}, providerRetryPolicy() {}, ...adapter };
+  const bridge = { start() {}, started() {}, holdFor: (_, { hold }) => hold, retrying: (_, delayMs) => host.pauses.push(delayMs) };
+  host.adapter = { bridge, state: {}, showBanner: (_, row) => host.banners.push(row), ...adapter };
   host.emit = (name, ...values) => listeners[name](...values);
   host.log = (type, data = {}) => host.emit('session/event', session, { type, data });
   part.apply(ctx, host.adapter, {
     safely: (work) => work(),
     intercept: (answer) => { host.offer = answer; },
-    summaryFailed: (_, code) => host.givenUp.push(code),
+    extend() {},
+    summaryFailed: (_, code, final = true) => final && host.givenUp.push(code),
   });
   /** The chunks that the part answers with, or undefined if it lets the call pass. */
   host.answer = async (options) => {

@@ -4,12 +4,12 @@ import { call, failure, failureOf, finish, hosting, said, text } from './host.mj
 import { checkpointInstruction } from './plugin/contract.js';
 import * as summaries from './plugin/summaries.js';
 
-const POLICY = { retryableCodes: ['SERVER'], maxRetries: 2, initialDelayMs: 1, maxDelayMs: 50 };
+const POLICY = { retryableCodes: ['SERVER'], maxRetries: 2 };
 const GOOD = [...text('A summary.'), finish()];
-const BUSY = failure('SERVER', 'SERVICE_UNAVAILABLE: Busy.');
+const BUSY = failure('SERVER', 'SERVICE_UNAVAILABLE: Busy.', { providerRetryAfterMs: 1 });
 
 async function summarize(replies, options, summaryLimits) {
-  const host = hosting(summaries, { replies, adapter: { providerRetryPolicy: () => POLICY, state: { summaryLimits } } });
+  const host = hosting(summaries, { replies, adapter: { state: { ...POLICY, summaryLimits } } });
   return { ...host, chunks: await host.answer(call({ purpose: 'compaction', ...options })) };
 }
 
@@ -33,13 +33,13 @@ test("only DSH's own instruction is replaced", async () => {
 
 test('one that breaks off is sent again, and DSH sees only the last try', async () => {
   const { chunks, pauses, givenUp } = await summarize([[BUSY], [...text('Half'), BUSY], GOOD]);
-  assert.deepEqual([chunks, pauses, givenUp], [GOOD, [1, 2, undefined], []]);
+  assert.deepEqual([chunks, pauses, givenUp], [GOOD, [1, 1, undefined], []]);
 });
 
 for (const [name, reply, sends, code] of [
   ['its retries are spent', BUSY, 3, 'SERVICE_UNAVAILABLE'],
   ['the fault is final', failure('USAGE_LIMIT_REACHED'), 1, 'USAGE_LIMIT_REACHED'],
-  ['the stated delay is too long', failure('SERVER', 'RATE_LIMIT: Wait.', { providerRetryAfterMs: 51 }), 1, 'RATE_LIMIT'],
+  ['the stated delay is too long', failure('SERVER', 'RATE_LIMIT: Wait.', { providerRetryAfterMs: 60_001 }), 1, 'RATE_LIMIT'],
 ]) {
   test(`it is given up once, with our code, when ${name}`, async () => {
     const { sent, givenUp, chunks } = await summarize(Array(5).fill([reply]));
@@ -54,7 +54,7 @@ for (const [name, reply] of Object.entries({
   'a sentence and a tool call': [...text('Let me look.'), toolCall, finish('tool-calls')],
 })) {
   test(`a reply that is ${name} is no summary`, async () => {
-    assert.deepEqual((await summarize([reply])).givenUp, ['SIWC_SUMMARY_INVALID']);
+    assert.deepEqual((await summarize([reply, reply])).givenUp, ['SIWC_SUMMARY_INVALID']);
   });
 }
 

@@ -64,7 +64,7 @@ class FarWorld(NamedTuple):
 
 
 @contextmanager
-def far_world(python=sys.executable, **simulator_options):
+def far_world(python=sys.executable, profile="sdk", **simulator_options):
     """`python` can belong to another installation of SIWC Desktop, whose plugin and bridge are then used."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
@@ -77,5 +77,5 @@ def far_world(python=sys.executable, **simulator_options):
             world = FarWorld(simulator, proxy, authority, home, DshHome(folder), python)
             world.siwc("network", "set", proxy.url, "--ca-file", str(authority.path))
             world.sign_in()
-            world.siwc("dsh", "install", "--profile", "sdk", "--yes")
+            world.siwc("dsh", "install", "--profile", profile, "--yes")
             yield world

@@ -8,6 +8,7 @@ import json
 import re
 import shutil
 import subprocess
+import threading
 import urllib.parse
 import urllib.request
 import uuid
@@ -120,6 +121,18 @@ class Turn:
 
     def data(self, kind):
         return [event["data"] for event in self.events if event["type"] == kind]
+
+    @property
+    def notices(self):
+        """What the plugin has told the user and the model."""
+        ours = (each for each in self.data("user/message") if each["source"]["kind"] == "siwc-desktop")
+        return [each["content"][0]["text"] for each in ours]
+
+    @property
+    def summaries(self):
+        """The error of each summary that was asked for, or None if it was kept."""
+        errors = (end.get("error") for end in self.data("compaction/end"))
+        return [error for error in errors if "SIWC_SUMMARY_SKIPPED" not in (error or "")]
 
     @property
     def outcome(self):
@@ -321,13 +334,22 @@ class WebSession:
     def __init__(self, host, session_id):
         self._host = host
         self.id = session_id
+        self._events, self._read, self._reading = [], 0, threading.Lock()
 
     @property
     def events(self):
         """All that DSH has written to the session's log so far."""
-        logs = (self._host.dsh_home.path / "sessions").glob(f"*/{self.id}/session.v4.jsonl")
-        # The first line is a header, and the last may be unfinished.
-        return [json.loads(line) for log in logs for line in when_unshared(log.read_bytes).split(b"\n")[1:-1]]
+        for log in (self._host.dsh_home.path / "sessions").glob(f"*/{self.id}/session.v4.jsonl"):
+            with self._reading, when_unshared(lambda log=log: log.open("rb")) as file:
+                file.seek(self._read)
+                whole, end, _ = file.read().rpartition(b"\n")
+                self._read += len(whole + end)
+                self._events += map(json.loads, whole.splitlines())
+        return self._events[1:]  # The first line is a header.
+
+    def fork(self):
+        forked = self._host.call("session/fork", request={"sessionId": self.id})
+        return WebSession(self._host, forked["sessionId"])
 
     def select(self, model, provider=PROVIDER_ID, **options):
         request = {"sessionId": self.id, "provider": provider, "model": model, **options}
@@ -369,4 +391,4 @@ class WebSession:
             turn = Turn(self.events[start:])
             return turn if turn.data(kind) else None
 
-        return lambda: until_blocking(finished, timeout=60)
+        return lambda timeout=60, pause=0.005: until_blocking(finished, timeout, pause)

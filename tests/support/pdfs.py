@@ -52,7 +52,14 @@ def files_of(record):
 def reasons_of(record):
     """Why each other PDF is not included."""
     found = (
-        part["text"].partition("is not included in the conversation, because ")
+        part["text"].partition("This PDF is not included in the conversation. ")
         for part in _parts(record, "input_text")
     )
-    return [rest.partition(". ")[0] for _, mark, rest in found if mark]
+    return [rest.partition(" Use a tool")[0] for _, mark, rest in found if mark]
+
+
+def images_of(record):
+    """The URL of each image, whether a user or a tool gave it."""
+    lists = (item.get("content", item.get("output")) for item in record.body["input"])
+    parts = (part for each in lists if isinstance(each, list) for part in each)
+    return [part["image_url"] for part in parts if part["type"] == "input_image"]

@@ -12,9 +12,9 @@ async def until(condition, timeout=30):
     return result
 
 
-def until_blocking(condition, timeout=30):
+def until_blocking(condition, timeout=30, pause=0.005):
     give_up = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < give_up, "the condition never held"
-        time.sleep(0.005)
+        time.sleep(pause)
     return result

@@ -65,33 +65,29 @@ class Sessions:
         return self._access(stored, account, tokens)
 
     async def with_access(self, send: Callable[[Access], Awaitable[T]]) -> T:
-        """Run `send`, and once more with a refreshed token if a 401 calls its token expired or invalid."""
-
-        async def send_once(access: Access) -> T:
+        """Run `send`, and again for as long as `after_refusal` gives a token."""
+        access, refusals = await self.access(), 0
+        while True:
             try:
                 return await send(access)
             except SiwcError as error:
-                if error.code is Code.SIGN_IN_REQUIRED and error.status == 401:
-                    await self.end_grant(access)
-                    stored = self._accounts.read()
-                    if stored.active and stored.active.keeps_ending:
-                        usable(stored)  # Its error names the remedy.
-                raise
+                if not (renewed := await self.after_refusal(error, access, refusals)):
+                    raise
+            access, refusals = renewed, refusals + 1
 
-        access = await self.access()
-        try:
-            return await send_once(access)
-        except SiwcError as error:
-            if not _refuses_token(error):
-                raise
-        renewed = await self.access(rejected=access)
-        try:
-            return await send_once(renewed)
-        except SiwcError as error:
-            # Meanwhile another request may have replaced that token too, or the computer slept past its end.
-            if not _refuses_token(error) or (latest := await self.access()) == renewed:
-                raise
-        return await send_once(latest)
+    async def after_refusal(self, error: SiwcError, access: Access, earlier: int) -> Access | None:
+        """A token to send again with, if a 401 calls this one expired or invalid, after `earlier` others."""
+        if error.code is Code.SIGN_IN_REQUIRED and error.status == 401:
+            await self.end_grant(access)
+            stored = self._accounts.read()
+            if stored.active and stored.active.keeps_ending:
+                usable(stored)  # Its error names the remedy.
+        if error.code is not Code.TOKEN_EXPIRED or error.status != 401 or earlier > 1:
+            return None
+        if not earlier:
+            return await self.access(rejected=access)
+        # Meanwhile another request may have replaced that token too, or the computer slept past its end.
+        return None if (latest := await self.access()) == access else latest
 
     async def peek(self) -> Access | None:
         """The active account's token if it works as it is. This never rotates it."""
@@ -184,7 +180,3 @@ class Sessions:
                 next_step=advice("Try again. If it keeps happening, sign in again {at.SIGN_IN}."),
             )
         return Access(account.id, stored.generation, tokens.access_token)
-
-
-def _refuses_token(error: SiwcError) -> bool:
-    return error.code is Code.TOKEN_EXPIRED and error.status == 401

@@ -32,7 +32,7 @@ _OWN_FIELD = re.compile(
 _TOOL_PLACE = re.compile(r"\.tools\[([0-9]{1,6})\]")
 _TOOL_NAME = re.compile(r"for function '([\w-]+)'")
 # This is how DSH names an MCP server's tool.
-_MCP_TOOL = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)")
+MCP_TOOL = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)")
 _STATED_DELAY = re.compile(
     r"try again in ((?:[0-9]{1,7}(?:\.[0-9]{1,9})? ?[a-z]{1,12} ?){1,3})", re.IGNORECASE
 )
@@ -47,6 +47,13 @@ ToolNames = Mapping[str, str]
 _NO_TOOLS: ToolNames = {}
 
 _json = msgspec.json.Decoder()
+
+
+class ToolRefusedError(SiwcError):
+    """The request can go again without this tool."""
+
+    #: DSH's name for it, if the refusal says which.
+    tool: str | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,15 +86,15 @@ class ApiErrorBody:
         """`status` is None for an error inside a stream."""
         code = code_for(self.code, self.type, self.text, status)
         message = None
-        fields: dict[str, Any] = {}
         if code in _ABOUT_A_FIELD and (named := _OWN_FIELD.match(self.param)):
             message = tr("{message} It names the field {field}.", message=tr(code.message), field=named[0])
         elif code is Code.TOOL_SCHEMA_REFUSED:
             tool = printable(self._tool(tools) or "", _MAX_NAME_LENGTH)
-            fields = mcp.groupdict() if (mcp := _MCP_TOOL.fullmatch(tool)) else {"tool": tool}
+            fields: dict[str, Any] = mcp.groupdict() if (mcp := MCP_TOOL.fullmatch(tool)) else {"tool": tool}
+            return ToolRefusedError(code, status=status, **fields).replace(tool=self._tool(tools))
         elif (self.code or self.type).endswith(WORKSPACE_LIMIT):
             message = tr("ChatGPT usage limit reached. Your workspace's administrator sets this one.")
-        error = SiwcError(code, message, status=status, **fields)
+        error = SiwcError(code, message, status=status)
         stated = _STATED_DELAY.search(self.text)
         parts = _DELAY_PART.findall(stated[1].lower()) if stated else []
         return _with_delay(error, sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts))

@@ -9,6 +9,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import MAX_CONTEXT_TOKENS, Model
+from siwc_desktop.core.policy.declarations import COMPACT_AT
 from siwc_desktop.core.settings import Settings
 
 # By default DSH keeps this many tokens free, and the most recent share of the context must fit beside them.
@@ -21,6 +22,12 @@ _SIZE = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+)|(\d+)(?:\.(\d+))? ?([km])", re
 
 def context_size(model: Model, settings: Settings) -> int | None:
     return settings.context_overrides.get(model.slug, model.context_window)
+
+
+def compaction_budget(model: Model, settings: Settings) -> int:
+    """0 leaves it to DSH. A user who has set a context size wants it used, so the default gives way."""
+    gives_way = model.slug in settings.context_overrides and COMPACT_AT.key not in settings.policy_values
+    return 0 if gives_way else settings.policy.compact_at_tokens
 
 
 def context_warning(model: Model, settings: Settings) -> str | None:

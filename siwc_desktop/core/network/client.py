@@ -3,11 +3,11 @@
 import asyncio
 import ssl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import httpx
 
@@ -15,16 +15,14 @@ from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import NetworkError
 from siwc_desktop.core.network.errors import UnsentError
-from siwc_desktop.core.network.outages import Outages
+from siwc_desktop.core.network.outages import WorkedRoutes
 from siwc_desktop.core.network.proxies import Proxy
-from siwc_desktop.core.network.routes import PasswordSource, Reason, Route, Router
+from siwc_desktop.core.network.routes import PasswordSource, Route, Router
 from siwc_desktop.core.network.system import file_stamp
 from siwc_desktop.core.network.trace import Hook, Step, Trace
 from siwc_desktop.core.network.transport import Transport
 from siwc_desktop.core.network.trust import build_context
 from siwc_desktop.core.settings import NetworkSettings
-
-T = TypeVar("T")
 
 #: A larger change of the wall clock against the monotonic clock means that the computer slept.
 _CLOCK_JUMP_SECONDS = 5
@@ -64,20 +62,20 @@ class Network:
         settings: Callable[[], NetworkSettings],
         proxy_password: PasswordSource,
         clock: Callable[[], float] = time.time,
+        *,
+        routes_file: Path | None = None,
     ) -> None:
         self.router = Router(proxy_password)
         self._settings = settings
         self._clock = clock
         self._clock_offset = clock() - time.monotonic()
-        self._outages = Outages(self._is_down)
-        #: The last `Route.way` from the system's setting that answered.
-        self._system_way = ""
+        self._worked = WorkedRoutes(routes_file)
         #: The transport that new requests use, for each origin.
         self._current: dict[str, Transport] = {}
         #: Transports that take no new request. Each is closed when its last stream ends.
         self._retired: set[Transport] = set()
         self._discards = 0
-        self._closing: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[None]] = set()
         self._trust: tuple[object, ssl.SSLContext] | None = None
         self._building_trust = asyncio.Lock()
 
@@ -127,16 +125,15 @@ class Network:
         route, context = await self._route_and_trust(url)
         self._discard_after_sleep()
         transport = self._transport_for(origin, route.proxy, context)
-        has_worked = self._outages.has_worked(route.way)
+        has_worked = route.way in self._worked.answered
         trace = Trace(route.proxy, host, proxy_has_worked=has_worked, on_send=on_send, on_sent=on_sent)
         # A connection that was dropped silently shows only as a caller who gives up before the headers.
         healthy = False
         try:
             async with transport.send(request, trace) as response:
                 healthy = True
-                self._outages.note_answer(route.way, origin)
-                if route.reason is Reason.SYSTEM:
-                    self._system_way = route.way
+                if self._worked.note_answer(route):
+                    self._in_background(self._worked.save(route))
                 yield response
         except UnsentError as error:
             if healthy:  # It comes from another request, which the caller made inside this one.
@@ -145,9 +142,7 @@ class Network:
             self.router.system.forget()
             if error.code is Code.CERTIFICATE_UNTRUSTED:
                 self._trust = None
-            # A proxy program that restarts may have turned the system's proxy off already.
-            turned_off = route == Route(Reason.SYSTEM) and not has_worked
-            raise error.replace(way=self._system_way if turned_off else route.way, origin=origin) from None
+            raise error.replace(route_has_worked=self._worked.has_worked(route)) from None
         except NetworkError as error:
             healthy = healthy and error.code is not Code.CONNECTION_LOST
             raise
@@ -159,20 +154,6 @@ class Network:
                     # httpcore never drops a half-made connection from its pool, so the pool is replaced.
                     self._retired.add(self._current.pop(origin))
             self._close_unused()
-
-    async def wait_out_outage(
-        self,
-        operation: Callable[[], Awaitable[T]],
-        seconds: float,
-        on_wait: Callable[[UnsentError], object] | None = None,
-    ) -> T:
-        """Run `operation`, and run it again for as long as an outage keeps its request from being sent.
-
-        An outage is an UnsentError that may pass, on a route that has worked in this process. `on_wait`
-        is called once, when the wait begins. The last try starts `seconds` after the first failure, and
-        its error is raised. Any other error is raised at once.
-        """
-        return await self._outages.wait_out(operation, seconds, on_wait)
 
     def discard_idle(self) -> None:
         """Use none of the kept connections again, to any host. Running streams continue."""
@@ -201,12 +182,9 @@ class Network:
         self.discard_idle()
         while self._retired:
             await self._retired.pop().aclose()
-        if self._closing:
-            await asyncio.wait(self._closing)
+        if self._background:
+            await asyncio.wait(self._background)
         await self.router.system.aclose()
-
-    async def _is_down(self, way: str, origin: str) -> bool:
-        return (await self.route(origin)).way == way and (await self.probe(origin)).error is not None
 
     async def _route_and_trust(self, url: str) -> tuple[Route, ssl.SSLContext]:
         route = await self.route(url)
@@ -233,9 +211,13 @@ class Network:
         for transport in [each for each in self._retired if not each.running]:
             self._retired.remove(transport)
             # In a task, so that cancelling a request cannot leave sockets open.
-            task = asyncio.create_task(transport.aclose())
-            self._closing.add(task)
-            task.add_done_callback(self._closing.discard)
+            self._in_background(transport.aclose())
+
+    def _in_background(self, work: Coroutine[object, object, None]) -> None:
+        """`aclose` waits for it."""
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
 
 
 def _origin(url: httpx.URL) -> str:

@@ -17,9 +17,11 @@ class UnsentError(NetworkError):
     """The failure came before the first byte of the request."""
 
     maybe_sent = False
-    #: The `Route.way` and the origin of the failed connection. Empty if no connection was tried.
-    way = ""
-    origin = ""
+    route_has_worked = True
+
+    @property
+    def is_outage(self) -> bool:
+        return self.route_has_worked and self.code.reaction.retries
 
 
 def proxy_login_failed(proxy: str, *, offered: bool) -> NetworkError:

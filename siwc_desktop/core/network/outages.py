@@ -1,68 +1,52 @@
-"""Waits for a route that has worked in this process. Only a request that was never sent is tried again."""
+"""Tells an outage from a wrong setting: only a route that has worked for this data folder is waited for."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from contextlib import suppress
+from pathlib import Path
 
-from siwc_desktop.base.codes import Reaction
-from siwc_desktop.core.network.errors import UnsentError
+import msgspec
 
-T = TypeVar("T")
+from siwc_desktop.base.document import Document
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.network.routes import Reason, Route
 
-FIRST_PAUSE_SECONDS = 0.25
-LONGEST_PAUSE_SECONDS = 2.0
+_REMEMBERED_ROUTES = 32
 
 
-class Outages:
-    def __init__(self, is_down: Callable[[str, str], Awaitable[bool]]) -> None:
-        """`is_down(way, origin)` tries a new connection."""
-        self._is_down = is_down
-        #: For each `Route.way`, the origins that have answered along it.
-        self._answered: dict[str, set[str]] = {}
+class _Stored(msgspec.Struct, frozen=True, rename="camel"):
+    version: int = 1
+    worked_routes: tuple[str, ...] = ()
 
-    def note_answer(self, way: str, origin: str) -> None:
-        self._answered.setdefault(way, set()).add(origin)
 
-    def has_worked(self, way: str) -> bool:
-        return way in self._answered
+class WorkedRoutes:
+    def __init__(self, path: Path | None) -> None:
+        """Without a `path`, only this process's answers count."""
+        self._file = path and Document(path, _Stored())
+        #: Each `Route.way` that has answered in this process.
+        self.answered: set[str] = set()
+        self._names: set[str] = set()
 
-    async def wait_out(
-        self,
-        operation: Callable[[], Awaitable[T]],
-        seconds: float,
-        on_wait: Callable[[UnsentError], object] | None,
-    ) -> T:
-        now = asyncio.get_running_loop().time
-        give_up: float | None = None
-        may_confirm = True
-        pause = FIRST_PAUSE_SECONDS
-        while True:
-            try:
-                return await operation()
-            except UnsentError as error:
-                if error.code.reaction is Reaction.STOP or seconds <= 0:
-                    raise
-                # Only the start of a wait needs a route that has worked. A proxy program that restarts
-                # often turns the system's proxy off for a moment, and that must not end the wait.
-                if give_up is None:
-                    failed_at = now()
-                    if not await self._is_outage(error):
-                        if not (may_confirm and self.has_worked(error.way)):
-                            raise
-                        may_confirm = False  # The route may have come back just before the other host's test.
-                        continue
-                    give_up = failed_at + seconds
-                    if on_wait:
-                        on_wait(error)
-                elif now() >= give_up:
-                    raise
-            await asyncio.sleep(min(pause, give_up - now()))
-            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+    def note_answer(self, route: Route) -> bool:
+        """Whether that is news, which `save` must be given."""
+        self.answered.add(route.way)
+        is_news = _name(route) not in self._names
+        self._names.add(_name(route))
+        return is_news
 
-    async def _is_outage(self, error: UnsentError) -> bool:
-        answered = self._answered.get(error.way)
-        if not answered:
-            return False
-        # The first refresh may be the first request to the sign-in host. If the host that did answer
-        # is now unreachable too, the route is down. If not, the route may block this one host for good.
-        return error.origin in answered or await self._is_down(error.way, min(answered))
+    async def save(self, route: Route) -> None:
+        def add(stored: _Stored) -> _Stored:
+            return _Stored(1, (*stored.worked_routes, _name(route))[-_REMEMBERED_ROUTES:])
+
+        with suppress(SiwcError):  # The next process tries again.
+            if self._file and _name(route) not in self._file.read().worked_routes:
+                await self._file.update(add)
+
+    def has_worked(self, route: Route) -> bool:
+        with suppress(SiwcError):  # Then the failure is only reported sooner.
+            if self._file and _name(route) in self._file.read().worked_routes:
+                return True
+        return _name(route) in self._names
+
+
+def _name(route: Route) -> str:
+    # A proxy program that restarts often turns the system's proxy off for a moment, or moves it.
+    return "system" if route.reason is Reason.SYSTEM else route.way

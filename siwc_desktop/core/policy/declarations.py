@@ -29,6 +29,8 @@ class ValueKind(Enum):
     RETRIES = (0, 5)
     SWITCH = (False, True)
     SIZE = (1, 1024 * MIB)
+    #: A count that zero turns off.
+    TOKENS = (0, 100_000_000)
 
     def __init__(self, least: int, most: int) -> None:
         self.least = least
@@ -40,7 +42,7 @@ class Topic(StrEnum):
 
     WAITING = N_("Waiting for a reply")
     STREAMING = N_("While the reply streams")
-    CONNECTION = N_("When the network is down")
+    CONNECTION = N_("When the network or ChatGPT is down")
     SUMMARIES = N_("Compaction summaries")
     SIZES = N_("Size limits")
     OTHER = N_("Other")
@@ -155,16 +157,25 @@ class Policy(RecordedPolicy, frozen=True):
             ValueKind.WAIT,
             Topic.CONNECTION,
             N_("Outage wait"),
-            N_("How long an unsent request waits for the network. 0 turns waiting off."),
+            N_("How long a step waits for a fault that may pass. 0 turns waiting off."),
         ),
-    ] = 300_000
+    ] = 1_800_000
+    compact_at_tokens: Annotated[
+        int,
+        About(
+            ValueKind.TOKENS,
+            Topic.SUMMARIES,
+            N_("Compact at"),
+            N_("A session is summarized at this many tokens. 0 leaves it to DSH."),
+        ),
+    ] = 200_000
     summary_timeout_ms: Annotated[
         int,
         About(
             ValueKind.DURATION,
             Topic.SUMMARIES,
             N_("Summary timeout"),
-            N_("Writing one summary of a long session, retries included."),
+            N_("Writing one summary of a long session, with retries but not waits."),
         ),
     ] = 300_000
     max_summary_bytes: Annotated[
@@ -209,6 +220,7 @@ IDLE = SETTINGS["streamIdleTimeoutMs"]
 TOTAL = SETTINGS["streamTotalTimeoutMs"]
 RETRIES = SETTINGS["maxRetries"]
 TIMING = SETTINGS["timing"]
+COMPACT_AT = SETTINGS["compactAtTokens"]
 
 
 def resolve(values: dict[str, Value]) -> Policy:

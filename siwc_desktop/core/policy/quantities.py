@@ -52,7 +52,8 @@ class Scale:
             for name, size in self._shown.items()
             if size == 1 or (value and value % size == 0 and (value, name) != (60_000, "min"))
         )
-        return f"{value // size:,} {name}" if value // size >= 10_000 else f"{value // size} {name}"
+        count = value // size
+        return (f"{count:,} {name}" if count >= 10_000 else f"{count} {name}").rstrip()
 
     def about(self, value: float) -> str:
         """A measurement, to about three digits."""
@@ -80,3 +81,4 @@ SIZES = Scale(
     {"GB": 10**9, "MB": 10**6, "kB": 1000, "byte bytes 字节": 1},
 )
 NUMBERS = Scale({"": 1}, {})
+TOKENS = Scale({"": 1}, {"k": 1000, "万": 10_000, "m": 1_000_000})

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import Setting, Value, ValueKind
-from siwc_desktop.core.policy.quantities import DURATIONS, NUMBERS, SIZES, Amount
+from siwc_desktop.core.policy.quantities import DURATIONS, NUMBERS, SIZES, TOKENS, Amount
 
 _SCALES = {
     ValueKind.DURATION: DURATIONS,
     ValueKind.WAIT: DURATIONS,
     ValueKind.SIZE: SIZES,
     ValueKind.RETRIES: NUMBERS,
+    ValueKind.TOKENS: TOKENS,
 }
 _SWITCH_WORDS = {"true": True, "false": False}
 _MEANS_ON = ("true", "on", "yes", "y", "1", "enabled")
@@ -71,7 +72,7 @@ def read_value(setting: Setting, raw: object) -> Value | InvalidValue:
         return nearest
     if kind is ValueKind.RETRIES:
         return InvalidValue(tr("Must be from {least} to {most}.", least=kind.least, most=kind.most), nearest)
-    if amount.value < 0 and kind is ValueKind.WAIT:
+    if amount.value < 0 and kind.least == 0:
         return InvalidValue(tr("Must be zero or more."), nearest)
     if amount.value < kind.least:
         return InvalidValue(tr("Must be more than zero. It cannot be turned off."))

@@ -6,21 +6,24 @@ the caller is not reading, and the connection can finish and return to the pool 
 
 import asyncio
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.sessions import Access, Sessions
 from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Accounts, Status
-from siwc_desktop.core.api_errors import ApiErrorBody
+from siwc_desktop.core.api_errors import ApiErrorBody, ToolNames
 from siwc_desktop.core.catalog.catalogs import Catalogs
+from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.network.client import Network
+from siwc_desktop.core.responses.contents import ChooseFiles, Contents
 from siwc_desktop.core.responses.memory import SessionMemories
-from siwc_desktop.core.responses.reply.chunks import Chunk, Usage
+from siwc_desktop.core.responses.recovery import Failure, Recovery
+from siwc_desktop.core.responses.reply.chunks import Chunk, Finish, Usage
 from siwc_desktop.core.responses.reply.reader import ReplyReader
 from siwc_desktop.core.responses.request.body import (
     affinity,
@@ -30,10 +33,12 @@ from siwc_desktop.core.responses.request.body import (
     tool_names,
 )
 from siwc_desktop.core.responses.request.conversation import Request
-from siwc_desktop.core.responses.request.replay import Replay, origin_of
+from siwc_desktop.core.responses.request.replay import origin_of
 from siwc_desktop.core.responses.search.query import SearchRequest, explain_refusal, search_body
 from siwc_desktop.core.responses.search.reader import SearchReader
-from siwc_desktop.core.responses.transport.exchange import Incoming, Outgoing
+from siwc_desktop.core.responses.suspects import Guess
+from siwc_desktop.core.responses.transport.compression import Encoding
+from siwc_desktop.core.responses.transport.exchange import Doubt, Incoming, Outgoing
 from siwc_desktop.core.responses.transport.http import OverHttp
 from siwc_desktop.core.responses.transport.websocket import OverWebSocket
 from siwc_desktop.core.responses.watchdog import Watchdog
@@ -73,7 +78,9 @@ class Attempt:
         memories: SessionMemories,
         tracked: Tracked,
         only: TransportMode | None,
+        choose_files: ChooseFiles | None,
     ) -> None:
+        """With `choose_files` it is a conversation's request, which may go without some of its items."""
         self._services = services
         self._request = request
         self._transports = transports
@@ -86,25 +93,14 @@ class Attempt:
         # A reply that began before a limit was reached does not show that the limit has passed.
         self._was_limited = account.limit_reached_at is not None
         self._affinity = affinity(self._account_id, request.session_id)
-        origin = origin_of(self._account_id, request.model)
+        self._origin = origin_of(self._account_id, request.model)
         self._memory = memories.of(self._affinity)
-        self._replay = Replay(origin, self._memory.refused_states)
-        self._tools = tool_names(request)
-        self.reader = (
-            SearchReader(request.max_sources, origin, policy)
-            if isinstance(request, SearchRequest)
-            else ReplyReader(
-                self._tools,
-                origin,
-                max_event_bytes=policy.max_event_bytes,
-                max_output_bytes=policy.max_output_bytes,
-            )
-        )
+        self._contents = choose_files and Contents(request, self._origin, self._memory.left_out, choose_files)
+        self.reader = self._new_reader({})
         self._timer = AttemptTimer(policy)
         self._watchdog = Watchdog(policy)
-        self._outgoing: Outgoing | None = None
         self._access: Access | None = None
-        self._refused_access: Access | None = None
+        self._built: tuple[Guess, Outgoing] | None = None
         self._request_id: str | None = None
         self._unread_bytes = 0
         self._ready = asyncio.Event()
@@ -122,14 +118,15 @@ class Attempt:
 
     async def take(self) -> list[Chunk]:
         """Everything that has arrived, as soon as there is any. Empty after a success; raises a failure."""
-        reader = self.reader
         # The last chunks wait for the ending, so that a caller who stops at `finish` cancels nothing.
-        while not self._ended and (reader.completed or not reader.chunks):
+        while not self._ended and (self.reader.completed or not self.reader.chunks):
             self._ready.clear()
             await self._ready.wait()
-        chunks, reader.chunks = reader.chunks, []
+        chunks, self.reader.chunks = self.reader.chunks, []
         if self._failure and not chunks:
             raise self._failure
+        if chunks and isinstance(finish := chunks[-1], Finish):
+            chunks[-1] = self._with_notices(finish)
         self._unread_bytes = 0
         self._taken.set()
         return chunks
@@ -160,11 +157,7 @@ class Attempt:
     async def _run(self) -> None:
         try:
             refuse_controls(self._request)
-            await self._services.network.wait_out_outage(
-                self._send,
-                self._policy.outage_wait_ms / 1000,
-                lambda _: self._enter(Stage.WAITING_FOR_NETWORK),
-            )
+            await self._send_and_recover()
         except SiwcError as error:
             await self._fail(explain_refusal(error) if isinstance(self._request, SearchRequest) else error)
         except Exception as bug:
@@ -174,56 +167,81 @@ class Attempt:
             # task would keep the traceback, and through it the whole history.
             self._end(SiwcError(Code.PLUGIN_DISPOSED))
 
-    async def _send(self) -> None:
-        """During an outage this runs again, from the catalog and the token on, until something is sent."""
-        self._timer = AttemptTimer(self._policy)  # Otherwise an outage would count as a slow reply.
-        if self._outgoing is None:
-            model = await self._services.catalogs.model(self._request.model)
-            body = (
-                search_body(self._request, model)
-                if isinstance(self._request, SearchRequest)
-                else build_body(self._request, model, self._affinity, self._replay)
-            )
-            content = encode_body(body, self._policy.max_request_bytes)
-            is_step = self._request.purpose is None
-            self._outgoing = Outgoing(body, content, self._affinity, is_step, self._tools, self._policy)
-        await self._services.sessions.with_access(partial(self._exchange, self._outgoing))
+    async def _send_and_recover(self) -> None:
+        model = await self._services.catalogs.model(self._request.model)
+        recovery = Recovery(
+            self._services.sessions,
+            await self._services.sessions.access(),
+            self._transport,
+            self._transports.http.encoding,
+            self._contents,
+            may_fall_back=self._may_fall_back,
+            may_compact=self._request.may_compact,
+        )
+        while True:
+            try:
+                if not (doubt := await self._send(model, recovery)):
+                    break
+            except SiwcError as error:
+                if self.reader.began:
+                    raise
+                await self._recover(recovery, error)
+            else:
+                await self._recover(recovery, doubt)
+        if recovery.refused_encodings and recovery.encoding is Encoding.PLAIN:
+            self._transports.http.encoding = Encoding.PLAIN
 
-    async def _exchange(self, outgoing: Outgoing, access: Access) -> None:
+    async def _recover(self, recovery: Recovery, failure: Failure) -> None:
+        self._watchdog.stop()
+        try:
+            if error := await recovery.after(failure):
+                raise error
+        finally:
+            del failure  # Its traceback would hold this frame, and so the whole history.
+            error = None
+        self._request_id = None
+        self._enter(Stage.PREPARING)
+
+    async def _send(self, model: Model, recovery: Recovery) -> Doubt | None:
+        access = self._access = recovery.access
         if (access.account_id, access.generation) != (self._account_id, self._generation):
             raise SiwcError(Code.ACCOUNT_CHANGED)
-        if access == self._refused_access:
-            # The sign-in host was down, so this is a later try. Its upload would be refused again.
-            raise ApiErrorBody("token_expired").error(401)
-        self._access = access
+        if self._built is None or self._built[0] != recovery.left_out:
+            self._built = recovery.left_out, await self._build(model, recovery.left_out)
+        outgoing, (http, websocket) = self._built[1], self._transports
+        self.reader, self._transport = self._new_reader(outgoing.tools), recovery.transport
         self._timer.request_built(len(outgoing.content))
-        try:
-            await self._send_over_a_transport(outgoing, access)
-        except SiwcError as error:
-            if error.status == 401:
-                self._refused_access = access
-            if error.code is Code.TOKEN_EXPIRED:
-                self.preparing()
-            raise
-
-    async def _send_over_a_transport(self, outgoing: Outgoing, access: Access) -> None:
-        http, websocket = self._transports
         if self._transport is TransportMode.WEBSOCKET:
-            if await websocket.exchange(outgoing, access, self, insist=not self._may_fall_back):
-                return
-            if not self._may_fall_back:
-                raise SiwcError(
-                    Code.CONNECTION_FAILED,
-                    tr("ChatGPT did not take the request over WebSocket."),
-                    tr("The service or a proxy may not allow WebSocket. Use HTTP."),
-                )
-            self._transport = TransportMode.HTTP
-        await http.exchange(outgoing, access, self)
+            return await websocket.exchange(outgoing, access, self, insist=not self._may_fall_back)
+        return await http.exchange(outgoing, access, self, recovery.encoding)
 
-    def preparing(self) -> None:
-        self._watchdog.stop()
-        if self._tracked.shown.stage is not Stage.WAITING_FOR_NETWORK:
-            self._enter(Stage.PREPARING)
+    async def _build(self, model: Model, left_out: Guess) -> Outgoing:
+        request, policy = self._request, self._policy
+        if self._contents:
+            request = await self._contents.request(left_out, takes_images="image" in model.inputs)
+        body = (
+            search_body(request, model)
+            if isinstance(request, SearchRequest)
+            else build_body(request, model, self._affinity, self._origin)
+        )
+        content = encode_body(body, policy.max_request_bytes)
+        return Outgoing(body, content, self._affinity, request.purpose is None, tool_names(request), policy)
+
+    def _new_reader(self, tools: ToolNames) -> ReplyReader:
+        policy = self._policy
+        if isinstance(self._request, SearchRequest):
+            return SearchReader(self._request.max_sources, self._origin, policy)
+        return ReplyReader(
+            tools,
+            self._origin,
+            max_event_bytes=policy.max_event_bytes,
+            max_output_bytes=policy.max_output_bytes,
+        )
+
+    def _with_notices(self, finish: Finish) -> Finish:
+        if not self._request.takes_notices:
+            return replace(finish, unfinished=False)
+        return replace(finish, left_out=self._contents and self._contents.notice())
 
     def uploading(self) -> None:
         self._watchdog.await_headers(self._time_out)
@@ -242,6 +260,8 @@ class Attempt:
         self._enter(Stage.STREAMING)
         await self._read(incoming)
         self._watchdog.stop()
+        if self._contents:
+            self._contents.note_accepted()
         if self._request.purpose is None:
             self._memory.forget_invalid_calls()
         if self._was_limited:
@@ -288,12 +308,8 @@ class Attempt:
             await self._services.sessions.note_limit(self._account_id, True)
         elif error.code is Code.TOKEN_EXPIRED and error.status is None:
             error = await self._renew_for_a_retry()
-        elif error.code is Code.REPLAY_REFUSED:
-            if self._replay.sent:
-                self._memory.refused_states |= set(self._replay.sent)
-            else:
-                # With nothing to leave out, sending again would only be refused again.
-                error = ApiErrorBody().error(400).replace(status=error.status, request_id=error.request_id)
+        elif self._contents and self.reader.began:
+            self._contents.note_accepted()
         self._end(self._memory.limit_retries(error, len(self._request.messages)))
         if error.code is Code.MODEL_NOT_AVAILABLE:
             with suppress(SiwcError):  # The request has its own error, and the old list stays.

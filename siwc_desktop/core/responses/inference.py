@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from functools import partial
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.watch import Watch
+from siwc_desktop.core.responses.attachments import Attachments, Read
 from siwc_desktop.core.responses.attempt import Attempt, Services, Transports
 from siwc_desktop.core.responses.memory import SessionMemories
 from siwc_desktop.core.responses.reply.chunks import Chunk
@@ -26,25 +28,29 @@ class Inference:
         self.sockets = Sockets(services.settings, services.accounts, watch)
         network, url = services.network, f"{services.api}/responses"
         self._transports = Transports(OverHttp(network, url), OverWebSocket(network, url, self.sockets))
+        self._attachments = Attachments()
         self._memories = SessionMemories()
         #: Those whose task has not ended yet.
         self.attempts: set[Attempt] = set()
         self._closed = False
 
     async def stream(
-        self, request: Request, *, only: TransportMode | None = None
+        self, request: Request, *, only: TransportMode | None = None, read_file: Read | None = None
     ) -> AsyncGenerator[list[Chunk], None]:
         """The chunks of each network read, ending with `Finish`, or else a SiwcError.
 
         To cancel, cancel the task that reads, or close the generator. `only` replaces the saved
-        transport, and fails where that would fall back to HTTP.
+        transport, and fails where that would fall back to HTTP. With `read_file`, a session's request
+        has its PDFs, and goes without any item that the service refuses.
         """
         if self._closed:
             raise SiwcError(Code.PLUGIN_DISPOSED)
         session = request.search_id if isinstance(request, SearchRequest) else request.session_id
         tracked = self._tracker.begin(request.model, request.purpose, session, len(request.messages))
         try:
-            attempt = Attempt(self._services, self._transports, request, self._memories, tracked, only)
+            is_session = request.holds_conversation and request.session_id
+            files = partial(self._attachments.choose, read_file) if read_file and is_session else None
+            attempt = Attempt(self._services, self._transports, request, self._memories, tracked, only, files)
         except Exception as error:
             tracked.end(Ending(error))
             raise

@@ -1,9 +1,10 @@
 """What one attempt leaves for DSH's next attempt in the same session. It is kept in memory, and bounded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.responses.request.omissions import Reason
 
 _REMEMBERED_SESSIONS = 256
 _INVALID_CALLS = (Code.TOOL_UNDECLARED, Code.TOOL_NAMESPACE_WRONG, Code.TOOL_ARGUMENTS_MALFORMED)
@@ -12,8 +13,8 @@ _INVALID_CALL_RETRIES = 2
 
 @dataclass
 class SessionMemory:
-    #: The replay states that the service has refused. State made after a refusal is still replayed.
-    refused_states: frozenset[str] = frozenset()
+    #: By each item's key. A summary, or a step that fails, can find one that no notice records yet.
+    left_out: dict[str, Reason] = field(default_factory=dict)
     #: A step, told by its number of messages, and how many invalid tool calls the model has made in it.
     _invalid_calls: tuple[int, int] = (0, 0)
 

@@ -13,6 +13,8 @@ CANCELLED = "CANCELLED"
 class Purpose(StrEnum):
     CHAT = "chat"
     COMPACTION = "compaction"
+    #: Any but the last piece of a history that is summarized in several. Only the last is the checkpoint.
+    COMPACTION_PIECE = "compaction-piece"
     TITLE = "session-title"
     SEARCH = "web-search"
     #: Sent by the window or a command, not by DSH.
@@ -32,6 +34,7 @@ class Purpose(StrEnum):
 _PURPOSES = {
     Purpose.CHAT: N_("Chat"),
     Purpose.COMPACTION: N_("Compaction"),
+    Purpose.COMPACTION_PIECE: N_("Part of a compaction"),
     Purpose.TITLE: N_("Session title"),
     Purpose.SEARCH: N_("Web search"),
     Purpose.CHECK: N_("Test request"),

@@ -36,7 +36,7 @@ _Time = Annotated[float, msgspec.Meta(ge=0, le=2**34)]
 class Stage(StrEnum):
     #: The catalog, the token, the body and the connection.
     PREPARING = "preparing"
-    #: The route is down, and nothing has been sent.
+    #: The route is down, and DSH pauses before the next attempt.
     WAITING_FOR_NETWORK = "waiting-for-network"
     UPLOADING = "uploading"
     WAITING_FOR_REPLY = "waiting-for-reply"
@@ -115,7 +115,7 @@ class Process(_Record, frozen=True):
 
     @property
     def has_open_request(self) -> bool:
-        return any(request.stage is not Stage.WAITING_TO_RETRY for request in self.requests)
+        return any(request.retry_at is None for request in self.requests)
 
 
 _decoder = msgspec.json.Decoder(Process)

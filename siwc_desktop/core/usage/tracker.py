@@ -28,6 +28,7 @@ _MAX_NAME_LENGTH = 100
 _REMEMBERED_ENDINGS = 256
 #: The user caused these, or they are a step of normal work.
 _NO_FAILURES = (Code.PLUGIN_DISPOSED, Code.ACCOUNT_CHANGED, Code.SIGNED_OUT, Code.IMAGE_OFFLOAD_REQUIRED)
+_SUMMARIES = (Purpose.COMPACTION, Purpose.COMPACTION_PIECE)
 #: Only these can follow a reply that went through. Any other failure belongs to a later attempt.
 _SUMMARY_VERDICTS = (Code.SIWC_SUMMARY_INVALID, Code.SIWC_SUMMARY_REJECTED, Code.SIWC_SUMMARY_TOO_LARGE)
 
@@ -60,6 +61,7 @@ class Tracked:
         self.session, self.step = session, step
         self.account = ""
         self.sends = 0
+        self.met_outage = False
 
     def enter(self, stage: Stage) -> None:
         """A request that is sent again goes back to an earlier stage."""
@@ -101,7 +103,8 @@ class Tracker:
         """A retry has the same `session` (for a search, its ID) and `step` (the number of messages)."""
         now, kind = self.clock(), self._purpose(purpose, session)
         shown = LiveRequest(next(self._ids), _name(model), kind, Stage.PREPARING, now, now)
-        self._ended.pop((session, kind), None)
+        for earlier in _SUMMARIES if kind in _SUMMARIES else [kind]:
+            self._ended.pop((session, earlier), None)
         for paused in [each for each in self._requests.values() if each.shown.retry_at is not None]:
             before, overdue = paused.shown, paused.shown.is_overdue(now)
             follows = (paused.session, before.purpose) == (session, kind)
@@ -121,6 +124,7 @@ class Tracker:
         entry = Entry(now, *names, shown.purpose, outcome, tracked.sends, *ending.tokens)
         del self._requests[shown.id]
         tracked.shown = replace(shown, last_failure=ending.code)
+        tracked.met_outage = isinstance(ending.failure, SiwcError) and ending.failure.is_outage
         self._ended[tracked.session, shown.purpose] = tracked, entry
         if len(self._ended) > _REMEMBERED_ENDINGS:
             del self._ended[next(iter(self._ended))]
@@ -136,7 +140,8 @@ class Tracker:
         if seconds is None:
             self._requests.pop(tracked.shown.id, None)
         else:
-            now, stage = self.clock(), Stage.WAITING_TO_RETRY
+            now = self.clock()
+            stage = Stage.WAITING_FOR_NETWORK if tracked.met_outage else Stage.WAITING_TO_RETRY
             tracked.shown = replace(tracked.shown, stage=stage, stage_at=now, retry_at=now + seconds)
             self._requests[tracked.shown.id] = tracked
         self.publish()
@@ -149,14 +154,17 @@ class Tracker:
         if code not in _NO_FAILURES:
             self._record(Entry(self.clock(), account, _name(model), self._profile, purpose, code.value, 0))
 
-    def summary_failed(self, session: str | None, model: str, code: Code) -> None:
-        """The plugin has given a summary up, or DSH has refused it."""
+    def summary_failed(self, session: str | None, model: str, code: Code, *, final: bool = True) -> None:
+        """A summary is no checkpoint. If `final`, the plugin has given it up, or DSH has refused it."""
         if code in _NO_FAILURES:
             return
-        save_compaction_failure(self._failure_file, self.clock(), code.value)
-        self.retry_in(session, Purpose.COMPACTION, None)
-        _, last = self._ended.pop((session, Purpose.COMPACTION), (None, None))
-        if last and last.outcome == OK and code in _SUMMARY_VERDICTS:
+        if final:
+            save_compaction_failure(self._failure_file, self.clock(), code.value)
+        last = None
+        for purpose in _SUMMARIES:
+            self.retry_in(session, purpose, None)
+            _, last = self._ended.pop((session, purpose), (None, last))
+        if last and (last.purpose, last.outcome) == (Purpose.COMPACTION, OK) and code in _SUMMARY_VERDICTS:
             self._record(last._replace(outcome=code.value))
         elif not (last and last.outcome == code):
             self.note_failure(model, Purpose.COMPACTION, code)

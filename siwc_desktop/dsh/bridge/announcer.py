@@ -34,7 +34,8 @@ class Announcer:
         failure = report.summary_failure
         is_news = last is not None and failure != last.summary_failure
         if failure and is_news:
-            self._provider.note_summary_failure(failure.session_id, failure.model, explain(failure.code).code)
+            code = explain(failure.code).code
+            self._provider.note_summary_failure(failure.session_id, failure.model, code, final=failure.final)
         self._saving = asyncio.create_task(self._save(report, after=self._saving))
 
     async def aclose(self) -> None:

@@ -4,12 +4,28 @@ from typing import Literal
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.request.conversation import Shape
 from siwc_desktop.core.responses.request.images import OffloadRequiredError
 from siwc_desktop.dsh.contract import PROVIDER_ID
 
 _EFFORT_NAMES = {"xhigh": "Extra high"}
+# A call is held for these, as none uses the plan. A timeout or a broken reply may, so it gets only retries.
+_SERVICE_FAULTS = (
+    Code.SERVICE_UNAVAILABLE,
+    Code.RATE_LIMIT,
+    Code.USAGE_UNAVAILABLE,
+    Code.ACCOUNT_UNAVAILABLE,
+)
+_SIGN_IN_FAULTS = (
+    Code.SIGN_IN_SERVICE_UNAVAILABLE,
+    Code.SIGNING_KEY_UNKNOWN,
+    Code.TOKEN_EXPIRED,
+    Code.REFRESH_BUSY,
+    Code.STORE_BUSY,
+    Code.STORE_UNWRITABLE,
+)
 
 
 class EffortInfo(Shape, frozen=True):
@@ -57,6 +73,23 @@ def describe(model: Model, context_window: int | None) -> ModelInfo:
     )
 
 
+class Hold(Shape, frozen=True):
+    """What DSH's notice says while a call waits."""
+
+    title: str
+    text: str
+    #: Nothing reaches the service, so it can be tried more often.
+    offline: bool = False
+
+
+def _hold(error: SiwcError) -> Hold | None:
+    if error.is_outage:
+        return Hold(tr("Waiting for the network"), error.in_full, offline=True)
+    if error.code in _SERVICE_FAULTS:
+        return Hold(tr("Waiting for ChatGPT"), error.message)
+    return Hold(tr("Waiting to renew the sign-in"), error.in_full) if error.code in _SIGN_IN_FAULTS else None
+
+
 class HostFailure(Shape, frozen=True):
     """The arguments of DSH's `LlmError`."""
 
@@ -66,6 +99,8 @@ class HostFailure(Shape, frozen=True):
     request_id: str | None = None
     provider_retry_after_ms: int | None = None
     offload_images: int | None = None
+    #: Set if the failure may pass, so that the plugin holds the call. DSH does not see it.
+    hold: Hold | None = None
 
 
 def _host_code(code: Code) -> str:
@@ -85,4 +120,5 @@ def host_failure(error: SiwcError) -> HostFailure:
         request_id=error.request_id or None,
         provider_retry_after_ms=error.retry_after_ms or None,
         offload_images=error.count if isinstance(error, OffloadRequiredError) else None,
+        hold=_hold(error),
     )

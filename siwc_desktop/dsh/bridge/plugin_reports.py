@@ -18,11 +18,15 @@ _MAX_BYTES = 64 << 10
 
 #: What the user loses while each part is off.
 LOSSES = {
-    "retries": N_("DSH uses its own retry count, and a failed summary is not sent again."),
+    "retries": N_("DSH uses its own retry count, and no step waits for an outage to end."),
     "images": N_("Images are not sent to the model."),
     "files": N_("The model gets only the path of an attached PDF."),
     "guard": N_("A turn goes on after a failed compaction."),
     "summaries": N_("Long sessions cannot be compacted."),
+    "trigger": N_("DSH alone decides when to compact, and it does not count hidden reasoning or PDF pages."),
+    "notices": N_(
+        "DSH does not show what is left out of a request, and a refused message stays in the session."
+    ),
     "side-calls": N_("Session titles and auto-review do not work."),
     "search": N_("Web search on your plan does not work."),
     "browser": N_("DSH shows neither the plan's label nor the ChatGPT page in its Settings."),

@@ -55,8 +55,6 @@ class Keys(msgspec.Struct, frozen=True):
 
 class Stream(Call, frozen=True):
     keys: Keys | None = None
-    #: Whether the request names attached files, and the plugin answers `ReadFile`.
-    files: bool = False
 
 
 class ReadFile(_Message, frozen=True, tag="read-file"):
@@ -102,6 +100,8 @@ class SummaryFailure(msgspec.Struct, frozen=True, rename="camel"):
     #: What its message starts with: a code, or a deadline's token.
     code: str
     session_id: str | None = None
+    #: False if the plugin asks for the summary once more.
+    final: bool = True
 
 
 class Page(msgspec.Struct, frozen=True):
@@ -140,6 +140,10 @@ class State(_Message, frozen=True):
     summary_limits: SummaryLimits | None = None
     #: Rises when DSH's pages should ask for the card again.
     card_revision: int = 0
+    #: How long a call may be held in all.
+    outage_wait_ms: int = 0
+    #: By model: the tokens at which the plugin compacts, unless that is 0 or DSH's own threshold is lower.
+    budgets: dict[str, int] = {}
 
 
 class Greeting(_Message, frozen=True, tag="ready"):

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.status import usable
+from siwc_desktop.core.catalog.context_size import compaction_budget
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.bridge.host_types import RETRYABLE_CODES, ModelInfo, describe
@@ -37,13 +40,21 @@ class StatePublisher:
 
     def _observe(self) -> tuple[str | None, State]:
         """The account counts too: DSH must list the models of a new one, whose catalog is not fetched yet."""
-        account_id, max_retries, models, limits = None, 0, [], None
+        account_id, state = None, State(0, [], RETRYABLE_CODES, card_revision=self._card_revision())
         # Whatever is wrong here is reported by the next call.
         with suppress(SiwcError):
-            policy = self._provider.current_settings().policy
-            max_retries = policy.max_retries
-            limits = SummaryLimits(policy.summary_timeout_ms, policy.max_summary_bytes)
+            settings = self._provider.current_settings()
+            policy = settings.policy
+            state = replace(
+                state,
+                max_retries=policy.max_retries,
+                summary_limits=SummaryLimits(policy.summary_timeout_ms, policy.max_summary_bytes),
+                outage_wait_ms=policy.outage_wait_ms,
+            )
             account_id = usable(self._provider.read_accounts()).id
             if catalog := self._provider.cached_catalog():
-                models = describe_models(self._provider, catalog.models)
-        return account_id, State(max_retries, models, RETRYABLE_CODES, limits, self._card_revision())
+                budgets = {model.slug: compaction_budget(model, settings) for model in catalog.models}
+                state = replace(
+                    state, models=describe_models(self._provider, catalog.models), budgets=budgets
+                )
+        return account_id, state

@@ -172,11 +172,8 @@ class Server:
             return self._models(call)
         if isinstance(call, Search):
             return self._search(payload)
-        request = self._request(call, payload)
-        if isinstance(call, Stream) and call.files:
-            read = partial(self._files.read, call.id, self._calls[call.id].credit)
-            return self._provider.stream_with_files(request, read)
-        return self._provider.stream(request)
+        read = partial(self._files.read, call.id, self._calls[call.id].credit)
+        return self._provider.stream_for_dsh(self._request(call, payload), read)
 
     def _request(self, call: Call, payload: bytes) -> Request:
         if not (isinstance(call, Stream) and call.keys):

@@ -110,10 +110,7 @@ def write_bundle(bundle: Bundle, output: Path, profile: "Profile | None") -> Non
 
 
 def what_a_bundle_adds() -> str:
-    return tr(
-        "A bundle gives a profile its own limits, keeps the unused token cap out of DSH's record, "
-        "and also stops a turn after a failed compaction that DSH does not log."
-    )
+    return tr("A bundle gives a profile its own limits, and keeps the unused token cap out of DSH's record.")
 
 
 def spell_limits(limits: Mapping[str, int | None]) -> list[str]:

@@ -8,23 +8,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from siwc_desktop.core.network import outages, transport
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.network import transport
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import read_body
+from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.settings import RouteMode
 from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Simulator, Text, approve
 from tests.support.accounts import sign_in
 from tests.support.failures import fails
-from tests.support.proxies import HOST, SocksProxy
+from tests.support.proxies import HOST
 from tests.support.routing import change_network, closed_port, fetch, use_proxy
 from tests.support.waiting import until
-
-
-@pytest.fixture(autouse=True)
-def _short_pauses(monkeypatch):
-    monkeypatch.setattr(outages, "FIRST_PAUSE_SECONDS", 0.005)
-    monkeypatch.setattr(outages, "LONGEST_PAUSE_SECONDS", 0.02)
 
 
 @pytest.fixture
@@ -33,24 +29,10 @@ def other_service(authority):
         yield running
 
 
-class Waiting:
-    """Runs `operation` under `wait_out_outage`, and counts its tries."""
-
-    def __init__(self, provider, operation=None, seconds=60):
-        self.tries, self.waits = 0, []
-        self._operation = operation or (lambda: fetch(provider))
-        self.task = asyncio.ensure_future(
-            provider._parts.network.wait_out_outage(self._try, seconds, self.waits.append)
-        )
-
-    async def _try(self):
-        self.tries += 1
-        return await self._operation()
-
-    async def more_tries(self):
-        goal = self.tries + 3
-        await until(lambda: self.tries >= goal or self.task.done())
-        assert not self.task.done(), self.task
+async def failure_of(operation):
+    with pytest.raises(SiwcError) as raised:
+        await operation
+    return raised.value.code, raised.value.is_outage
 
 
 async def work_then_stop(provider, proxy):
@@ -59,7 +41,7 @@ async def work_then_stop(provider, proxy):
     proxy.stop()
 
 
-async def test_a_request_waits_for_a_restarting_proxy_and_is_sent_once(far_provider, far_service, proxy):
+async def test_a_restarting_proxy_is_an_outage_and_nothing_is_sent(far_provider, far_service, proxy):
     events = []
 
     async def post():
@@ -71,153 +53,76 @@ async def test_a_request_waits_for_a_restarting_proxy_and_is_sent_once(far_provi
 
     await work_then_stop(far_provider, proxy)
     far_service.clear_requests()
-    waiting = Waiting(far_provider, post)
-    await waiting.more_tries()
-    assert events == []
+    assert (await failure_of(post()), events) == (("PROXY_UNREACHABLE", True), [])
     proxy.start()
-    await waiting.task
-    assert events == ["send", "sent", "headers"]
-    assert [error.code for error in waiting.waits] == ["PROXY_UNREACHABLE"]
-    assert len(far_service.requests()) == 1
+    await post()
+    assert (events, len(far_service.requests())) == (["send", "sent", "headers"], 1)
 
 
-async def test_a_proxy_that_accepts_but_cannot_carry_is_waited_for(far_provider, proxy):
+async def test_so_is_a_proxy_that_accepts_but_cannot_carry(far_provider, proxy):
     await use_proxy(far_provider, proxy)
     await fetch(far_provider)
     far_provider._parts.network.discard_idle()
-    proxy.refusal = proxy.UNREACHABLE
-    waiting = Waiting(far_provider)
-    await waiting.more_tries()
-    for refusal in (proxy.OPENED, b""):
-        proxy.refusal = refusal
-        await waiting.more_tries()
-    proxy.hangs_up = True
-    await waiting.more_tries()
+    for behaviour in (
+        (proxy.UNREACHABLE, False),
+        (proxy.OPENED, False),
+        (b"", False),
+        (b"", True),
+    ):
+        proxy.refusal, proxy.hangs_up = behaviour
+        assert (await failure_of(fetch(far_provider)))[1]
     proxy.refusal, proxy.hangs_up = None, False
-    assert (await waiting.task).status_code == 200
+    assert (await fetch(far_provider)).status_code == 200
     await until(lambda: proxy.open_connections == 1)
 
 
-async def test_a_direct_route_waits_for_its_name_lookup(far_provider, dns):
+async def test_so_is_a_failed_name_lookup_on_a_direct_route(far_provider, dns):
     dns[HOST] = "127.0.0.1"
     await fetch(far_provider)
     far_provider._parts.network.discard_idle()
     del dns[HOST]
-    waiting = Waiting(far_provider)
-    await waiting.more_tries()
-    dns[HOST] = "127.0.0.1"
-    assert (await waiting.task).status_code == 200
-    assert waiting.waits[0].code == "DNS_FAILED"
+    assert await failure_of(fetch(far_provider)) == ("DNS_FAILED", True)
 
 
-async def test_a_route_that_never_worked_fails_at_once(far_provider, proxy):
-    await work_then_stop(far_provider, proxy)
-    await change_network(far_provider, proxy_port=closed_port())
-    waiting = Waiting(far_provider)
-    with fails("PROXY_UNREACHABLE"):
-        await waiting.task
-    assert (waiting.tries, waiting.waits) == (1, [])
-
-
-async def test_a_refusal_or_a_request_that_may_have_been_sent_is_not_repeated(
-    far_provider, far_service, proxy
-):
-    await use_proxy(far_provider, proxy)
-    await fetch(far_provider)
-    far_service.fail("discovery", Fault(drop=True))
-    for code, refusal in (("CONNECTION_LOST", None), ("PROXY_FORBIDDEN", proxy.FORBIDDEN)):
-        proxy.refusal = refusal
-        waiting = Waiting(far_provider)
-        with fails(code):
-            await waiting.task
-        assert (waiting.tries, waiting.waits) == (1, [])
-
-
-@pytest.mark.parametrize("seconds", [0, 0.2])
-async def test_the_wait_ends_with_the_last_error(far_provider, http_proxy, seconds):
-    await work_then_stop(far_provider, http_proxy)
-    waiting = Waiting(far_provider, seconds=seconds)
-    with fails("PROXY_UNREACHABLE") as caught:
-        await waiting.task
-    assert not caught.value.maybe_sent
-    assert (waiting.tries > 1, len(waiting.waits)) == ((True, 1) if seconds else (False, 0))
-
-
-async def test_a_cancel_ends_the_wait(far_provider, http_proxy, monkeypatch):
-    monkeypatch.setattr(outages, "FIRST_PAUSE_SECONDS", 3600)
-    await work_then_stop(far_provider, http_proxy)
-    waiting = Waiting(far_provider, seconds=3600)
-    await until(lambda: waiting.waits)
-    waiting.task.cancel()
-    await asyncio.sleep(0)
-    assert waiting.task.cancelled()
-
-
-async def test_each_try_takes_the_route_that_is_set_now(far_provider, http_proxy):
-    await work_then_stop(far_provider, http_proxy)
-    waiting = Waiting(far_provider)
-    await waiting.more_tries()
-    await change_network(far_provider, route=RouteMode.DIRECT)
-    await waiting.more_tries()
-    with SocksProxy() as other:
-        await use_proxy(far_provider, other)
-        assert (await waiting.task).status_code == 200
-        assert len(other.tunnels) == 1
-
-
-async def test_it_waits_for_a_system_proxy_that_was_turned_off_before_the_request(
-    far_provider, http_proxy, monkeypatch
-):
+async def test_so_is_a_system_proxy_that_was_turned_off(far_provider, http_proxy, monkeypatch):
     await change_network(far_provider, route=RouteMode.SYSTEM)
     monkeypatch.setenv("https_proxy", http_proxy.url)
     await fetch(far_provider)
     monkeypatch.delenv("https_proxy")
     far_provider._parts.network.router.system.forget()
-    waiting = Waiting(far_provider)
-    await waiting.more_tries()
-    monkeypatch.setenv("https_proxy", http_proxy.url)
-    assert (await waiting.task).status_code == 200
-    assert waiting.waits[0].code == "DNS_FAILED"
+    assert await failure_of(fetch(far_provider)) == ("DNS_FAILED", True)
 
 
-async def test_an_untried_host_waits_while_the_host_that_worked_is_down_too(
-    far_provider, other_service, proxy
-):
-    await work_then_stop(far_provider, proxy)
-    proxy.refusal = proxy.UNREACHABLE
-    proxy.start()
-    waiting = Waiting(far_provider, lambda: fetch(far_provider, url=other_service.url))
-    await waiting.more_tries()
-    proxy.refusal = None
-    await waiting.task
-    assert len(other_service.requests()) == 1
-
-
-async def test_an_untried_host_that_alone_is_unreachable_is_not_waited_for(far_provider, far_service, proxy):
-    await use_proxy(far_provider, proxy)
-    await fetch(far_provider)
-    url = f"https://{HOST}:{closed_port()}"
-    waiting = Waiting(far_provider, lambda: fetch(far_provider, url=url))
-    with fails("PROXY_TUNNEL_FAILED"):
-        await waiting.task
-    assert (waiting.tries, waiting.waits, len(far_service.requests())) == (2, [], 1)
-
-
-async def test_a_refresh_and_a_catalog_fetch_can_wait(far_provider, far_service, http_proxy):
+async def test_so_is_a_refresh_or_a_catalog_fetch_that_cannot_be_sent(far_provider, http_proxy):
     await use_proxy(far_provider, http_proxy)
     await sign_in(far_provider)
-    old = await far_provider._parts.sessions.access()
-    for operation in (
-        lambda: far_provider._parts.sessions.access(rejected=old),
-        far_provider._parts.catalogs.refresh,
-    ):
-        http_proxy.stop()
-        waiting = Waiting(far_provider, operation)
-        await waiting.more_tries()
-        http_proxy.start()
-        await waiting.task
-    assert (await far_provider._parts.sessions.access()).token != old.token
-    assert len(far_service.requests("refresh")) == 1
+    parts = far_provider._parts
+    old = await parts.sessions.access()
+    http_proxy.stop()
+    for operation in (parts.catalogs.refresh, lambda: parts.sessions.access(rejected=old)):
+        assert await failure_of(operation()) == ("PROXY_UNREACHABLE", True)
+
+
+async def test_a_route_that_never_worked_is_a_wrong_setting(far_provider, proxy):
+    await work_then_stop(far_provider, proxy)
+    await change_network(far_provider, proxy_port=closed_port())
+    assert await failure_of(fetch(far_provider)) == ("PROXY_UNREACHABLE", False)
+
+
+async def test_a_route_that_worked_for_an_earlier_process_counts(far_provider, http_proxy):
+    await work_then_stop(far_provider, http_proxy)
+    await far_provider.aclose()
+    async with aclosing(Provider(far_provider.home, endpoints=far_provider.endpoints)) as later:
+        assert await failure_of(fetch(later)) == ("PROXY_UNREACHABLE", True)
+
+
+async def test_a_refusal_or_a_request_that_may_have_been_sent_is_no_outage(far_provider, far_service, proxy):
+    await use_proxy(far_provider, proxy)
+    await fetch(far_provider)
+    far_service.fail("discovery", Fault(drop=True))
+    for code, refusal in (("CONNECTION_LOST", None), ("PROXY_FORBIDDEN", proxy.FORBIDDEN)):
+        proxy.refusal = refusal
+        assert await failure_of(fetch(far_provider)) == (code, False)
 
 
 async def test_an_upload_is_not_finished_while_the_server_does_not_read(provider):

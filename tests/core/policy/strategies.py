@@ -9,6 +9,7 @@ _GOOD = {
     ValueKind.DURATION: st.sampled_from(_EDGES) | st.integers(1, 400_000),
     ValueKind.WAIT: st.sampled_from([0, *_EDGES]),
     ValueKind.RETRIES: st.integers(0, 5) | st.integers(0, 1),
+    ValueKind.TOKENS: st.sampled_from([0, 200_000]) | st.integers(20_000, 10_000_000),
     ValueKind.SWITCH: st.booleans(),
     ValueKind.SIZE: st.integers(1, 2**30),
 }
@@ -27,7 +28,7 @@ def allowed(policy):
     sizes = {"maxRequestBytes", "maxEventBytes", "maxOutputBytes", "maxSummaryBytes"}
     timeouts = {"responseHeadersTimeoutMs", "streamIdleTimeoutMs", "streamTotalTimeoutMs", "catalogTimeoutMs"}
     ranges = dict.fromkeys(sizes, (1, 2**30)) | dict.fromkeys([*timeouts, "summaryTimeoutMs"], (1, 2**31 - 1))
-    ranges |= {"maxRetries": (0, 5), "outageWaitMs": (0, 2**31 - 1)}
+    ranges |= {"maxRetries": (0, 5), "outageWaitMs": (0, 2**31 - 1), "compactAtTokens": (0, 10**8)}
     for key, value in policy.items():
         if key == "timing":
             if type(value) is not bool:

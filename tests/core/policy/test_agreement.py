@@ -23,9 +23,8 @@ def sections(policy):
     document = {name: {} for name in SECTIONS}
     for key, value in policy.items():
         usual = "limits" if key.endswith("Bytes") else "requestPolicy"
-        document["compaction" if "summary" in key.lower() else "connection" if "outage" in key else usual][
-            key
-        ] = value
+        is_compaction = "summary" in key.lower() or "compact" in key
+        document["compaction" if is_compaction else "connection" if "outage" in key else usual][key] = value
     return document
 
 

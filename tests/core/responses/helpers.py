@@ -12,7 +12,7 @@ from siwc_desktop.core.responses.reply.chunks import BlockEnd, Finish
 from siwc_desktop.core.responses.reply.reader import ReplyReader
 from siwc_desktop.core.responses.request.body import build_body
 from siwc_desktop.core.responses.request.conversation import decode_request
-from siwc_desktop.core.responses.request.replay import Replay, origin_of
+from siwc_desktop.core.responses.request.replay import origin_of
 
 MODEL = "sample-1.5-vega"
 READ = {"name": "read", "description": "Reads a file.", "parameters": {"type": "object", "properties": {}}}
@@ -55,7 +55,7 @@ def request(*messages, **options):
 
 
 def body_of(built_from, model=VEGA, origin=ORIGIN):
-    return json.loads(msgspec.json.encode(build_body(built_from, model, None, Replay(origin, set()))))
+    return json.loads(msgspec.json.encode(build_body(built_from, model, None, origin)))
 
 
 def blocks(chunks):

@@ -12,6 +12,7 @@ def noise(size, seed=0):
     return random.Random(seed).randbytes(size // 2).hex()
 
 
+LARGE = 1_200_000
 LONG = request(user(noise(40_000)))
 
 
@@ -69,9 +70,15 @@ async def test_compression_is_tried_again_once_a_large_plain_body_is_refused(sig
     simulator.limits.zstd, simulator.limits.plain_body_bytes = False, 1 << 20
     await ask(signed_in, LONG)
     simulator.limits.zstd = True
-    for _ in range(2):
-        await failure(signed_in, request(user("x" * (8 << 20))))
+    assert await ask(signed_in, request(user(noise(LARGE)), model="sample-2.1-orion"))
     assert encodings(simulator) == ["zstd", None, None, "zstd"]
+
+
+async def test_a_large_body_that_passes_in_no_encoding_fails_with_the_true_cause(signed_in, simulator):
+    simulator.limits.zstd, simulator.limits.plain_body_bytes = False, 1 << 20
+    error = await failure(signed_in, request(user(noise(LARGE)), model="sample-2.1-orion"))
+    assert (error.code, "refused the request compressed" in error.message) == ("REQUEST_TOO_LARGE", True)
+    assert encodings(simulator) == ["zstd", None, "zstd"]
 
 
 @pytest.mark.parametrize("size", [40_000, 600_000, 3_000_000])

@@ -94,7 +94,7 @@ BODIES = [
     (faults.cloudflare(403), "CLOUDFLARE_CHALLENGE"),
     (faults.region_blocked(), "REGION_UNSUPPORTED"),
     (faults.redirect("/v1/responses"), "UNEXPECTED_REDIRECT"),
-    (Fault(413), "REQUEST_TOO_LARGE"),
+    (Fault(413), "REQUEST_TOO_LARGE", "CONTEXT_WINDOW_EXCEEDED"),
     (Fault(404, b"\xff\xfe"), "UNEXPECTED_STATUS"),
     (Fault(400, {"error": {"code": [1], "message": 2, "param": {}}}), "REQUEST_REFUSED"),
     (Fault(400, b"[" * 50_000), "REQUEST_REFUSED"),
@@ -195,9 +195,11 @@ async def test_a_usage_limit_is_noted_until_the_next_success(signed_in, simulato
         detail_error(401, {"error_code": "invalid_token"}),
     ],
 )
-async def test_an_expired_token_gets_one_refresh_and_one_resend_only(signed_in, simulator, refusal):
+async def test_an_expired_token_gets_one_refresh_and_one_resend_and_then_is_waited_for(
+    signed_in, simulator, refusal
+):
     simulator.fail("responses", refusal, times=None)
-    assert host_failure(await failure(signed_in)).code == "TOKEN_EXPIRED"
+    assert host_failure(await failure(signed_in)).hold
     first, second = simulator.requests("responses")
     assert first.headers["authorization"] != second.headers["authorization"]
     assert len(simulator.requests("refresh")) == 1

@@ -103,27 +103,7 @@ async def test_state_outlives_the_process_but_not_an_edit_or_a_change_of_account
     assert replayed(simulator) == []
 
 
-@pytest.mark.parametrize(
-    "refusal", [None, faults.api_error(404, None, "Item with id 'rs_1' not found.")], ids=["400", "404"]
-)
-async def test_refused_state_is_dropped_by_that_session_only(signed_in, simulator, refusal):
-    history = await tool_turn(signed_in, simulator, [user("Hi")])
-    history[1]["source"]["replayState"]["blocks"][0]["encrypted"] += "stale"
-    if refusal:
-        simulator.fail("responses", refusal)
-    error = await failure(signed_in, request(*history, tools=[READ], sessionId="one"))
-    assert (error.code, host_failure(error).code) == ("REPLAY_REFUSED", "SERVER")
-    assert len(simulator.requests("responses")) == 2
-
-    longer = await tool_turn(signed_in, simulator, history)
-    assert replayed(simulator) == []
-    await tool_turn(signed_in, simulator, longer)
-    assert replayed(simulator) == ["reasoning", "commentary"]
-    assert (
-        await failure(signed_in, request(*history, tools=[READ], sessionId="two"))
-    ).code == "REPLAY_REFUSED"
-
-
 async def test_such_a_refusal_is_not_retried_when_nothing_was_replayed(signed_in, simulator):
     simulator.fail("responses", faults.api_error(400, "invalid_encrypted_content"))
-    assert host_failure(await failure(signed_in)).code == "REQUEST_REFUSED"
+    assert host_failure(await failure(signed_in)).code == "REPLAY_REFUSED"
+    assert len(simulator.requests("responses")) == 1

@@ -134,14 +134,14 @@ def test_a_text_model_refuses_an_image_but_takes_an_offloaded_one():
     assert "sha256:ab" in part["text"]
 
 
-def test_the_host_is_told_how_many_of_the_oldest_images_to_offload():
+def test_the_host_is_told_to_offload_the_oldest_images_down_to_half_the_limit():
     half = request(user(image("A" * (MAX_IMAGE_BYTES // 2)))).messages
     small = request(user(image(), image(offloaded=True), image())).messages
     assert len(body_of(replace(request(), messages=half * 2))["input"]) == 2
     with pytest.raises(SiwcError) as raised:
         body_of(replace(request(), messages=small + half * 2))
     reaction = host_failure(raised.value)
-    assert (reaction.code, reaction.offload_images) == ("IMAGE_OFFLOAD_REQUIRED", 2)
+    assert (reaction.code, reaction.offload_images) == ("IMAGE_OFFLOAD_REQUIRED", 3)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from jsonschema import Draft202012Validator
 
 from siwc_desktop.core.responses.request.body import build_body, encode_body
 from siwc_desktop.core.responses.request.conversation import decode_request
-from siwc_desktop.core.responses.request.replay import Replay
 from siwc_desktop.core.responses.request.schemas import wire_schema
 from siwc_desktop.simulator.faults import api_error
 from siwc_desktop.simulator.validation import check_schema
@@ -94,7 +93,7 @@ def test_a_sound_schema_is_sent_byte_for_byte():
         b'{"model":"%s","messages":[{"role":"user","content":[{"type":"text","text":"Hi"}]}]' % MODEL.encode()
     )
     asked = decode_request(start + b',"tools":[{"name":"a","parameters":' + schema + b"}]}")
-    assert schema in encode_body(build_body(asked, VEGA, None, Replay(ORIGIN, set())), 1 << 20)
+    assert schema in encode_body(build_body(asked, VEGA, None, ORIGIN), 1 << 20)
 
 
 @pytest.mark.parametrize(

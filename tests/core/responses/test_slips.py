@@ -4,6 +4,7 @@ import json
 from itertools import chain, cycle
 
 import pytest
+from msgspec.structs import replace
 
 from siwc_desktop.simulator import Completed, Incomplete, Reasoning, Reply, Text, ToolCall
 from tests.core.responses.helpers import READ, ask, blocks, failure, request, stored, user
@@ -58,7 +59,7 @@ async def test_a_declared_tool_runs_without_its_namespace(signed_in, simulator, 
 )
 async def test_a_progress_note_is_marked(signed_in, simulator, step, end_turn, unfinished):
     simulator.script(Reply(step, Completed(end_turn=end_turn)))
-    assert (await ask(signed_in, ASKED))[-1].unfinished is unfinished
+    assert (await ask(signed_in, replace(ASKED, takes_notices=True)))[-1].unfinished is unfinished
 
 
 async def test_text_that_is_cut_at_the_output_limit_is_kept_and_replayed(signed_in, simulator):

@@ -420,10 +420,9 @@ async def test_through_a_proxy_that_restarts_or_goes_silent(
     await until(lambda: not far_chat.provider._parts.inference.sockets._open)
     proxy.hangs_up = True
     proxy.start()
-    tries, waiting = proxy.connections, asyncio.create_task(far_chat.say())
-    await until(lambda: proxy.connections > tries + 1)
+    assert (await failure(far_chat.provider, far_chat.request())).is_outage
     proxy.hangs_up = False
-    await waiting
+    await far_chat.say()
     monkeypatch.setattr(over_websocket, "PONG_SECONDS", 0.05)
     proxy.drop_silently()
     await far_chat.say()

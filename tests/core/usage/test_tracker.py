@@ -285,5 +285,5 @@ async def test_a_summary_that_fails_before_it_is_sent_leaves_the_last_one_as_it_
     bridge.note_retry("s", Purpose.COMPACTION, 30)
     assert shown(bridge) == []
     for failures in (1, 2):
-        bridge.note_summary_failure("s", MODEL, Code.IMAGE_UNAVAILABLE)
+        bridge.note_summary_failure("s", MODEL, Code.IMAGE_UNAVAILABLE, final=True)
         assert await total(bridge) == Totals(1, failures, 1, 10, 0, 1)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.responses.request.body import build_body
 from siwc_desktop.core.responses.request.conversation import decode_request
-from siwc_desktop.core.responses.request.replay import Replay, origin_of
+from siwc_desktop.core.responses.request.replay import origin_of
 from siwc_desktop.dsh.bridge.cache import MessageCache
 from siwc_desktop.dsh.bridge.protocol import Keys
 from tests.core.responses.helpers import (
@@ -95,10 +95,9 @@ def change(chance, messages):
             messages[at] = old | {"content": [block | {"offloaded": True} for block in old["content"]]}
 
 
-def outcome(request, model, origin, refused):
-    replay = Replay(origin, refused)
+def outcome(request, model, origin):
     try:
-        return msgspec.json.encode(build_body(request, model, None, replay)), replay.sent
+        return msgspec.json.encode(build_body(request, model, None, origin))
     except SiwcError as error:
         return error.code, getattr(error, "count", None)
 
@@ -124,7 +123,6 @@ def test_any_history_gives_the_same_bytes_as_a_full_send(seed, monkeypatch):
         setting = (
             chance.choice([VEGA, VEGA, VEGA, replace(VEGA, inputs=("text",))]),
             chance.choice([ORIGIN, ORIGIN, origin_of("other", MODEL), origin_of("account", "other")]),
-            {f"rs_{chance.randrange(10)}"},
         )
         assert outcome(request, *setting) == outcome(full, *setting)
 
@@ -138,7 +136,7 @@ def test_a_known_message_is_neither_sent_nor_read_again():
     assert second.tools is first.tools
 
 
-@pytest.mark.parametrize("bad", [{"role": "nobody"}, message("assistant", image()), user(image(data=None))])
+@pytest.mark.parametrize("bad", [{"role": "nobody"}, message("assistant", image())])
 def test_what_cannot_be_prepared_is_left_for_a_full_send_to_refuse(bad):
     plugin = Plugin(MessageCache())
     assert plugin.send([user("One"), bad]) is None
@@ -166,6 +164,7 @@ def test_the_limit_holds_for_real_memory(length):
     for number in range(200):
         words = f"{number}😀" + "x" * length
         plugin.send([message("system", words), result("call_1", words), answer | {"id": number}])
+    gc.collect()  # It also empties the free lists, which are not the cache.
     with_cache = tracemalloc.get_traced_memory()[0]
     plugin.cache = None
     gc.collect()

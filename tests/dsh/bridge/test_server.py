@@ -101,6 +101,7 @@ def test_policy_sign_in_and_context_size_are_pushed(home):
             "maxRetries": 5,
             "models": [],
             "summaryLimits": limits,
+            "outageWaitMs": 1_800_000,
         }
         assert bridge.call("models").failure["code"] == "SIGN_IN_REQUIRED"
         set_policy(home, maxRetries=1)

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator
 from typing import Literal
 
 from siwc_desktop.core.responses.request.conversation import OutputBlock, Shape
+from siwc_desktop.core.responses.request.omissions import Notice
 from siwc_desktop.core.responses.request.replay import ReplayState
 
 BlockType = Literal["text", "reasoning", "tool-call"]
@@ -62,8 +63,10 @@ class FinishReason(Shape, frozen=True):
 class Finish(Shape, frozen=True, tag="finish"):
     reason: FinishReason
     replay_state: ReplayState
-    #: For the plugin: the reply is only a progress note, and the model wants another step.
+    #: The reply is only a progress note, and the model wants another step.
     unfinished: bool = False
+    #: What this request went without, if the user has yet to be told.
+    left_out: Notice | None = None
 
 
 class WebSource(Shape, frozen=True):

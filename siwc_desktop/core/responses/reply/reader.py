@@ -116,9 +116,14 @@ class ReplyReader:
                 if self.completed:
                     return
 
+    @property
+    def began(self) -> bool:
+        """Whether the model has begun to write, which uses the plan."""
+        return bool(self._open or self._closed or self.saw_content)
+
     def early_end(self) -> SiwcError:
         """What it means if the stream ends here."""
-        began = self._open or self._closed or self._framer.inside_event
+        began = self.began or self._framer.inside_event
         return SiwcError(Code.STREAM_INTERRUPTED if began else Code.EMPTY_RESPONSE)
 
     def _handle(self, event: events.Event, data: bytes) -> None:

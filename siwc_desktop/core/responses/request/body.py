@@ -14,7 +14,7 @@ from siwc_desktop.core.responses.request import wire
 from siwc_desktop.core.responses.request.conversation import Message, Request, TextBlock, Tool
 from siwc_desktop.core.responses.request.history import History, wire_name
 from siwc_desktop.core.responses.request.images import check_images
-from siwc_desktop.core.responses.request.replay import Replay
+from siwc_desktop.core.responses.request.replay import ReplayOrigin
 from siwc_desktop.core.responses.request.schemas import wire_schema
 
 
@@ -28,11 +28,11 @@ def refuse_controls(request: Request) -> None:
         raise SiwcError(Code.UNSUPPORTED_STOP)
 
 
-def build_body(request: Request, model: Model, affinity: str | None, replay: Replay) -> wire.Body:
+def build_body(request: Request, model: Model, affinity: str | None, origin: ReplayOrigin) -> wire.Body:
     reasoning = _reasoning(request.reasoning_effort, model)
     # A title has a small cap, and DSH discards one that passes it.
     verbosity = model.own_verbosity if request.holds_conversation else None
-    history = History(replay)
+    history = History(origin)
     system = [Message("system", [TextBlock(request.system)])] if request.system else []
     instructions, items = history.project([*system, *request.messages])
     check_images(history.image_sizes, accepted="image" in model.inputs)
@@ -48,6 +48,7 @@ def build_body(request: Request, model: Model, affinity: str | None, replay: Rep
         text=wire.TextOptions(verbosity) if verbosity else None,
         prompt_cache_key=affinity,
         tools=[_namespace(request.tools)] if request.tools else None,
+        tool_choice="none" if request.tools and request.no_calls else None,
         input=items,
     )
 

@@ -59,6 +59,8 @@ Block = OutputBlock | ImageBlock
 class Source(Shape, frozen=True):
     #: Left undecoded, so that state in a foreign or damaged form cannot fail the request.
     replay_state: msgspec.Raw = msgspec.Raw()
+    #: In one of our notices: an `omissions.Record`.
+    left_out: msgspec.Raw = msgspec.Raw()
 
 
 class Message(Shape, frozen=True):
@@ -66,6 +68,7 @@ class Message(Shape, frozen=True):
     content: list[Block]
     source: Source | None = None
     tool_call_id: str | None = None
+    id: str | None = None
 
 
 class Tool(Shape, frozen=True):
@@ -83,6 +86,13 @@ class Request(Shape, frozen=True):
     reasoning_effort: str | None = None
     session_id: str | None = None
     purpose: str | None = None
+    # The plugin adds these three.
+    #: The model must answer with text, although it is shown the tools.
+    no_calls: bool = False
+    #: An overflow is the plugin's to mend, so nothing is left out for it.
+    may_compact: bool = False
+    #: The plugin takes the `left_out` and `unfinished` of a `finish` chunk, which DSH does not know.
+    takes_notices: bool = False
     # The service takes none of these three. They are read only to be refused.
     max_tokens: float | None = None
     temperature: float | None = None
@@ -91,7 +101,7 @@ class Request(Shape, frozen=True):
     @property
     def holds_conversation(self) -> bool:
         """A step and a summary start alike, and so share the service's cache. A title does not."""
-        return self.purpose in (None, "compaction")
+        return self.purpose in (None, "compaction", "compaction-piece")
 
 
 _decoder = msgspec.json.Decoder(Request)

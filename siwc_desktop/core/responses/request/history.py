@@ -20,7 +20,7 @@ from siwc_desktop.core.responses.request.projection import (
     PreparedOutput,
     prepare,
 )
-from siwc_desktop.core.responses.request.replay import Replay
+from siwc_desktop.core.responses.request.replay import ReplayOrigin
 
 _ACCEPTED_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _UNACCEPTED_CHARACTER = re.compile(r"[^A-Za-z0-9_-]")
@@ -36,9 +36,9 @@ def wire_name(name: str) -> str:
 
 
 class History:
-    def __init__(self, replay: Replay) -> None:
-        self._replay = replay
-        #: Of each image, oldest first.
+    def __init__(self, origin: ReplayOrigin) -> None:
+        self._origin = origin
+        #: Of each image, oldest first. One that is left out counts too, as the bridge still holds it.
         self.image_sizes: list[int] = []
         self._items: list[wire.InputItem] = []
         self._call_ids: set[str] = set()
@@ -52,11 +52,11 @@ class History:
             if isinstance(message, PreparedOutput):
                 self._add_assistant(message)
                 continue
-            self.image_sizes += message.image_sizes
+            self.image_sizes += (image.size for image in message.images.values())
             if message.role == "tool":
                 self._add_result(message)
             elif message.role == "system" and not self._items:
-                if message.image_sizes:
+                if message.images:
                     raise SiwcError(Code.UNSUPPORTED_CONTENT)
                 instructions += message.parts
             elif message.parts:
@@ -66,7 +66,7 @@ class History:
         return _joined(instructions, "\n\n") if instructions else None, self._paired_items()
 
     def _add_assistant(self, message: PreparedOutput) -> None:
-        replays = message.state and self._replay.admit(message.state)
+        replays = message.state and message.state.origin == self._origin
         for item in message.replayed if replays else message.visible:
             if isinstance(item, PreparedCall):
                 self._add_call(item)
@@ -86,7 +86,7 @@ class History:
         if not waiting:
             self._items.append(wire.InputMessage("user", [_NO_CALL, *parts]))
             return
-        output = parts if message.image_sizes else _joined(parts, "\n")
+        output = parts if message.images else _joined(parts, "\n")
         self._items.append(wire.FunctionOutput(waiting.popleft(), output))
         if not waiting:
             del self._unanswered[message.tool_call_id]

@@ -22,19 +22,22 @@ def placeholder(block: ImageBlock) -> str:
     return f"[The image {name} was left out to keep the request within its limits.]"
 
 
-def data_url(block: ImageBlock) -> str:
-    if not block.data or block.media_type not in _MEDIA_TYPES:
-        raise SiwcError(Code.IMAGE_UNAVAILABLE)
-    return f"data:{block.media_type};base64,{block.data}"
+def base64_of(block: ImageBlock) -> str:
+    """Empty if DSH could not supply the image in a form that the service takes."""
+    return block.data or "" if block.media_type in _MEDIA_TYPES else ""
 
 
 def check_images(sizes: list[int], *, accepted: bool) -> None:
     """`sizes` are those of a request's images, oldest first."""
     if sizes and not accepted:
         raise SiwcError(Code.UNSUPPORTED_IMAGE_INPUT)
-    excess, count = sum(sizes) - MAX_IMAGE_BYTES, 0
+    if not all(sizes):
+        raise SiwcError(Code.IMAGE_UNAVAILABLE)
+    if sum(sizes) <= MAX_IMAGE_BYTES:
+        return
+    # Down to half, because each time that images go, the service's cache is lost.
+    excess, count = sum(sizes) - max(MAX_IMAGE_BYTES // 2, min(sizes[-1], MAX_IMAGE_BYTES)), 0
     while excess > 0:
         excess -= sizes[count]
         count += 1
-    if count:
-        raise OffloadRequiredError(count)
+    raise OffloadRequiredError(count)

@@ -6,17 +6,17 @@ start of the prompt, which the service caches.
 
 import binascii
 from collections.abc import Mapping
-from enum import Enum
 
 import msgspec
 from msgspec.structs import replace
 
 from siwc_desktop.core.responses.request import wire
-from siwc_desktop.core.responses.request.conversation import AttachedFile, Message
+from siwc_desktop.core.responses.request.conversation import AttachedFile
+from siwc_desktop.core.responses.request.omissions import Item, Kind, Reason, key_of
 from siwc_desktop.core.responses.request.projection import Prepared, PreparedInput
 
 #: Over HTTP every step uploads the files again. As base64, a request's files fill two thirds of a WebSocket
-#: message, which leaves room for a full context of text.
+#: message, which leaves room for a full context of text. `omissions` words both limits.
 MAX_FILE_BYTES = 5 << 20
 MAX_TOTAL_BYTES = 8 << 20
 
@@ -28,36 +28,17 @@ _INCLUDED = wire.InputText.of(
 )
 
 
-class Reason(Enum):
-    """Why a PDF is not sent. The model reads this, so it is not translated."""
-
-    TEXT_ONLY = "this model takes only text"
-    TOO_LARGE = f"it is larger than {MAX_FILE_BYTES >> 20} MiB"
-    NO_ROOM = (
-        f"a request holds at most {MAX_TOTAL_BYTES >> 20} MiB of PDFs, and the newest messages come first"
-    )
-    UNREADABLE = "DSH could not read its saved copy"
-    NOT_A_PDF = "it has the name of a PDF, but not the content of one"
-    REFUSED = "ChatGPT refused it; it may be damaged or protected by a password"
-    UNSUPPORTED = "ChatGPT does not take files for this account or model"
-    TOO_LONG = "it does not fit in the model's context"
-    REQUEST_TOO_LARGE = "it made the request too large"
-    KEPT_FAILING = "the request failed several times while it was included"
-
-
 #: A file's data URL as JSON, or why it is not sent.
 Outcome = msgspec.Raw | Reason
 
 
-def pdfs_in(messages: list[Prepared]) -> list[AttachedFile]:
-    """The files that are named as PDFs, from the newest message to the oldest."""
-    return [
-        file
-        for message in reversed(messages)
-        if isinstance(message, PreparedInput)
+def pdfs_in(message: PreparedInput) -> dict[AttachedFile, Item]:
+    """The files that are named as PDFs."""
+    return {
+        file: Item(Kind.PDF, key_of(file.message_id, file.attachment_id), file.name, file.bytes * 4 // 3)
         for file in message.files.values()
         if file.name.lower().endswith(_SUFFIX)
-    ]
+    }
 
 
 def encode_pdf(base64: bytes) -> Outcome:
@@ -75,7 +56,7 @@ def encode_pdf(base64: bytes) -> Outcome:
     return msgspec.Raw(memoryview(msgspec.json.encode(f"data:application/pdf;base64,{text}")).tobytes())
 
 
-def with_pdfs(messages: list[Prepared], outcomes: Mapping[AttachedFile, Outcome]) -> list[Message]:
+def with_pdfs(messages: list[Prepared], outcomes: Mapping[AttachedFile, Outcome]) -> list[Prepared]:
     """Each file's text, which holds its path, is followed by the file or by the reason why not."""
     sent: set[str] = set()
 
@@ -84,7 +65,7 @@ def with_pdfs(messages: list[Prepared], outcomes: Mapping[AttachedFile, Outcome]
         if isinstance(outcome, Reason):
             return [
                 wire.InputText.of(
-                    f"[This PDF is not included in the conversation, because {outcome.value}. "
+                    f"[This PDF is not included in the conversation. {outcome.words} "
                     "Use a tool on its path if you need its content, and tell the user if that fails.]"
                 )
             ]

@@ -17,7 +17,8 @@ from siwc_desktop.core.responses.request.conversation import (
     TextBlock,
     ToolCallBlock,
 )
-from siwc_desktop.core.responses.request.images import data_url, placeholder
+from siwc_desktop.core.responses.request.images import base64_of, placeholder
+from siwc_desktop.core.responses.request.omissions import Item, Kind, Reason, key_of, record_in
 from siwc_desktop.core.responses.request.replay import (
     SUMMARY_SEPARATOR,
     ReplayBlock,
@@ -49,9 +50,12 @@ class PreparedInput(Message, frozen=True, kw_only=True):
     #: About how many bytes of memory it takes.
     size: int
     parts: list[wire.InputPart]
-    image_sizes: list[int]
+    #: By the index of each one's part.
+    images: dict[int, Item]
     #: The attached files, by the index of the part that names each.
     files: dict[int, AttachedFile]
+    #: If it is one of our notices: what it says is left out.
+    left_out: dict[str, Reason]
 
 
 class PreparedOutput(Message, frozen=True, kw_only=True):
@@ -90,14 +94,16 @@ class _Encoder:
 def _prepare_input(message: Message) -> PreparedInput:
     encode = _Encoder()
     parts: list[wire.InputPart] = []
-    image_sizes, files = [], {}
+    images, files = {}, {}
     for block in message.content:
         if isinstance(block, ImageBlock):
             if block.offloaded:
                 parts.append(wire.InputText(encode(placeholder(block))))
             else:
-                parts.append(wire.InputImage(encode(data_url(block)), "auto"))
-                image_sizes.append(len(block.data or ""))
+                image, data = block.attachment, base64_of(block)
+                key = key_of(message.id, image.attachment_id)
+                images[len(parts)] = Item(Kind.IMAGE, key, image.name or "…", len(data))
+                parts.append(wire.InputImage(encode(f"data:{block.media_type};base64,{data}"), "auto"))
         elif not isinstance(block, TextBlock):
             raise SiwcError(Code.UNSUPPORTED_CONTENT)
         elif block.text:
@@ -105,9 +111,15 @@ def _prepare_input(message: Message) -> PreparedInput:
             if block.file and message.role == "user":
                 files[len(parts)] = block.file
             parts.append(wire.InputText(encode(block.text)))
-    role, call_id = message.role, message.tool_call_id
     return PreparedInput(
-        role, [], None, call_id, size=encode.size, parts=parts, image_sizes=image_sizes, files=files
+        message.role,
+        [],
+        tool_call_id=message.tool_call_id,
+        size=encode.size,
+        parts=parts,
+        images=images,
+        files=files,
+        left_out=record_in(message),
     )
 
 

@@ -4,7 +4,6 @@ DSH stores the state beside the message, with one entry for each block. It is us
 and model that made it, and only while every block is unedited. Otherwise the visible history is sent.
 """
 
-from collections.abc import Set
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -82,7 +81,8 @@ class StateLabel(NamedTuple):
     """All that a request needs to decide on a message's state."""
 
     origin: ReplayOrigin
-    name: str
+    #: Names its reasoning. Empty if it has none.
+    key: str
 
 
 def intact_state(message: Message) -> ReplayState | None:
@@ -102,21 +102,4 @@ def intact_state(message: Message) -> ReplayState | None:
 
 
 def label_of(state: ReplayState) -> StateLabel:
-    return StateLabel(state.response, state.blocks[0].id or state.blocks[0].digest)
-
-
-class Replay:
-    """The replay decisions of one request."""
-
-    def __init__(self, origin: ReplayOrigin, refused: Set[str]) -> None:
-        self._origin = origin
-        self._refused = refused
-        #: Names each state that was handed out, in case the service refuses the request over it.
-        self.sent: list[str] = []
-
-    def admit(self, label: StateLabel) -> bool:
-        """Whether this state may be used. If so, it counts as sent."""
-        if label.origin != self._origin or label.name in self._refused:
-            return False
-        self.sent.append(label.name)
-        return True
+    return StateLabel(state.response, next((_digest(b.encrypted) for b in state.blocks if b.encrypted), ""))

@@ -117,5 +117,5 @@ class Body(_Wire, kw_only=True):
     text: TextOptions | None = None
     prompt_cache_key: str | None = None
     tools: list[Namespace | WebSearch] | None = None
-    tool_choice: Literal["required"] | None = None
+    tool_choice: Literal["required", "none"] | None = None
     input: list[InputItem]

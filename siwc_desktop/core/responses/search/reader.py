@@ -53,9 +53,6 @@ class SearchReader(ReplyReader):
         self._max_sources = max_sources
         self._finished: list[_Item] = []
 
-    def early_end(self) -> SiwcError:
-        return SiwcError(Code.STREAM_INTERRUPTED) if self.saw_content else super().early_end()
-
     def _read(self, received: Iterable[bytes]) -> None:
         for data in received:
             self.saw_event = True

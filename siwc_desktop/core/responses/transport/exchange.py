@@ -1,6 +1,7 @@
 """What an attempt and a transport pass to each other."""
 
 from collections.abc import AsyncIterator
+from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from siwc_desktop.core.accounts.sessions import Access
@@ -28,6 +29,14 @@ class Outgoing(NamedTuple):
         return {"authorization": f"Bearer {access.token}", **affinity}
 
 
+class Doubt(Enum):
+    """A send got no reply, and the way that it went may be the cause."""
+
+    KEPT_SOCKET = auto()
+    SOCKET = auto()
+    ENCODING = auto()
+
+
 class Incoming(NamedTuple):
     """A reply that has begun."""
 
@@ -41,9 +50,6 @@ class Receiver(Protocol):
     """The attempt. It owns the deadlines, which follow these calls."""
 
     reader: ReplyReader
-
-    def preparing(self) -> None:
-        """The request has to be sent again."""
 
     def uploading(self) -> None:
         """The first byte is about to go."""

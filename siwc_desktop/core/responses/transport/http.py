@@ -8,12 +8,14 @@ from typing import cast
 
 import httpx
 
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.sessions import Access
 from siwc_desktop.core.api_errors import read_refusal, refusal_error
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import request_id
-from siwc_desktop.core.responses.transport.compression import COMPRESS_FROM_BYTES, compress
-from siwc_desktop.core.responses.transport.exchange import Incoming, Outgoing, Receiver
+from siwc_desktop.core.responses.transport.compression import Encoding, compress
+from siwc_desktop.core.responses.transport.exchange import Doubt, Incoming, Outgoing, Receiver
 
 #: How long the end of the body may follow `response.completed` before the connection is given up.
 _DRAIN_SECONDS = 2
@@ -25,36 +27,28 @@ _ABOUT_ENCODING = re.compile(
 )
 
 
+class LargePlainBodyError(SiwcError):
+    """A refusal that may only be about the size of a body that went uncompressed."""
+
+
 class OverHttp:
     def __init__(self, network: Network, url: str) -> None:
         self._network = network
         self._url = url
-        self._compression_refused = False
+        #: What a request starts with. It is plain once that has worked where compression was refused.
+        self.encoding = Encoding.ZSTD
 
-    async def exchange(self, outgoing: Outgoing, access: Access, receiver: Receiver) -> None:
-        content = outgoing.content
-        tries_zstd = len(content) >= COMPRESS_FROM_BYTES and not self._compression_refused
-        if tries_zstd:
-            if await self._post(outgoing, access, receiver, await compress(content)):
-                return
-            receiver.preparing()
-        await self._post(outgoing, access, receiver, None, after_refusal=tries_zstd)
-
-    async def _post(
-        self,
-        outgoing: Outgoing,
-        access: Access,
-        receiver: Receiver,
-        compressed: bytes | None,
-        *,
-        after_refusal: bool = False,
-    ) -> bool:
-        """False if the compression was refused. Any other refusal is raised."""
-        encoding = {"content-encoding": "zstd"} if compressed else {}
+    async def exchange(
+        self, outgoing: Outgoing, access: Access, receiver: Receiver, encoding: Encoding
+    ) -> Doubt | None:
+        """None after a completed reply."""
+        compressed = await compress(outgoing.content, encoding)
         async with self._network.request(
             "POST",
             self._url,
-            headers=outgoing.headers(access) | _HEADERS | encoding,
+            headers=outgoing.headers(access)
+            | _HEADERS
+            | ({"content-encoding": "zstd"} if compressed else {}),
             content=compressed or outgoing.content,
             on_send=receiver.uploading,
             on_sent=receiver.uploaded,
@@ -63,17 +57,17 @@ class OverHttp:
             if not response.is_success:
                 body = await read_refusal(response, outgoing.policy)
                 if compressed and _refuses_compression(response, body or b""):
-                    return False
-                if response.status_code in (413, 503) and len(outgoing.content) > _LARGE_PLAIN_BYTES:
-                    self._compression_refused = False
+                    return Doubt.ENCODING
+                is_large = not compressed and len(outgoing.content) > _LARGE_PLAIN_BYTES
+                if is_large and response.status_code in (413, 503):
+                    self.encoding = Encoding.ZSTD
+                    raise LargePlainBodyError(Code.REQUEST_TOO_LARGE, status=response.status_code)
                 raise refusal_error(response, body, outgoing.tools)
-            if after_refusal:  # Only a plain request that works proves that compression was the cause.
-                self._compression_refused = True
             # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
             stream = aiter(cast(httpx.AsyncByteStream, response.stream))
             await receiver.read(Incoming(stream, False, request_id(response)))
             await _drain(stream)
-            return True
+            return None
 
 
 def _refuses_compression(response: httpx.Response, body: bytes) -> bool:

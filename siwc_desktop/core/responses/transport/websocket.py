@@ -1,8 +1,7 @@
 """Sends a conversation's step on its WebSocket.
 
-Any doubt before the first event leads to a full send on a new socket, and then to HTTP. A refusal that HTTP
-would give too, such as a usage limit, is raised, so the request is not sent again. A socket is used again
-only after a completed reply.
+Whatever goes wrong before the first event is only a doubt about the socket. A refusal that HTTP would give
+too, such as a usage limit, is raised. A socket is used again only after a completed reply.
 """
 
 import asyncio
@@ -23,7 +22,7 @@ from siwc_desktop.core.network.errors import UnsentError
 from siwc_desktop.core.network.websocket import Ending, WebSocket
 from siwc_desktop.core.responses.reply.events import event_type
 from siwc_desktop.core.responses.transport.continuation import Create, as_input
-from siwc_desktop.core.responses.transport.exchange import Incoming, Outgoing, Receiver
+from siwc_desktop.core.responses.transport.exchange import Doubt, Incoming, Outgoing, Receiver
 from siwc_desktop.core.responses.transport.sockets import Kept, Sockets
 
 MAX_MESSAGE_BYTES = 16 << 20
@@ -82,39 +81,36 @@ class OverWebSocket:
 
     async def exchange(
         self, outgoing: Outgoing, access: Access, receiver: Receiver, *, insist: bool = False
-    ) -> bool:
-        """False if the request has to go over HTTP. `insist` opens a socket even during a pause."""
+    ) -> Doubt | None:
+        """None after a completed reply. `insist` opens a socket even during a pause."""
         conversation = outgoing.affinity
         if not (conversation and outgoing.is_step):
-            return False
+            return Doubt.SOCKET
         unfinished = self._unfinished.get(conversation, _Failures())
         if unfinished.need_a_pause(UNFINISHED_BEFORE_PAUSE) or not self._sockets.reserve(conversation):
-            return False
+            return Doubt.SOCKET
         kept = self._sockets.take(conversation)
         try:
             if kept and not await self._still_works(kept):
                 kept.socket.close()
                 kept = None
-            if not (kept or insist) and self._failures.need_a_pause(FAILURES_BEFORE_PAUSE):
-                return False
+            is_new = kept is None
+            is_paused = not insist and self._failures.need_a_pause(FAILURES_BEFORE_PAUSE)
+            if is_new and (is_paused or len(outgoing.content) > self._max_message_bytes):
+                return Doubt.SOCKET
             build = partial(Create, outgoing.body, kept.held if kept else None)
             large = len(outgoing.content) >= _ON_A_THREAD_BYTES
             create = await asyncio.to_thread(build) if large else build()
+            kept = kept or await self._open(outgoing, access)
             if not (kept and await self._send(kept, create, outgoing, access, receiver)):
-                if kept:
-                    kept.socket.close()
-                receiver.preparing()
-                if len(outgoing.content) > self._max_message_bytes:
-                    return False
-                kept = await self._open(outgoing, access)
-                if not (kept and await self._send(kept, create, outgoing, access, receiver)):
-                    self.note_failure()
-                    receiver.preparing()
-                    return False
+                if not is_new:
+                    return Doubt.KEPT_SOCKET
+                self.note_failure()
+                return Doubt.SOCKET
             self._sockets.keep(conversation, kept)
             self._unfinished.pop(conversation, None)
             kept = None
-            return True
+            return None
         except UnsentError:
             raise  # An outage says nothing about sockets.
         except BaseException:  # A deadline arrives as a cancellation.
@@ -152,7 +148,7 @@ class OverWebSocket:
                 self._network, self._url, outgoing.headers(access), refusal, seconds
             )
         except UnsentError:
-            raise  # HTTP needs the same connection, and the attempt may wait for it.
+            raise  # HTTP needs the same connection, so it would fail too.
         except SiwcError as error:
             if error.code in _ABOUT_THE_ACCOUNT or error.status == 429:
                 raise

@@ -53,7 +53,7 @@ def _retry_note(request: LiveRequest, now: float) -> str:
     cause = explain(request.last_failure).message
     if request.retry_at is not None and (seconds := round(request.retry_at - now)) > 0:
         return tr("{cause} Next attempt in about {seconds} s.", cause=cause, seconds=seconds)
-    if request.stage is Stage.WAITING_TO_RETRY:
+    if request.retry_at is not None:
         return cause
     return tr("{cause} This is attempt {number}.", cause=cause, number=request.attempt)
 

@@ -1,6 +1,10 @@
+"""PDFs, and each kind of item that a request of DSH may go without."""
+
 import base64
 import hashlib
 import json
+import random
+from contextlib import aclosing
 
 import msgspec
 import pytest
@@ -8,15 +12,17 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.recovery import MAX_SENDS
 from siwc_desktop.core.responses.request import pdfs
-from siwc_desktop.core.responses.request.pdfs import Reason
+from siwc_desktop.core.responses.request.omissions import Reason
 from siwc_desktop.core.responses.request.projection import prepare
 from siwc_desktop.core.responses.transport.websocket import MAX_MESSAGE_BYTES
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.core.usage.live import Host
-from siwc_desktop.simulator import faults
-from tests.core.responses.helpers import image, message, request, set_policy, user
-from tests.support.pdfs import damaged_pdf, files_of, reasons_of, sample_pdf
+from siwc_desktop.simulator import Reasoning, Reply, faults
+from tests.core.responses.helpers import READ, image, message, request, set_policy, stored, user
+from tests.support.pdfs import damaged_pdf, files_of, images_of, reasons_of, sample_pdf
 
 
 class Conversation:
@@ -48,12 +54,22 @@ class Conversation:
     async def step(self, *, prepared=False, **options):
         """The requests that one step makes."""
         self.simulator.clear_requests()
-        asked = request(*self.messages, sessionId="s", **options)
+        asked = request(*self.messages, sessionId="s", takesNotices=True, **options)
         if prepared:
             asked = replace(asked, messages=[prepare(each) for each in asked.messages])
-        async for _ in self.provider._parts.attachments.stream(asked, self.read, self.provider.stream):
-            pass
+        self.chunks = [each async for some in self.provider.stream_for_dsh(asked, self.read) for each in some]
+        self.notice = self.chunks[-1].left_out
         return self.simulator.requests("responses")
+
+    def refuse(self, fault, applies):
+        self.simulator.fail_with(lambda sent: fault if sent.is_for("responses") and applies(sent) else None)
+
+    def keep(self):
+        """Store the reply and its notice, as the plugin does."""
+        if self.notice:
+            source = {"kind": "siwc-desktop", "leftOut": msgspec.to_builtins(self.notice.record)}
+            self.messages.append(message("user", self.notice.text, source=source))
+        self.messages += [stored(self.chunks), user("Go on.")]
 
     async def fails(self, **options):
         with pytest.raises(SiwcError) as raised:
@@ -94,7 +110,7 @@ async def test_the_newest_files_get_the_budget_and_the_rest_are_not_read(chat, m
     chat.attach(huge=sample_pdf("3", size=5001), full=sample_pdf("4", size=5000))
     [record] = await chat.step()
     assert (names(record), len(chat.reads)) == (["fits.pdf", "full.pdf"], 2)
-    assert reasons_of(record) == [Reason.NO_ROOM.value, Reason.TOO_LARGE.value]
+    assert reasons_of(record) == [Reason.NO_ROOM.words, Reason.TOO_LARGE.words]
     assert "/files/huge.pdf" in json.dumps(record.body)
 
     chat.attach(bad=sample_pdf("5", size=4000)[:-40])
@@ -115,7 +131,7 @@ async def test_files_that_are_no_pdfs_are_never_uploaded(chat):
     for _ in range(2):
         [record] = await chat.step()
         assert names(record) == ["marked.pdf"]
-        assert reasons_of(record) == [Reason.NOT_A_PDF.value] * 2 + [Reason.UNREADABLE.value]
+        assert reasons_of(record) == [Reason.NOT_A_PDF.words] * 2 + [Reason.UNREADABLE.words]
     assert len(chat.reads) == 3
 
 
@@ -123,7 +139,7 @@ async def test_only_steps_and_summaries_on_a_model_that_sees_images_carry_files(
     chat.attach(a=sample_pdf())
     [text_only] = await chat.step(model="sample-1-text")
     [title] = await chat.step(purpose="session-title")
-    assert (reasons_of(text_only), files_of(title), chat.reads) == ([Reason.TEXT_ONLY.value], [], [])
+    assert (reasons_of(text_only), files_of(title), chat.reads) == ([Reason.TEXT_ONLY.words], [], [])
     [step], [summary] = await chat.step(), await chat.step(purpose="compaction")
     assert (names(step), summary.body["input"]) == (["a.pdf"], step.body["input"])
 
@@ -141,29 +157,31 @@ async def test_only_steps_and_summaries_on_a_model_that_sees_images_carry_files(
 async def test_the_one_refused_file_is_found_and_not_uploaded_again(chat, transport, bad, reason):
     await chat.provider.set_transport(transport)
     chat.attach(old=sample_pdf("Old"))
-    await chat.step()
+    chat.messages.append(message("assistant", "Yes."))
     chat.attach(large=sample_pdf("Large", size=30_000), bad=bad)
     tried = await chat.step()
     assert [names(each)[1:] for each in tried] == [["large.pdf", "bad.pdf"], ["bad.pdf"], ["large.pdf"]]
-    assert reasons_of(tried[-1]) == [reason.value]
+    assert reasons_of(tried[-1]) == [reason.words]
     chat.messages += [message("assistant", "Yes."), user("Go on.")]
     [later] = await chat.step()
-    assert later.body["input"][:2] == tried[-1].body["input"]
+    assert later.body["input"][:3] == tried[-1].body["input"]
 
 
-async def test_a_pdf_gives_way_when_the_conversation_outgrows_the_context(chat):
+async def test_an_overflow_goes_to_compaction_first_and_only_then_blames_a_pdf(chat):
     chat.attach(book=sample_pdf(pages=175))
-    assert [names(each) for each in await chat.step()] == [["book.pdf"]]
+    await chat.step()
     chat.messages += [message("assistant", "Yes."), user("word " * 20_000)]
-    assert [reasons_of(each) for each in await chat.step()] == [[], [Reason.TOO_LONG.value]]
+    assert await chat.fails(mayCompact=True) == Code.CONTEXT_WINDOW_EXCEEDED
+    assert len(chat.simulator.requests("responses")) == 1
+    assert [reasons_of(each) for each in await chat.step()] == [[], [Reason.TOO_LONG.words]]
 
 
-async def test_a_service_that_takes_no_files_is_asked_once_for_each_attachment(chat, simulator):
+async def test_a_service_that_takes_no_files_is_asked_again_only_for_a_new_attachment(chat, simulator):
     simulator.limits.files = False
     chat.attach(a=sample_pdf("a"), b=sample_pdf("b"))
-    assert [len(files_of(each)) for each in await chat.step()] == [2, 0]
+    await chat.step()
     [record] = await chat.step()
-    assert reasons_of(record) == [Reason.UNSUPPORTED.value] * 2
+    assert reasons_of(record) == [Reason.REFUSED.words] * 2
     simulator.limits.files = True
     chat.attach(a=sample_pdf("a"))
     assert [names(each) for each in await chat.step()] == [["a.pdf"]]
@@ -173,53 +191,147 @@ async def test_a_file_that_breaks_the_users_size_limit_is_left_out(chat):
     await set_policy(chat.provider, maxRequestBytes=1 << 20)
     chat.attach(a=sample_pdf(size=1 << 20))
     [record] = await chat.step()
-    assert reasons_of(record) == [Reason.REQUEST_TOO_LARGE.value]
+    assert reasons_of(record) == [Reason.TOO_MUCH.words]
 
 
 @pytest.mark.parametrize(
     ("fault", "times", "code"),
     [
-        (faults.api_error(400, "invalid_value"), 2, Code.REQUEST_REFUSED),
+        (faults.api_error(400, "invalid_value"), 3, Code.REQUEST_REFUSED),
         (faults.api_error(400, "context_length_exceeded"), 2, Code.CONTEXT_WINDOW_EXCEEDED),
         (faults.usage_limit(), 1, Code.USAGE_LIMIT_REACHED),
+        (faults.api_error(500, None), 1, Code.SERVICE_UNAVAILABLE),
+        (faults.api_error(503, None), 1, Code.SERVICE_UNAVAILABLE),
     ],
 )
-async def test_a_file_is_not_blamed_for_another_refusal(chat, simulator, fault, times, code):
+async def test_a_file_is_not_blamed_for_another_fault_however_often_it_comes(
+    chat, simulator, fault, times, code
+):
     chat.attach(a=sample_pdf())
     simulator.fail("responses", fault, times=None)
-    assert (await chat.fails(), len(simulator.requests("responses"))) == (code, times)
+    for _ in range(4):
+        assert (await chat.fails(), len(simulator.requests("responses"))) == (code, times)
     simulator.clear_faults()
-    assert [names(each) for each in await chat.step()] == [["a.pdf"]]
+    assert ([names(each) for each in await chat.step()], chat.notice) == ([["a.pdf"]], None)
 
 
-async def test_a_file_that_always_breaks_the_service_is_left_out_within_dshs_retries(chat, simulator):
-    chat.attach(good=sample_pdf("Good"))
+async def test_a_refusal_that_does_not_come_again_costs_nothing(chat, simulator):
+    chat.attach(a=sample_pdf())
+    simulator.fail("responses", faults.api_error(400, "invalid_value"))
+    assert ([names(each) for each in await chat.step()], chat.notice) == ([["a.pdf"]] * 2, None)
+
+
+def icon(number, size=30):
+    data = base64.b64encode(random.Random(number).randbytes(size)).decode()
+    return image(
+        data, attachment=image()["attachment"] | {"attachmentId": f"sha256:{number}", "name": f"{number}.png"}
+    )
+
+
+def tool(name):
+    return READ | {"name": name}
+
+
+def tools_of(record):
+    return [each["name"] for group in record.body.get("tools", ()) for each in group["tools"]]
+
+
+async def too_many_images(chat):
+    chat.simulator.limits.images = 50
+    chat.messages.append(user(*map(icon, range(52))))
+    return "Images left out: 0.png, 1.png, 2.png, 3.png, 4.png and 21 more."
+
+
+async def too_many_bytes(chat):
+    chat.simulator.limits.body_bytes = 1 << 20
+    chat.messages.append(user(*(icon(number, 400_000) for number in range(3))))
+    return "Images left out: 0.png."
+
+
+async def a_refused_image(chat):
+    chat.messages += [user(icon(0)), message("assistant", "Yes."), user(icon(1), icon(2))]
+    refusal = faults.api_error(400, "invalid_image", "The image data you provided is not valid.")
+    chat.refuse(refusal, lambda sent: icon(2)["data"] in "".join(images_of(sent)))
+    return "Images left out: 2.png."
+
+
+async def a_refused_pdf(chat):
+    chat.attach(good=sample_pdf(), bad=damaged_pdf())
+    return "PDFs left out: bad.pdf."
+
+
+async def a_refused_tool(chat):
+    chat.simulator.limits.refused_tools = {"mcp__shop__find"}
+    chat.messages.append(user("Hi"))
+    return "Tools left out: mcp__shop__find."
+
+
+async def a_server_that_is_refused_without_a_name(chat):
+    chat.messages.append(user("Hi"))
+    refusal = faults.api_error(400, None)
+    chat.refuse(refusal, lambda sent: "mcp__shop__find" in tools_of(sent))
+    return "Tools left out: mcp__shop__find, mcp__shop__pay."
+
+
+async def reasoning_that_cannot_be_verified(chat):
+    chat.simulator.script(Reply(Reasoning(), "Yes."))
+    chat.messages.append(user("Hi"))
     await chat.step()
-    chat.attach(odd=sample_pdf("Odd"))
-    simulator.fail_with(lambda record: faults.api_error(500, None) if "odd.pdf" in names(record) else None)
-    assert [await chat.fails(), await chat.fails()] == [Code.SERVICE_UNAVAILABLE] * 2
-    _, record = await chat.step()
-    assert (names(record), reasons_of(record)) == (["good.pdf"], [Reason.KEPT_FAILING.value])
+    chat.keep()
+    sealed = chat.messages[1]["source"]["replayState"]["blocks"][0]["encrypted"]
+    refusal = faults.api_error(400, None, "The encrypted content gAAA could not be verified.")
+    chat.refuse(refusal, lambda sent: sealed in json.dumps(sent.body))
+    return "The model's earlier hidden reasoning is left out."
 
 
 @pytest.mark.parametrize(
-    "fault", [faults.api_error(503, None), faults.api_error(500, None, headers={"Retry-After": "5"})]
+    "cause",
+    [
+        too_many_images,
+        too_many_bytes,
+        a_refused_image,
+        a_refused_pdf,
+        a_refused_tool,
+        a_server_that_is_refused_without_a_name,
+        reasoning_that_cannot_be_verified,
+    ],
 )
-async def test_a_busy_service_is_not_asked_again_at_once_and_costs_no_file(chat, simulator, fault):
-    chat.attach(a=sample_pdf())
-    simulator.fail("responses", fault, times=3)
-    assert [await chat.fails() for _ in range(3)] == [Code.SERVICE_UNAVAILABLE] * 3
-    assert [names(each) for each in await chat.step()] == [["a.pdf"]]
+async def test_each_kind_is_left_out_announced_once_and_stays_out_after_a_restart(chat, cause):
+    tools = [READ, tool("mcp__mail__send"), tool("mcp__shop__find"), tool("mcp__shop__pay")]
+    words = await cause(chat)
+    *refused, accepted = await chat.step(tools=tools)
+    assert 0 < len(refused) < MAX_SENDS
+    assert chat.notice.text.startswith(words)
+    chat.keep()
+    async with aclosing(Provider(chat.provider.home)) as chat.provider:
+        [later] = await chat.step(tools=tools)
+    assert later.body["input"][: len(accepted.body["input"])] == accepted.body["input"]
+    assert (later.body["tools"], chat.notice) == (accepted.body["tools"], None)
 
 
-async def test_a_file_that_was_accepted_is_blamed_only_for_a_second_refusal(chat, simulator):
-    refusal, both = faults.api_error(400, "invalid_value"), [["a.pdf"], []]
-    chat.attach(a=sample_pdf())
-    await chat.step()
-    simulator.fail("responses", refusal)
-    assert [list(map(names, await chat.step())) for _ in range(2)] == [both, [["a.pdf"]]]
-    simulator.fail_with(lambda record: refusal if names(record) else None)
-    assert [list(map(names, await chat.step())) for _ in range(3)] == [both, both, [[]]]
+async def test_the_sends_of_a_step_are_bounded_and_a_vain_search_leaves_nothing_out(chat, simulator):
+    tools = [tool(f"mcp__server{number}__run") for number in range(30)]
+    chat.attach(*map(icon, range(30)), a=sample_pdf())
+    simulator.fail("responses", faults.api_error(400, None), times=None)
+    assert await chat.fails(tools=tools) == Code.REQUEST_REFUSED
+    assert len(simulator.requests("responses")) == MAX_SENDS
+    simulator.clear_faults()
+    [record] = await chat.step(tools=tools)
+    assert (len(images_of(record)), len(tools_of(record)), names(record), chat.notice) == (
+        30,
+        30,
+        ["a.pdf"],
+        None,
+    )
+
+
+async def test_a_corrected_tool_gets_a_new_try(chat, simulator):
+    await a_refused_tool(chat)
+    await chat.step(tools=[READ, tool("mcp__shop__find")])
+    chat.keep()
+    simulator.limits.refused_tools = ()
+    [record] = await chat.step(tools=[READ, tool("mcp__shop__find") | {"description": "Corrected."}])
+    assert tools_of(record) == ["read", "mcp__shop__find"]
 
 
 async def test_a_summary_that_succeeds_without_its_file_is_no_failed_compaction(chat):
