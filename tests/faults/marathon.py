@@ -5,6 +5,7 @@ plugin's pauses a hundredth. An overload refuses as many tries as its minutes wo
 """
 
 import argparse
+import logging
 import math
 import random
 import re
@@ -68,10 +69,6 @@ class StuckError(Exception):
     pass
 
 
-def threshold(slug):
-    return min(BUDGET, 0.8 * WINDOWS[slug], WINDOWS[slug] - HEADROOM) / SCALE
-
-
 class Runner:
     """The user of one session."""
 
@@ -80,9 +77,13 @@ class Runner:
         self._dice = random.Random(f"{seed} {number} user")
         self.model = Model(number, random.Random(f"{seed} {number} model"), events)
         self._slug = self._dice.choice(list(WINDOWS)[:2])
-        self._turns = self._held = self.announced = 0
-        #: The tokens that have been added, in thresholds. No summary can make room for more than one.
+        self._turns = self._held = self._first = self.announced = 0
+        #: The fewest summaries that could make room for the tokens that have been added.
         self.needed = 0
+
+    def _room(self, slug):
+        """The threshold, less the prompt and the tools, which no summary removes."""
+        return min(BUDGET, 0.8 * WINDOWS[slug], WINDOWS[slug] - HEADROOM) / SCALE - self._first
 
     def run(self, steps):
         self.session = self._host.session("marathon", self._slug)
@@ -118,7 +119,7 @@ class Runner:
         self._turn("Go on.", files)
 
     def _switch(self, slug):
-        self.needed += max(0, self._held / threshold(slug) - self._held / threshold(self._slug))
+        self.needed += max(0, self._held / self._room(slug) - self._held / self._room(self._slug))
         self._slug, self.model.takes_images = slug, slug != "sample-1-text"
         # Hidden reasoning belongs to the model that made it.
         self.model.owed = {item for item in self.model.owed if item[0] != "reasoning"}
@@ -148,7 +149,9 @@ class Runner:
     def _check(self, turn):
         for usage in filter(None, (each.get("usage") for each in turn.data("assistant/message"))):
             held = usage["inputTokens"] + usage.get("cacheReadTokens", 0) + usage["outputTokens"]
-            self.needed += max(held - self._held, usage["outputTokens"]) / threshold(self._slug)
+            if not self._first:
+                self._first = self._held = held - usage["outputTokens"]
+            self.needed += max(held - self._held, usage["outputTokens"]) / self._room(self._slug)
             self._held = held
         told = "\n".join(turn.notices)
         for kind, name in self.model.missed:
@@ -253,6 +256,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--python", default=sys.executable, help="of the installation to try")
     options = parser.parse_args()
+    logging.getLogger("asyncio").setLevel(logging.ERROR)  # The proxy warns of each write to a closed socket.
     score = run_marathon(
         options.sessions, options.seed, python=options.python, first=options.first, on_end=_show
     )
