@@ -82,7 +82,7 @@ class Deadline(StrEnum):
 
     HEADERS = ("SIWC_RESPONSE_HEADERS_TIMEOUT",
         "ChatGPT did not begin to answer in time.",
-        "If the conversation is long, compact it before you raise responseHeadersTimeoutMs {at.POLICY}.")
+        "A proxy or security software may hold each reply back until it is complete. To find out, run the full check {at.FULL_CHECK}. If it passes, raise responseHeadersTimeoutMs {at.POLICY}.")
     STREAM_TOTAL = ("SIWC_STREAM_TOTAL_TIMEOUT_FROM_HEADERS",
         "The reply did not finish in time.",
         "Ask for less at a time, or raise streamTotalTimeoutMs {at.POLICY}.")
@@ -320,7 +320,7 @@ class Code(StrEnum):
         "If this keeps happening, raise maxEventBytes {at.POLICY}.")
     FILE_REFUSED = ("FILE_REFUSED",
         "ChatGPT could not use an attached PDF.",
-        "Check that the file opens without a password, then attach it again.")
+        "Start a new session. Check that the file opens without a password before you attach it again.")
     FILE_STORE_UNSAFE = ("FILE_STORE_UNSAFE",
         "A link, an owner or a permission makes the key's file unsafe.",
         "Correct that, or choose another data folder.", Action.ACCOUNT)
@@ -543,6 +543,9 @@ class Code(StrEnum):
     REPLAY_REFUSED = ("REPLAY_REFUSED",
         "ChatGPT does not accept this session's stored reasoning.",
         _TRY_ANOTHER)
+    REPLY_BUFFERED = ("REPLY_BUFFERED",
+        "A long reply arrived all at once, so a proxy or security software is probably holding replies back. Longer ones will time out.",
+        "Turn on streaming in that program, or choose another route {at.NETWORK}. Otherwise raise responseHeadersTimeoutMs {at.POLICY}.", Action.NETWORK)
     REQUEST_EMPTY = ("REQUEST_EMPTY",
         "There is no message to send.",
         "Write a prompt first.")

@@ -39,6 +39,7 @@ class Place(Enum):
     SEARCH = N_("Harness"), "siwc dsh search --profile NAME off", False
     NETWORK = N_("Network"), "siwc network set", False
     CHECKS = N_("Network"), "siwc doctor", False
+    FULL_CHECK = N_("Network"), "siwc check --full", False
 
     def words(self, reader: Reader) -> str:
         page, command, in_dsh = self.value

@@ -77,6 +77,8 @@ async def probe(
 
 #: Random pixels of this width and height are over 1 MiB even after compression.
 _LARGE_IMAGE_SIDE = 608
+#: No model writes this many numbers in this time, so such a reply was held back on its way.
+_COUNT_TO, _AT_ONCE_SECONDS = 400, 0.5
 _TOOL = Tool("get_check_code", "Returns the code for this check.")
 
 
@@ -252,24 +254,28 @@ class _Run(Session):
         return passed(tr("The model called the tool and used its result."))
 
     async def cancellation(self) -> Finding:
-        request = self.request([_user("Count from 1 to 400, one number on each line.")])
+        request = self.request([_user(f"Count from 1 to {_COUNT_TO}, one number on each line.")])
+        texts: list[str] = []
 
-        async def cancel_at_first_text() -> None:
+        async def cancel_soon_after_first_text() -> None:
             async with aclosing(self._provider.stream(request)) as stream:
                 async for chunks in stream:
+                    if not texts and any(isinstance(chunk, TextDelta) for chunk in chunks):
+                        asyncio.get_running_loop().call_later(_AT_ONCE_SECONDS, reading.cancel)
+                    texts.extend(chunk.text for chunk in chunks if isinstance(chunk, TextDelta))
                     if any(isinstance(chunk, Finish) for chunk in chunks):
                         return
-                    if any(isinstance(chunk, TextDelta) for chunk in chunks):
-                        reading.cancel()
 
         # Cancelling the task is how DSH's Stop button reaches a stream.
-        reading = asyncio.create_task(cancel_at_first_text())
+        reading = asyncio.create_task(cancel_soon_after_first_text())
         (outcome,) = await asyncio.gather(reading, return_exceptions=True)
         if isinstance(outcome, Exception):
             raise outcome
-        if not reading.cancelled():
-            return _inconclusive(tr("The whole reply arrived at once, before it could be cancelled."))
-        return passed(tr("The reply stopped when it was cancelled."))
+        if reading.cancelled():
+            return passed(tr("The reply stopped when it was cancelled."))
+        if len("".join(texts).split()) < _COUNT_TO:
+            return _inconclusive(tr("The reply was too short to be cancelled."))
+        return warning(Code.REPLY_BUFFERED)
 
     async def large(self) -> Finding:
         # Text of this size would use a whole context window. An image uses a few hundred tokens.

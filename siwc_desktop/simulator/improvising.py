@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from siwc_desktop.simulator.script import Reasoning, Reply, Step, Text, ToolCall, WebSearch
+from siwc_desktop.simulator.script import Pause, Reasoning, Reply, Step, Text, ToolCall, WebSearch
 from siwc_desktop.simulator.wire import Json
 
 GREETING = (
@@ -11,6 +11,7 @@ GREETING = (
     "This answer was made on your computer, so nothing was drawn from a ChatGPT plan."
 )
 _QUOTED_CHARACTERS = 200
+_AS_A_MODEL = Pause(0.01)
 
 
 def improvise(request: Json, tools: Container[str], pace: float) -> Reply:
@@ -29,6 +30,8 @@ def _answer(items: list[Json], tools: Container[str]) -> Step:
         return Text(f"The tool answered: {last[:_QUOTED_CHARACTERS]}")
     if (asked := re.search(r"Call the (\w+) tool", last)) and asked[1] in tools:
         return ToolCall(asked[1])
+    if asked := re.search(r"Count from 1 to (\d{1,4})", last):
+        return Text(step for number in range(int(asked[1])) for step in (f"{number + 1}\n", _AS_A_MODEL))
     for item in items:
         if told := re.search(r"code word is [\w-]+", _text(item)):
             return Text(f"The {told[0]}.")

@@ -90,6 +90,14 @@ async def test_what_was_not_shown_does_not_pass(signed_in, simulator):
     assert verdicts(outcome) == [Verdict.WARNING, Verdict.PASSED, Verdict.WARNING]
 
 
+async def test_a_long_reply_that_arrives_at_once_names_a_buffering_proxy(signed_in, simulator):
+    numbers = "".join(f"{number}\n" for number in range(1, 401))
+    simulator.script(Reply(Text([numbers])), "No.")
+    outcomes = [await accept(signed_in, (LiveStep.CANCELLATION,)) for _ in range(3)]
+    codes = [each.findings[LiveStep.CANCELLATION].code for each in outcomes]
+    assert codes == ["REPLY_BUFFERED", "ACCEPTANCE_INCONCLUSIVE", None]
+
+
 async def test_a_yes_holds_for_one_account_only(signed_in, simulator):
     plan = await plan_acceptance(signed_in, FULL, None)
     other = await sign_in(signed_in, lambda url: approve(url, "pro"), new=True)

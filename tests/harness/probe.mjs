@@ -1,7 +1,7 @@
 // Commands with which a test acts as another plugin inside DSH. Each takes JSON and answers with JSON.
 import { evaluatePluginCompatibility } from '@deepseek-ai/dsh-app-boot';
 
-export const inject = ['llm', 'commands'];
+export const inject = ['llm', 'commands', 'tools'];
 
 export function apply(ctx) {
   const command = (name, answer) => ctx.commands.register({
@@ -25,6 +25,13 @@ export function apply(ctx) {
     return true;
   });
   command('add-controls', (added, agent) => Boolean(controls.set(agent, added)));
+  let removeTool;
+  command('set-tool', (name) => {
+    removeTool?.();
+    const output = { schema: { type: 'string' }, render: () => [] };
+    removeTool = name ? ctx.tools.register({ name, description: name, parameters: { type: 'object' }, output, execute: async () => '' }) : undefined;
+    return true;
+  });
   command('accepted-by', ({ manifest, versions }) =>
     versions.filter((version) => !evaluatePluginCompatibility(manifest, {}, version)));
   ctx.on('agent/request', async ({ agent }, next) => ({ ...await next(), ...controls.get(agent) }));

@@ -8,18 +8,19 @@ from pathlib import Path
 import pytest
 from deepseek_harness.errors import JsonRpcError
 
-from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.simulator import Pause, Reply, Text
 from tests.support.dsh import DshHome
-from tests.support.hosts import SdkHost, WebHost, change_installed_contract, has_left
+from tests.support.hosts import (
+    SdkHost,
+    WebHost,
+    change_installed_contract,
+    command_rows,
+    has_left,
+    stop_bridge,
+)
 from tests.support.waiting import until_blocking
 
 pytestmark = pytest.mark.xdist_group("dsh-broken-bridge")
-
-
-def command_rows(home, *command):
-    config = {"command": list(map(str, command)), "home": str(home.root), "sandboxUrl": home.sandbox_url}
-    return [{"id": PLUGIN_PACKAGE, "config": config}]
 
 
 @pytest.fixture(scope="module")
@@ -29,12 +30,6 @@ def host(shared_world):
         shared_world.dsh, command_rows(shared_world.home, sys.executable, "-I", script, "bridge")
     ) as sdk:
         yield sdk
-
-
-def stop_bridge(host):
-    for bridge in host.bridges():
-        bridge.kill()
-        until_blocking(lambda bridge=bridge: not bridge.is_running())
 
 
 def retried(turn):

@@ -9,10 +9,9 @@ import pytest
 from siwc_desktop.core.responses.request.omissions import Reason
 from siwc_desktop.core.responses.request.pdfs import MAX_FILE_BYTES
 from siwc_desktop.simulator import Reply, ToolCall
-from tests.harness.test_broken_bridge import command_rows, stop_bridge
 from tests.harness.test_turns import BUSY
 from tests.support.commands import Siwc
-from tests.support.hosts import MODEL, WebHost, is_summary
+from tests.support.hosts import MODEL, WebHost, command_rows, is_summary, stop_bridge
 from tests.support.pdfs import damaged_pdf, files_of, reasons_of, sample_pdf
 from tests.support.waiting import until_blocking
 

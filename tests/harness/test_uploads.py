@@ -13,9 +13,8 @@ from PIL import Image
 from siwc_desktop.dsh.contract import PROVIDER_ID
 from siwc_desktop.simulator import Reasoning, Reply, ToolCall
 from tests.harness.tapped_bridge import CACHE_BYTES
-from tests.harness.test_broken_bridge import command_rows, stop_bridge
 from tests.harness.test_turns import BUSY, image_urls
-from tests.support.hosts import MODEL, WebHost, module_rows
+from tests.support.hosts import MODEL, WebHost, command_rows, module_rows, stop_bridge
 from tests.support.images import png
 
 pytestmark = pytest.mark.xdist_group("dsh-uploads")

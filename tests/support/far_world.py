@@ -45,14 +45,14 @@ class FarWorld(NamedTuple):
         config = {"command": [*self.command, "bridge"], "home": str(self.home.root), "sandboxUrl": NOWHERE}
         return [{"id": PLUGIN_PACKAGE, "config": config}]
 
-    def start(self, *arguments):
+    def start(self, *arguments, stdin=subprocess.DEVNULL):
         env = environment(self.home, **self.dsh.variables)
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen([*self.command, *arguments], env=env, encoding="utf-8", **pipes)
 
-    def siwc(self, *arguments):
-        with self.start(*arguments) as process:
-            stdout, stderr = process.communicate()
+    def siwc(self, *arguments, stdin=""):
+        with self.start(*arguments, stdin=subprocess.PIPE) as process:
+            stdout, stderr = process.communicate(stdin)
         assert process.returncode == 0, stderr
         return stdout
 

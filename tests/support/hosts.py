@@ -63,6 +63,12 @@ def has_left(process):
         return True
 
 
+def stop_bridge(host):
+    for bridge in host.bridges():
+        bridge.kill()
+        until_blocking(lambda bridge=bridge: not bridge.is_running())
+
+
 def is_summary(record):
     """Whether a request that the simulator received asks for a checkpoint."""
     return record.body["input"][-1].get("content") == [{"type": "input_text", "text": CHECKPOINT_INSTRUCTION}]
@@ -79,6 +85,12 @@ def backend_rows(config):
         {"id": "compaction-basic", "disabled": True},
         {"insert": [{"id": "plan-compaction", "name": BACKEND, "config": config}]},
     ]
+
+
+def command_rows(home, *command):
+    """Patch rows that make DSH start this command as its bridge."""
+    config = {"command": list(map(str, command)), "home": str(home.root), "sandboxUrl": home.sandbox_url}
+    return [{"id": PLUGIN_PACKAGE, "config": config}]
 
 
 def module_rows(dsh_home, source):

@@ -40,6 +40,22 @@ class SecretService:
         with self._collection() as collection:
             collection.lock()
 
+    def unlock(self):
+        """As the user would at the prompt, which no test can answer."""
+        from jeepney import DBusAddress, new_method_call
+        from secretstorage.util import format_secret, open_session
+
+        interface = "org.gnome.keyring.InternalUnsupportedGuiltRiddenInterface"
+        service = DBusAddress("/org/freedesktop/secrets", "org.freedesktop.secrets", interface)
+        with self._bus() as bus:
+            arguments = (
+                "/org/freedesktop/secrets/collection/login",
+                format_secret(open_session(bus), b"pw", "text/plain"),
+            )
+            bus.send_and_get_reply(
+                new_method_call(service, "UnlockWithMasterPassword", "o(oayays)", arguments)
+            )
+
     def daemon_pid(self):
         from jeepney import message_bus
 

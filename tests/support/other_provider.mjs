@@ -5,7 +5,7 @@ export const inject = ['llm'];
 
 class Other extends LlmAdapter {
   async listModels(provider) {
-    return ['fine', 'no-summaries'].map((id) => ({ provider, id, name: id }));
+    return ['fine', 'no-summaries', 'draws'].map((id) => ({ provider, id, name: id }));
   }
 
   async resolveModel(provider, id) {
@@ -19,6 +19,11 @@ class Other extends LlmAdapter {
     yield { type: 'block-start', index: 0, blockType: 'text' };
     yield { type: 'text-delta', index: 0, text };
     yield { type: 'block-end', index: 0, block: { type: 'text', text } };
+    if (model === 'draws') {
+      const attachment = { attachmentId: `sha256:${'0'.repeat(64)}`, mediaType: 'image/png', bytes: 1, width: 1, height: 1 };
+      yield { type: 'block-start', index: 1, blockType: 'image' };
+      yield { type: 'block-end', index: 1, block: { type: 'image', attachment } };
+    }
     yield { type: 'finish', reason: { kind: 'stop' } };
   }
 }
