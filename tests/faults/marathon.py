@@ -29,7 +29,7 @@ WINDOWS = {"sample-2.1-orion": 500_000, "sample-1.5-vega": 272_000, "sample-1-te
 BUDGET, HEADROOM = 200_000, 65_536
 PAUSES = {"firstMs": 5, "longestMs": 600, "longestOfflineMs": 100}
 FORBIDDEN = "forbidden-subject"
-TURN_SECONDS = 600
+TURN_SECONDS = 240
 #: How often each comes before a turn.
 TURNS = {
     "PDF": 0.2,
@@ -126,7 +126,12 @@ class Runner:
         self.session.select(slug)
 
     def _send(self, text, files=None):
-        return self.session.send(f"Marathon {self.model.number}. {text}", files)(TURN_SECONDS, 0.05)
+        ended = self.session.send(f"Marathon {self.model.number}. {text}", files)
+        try:
+            return ended(TURN_SECONDS, 0.05)
+        except AssertionError:
+            self.session.cancel()
+            raise StuckError("the turn never ended") from None
 
     def _refused(self, text):
         turn = self._send(text)

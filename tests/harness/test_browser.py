@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -16,6 +17,7 @@ from siwc_desktop.simulator import faults
 from tests.support.accounts import sign_in_blocking
 from tests.support.dsh_page import allow, open_dsh, press
 from tests.support.hosts import has_left, other_provider_rows
+from tests.support.pdfs import damaged_pdf
 from tests.support.waiting import until_blocking
 
 MARKUP = "<b>Mine</b> & <img src=x>"
@@ -146,6 +148,22 @@ def test_the_limit_is_shown_for_our_provider_only(visit):
     visit.chat("The limit has passed.")
     expect(dsh.notice).to_be_hidden()
     until_blocking(lambda: "USAGE_LIMIT_REACHED" in visit.logs())
+
+
+def test_a_wait_and_what_is_left_out_are_shown_above_the_composer(visit):
+    dsh, simulator = visit.dsh, visit.simulator
+    simulator.fail("responses", faults.rate_limit(900))
+    dsh.send("More.")
+    expect(dsh.notice).to_contain_text(re.compile(r"The task goes on at \d+:\d\d"))
+    (log,) = dsh.host.dsh_home.path.glob("sessions/*/*/session.v4.jsonl")
+    session = dsh.host.resume(log.parent.name)
+    session.cancel()
+    expect(dsh.notice).to_be_hidden()
+
+    assert session.run("Read it.", {"<b>a.pdf": damaged_pdf()}).text
+    expect(dsh.notice).to_contain_text(re.compile("PDFs left out: .*a.pdf"))
+    press(dsh.notice, "Dismiss")
+    expect(dsh.notice).to_be_hidden()
 
 
 def test_a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit):

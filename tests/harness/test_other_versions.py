@@ -5,11 +5,12 @@ import json
 import pytest
 
 from siwc_desktop.dsh.bridge.plugin_reports import read_report
-from siwc_desktop.dsh.contract import CONTRACT
+from siwc_desktop.dsh.contract import CONTRACT, PLUGIN_PACKAGE
 from siwc_desktop.simulator import Reply, faults
 from tests.harness.presets import preset_row
 from tests.harness.test_turns import image, image_urls
-from tests.support.hosts import SdkHost, WebHost, alter_dsh, backend_rows, is_summary
+from tests.support.commands import Siwc
+from tests.support.hosts import EAGER, SdkHost, WebHost, alter_dsh, backend_rows, is_summary
 from tests.support.images import png
 from tests.support.waiting import until_blocking
 
@@ -62,6 +63,24 @@ def test_a_missing_api_turns_off_only_the_parts_that_use_it(shared_world, servic
     assert off.keys() == {"guard", "side-calls", "images", "files", "notices"}
     assert "isAgentLoopRequest" in off["guard"].reason
     assert "projectOffloadedImages" in off["images"].reason
+
+
+def test_without_our_trigger_dshs_own_compacts_and_the_status_says_so(shared_world, service):
+    alter_dsh(shared_world.dsh)
+    trigger = shared_world.dsh.path / "profiles" / "node_modules" / PLUGIN_PACKAGE / "trigger.js"
+    trigger.write_text(trigger.read_text("utf-8").replace("toolPairingBalancedBefore", "renamed"), "utf-8")
+    with SdkHost(shared_world.dsh, backend_rows({"basic": EAGER})) as host:
+        session = host.session()
+        turns = [
+            session.run(text) for text in ("Old words. " * 4000, "Recent words. " * 100, "Go on.", "And on.")
+        ]
+        assert (turns[-1].outcome, [each for turn in turns for each in turn.summaries]) == (
+            "completed",
+            [None],
+        )
+        assert report_of(shared_world, CONTRACT.compaction_dsh).parts_off.keys() == {"trigger"}
+        status = Siwc(shared_world.home, **shared_world.dsh.variables)("dsh", "status")
+    assert "DSH alone decides when to compact" in " ".join(status.stdout.split())
 
 
 def test_a_part_that_fails_while_running_goes_off_and_the_turn_goes_on(shared_world, service):

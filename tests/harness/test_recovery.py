@@ -15,6 +15,7 @@ from siwc_desktop.simulator import (
     Failed,
     Fault,
     Gate,
+    Incomplete,
     Pause,
     Reasoning,
     Reply,
@@ -94,6 +95,24 @@ def test_an_invalid_call_is_never_run_and_is_retried_twice(host, service, log):
     service.script(Reply(slips[2]), Reply(RECORD), "Done.")
     assert session.run("Try again.").text == "Done."
     assert len(mcp_shop.calls(log)) == 1
+
+
+def test_a_progress_note_gets_another_step_three_times_at_most(host, service):
+    note = Reply(Text("Working on it."), Completed(end_turn=False))
+    service.script(note, "Done.")
+    assert host.session().run("Work.").text == "Done."
+    service.script(*[note] * 4)
+    assert host.session().run("Work.").text == "Working on it."
+    assert len(service.requests("responses")) == 2 + 4
+
+
+def test_text_that_is_cut_at_the_output_limit_is_kept(host, service):
+    service.script(Reply(Text(["Half an answer", Incomplete()])))
+    session = host.session()
+    turn = session.run("Write.")
+    assert (turn.outcome, turn.text) == ("max-tokens", "Half an answer")
+    assert session.run("Go on.").text
+    assert "Half an answer" in json.dumps(service.requests("responses")[-1].body["input"])
 
 
 def test_an_empty_final_answer_completes_the_turn(host, service):

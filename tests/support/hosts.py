@@ -304,11 +304,14 @@ class WebHost(_Host):
             "method": method,
             "payload": {"args": arguments},
         }
+        return self.post(method, body)["result"]
+
+    def post(self, path, body):
         request = urllib.request.Request(
-            f"{self.origin}/api/{method}", json.dumps(body).encode(), {"content-type": "application/json"}
+            f"{self.origin}/api/{path}", json.dumps(body).encode(), {"content-type": "application/json"}
         )
         with self._http.open(request, timeout=120) as response:
-            return json.load(response)["result"]
+            return json.load(response)
 
     def call(self, method, **arguments):
         result = self.attempt(method, **arguments)
@@ -358,6 +361,10 @@ class WebSession:
                 self._read += len(whole + end)
                 self._events += map(json.loads, whole.splitlines())
         return self._events[1:]  # The first line is a header.
+
+    def rows(self):
+        """What DSH's page is given to show above this session's composer."""
+        return self._host.post("siwc/card", {})["view"]["sessions"].get(self.id, [])
 
     def fork(self):
         forked = self._host.call("session/fork", request={"sessionId": self.id})

@@ -1,0 +1,184 @@
+"""Sessions at their real sizes and with the default settings, which DSH's own trigger cannot finish."""
+
+import itertools
+import json
+import re
+
+import pytest
+
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.simulator import Reasoning, Reply, ToolCall
+from tests.support.commands import Siwc
+from tests.support.hosts import MODEL, WebHost, is_summary, other_provider_rows, stop_bridge
+from tests.support.pdfs import files_of, sample_pdf
+from tests.support.waiting import until_blocking
+
+pytestmark = pytest.mark.xdist_group("dsh-making-room")
+
+LARGE = "sample-2.1-orion"
+
+
+@pytest.fixture(scope="module")
+def host(shared_world):
+    (shared_world.dsh.project / "notes.txt").write_text("A line of notes.\n" * 60)
+    with WebHost(shared_world.dsh, other_provider_rows(shared_world.dsh)) as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def defaults(service):
+    service.respond_with(answer_or_summarize)
+    yield
+    service.limits.context_tokens = None
+
+
+@pytest.fixture
+def siwc(shared_world, host):
+    """A new bridge tells DSH of a change at once. A running one takes half a second."""
+
+    def run(*arguments):
+        Siwc(shared_world.home)(*arguments)
+        stop_bridge(host)
+
+    yield run
+    run("policy", "reset")
+
+
+def facts_in(record):
+    return sorted(set(re.findall(r"fact-\d+", json.dumps(record.body["input"]))))
+
+
+def answer_or_summarize(record):
+    return f"## Facts\n{' '.join(facts_in(record))}" if is_summary(record) else "Answer."
+
+
+def work_for(service, steps, reasoning_tokens):
+    numbers = itertools.count()
+
+    def respond(record):
+        if is_summary(record) or next(numbers) >= steps:
+            return answer_or_summarize(record)
+        return Reply(Reasoning(tokens=reasoning_tokens), ToolCall("read", {"file_path": "notes.txt"}))
+
+    service.respond_with(respond)
+
+
+def fill(session, thousands):
+    """In messages of 20,000 tokens. Gives the facts that they hold."""
+    facts = [f"fact-{number:02}" for number in range(thousands // 20)]
+    for fact in facts:
+        assert session.run(f"{fact} {'Old words.' * 8000}").text
+    return facts
+
+
+def paid_summaries(service):
+    return [each for each in service.requests("responses") if is_summary(each) and each.usage]
+
+
+def ledger(world):
+    return Provider(world.home).open_ledger().today().compactions
+
+
+def test_hidden_reasoning_counts_and_one_summary_makes_room(host, service):
+    work_for(service, 170, 1500)
+    turn = host.session().send("Work.")(300)
+    assert (turn.text, turn.summaries, len(paid_summaries(service))) == ("Answer.", [None], 1)
+    assert max(each.usage["input_tokens"] for each in service.requests("responses")) < 202_000
+
+
+def test_a_pdfs_pages_count_and_the_ledger_has_only_the_kept_checkpoint(host, shared_world, service):
+    work_for(service, 60, 500)
+    session = host.session()
+    before = ledger(shared_world)
+    turn = session.send("Read it.", {"book.pdf": sample_pdf(pages=110)})(300)
+    assert (turn.text, turn.summaries, len(paid_summaries(service))) == ("Answer.", [None], 1)
+    until_blocking(lambda: ledger(shared_world) == before + 1)
+
+
+def test_a_pdf_that_fits_after_a_compaction_is_read(host, service):
+    session = host.session()
+    facts = fill(session, 180)
+    turn = session.run("Read it.", {"paper.pdf": sample_pdf(pages=70)})
+    last = service.requests("responses")[-1]
+    assert (turn.text, turn.notices, turn.summaries) == ("Answer.", [], [None])
+    assert ([name for name, _ in files_of(last)], facts_in(last)) == (["paper.pdf"], facts)
+
+
+def test_a_history_too_large_for_the_new_model_is_summarized_on_the_old_one(host, siwc, service):
+    siwc("policy", "set", "compactAtTokens=0")
+    session = host.session(model=LARGE)
+    facts = fill(session, 340)
+    assert not paid_summaries(service)
+    session.select(MODEL)
+    assert session.run("Go on.").text
+    assert [each.body["model"] for each in paid_summaries(service)] == [LARGE]
+    assert facts_in(service.requests("responses")[-1]) == facts
+
+
+def test_a_retired_models_history_is_summarized_in_pieces(host, siwc, service):
+    siwc("policy", "set", "compactAtTokens=0")
+    session, catalog = host.session(model=LARGE), service.catalog
+    facts = fill(session, 340)
+    service.catalog = {"models": [each for each in catalog["models"] if each["slug"] != LARGE]}
+    try:
+        session.select(MODEL)
+        assert session.run("Go on.").text
+    finally:
+        service.catalog = catalog
+        siwc("models")
+    assert [each.body["model"] for each in paid_summaries(service)] == [MODEL] * 2
+    assert facts_in(service.requests("responses")[-1]) == facts
+
+
+def test_another_providers_history_is_summarized_in_pieces(host, service):
+    session = host.session(model="fine", provider="other")
+    facts = fill(session, 180)
+    session.select("sample-1-text")
+    assert session.run("Go on.").text
+    assert len(paid_summaries(service)) == 2
+    assert facts_in(service.requests("responses")[-1]) == facts
+
+
+def test_a_service_that_takes_less_than_its_catalog_says_gets_pieces(host, shared_world, service):
+    session = host.session()
+    facts = fill(session, 160)
+    before = ledger(shared_world)
+    service.limits.context_tokens = 60_000
+    assert session.run("Go on.").text
+    assert facts_in(service.requests("responses")[-1]) == facts
+    assert sum(each.usage["input_tokens"] for each in paid_summaries(service)) < 1.3 * 160_000
+    until_blocking(lambda: ledger(shared_world) == before + 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [("A pasted log. " * 100_000, "MESSAGE_TOO_LARGE"), ("A forbidden subject.", "CONTENT_REFUSED")],
+    ids=["too large", "declined"],
+)
+def test_a_withdrawn_message_stays_out_of_forks_and_of_a_new_bridge(host, service, monkeypatch, text, code):
+    monkeypatch.setattr(service.limits, "refused_words", ["forbidden"])
+    session = host.session()
+    assert session.run("fact-01").text
+    turn = session.run(f"fact-02 {text}")
+    assert (turn.outcome, turn.notices[0].startswith("A message is left out.")) == (code, True)
+    stop_bridge(host)
+    for each in (session, session.fork()):
+        assert each.run("fact-03").text
+        assert facts_in(service.requests("responses")[-1]) == ["fact-01", "fact-03"]
+    assert not paid_summaries(service)
+
+
+def test_the_default_trigger_gives_way_to_a_context_size_and_both_to_the_setting(host, siwc, service):
+    def summaries_in(thousands):
+        service.clear_requests()
+        fill(host.session(model=LARGE), thousands)
+        return len(paid_summaries(service))
+
+    assert summaries_in(240) == 1
+    siwc("models", "set", LARGE, "context=400000")
+    try:
+        assert summaries_in(240) == 0
+        siwc("policy", "set", "compactAtTokens=50000")
+        assert summaries_in(80) == 1
+    finally:
+        siwc("models", "set", LARGE, "context=")
