@@ -10,6 +10,7 @@ import { tr, wordsOf } from './texts.js';
 import { Waiter } from './waiting.js';
 
 const MAX_BLOCKS = 1024;
+const OUR_CODE = /^([A-Z_]+): /;
 const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits).map(([key, limit]) => [key, limit.default]));
 // Another backend may depend on the form of the answer, so only DSH's own instruction is replaced.
 const DSH_INSTRUCTION = /acting as a compaction engine|<compacted-summary>/;
@@ -125,7 +126,7 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
       if (request.signal?.aborted) yield* refusal(failed('SIWC_SUMMARY_CANCELLED'), 'aborted');
       else if (error instanceof LlmError) {
         // DSH may be given a general code, such as SERVER. Ours starts the message.
-        summaryFailed(request, /^[A-Z_]+(?=:)/.exec(error.message)?.[0] ?? error.code);
+        summaryFailed(request, OUR_CODE.exec(error.message)?.[1] ?? error.code);
         yield* refusal(error);
       } else {
         // DSH's API has changed, and the app's status must say so.
@@ -156,7 +157,7 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
     if (summary) summaryFailed(summary.request, 'SIWC_SUMMARY_REJECTED', isFault);
     // DSH's own answer to /compact names no cause.
     if (data.turn === null && !data.error.includes('SIWC_SUMMARY_CANCELLED')) {
-      const text = tooShortToShrink(data.error) ? tr('The conversation is too short to need a summary.') : data.error;
+      const text = tooShortToShrink(data.error) ? tr('The conversation is too short to need a summary.') : data.error.replace(OUR_CODE, '');
       adapter.showBanner(session.id, { id: 'compact', tone: 'warning', title: tr('The session was not compacted'), text });
     }
   }));
@@ -205,6 +206,8 @@ async function* limited(chunks, maxBytes) {
 // DSH's backend would keep the sentence before a tool call as the whole checkpoint.
 function accepted(chunks) {
   const finish = chunks.at(-1)?.reason;
+  // The advice for a step is to reword its message.
+  if (finish?.failure?.code === 'CONTENT_REFUSED') throw failed('CONTENT_REFUSED', { step: wordsOf('SIWC_SUMMARY_INVALID')[1] });
   if (finish?.failure) throw new LlmError(finish.failure.message, finish.failure.code, finish.failure);
   if (finish?.kind === 'max-tokens') throw failed('SIWC_SUMMARY_INVALID', { cause: tr('The summary was cut off at its token limit.') });
   const assembler = new BlockAssembler();

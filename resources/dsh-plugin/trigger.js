@@ -48,8 +48,10 @@ export function apply(ctx, adapter, { extend, safely }) {
     const policy = { ...config, ...config.modelPolicies.find((each) => each.provider === provider && each.model === model) };
     const window = adapter.knownModels.get(model)?.context?.contextWindow ?? Infinity;
     const budget = adapter.state.budgets?.[model] || Infinity;
-    const ofDsh = Math.min(window * policy.thresholdRatio, window - policy.headroomTokens);
-    const threshold = Math.min(budget, ofDsh > 0 ? ofDsh : Infinity);
+    // DSH gives up on a context whose recent part does not fit beside its headroom.
+    const room = window - policy.headroomTokens;
+    const fits = room > (policy.retainTokens ?? window * policy.retainRatio);
+    const threshold = Math.min(budget, window * policy.thresholdRatio, fits ? room : Infinity);
     const keep = (most) => Math.min(policy.retainTokens ?? Math.min(window, budget, most) * policy.retainRatio, most / 2);
     return { model, window, threshold, keep };
   }

@@ -4,7 +4,7 @@ from siwc_desktop.cli.main import COMMANDS
 async def test_a_context_size_is_set_checked_and_restored(signed_in, siwc):
     model = (await signed_in.catalog()).models[0]
     assert siwc.json("models", "set", model.slug, "context=150.5k")["contextWindow"] == 150_500
-    assert "cannot compact" in siwc("models", "set", model.slug, "context=50,000").stderr
+    assert "compacted very often" in siwc("models", "set", model.slug, "context=50,000").stderr
     assert "CONTEXT_SIZE_INVALID" in siwc("models", "set", model.slug, "context=lots", expect=1).stderr
     assert "MODEL_UNKNOWN" in siwc("models", "set", "mistyped", "context=200k", expect=1).stderr
     assert signed_in.read_settings().context_overrides == {model.slug: 50_000}

@@ -5,10 +5,11 @@ from functools import partial
 
 import pytest
 
-from siwc_desktop.core.catalog.context_size import compaction_problem
+from siwc_desktop.core.catalog.context_size import context_warning
 from siwc_desktop.core.catalog.download import MAX_CATALOG_BYTES
 from siwc_desktop.core.catalog.models import Model, parse_models
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.settings import Settings
 from siwc_desktop.simulator import Fault, approve, faults
 from tests.support.accounts import sign_in
 from tests.support.failures import fails
@@ -57,8 +58,9 @@ def test_a_standard_api_list_is_not_a_catalog():
         parse_models(b'{"data": [{"id": "m"}]}')
 
 
-def test_a_context_that_cannot_compact_is_warned_of():
-    assert [bool(compaction_problem(size)) for size in (None, 65_536, 78_000, 78_020)] == [
+def test_a_missing_or_small_context_size_is_warned_of():
+    models = [Model("m", "M", context_window=size) for size in (None, 65_536, 99_999, 100_000)]
+    assert [bool(context_warning(model, Settings())) for model in models] == [
         True,
         True,
         True,

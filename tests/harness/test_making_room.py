@@ -168,6 +168,20 @@ def test_a_withdrawn_message_stays_out_of_forks_and_of_a_new_bridge(host, servic
     assert not paid_summaries(service)
 
 
+@pytest.mark.parametrize("size", [50_000, 70_000])
+def test_a_context_that_is_too_small_for_dshs_trigger_is_compacted_when_nearly_full(
+    host, siwc, service, size
+):
+    siwc("models", "set", MODEL, f"context={size}")
+    try:
+        work_for(service, 40, 1500)
+        assert host.session().run("Work.").text
+    finally:
+        siwc("models", "set", MODEL, "context=")
+    assert 1 <= len(paid_summaries(service)) <= 2
+    assert max(each.usage["input_tokens"] for each in service.requests("responses")) < size
+
+
 def test_the_default_trigger_gives_way_to_a_context_size_and_both_to_the_setting(host, siwc, service):
     def summaries_in(thousands):
         service.clear_requests()

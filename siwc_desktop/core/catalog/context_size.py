@@ -12,10 +12,8 @@ from siwc_desktop.core.catalog.models import MAX_CONTEXT_TOKENS, Model
 from siwc_desktop.core.policy.declarations import COMPACT_AT
 from siwc_desktop.core.settings import Settings
 
-# By default DSH keeps this many tokens free, and the most recent share of the context must fit beside them.
-COMPACTION_HEADROOM = 65_536
-_RETAINED_SHARE = 0.16
-
+# DSH keeps 65,536 tokens free, so a smaller context leaves little for the history.
+_SMALL_TOKENS = 100_000
 _MAX_LENGTH = 64
 _SIZE = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+)|(\d+)(?:\.(\d+))? ?([km])", re.ASCII)
 
@@ -39,20 +37,10 @@ def context_warning(model: Model, settings: Settings) -> str | None:
             tokens=model.max_context_window,
         )
     size = context_size(model, settings)
-    if size is None and model.added:
-        return tr("This model has no context size, so DSH cannot compact automatically. Set one yourself.")
-    return compaction_problem(size)
-
-
-def compaction_problem(tokens: int | None) -> str | None:
-    """Why DSH cannot compact with this context size, if it cannot."""
-    if tokens is None:
-        return tr("The catalog gives no context size, so DSH cannot compact automatically. Set one yourself.")
-    if tokens - COMPACTION_HEADROOM <= int(tokens * _RETAINED_SHARE):
-        return tr(
-            "DSH keeps {headroom:,} tokens free, so it cannot compact a context this small automatically.",
-            headroom=COMPACTION_HEADROOM,
-        )
+    if size is None:
+        return tr("This model has no context size, so a session may be compacted late. Set one yourself.")
+    if size < _SMALL_TOKENS:
+        return tr("A context this small is compacted very often, which uses your plan.")
     return None
 
 

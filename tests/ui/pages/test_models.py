@@ -183,7 +183,7 @@ async def test_the_context_override_warns_saves_and_resets(window, signed_in):
     await sees(window, "from 1 to")
     assert overrides() == {}
     enter_size(window, "32k")
-    await sees(window, "cannot compact a context this small")
+    await sees(window, "A context this small")
     assert overrides() == {"sample-bare": 32_000}
     await click(window, "Use the catalog's size")
     await until(lambda: overrides() == {})
