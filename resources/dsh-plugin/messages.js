@@ -12,7 +12,7 @@ export function notice(text, source) {
   return { content: textBlocks(text), source: { kind: SOURCE, form: 'notice', summary, ...source } };
 }
 
-export const isNotice = ({ source }) => source?.kind === SOURCE;
+const isNotice = ({ source }) => source?.kind === SOURCE;
 export const isCheckpoint = ({ source }) => source?.compactionId !== undefined;
 export const isFromUser = ({ role, source }) => role === 'user' && source?.kind === 'user';
 export const holdsPdf = ({ content }) => content.some(({ type, attachment }) => type === 'file' && /\.pdf$/i.test(attachment?.name));
@@ -23,6 +23,11 @@ export function entriesOf(session) {
     const event = session.eventAt(seq);
     return { seq, event, message: session.deriveEventMessage(event) ?? { content: [] } };
   });
+}
+
+export function lastEvent(session, matches) {
+  for (let seq = session.seq - 1; seq >= 0; seq--) if (matches(session.eventAt(seq))) return session.eventAt(seq);
+  return undefined;
 }
 
 /** What came after the model's last reply, from the user or from a tool. */

@@ -1,15 +1,19 @@
 // Summarizes a history that is larger than the model's context, in pieces. A refused piece uses none of the plan.
 import { CONTEXT_WINDOW_EXCEEDED_CODE } from '@deepseek-ai/dsh-llm';
-import { textBlocks, textOf } from './messages.js';
+import { holdsPdf, textBlocks, textOf } from './messages.js';
 
 /** If less than this overflows, the prompt and the tools leave no room. */
 const MIN_SPLIT_LENGTH = 4000;
+/** A PDF's size is not known. It counts as this many characters, so that a cut falls beside it. */
+const PDF_LENGTH = 200_000;
 
 export const overflows = (error) => error.code === CONTEXT_WINDOW_EXCEEDED_CODE;
 
 const said = (text) => ({ role: 'user', content: textBlocks(text) });
-const earlier = (checkpoint) =>
-  said(`This checkpoint covers the conversation before the messages below.\n<compacted-summary>\n${checkpoint}\n</compacted-summary>`);
+const earlier = (checkpoint) => ({
+  ...said(`This checkpoint covers the conversation before the messages below.\n<compacted-summary>\n${checkpoint}\n</compacted-summary>`),
+  source: { kind: 'siwc-desktop', compactionId: 'so-far' },
+});
 
 /**
  * Each piece is summarized together with the checkpoint of those before it, so the last one covers them all.
@@ -33,8 +37,7 @@ export async function inPieces(messages, ask, progress) {
       if (isLast) return summary;
       [checkpoint, rest] = [summary.text, rest.slice(count)];
       if (piece.at(-1).id) Object.assign(progress, { through: piece.at(-1).id, text: checkpoint });
-      // What is left is often a little more than the first half.
-      if (size(rest) <= 1.5 * room) room = Math.max(room, size(rest));
+      room = size(rest);
     } catch (error) {
       if (!overflows(error)) throw error;
       room = size(rest.slice(0, count)) / 2;
@@ -51,7 +54,7 @@ function units(messages) {
   for (const message of messages) {
     if (message.role !== 'tool' || found.length === 0) found.push({ messages: [], size: 0 });
     found.at(-1).messages.push(message);
-    found.at(-1).size += JSON.stringify(message.content).length;
+    found.at(-1).size += JSON.stringify(message.content).length + (holdsPdf(message) ? PDF_LENGTH : 0);
   }
   return found;
 }

@@ -12,7 +12,7 @@ export function apply(ctx, adapter, { safely, extend, turnOff }) {
   adapter.retryPolicyFor = ({ maxRetries, retryableCodes }) =>
     safely(() => resolveRetryPolicy({ mode: 'normal', maxRetries, retryableCodes, backoff }, 'siwc-desktop-dsh'));
 
-  /** By session ID, for each step that has failed: `{waiter, agent, held}`. */
+  /** By session ID, for each step that has failed: `{waiter, held}`. */
   const steps = new Map();
   // A hold that outlived the plugin would keep its turn open.
   const lifetime = new AbortController();
@@ -21,20 +21,25 @@ export function apply(ctx, adapter, { safely, extend, turnOff }) {
   ctx.on('agent/request-error', async ({ agent, provider, failure, signal }, next) => {
     const sessionId = agent.session.id;
     const pause = provider === contract.route ? safely(() => {
-      if (!steps.has(sessionId)) steps.set(sessionId, { agent, waiter: new Waiter(adapter, { sessionId }) });
+      if (!steps.has(sessionId)) steps.set(sessionId, { waiter: new Waiter(adapter, { sessionId }) });
       return steps.get(sessionId).waiter.pauseAfter(failure, signal);
     }) : undefined;
+    const step = pause !== undefined && Object.assign(steps.get(sessionId), { held: true });
     const action = await next();
-    if (action || pause === undefined || signal.aborted) return action;
-    const step = Object.assign(steps.get(sessionId), { held: true });
+    if (action || !step || signal.aborted) return action;
     return step.waiter.wait(pause, AbortSignal.any([signal, lifetime.signal])).then(() => ({ kind: 'retry' }), () => undefined);
   }, { prepend: true });
 
   // DSH would send a held step to the model that it began with.
   async function goOnWithNewModel(agent) {
+    const goal = () => ctx.get('goals')?.get(agent);
+    const hadGoal = goal()?.activation === 'armed';
     agent.cancel({ kind: 'user' }, { keepInbox: true });
     await agent.whenIdle();
     agent.steer(createUserMessage(notice(tr('The model was changed while the task waited. Go on with the task.'))));
+    // DSH pauses a goal whose turn is cancelled.
+    const { id, revision, activation, roundsStarted, maxGoalRounds } = goal() ?? {};
+    if (hadGoal && activation === 'disarmed' && roundsStarted < maxGoalRounds) ctx.get('goals').resume(agent, { id, revision });
   }
 
   extend(({ sessionId, purpose }) => {
@@ -48,15 +53,17 @@ export function apply(ctx, adapter, { safely, extend, turnOff }) {
     };
   });
 
-  ctx.on('session/event', ({ id }, { type, data }) => safely(() => {
+  ctx.on('session/event', (session, { type, data }) => safely(() => {
+    const { id } = session;
     const step = steps.get(id);
-    if (!step) return;
-    // The bridge shows each pause, and cannot know of one by itself.
-    if (type === 'llm/retry') adapter.bridge.retrying({ sessionId: id }, data.delayMs);
-    else if (type === 'model/selection' && step.held) {
-      step.held = false;
-      queueMicrotask(() => goOnWithNewModel(step.agent).catch(turnOff));
-    } else if (type === 'step/end') {
+    const summaryWaits = () => adapter.banners.get(id)?.id === 'waiting' && adapter.trigger?.isCompacting(session);
+    if (type === 'model/selection' && (step?.held || summaryWaits())) {
+      if (step) step.held = false;
+      queueMicrotask(() => goOnWithNewModel(ctx.get('agents').get(id)).catch(turnOff));
+    } else if (step && type === 'llm/retry') {
+      // The bridge shows each pause, and cannot know of one by itself.
+      adapter.bridge.retrying({ sessionId: id }, data.delayMs);
+    } else if (step && type === 'step/end') {
       steps.delete(id);
       step.waiter.end();
     }

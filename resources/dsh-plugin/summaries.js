@@ -3,7 +3,7 @@ import { BlockAssembler, createUserMessage } from '@deepseek-ai/dsh-llm';
 import { BUNDLE_LIMITS, checkpointInstruction, contract } from './contract.js';
 import { LlmError, failed, refusal } from './host.js';
 import { withInstructions } from './instructions.js';
-import { entriesOf, isCheckpoint, notice, replace, textBlocks } from './messages.js';
+import { entriesOf, isCheckpoint, lastEvent, notice, replace, textBlocks } from './messages.js';
 import { byteCounter, capped, estimatedTokens, tooShortToShrink } from './output.js';
 import { inPieces, overflows } from './pieces.js';
 import { tr, wordsOf } from './texts.js';
@@ -15,6 +15,7 @@ const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits)
 // Another backend may depend on the form of the answer, so only DSH's own instruction is replaced.
 const DSH_INSTRUCTION = /acting as a compaction engine|<compacted-summary>/;
 const INSTRUCTION = { role: 'user', content: textBlocks(checkpointInstruction) };
+const isOurs = ({ messages }) => messages.at(-1) === INSTRUCTION;
 /** What DSH's words around a summary take by its estimate, and a few more. */
 const FRAME_TOKENS = 112;
 
@@ -43,8 +44,8 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
         });
         request.signal?.throwIfAborted();
         if (deadline.aborted) throw failed('SIWC_SUMMARY_TIMEOUT', { limit: limits.summaryTimeoutMs, after: earlier });
-        left -= performance.now() - began;
         const { kind, failure } = chunks.at(-1)?.reason ?? {};
+        if (!failure || !adapter.bridge.holdFor(signal, failure)) left -= performance.now() - began;
         const pause = failure && waiter.pauseAfter(failure, signal);
         if (pause !== undefined) {
           earlier = tr('An earlier attempt failed with {error}', { error: failure.message });
@@ -62,7 +63,11 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
 
   /** On the model that DSH names. What is too large for it goes to the model that held it, or else in pieces. */
   async function askForAll(request, limits, session) {
-    const whole = (fields) => ask({ ...request, mayCompact: true, ...fields }, limits);
+    const whole = async (fields) => {
+      const asked = { ...request, mayCompact: true, ...fields };
+      const summary = await ask(asked, limits);
+      return isOurs(asked) ? { ...summary, text: withInstructions(summary.text, asked.messages) } : summary;
+    };
     const head = request.messages[0].role === 'system' ? request.messages.slice(0, 1) : [];
     const history = request.messages.slice(head.length, -1);
     try {
@@ -112,15 +117,13 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
       await adapter.bridge.started(request.signal);
       // DSH records its cap beside the summary, so that cap is kept. The bundle's backend records none.
       const limits = { ...DEFAULT_LIMITS, ...adapter.state.summaryLimits, ...bundleLimits ?? { maxTokens: options.maxTokens } };
-      const summary = await askForAll(request, limits, session);
-      const isOurs = request.messages.at(-1) === INSTRUCTION;
-      const text = isOurs ? withInstructions(summary.text, request.messages) : summary.text;
-      const shown = isOurs ? shownToDsh(text, session, request.messages) : text;
+      const { text, usage } = await askForAll(request, limits, session);
+      const shown = isOurs(request) ? shownToDsh(text, session, request.messages) : text;
       if (session) offered.set(session, { request, shown, text });
       yield { type: 'block-start', index: 0, blockType: 'text' };
       yield { type: 'text-delta', index: 0, text: shown };
       yield { type: 'block-end', index: 0, block: textBlocks(shown)[0] };
-      if (summary.usage) yield { type: 'usage', usage: summary.usage };
+      if (usage) yield { type: 'usage', usage };
       yield { type: 'finish', reason: { kind: 'stop' } };
     } catch (error) {
       if (request.signal?.aborted) yield* refusal(failed('SIWC_SUMMARY_CANCELLED'), 'aborted');
@@ -165,11 +168,8 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
 
 /** The effort is part of the service's cache match. */
 function effortOn(session, model) {
-  for (let seq = (session?.seq ?? 0) - 1; seq >= 0; seq--) {
-    const { type, data } = session.eventAt(seq);
-    if (type === 'request/header' && data.header.config.model === model) return data.header.config.reasoningEffort;
-  }
-  return undefined;
+  const isOnModel = ({ type, data }) => type === 'request/header' && data.header.config.model === model;
+  return session && lastEvent(session, isOnModel)?.data.header.config.reasoningEffort;
 }
 
 function planRequest(ctx, options) {

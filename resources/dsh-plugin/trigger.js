@@ -1,11 +1,12 @@
 // Decides when to compact, and what. DSH's own trigger cannot see hidden reasoning or PDF pages, so it loops or stops.
 // It still runs after this one, and still prunes, but a summary that it asks for is declined.
 import { toolPairingBalancedBefore } from '@deepseek-ai/dsh-compaction';
-import { CONTEXT_WINDOW_EXCEEDED_CODE, contentHasImage } from '@deepseek-ai/dsh-llm';
+import { contentHasImage } from '@deepseek-ai/dsh-llm';
 import { contract } from './contract.js';
 import { failed } from './host.js';
-import { entriesOf, holdsPdf, isFromUser, unanswered } from './messages.js';
+import { entriesOf, holdsPdf, isFromUser, lastEvent, textOf, unanswered } from './messages.js';
 import { estimatedTokens } from './output.js';
+import { overflows } from './pieces.js';
 import { MIN_GAIN_TOKENS, split, sum, weigh } from './sizes.js';
 import { tr } from './texts.js';
 
@@ -33,8 +34,7 @@ export function apply(ctx, adapter, { extend, safely }) {
     }),
   };
 
-  function measure(session) {
-    const { nodes } = ctx.get('tokenMeter').measure(session);
+  function measure(session, { nodes } = ctx.get('tokenMeter').measure(session)) {
     const entries = entriesOf(session).map((entry, index) => ({ ...entry, visible: nodes[index].tokens }));
     const total = weigh(entries, estimatedTokens(JSON.stringify(session.requestHeader().tools ?? [])));
     const splitAt = (keep) => split(entries, keep, ({ seq }) => toolPairingBalancedBefore(session, seq));
@@ -77,11 +77,14 @@ export function apply(ctx, adapter, { extend, safely }) {
   /** The arguments of `compact`, if a summary is due before the next step. */
   function due(session, limits) {
     const { threshold, model } = limits;
-    const estimate = ctx.get('tokenMeter').measure(session).totalTokens;
     const listed = Object.keys(adapter.state.budgets ?? {});
     // A retired model cannot write it. The step goes to another, or says so itself.
-    if (estimate < threshold || (listed.length > 0 && !listed.includes(model))) return undefined;
-    const { total, splitAt } = measure(session);
+    if (listed.length > 0 && !listed.includes(model)) return undefined;
+    const meter = ctx.get('tokenMeter').measure(session);
+    if (meter.totalTokens < threshold || hasLeft(session, model)) return undefined;
+    const { total, splitAt } = measure(session, meter);
+    // DSH's meter stays too high after a compaction, until the next reply.
+    if (total <= WELL_BELOW * threshold) return undefined;
     const backoff = backoffs.get(session);
     if (backoff?.model === model && total < backoff.until) return undefined;
     const choice = splitAt(limits.keep(threshold));
@@ -98,16 +101,22 @@ export function apply(ctx, adapter, { extend, safely }) {
     }
   }
 
-  ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
+  ctx.on('agent/pre-step', async ({ agent, messages, signal }, next) => {
     const { session } = agent;
     const engine = safely(() => automaticEngine(ctx, agent));
     steps.set(session, { engine });
-    const limits = engine && !signal.aborted && safely(() => limitsOf(session, engine));
-    if (!limits) return next();
+    if (!engine || signal.aborted || session.requestHeader()?.config.provider !== contract.route) return next();
     await adapter.bridge.started(signal);
-    const plan = safely(() => due(session, limits));
-    if (plan) await compact(agent, ...plan, signal);
-    return declined(session, next);
+    const limits = safely(() => limitsOf(session, engine));
+    const plan = limits && safely(() => due(session, limits));
+    if (plan) {
+      // DSH has taken the messages from its queue, and stores them only after this.
+      const requeue = () => safely(() => messages.filter(isFromUser).reverse().forEach((each) => agent.inbox.prepend('next-step', each)));
+      signal.addEventListener('abort', requeue);
+      await compact(agent, ...plan, signal);
+      signal.removeEventListener('abort', requeue);
+    }
+    return limits ? declined(session, next) : next();
   }, { prepend: true });
 
   /** After an overflow, the first of these that is left: `{plan}`, `{withoutMedia}` or `{entry}`. */
@@ -115,7 +124,8 @@ export function apply(ctx, adapter, { extend, safely }) {
     const { entries, total, splitAt } = measure(session);
     const recent = unanswered(entries);
     const largest = recent.toSorted((a, b) => b.visible - a.visible)[0];
-    if (largest?.visible > limits.window) return { entry: largest };
+    // DSH counts characters, which is far too little for Chinese.
+    if (largest && estimatedTokens(textOf(largest.message)) > limits.window) return { entry: largest };
     // The size of a new PDF is not known, so all the room that there is is made at once.
     const keeps = recent.some(({ message }) => holdsPdf(message)) ? [] : [limits.keep(Math.min(total, limits.threshold))];
     const newest = entries.findLastIndex(({ message }) => message.role === 'assistant' || isFromUser(message));
@@ -130,8 +140,7 @@ export function apply(ctx, adapter, { extend, safely }) {
   ctx.on('agent/request-error', async ({ agent, failure, signal }, next) => {
     const { session } = agent;
     const step = steps.get(session);
-    const overflows = failure.code === CONTEXT_WINDOW_EXCEEDED_CODE && !signal.aborted;
-    const limits = overflows && step?.engine && safely(() => limitsOf(session, step.engine));
+    const limits = overflows(failure) && !signal.aborted && step?.engine && safely(() => limitsOf(session, step.engine));
     const { plan, withoutMedia, entry } = (limits && safely(() => remedy(session, step, limits))) || {};
     if (plan && step.failedOn !== limits.model && await compact(agent, ...plan, signal)) return RETRY;
     if (withoutMedia) {
@@ -154,6 +163,12 @@ export function apply(ctx, adapter, { extend, safely }) {
     // The user has been told to try again.
     if (type === 'turn/end' && data.reason?.kind === 'error') backoffs.delete(session);
   });
+}
+
+/** Whether the user has chosen another model since the last request. The old one may be out of reach. */
+function hasLeft(session, model) {
+  const chosen = lastEvent(session, ({ type }) => type === 'model/selection' || type === 'request/header');
+  return chosen?.type === 'model/selection' && (chosen.data.provider !== contract.route || chosen.data.model !== model);
 }
 
 /** DSH's own backend, or the bundle's. Any other has its own ideas of when to compact. */

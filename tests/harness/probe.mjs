@@ -25,11 +25,11 @@ export function apply(ctx) {
     return true;
   });
   command('add-controls', (added, agent) => Boolean(controls.set(agent, added)));
-  let removeTool;
-  command('set-tool', (name) => {
-    removeTool?.();
-    const output = { schema: { type: 'string' }, render: () => [] };
-    removeTool = name ? ctx.tools.register({ name, description: name, parameters: { type: 'object' }, output, execute: async () => '' }) : undefined;
+  let removals = [];
+  command('set-tools', (names) => {
+    removals.forEach((remove) => remove());
+    const rest = { parameters: { type: 'object' }, output: { schema: { type: 'string' }, render: () => [] }, execute: async () => '' };
+    removals = names.map((name) => ctx.tools.register({ name, description: name, ...rest }));
     return true;
   });
   command('accepted-by', ({ manifest, versions }) =>

@@ -7,9 +7,9 @@ import re
 import pytest
 
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.simulator import Reasoning, Reply, ToolCall
+from siwc_desktop.simulator import Completed, Gate, Pause, Reasoning, Reply, ToolCall, faults
 from tests.support.commands import Siwc
-from tests.support.hosts import MODEL, WebHost, is_summary, other_provider_rows, stop_bridge
+from tests.support.hosts import MODEL, Turn, WebHost, is_summary, other_provider_rows, stop_bridge
 from tests.support.pdfs import files_of, sample_pdf
 from tests.support.waiting import until_blocking
 
@@ -150,15 +150,114 @@ def test_a_service_that_takes_less_than_its_catalog_says_gets_pieces(host, share
     until_blocking(lambda: ledger(shared_world) == before + 1)
 
 
+def test_a_long_pdf_does_not_cut_the_rest_into_small_pieces(host, service):
+    session = host.session(model="fine", provider="other")
+    for number in range(60):
+        files = {"book.pdf": sample_pdf(pages=200)} if number == 25 else None
+        session.run(f"fact-{number:02} {'Some words. ' * 330}", files)
+    session.select(MODEL)
+    assert session.run("Go on.").text
+    assert len(paid_summaries(service)) <= 5
+    assert len(facts_in(service.requests("responses")[-1])) == 60
+
+
+def test_instructions_are_listed_and_withdrawn_in_the_first_piece_too(host, service):
+    def summarize(record):
+        said = json.dumps(record.body["input"][:-1])
+        standing = [f"- {rule}" for rule in re.findall(r"Rule: (Use \w+\.)", said)]
+        withdrawn = ["> Use tabs."] if "Forget the tabs" in said else []
+        return "\n".join(["## Standing instructions", *standing, "## Withdrawn instructions", *withdrawn])
+
+    service.respond_with(lambda record: summarize(record) if is_summary(record) else "Answer.")
+    session = host.session()
+    session.run("Rule: Use tabs. " + "Old words. " * 1000)
+    assert session.compact().summaries == [None]
+    session.run("Forget the tabs. Rule: Use spaces.")
+    fill(session, 160)
+    service.limits.context_tokens = 100_000
+    assert session.run("Go on.").text
+    sent = json.dumps(service.requests("responses")[-1].body["input"])
+    assert re.findall(r"> Use \w+", sent) == ["> Use spaces"]
+
+
+def test_a_declined_message_takes_an_earlier_one_along_only_at_the_second_refusal(host, service, monkeypatch):
+    def after(first, second):
+        session = host.session()
+        service.fail("responses", faults.usage_limit())
+        session.run(first)
+        outcomes = [session.run(text).outcome for text in (second, "fact-03", "fact-04")]
+        return outcomes.count("CONTENT_REFUSED"), facts_in(service.requests("responses")[-1])
+
+    monkeypatch.setattr(service.limits, "refused_words", ["forbidden"])
+    assert after("fact-01", "fact-02 forbidden") == (1, ["fact-01", "fact-03", "fact-04"])
+    assert after("fact-01 forbidden", "fact-02") == (2, ["fact-04"])
+
+
+def test_a_progress_note_does_not_keep_another_provider_going(host, service):
+    session = host.session()
+    service.script(Reply(Pause(until=(gate := Gate())), "Working on it.", Completed(end_turn=False)))
+    ended = session.send("Do it.")
+    gate.wait_reached()
+    session.select("fine", "other")
+    gate.release()
+    assert len(ended().data("assistant/message")) == 2
+
+
+def summary_that_waits(host, service):
+    session = host.session()
+    facts = fill(session, 200)
+    service.fail("responses", faults.rate_limit(900))
+    ended = session.send("fact-77")
+    until_blocking(session.rows)
+    assert is_summary(service.requests("responses")[-1])
+    return session, ended, [*facts, "fact-77"]
+
+
+def test_a_message_outlives_a_stop_during_its_summary(host, service):
+    session, ended, facts = summary_that_waits(host, service)
+    session.cancel()
+    assert ended().outcome == "aborted"
+    assert session.run("Go on.").text
+    assert facts_in(service.requests("responses")[-1]) == facts
+
+
+def test_a_message_outlives_a_restart_during_its_summary(shared_world, service):
+    with WebHost(shared_world.dsh) as first:
+        session, _, facts = summary_that_waits(first, service)
+    with WebHost(shared_world.dsh) as second:
+        second.resume(session.id).send("fact-78")
+        until_blocking(lambda: facts_in(service.requests("responses")[-1]) == [*facts, "fact-78"])
+
+
+def test_another_provider_takes_over_from_a_summary_that_waits(host, service):
+    session, ended, _ = summary_that_waits(host, service)
+    session.select("fine", "other")
+    assert ended().outcome == "aborted"
+    until_blocking(lambda: Turn(session.events).data("turn/end")[-1]["reason"]["kind"] == "completed")
+    whole = Turn(session.events)
+    assert (whole.text, "fact-77" in json.dumps(whole.data("user/message"))) == ("Other answer.", True)
+
+
+def test_no_summary_is_asked_of_a_model_that_the_user_has_left(host, service):
+    session = host.session()
+    fill(session, 200)
+    session.select("fine", "other")
+    assert (session.run("Go on.").text, paid_summaries(service)) == ("Other answer.", [])
+
+
 @pytest.mark.parametrize(
     ("text", "code"),
-    [("A pasted log. " * 100_000, "MESSAGE_TOO_LARGE"), ("A forbidden subject.", "CONTENT_REFUSED")],
-    ids=["too large", "declined"],
+    [
+        ("A pasted log. " * 100_000, "MESSAGE_TOO_LARGE"),
+        ("很长的日志。" * 70_000, "MESSAGE_TOO_LARGE"),
+        ("A forbidden subject.", "CONTENT_REFUSED"),
+    ],
+    ids=["too large", "too large in Chinese", "declined"],
 )
 def test_a_withdrawn_message_stays_out_of_forks_and_of_a_new_bridge(host, service, monkeypatch, text, code):
     monkeypatch.setattr(service.limits, "refused_words", ["forbidden"])
     session = host.session()
-    assert session.run("fact-01").text
+    assert session.run("fact-01 " + "Old words. " * 2000).text
     turn = session.run(f"fact-02 {text}")
     assert (turn.outcome, turn.notices[0].startswith("A message is left out.")) == (code, True)
     stop_bridge(host)

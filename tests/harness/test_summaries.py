@@ -448,13 +448,12 @@ def test_compacting_a_few_words_fails_but_blocks_nothing(host, service):
     assert session.run("Go on.").text == "Answer."
 
 
-def test_a_failure_under_the_previous_model_does_not_stop_the_new_one(host, service):
+def test_pressure_under_the_previous_model_does_not_stop_the_new_one(host, service):
     summarise_with(service, BROKEN_OFF)
     session = under_pressure(host, "eager")
     session.select("sample-1-text")
     turn = session.run("Go on.")
-    assert_failed_cleanly(turn, "CONTENT_REFUSED")
-    assert turn.text == "Answer."
+    assert (turn.summaries, turn.text) == ([], "Answer.")
 
 
 def test_an_overflow_that_pruning_cures_goes_on_though_its_summary_failed(host, service):

@@ -85,6 +85,32 @@ def test_another_model_takes_over_a_step_that_waits(host, service):
     assert [each.body["model"] for each in service.requests("responses")][1:] == ["sample-2.1-orion"]
 
 
+def test_another_model_takes_over_during_dshs_own_retries_too(world, service):
+    change_installed_contract(world.dsh, pauses=PAUSES | {"longestMs": 600_000})
+    try:
+        with WebHost(world.dsh, world.rows) as host:
+            session = host.session()
+            service.fail("responses", faults.rate_limit(500))
+            session.send("Hello.")
+            until_blocking(lambda: any(each["type"] == "llm/retry" for each in session.events))
+            session.select("sample-2.1-orion")
+            until_blocking(lambda: any(each["type"] == "assistant/message" for each in session.events))
+    finally:
+        change_installed_contract(world.dsh, pauses=PAUSES)
+
+
+def test_a_goal_goes_on_with_the_new_model(host, service):
+    session = host.session()
+    service.fail("responses", faults.rate_limit(900))
+    session.command("/goal Finish the long job")
+    until_blocking(lambda: banner(session))
+    session.select("sample-2.1-orion")
+    service.wait_for(lambda: len(service.requests("responses")) > 4)
+    session.command("/goal clear")
+    session.cancel()
+    until_blocking(lambda: session.run("Hello.").outcome == "completed")
+
+
 def test_the_wait_has_an_end(world, host, service):
     set_policy(world.home, outageWaitMs=1000)
     stop_bridge(host)

@@ -74,7 +74,7 @@ class InstalledApp:
         )
         with SdkHost(self.dsh_home, [{"id": "compaction-basic", "config": EAGER}, *rows]) as host:
             session = host.session()
-            for prompt in ("Old words. " * 2000, "Recent words. " * 2000, "Go on."):
+            for prompt in ("Old words. " * 4000, "Recent words. " * 100, "Go on."):
                 assert session.run(prompt).text == "你好 from the plan"
             sent = json.dumps(simulator.requests("responses")[-1].body["input"])
             assert ("The checkpoint." in sent, "Old words." in sent) == (True, False)

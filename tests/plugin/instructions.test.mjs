@@ -40,3 +40,9 @@ test('past their limit the oldest become plain points', () => {
   const text = withInstructions(summary(rules.map((rule) => `- ${rule}`).join('\n')), rules.map(user));
   assert.deepEqual(listOf(text).map((line) => line.slice(0, 3)), ['- a', '> b', '> c']);
 });
+
+test('numbers, Chinese punctuation and a remark on a withdrawal are understood', () => {
+  const first = withInstructions(summary('1. Never push.\n- “不要推送”。\n- 无'), [user('Never push. 不要推送，我无法撤销。')]);
+  assert.deepEqual(listOf(first), ['> Never push.', '> 不要推送']);
+  assert.deepEqual(listOf(withInstructions(summary('None', '> Never push. (now allowed)'), [checkpoint(first)])), ['> 不要推送']);
+});

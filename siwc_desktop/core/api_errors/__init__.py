@@ -34,10 +34,11 @@ _TOOL_NAME = re.compile(r"for function '([\w-]+)'")
 # This is how DSH names an MCP server's tool.
 MCP_TOOL = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)")
 _STATED_DELAY = re.compile(
-    r"try again in ((?:[0-9]{1,7}(?:\.[0-9]{1,9})? ?[a-z]{1,12} ?){1,3})", re.IGNORECASE
+    r"(?:try again|retry) (?:in|after) ((?:[0-9]{1,7}(?:\.[0-9]{1,9})? ?[a-z]{1,12},? ?(?:and )?){1,4})",
+    re.IGNORECASE,
 )
-_DELAY_PART = re.compile(r"([0-9.]+) ?(ms|milli|[smh])")
-_UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
+_DELAY_PART = re.compile(r"([0-9.]+) ?(ms|milli|[smhd])")
+_UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _MAX_NAME_LENGTH = 200
 MAX_ERROR_BODY_BYTES = 64 << 10
 _MAX_RETRY_AFTER_SECONDS = 7 * 24 * 3600
@@ -89,9 +90,10 @@ class ApiErrorBody:
         if code in _ABOUT_A_FIELD and (named := _OWN_FIELD.match(self.param)):
             message = tr("{message} It names the field {field}.", message=tr(code.message), field=named[0])
         elif code is Code.TOOL_SCHEMA_REFUSED:
-            tool = printable(self._tool(tools) or "", _MAX_NAME_LENGTH)
+            name = self._tool(tools)
+            tool = printable(name or "", _MAX_NAME_LENGTH)
             fields: dict[str, Any] = mcp.groupdict() if (mcp := MCP_TOOL.fullmatch(tool)) else {"tool": tool}
-            return ToolRefusedError(code, status=status, **fields).replace(tool=self._tool(tools))
+            return ToolRefusedError(code, status=status, **fields).replace(tool=name)
         elif (self.code or self.type).endswith(WORKSPACE_LIMIT):
             message = tr("ChatGPT usage limit reached. Your workspace's administrator sets this one.")
         error = SiwcError(code, message, status=status)

@@ -58,7 +58,7 @@ _BY_PHRASES = {
     ("item with id", "not found"): Code.REPLAY_REFUSED,
     ("provided without its required",): Code.REPLAY_REFUSED,
     ("encrypted content", "could not be"): Code.REPLAY_REFUSED,
-    ("maximum number of images",): Code.IMAGE_REFUSED,
+    ("maximum number of images",): Code.REQUEST_TOO_LARGE,
 }
 _BY_STATUS = {
     400: Code.REQUEST_REFUSED,

@@ -95,7 +95,7 @@ class Attempt:
         self._affinity = affinity(self._account_id, request.session_id)
         self._origin = origin_of(self._account_id, request.model)
         self._memory = memories.of(self._affinity)
-        self._contents = choose_files and Contents(request, self._origin, self._memory.left_out, choose_files)
+        self._contents = choose_files and Contents(request, self._origin, self._memory, choose_files)
         self.reader = self._new_reader({})
         self._timer = AttemptTimer(policy)
         self._watchdog = Watchdog(policy)

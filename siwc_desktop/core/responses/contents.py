@@ -1,27 +1,40 @@
 """The items of one of DSH's requests: which it holds, which it goes without, and which the user knows of."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
 from siwc_desktop.core.responses.attachments import Wanted
+from siwc_desktop.core.responses.memory import SessionMemory
 from siwc_desktop.core.responses.request import pdfs, wire
 from siwc_desktop.core.responses.request.conversation import AttachedFile, Request, Tool
-from siwc_desktop.core.responses.request.omissions import Item, Kind, Notice, Reason, key_of, notice_of
+from siwc_desktop.core.responses.request.omissions import (
+    Item,
+    Kind,
+    Notice,
+    Reason,
+    key_of,
+    key_on,
+    notice_of,
+)
 from siwc_desktop.core.responses.request.projection import Prepared, PreparedInput, PreparedOutput, prepare
 from siwc_desktop.core.responses.request.replay import ReplayOrigin
 
 ChooseFiles = Callable[[Wanted], Awaitable[Mapping[AttachedFile, pdfs.Outcome]]]
+#: About a minute of DSH's retries and the plugin's wait.
+_PASSING_SERVER_ERRORS = 7
 
 
 class Contents:
     def __init__(
-        self, request: Request, origin: ReplayOrigin, known: dict[str, Reason], choose_files: ChooseFiles
+        self, request: Request, origin: ReplayOrigin, memory: SessionMemory, choose_files: ChooseFiles
     ) -> None:
-        """`known` is what this process has left out of the session. It is updated in place."""
         self._request = request
         self._choose_files = choose_files
-        self._known = known
+        self._memory = memory
+        self._known = known = memory.left_out
+        self._key = partial(key_on, request.model)
         self._messages = list(map(prepare, request.messages))
         self._announced: dict[str, Reason] = {}
         self._tools = {_item_of(tool): tool for tool in request.tools or ()}
@@ -41,16 +54,16 @@ class Contents:
                 self._media += [*message.images.values(), *files.values()]
                 self._files = files | self._files  # The user asks about the newest.
                 self._announced |= message.left_out
-        known |= {
-            item.key: Reason.UNREADABLE for item in self._media if item.kind is Kind.IMAGE and not item.size
-        }
         known |= {key: reason for key, reason in self._announced.items() if reason.lasts}
+        self._before = dict(known)
         self._omitted: dict[Item, Reason] = {}
 
     async def request(self, guesses: Mapping[Item, Reason], *, takes_images: bool) -> Request:
         """Without `guesses`, and without whatever is known to be left out."""
-        items = (*self._media, *self._tools, *self._reasoning.values())
-        omitted = {item: self._known[item.key] for item in items if item.key in self._known} | dict(guesses)
+        omitted = {item: reason for item, reason in self._known_items() if reason.lasts} | dict(guesses)
+        omitted |= {
+            item: Reason.UNREADABLE for item in self._media if item.kind is Kind.IMAGE and not item.size
+        }
         unless = None if takes_images else Reason.TEXT_ONLY
         outcomes = await self._choose_files({f: omitted.get(item, unless) for f, item in self._files.items()})
         for file, outcome in outcomes.items():
@@ -76,19 +89,45 @@ class Contents:
         items = (*self._media, *self._tools, *list(self._reasoning.values())[-1:])
         return [item for item in dict.fromkeys(items) if item not in self._omitted]
 
+    @property
+    def suspects(self) -> list[Item]:
+        suspected = (item for item, reason in self._known_items() if reason is Reason.SUSPECTED)
+        return [item for item in suspected if item not in self._omitted]
+
+    @property
+    def without_room(self) -> list[Item]:
+        return [item for item, reason in self._omitted.items() if reason is Reason.NO_ROOM]
+
+    def keeps_failing(self) -> bool:
+        """Count an internal server error. Whether there have been too many for a passing fault."""
+        self._memory.server_errors += 1
+        return self._memory.server_errors > _PASSING_SERVER_ERRORS
+
     def blame(self, item: Item) -> None:
-        self._known[item.key] = Reason.REFUSED
+        self._known[self._key(item)] = Reason.REFUSED
 
     def note_accepted(self) -> None:
         """Only now is a guess proven."""
+        found = {self._key(item): reason for item, reason in self._omitted.items()}
+        self._memory.server_errors = 0
         if self._request.purpose is None:
             self._known.clear()  # Forgets what compaction has removed.
-        self._known |= {item.key: reason for item, reason in self._omitted.items() if reason.lasts}
+            self._known |= found
+        else:  # What does not fit in a summary may fit in a step.
+            self._known |= {key: reason for key, reason in found.items() if reason is not Reason.TOO_LONG}
 
     def notice(self) -> Notice | None:
-        return notice_of(
-            each for each in self._omitted.items() if self._announced.get(each[0].key) != each[1]
+        """Of what the session has no notice of, or has had back since."""
+        news = (
+            (item, reason)
+            for item, reason in self._omitted.items()
+            if not self._announced.get(self._key(item)) == self._before.get(self._key(item)) == reason
         )
+        return notice_of(self._request.model, news)
+
+    def _known_items(self) -> list[tuple[Item, Reason]]:
+        items = (*self._media, *self._tools, *self._reasoning.values()) if self._known else ()
+        return [(item, reason) for item in items if (reason := self._known.get(self._key(item)))]
 
     def _reduced(self, message: Prepared, *, replays: bool) -> Prepared:
         if not isinstance(message, PreparedInput):

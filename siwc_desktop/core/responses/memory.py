@@ -13,8 +13,10 @@ _INVALID_CALL_RETRIES = 2
 
 @dataclass
 class SessionMemory:
-    #: By each item's key. A summary, or a step that fails, can find one that no notice records yet.
+    #: By `key_on`. A summary, or a step that fails, can find one that no notice records yet.
     left_out: dict[str, Reason] = field(default_factory=dict)
+    #: How many sends in a row have met an internal server error.
+    server_errors: int = 0
     #: A step, told by its number of messages, and how many invalid tool calls the model has made in it.
     _invalid_calls: tuple[int, int] = (0, 0)
 

@@ -8,6 +8,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.sessions import Access, Sessions
 from siwc_desktop.core.responses.contents import Contents
+from siwc_desktop.core.responses.request.omissions import Kind, Reason
 from siwc_desktop.core.responses.suspects import Guess, guesses, named_tool
 from siwc_desktop.core.responses.transport.compression import Encoding
 from siwc_desktop.core.responses.transport.exchange import Doubt
@@ -98,19 +99,35 @@ class Recovery:
         return failure
 
     async def _without_the_refused_item(self, failure: Failure) -> Failure | None:
-        if not (self._contents and isinstance(failure, SiwcError)):
+        contents = self._contents
+        if not (contents and isinstance(failure, SiwcError)):
             return failure
-        if failure.code is Code.CONTEXT_WINDOW_EXCEEDED and self._may_compact:
+        if self._may_compact and failure.code is Code.CONTEXT_WINDOW_EXCEEDED:
             return failure
-        sent = self._contents.sent
-        if named := named_tool(failure, sent):
-            self._contents.blame(named)
+        # A file can make the service fail, but nearly always such a fault passes.
+        if failure.code is Code.SERVICE_UNAVAILABLE and not (
+            failure.status == 500 and contents.keeps_failing()
+        ):
+            return failure
+        if named := named_tool(failure, contents.sent):
+            contents.blame(named)
         if (refusal := (failure.code, named)) != self._traced:
             self._traced, self._settled = refusal, self.left_out
-            self._guesses = guesses(failure, sent, set(self._contents.new))
+            self._guesses = self._guesses_for(failure, contents)
         if not self._guesses:
             return failure
         self.left_out = self._settled | self._guesses.pop(-1 if self._sends == MAX_SENDS - 1 else 0)
         return None
+
+    def _guesses_for(self, error: SiwcError, contents: Contents) -> list[Guess]:
+        new = set(contents.new)
+        found = guesses(error, contents.sent, new, contents.suspects)
+        if self._may_compact and error.code is Code.REQUEST_TOO_LARGE:
+            # A new PDF may fit after a compaction.
+            return [guess for guess in found if not any(each.kind is Kind.PDF for each in new & guess.keys())]
+        if found and (waiting := contents.without_room):
+            # These take the place of any that are left out, and may be refused too.
+            found.append(found[-1] | dict.fromkeys(waiting, Reason.NO_ROOM))
+        return found
 
     _TABLE = (_another_socket_then_http, _another_encoding, _a_renewed_token, _without_the_refused_item)

@@ -288,6 +288,8 @@ async def test_no_secret_reaches_a_log_an_error_or_a_file(signed_in, simulator, 
     [
         ("Please try again in 30s.", 30_000, "Try again in a moment."),
         ("Try again in 1.5 seconds", 1500, "Try again in a moment."),
+        ("Please retry after 30 seconds.", 30_000, "Try again in a moment."),
+        ("Try again in 1 hour and 30 minutes.", 5_400_000, "Try again in 90 min."),
         ("try again in 28ms. See the docs", 28, "Try again in a moment."),
         ("Try again in 14m30s", 870_000, "Try again in 14.5 min."),
         ("Try again in a while", None, "Try again in a moment."),

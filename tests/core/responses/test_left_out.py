@@ -132,7 +132,7 @@ async def test_files_that_are_no_pdfs_are_never_uploaded(chat):
         [record] = await chat.step()
         assert names(record) == ["marked.pdf"]
         assert reasons_of(record) == [Reason.NOT_A_PDF.words] * 2 + [Reason.UNREADABLE.words]
-    assert len(chat.reads) == 3
+    assert len(chat.reads) == 4, "only the one that could not be read is tried again"
 
 
 async def test_only_steps_and_summaries_on_a_model_that_sees_images_carry_files(chat):
@@ -179,9 +179,7 @@ async def test_an_overflow_goes_to_compaction_first_and_only_then_blames_a_pdf(c
 async def test_a_service_that_takes_no_files_is_asked_again_only_for_a_new_attachment(chat, simulator):
     simulator.limits.files = False
     chat.attach(a=sample_pdf("a"), b=sample_pdf("b"))
-    await chat.step()
-    [record] = await chat.step()
-    assert reasons_of(record) == [Reason.REFUSED.words] * 2
+    assert reasons_of(await settle(chat)) == [Reason.REFUSED.words] * 2
     simulator.limits.files = True
     chat.attach(a=sample_pdf("a"))
     assert [names(each) for each in await chat.step()] == [["a.pdf"]]
@@ -266,13 +264,6 @@ async def a_refused_tool(chat):
     return "Tools left out: mcp__shop__find."
 
 
-async def a_server_that_is_refused_without_a_name(chat):
-    chat.messages.append(user("Hi"))
-    refusal = faults.api_error(400, None)
-    chat.refuse(refusal, lambda sent: "mcp__shop__find" in tools_of(sent))
-    return "Tools left out: mcp__shop__find, mcp__shop__pay."
-
-
 async def reasoning_that_cannot_be_verified(chat):
     chat.simulator.script(Reply(Reasoning(), "Yes."))
     chat.messages.append(user("Hi"))
@@ -292,7 +283,6 @@ async def reasoning_that_cannot_be_verified(chat):
         a_refused_image,
         a_refused_pdf,
         a_refused_tool,
-        a_server_that_is_refused_without_a_name,
         reasoning_that_cannot_be_verified,
     ],
 )
@@ -323,6 +313,118 @@ async def test_the_sends_of_a_step_are_bounded_and_a_vain_search_leaves_nothing_
         ["a.pdf"],
         None,
     )
+
+
+async def settle(chat, **options):
+    """Steps until one needs a single send, as a session would go on. Gives that one."""
+    for _ in range(6):
+        *refused, accepted = await chat.step(**options)
+        chat.keep()
+        if not refused:
+            return accepted
+    pytest.fail("the search does not end")
+
+
+@pytest.mark.parametrize(("good", "bad"), [(8, 1), (1, 2), (20, 2)])
+async def test_later_steps_narrow_a_wide_guess_to_the_refused_files(chat, good, bad):
+    files = {f"good{number}": sample_pdf(str(number)) for number in range(good)}
+    files |= {f"bad{number}": damaged_pdf(str(number)) for number in range(bad)}
+    chat.attach(**dict(random.Random(1).sample(list(files.items()), len(files))))
+    assert sorted(names(await settle(chat))) == sorted(f"good{number}.pdf" for number in range(good))
+
+
+@pytest.mark.parametrize(
+    ("code", "culprit"), [(None, "mcp__server6__run"), ("invalid_function_parameters", "own3")]
+)
+async def test_later_steps_narrow_a_wide_guess_to_the_refused_tool(chat, code, culprit):
+    offered = [name.format(number) for name in ("own{}", "mcp__server{}__run") for number in range(8)]
+    chat.messages.append(user(icon(0)))
+    chat.refuse(faults.api_error(400, code), lambda sent: culprit in tools_of(sent))
+    last = await settle(chat, tools=list(map(tool, offered)))
+    assert (set(offered) - set(tools_of(last)), len(images_of(last))) == ({culprit}, 1)
+
+
+async def test_two_causes_of_one_vague_refusal_are_both_found(chat):
+    chat.attach(icon(1), icon(2), spec=sample_pdf())
+    chat.refuse(
+        faults.api_error(400, "invalid_value"),
+        lambda sent: icon(2)["data"] in "".join(images_of(sent)) or "mcp__shop__find" in tools_of(sent),
+    )
+    last = await settle(chat, tools=[READ, tool("mcp__shop__find"), tool("mcp__mail__send")])
+    assert (tools_of(last), len(images_of(last)), names(last)) == (
+        ["read", "mcp__mail__send"],
+        1,
+        ["spec.pdf"],
+    )
+
+
+@pytest.mark.parametrize("times", [2, 3])
+async def test_what_a_passing_refusal_took_comes_back_and_is_announced_each_time(chat, simulator, times):
+    chat.attach(icon(0), a=sample_pdf())
+    for _ in range(2):
+        simulator.fail("responses", faults.api_error(400, None), times=times)
+        await chat.step(tools=[READ, tool("mcp__shop__find")])
+        assert Reason.SUSPECTED.words in chat.notice.text
+        chat.keep()
+        [record] = await chat.step(tools=[READ, tool("mcp__shop__find")])
+        assert (len(images_of(record)), names(record), len(tools_of(record))) == (1, ["a.pdf"], 2)
+        chat.keep()
+
+
+async def test_a_refused_file_does_not_just_make_room_for_the_next(chat, monkeypatch):
+    monkeypatch.setattr(pdfs, "MAX_TOTAL_BYTES", 8000)
+    chat.attach(**{name: sample_pdf(name, size=5000)[:-40] for name in "abc"})
+    assert reasons_of(await settle(chat)) == [Reason.REFUSED.words] * 3
+
+
+async def test_a_file_that_always_makes_the_service_fail_is_left_out_in_the_end(chat):
+    chat.attach(a=sample_pdf())
+    chat.refuse(faults.api_error(500, None), files_of)
+    for reason in (Reason.SUSPECTED, Reason.REFUSED):
+        assert [await chat.fails() for _ in range(7)] == [Code.SERVICE_UNAVAILABLE] * 7
+        assert reasons_of((await chat.step())[-1]) == [reason.words]
+        chat.keep()
+    assert len(await chat.step()) == 1
+
+
+async def test_a_larger_model_gets_the_file_that_was_too_long(chat):
+    chat.attach(book=sample_pdf(pages=200))
+    assert names(await settle(chat)) == []
+    assert [names(each) for each in await chat.step(model="sample-2.1-orion")] == [["book.pdf"]]
+
+
+async def test_a_summary_that_overflows_takes_no_file_from_the_steps(chat, simulator):
+    chat.attach(a=sample_pdf(pages=100))
+    simulator.limits.context_tokens = 100_000
+    assert names((await chat.step(purpose="compaction-piece"))[-1]) == []
+    simulator.limits.context_tokens = None
+    assert [names(each) for each in await chat.step()] == [["a.pdf"]]
+
+
+async def test_a_body_limit_goes_to_compaction_before_a_new_file_is_left_out(chat, simulator):
+    simulator.limits.body_bytes = 1 << 20
+    chat.messages += [user(icon(0, 400_000)["data"]), message("assistant", "Yes.")]
+    chat.attach(new=sample_pdf(size=700_000))
+    assert await chat.fails(mayCompact=True) == Code.REQUEST_TOO_LARGE
+    assert reasons_of((await chat.step())[-1]) == [Reason.TOO_MUCH.words]
+
+
+@pytest.mark.parametrize(("limit", "count", "kept"), [(10, 11, 6), (50, 210, 27)])
+async def test_any_limit_on_images_takes_the_oldest(chat, simulator, limit, count, kept):
+    simulator.limits.images = limit
+    chat.messages.append(user(*map(icon, range(count))))
+    sent = images_of((await chat.step())[-1])
+    assert (len(sent), icon(count - 1)["data"] in sent[-1]) == (kept, True)
+
+
+@pytest.mark.parametrize("fault", [faults.api_error(503, "server_is_overloaded"), faults.cloudflare(503)])
+async def test_an_overload_is_not_taken_for_the_size_of_a_plain_body_that_has_worked(chat, simulator, fault):
+    simulator.limits.zstd = False
+    chat.attach(a=sample_pdf(size=1_000_000))
+    await chat.step()
+    simulator.fail("responses", fault)
+    assert await chat.fails() == Code.SERVICE_UNAVAILABLE
+    assert [names(each) for each in await chat.step()] == [["a.pdf"]]
 
 
 async def test_a_corrected_tool_gets_a_new_try(chat, simulator):

@@ -178,3 +178,10 @@ def test_whatever_the_original_accepts_the_mended_one_accepts(root, first):
     assert mended(result) == result
     before, after = Draft202012Validator(original), Draft202012Validator(result)
     assert [each for each in ARGUMENTS if before.is_valid(each) and not after.is_valid(each)] == []
+
+
+def test_a_property_that_two_branches_describe_keeps_both_descriptions():
+    schema = {"allOf": [an_object(a=TEXT), an_object(a={"description": "A"})], "properties": None}
+    mended = json.loads(wire_schema(json.dumps(schema).encode()))
+    assert mended["properties"] == {"a": {"allOf": [TEXT, {"description": "A"}]}}
+    assert json.loads(wire_schema(b'{"type": "object", "properties": null}'))["properties"] == {}

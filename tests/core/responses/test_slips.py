@@ -7,7 +7,21 @@ import pytest
 from msgspec.structs import replace
 
 from siwc_desktop.simulator import Completed, Incomplete, Reasoning, Reply, Text, ToolCall
-from tests.core.responses.helpers import READ, ask, blocks, failure, request, stored, user
+from tests.core.responses.helpers import (
+    READ,
+    added,
+    ask,
+    blocks,
+    delta,
+    done,
+    failure,
+    frame,
+    read,
+    request,
+    stored,
+    text_item,
+    user,
+)
 
 ASKED = request(tools=[READ])
 
@@ -16,13 +30,24 @@ ASKED = request(tools=[READ])
     ("start", "units"),
     [
         ('{"path": "a"', [" " * 16]),
+        ('{"path": "a', ["ha\\n" * 100]),
+        ('{"path": "a', ["我需要再次检查这个文件以确保所有内容都是正确的。"]),
         ('{"path": "a"', [" \n", "\t\t", "\r\n   "]),
         ('{"path": "a', ["\\n", " \\t", "\\n  "]),
         ('{"path": "a', ["ha"]),
         ('{"path": "a"}', ['}]"', "的的"]),
         ('{"path": "', ["again\\n" * 1000]),
     ],
-    ids=["spaces", "blanks", "escaped blanks", "a unit", "after the end", "lines"],
+    ids=[
+        "spaces",
+        "short lines",
+        "a Chinese sentence",
+        "blanks",
+        "escaped blanks",
+        "a unit",
+        "after the end",
+        "lines",
+    ],
 )
 async def test_arguments_that_never_end_are_an_invalid_call(signed_in, simulator, start, units):
     simulator.script(Reply(ToolCall("read", chain([start], cycle(units)))))
@@ -33,8 +58,14 @@ async def test_arguments_that_never_end_are_an_invalid_call(signed_in, simulator
 
 @pytest.mark.parametrize(
     "content",
-    ["0,0,0\n" * 60_000, "=" * 4000, " " * 3000, "".join(f"{n:08x}" for n in range(20_000))],
-    ids=["equal lines", "a rule", "padding", "one long line"],
+    [
+        "0,0,0\n" * 15_000,
+        json.dumps([0] * 4096),
+        "=" * 4000,
+        " " * 3000,
+        "".join(f"{n:08x}" for n in range(20_000)),
+    ],
+    ids=["equal lines", "a map of zeros", "a rule", "padding", "one long line"],
 )
 async def test_long_real_arguments_pass(signed_in, simulator, content):
     text = json.dumps({"content": content})
@@ -82,3 +113,11 @@ async def test_text_that_is_cut_at_the_output_limit_is_kept_and_replayed(signed_
 async def test_with_no_text_or_another_cause_an_incomplete_reply_fails(signed_in, simulator, steps):
     simulator.script(Reply(*steps))
     assert (await failure(signed_in, ASKED)).code == "RESPONSE_INCOMPLETE"
+
+
+@pytest.mark.parametrize("deltas", [[], ["A long"]])
+def test_cut_text_that_was_held_back_is_kept(deltas):
+    item = text_item("A long text", status="incomplete")
+    ending = frame("incomplete", response={"incomplete_details": {"reason": "max_output_tokens"}})
+    chunks, code = read(added(0, text_item()), *(delta(0, each) for each in deltas), done(0, item), ending)
+    assert (code, blocks(chunks)) == (None, [{"type": "text", "text": "A long text"}])

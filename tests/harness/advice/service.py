@@ -1,5 +1,6 @@
 """Errors that come from the service's answers, or from what the session holds."""
 
+import json
 from functools import partial
 
 from siwc_desktop.simulator import (
@@ -213,13 +214,12 @@ def file_refusal_that_no_omission_cures(user):
 
 
 @case("TOOL_SCHEMA_REFUSED", "Turn off the MCP server or plugin")
-def refusal_that_names_no_tool(user):
-    user.session.command('/set-tool "odd"')
-    user.refuse(
-        api_error(400, "invalid_function_parameters"), lambda record: "'odd'" in str(record.body["tools"])
-    )
+def more_refused_tools_than_sends(user):
+    names = [f"odd{number}" for number in range(30)]
+    user.session.command(f"/set-tools {json.dumps(names)}")
+    user.change(user.service.limits, refused_tools=names)
     yield
-    user.session.command("/set-tool null")
+    user.session.command("/set-tools []")
 
 
 @case("MODEL_UNKNOWN", "Choose another model")

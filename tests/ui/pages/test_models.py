@@ -170,7 +170,7 @@ async def test_the_context_override_warns_saves_and_resets(window, signed_in):
         return signed_in.read_settings().context_overrides
 
     type_into(find(window, "Search models"), "bare")
-    await sees(window, "gives no context size")
+    await sees(window, "has no context size")
     enter_size(window, "lots")
     window.page.redraw()  # Before the save has begun.
     await sees(window, "Type a whole number")

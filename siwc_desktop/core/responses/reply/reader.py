@@ -158,7 +158,7 @@ class ReplyReader:
         self._open[index] = _OpenBlock(block_type, call)
         self.chunks.append(BlockStart(index, block_type))
 
-    def _show(self, index: int, block_type: BlockType, text: str) -> None:
+    def _show(self, index: int, block_type: BlockType, text: str, *, is_last: bool = False) -> None:
         block = self._open.get(index)
         if block is None or block.type != block_type:
             raise SiwcError(Code.STREAM_MALFORMED)
@@ -173,7 +173,7 @@ class ReplyReader:
         elif block_type == "reasoning":
             self.chunks.append(ReasoningDelta(index, text))
         else:
-            is_due = len(block.shown) % CHECK_EVERY_BYTES < len(encoded)
+            is_due = not is_last and len(block.shown) % CHECK_EVERY_BYTES < len(encoded)
             if is_due and runs_away(block.shown):
                 raise SiwcError(
                     Code.TOOL_ARGUMENTS_MALFORMED,
@@ -192,10 +192,10 @@ class ReplyReader:
     def _end(self, index: int, item: events.Item) -> None:
         if index not in self._open:
             self._start(index, item)
-        if item.status == "incomplete":
+        opened = self._open[index]
+        if item.status == "incomplete" and opened.type != "text":
             return  # The final event will say why.
         block, entry = block_of(item, self._tools)
-        opened = self._open[index]
         call, text = (
             ((block.id, block.name), block.arguments)
             if isinstance(block, ToolCallBlock)
@@ -208,7 +208,9 @@ class ReplyReader:
         whole = text.encode()
         if whole.startswith(opened.shown):
             # With safety buffering the text has no deltas at all.
-            self._show(index, opened.type, whole[len(opened.shown) :].decode())
+            self._show(index, opened.type, whole[len(opened.shown) :].decode(), is_last=True)
+        if item.status == "incomplete":
+            return
         state = len(entry.encrypted or "") + len(entry.id or "") + len(entry.phase or "")
         self._spend(max(0, len(whole) - len(opened.shown)) + state)
         del self._open[index]

@@ -9,10 +9,10 @@ import re
 CHECK_EVERY_BYTES = 1 << 10
 
 _BLANK_BYTES = 4 << 10
-_REPEATED_BYTES = 8 << 10
-#: A file of equal lines is real work, up to about twice what the largest models can write in one reply.
-_REPEATED_LINES_BYTES = 1 << 20
-_LONGEST_UNIT_BYTES = 64
+_REPEATED_BYTES = 32 << 10
+#: A file of equal lines is real work. This many take a model several minutes.
+_REPEATED_LINES_BYTES = 128 << 10
+_LONGEST_UNIT_BYTES = 256
 # The window may begin and end inside an escape.
 _BLANKS = re.compile(rb"[ntr]?(?:\s|\\[ntr])*+\\?")
 
@@ -22,9 +22,7 @@ def runs_away(arguments: bytearray) -> bool:
         return True
     # In JSON this escape is a line break of the text.
     length = _REPEATED_LINES_BYTES if b"\\n" in arguments[-2 * _LONGEST_UNIT_BYTES :] else _REPEATED_BYTES
-    return (
-        len(arguments) >= length and _repeats(arguments[-_REPEATED_BYTES:]) and _repeats(arguments[-length:])
-    )
+    return len(arguments) >= length and _repeats(arguments[-_BLANK_BYTES:]) and _repeats(arguments[-length:])
 
 
 def _repeats(text: bytearray) -> bool:

@@ -30,6 +30,8 @@ class Kind(StrEnum):
 
 class Reason(StrEnum):
     REFUSED = "refused"
+    #: The request was accepted without it, but that does not prove it the cause.
+    SUSPECTED = "suspected"
     TOO_LONG = "too-long"
     TOO_MUCH = "too-much"
     TEXT_ONLY = "text-only"
@@ -46,11 +48,14 @@ class Reason(StrEnum):
     @property
     def lasts(self) -> bool:
         """The others are judged again for each request."""
-        return self not in (Reason.TEXT_ONLY, Reason.NO_ROOM)
+        return self not in (Reason.SUSPECTED, Reason.TEXT_ONLY, Reason.NO_ROOM, Reason.UNREADABLE)
 
 
 _REASONS = {
     Reason.REFUSED: N_("ChatGPT refused the request while this was included."),
+    Reason.SUSPECTED: N_(
+        "ChatGPT refused the request, and this may be the cause. The next request tries it again."
+    ),
     Reason.TOO_LONG: N_("This does not fit in the model's context."),
     Reason.TOO_MUCH: N_("The request held more images or bytes than can be sent."),
     Reason.TEXT_ONLY: N_("This model takes only text."),
@@ -75,12 +80,17 @@ class Item(NamedTuple):
     size: int = 0
 
 
+def key_on(model: str, item: Item) -> str:
+    """Another model may take what this one does not."""
+    return f"{item.key}:{model}"
+
+
 def key_of(*parts: object) -> str:
     return sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 class Record(Shape, frozen=True):
-    """What a notice keeps: why each item is left out, by its key."""
+    """What a notice keeps: why each item is left out, by its key and the model."""
 
     version: Literal[1]
     reasons: dict[str, Reason]
@@ -103,12 +113,12 @@ def record_in(message: Message) -> dict[str, Reason]:
         return {}
 
 
-def notice_of(omitted: Iterable[tuple[Item, Reason]]) -> Notice | None:
+def notice_of(model: str, omitted: Iterable[tuple[Item, Reason]]) -> Notice | None:
     names: dict[tuple[Kind, Reason], list[str]] = {}
     reasons = {}
     for item, reason in omitted:
         names.setdefault((item.kind, reason), []).append(printable(item.name, _MAX_NAME_LENGTH))
-        reasons[item.key] = reason
+        reasons[key_on(model, item)] = reason
     lines = (
         sentences(tr(_SUBJECTS[kind], names=_listed(each)), tr(reason.words))
         for (kind, reason), each in names.items()

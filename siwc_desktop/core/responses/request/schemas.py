@@ -60,7 +60,7 @@ def wire_schema(original: bytes) -> bytes:
 
 
 def _root_is_refused(root: Schema) -> bool:
-    is_object = root.get("type") == "object" and "properties" in root
+    is_object = root.get("type") == "object" and isinstance(root.get("properties"), dict)
     return not is_object or any(keyword in root for keyword in _REFUSED_AT_ROOT)
 
 
@@ -104,6 +104,14 @@ def _items(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def _both(first: Schema, second: Schema) -> Schema:
+    """Two sets of properties that must both hold."""
+    return first | {
+        name: schema if first.get(name, {}) in ({}, schema) else {"allOf": [first[name], schema]}
+        for name, schema in second.items()
+    }
+
+
 class _Mender:
     def __init__(self, root: Schema) -> None:
         self._root = root
@@ -139,9 +147,9 @@ class _Mender:
             ]
         target = _resolve(self._root, schema.get("$ref"))
         for properties, names in self._of_each([*_items(schema.get("allOf")), target]):
-            found |= properties
+            found = _both(found, properties)
             required += names
-        result = found | _mapping(schema.get("properties")), list(dict.fromkeys(required))
+        result = _both(found, _mapping(schema.get("properties"))), list(dict.fromkeys(required))
         self._parameters_of[id(schema)] = result
         return result
 

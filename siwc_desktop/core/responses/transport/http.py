@@ -11,7 +11,7 @@ import httpx
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.accounts.sessions import Access
-from siwc_desktop.core.api_errors import read_refusal, refusal_error
+from siwc_desktop.core.api_errors import ApiErrorBody, read_refusal, refusal_error
 from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import request_id
 from siwc_desktop.core.responses.transport.compression import Encoding, compress
@@ -37,12 +37,14 @@ class OverHttp:
         self._url = url
         #: What a request starts with. It is plain once that has worked where compression was refused.
         self.encoding = Encoding.ZSTD
+        self._takes_large_plain = False
 
     async def exchange(
         self, outgoing: Outgoing, access: Access, receiver: Receiver, encoding: Encoding
     ) -> Doubt | None:
         """None after a completed reply."""
         compressed = await compress(outgoing.content, encoding)
+        is_large_plain = not compressed and len(outgoing.content) > _LARGE_PLAIN_BYTES
         async with self._network.request(
             "POST",
             self._url,
@@ -58,16 +60,23 @@ class OverHttp:
                 body = await read_refusal(response, outgoing.policy)
                 if compressed and _refuses_compression(response, body or b""):
                     return Doubt.ENCODING
-                is_large = not compressed and len(outgoing.content) > _LARGE_PLAIN_BYTES
-                if is_large and response.status_code in (413, 503):
+                if is_large_plain and self._may_be_about_size(response, body or b""):
                     self.encoding = Encoding.ZSTD
                     raise LargePlainBodyError(Code.REQUEST_TOO_LARGE, status=response.status_code)
                 raise refusal_error(response, body, outgoing.tools)
+            self._takes_large_plain |= is_large_plain
             # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
             stream = aiter(cast(httpx.AsyncByteStream, response.stream))
             await receiver.read(Incoming(stream, False, request_id(response)))
             await _drain(stream)
             return None
+
+    def _may_be_about_size(self, response: httpx.Response, body: bytes) -> bool:
+        if response.status_code != 503:
+            return response.status_code == 413
+        return not (
+            self._takes_large_plain or "retry-after" in response.headers or ApiErrorBody.read(body).code
+        )
 
 
 def _refuses_compression(response: httpx.Response, body: bytes) -> bool:
