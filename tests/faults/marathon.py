@@ -86,7 +86,7 @@ class Runner:
         return min(BUDGET, 0.8 * WINDOWS[slug], WINDOWS[slug] - HEADROOM) / SCALE - self._first
 
     def run(self, steps):
-        self.session = self._host.session("marathon", self._slug)
+        self.session = _in_the_picker(self._host.session, "marathon", self._slug)
         self._turn(self.model.rule)
         while self.model.steps < steps:
             kind = self._dice.choices([*TURNS, None], [*TURNS.values(), 1 - sum(TURNS.values())])[0]
@@ -123,7 +123,7 @@ class Runner:
         self._slug, self.model.takes_images = slug, slug != "sample-1-text"
         # Hidden reasoning belongs to the model that made it.
         self.model.owed = {item for item in self.model.owed if item[0] != "reasoning"}
-        self.session.select(slug)
+        _in_the_picker(self.session.select, slug)
 
     def _send(self, text, files=None):
         ended = self.session.send(f"Marathon {self.model.number}. {text}", files)
@@ -164,6 +164,16 @@ class Runner:
                 raise StuckError(f"unannounced: {kind}")
         self.announced += len(self.model.missed)
         self.model.missed = set()
+
+
+def _in_the_picker(choose, *arguments):
+    """DSH's picker fails if another session's restart kills the bridge under it. No task is running then."""
+    while True:
+        try:
+            return choose(*arguments)
+        except AssertionError as error:
+            if "BRIDGE_CRASHED" not in str(error):
+                raise
 
 
 _restarting = threading.Lock()

@@ -89,6 +89,8 @@ class Model:
         self._refusals, self._refused = deque(), {}
         self._effort = dice.choice([20, 200, 500])
         self._last = None
+        #: The images that the last reply asked for, by call ID. A restart of the bridge may lose that reply.
+        self._looks = {}
 
     def choose_fault(self, record):
         if self._refusals:
@@ -101,6 +103,11 @@ class Model:
         items, texts = _items(record), user_texts(record.body)
         if _is_summary(record.body):
             return self._summary(record, items, texts)
+        calls = {item.get("call_id") for item in record.body["input"]}
+        self.owed |= {("image", name) for call_id, name in self._looks.items() if call_id in calls}
+        if self._looks.keys() - calls:
+            self._events["images lost with their reply"] += 1
+        self._looks = {}
         self.missed |= self.owed - items
         self.owed = items
         self.without_rule += not any(self.rule in text for text in texts)
@@ -144,8 +151,9 @@ class Model:
         return [ToolCall("read", path)]
 
     def _look_at(self, name):
-        self.owed.add(("image", name))
-        return ToolCall("read_image", {"file_path": name})
+        call_id = f"look_{self.steps}_{len(self._looks)}"
+        self._looks[call_id] = name
+        return ToolCall("read_image", {"file_path": name}, call_id)
 
     def _overload(self):
         self._refusals += self._dice.choices(OVERLOAD, k=attempts_in(self._dice.uniform(1, 10)))
