@@ -105,8 +105,6 @@ class Model:
             return self._summary(record, items, texts)
         calls = {item.get("call_id") for item in record.body["input"]}
         self.owed |= {("image", name) for call_id, name in self._looks.items() if call_id in calls}
-        if self._looks.keys() - calls:
-            self._events["images lost with their reply"] += 1
         self._looks = {}
         self.missed |= self.owed - items
         self.owed = items
