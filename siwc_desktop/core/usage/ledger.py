@@ -27,6 +27,7 @@ from siwc_desktop.core.usage.reports import (
     Split,
     Totals,
     added,
+    priced,
 )
 
 _FAILURE_SECONDS = 7 * DAY
@@ -82,6 +83,14 @@ class Ledger:
     def today(self) -> Totals:
         with self.reading() as connection:
             return added(_of_day(connection, Split.ACCOUNT, day_of(self._clock())).values())
+
+    def five_hours(self, account_id: str) -> Totals:
+        now = self._clock()
+        span = _ms(Period.FIVE_HOURS.start(now)), _ms(end_of_today(now))
+        query = f"SELECT model, {_ROW_SUMS} FROM attempts WHERE at >= ? AND at < ? AND account = ? GROUP BY 1"
+        with self.reading() as connection:
+            rows = connection.execute(query, (*span, account_id))
+            return added(priced(model, counts) for model, *counts in rows)
 
     def by_split(self, split: Split, since: float) -> tuple[Group, ...]:
         names = self.names()

@@ -9,6 +9,7 @@ import msgspec
 
 from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.core.usage.credits import credits_for
 from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.core.usage.periods import Period
 
@@ -43,10 +44,21 @@ class Totals(msgspec.Struct, frozen=True, rename="camel"):
     input_tokens: int = 0
     cached_tokens: int = 0
     output_tokens: int = 0
+    #: An estimate. None if any of the tokens are of a model whose rate is unknown.
+    credits: float | None = None
+
+    def __post_init__(self) -> None:
+        if not self.tokens:
+            msgspec.structs.force_setattr(self, "credits", 0.0)
 
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    @property
+    def uncached_tokens(self) -> int:
+        """Output, and the input that was not cached. Cached input is most of the tokens, and costs little."""
+        return max(0, self.input_tokens - self.cached_tokens) + self.output_tokens
 
     @property
     def cached_share(self) -> float | None:
@@ -54,7 +66,15 @@ class Totals(msgspec.Struct, frozen=True, rename="camel"):
 
 
 def added(parts: Iterable[Totals]) -> Totals:
-    return Totals(*map(sum, zip(*map(msgspec.structs.astuple, parts), strict=True)))
+    columns = zip(*map(msgspec.structs.astuple, parts), strict=True)
+    return Totals(*(None if None in column else sum(column) for column in columns))  # type: ignore[arg-type]
+
+
+def priced(model: str, counts: Iterable[int]) -> Totals:
+    """One model's totals, from the ledger's measures in their order."""
+    requests, failed, compactions, input_tokens, cached, output = map(int, counts)
+    estimate = credits_for(model, input_tokens, cached, output)
+    return Totals(requests, failed, compactions, input_tokens, cached, output, estimate)
 
 
 class Group(NamedTuple):

@@ -20,6 +20,21 @@ def compact(number: int) -> str:
     return str(number)
 
 
+def credit_figure(amount: float) -> str:
+    """Without the unit, for a column of credits. Never 0 while there is some."""
+    if amount >= 9.95:
+        return compact(round(amount))
+    return "<0.1" if 0 < amount < 0.05 else f"{round(amount, 1):g}"
+
+
+def credits(amount: float) -> str:  # noqa: A001
+    """The words say that it is an estimate."""
+    figure = credit_figure(amount)
+    if figure.startswith("<"):
+        return tr("under 0.1 credits")
+    return tr("about 1 credit") if figure == "1" else tr("about {amount} credits", amount=figure)
+
+
 def stopwatch(seconds: float) -> str:
     minutes, rest = divmod(max(0, int(seconds)), 60)
     return f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
