@@ -81,7 +81,11 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     appearance: Appearance = "system"
     record_usage: bool = True
     tray: bool = False
+    #: While it is off, so are the three below.
     notifications: bool = True
+    notify_stopped: bool = True
+    notify_needs_you: bool = True
+    notify_finished: bool = True
 
     @cached_property
     def policy_values(self) -> dict[str, Value]:

@@ -34,6 +34,9 @@ EVERYTHING = {
     "recordUsage": False,
     "tray": True,
     "notifications": False,
+    "notifyStopped": False,
+    "notifyNeedsYou": False,
+    "notifyFinished": False,
 }
 
 
@@ -65,6 +68,8 @@ async def test_every_setting_moves_and_no_secret_does(signed_in, home, tmp_path)
     assert "proxy.example:8080" in plan.warnings[0]
     assert "password is never exported" in plan.notes[0]
     assert lines(plan)[0] == "Proxy type: System > HTTP"
+    assert "Notify when a task stops: On > Off" in lines(plan)
+    assert [each.key for each in plan.changes if each.title == each.key] == []
     assert {"Headers timeout: Default (60 s) > 2 min", "gpt-5.5 · Reasoning effort: Not set > high"} < set(
         lines(plan)
     )

@@ -32,6 +32,9 @@ OTHER_SETTINGS = {
     "recordUsage",
     "tray",
     "notifications",
+    "notifyStopped",
+    "notifyNeedsYou",
+    "notifyFinished",
 }
 # Strings and YAML comments are matched only so that a slash inside them is left alone.
 _JSON_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|#.*|(?P<comment>//.*|/\*(?s:.*?)\*/)|/\*(?s:.*)')
