@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from siwc_desktop.base.codes import Deadline
+from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.errors import explain
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.policy.declarations import Policy, RecordedPolicy
@@ -28,6 +28,11 @@ _SAFE_CODE = r"\A[A-Z][A-Z0-9_]{0,63}\Z"
 # The bounds keep a damaged file from overflowing a date or a chart.
 _Time = Annotated[float, msgspec.Meta(ge=0, le=2**34)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+
+
+def outcome_code(code: str) -> str:
+    """The code that the error had everywhere else. A record holds a timeout's deadline in its place."""
+    return Code.TIMEOUT.value if code in set(Deadline) else code
 
 
 def describe_outcome(code: str) -> str:

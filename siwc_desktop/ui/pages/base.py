@@ -11,8 +11,8 @@ from shiboken6 import isValid
 
 from siwc_desktop.base.codes import Action, Code, Deadline
 from siwc_desktop.base.errors import NetworkError, SiwcError
-from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.base.places import USAGE_URL
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import USAGE_URL, Place, Reader
 from siwc_desktop.core.accounts.status import PlanStatus, Severity
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView, announce
@@ -31,16 +31,14 @@ TONES = {
     Severity.WARNING: Tone.WARNING,
     Severity.ERROR: Tone.DANGER,
 }
-#: For each action: the page that it leads to, and its button there from any other page.
+#: The page that each action leads to.
 _DESTINATIONS = {
-    Action.ACCOUNT: ("account", N_("Go to Account")),
-    Action.HARNESS: ("harness", N_("Go to Harness")),
-    Action.COMPACTION: ("compaction", N_("Go to Compaction")),
-    **dict.fromkeys(
-        (Action.NETWORK, Action.ENTER_PROXY, Action.ENTER_PASSWORD), ("network", N_("Check the network"))
-    ),
+    Action.ACCOUNT: "account",
+    Action.HARNESS: "harness",
+    Action.COMPACTION: "compaction",
+    **dict.fromkeys((Action.NETWORK, Action.ENTER_PROXY, Action.ENTER_PASSWORD), "network"),
 }
-#: A busy model passes these on a network that works, so the limit is offered, not the network.
+#: A busy model passes these on a network that works.
 _REPLY_DEADLINES = (Deadline.HEADERS, Deadline.STREAM_TOTAL)
 
 
@@ -248,22 +246,38 @@ class Page(PageFrame):
         if steps and view.isVisible():
             relay.offer(steps[0])
 
+    def error_buttons(self, error: SiwcError) -> list[Button]:
+        """A button for each page that the next step names. If it names none, the code's own button."""
+        if named := _pages_named(error.next_step):
+            return [self.go_button(page) for page in named if page != self.name]
+        return self.action_buttons(error.code.action)
+
     def action_buttons(self, action: Action, kind: Kind = Kind.SECONDARY) -> list[Button]:
-        """The buttons for an error with this action. A page has no button that leads to itself."""
+        """A page has no button that leads to itself."""
         if action is Action.MANAGE_USAGE:
             return [self.manage_usage_button(kind)]
-        page, text = _DESTINATIONS.get(action, (self.name, ""))
-        return [] if page == self.name else [Button(tr(text), lambda: self.go(page), kind)]
+        page = _DESTINATIONS.get(action, self.name)
+        return [] if page == self.name else [self.go_button(page, kind)]
+
+    def go_button(self, page: str, kind: Kind = Kind.SECONDARY) -> Button:
+        title = tr(PAGES[page].title)
+        text = tr("Check the network") if page == "network" else tr("Go to {page}", page=title)
+        return Button(text, lambda: self.go(page), kind)
 
     def _next_steps(self, error: SiwcError, retry: Handler | None) -> list[Button]:
         again = [Button(tr("Try again"), retry)] if retry else []
         if error.code.action is Action.MANAGE_USAGE:
             return [*self.action_buttons(error.code.action, Kind.PRIMARY), *again]
-        if error.deadline in _REPLY_DEADLINES:
-            return [*again, Button(tr("Go to Request policy"), lambda: self.go("policy"))]
-        return [*again, *self.action_buttons(error.code.action)]
+        return [*again, *self.error_buttons(error)]
 
     def _add_broken_state(self) -> StateView:
         view = StateView()
         self._frame.insertWidget(1, view, 1)
         return view
+
+
+def _pages_named(step: str) -> list[str]:
+    """In the step's order. Its words are searched, because a raiser may give a step of its own."""
+    names = {entry.title: name for name, entry in PAGES.items()}
+    found = sorted((step.find(place.words(Reader.WINDOW)), names[place.value[0]]) for place in Place)
+    return list(dict.fromkeys(page for position, page in found if position >= 0))

@@ -1,4 +1,5 @@
 from contextlib import aclosing
+from datetime import datetime
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -6,11 +7,15 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QScrollArea
 
+from siwc_desktop import __version__
+from siwc_desktop.base.codes import Code
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED
 from siwc_desktop.core.network.system import ProxySource, SystemSetting
 from siwc_desktop.core.network.system_formats import SystemProxy
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.settings import RouteMode
+from siwc_desktop.core.usage.entries import Purpose
+from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
 from siwc_desktop.diagnostics.doctor import Check
 from siwc_desktop.diagnostics.findings import Verdict
 from siwc_desktop.simulator import Fault, Reply, Usage, faults
@@ -209,3 +214,32 @@ async def test_a_lost_proxy_password_leads_to_its_field(far_provider, http_proxy
         await click(window, "Test")
         await click(window, "Enter the password")
         assert window.focusWidget() is find(window, "Proxy password")
+
+
+async def test_results_are_dated_and_none_stays_green_through_a_later_outage(signed_in):
+    def request(stage, at):
+        waiting = LiveRequest(1, "model", Purpose.CHAT, stage, at, at, last_failure=Code.PROXY_UNREACHABLE)
+        live.write(Process(1, "a", 1, at, __version__, Host("web"), (waiting,)))
+
+    now, live = signed_in.clock(), LiveFile(signed_in.home.running_folder)
+    signed_in._parts.clock = lambda: now
+    dated = f"Checked at {datetime.fromtimestamp(now):%Y-%m-%d %H:%M}."
+    async with open_page(signed_in) as window:
+        await click(window, "Test")
+        await sees(window, "The simulator answers")
+        await click(window, "Run checks")
+        await sees(window, "Copy report")
+        assert text_of(window).count(dated) == 2
+        try:
+            request(Stage.WAITING_FOR_NETWORK, now - 5)
+            await sees(window, "DSH is waiting for the network\nThe proxy does not answer.")
+            assert text_of(window).count(dated) == 2  # They are newer than the failure.
+            request(Stage.WAITING_FOR_NETWORK, now + 1)
+            await sees(window, "Not checked since the connection failed")
+            assert not any(old in text_of(window) for old in (dated, "The simulator answers", "Sign-in host"))
+            request(Stage.STREAMING, now + 2)
+            await until(lambda: "waiting for the network" not in text_of(window))
+        finally:
+            live.remove()
+        await click(window, "Run checks")
+        await sees(window, "Sign-in host")

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QScrollArea
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.timing.summary import TimingHistory
-from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.simulator import Fault
 from tests.support.timing import assorted, completed, failed, store, timed_out
 from tests.support.waiting import until
@@ -27,12 +26,12 @@ from tests.support.window import (
 
 async def test_it_is_off_until_asked_and_then_shows_real_attempts_live(signed_in):
     async with open_window(signed_in, "timing") as window:
-        await probe(signed_in, None)
+        await signed_in.probe(None)
         await click(window, "Start recording")
         await sees(window, "Waiting for the first request")
         assert window.page.switch.isChecked()
 
-        await probe(signed_in, None)
+        await signed_in.probe(None)
         await sees(window, "1–1 of 1")
         assert "–" not in text_of(window.page).splitlines()
         assert "Answered: 1" in window.page.report.scatter.accessibleDescription()
@@ -47,7 +46,7 @@ async def test_real_headers_timeouts_are_plotted_and_explained(signed_in, simula
     simulator.fail("responses", Fault(hang=True), times=3)
     for _ in range(3):
         with pytest.raises(SiwcError, match="SIWC_RESPONSE_HEADERS_TIMEOUT"):
-            await probe(signed_in, None)
+            await signed_in.probe(None)
     async with open_window(signed_in, "timing") as window:
         await sees(window, "3 requests reached the 20 ms headers limit")
         assert "Timed out: 3" in window.page.report.scatter.accessibleDescription()
@@ -84,8 +83,8 @@ async def test_the_keyboard_chooses_an_attempt_and_older_pages_hold_still(provid
         attempts = window.page.report.attempts
         assert "10,000 tokens in (9,000 cached)" in attempts.facts.text()
         QTest.keyClick(attempts.list, Qt.Key.Key_Down)
-        assert attempts.facts.text().endswith("TIMEOUT\nChatGPT did not begin to answer in time.")
-        assert "TIMEOUT, Request built 5 ms, End 60 s" in attempts.list.currentItem().text()
+        assert attempts.facts.text().endswith(" · TIMEOUT\nChatGPT did not begin to answer in time.")
+        assert ", TIMEOUT, Request built 5 ms, End 60 s" in attempts.list.currentItem().text()
 
         await click(window, "Older attempts")
         listed = attempts.list.records

@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from itertools import product
 
 import pytest
 from PySide6.QtCore import QCoreApplication, QMimeData, QPointF, Qt, QUrl
@@ -8,8 +9,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
 from siwc_desktop.base.codes import Action, Code, Deadline
-from siwc_desktop.base.errors import NetworkError, SiwcError
-from siwc_desktop.base.i18n import best_language
+from siwc_desktop.base.errors import NetworkError, SiwcError, explain
+from siwc_desktop.base.i18n import LANGUAGES, best_language, speaking, tr
 from siwc_desktop.base.locks import locked
 from siwc_desktop.base.log import MAX_LOG_BYTES
 from siwc_desktop.base.places import USAGE_URL
@@ -118,8 +119,7 @@ async def test_a_page_can_refuse_to_be_left_or_closed(window):
     ("error", "step"),
     [
         (NetworkError(Code.DNS_FAILED, "What.", "Next."), "Check the network"),
-        (SiwcError(Code.TIMEOUT, "What.", "Next."), "Check the network"),
-        (SiwcError(Code.TIMEOUT, "What.", "Next.", deadline=Deadline.HEADERS), "Go to Request policy"),
+        (SiwcError(Code.TIMEOUT, "What.", "Next, on the Request policy page."), "Go to Request policy"),
         (SiwcError(Code.USAGE_LIMIT_REACHED, "What.", "Next."), "Manage usage"),
         (SiwcError(Code.SIGN_IN_REQUIRED, "What.", "Next."), "Go to Account"),
     ],
@@ -132,7 +132,7 @@ async def test_an_error_offers_its_next_step(window, error, step):
     await page.run(fail())
     page.redraw()  # A background check can end at any moment, and must not clear the error.
     await settle()
-    assert {"What.", "Next.", " · ".join(error.references), step} <= set(
+    assert {"What.", error.next_step, " · ".join(error.references), step} <= set(
         text_of(find(page, "What.")).splitlines()
     )
 
@@ -149,8 +149,26 @@ BUTTONS = {
 }
 
 
+async def test_the_buttons_lead_where_the_advice_does_in_each_language(window):
+    page = await go(window, "timing")
+    for language, code in product(LANGUAGES, (*Code, *Deadline)):
+        with speaking(language):
+            error = explain(code)
+            places = {name: tr("on the {page} page", page=tr(entry.title)) for name, entry in PAGES.items()}
+            advised = {page.go_button(name).text() for name in PAGES if places[name] in error.next_step}
+            offered = {button.text() for button in page.error_buttons(error)}
+        assert offered == advised or not advised, code
+
+    def buttons(code):
+        return [button.text() for button in page.error_buttons(explain(code))]
+
+    assert buttons(Code.TIMEOUT) == buttons(Code.STREAM_IDLE_TIMEOUT) == ["Go to Request policy"]
+    assert buttons(Deadline.HEADERS) == ["Check the network", "Go to Request policy"]
+    assert buttons(Code.KEYRING_LOCKED) == ["Go to Account"]
+
+
 async def buttons_for(page, code):
-    page.show_error(SiwcError(code, "What."))
+    page.show_error(SiwcError(code, "What.", "Next."))
     notice = await until(lambda: find(page, "What.", Notice))
     return [button.text() for button in visible(notice, Button) if button.text()]
 

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from siwc_desktop.base.codes import Action, Code
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
-from siwc_desktop.base.i18n import N_, listed, tr, trn
+from siwc_desktop.base.i18n import N_, listed, sentences, tr, trn
 from siwc_desktop.diagnostics.acceptance import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.diagnostics.doctor import Check, examine
 from siwc_desktop.diagnostics.findings import Finding, Verdict
@@ -33,6 +34,18 @@ _LOOKS = {
     Verdict.FAILED: (Tone.DANGER, N_("Failed")),
 }
 _LABEL_CHARACTERS = 14
+_OF_THE_ROUTE = (Check.PROXY, Check.DNS, Check.TLS, Check.AUTH_HOST, Check.API_HOST)
+
+Fixes = Callable[[SiwcError], list[Button]]
+
+
+def checked_at(when: float) -> str:
+    """With the date, as the window can stay open for days."""
+    return tr("Checked at {time}.", time=f"{datetime.fromtimestamp(when):%Y-%m-%d %H:%M}")
+
+
+def _buttons(fixes: Fixes, finding: Finding) -> list[Button]:
+    return fixes(SiwcError(finding.code, finding.message, finding.next_step)) if finding.code else []
 
 
 class FindingRow(QWidget):
@@ -65,8 +78,9 @@ class FindingRow(QWidget):
         if self.finding is None:
             self._show(None, tr("Stopped"))
 
-    def show_finding(self, finding: Finding, *actions: QWidget) -> None:
+    def show_finding(self, finding: Finding, *actions: QWidget, at: float | None = None) -> None:
         self._show(finding, finding.message)
+        self._reference.setText(" · ".join([*finding.references, *([checked_at(at)] if at else [])]))
         self._actions.setContentsMargins(0, 5 if actions else 0, 0, 0)
         for action in actions:
             self._actions.addWidget(action)
@@ -80,7 +94,7 @@ class FindingRow(QWidget):
         self._message.setText(message)
         self._message.set_tone(tone if finding and finding.code else None)
         self._next_step.setText(finding.next_step if finding else "")
-        self._reference.setText(" · ".join(finding.references) if finding else "")
+        self._reference.setText("")
         self.setAccessibleDescription(tr(verdict) if finding else message)
         clear(self._actions)
         self._actions.setContentsMargins(0, 0, 0, 0)
@@ -89,19 +103,17 @@ class FindingRow(QWidget):
 class DoctorGroup(Group):
     """The doctor's checks. Each row is filled in when its check ends."""
 
-    def __init__(
-        self, page: Page, scroll_to: Callable[[QWidget], object], fixes: Callable[[Action], list[Button]]
-    ) -> None:
+    def __init__(self, page: Page, scroll_to: Callable[[QWidget], object], fixes: Fixes) -> None:
         self.button = Button(tr("Run checks"), lambda: self._checking.toggle(self._run), Kind.PRIMARY)
         self._copy = Button(tr("Copy report"), lambda: page.copy(self._report), icon="copy")
-        super().__init__(
-            tr("Checks"), tr("The checks use no quota and renew no token."), self._copy, self.button
-        )
+        super().__init__(tr("Checks"), "", self._copy, self.button)
         self.rows: dict[Check, FindingRow] = {}
         self._page = page
         self._scroll_to, self._fixes = scroll_to, fixes
         self._checking = TaskSlot(self._draw_state)
         self._report = ""
+        #: When the checks that are shown found a route that works.
+        self._route_worked_at: float | None = None
         self._empty = self.add(
             Row(
                 tr("Not checked yet"),
@@ -109,7 +121,13 @@ class DoctorGroup(Group):
                 leading=Icon("search", size=32, disc=True),
             )
         )
-        self._copy.hide()
+        self._show_nothing()
+
+    def note_outage(self, at: float) -> None:
+        """A result that says the route works is taken away once a later request has found it down."""
+        if self._route_worked_at is not None and self._route_worked_at < at:
+            self._show_nothing()
+            self._empty.title.setText(tr("Not checked since the connection failed"))
 
     def start(self) -> None:
         if not self._checking.running:
@@ -132,6 +150,14 @@ class DoctorGroup(Group):
 
         self._page.run(save(), retry=self.save_report)
 
+    def _show_nothing(self) -> None:
+        self.description.setText(tr("The checks use no quota and renew no token."))
+        self._report, self._route_worked_at = "", None
+        self._copy.hide()
+        self._empty.show()
+        for row in self.rows.values():
+            row.hide()
+
     def _run(self) -> asyncio.Task[None]:
         return self._page.run(self._examine())
 
@@ -139,21 +165,23 @@ class DoctorGroup(Group):
         self.description.setText(tr("Checking the saved route…"))
         self._copy.hide()
         self._empty.hide()
-        self._report = ""
+        self._report, self._route_worked_at = "", None
         for check in Check:
             if check not in self.rows:
                 self.rows[check] = self.add(FindingRow(check.label))
             self.rows[check].show_running()
+            self.rows[check].show()
         self._scroll_to(self)
         provider = self._page.provider
         findings = await examine(provider, self._page.environ, self._show)
         self._report = await asyncio.to_thread(write_report, findings, provider.home)
         self._copy.show()
         names = listed(check.label for check, finding in findings.items() if finding.code)
-        self.description.setText(
-            tr("Needs attention: {checks}.", checks=names) if names else tr("No problem was found.")
-        )
-        announce(self, self.description.text())
+        verdict = tr("Needs attention: {checks}.", checks=names) if names else tr("No problem was found.")
+        self.description.setText(sentences(verdict, checked_at(provider.clock())))
+        if all(findings[check].verdict is not Verdict.FAILED for check in _OF_THE_ROUTE):
+            self._route_worked_at = provider.clock()
+        announce(self, verdict)
 
     def _draw_state(self) -> None:
         self.button.setText(tr("Stop") if self._checking.running else tr("Run checks"))
@@ -163,7 +191,7 @@ class DoctorGroup(Group):
                 row.show_stopped()
 
     def _show(self, check: Check, finding: Finding) -> None:
-        self.rows[check].show_finding(finding, *self._fixes(finding.code.action) if finding.code else ())
+        self.rows[check].show_finding(finding, *_buttons(self._fixes, finding))
 
 
 class AcceptanceGroup(Group):
@@ -222,9 +250,8 @@ class AcceptanceGroup(Group):
             return
 
         def show(step: LiveStep, finding: Finding) -> None:
-            limited = finding.code is Code.USAGE_LIMIT_REACHED
-            fixes = [self._page.manage_usage_button(Kind.SECONDARY)] if limited else []
-            self.rows[step].show_finding(finding, *fixes)
+            fixes = _buttons(self._page.error_buttons, finding)
+            self.rows[step].show_finding(finding, *fixes, at=provider.clock())
             announce(self, finding.message)
             if step is not steps[-1]:
                 self.rows[steps[steps.index(step) + 1]].show_running()

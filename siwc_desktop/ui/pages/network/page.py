@@ -6,10 +6,11 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from siwc_desktop.base.codes import Action
-from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.errors import SiwcError, explain
+from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.core.network.draft import RouteDraft, RouteTestError
 from siwc_desktop.core.network.routes import Route
+from siwc_desktop.core.usage.live import Stage
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import choose, pick_file
 from siwc_desktop.ui.kit.feedback import Notice, Progress, announce
@@ -19,7 +20,7 @@ from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.network.checks import AcceptanceGroup, DoctorGroup
+from siwc_desktop.ui.pages.network.checks import AcceptanceGroup, DoctorGroup, checked_at
 from siwc_desktop.ui.pages.network.form import RouteForm
 from siwc_desktop.ui.pages.network.transport import TransportGroup
 
@@ -33,6 +34,10 @@ class NetworkPage(Page):
         self._system_poll = TaskSlot()
         #: A section that should be at the top, once its new rows are laid out and there is room to scroll.
         self._scroll_target: QWidget | None = None
+        #: When the test that is shown found that the route works.
+        self._route_worked_at: float | None = None
+        self._outage = self.add(Notice(Tone.WARNING, tr("DSH is waiting for the network")))
+        self._outage.hide()
         test = Button(tr("Test"), lambda: self._try(then_save=False))
         self.form = RouteForm(self._edited, self._save, lambda: self.run(self._choose_ca_file()), test)
         self._outcome = vbox()
@@ -83,16 +88,16 @@ class NetworkPage(Page):
             await self._route_test.wait()
         return not self._is_dirty()
 
-    def _fixes(self, action: Action) -> list[Button]:
+    def _fixes(self, error: SiwcError) -> list[Button]:
         def enter(focus_field: Handler) -> None:
             focus_field()
             self._scroll_to(self.form)
 
-        if action is Action.ENTER_PROXY:
+        if error.code.action is Action.ENTER_PROXY:
             return [Button(tr("Enter a proxy"), lambda: enter(self.form.enter_proxy))]
-        if action is Action.ENTER_PASSWORD:
+        if error.code.action is Action.ENTER_PASSWORD:
             return [Button(tr("Enter the password"), lambda: enter(self.form.enter_password))]
-        return self.action_buttons(action)
+        return self.error_buttons(error)
 
     def _scroll_to(self, section: QWidget | None) -> None:
         self._scroll_target = None
@@ -136,7 +141,10 @@ class NetworkPage(Page):
         sandboxed = self.provider.home.sandbox_url is not None
         title = tr("The simulator answers") if sandboxed else tr("Both of OpenAI's hosts answer")
         text = route.describe() if route else ""
-        self._show_outcome(Notice(Tone.SUCCESS, title, text, on_dismiss=self._stop_test))
+        now = self.provider.clock()
+        notice = Notice(Tone.SUCCESS, title, text, detail=checked_at(now), on_dismiss=self._stop_test)
+        self._show_outcome(notice)
+        self._route_worked_at = now
         announce(self, title)
 
     def _save_untested(self) -> None:
@@ -158,13 +166,16 @@ class NetworkPage(Page):
     def _show_failure(self, error: SiwcError, *actions: QWidget) -> None:
         action = error.code.action
         if action is Action.ENTER_PROXY and not self.form.draft().route.is_manual:
-            actions = *self._fixes(action), *actions
+            actions = *self._fixes(error), *actions
         elif action is Action.ENTER_PASSWORD:
-            actions = tuple(self._fixes(action))
-        self._show_outcome(self.error_notice(error, None, *actions, on_dismiss=self._stop_test))
+            actions = tuple(self._fixes(error))
+        notice = self.error_notice(error, None, *actions, on_dismiss=self._stop_test)
+        notice.detail.setText(" · ".join([*error.references, checked_at(self.provider.clock())]))
+        self._show_outcome(notice)
         announce(self, error.message)
 
     def _show_outcome(self, outcome: QWidget | None) -> None:
+        self._route_worked_at = None
         clear(self._outcome)
         self._outcome.setContentsMargins(0, 10 if outcome else 0, 0, 0)
         if outcome:
@@ -176,8 +187,28 @@ class NetworkPage(Page):
         if path := await pick_file(self, tr("Choose a CA file"), name_filter):
             self.form.set_ca_file(str(path))
 
+    def _follow_outage(self) -> None:
+        """Say so while a request finds the route down, and take away each earlier result that denies it."""
+        failed = [
+            (request, error)
+            for process in self.provider.running()
+            for request in process.requests
+            if request.last_failure and (error := explain(request.last_failure)).code.action is Action.NETWORK
+        ]
+        waits = [(each.stage_at, error) for each, error in failed if each.stage is Stage.WAITING_FOR_NETWORK]
+        if waits:
+            at, error = max(waits, key=lambda wait: wait[0])
+            self._outage.text.setText(sentences(error.message, tr("DSH tries again by itself.")))
+            self._outage.show()
+            self.doctor.note_outage(at)
+            if self._route_worked_at is not None and self._route_worked_at < at:
+                self._show_outcome(None)
+        elif not any(each.stage is Stage.PREPARING for each, _ in failed):  # That is its next try.
+            self._outage.hide()
+
     async def _follow_system(self) -> None:
         while True:
+            self._follow_outage()
             try:
                 self.form.show_system((await self.provider.system_route()).describe())
             except SiwcError as error:

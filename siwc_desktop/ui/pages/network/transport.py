@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import N_, tr, trn
+from siwc_desktop.base.i18n import N_, sentences, tr, trn
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.diagnostics.findings import Finding
 from siwc_desktop.diagnostics.transports import NAMES, Comparison, compare, plan_comparison
@@ -18,7 +18,7 @@ from siwc_desktop.ui.kit.inputs import Combo
 from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.network.checks import FindingRow
+from siwc_desktop.ui.pages.network.checks import FindingRow, checked_at
 
 _DESCRIPTIONS = {
     TransportMode.HTTP: N_("Each step sends the whole conversation, compressed."),
@@ -34,6 +34,7 @@ class TransportGroup(Group):
         self._model = model
         self._comparing = TaskSlot(self._draw_state)
         self._recommended: TransportMode | None = None
+        self._compared = ""
         self._choice = Combo(tr("Transport"), NAMES.items(), self._choose)
         self._button = Button(
             tr("Compare…"), lambda: self._comparing.toggle(lambda: page.run(self._compare()))
@@ -59,7 +60,8 @@ class TransportGroup(Group):
         if self._recommended is saved and self._switch.hasFocus():
             self._choice.setFocus()
         self._switch.setVisible(self._recommended not in (None, saved))
-        self._verdict.subtitle.setText(tr("It is the one in use.") if self._recommended is saved else "")
+        in_use = tr("It is the one in use.") if self._recommended is saved else ""
+        self._verdict.subtitle.setText(sentences(in_use, self._compared))
 
     def _take_advice(self) -> None:
         if self._recommended:
@@ -89,7 +91,8 @@ class TransportGroup(Group):
         try:
             comparison = await compare(provider, plan, show_progress)
         except SiwcError as error:
-            self._failure.show_finding(Finding.of(error), *self._page.action_buttons(error.code.action))
+            fixes = self._page.error_buttons(error)
+            self._failure.show_finding(Finding.of(error), *fixes, at=provider.clock())
             self._show_only(self._failure)
             announce(self, error.message)
         else:
@@ -100,6 +103,7 @@ class TransportGroup(Group):
         self.card.rows.replaceWidget(old, self._table)
         old.deleteLater()
         self._recommended = best = comparison.recommended
+        self._compared = checked_at(self._page.provider.clock())
         self._verdict.title.setText(comparison.verdict())
         if best:
             self._switch.setText(tr("Use {transport}", transport=NAMES[best]))

@@ -17,13 +17,8 @@ from siwc_desktop.ui.kit.layout import vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.registry import PAGES
 
 _REMEDY_PAGES = {Remedy.COMPACT: "compaction", Remedy.CHECK_NETWORK: "network", Remedy.RAISE_LIMIT: "policy"}
-
-
-def go_button(page: Page, name: str) -> Button:
-    return Button(tr("Go to {page}", page=tr(PAGES[name].title)), partial(page.go, name))
 
 
 class _Applied(NamedTuple):
@@ -82,7 +77,7 @@ class AdviceView(QWidget):
 
     def _buttons(self, advice: Advice) -> list[Button]:
         """What the sentence asks for first comes first."""
-        go = [go_button(self._page, _REMEDY_PAGES[advice.remedy])] if advice.remedy else []
+        go = [self._page.go_button(_REMEDY_PAGES[advice.remedy])] if advice.remedy else []
         if not advice.proposal:
             return go
         apply = Button(tr("Raise the limit"), partial(self._apply, advice.proposal))

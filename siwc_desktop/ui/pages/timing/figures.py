@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.quantities import DURATIONS
-from siwc_desktop.core.timing.record import CANCELLED, OK, describe_outcome
+from siwc_desktop.core.timing.record import CANCELLED, OK, describe_outcome, outcome_code
 from siwc_desktop.core.timing.summary import FIRST_CONTENT, STAGES, Stage, Summary
 from siwc_desktop.ui.kit.groups import PADDING, Card, padded
 from siwc_desktop.ui.kit.labels import Label, Style
@@ -43,7 +43,7 @@ _NOTE_GAP = 6
 
 
 def outcome_name(code: str) -> str:
-    return tr("Completed") if code == OK else tr("Cancelled") if code == CANCELLED else code
+    return tr("Completed") if code == OK else tr("Cancelled") if code == CANCELLED else outcome_code(code)
 
 
 def outcome_tone(code: str) -> Tone:

@@ -24,7 +24,7 @@ from siwc_desktop.ui.kit.layout import vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
-from siwc_desktop.ui.pages.timing.advice import AdviceView, go_button
+from siwc_desktop.ui.pages.timing.advice import AdviceView
 from siwc_desktop.ui.pages.timing.attempts import Attempts
 from siwc_desktop.ui.pages.timing.figures import Headlines, OutcomeTable, StageTable
 from siwc_desktop.ui.pages.timing.scatter import Scatter
@@ -137,7 +137,7 @@ class TimingPage(Page):
             self.state.show_empty("timing", tr("No attempts in this period"), text, everything)
         elif policy.timing:
             text = tr("Send a message in DSH, or test a model, and it appears here.")
-            models = go_button(self, "models")
+            models = self.go_button("models")
             self.state.show_empty("timing", tr("Waiting for the first request"), text, models, tone=Tone.INFO)
         else:
             text = tr(
