@@ -1,8 +1,9 @@
 // The routes of client.js. DSH lets only its own signed-in pages reach them. Without a web server there are none.
 import { readFileSync } from 'node:fs';
+import { contract } from './contract.js';
 import { LlmError } from './host.js';
 import { desktopEnvironment } from './launch.js';
-import { tr, usePageLanguage } from './texts.js';
+import { sentences, tr, usePageLanguage } from './texts.js';
 
 const MAX_BODY_LENGTH = 64 << 10;
 const headers = { 'cache-control': 'no-store' };
@@ -14,7 +15,7 @@ export function apply(ctx, { bridge, banners, leftOut, onChange }, { safely, rep
   async function card(request) {
     const body = await request.text();
     if (body.length > MAX_BODY_LENGTH) return new Response(null, { status: 413 });
-    const { language, action, failure } = JSON.parse(body);
+    const { language, greets, action, failure, session: open } = JSON.parse(body);
     const on = safely(() => {
       if (failure) {
         report({ page: undefined });
@@ -24,15 +25,27 @@ export function apply(ctx, { bridge, banners, leftOut, onChange }, { safely, rep
       if (typeof language === 'string' && language !== spoken) {
         usePageLanguage((spoken = language));
         report({ page: { language } });
+        // The picker keeps its error in the old language until it lists the models again. Only a page that has just
+        // opened or changed its language asks for that, or pages in two languages would wake each other for ever.
+        if (greets) onChange();
       }
       return true;
     });
     if (!on) return new Response(null, { status: 410 });
     const dismisses = action?.type === 'DismissLeftOut';
     if (dismisses && leftOut.delete(action.sessionId)) onChange();
+    const session = { id: open?.id, onPlan: (open?.provider ?? defaultProvider()) === contract.route };
+    if (action?.type === 'UseModel') {
+      try {
+        await useModel(session.id, action.text);
+        session.onPlan = true;
+      } catch (error) {
+        return Response.json({ problem: sentences(tr('DSH did not take the model.'), error.message) }, { headers });
+      }
+    }
     let answer;
     try {
-      const ask = JSON.stringify({ language, action: dismisses ? undefined : action, desktop: desktopEnvironment(ctx) });
+      const ask = JSON.stringify({ language, session, action: dismisses ? undefined : action, desktop: desktopEnvironment(ctx) });
       [answer] = await Array.fromAsync(bridge.call({ type: 'card' }, request.signal, ask));
     } catch (error) {
       if (!(error instanceof LlmError)) throw error;
@@ -40,6 +53,16 @@ export function apply(ctx, { bridge, banners, leftOut, onChange }, { safely, rep
     }
     if (answer.view) answer.view.sessions = sessionRows();
     return Response.json(answer, { headers });
+  }
+
+  const defaultProvider = () => ctx.get('agentDefaultModel')?.currentSelection().provider;
+
+  /** As DSH's picker does it, which also saves the default. Before the first workspace there is no session. */
+  function useModel(sessionId, model) {
+    const selection = { provider: contract.route, model };
+    return sessionId
+      ? ctx.get('sessionController').selectModel({ sessionId, ...selection })
+      : ctx.get('agentDefaultModel').saveSelection(selection);
   }
 
   /** By session ID. A subagent's rows also show in the sessions that wait for it. */

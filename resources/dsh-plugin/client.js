@@ -6,68 +6,115 @@ window.__ModuleLoader__.load({
     const PROVIDER_ID = 'chatgpt-subscription';
     const SERVICES = ['slots', 'locale', 'remote', 'remote.session', 'sessions', 'modelDirectories'];
     const SERVICES_WAIT_MS = 60_000;
+    const COUNT_SAVED_MS = 1000;
 
     // Relative, as DSH's own are, so that it also works under a proxy's path and in DSH Desktop.
     const post = (body) => fetch('api/siwc/card', { method: 'POST', body: JSON.stringify(body) });
     const report = (error) => post({ failure: String(error?.message ?? error) }).catch(() => {});
 
-    /** The latest view, and `ask(action)`, which gives the answer. */
-    function createStore(language) {
+    /** The latest view for one session, or for none. `ask(action)` gives the answer. It is kept fresh while it is drawn. */
+    function createStore(page, sessionId) {
       const listeners = new Set();
       let view;
       let asked = 0;
       let shown = 0;
+      let models;
+      let stops = [];
+      const provider = () => models?.getSnapshot().current?.provider;
+      const tell = () => listeners.forEach((listener) => listener());
+      const refresh = () => void ask();
 
       async function ask(action) {
         const number = ++asked;
         try {
-          const response = await post({ language: language(), action });
+          const response = await post({ ...page.speak(), action, session: { id: sessionId, provider: provider() } });
           // 410: the part has gone off.
           const answer = response.status === 410 ? { view: null } : await response.json();
           if (answer.view !== undefined && number > shown) {
             [view, shown] = [answer.view, number];
-            for (const listener of listeners) listener();
+            tell();
           }
           return answer;
         } catch {
-          // DSH shows a lost connection itself, and its return brings a refresh.
-          return {};
+          // DSH's return brings a refresh.
+          return { problem: view?.unreachable };
         }
       }
 
+      function watch() {
+        models = sessionId && page.modelsOf(sessionId) || undefined;
+        let known = provider();
+        stops = [page.onChange(refresh), models?.subscribe(() => {
+          if (known === provider()) return;
+          known = provider();
+          tell();
+          refresh();
+        })];
+        refresh();
+      }
+
       return {
+        sessionId,
         getSnapshot: () => view,
+        isChosen: () => provider() === PROVIDER_ID,
         subscribe(listener) {
-          listeners.add(listener);
-          return () => listeners.delete(listener);
+          if (listeners.add(listener).size === 1) watch();
+          return () => {
+            listeners.delete(listener);
+            if (listeners.size > 0) return;
+            for (const stop of stops) stop?.();
+            // It would be out of date when the session is opened again.
+            [view, shown] = [undefined, asked];
+          };
         },
         ask,
-        refresh: () => void ask(),
+        refresh,
       };
     }
 
     /** Call it during a click: a browser blocks a tab that opens later. It gives a function that takes the link, or nothing if none came. */
-    function reserveTab() {
+    function reserveTab(waiting) {
       // DSH Desktop gives a new window's address to the system's browser, so it needs that address first.
       if ('dshDesktop' in window) return (link) => link && window.open(link, '_blank', 'noopener,noreferrer');
       const tab = window.open('about:blank', '_blank');
-      if (tab) tab.opener = null;
+      if (tab) {
+        tab.opener = null;
+        tab.document.title = tab.document.body.textContent = waiting;
+        tab.document.documentElement.style.cssText = 'color-scheme: light dark; font: 16px system-ui; text-align: center; padding-top: 40vh';
+      }
       return (link) => (link ? tab?.location.replace(link) : tab?.close());
     }
 
-    function createComponents(store, language) {
-      const { createElement: h, Component, useEffect, useId, useRef, useState, useSyncExternalStore } = require('react');
-      const useView = () => useSyncExternalStore(store.subscribe, store.getSnapshot);
-      const useChosen = ({ subscribe, isChosen }) => useSyncExternalStore(subscribe, isChosen);
+    function createComponents(page) {
+      const { createElement: h, createContext, Component, useContext, useEffect, useId, useRef, useState, useSyncExternalStore } = require('react');
+      const Store = createContext();
+      const useStored = (name) => useSyncExternalStore(useContext(Store).subscribe, useContext(Store)[name]);
+      const useView = () => useStored('getSnapshot');
+      const useSessions = (read) => useSyncExternalStore(page.onSessions, () => read(page.sessions()));
       const dot = (tone) => h('span', { className: 'siwc-dot', 'data-tone': tone, 'aria-hidden': true });
       const icon = (d) => h('svg', { viewBox: '0 0 12 12', 'aria-hidden': true }, h('path', { d }));
 
+      const focusPage = () => (document.querySelector('.siwc-card') ?? document.querySelector('[data-composer-input]'))?.focus();
+
+      /** A pressed button often goes away, and the keyboard's place must not go with it. Gives a ref for what holds the button. */
+      function useKeptFocus() {
+        const root = useRef();
+        const hadFocus = root.current?.contains(document.activeElement);
+        useEffect(() => {
+          if (!hadFocus || document.activeElement !== document.body) return;
+          if (root.current) (root.current.querySelector('[data-row=sign-in]') ?? root.current).focus();
+          else focusPage();
+        });
+        return root;
+      }
+
       /** What an answer brings for the control that asked: a problem, or a question. It lasts while `title` does. */
       function usePress(title, onDone) {
+        const store = useContext(Store);
         const [answer, setAnswer] = useState({});
         useEffect(() => setAnswer({}), [title]);
         async function press({ action, opensTab }) {
-          const open = opensTab ? reserveTab() : undefined;
+          const open = opensTab ? reserveTab(store.getSnapshot().opening) : undefined;
           setAnswer({});
           const next = await store.ask(action);
           open?.(next.link);
@@ -81,17 +128,20 @@ window.__ModuleLoader__.load({
         return [press, outcome];
       }
 
+      // After the first click of a double click, another button may stand in the same place.
+      const isRepeat = (event) => event.detail > 1;
+
       function Button({ button, press, submit }) {
         const [state, setState] = useState('idle');
         const props = { className: 'siwc-button', 'data-primary': button.primary };
         if (button.href) {
-          const link = { href: button.href, target: '_blank', rel: 'noopener noreferrer' };
+          const link = { href: button.href, target: '_blank', rel: 'noopener noreferrer', onClick: (event) => isRepeat(event) && event.preventDefault() };
           return h('a', { ...props, ...link }, button.label, icon('M3.5 8.5l5-5M4.5 3.5h4v4'));
         }
         // There is no clipboard on a plain HTTP address other than this computer's.
         if (button.copy && !navigator.clipboard) return null;
-        async function onClick() {
-          if (state === 'busy') return;
+        async function onClick(event) {
+          if (state === 'busy' || isRepeat(event)) return;
           setState('busy');
           const work = button.copy ? navigator.clipboard.writeText(button.copy) : press(button);
           setState(await work.then(() => 'done', () => 'idle'));
@@ -113,18 +163,19 @@ window.__ModuleLoader__.load({
             h(Button, { button: field.button, press: send, submit: true })));
       }
 
+      function Input({ input, control }) {
+        const options = input.options.map(({ value, label }) => h('option', { key: value, value }, label));
+        return h('label', { className: 'siwc-input' }, h('span', null, input.label), h('select', { ref: control, defaultValue: input.value }, options));
+      }
+
       function Row({ row, live, titleId, onDone }) {
-        const [press, outcome] = usePress(row.title, onDone);
-        const root = useRef();
-        // A pressed button often goes away, and the keyboard's place must not go with it.
-        const hadFocus = root.current?.contains(document.activeElement);
-        useEffect(() => {
-          if (hadFocus && document.activeElement === document.body) root.current.focus();
-        });
-        const time = (style) => row.at && new Date(row.at * 1000).toLocaleString(language(), { ...style, timeStyle: 'short' });
+        const [send, outcome] = usePress(row.title, onDone);
+        const [root, control] = [useKeptFocus(), useRef()];
+        const press = (button) => send(row.input && button.action ? { ...button, action: { ...button.action, text: control.current.value } } : button);
+        const time = (style) => row.at && new Date(row.at * 1000).toLocaleString(page.language(), { ...style, timeStyle: 'short' });
         const detail = row.detail?.includes('{time}') && row.at
           ? row.detail.replace('{time}', time()) : [row.detail, time({ dateStyle: 'medium' })].filter(Boolean).join(' · ');
-        return h('div', { ref: root, className: 'siwc-row', role: 'group', 'aria-label': row.title, tabIndex: -1 },
+        return h('div', { ref: root, className: 'siwc-row', 'data-row': row.id, role: 'group', 'aria-label': row.title, tabIndex: -1 },
           h('div', { className: 'siwc-words', role: live ? 'status' : undefined },
             h('div', { className: 'siwc-title' },
               row.tone && !row.badge && dot(row.tone),
@@ -132,6 +183,7 @@ window.__ModuleLoader__.load({
               row.badge && h('span', { className: 'siwc-badge' }, dot(row.tone), row.badge)),
             row.text && h('p', null, row.text),
             detail && h('p', { className: 'siwc-detail' }, detail)),
+          row.input && h(Input, { input: row.input, control }),
           buttons(row.buttons, press),
           row.field && h(Field, { field: row.field, press }),
           outcome);
@@ -146,7 +198,7 @@ window.__ModuleLoader__.load({
           element.addEventListener('keydown', (event) => event.stopPropagation());
           element.showModal();
           element.querySelector(':scope > .siwc-row button[data-primary]')?.focus();
-          return () => opener?.focus();
+          return () => (opener?.isConnected && opener !== document.body ? opener.focus() : focusPage());
         }, []);
         const closed = (event) => event.target === dialog.current && onClose();
         const props = { ref: dialog, className: `siwc-dialog ${className}`, 'aria-labelledby': labelledBy, onClose: closed };
@@ -166,25 +218,31 @@ window.__ModuleLoader__.load({
           section.title && h('header', null, h('h3', null, section.title), buttons(section.buttons, press)),
           outcome,
           h('div', { className: 'siwc-group' },
-            section.rows.map((row) => h(Row, { key: row.id, row, live: row.id === 'status' }))));
+            section.rows.map((row) => h(Row, { key: row.id, row, live: ['status', 'sign-in'].includes(row.id) }))));
       }
 
       function Card({ titleId }) {
-        const view = useView();
-        // Nothing announces a new token count.
-        useEffect(store.refresh, []);
-        return view && h('div', { className: 'siwc-card' },
+        const [view, root, { refresh }] = [useView(), useKeptFocus(), useContext(Store)];
+        // Nothing announces a new token count. It is saved a moment after a turn ends, in whichever tab.
+        const turns = useSessions((all) => all.map(({ running, updatedAt }) => running || updatedAt).join());
+        useEffect(refresh, [refresh]);
+        useEffect(() => {
+          const timer = setTimeout(refresh, COUNT_SAVED_MS);
+          return () => clearTimeout(timer);
+        }, [refresh, turns]);
+        return view && h('div', { ref: root, className: 'siwc-card', tabIndex: -1 },
           h('h2', { id: titleId }, view.title),
           view.intro && h('p', null, view.intro),
-          view.sections.map((section) => h(Section, { key: section.rows[0].id, section })));
+          view.sections.map((section) => h(Section, { key: section.title || section.rows[0].id, section })));
       }
 
       // DSH offers no way to open its Settings on a page, so the label opens the same card in a dialog.
-      function Label({ model }) {
-        const [view, chosen, titleId] = [useView(), useChosen(model), useId()];
+      function Label() {
+        const [view, chosen, titleId, { sessionId }] = [useView(), useStored('isChosen'), useId(), useContext(Store)];
         const [open, setOpen] = useState(false);
         if (!chosen || !view?.label) return null;
-        const { title, tone } = view.label;
+        const waiting = view.sessions?.[sessionId]?.find(({ id }) => id === 'waiting');
+        const { title, tone } = waiting ? { title: waiting.title, tone: 'warning' } : view.label;
         const close = () => setOpen(false);
         return h('div', { className: 'siwc-label' },
           h('button', { type: 'button', className: 'siwc-button', 'aria-haspopup': 'dialog', onClick: () => setOpen(true) },
@@ -196,20 +254,21 @@ window.__ModuleLoader__.load({
             h(Card, { titleId })));
       }
 
-      function Notice({ model }) {
-        const [view, chosen] = [useView(), useChosen(model)];
-        const rows = [view?.notice, ...view?.sessions?.[model.sessionId] ?? []].filter(Boolean);
-        return chosen && rows.length > 0
-          ? h('div', { className: 'siwc-notice siwc-group' }, rows.map((row) => h(Row, { key: row.id, row, live: true }))) : null;
+      function Notice() {
+        const [view, chosen, root, { sessionId }] = [useView(), useStored('isChosen'), useKeptFocus(), useContext(Store)];
+        const rows = [view?.notice, ...view?.sessions?.[sessionId] ?? []].filter(Boolean);
+        const props = { ref: root, className: 'siwc-notice siwc-group', tabIndex: -1 };
+        return chosen && rows.length > 0 ? h('div', props, rows.map((row) => h(Row, { key: row.id, row, live: true }))) : null;
       }
 
       function PlanNotice() {
-        const row = useView()?.dialog;
+        const [row, { ask }] = [useView()?.dialog, useContext(Store)];
         const [closed, setClosed] = useState(false);
-        // It is shown only once, so Escape counts as its last button.
+        useEffect(() => setClosed(false), [!row]);
+        // It is shown only once, so Escape answers it too.
         const onClose = () => {
           setClosed(true);
-          store.ask(row.buttons.at(-1).action);
+          ask(row.buttons.find((button) => button.closes).action);
         };
         return row && !closed ? h(Question, { row, onClose }) : null;
       }
@@ -221,40 +280,48 @@ window.__ModuleLoader__.load({
         render = () => (this.state.failed ? null : this.props.children);
       }
 
-      const guarded = (Entry) => ({ model }) => h(Boundary, null, h(Entry, { model }));
-      return { Card: guarded(Card), Label: guarded(Label), Notice: guarded(Notice), PlanNotice: guarded(PlanNotice) };
+      const stores = new Map();
+      // DSH tells the entries beside the composer their session. The others speak of the open one.
+      const entry = (Content) => function Entry({ sessionId }) {
+        const openId = useSessions((all) => all.find(({ retainedBy }) => retainedBy?.mainView)?.id);
+        const id = sessionId ?? openId;
+        if (!stores.has(id)) stores.set(id, createStore(page, id));
+        return h(Store.Provider, { value: stores.get(id) }, h(Content, { key: id }));
+      };
+      const guarded = (Entry) => ({ sessionId }) => h(Boundary, null, h(Entry, { sessionId }));
+      return Object.fromEntries(Object.entries({ Card, Label, Notice, PlanNotice }).map(([name, Content]) => [name, guarded(entry(Content))]));
     }
 
     function start(ctx, css) {
+      if (!ctx.modelDirectories.directoryFor) throw new Error('modelDirectories has no directoryFor');
+      const watchers = new Set();
+      const refresh = () => watchers.forEach((watcher) => watcher());
       const language = () => ctx.locale.getSnapshot().active;
-      const store = createStore(language);
-      const { Card, Label, Notice, PlanNotice } = createComponents(store, language);
+      let spoken;
+      const page = {
+        language,
+        speak: () => ({ greets: spoken !== language(), language: (spoken = language()) }),
+        onChange: (watcher) => watchers.add(watcher) && (() => watchers.delete(watcher)),
+        sessions: () => Object.values(ctx.sessions.list.getSnapshot().byId),
+        onSessions: (listener) => ctx.sessions.list.subscribe(listener),
+        modelsOf: (sessionId) => ctx.modelDirectories.directoryFor(sessionId).store,
+      };
+      const { Card, Label, Notice, PlanNotice } = createComponents(page);
 
       ctx.effect(() => {
         const style = Object.assign(document.createElement('style'), { textContent: css });
         document.head.append(style);
-        window.addEventListener('focus', store.refresh);
+        window.addEventListener('focus', refresh);
         return () => {
           style.remove();
-          window.removeEventListener('focus', store.refresh);
+          window.removeEventListener('focus', refresh);
         };
       });
       // The plugin registers again whenever the view changes, and DSH tells its pages. So nothing polls.
-      ctx.effect(() => ctx.remote.$on('llm/adapters-updated', store.refresh));
-      ctx.on('connection/reset', store.refresh);
-      let spoken = language();
-      ctx.effect(() => ctx.locale.subscribe(() => {
-        if (spoken !== language()) store.refresh();
-        spoken = language();
-      }));
-      store.refresh();
+      ctx.effect(() => ctx.remote.$on('llm/adapters-updated', refresh));
+      ctx.on('connection/reset', refresh);
+      ctx.effect(() => ctx.locale.subscribe(() => spoken !== language() && refresh()));
 
-      if (!ctx.modelDirectories.directoryFor) throw new Error('modelDirectories has no directoryFor');
-      function inject(sessionId) {
-        const models = ctx.modelDirectories.directoryFor(sessionId).store;
-        const isChosen = () => models.getSnapshot().current?.provider === PROVIDER_ID;
-        return { model: { sessionId, subscribe: (listener) => models.subscribe(listener), isChosen } };
-      }
       // This may run later, inside the plugin of DSH's that declares the slot.
       const fill = (name, options, Entry) => ctx.slots.inject(name, () => {
         try {
@@ -264,8 +331,8 @@ window.__ModuleLoader__.load({
           return () => {};
         }
       });
-      fill('conversation.input.right', { inject }, Label);
-      fill('conversation.input.dock', { inject, order: -10 }, Notice);
+      fill('conversation.input.right', {}, Label);
+      fill('conversation.input.dock', { order: -10 }, Notice);
       fill('settings.section', { order: 11, label: () => 'ChatGPT' }, Card);
       fill('shell.overlay', {}, PlanNotice);
     }

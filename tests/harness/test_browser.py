@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -14,68 +13,25 @@ from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.bridge.plugin_reports import read_report
 from siwc_desktop.simulator import faults
-from tests.support.accounts import sign_in_blocking
+from tests.harness.visits import CARD, first_account, off_thread, visiting
 from tests.support.dsh_page import allow, open_dsh, press
-from tests.support.hosts import has_left, other_provider_rows
+from tests.support.far_world import far_world
+from tests.support.hosts import has_left
 from tests.support.pdfs import damaged_pdf
 from tests.support.waiting import until_blocking
 
 MARKUP = "<b>Mine</b> & <img src=x>"
-CARD = "**/api/siwc/card"
-
-
-class Visit:
-    def __init__(self, dsh, simulator, home):
-        self.dsh, self.page, self.simulator, self.home = dsh, dsh.page, simulator, home
-        self.provider = Provider(home)
-        self.links, self.answers, self.errors = [], [], []
-        self.page.on("pageerror", lambda error: self.errors.append(error))
-        self.page.route(CARD, self._record)
-
-    def _record(self, route):
-        response = route.fetch(timeout=0)
-        self.answers.append(response.text())
-        route.fulfill(response=response)
-
-    def start_sign_in(self, place):
-        tab = self.dsh.start_sign_in(place)
-        self.links.append(place.get_by_role("link", name="Open the page").get_attribute("href"))
-        return tab
-
-    def logs(self):
-        host = self.dsh.host
-        return "".join(path.read_text("utf-8") for path in host.dsh_home.path.rglob("*.jsonl")) + host.stderr
-
-    def chat(self, answer):
-        self.simulator.script(answer)
-        self.dsh.send("Go on.")
-        expect(self.page.get_by_text(answer)).to_be_visible()
 
 
 @pytest.fixture
 def visitor(dsh_home, home, simulator):
-    """A DSH of its own, on the recorded bridge command. Nobody is signed in, and no page is open."""
-    dsh_home.install(home, "web")
-    with open_dsh(
-        dsh_home, other_provider_rows(dsh_home), env={"SIWC_SECRET_STORE": home.secret_store}
-    ) as dsh:
-        visit = Visit(dsh, simulator, home)
+    with visiting(dsh_home, home, simulator) as visit:
         yield visit
-        assert not visit.errors
-        # Otherwise a request that is still on its way would fail as the browser closes.
-        visit.page.unroute_all(behavior="ignoreErrors")
-
-    assert not [token for token in simulator.issued_tokens if token in "".join(visit.answers)]
-    states = [parse_qs(urlsplit(link).query)["state"][0] for link in visit.links]
-    secrets = "@example.com", "Mine", "code_challenge", *states
-    assert not [secret for secret in secrets if secret in visit.logs()]
-    assert not (home.root / "bridge.log").exists()
 
 
 @pytest.fixture
 def account(home):
-    sign_in_blocking(home)
-    asyncio.run(Provider(home).acknowledge_plan_notice())
+    first_account(home)
 
 
 @pytest.fixture
@@ -150,7 +106,7 @@ def test_the_limit_is_shown_for_our_provider_only(visit):
     until_blocking(lambda: "USAGE_LIMIT_REACHED" in visit.logs())
 
 
-def test_a_wait_and_what_is_left_out_are_shown_above_the_composer(visit):
+def test_a_wait_what_is_left_out_and_a_failed_compact_are_shown_above_the_composer(visit):
     dsh, simulator = visit.dsh, visit.simulator
     simulator.fail("responses", faults.rate_limit(900))
     dsh.send("More.")
@@ -162,8 +118,32 @@ def test_a_wait_and_what_is_left_out_are_shown_above_the_composer(visit):
 
     assert session.run("Read it.", {"<b>a.pdf": damaged_pdf()}).text
     expect(dsh.notice).to_contain_text(re.compile("PDFs left out: .*a.pdf"))
-    press(dsh.notice, "Dismiss")
+    dsh.notice.get_by_role("button", name="Dismiss").press("Enter")
     expect(dsh.notice).to_be_hidden()
+    expect(dsh.composer).to_be_focused()
+
+    assert session.run("Old words. " * 2000).text
+    simulator.fail("responses", faults.region_blocked())
+    session.compact()
+    expect(dsh.notice).to_contain_text(Code.REGION_UNSUPPORTED.message)
+    expect(dsh.notice).to_contain_text("on SIWC Desktop's Network page")
+
+
+def test_an_outage_says_what_is_awaited_and_until_when():
+    with far_world(profile="web") as world:
+        asyncio.run(Provider(world.home).acknowledge_plan_notice())
+        with open_dsh(world.dsh, world.rows) as dsh:
+            dsh.load()
+            expect(dsh.label).to_contain_text("Using ChatGPT plan")
+            until_blocking(dsh.host.models)
+            world.proxy.stop()
+            world.simulator.script("The network is back.")
+            dsh.send("Hello.")
+            expect(dsh.notice).to_contain_text(re.compile(r"Waiting for the network.*until \d+:\d\d"))
+            expect(dsh.label.locator("[data-tone=success]")).to_be_hidden()
+            world.proxy.start()
+            expect(dsh.page.get_by_text("The network is back.")).to_be_visible()
+            expect(dsh.notice).to_be_hidden()
 
 
 def test_a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit):
@@ -172,7 +152,7 @@ def test_a_sign_in_that_ends_in_mid_task_is_renewed_in_place(visit):
     visit.simulator.expire_access_tokens()
     dsh.send("And more.")
     expect(dsh.label).to_have_text("Sign-in ended")
-    expect(visit.page.get_by_text("Sign in again under Settings > ChatGPT in DSH.").first).to_be_visible()
+    expect(visit.page.get_by_text("See the notice above the message box.").first).to_be_visible()
     # As in DSH Desktop, which must be given the link itself and no empty tab.
     visit.page.evaluate("""() => {
       const open = window.open;
@@ -197,16 +177,25 @@ def test_a_lost_key_shows_before_any_request_and_is_replaced_in_place(lost_key, 
     dsh = visit.dsh
     expect(dsh.label).to_have_text("Sign-in ended")
     expect(dsh.notice).to_contain_text("KEY_LOST")
-    allow(visit.start_sign_in(dsh.notice))
+    tab = visit.start_sign_in(dsh.notice)
+    expect(dsh.notice.get_by_role("group").first).to_be_focused()
+    allow(tab)
     expect(dsh.label).to_contain_text("Using ChatGPT plan")
+    expect(dsh.composer).to_be_focused()
     visit.chat("It works again.")
 
 
-def test_errors_follow_the_pages_language_and_not_the_apps(account, dsh_home, home, simulator):
+def test_errors_follow_the_pages_language_and_not_the_apps(dsh_home, home, simulator):
     chinese = catalog("zh_CN")
+    assert chinese["Dismiss"] != chinese["Close"]
     dsh_home.install(home, "web")
     with open_dsh(dsh_home, locale="zh-CN") as dsh:
         dsh.load()
+        # DSH has asked for the models before our page could say its language.
+        dsh.open_picker()
+        expect(dsh.page.get_by_text(chinese["under Settings > ChatGPT in DSH"])).to_be_visible()
+        dsh.page.keyboard.press("Escape")
+        off_thread(first_account, home)
         expect(dsh.label).to_contain_text(chinese["Using ChatGPT plan"])
         # A new bridge is told the language again.
         bridge = dsh.host.bridge()

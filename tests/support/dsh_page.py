@@ -21,17 +21,18 @@ _WAIT_MS = 60_000
 
 
 @contextmanager
-def open_dsh(dsh_home, rows=(), *, env=None, **options):
-    """A `dsh web` whose default model is on the plan, and its page. `options` are Playwright's."""
+def open_dsh(dsh_home, rows=(), *, env=None, on_plan=True, workspace=True, **options):
+    """A `dsh web` and its page. `on_plan` makes a plan model its default. `options` are Playwright's."""
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not program or os.name == "nt":
         pytest.skip("needs Chromium")
     default = {"id": "agent-default-model", "config": {"provider": PROVIDER_ID, "model": MODEL}}
-    host = WebHost(dsh_home, [default, *rows], env=env)
+    host = WebHost(dsh_home, [default, *rows] if on_plan else rows, env=env)
     host.patches.append(Path(__file__).with_name("dsh_page.yml"))
     expect.set_options(timeout=_WAIT_MS)
     with host, sync_playwright() as playwright:
-        host.call("workspace/create", request={"path": str(dsh_home.project)})
+        if workspace:
+            host.call("workspace/create", request={"path": str(dsh_home.project)})
         with playwright.chromium.launch(executable_path=program, args=_FLAGS) as browser:
             size = {"width": 1100, "height": 760}
             context = browser.new_context(
@@ -49,6 +50,7 @@ class DshPage:
         self.notice = page.locator(".siwc-notice")
         self.card = page.locator(".siwc-card")
         self.question = page.locator(".siwc-question")
+        self.composer = page.locator("[data-composer-input]")
 
     def load(self):
         self.page.goto(self.host.link)
@@ -56,9 +58,11 @@ class DshPage:
         expect(self.page.get_by_role("dialog")).to_be_hidden()
 
     def send(self, text):
-        composer = self.page.get_by_role("textbox").last
-        composer.fill(text)
-        composer.press("Enter")
+        self.composer.fill(text)
+        self.composer.press("Enter")
+
+    def open_picker(self):
+        self.page.get_by_role("button", name=re.compile("^(Select model|选择模型|请选择模型)")).click()
 
     def open_settings(self, name="Settings"):
         press(self.page, name)

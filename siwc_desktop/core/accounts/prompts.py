@@ -6,7 +6,7 @@ from typing import NamedTuple
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Account, Accounts
+from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Account, Accounts, Status
 
 
 class SignInStage(Enum):
@@ -60,7 +60,7 @@ def plan_notice(*, connected: bool) -> Question:
 class Recovery(NamedTuple):
     """The ways on from a sign-in that failed."""
 
-    #: Whether the next try adds an account. A registration that was issued meanwhile is used instead.
+    #: Whether the next try adds an account. If it can, it uses a registration that was issued meanwhile.
     retry_as_new: bool
     offers_file: bool
     offers_new_registration: bool
@@ -68,10 +68,12 @@ class Recovery(NamedTuple):
 
 def recovery(error: SiwcError, stored: Accounts, account_id: str | None, *, new: bool) -> Recovery:
     pending = account_id is None and stored.pending_client_id is not None
+    # A sign-in that names no account goes to the active one, if that one needs it.
+    resumes = pending and (stored.active is None or stored.active.status is Status.SIGNED_IN)
     return Recovery(
-        new and not pending,
+        new and not resumes,
         file_would_help(error, stored),
-        pending or "{at.ADD_ACCOUNT}" in error.code.next_step,
+        resumes or "{at.ADD_ACCOUNT}" in error.code.next_step,
     )
 
 

@@ -11,13 +11,23 @@ from pathlib import Path
 
 import msgspec
 
+from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited, write_atomically
-from siwc_desktop.base.i18n import best_language, use_language
+from siwc_desktop.base.i18n import best_language, tr, use_language
 from siwc_desktop.base.log import logged
 from siwc_desktop.base.places import Reader, use_reader
 from siwc_desktop.dsh.bridge.protocol import Page
 from siwc_desktop.dsh.contract import CONTRACT
+
+#: For each of these, our notice above the message box has the next step and its button.
+_IN_NOTICE = (
+    Code.KEY_LOST,
+    Code.PLAN_PERMISSION_MISSING,
+    Code.SIGN_IN_REQUIRED,
+    Code.SIGNED_OUT,
+    Code.USAGE_LIMIT_REACHED,
+)
 
 
 class Wording:
@@ -45,6 +55,12 @@ class Wording:
         self._page = page
         use_reader(Reader.DSH_PAGE if page else Reader.OTHER)
         use_language(best_language([page.language]) if page and page.language else self._app_language)
+
+    def for_chat(self, error: SiwcError) -> SiwcError:
+        """The error of a model call. It does not send the user away from a button that solves it."""
+        if self._page and self._page.language and error.code in _IN_NOTICE:
+            return error.replace(next_step=tr("See the notice above the message box."))
+        return error
 
     def _share(self) -> None:
         """The plugin gets a file, because it must also say that the bridge cannot start."""

@@ -19,7 +19,7 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.request.conversation import decode_request
 from siwc_desktop.dsh.bridge.card import window
 from siwc_desktop.dsh.bridge.card.calls import Card
-from siwc_desktop.simulator import Fault, Gate, Reply, Usage, approve, deny
+from siwc_desktop.simulator import Fault, Gate, Reply, Usage, approve, deny, faults
 from siwc_desktop.simulator.consent import callback_url
 from tests.support.accounts import expire_tokens, sign_in
 from tests.support.bridge import prompt
@@ -46,9 +46,9 @@ class Page:
         (action,) = [each["action"] for each in self.row(row_id)["buttons"] if each["label"] == label]
         return await self.ask(action, **fields)
 
-    async def until(self, row_id, title):
+    async def until(self, row_id, title, **fields):
         async with asyncio.timeout(30):
-            while await self.ask() and self.row(row_id)["title"] != title:
+            while await self.ask(**fields) and self.row(row_id)["title"] != title:
                 await asyncio.sleep(0.01)
 
     async def aclose(self):
@@ -77,9 +77,47 @@ async def test_a_pasted_address_finishes_the_sign_in_and_a_wrong_one_does_not_en
 async def test_a_declined_sign_in_is_shown_until_one_succeeds_elsewhere(page, provider):
     await asyncio.to_thread(deny, (await page.press("Continue with ChatGPT"))["link"])
     await page.until("status", "Sign-in did not finish")
-    assert page.answer["view"]["notice"]["detail"] == "SIGN_IN_DECLINED"
+    assert page.row("status")["detail"] == "SIGN_IN_DECLINED"
     await sign_in(provider)
-    assert "notice" not in (await page.ask())["view"]
+    await page.until("status", "Using ChatGPT plan")
+
+
+async def test_a_sign_in_from_a_notice_shows_in_that_session_only(page):
+    async def notice(session_id):
+        return (await page.ask(session={"id": session_id}))["view"]["notice"]
+
+    (button,) = (await notice("a"))["buttons"]
+    await page.ask(button["action"], session={"id": "a"})
+    assert (await notice("a"))["title"] == "Continue in your browser"
+    assert (await notice("b"))["title"] == "Use your ChatGPT plan"
+
+
+async def test_another_try_at_a_new_account_never_goes_to_the_old_one(page, provider, simulator):
+    old = await sign_in(provider)
+    provider._parts.accounts.update_blocking(lambda stored: stored.with_grant_ended(old.id))
+    simulator.fail("exchange", faults.oauth_error("invalid_grant"))
+    link = (await page.ask({"type": "SignIn", "new": True}))["link"]
+    await asyncio.to_thread(approve, link, "pro")
+    await page.until("status", "Sign-in did not finish")
+    assert old.client_id not in (await page.press("Try again"))["link"]
+
+
+async def test_a_step_that_the_card_can_take_names_no_other_place(page, simulator):
+    link = (await page.press("Continue with ChatGPT"))["link"]
+    simulator.fail("exchange", faults.oauth_error("invalid_client", status=401))
+    await asyncio.to_thread(approve, link)
+    await page.until("status", "Sign-in did not finish")
+    assert page.row("status")["text"].endswith("Create a new registration here.")
+    assert (await page.press("Create a new registration"))["link"]
+
+
+async def test_a_later_sign_in_offers_a_model_too_and_only_once(page, provider):
+    await provider.acknowledge_plan_notice()
+    session = {"id": "a", "onPlan": False}
+    await asyncio.to_thread(approve, (await page.press("Continue with ChatGPT", session=session))["link"])
+    await page.until("status", "Signed in with ChatGPT", session=session)
+    _, not_now, _ = page.answer["view"]["dialog"]["buttons"]
+    assert "dialog" not in (await page.ask(not_now["action"], session=session))["view"]
 
 
 async def test_a_second_sign_in_replaces_the_first(page):
@@ -113,6 +151,7 @@ async def test_the_key_goes_into_a_file_only_if_the_user_chose_that(home):
     async with aclosing(provider), aclosing(Page(provider)) as page:
         await page.ask({"type": "SignIn"})
         assert page.row("status")["detail"] == "KEYRING_UNAVAILABLE"
+        assert page.row("status")["text"].endswith("choose that here.")
         await page.press("Use a file…")
         assert provider.read_accounts().key is None
         assert (await page.press("Use a file", "question"))["link"]

@@ -12,13 +12,14 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.base.i18n import best_language, speaking
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.base.places import Reader, reading
 from siwc_desktop.core.accounts.prompts import SignInStage, file_question, switch_question
-from siwc_desktop.core.accounts.status import PlanState, PlanStatus
+from siwc_desktop.core.accounts.status import PlanState
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Accounts, SecretStore
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.dsh.bridge.card import shapes, view
-from siwc_desktop.dsh.bridge.card.shapes import Action, Answer, Ask, Row, View
-from siwc_desktop.dsh.bridge.card.view import Failed, Progress, Underway
+from siwc_desktop.dsh.bridge.card import buttons, shapes, view
+from siwc_desktop.dsh.bridge.card.progress import Progress
+from siwc_desktop.dsh.bridge.card.shapes import Action, Answer, Ask, Row, Session
 from siwc_desktop.dsh.bridge.card.window import open_window
 
 _decoder = msgspec.json.Decoder(Ask)
@@ -31,11 +32,13 @@ class Card:
         self._provider = provider
         self._on_change = on_change
         self._on_bug = on_bug
-        self._progress: Progress = None
+        self._progress: Progress | None = None
+        #: The session whose sign-in has made the plan usable, until it is on a model of the plan.
+        self._fresh: set[str | None] = set()
         self._attempt: asyncio.Task[None] | None = None
         self._one_attempt = asyncio.Lock()
-        #: The view that the revision stands for. None until a page has asked.
-        self._drawn: View | None = None
+        #: What the revision stands for. None until a page has asked.
+        self._drawn: object = None
         self._revision = 0
         #: The accounts' states when the last sign-in failed.
         self._failed_with: object = None
@@ -57,18 +60,22 @@ class Card:
             raise SiwcError(Code.BRIDGE_PROTOCOL_ERROR) from None
         self._drawn = self._drawn or self._draw_to_compare()
         link = question = problem = None
-        with speaking(best_language([ask.language])):
+        session = ask.session or Session()
+        with speaking(best_language([ask.language])), reading(Reader.DSH_CARD):
             try:
                 if isinstance(ask.action, shapes.SignIn):
-                    link = await self._start_sign_in(ask.action, ask.desktop)
+                    link = await self._start_sign_in(ask.action, session, ask.desktop)
                 elif ask.action:
                     question = await self._act(ask.action, ask.desktop)
             except SiwcError as error:
                 problem = error.in_full
             await self._provider.probe_secret_store(reload=False)
             tokens = await self._tokens_today()
+            if session.on_plan:
+                self._fresh.discard(session.id)
             self._on_change()
-            return Answer(self._draw(self._provider.plan_status(), tokens), link, question, problem)
+            drawn = view.draw(self._facts(session)._replace(tokens_today=tokens))
+            return Answer(drawn, link, question, problem)
 
     async def aclose(self) -> None:
         await self._cancel_sign_in()
@@ -78,7 +85,7 @@ class Card:
         provider = self._provider
         match action:
             case shapes.AskAboutFile(then):
-                return view.question(file_question(), replace(then, use_file=True))
+                return buttons.question(file_question(), replace(then, use_file=True))
             case shapes.Paste(text):
                 provider.paste_callback(text)
             case shapes.CancelSignIn():
@@ -86,11 +93,12 @@ class Card:
             case shapes.Select(account_id, confirmed):
                 if not confirmed and provider.selecting_interrupts(account_id):
                     asked = switch_question(provider.read_accounts().get(account_id))
-                    return view.question(asked, replace(action, confirmed=True))
+                    return buttons.question(asked, replace(action, confirmed=True))
                 await provider.select_account(account_id)
             case shapes.DismissLimit(account_id):
                 await provider.dismiss_limit(account_id)
-            case shapes.AcknowledgePlan():
+            case shapes.AcknowledgePlan() | shapes.UseModel():
+                self._fresh.clear()
                 await provider.acknowledge_plan_notice()
             case shapes.OpenStore():
                 await provider.probe_secret_store(unlock=True)
@@ -98,24 +106,30 @@ class Card:
                 await open_window(provider.home, desktop)
         return None
 
-    async def _start_sign_in(self, action: shapes.SignIn, desktop: Mapping[str, str]) -> str | None:
+    async def _start_sign_in(
+        self, action: shapes.SignIn, session: Session, desktop: Mapping[str, str]
+    ) -> str | None:
         """Gives the link, unless the attempt ends first. The attempt outlives this call and its page."""
         link: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         async with self._one_attempt:
             await self._cancel_sign_in()
-            attempt = self._attempt = asyncio.create_task(self._sign_in(action, desktop, link))
+            begun = Progress(action, session.id, SignInStage.PREPARING)
+            attempt = self._attempt = asyncio.create_task(self._sign_in(begun, desktop, link))
         endings: list[asyncio.Future[Any]] = [link, attempt]
         await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         return None if attempt.done() else link.result()
 
-    async def _sign_in(
-        self, action: shapes.SignIn, desktop: Mapping[str, str], link: asyncio.Future[str]
-    ) -> None:
+    async def _sign_in(self, begun: Progress, desktop: Mapping[str, str], link: asyncio.Future[str]) -> None:
         def on_link(url: str) -> None:
             link.set_result(url)
-            self._show(Underway(SignInStage.WAITING, url))
+            self._show(begun._replace(state=SignInStage.WAITING, link=url))
 
-        provider, outcome = self._provider, None
+        def on_stage(stage: SignInStage) -> None:
+            if stage is not SignInStage.WAITING:  # That one is shown with its link, a moment later.
+                self._show(begun._replace(state=stage))
+
+        provider, action, outcome = self._provider, begun.action, None
+        could_send = provider.plan_status().can_send
         try:
             # As everywhere, the variable counts only until there is a key.
             preferred = (
@@ -128,11 +142,15 @@ class Card:
                 account_id=action.account_id,
                 new=action.new,
                 enable_plan=action.enable_plan,
-                on_stage=lambda stage: self._show(Underway(stage)),
+                on_stage=on_stage,
             )
+            # The dialog offers these models. Without them it points to DSH's picker, which names the cause.
+            with suppress(SiwcError):
+                await provider.catalog()
+            self._fresh = set() if could_send else {begun.session_id}
         except Exception as error:
             failure = error if isinstance(error, SiwcError) else self._on_bug(error)
-            outcome, self._failed_with = Failed(replace(action, use_file=False), failure), self._states()
+            outcome, self._failed_with = begun._replace(state=failure), self._states()
         finally:
             self._show(outcome)
 
@@ -144,7 +162,7 @@ class Card:
         if attempt is self._attempt:
             self._attempt = self._progress = None
 
-    def _show(self, progress: Progress) -> None:
+    def _show(self, progress: Progress | None) -> None:
         self._progress = progress
         self._on_change()
 
@@ -162,19 +180,28 @@ class Card:
                 return (await self._provider.usage_today()).tokens
         return None
 
-    def _draw(self, plan: PlanStatus, tokens_today: int | None) -> View:
+    def _facts(self, session: Session) -> view.Facts:
         # After a sign-in in the window, say, the failure is out of date.
-        if isinstance(self._progress, Failed) and self._failed_with != self._states():
+        if self._progress and self._progress.has_failed and self._failed_with != self._states():
             self._progress = None
         provider = self._provider
+        plan = provider.plan_status()
         if plan.state is PlanState.UNREADABLE:
-            return view.draw(plan, Accounts(), provider.account_status, None, None)
-        return view.draw(
-            plan, provider.read_accounts(), provider.account_status, self._progress, tokens_today
+            return view.Facts(session, plan, Accounts(), provider.account_status)
+        catalog = provider.cached_catalog() if plan.can_send and not session.on_plan else None
+        return view.Facts(
+            session,
+            plan,
+            provider.read_accounts(),
+            provider.account_status,
+            catalog.models if catalog else (),
+            self._progress,
+            is_fresh=session.id in self._fresh,
         )
 
-    def _draw_to_compare(self) -> View:
-        with speaking("en"):
+    def _draw_to_compare(self) -> object:
+        with speaking("en"), reading(Reader.DSH_CARD):
+            facts = self._facts(Session())
             # A kept problem is in the language of whichever page asked last, which is no change.
-            plan = self._provider.plan_status()
-            return self._draw(plan._replace(problem=plan.problem and explain(plan.problem.code)), None)
+            plan = facts.plan._replace(problem=facts.plan.problem and explain(facts.plan.problem.code))
+            return view.draw(facts._replace(plan=plan)), facts.progress

@@ -15,12 +15,17 @@ class _Action(_Shape, frozen=True, tag=True):
     """The page sends back the action of the button that was pressed, without reading it."""
 
 
+#: Where a sign-in was started, which is where its progress shows.
+Spot = Literal["status", "accounts", "notice"]
+
+
 class SignIn(_Action, frozen=True):
     account_id: str | None = None
     new: bool = False
     enable_plan: bool = False
     #: The user has agreed to keep the key in a file.
     use_file: bool = False
+    spot: Spot = "status"
 
 
 class AskAboutFile(_Action, frozen=True):
@@ -48,6 +53,12 @@ class AcknowledgePlan(_Action, frozen=True):
     pass
 
 
+class UseModel(_Action, frozen=True):
+    """The plugin selects the model in DSH first. For the bridge it is then like `AcknowledgePlan`."""
+
+    text: str = ""
+
+
 class OpenStore(_Action, frozen=True):
     """Try the keyring again, and let it ask to be unlocked."""
 
@@ -64,15 +75,26 @@ Action = (
     | Select
     | DismissLimit
     | AcknowledgePlan
+    | UseModel
     | OpenStore
     | OpenWindow
 )
+
+
+class Session(_Shape, frozen=True):
+    """The session that the page has open. Without an ID, the one that it would start."""
+
+    id: str | None = None
+    #: Whether its next message goes to a model of the plan.
+    on_plan: bool = True
 
 
 class Ask(_Shape, frozen=True):
     #: Of DSH's page, such as `zh`.
     language: str = "en"
     action: Action | None = None
+    #: A plugin of version 0.2.0 sends none, and cannot draw what was added since.
+    session: Session | None = None
     #: The plugin adds this. The page cannot set it.
     desktop: dict[str, str] = {}
 
@@ -92,6 +114,8 @@ class Button(_Shape, frozen=True):
     primary: bool = False
     #: Its answer brings a link. A browser lets a page open a tab only during the click.
     opens_tab: bool = False
+    #: Escape presses it.
+    closes: bool = False
 
 
 class Field(_Shape, frozen=True):
@@ -100,6 +124,19 @@ class Field(_Shape, frozen=True):
     summary: str
     label: str
     button: Button
+
+
+class Option(_Shape, frozen=True):
+    value: str
+    label: str
+
+
+class Input(_Shape, frozen=True):
+    """A list to choose from. Its value goes into the `text` of the row's actions."""
+
+    label: str
+    options: tuple[Option, ...]
+    value: str
 
 
 class Row(_Shape, frozen=True):
@@ -114,6 +151,7 @@ class Row(_Shape, frozen=True):
     #: Seconds since 1970. The page adds it to `detail`, in its own time zone.
     at: float | None = None
     field: Field | None = None
+    input: Input | None = None
 
 
 class Section(_Shape, frozen=True):
@@ -127,6 +165,10 @@ class View(_Shape, frozen=True):
     intro: str
     #: The name of a dialog's close button.
     close: str
+    #: In a new tab, until its link is known.
+    opening: str
+    #: Under a button that was pressed while DSH does not answer.
+    unreachable: str
     #: Beside the model picker.
     label: Row
     sections: tuple[Section, ...]
