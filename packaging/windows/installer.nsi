@@ -12,6 +12,8 @@ SetCompressor /SOLID lzma
 
 !define NAME "SIWC Desktop"
 !define UNINSTALL_KEY "Software\Microsoft\Windows\CurrentVersion\Uninstall\${NAME}"
+!define RUN_KEY "Software\Microsoft\Windows\CurrentVersion\Run"
+!define APPROVED_KEY "Software\Microsoft\Windows\CurrentVersion\Explorer\StartupApproved\Run"
 
 Name "${NAME}"
 OutFile "${OUTPUT}"
@@ -103,11 +105,36 @@ Function un.RemoveFromDsh
     ${EndIf}
 FunctionEnd
 
+; There is one entry for each data folder. One that starts another copy of the app stays.
+Function un.RemoveFromLogin
+    StrLen $3 '"$INSTDIR\siwc-desktop.exe"'
+    StrCpy $0 0
+    ${Do}
+        ClearErrors
+        EnumRegValue $1 HKCU "${RUN_KEY}" $0
+        ${If} ${Errors}
+            ${Break}
+        ${EndIf}
+        ReadRegStr $2 HKCU "${RUN_KEY}" $1
+        StrCpy $2 $2 $3
+        ${If} $2 == '"$INSTDIR\siwc-desktop.exe"'
+            DeleteRegValue HKCU "${APPROVED_KEY}" $1
+            ClearErrors
+            DeleteRegValue HKCU "${RUN_KEY}" $1
+            ${IfNot} ${Errors}
+                ${Continue} ; The next value now has this index.
+            ${EndIf}
+        ${EndIf}
+        IntOp $0 $0 + 1
+    ${Loop}
+FunctionEnd
+
 Section Uninstall
     !insertmacro WaitUntilUnused
     ${If} ${Cmd} `MessageBox MB_YESNO|MB_ICONQUESTION "$(OfferRemoval)" /SD IDYES IDYES`
         Call un.RemoveFromDsh
     ${EndIf}
+    Call un.RemoveFromLogin
     !insertmacro DeleteApp
     Delete "$INSTDIR\uninstall.exe"
     RMDir "$INSTDIR"

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from siwc_desktop.base.autostart import Autostart
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
@@ -53,6 +54,7 @@ class Outcome:
 class Reset:
     def __init__(self, provider: Provider, harness: Harness) -> None:
         self._provider, self._harness, self._home = provider, harness, provider.home
+        self._autostart = Autostart.of(provider.home)
 
     async def plan(self) -> ResetPlan:
         """This changes nothing."""
@@ -67,6 +69,8 @@ class Reset:
             plan.steps.append(Description(text, listed(each.profile.name for each in leaving.plans)))
         contents = await asyncio.to_thread(self._contents, plan)
         await self._plan_accounts(plan, contents)
+        if self._autostart and await asyncio.to_thread(self._autostart.exists):
+            plan.steps.append(Description(tr("Stop starting this app at login."), self._autostart.location))
         if contents.files:
             text = (
                 tr("Delete the sandbox's accounts and usage.")
@@ -118,6 +122,13 @@ class Reset:
                 if error.code is not Code.KEYRING_UNAVAILABLE:
                     raise _stopped(error) from None
                 problems.append(error.replace(next_step=_key_may_be_left()))
+        if self._autostart:
+            try:
+                await asyncio.to_thread(self._autostart.turn_off)
+            except SiwcError as error:
+                problems.append(
+                    error.replace(next_step=tr("Delete it yourself, or the app starts at login."))
+                )
         if stuck := await asyncio.to_thread(lambda: list(contents.delete())):
             next_step = tr("Quit DSH and SIWC Desktop, check that file's permissions, then reset again.")
             problems.append(stuck[0].replace(next_step=next_step))

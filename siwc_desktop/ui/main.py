@@ -61,23 +61,29 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         "--demo", action="store_true", help="try the app on a simulator, apart from your data and DSH"
     )
     parser.add_argument("--page", choices=PAGES, metavar="NAME", help="open on one of: %(choices)s")
-    parser.add_argument("bundle", nargs="?", type=Path, metavar="BUNDLE", help="a review bundle to open")
+    parser.add_argument("--data-folder", metavar="FOLDER", help="use this data folder, as SIWC_HOME does")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--hidden", action="store_true", help="start in the tray")
+    start.add_argument("bundle", nargs="?", type=Path, metavar="BUNDLE", help="a review bundle to open")
     return parser.parse_args(arguments)
 
 
 def main(arguments: list[str] | None = None) -> None:
     options = parse(arguments)
+    if options.data_folder:
+        os.environ["SIWC_HOME"] = options.data_folder
     gc.disable()  # Start-up makes little garbage. Later, the window collects it on its own thread.
     try:
         check_qt()
-        from siwc_desktop.ui.shell.app import run, user_context
+        from siwc_desktop.ui.shell.app import Launch, run, user_context
 
         open_context = user_context
         if options.demo:
             from siwc_desktop.ui.shell.demo import demo_context
 
             open_context = demo_context
-        run(open_context(), page=options.page, bundle=options.bundle and options.bundle.absolute())
+        bundle = options.bundle and options.bundle.absolute()
+        run(open_context(), Launch("compaction" if bundle else options.page, bundle, options.hidden))
     except SiwcError as error:
         sys.exit(str(error))
 

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 import siwc_desktop
+from siwc_desktop.base.autostart import Autostart
 from siwc_desktop.cli.main import siwc as siwc_command
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
@@ -26,6 +27,7 @@ from siwc_desktop.reset import inventory
 from siwc_desktop.reset.flow import Reset
 from siwc_desktop.simulator import approve, faults
 from tests.support.accounts import expire_tokens_blocking, sign_in_blocking
+from tests.support.autostart import *  # noqa: F403 (fixtures)
 from tests.support.commands import environment
 from tests.support.dsh import DesktopApp, link_folder
 from tests.support.hosts import MODEL, SdkHost, set_policy
@@ -308,3 +310,14 @@ def test_a_real_sign_in_during_a_sandboxs_reset_is_not_lost(siwc, home, monkeypa
     monkeypatch.setattr(Reset, "revoke", real_sign_in)
     assert "PLAN_OUTDATED" in siwc(expect=1)
     assert (home.root / "accounts.json").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="tests/windows has the registry's tests")
+def test_only_this_folder_stops_starting_at_login(siwc, home, tmp_path, login_entries):
+    ours, other = Autostart(home.root), Autostart(tmp_path / "other")
+    for each in (ours, other):
+        each.turn_on([sys.executable])
+    assert "nothing to remove" in siwc()  # That was the sandbox.
+    assert ours.is_on()
+    assert ours.location in siwc(on=Home(home.root))
+    assert login_entries() == [Path(other.location)]

@@ -14,6 +14,7 @@ import pytest
 from PySide6.QtGui import QGuiApplication
 
 from siwc_desktop import APP_NAME, __version__
+from siwc_desktop.base.autostart import Autostart
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
 from siwc_desktop.simulator import Reply, ToolCall
 from siwc_desktop.ui.pages.registry import PAGES
@@ -98,9 +99,15 @@ def test_it_serves_dsh_is_not_replaced_meanwhile_and_uninstalls(app, home, dsh_h
     app.serve_a_session(simulator)
     until_blocking(lambda: not any(each.info["name"] == "siwc.exe" for each in psutil.process_iter(["name"])))
 
+    entries = [Autostart(home.root / name) for name in ("a", "b", "of another copy")]
+    for entry, folder in zip(entries, (FOLDER, FOLDER, DIST), strict=True):
+        entry.turn_on([str(folder / "siwc-desktop.exe")])
+
     # The uninstaller hands over to a copy of itself, and returns at once.
     subprocess.check_call(registered("QuietUninstallString"), env=app.env)
     until_blocking(lambda: registered("DisplayName") is None, 120)
     assert (FOLDER.exists(), SHORTCUT.exists()) == (False, False)
+    assert [entry.exists() for entry in entries] == [False, False, True]
+    entries[-1].turn_off()
     assert PLUGIN_PACKAGE not in json.dumps(dsh_home.manifest("sdk"))
     assert (home.accounts_folder / "accounts.json").exists()

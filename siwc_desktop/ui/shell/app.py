@@ -6,11 +6,11 @@ import sys
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import qasync  # type: ignore[import-untyped]
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QApplication, QWidget
 
 from siwc_desktop import APP_NAME
@@ -29,6 +29,14 @@ from siwc_desktop.ui.shell.language import apply_language
 from siwc_desktop.ui.shell.window import Window
 
 
+class Launch(NamedTuple):
+    """What the command line asks for."""
+
+    page: str | None = None
+    bundle: Path | None = None
+    hidden: bool = False
+
+
 class Placement(msgspec.Struct, frozen=True):
     version: int = 1
     width: int = 1000
@@ -42,13 +50,11 @@ class Placement(msgspec.Struct, frozen=True):
         return cls(width=size.width(), height=size.height(), maximized=window.isMaximized(), page=page)
 
     def restore(self, window: QWidget) -> None:
-        """Show `window`, no larger than the screen."""
+        """It is made no larger than the screen, and is not shown yet."""
         room = window.screen().availableSize()
         window.resize(QSize(min(max(self.width, 0), room.width()), min(max(self.height, 0), room.height())))
         if self.maximized:
-            window.showMaximized()
-        else:
-            window.show()
+            window.setWindowState(Qt.WindowState.WindowMaximized)
 
 
 class PlacementFile:
@@ -121,17 +127,15 @@ async def user_context() -> AsyncIterator[Context]:
     yield Context(Provider(Home.from_environment()))
 
 
-def run(opening: AbstractAsyncContextManager[Context], *, page: str | None, bundle: Path | None) -> None:
+def run(opening: AbstractAsyncContextManager[Context], launch: Launch) -> None:
     app = create_application()
     with asyncio.Runner(loop_factory=lambda: create_loop(app)) as runner:
-        runner.run(_explaining_failure(opening, "compaction" if bundle else page, bundle))
+        runner.run(_explaining_failure(opening, launch))
 
 
-async def _explaining_failure(
-    opening: AbstractAsyncContextManager[Context], page: str | None, bundle: Path | None
-) -> None:
+async def _explaining_failure(opening: AbstractAsyncContextManager[Context], launch: Launch) -> None:
     try:
-        await _session(opening, page, bundle)
+        await _session(opening, launch)
     except SiwcError as error:
         # Started from a desktop, the app has no terminal for the message.
         if not (sys.stderr and sys.stderr.isatty()):
@@ -139,9 +143,8 @@ async def _explaining_failure(
         raise
 
 
-async def _session(
-    opening: AbstractAsyncContextManager[Context], page: str | None, bundle: Path | None
-) -> None:
+async def _session(opening: AbstractAsyncContextManager[Context], launch: Launch) -> None:
+    page, bundle, hidden = launch
     async with AsyncExitStack() as stack:
         context = await stack.enter_async_context(opening)
         home = context.provider.home
@@ -149,18 +152,20 @@ async def _session(
         stack.callback(instance.release)
         stack.push_async_callback(context.provider.aclose)
         stack.push_async_callback(context.harness.aclose)
-        if not instance.claim() and await instance.hand_over(page, bundle):
+        if not instance.claim() and (hidden or await instance.hand_over(page, bundle)):
             return
 
         apply_language(context.provider)
         placements = PlacementFile(home.root)
         placement = placements.read()
-        window = Window(context, page or placement.page)
+        window = Window(context, page or placement.page, in_tray=hidden)
         stack.enter_context(Crashes(home.root, window.show_error))
         loop = asyncio.get_running_loop()
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(window.closed.set))
         placement.restore(window)
+        if not hidden:
+            window.show()
         if bundle:
             window.open_bundle(bundle)
         window.run(_receive_launches(instance, window))
@@ -173,7 +178,7 @@ async def _session(
         await window.aclose()
         if window.last_step:
             await window.last_step()
-        elif not was_reset:
+        elif not was_reset and (window.painted.is_set() or not hidden):
             await placements.save(placement)
 
 

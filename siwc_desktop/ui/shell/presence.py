@@ -48,6 +48,7 @@ class Presence:
         """Until it is cancelled."""
         unsubscribe = self._provider.subscribe(self._update)
         self._window.tray_changed.connect(self._follow_window)
+        self._follow_window(self._window.in_tray)
         try:
             for tick in count():
                 self._update()
@@ -111,7 +112,8 @@ class Presence:
     # The tray
 
     def _update_tray(self, state: TrayState) -> None:
-        wanted = self._settings.tray and QSystemTrayIcon.isSystemTrayAvailable()
+        # After a hidden start, the icon is the way to the window, whatever the setting says.
+        wanted = (self._settings.tray or self._window.in_tray) and QSystemTrayIcon.isSystemTrayAvailable()
         if wanted:
             self.tray = self.tray or Tray(TrayActions(self._open, self._choose, self._quit, self._activity))
             self.tray.draw(state)

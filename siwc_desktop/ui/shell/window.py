@@ -39,13 +39,15 @@ from siwc_desktop.ui.shell.sidebar import Badge, Sidebar
 from siwc_desktop.ui.shell.stalls import collect_garbage, freeze_modules, import_pages, load_menu
 
 _CONTENT_TIMEOUT_SECONDS = 2
+#: At login, the desktop's tray may start after this app.
+_TRAY_WAIT_SECONDS = 10
 
 
 class Window(QWidget):
     #: The new value of `in_tray`.
     tray_changed = Signal(bool)
 
-    def __init__(self, context: Context, page: str = "account") -> None:
+    def __init__(self, context: Context, page: str = "account", *, in_tray: bool = False) -> None:
         super().__init__()
         self.context = context
         self.pages: dict[str, Page] = {}
@@ -64,8 +66,8 @@ class Window(QWidget):
         self._closing = False
         self._badges: Mapping[str, Badge] = {}
         self._has_tray = False
-        #: The window was closed, and the app runs on behind its tray icon.
-        self.in_tray = False
+        #: The window was closed or started hidden, and the app runs behind its tray icon.
+        self.in_tray = in_tray
         use_reader(Reader.WINDOW)
         self.setWindowTitle(APP_NAME)
         self.setMinimumSize(800, 560)
@@ -78,6 +80,8 @@ class Window(QWidget):
         apply_appearance(context.provider)
         self._build(page)
         self.run(self._finish_starting())
+        if in_tray:
+            self.run(self._await_tray())
 
     def go(self, name: str, then: Callable[[Any], object] | None = None) -> None:
         """Show a page, if the current one may be left, and `then` call this with it."""
@@ -126,15 +130,17 @@ class Window(QWidget):
         self.page.open_url(self.context.provider.home.root.as_uri())
 
     async def content_shown(self) -> None:
-        """Returns once the first page shows its content."""
+        """Returns once the first page shows its content, or at once while there is none to show."""
+        if self.in_tray:
+            return
         await self.painted.wait()
         await asyncio.sleep(0)  # Lets the painted frame reach the screen.
         with suppress(TimeoutError):
             async with asyncio.timeout(_CONTENT_TIMEOUT_SECONDS):
                 await self.page.ready.wait()
 
-    def run(self, work: Coroutine[Any, Any, object]) -> None:
-        self._tasks.start(work, self.show_error)
+    def run(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        return self._tasks.start(work, self.show_error)
 
     async def change_language(self, language: Any) -> None:
         """Save the choice, and build everything again in that language."""
@@ -221,9 +227,10 @@ class Window(QWidget):
     def _show(self, page: Page) -> None:
         self.page = page
         self.sidebar.select(page.name)
-        page.redraw()
-        page.show()
-        page.shown()
+        if not self.in_tray:  # A page in view may ask a question, or have the keyring ask one.
+            page.redraw()
+            page.show()
+            page.shown()
 
     async def _go(self, name: str, then: Callable[[Any], object] | None) -> None:
         try:
@@ -247,6 +254,12 @@ class Window(QWidget):
         self.page.hide()
         self.page.hidden()
         self._show(page)
+
+    async def _await_tray(self) -> None:
+        await self.warmed.wait()
+        await asyncio.sleep(_TRAY_WAIT_SECONDS)
+        if self.in_tray and not self._has_tray:
+            self.showMinimized()
 
     def _leave_tray(self) -> None:
         if self.in_tray:

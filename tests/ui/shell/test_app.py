@@ -115,6 +115,29 @@ async def test_the_first_window_takes_the_page_and_remembers_it(home):
     assert json.loads((home.root / "window.json").read_bytes())["page"] == "account"
 
 
+async def test_a_second_hidden_launch_leaves_the_window_alone(home):
+    first, received = Instance(home.accounts_folder), []
+    assert first.claim()
+    first.listen(lambda *message: received.append(message))
+    try:
+        with launched(home, "--hidden") as second:
+            await exits_cleanly(second)
+    finally:
+        first.release()
+    assert received == []
+
+
+@posix_only
+async def test_a_hidden_start_uses_the_named_folder_and_answers_the_next_launch(home, tmp_path):
+    named = home._replace(root=tmp_path / "named")
+    with launched(home, "--hidden", "--data-folder", named.root) as process:
+        await until((named.accounts_folder / "window.address").exists, 60)
+        assert await Instance(named.accounts_folder).hand_over("account", None)
+        process.terminate()
+        await exits_cleanly(process)
+    assert not home.root.exists()
+
+
 @posix_only
 async def test_closing_waits_for_a_token_rotation(provider, simulator):
     await sign_in(provider)

@@ -38,7 +38,7 @@ async def returning(signed_in):
 async def running_app(home, environ):
     handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     context = Context(Provider(home), environ, open_url=lambda url: True)
-    session = asyncio.ensure_future(app._session(nullcontext(context), None, None))
+    session = asyncio.ensure_future(app._session(nullcontext(context), app.Launch()))
     [window] = await until(lambda: shown(Window))
     try:
         await until((home.accounts_folder / "window.address").exists)
