@@ -19,6 +19,12 @@ export class Bridge {
   #disposed = false;
   /** By signal. DSH keeps only the fields of a failure that it knows. */
   #failures = new WeakMap();
+  /** By ID: the tasks that the next bridge must hear of. */
+  #tasks = new Map();
+  /** By kind: carries out an order of the window or a command. It is given the fields, and may throw. */
+  orders = new Map();
+  /** Told of each call to `retrying`. */
+  onRetry;
 
   constructor(launch, onState) {
     this.#launch = launch;
@@ -48,6 +54,18 @@ export class Bridge {
   /** Says that a failed call is sent again after `delayMs`. Without a delay, it no longer is. */
   retrying({ sessionId, purpose }, delayMs) {
     if (this.#link) send(this.#link, { type: 'retry', sessionId, purpose, delayMs });
+    this.onRetry?.(sessionId, delayMs, purpose);
+  }
+
+  /** Tells this bridge how a task stands. While it is open, any later bridge is told too. */
+  task(news, isOpen) {
+    if (this.#link) send(this.#link, news);
+    if (isOpen || !this.#link) this.#tasks.set(news.id, { news, isOpen });
+    else this.#tasks.delete(news.id);
+  }
+
+  editTask(fields) {
+    if (this.#link) send(this.#link, { type: 'task-edit', ...fields });
   }
 
   /** Settles once a start in progress has ended either way, or on abort. */
@@ -65,7 +83,7 @@ export class Bridge {
   /** If the last call with this signal may be held for this failure: `{title, text, offline}`. */
   holdFor(signal, { message }) {
     const last = this.#failures.get(signal);
-    return last?.message === message ? last.hold : undefined;
+    return last?.message.endsWith(message) ? last.hold : undefined;
   }
 
   /** Yields each item of the answer, after `observe` has seen its batch. Leaving early or aborting cancels the call. */
@@ -125,6 +143,7 @@ export class Bridge {
     this.#link = link;
     // Ahead of any call, whose errors are worded by it.
     this.report(this.#report);
+    for (const { news, isOpen } of [...this.#tasks.values()]) this.task(news, isOpen);
     return link;
   }
 
@@ -140,6 +159,8 @@ export class Bridge {
         return link.greeted.resolve();
       case 'state':
         return this.#onState(message);
+      case 'order':
+        return void this.#obey(link, message);
       case 'cached':
         for (const key of message.added) link.cached.add(key);
         for (const key of message.dropped) link.cached.delete(key);
@@ -165,6 +186,17 @@ export class Bridge {
       default:
         throw new TypeError('unexpected message');
     }
+  }
+
+  async #obey(link, { id, kind, fields }) {
+    let error;
+    try {
+      await this.orders.get(kind)(fields);
+    } catch (thrown) {
+      // Never its message, which may quote a title or a path.
+      error = typeof thrown?.code === 'string' && thrown.code ? thrown.code : 'failed';
+    }
+    if (link === this.#link) send(link, { type: 'done', id, error });
   }
 
   // Never a kill: the bridge may be saving a rotated token, and leaves by itself once its input closes.

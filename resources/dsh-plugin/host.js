@@ -20,6 +20,9 @@ export const LlmError = llm.LlmError ?? class extends Error {
   }
 };
 
+/** DSH may be given a general code, such as SERVER. Ours starts the message. */
+export const OUR_CODE = /^([A-Z_]+): /;
+
 /**
  * An error in its code's words. `cause` and `step` replace them where more is known, and `after` follows them.
  * DSH's log keeps only an error's text, so the text carries the code.

@@ -5,6 +5,7 @@ import { LlmAdapter, LlmError } from './host.js';
 import { launch } from './launch.js';
 import { applyParts } from './parts.js';
 import { streamReply } from './request.js';
+import { callerOf } from './sessions.js';
 import { useTextsOf } from './texts.js';
 
 export const name = 'siwc-desktop-dsh';
@@ -31,6 +32,8 @@ class PlanAdapter extends LlmAdapter {
   constructor(ctx, config, onChange) {
     super();
     this.onChange = onChange;
+    this.callerOf = (sessionId) => callerOf(ctx, sessionId);
+    this.printsCodes = () => Boolean(ctx.get('headlessStartup'));
     this.bridge = new Bridge(() => launch(ctx, config), (state) => {
       if (!Number.isInteger(state.maxRetries)) throw new TypeError('no retry count');
       this.state = state;
@@ -88,10 +91,21 @@ class PlanAdapter extends LlmAdapter {
 
   stream(options) {
     const extensions = this.extensions.map((extend) => extend(options)).filter(Boolean);
-    const fields = Object.assign({}, ...extensions.map((each) => each.fields));
+    const fields = Object.assign(this.callerOf(options.sessionId), ...extensions.map((each) => each.fields));
     const observe = (items) => extensions.forEach((each) => each.observe?.(items));
     const send = (request) => streamReply(this.bridge, this.images, { ...request, ...fields }, observe);
-    return this.withFiles?.(options, send) ?? send(options);
+    const reply = this.withFiles?.(options, send) ?? send(options);
+    return options.purpose === undefined && this.printsCodes() ? withoutCode(reply) : reply;
+  }
+}
+
+/** A headless DSH prints a turn's error after its code, which must then not stand twice. */
+async function* withoutCode(reply) {
+  try {
+    yield* reply;
+  } catch (error) {
+    const start = `${error?.code}: `;
+    throw error instanceof LlmError && error.message.startsWith(start) ? new LlmError(error.message.slice(start.length), error.code, error.failure) : error;
   }
 }
 

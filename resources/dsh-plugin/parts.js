@@ -19,6 +19,7 @@ const imports = await Promise.allSettled(contract.parts.map((name) => import(`./
  * `part.extend(extension)` adds to the adapter's `extensions`.
  * `part.summaryFailed(request, code, final)` reports a summary that is no checkpoint.
  * `part.report(facts)` adds to the report.
+ * `part.obey(kind, carryOut)` takes that kind of order from the window and the commands.
  */
 export function applyParts(ctx, adapter, onReport) {
   const parts = Object.fromEntries(contract.parts.map((name) => [name, { state: 'on' }]));
@@ -27,6 +28,7 @@ export function applyParts(ctx, adapter, onReport) {
   const report = (news) => onReport(Object.assign(facts, news));
   const summaryFailed = ({ sessionId, model }, code, final = true) =>
     report({ summaryFailure: { at: now(), sessionId, model, code, final } });
+  const obey = (kind, carryOut) => report({ orders: [...adapter.bridge.orders.set(kind, carryOut).keys()] });
   // Some profiles apply a changed list of bundles while they run, and then need no restart.
   ctx.on('app-boot/config-reload', () => report({ composedAt: now() }));
 
@@ -49,7 +51,7 @@ export function applyParts(ctx, adapter, onReport) {
     safely(() => {
       const { status, value, reason } = imports[index];
       if (status === 'rejected') throw reason;
-      value.apply(ctx, adapter, { safely, turnOff, intercept, extend, summaryFailed, report });
+      value.apply(ctx, adapter, { safely, turnOff, intercept, extend, summaryFailed, report, obey });
     });
   });
   report();

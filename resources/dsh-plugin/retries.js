@@ -1,6 +1,7 @@
 // Gives DSH the bridge's retry policy, and holds a step whose fault may pass once DSH's retries are spent.
 import { createUserMessage, resolveRetryPolicy } from '@deepseek-ai/dsh-llm';
 import { contract } from './contract.js';
+import { hasArmedGoal, resumeGoal } from './goals.js';
 import { notice } from './messages.js';
 import { tr } from './texts.js';
 import { Waiter } from './waiting.js';
@@ -32,14 +33,12 @@ export function apply(ctx, adapter, { safely, extend, turnOff }) {
 
   // DSH would send a held step to the model that it began with.
   async function goOnWithNewModel(agent) {
-    const goal = () => ctx.get('goals')?.get(agent);
-    const hadGoal = goal()?.activation === 'armed';
+    const hadGoal = hasArmedGoal(ctx, agent);
     agent.cancel({ kind: 'user' }, { keepInbox: true });
     await agent.whenIdle();
     agent.steer(createUserMessage(notice(tr('The model was changed while the task waited. Go on with the task.'))));
     // DSH pauses a goal whose turn is cancelled.
-    const { id, revision, activation, roundsStarted, maxGoalRounds } = goal() ?? {};
-    if (hadGoal && activation === 'disarmed' && roundsStarted < maxGoalRounds) ctx.get('goals').resume(agent, { id, revision });
+    if (hadGoal) resumeGoal(ctx, agent, ['active', 'paused']);
   }
 
   extend(({ sessionId, purpose }) => {

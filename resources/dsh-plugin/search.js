@@ -9,7 +9,7 @@ export function apply(ctx, adapter, { safely }) {
       // Where no provider is named, DSH takes the one that is available. The plan is used only when chosen.
       available: () => safely(() => namedProvider(scope.web)) === contract.route,
       async search({ query, maxResults }, signal) {
-        const payload = JSON.stringify({ query, maxResults, model: callersModel(ctx) });
+        const payload = JSON.stringify({ query, maxResults, model: callersModel(ctx), ...adapter.callerOf() });
         const [{ content, sources, truncated }] = await Array.fromAsync(adapter.bridge.call({ type: 'search' }, signal, payload));
         return { ...(content && { content }), sources, truncated };
       },

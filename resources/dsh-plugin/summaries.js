@@ -1,7 +1,7 @@
 // Every compaction summary on the plan. A limit fails it; nothing is ever cut short and kept.
 import { BlockAssembler, createUserMessage } from '@deepseek-ai/dsh-llm';
 import { BUNDLE_LIMITS, checkpointInstruction, contract } from './contract.js';
-import { LlmError, failed, refusal } from './host.js';
+import { LlmError, OUR_CODE, failed, refusal } from './host.js';
 import { withInstructions } from './instructions.js';
 import { entriesOf, isCheckpoint, lastEvent, notice, replace, textBlocks } from './messages.js';
 import { byteCounter, capped, estimatedTokens, tooShortToShrink } from './output.js';
@@ -10,7 +10,6 @@ import { tr, wordsOf } from './texts.js';
 import { Waiter } from './waiting.js';
 
 const MAX_BLOCKS = 1024;
-const OUR_CODE = /^([A-Z_]+): /;
 const DEFAULT_LIMITS = Object.fromEntries(Object.entries(contract.summaryLimits).map(([key, limit]) => [key, limit.default]));
 // Another backend may depend on the form of the answer, so only DSH's own instruction is replaced.
 const DSH_INSTRUCTION = /acting as a compaction engine|<compacted-summary>/;
@@ -128,7 +127,6 @@ export function apply(ctx, adapter, { intercept, safely, turnOff, summaryFailed 
     } catch (error) {
       if (request.signal?.aborted) yield* refusal(failed('SIWC_SUMMARY_CANCELLED'), 'aborted');
       else if (error instanceof LlmError) {
-        // DSH may be given a general code, such as SERVER. Ours starts the message.
         summaryFailed(request, OUR_CODE.exec(error.message)?.[1] ?? error.code);
         yield* refusal(error);
       } else {

@@ -121,7 +121,7 @@ class Code(StrEnum):
         "“{name}” fits more than one account:[{accounts}]",
         "Nothing was changed. Name one by its ID.")
     ACCOUNT_CHANGED = ("ACCOUNT_CHANGED",
-        "The reply was stopped because another ChatGPT account was selected.",
+        "The reply was stopped because its session was moved to another ChatGPT account.",
         "Send the request again to use that account.", Action.NONE, Reaction.RETRY)
     ACCOUNT_NOT_ACCEPTED = ("ACCOUNT_NOT_ACCEPTED",
         "ChatGPT did not accept this account for the request. The sign-in was kept.",
@@ -137,7 +137,7 @@ class Code(StrEnum):
         "Drag it to the Applications folder, then open it from there.")
     BRIDGE_CRASHED = ("BRIDGE_CRASHED",
         "SIWC Desktop's bridge stopped unexpectedly.",
-        "It restarts with the next request. If this happens again, run the checks {at.CHECKS}.", Action.HARNESS, Reaction.RETRY)
+        "It restarts with the next request. If this happens again, run the checks {at.CHECKS}.", Action.NETWORK, Reaction.RETRY)
     BRIDGE_INTERNAL_ERROR = ("BRIDGE_INTERNAL_ERROR",
         "The bridge met an unexpected [{kind}|error].",
         "Send the request again. If this happens again, report it with bridge.log from the data folder.")
@@ -300,6 +300,9 @@ class Code(StrEnum):
     DSH_NOT_FOUND = ("DSH_NOT_FOUND",
         "DeepSeek Harness was not found on this computer.",
         "Install DSH Desktop, or run “npm install -g @deepseek-ai/dsh”. If you have DSH already, locate it {at.LOCATE}.", Action.HARNESS)
+    DSH_NOT_RUNNING = ("DSH_NOT_RUNNING",
+        "DSH is not running[ with the profile {profile}].",
+        "Start it, then try again.")
     DSH_TIMEOUT = ("DSH_TIMEOUT",
         "{program} did not finish within {seconds:g} seconds.",
         "Let any other DSH plugin operation finish, then try again.")
@@ -330,6 +333,9 @@ class Code(StrEnum):
     FILE_UNREADABLE = ("FILE_UNREADABLE",
         "Cannot read [{path}: {reason}|a file].",
         "Check the file and its permissions, then try again.")
+    FOLDER_INVALID = ("FOLDER_INVALID",
+        "[{path}|The path] is not a folder.",
+        "Choose a folder that exists.")
     GRANT_NOT_AUTHORIZED = ("GRANT_NOT_AUTHORIZED",
         "This sign-in does not allow the request.",
         _CHECK_PERMISSION, Action.ACCOUNT)
@@ -594,6 +600,9 @@ class Code(StrEnum):
     SERVICE_UNAVAILABLE = ("SERVICE_UNAVAILABLE",
         "ChatGPT is overloaded or has a fault.",
         _LATER, Action.NONE, Reaction.RETRY_SERVER)
+    SESSION_ACCOUNT_REMOVED = ("SESSION_ACCOUNT_REMOVED",
+        "This session's ChatGPT account is no longer on this computer, and nothing is sent to another.",
+        "Move the session to an account that is signed in {at.MOVE_SESSION}.")
     SETTINGS_CONFLICT = ("SETTINGS_CONFLICT",
         "The settings changed after you saw the list, so nothing was imported.",
         "Import the file again to see what would change now.")
@@ -672,9 +681,21 @@ class Code(StrEnum):
     STREAM_MALFORMED = ("STREAM_MALFORMED",
         "The reply is not a valid event stream.",
         "Send the request again. If this keeps happening, check whether a proxy alters replies.", Action.NONE, Reaction.RETRY)
+    TASK_BLOCKED = ("TASK_BLOCKED",
+        "DSH did not let the task go on. Its session may be archived, or a plugin may have blocked the step.",
+        "Open the session in DSH, and send a message there.")
+    TASK_INTERRUPTED = ("TASK_INTERRUPTED",
+        "DSH ended while this task was running.",
+        "Start DSH, then continue the task.")
+    TASK_NOT_CONTINUED = ("TASK_NOT_CONTINUED",
+        "DSH could not continue this task. Its session may be archived, deleted or open in another DSH.",
+        "Open the session in DSH, and send a message there.")
+    TASK_UNKNOWN = ("TASK_UNKNOWN",
+        "No task has the ID “{name}”.",
+        "See your tasks {at.TASKS}.")
     TIMEOUT = ("TIMEOUT",
         "ChatGPT did not answer within the timeout.",
-        "Try again. If this keeps happening, raise the timeout {at.POLICY}.", Action.NETWORK, Reaction.RETRY_TIMEOUT)
+        "Try again. If this keeps happening, raise the timeout {at.POLICY}.", Action.NONE, Reaction.RETRY_TIMEOUT)
     TLS_FAILED = ("TLS_FAILED",
         "The secure connection to [{host}|OpenAI] was cut off while it was being set up.",
         "A firewall or proxy may be blocking that host. Try another route {at.NETWORK}.", Action.NETWORK, Reaction.RETRY_TRANSPORT)
@@ -737,7 +758,7 @@ class Code(StrEnum):
         _REMOVE_CONTROL)
     USAGE_LIMIT_REACHED = ("USAGE_LIMIT_REACHED",
         "ChatGPT usage limit reached. It may be your plan's limit or the one set for this app.",
-        "Try again when the limit resets. Manage usage at {usage_url}", Action.MANAGE_USAGE)
+        "Go on when the limit resets. Manage usage at {usage_url}", Action.MANAGE_USAGE)
     USAGE_UNAVAILABLE = ("USAGE_UNAVAILABLE",
         "ChatGPT cannot check your usage right now.",
         _LATER, Action.NONE, Reaction.RETRY_SERVER)

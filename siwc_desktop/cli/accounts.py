@@ -1,6 +1,7 @@
 """siwc accounts"""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -19,6 +20,7 @@ from siwc_desktop.cli.provider import open_provider, probed_provider, run
 from siwc_desktop.core.accounts.status import PlanState, PlanStatus
 from siwc_desktop.core.accounts.store import Account, RevocationState, SecretStore, Status
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.tasks.words import move_all_question
 
 _DETAILS = {
     PlanState.LIMITED: "usage limit reached",
@@ -39,6 +41,8 @@ def account_report(provider: Provider, account: Account) -> dict[str, Any]:
         "revocation": revocation and revocation.state,
         "limited": status.limited_at is not None,
         "limitReachedAt": status.limited_at,
+        "limitResetsAt": status.resets_at,
+        "folders": account.folders,
         "problem": problem_json(status.problem),
     }
 
@@ -71,15 +75,41 @@ def command(context: click.Context, as_json: bool) -> None:
 
 @command.command()
 @click.argument("account_id", metavar="ACCOUNT", callback=_id_of)
+@click.option("--all", "everything", is_flag=True, help="Also move every existing session to it.")
 @yes_option
 @json_option
-def use(account_id: str, yes: bool, as_json: bool) -> None:
-    """Make an account the active one. Running replies stop, and DSH sends them again on this account."""
-    if not yes and open_provider().selecting_interrupts(account_id):
-        say("Replies are running. They will stop, and DSH will send them again on this account.", err=True)
-        if sys.stdin.isatty():  # A script cannot answer.
-            confirm("Switch now?")
-    run(lambda provider: provider.select_account(account_id))
+def use(account_id: str, everything: bool, yes: bool, as_json: bool) -> None:
+    """Choose the account for new sessions. Existing sessions stay on their accounts."""
+    if not everything:
+        run(lambda provider: provider.select_account(account_id))
+    else:
+        question = move_all_question(open_provider().read_accounts().get(account_id))
+        if not yes:
+            say(question.text, err=True)
+            if sys.stdin.isatty():  # A script cannot answer.
+                confirm(question.title)
+        run(lambda provider: provider.move_session(None, account_id))
+    _list(as_json)
+    if not (everything or as_json):
+        say("New sessions use this account. To move the existing ones too, add --all.")
+
+
+@command.command()
+@click.argument("account_id", metavar="ACCOUNT", callback=_id_of)
+@click.argument("folder", type=click.Path(path_type=Path))
+@json_option
+def pin(account_id: str, folder: Path, as_json: bool) -> None:
+    """Use an account for new sessions in a folder, or below it."""
+    run(lambda provider: provider.pin_folder(account_id, folder))
+    _list(as_json)
+
+
+@command.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@json_option
+def unpin(folder: Path, as_json: bool) -> None:
+    """Let new sessions in a folder use the active account again."""
+    run(lambda provider: provider.unpin_folder(folder))
     _list(as_json)
 
 
@@ -97,7 +127,7 @@ def label(account_id: str, text: str, as_json: bool) -> None:
 @click.argument("account_id", metavar="ACCOUNT", callback=_id_of)
 @json_option
 def remove(account_id: str, as_json: bool) -> None:
-    """Revoke an account's tokens, then forget it."""
+    """Revoke an account's tokens, then forget it and its pins. Its sessions stop until you move them."""
     run(lambda provider: provider.remove_account(account_id))
     _list(as_json)
 
@@ -133,10 +163,14 @@ def _list(as_json: bool) -> None:
         )
     else:
         say("No accounts yet. Run “siwc login”.")
+    for account in stored.accounts:
+        for folder in account.folders:
+            say(f"Pinned to {account.label}: {folder}")
     for text in dict.fromkeys(each.problem.in_full for each in statuses if each.problem and each.reference):
         say(text)
     if any(each.limited_at for each in statuses):
         say(f"A limit is shown until that account's next request succeeds. Manage usage: {USAGE_URL}")
+        say("To test an account now, run: siwc check --account ACCOUNT")
     for revocation in stored.revocations:
         if revocation.state is RevocationState.REVOKING:
             say(f"{revocation.label}: still revoking. Run: siwc logout --account {revocation.account_id}")

@@ -12,7 +12,7 @@ from siwc_desktop.cli.output import confirm, json_option, print_json, print_tabl
 from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.home import Home
 from siwc_desktop.diagnostics import acceptance, transports
-from siwc_desktop.diagnostics.acceptance import LiveStep, probe
+from siwc_desktop.diagnostics.acceptance import LiveStep
 from siwc_desktop.diagnostics.doctor import examine
 from siwc_desktop.diagnostics.findings import Finding, Verdict
 from siwc_desktop.diagnostics.report import for_posting, write_report
@@ -20,25 +20,31 @@ from siwc_desktop.diagnostics.report import for_posting, write_report
 
 @click.command("check")
 @click.option("--model", "slug", metavar="SLUG", help="The model to ask. By default, the catalog's first.")
+@click.option("--account", "name", metavar="ACCOUNT", help="The account to test. By default, the active one.")
 @click.option("--full", is_flag=True, help="Try text, a tool, cancellation and a large request: 5 requests.")
 @click.option("--summary", is_flag=True, help="Try a compaction summary and a follow-up: 2 requests.")
 @click.option("--transports", "comparing", is_flag=True, help="Compare HTTP with WebSocket: 10 requests.")
 @yes_option
 @json_option
-def check(slug: str | None, full: bool, summary: bool, comparing: bool, yes: bool, as_json: bool) -> None:
+def check(
+    slug: str | None, name: str | None, full: bool, summary: bool, comparing: bool, yes: bool, as_json: bool
+) -> None:
     """Send one small request on your plan. Nothing is retried."""
     if comparing and (full or summary):
         raise click.UsageError("Give --transports without --full or --summary.")
+    if name is not None and (comparing or full or summary):
+        raise click.UsageError("Give --account without --full, --summary or --transports.")
     if comparing:
         _compare(slug, yes, as_json)
     elif full or summary:
         _accept(slug, full, summary, yes, as_json)
     else:
-        _probe(slug, as_json)
+        _probe(slug, name, as_json)
 
 
-def _probe(slug: str | None, as_json: bool) -> None:
-    text, usage = run(lambda provider: probe(provider, slug))
+def _probe(slug: str | None, name: str | None, as_json: bool) -> None:
+    account_id = None if name is None else open_provider().read_accounts().named(name).id
+    text, usage = run(lambda provider: provider.probe(slug, account_id=account_id))
     if as_json:
         print_json({"text": text, "usage": usage})
         return

@@ -20,6 +20,7 @@ COMMANDS = {
     "models": ("models:command", "List the active account's models."),
     "check": ("check:check", "Send one small request on your plan."),
     "status": ("status:command", "Show each running DSH and its requests."),
+    "tasks": ("tasks:command", "List DSH's tasks, and continue or move them."),
     "usage": ("usage:command", "Show the requests and tokens used."),
     "policy": ("policy:command", "Show or change timeouts, retries and size limits."),
     "timing": ("timing:command", "Sum up the recorded attempts."),

@@ -11,7 +11,7 @@ from siwc_desktop.core.policy.quantities import DURATIONS
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.timing.advice import Advice, advise
 from siwc_desktop.core.timing.reader import export
-from siwc_desktop.core.timing.record import describe_outcome
+from siwc_desktop.core.timing.record import describe_outcome, outcome_code
 from siwc_desktop.core.timing.summary import Summary, summarize
 from siwc_desktop.core.usage.periods import parse_since
 
@@ -116,7 +116,7 @@ def _print(summary: Summary, advice: Advice | None) -> None:
     print_table(
         ("Outcome", "Attempts", "Share", "Meaning"),
         (
-            (code, f"{count:,}", f"{count / total:.1%}", describe_outcome(code))
+            (outcome_code(code), f"{count:,}", f"{count / total:.1%}", describe_outcome(code))
             for code, count in summary.outcomes.items()
         ),
     )

@@ -56,8 +56,16 @@ class Home(NamedTuple):
         return self.accounts_folder / "running"
 
     @property
-    def compaction_failure_file(self) -> Path:
-        return self.accounts_folder / "compaction-failure.json"
+    def sessions_folder(self) -> Path:
+        return self.accounts_folder / "sessions"
+
+    @property
+    def tasks_file(self) -> Path:
+        return self.accounts_folder / "usage" / "tasks.sqlite"
+
+    @property
+    def orders_file(self) -> Path:
+        return self.accounts_folder / "orders.json"
 
     @property
     def routes_file(self) -> Path:

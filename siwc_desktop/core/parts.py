@@ -27,7 +27,12 @@ if TYPE_CHECKING:
     from siwc_desktop.core.connectivity import RouteEditor
     from siwc_desktop.core.network.client import Network
     from siwc_desktop.core.responses.inference import Inference
+    from siwc_desktop.core.responses.session_accounts import SessionAccounts
+    from siwc_desktop.core.tasks.board import TaskBoard
+    from siwc_desktop.core.tasks.journal import Journal
+    from siwc_desktop.core.tasks.orders import Orders
     from siwc_desktop.core.timing.writer import TimingLog
+    from siwc_desktop.core.usage.live import Process
     from siwc_desktop.core.usage.tracker import Tracker
 
 
@@ -46,7 +51,13 @@ class Parts:
     def watch(self) -> Watch:
         from siwc_desktop.base.watch import Watch
 
-        return Watch(self.accounts.read, self.settings.read, self.catalogs.cached, self._key_problem_codes)
+        return Watch(
+            self.accounts.read,
+            self.settings.read,
+            self.catalogs.cached,
+            self.catalogs.known,
+            self._key_problem_codes,
+        )
 
     @cached_property
     def vault(self) -> Vault:
@@ -74,10 +85,34 @@ class Parts:
     def catalogs(self) -> Catalogs:
         from siwc_desktop.core.catalog.catalogs import Catalogs
 
-        async def download(access: Access) -> tuple[str, bytes]:
-            return access.account_id, await self.download_catalog(access)
+        async def download(account_id: str) -> bytes:
+            return await self.sessions.with_access(self.download_catalog, account_id)
 
-        return Catalogs(self.accounts, self.settings, lambda: self.sessions.with_access(download), self.clock)
+        return Catalogs(self.accounts, self.settings, download, self.clock)
+
+    @cached_property
+    def session_accounts(self) -> SessionAccounts:
+        from siwc_desktop.core.responses.session_accounts import SessionAccounts
+
+        return SessionAccounts(self.home.sessions_folder, self.accounts, self.clock)
+
+    @cached_property
+    def journal(self) -> Journal:
+        from siwc_desktop.core.tasks.journal import Journal
+
+        return Journal(self.home, self.settings, self.clock)
+
+    @cached_property
+    def order_book(self) -> Orders:
+        from siwc_desktop.core.tasks.orders import Orders
+
+        return Orders(self.home.orders_file, self.running_now, self.clock)
+
+    @cached_property
+    def board(self) -> TaskBoard:
+        from siwc_desktop.core.tasks.board import TaskBoard
+
+        return TaskBoard(self.home.tasks_file, self.journal, self.order_book, self.running_now, self.clock)
 
     @cached_property
     def timing(self) -> TimingLog:
@@ -89,7 +124,7 @@ class Parts:
     def tracker(self) -> Tracker:
         from siwc_desktop.core.usage.tracker import Tracker
 
-        return Tracker(self.home, self.settings, self.accounts, self.clock)
+        return Tracker(self.home, self.settings, self.accounts, self.clock, self.journal.note_attempt)
 
     @cached_property
     def inference(self) -> Inference:
@@ -97,7 +132,9 @@ class Parts:
         from siwc_desktop.core.responses.inference import Inference
 
         parts = self.settings, self.accounts, self.sessions, self.catalogs, self.network, self.timing
-        return Inference(Services(self.endpoints.api, *parts), self.watch, self.tracker)
+        return Inference(
+            Services(self.endpoints.api, *parts, self.session_accounts), self.watch, self.tracker
+        )
 
     @cached_property
     def route_editor(self) -> RouteEditor:
@@ -116,6 +153,11 @@ class Parts:
     def _key_problem_codes(self) -> object:
         problems = (self.key_problem(account) for account in self.accounts.read().accounts)
         return [problem.code for problem in problems if problem]
+
+    def running_now(self) -> list[Process]:
+        from siwc_desktop.core.usage.live import running
+
+        return running(self.home.running_folder, self.clock())
 
     def new_network(self) -> Network:
         """A client on the saved route, with no connection kept from earlier requests."""
@@ -140,6 +182,8 @@ class Parts:
         await Refresh(self.accounts, self.vault, self.issuer, account).run(stale)
 
     async def aclose(self) -> None:
-        for name in ("inference", "catalogs", "sessions", "watch", "timing", "network", "tracker"):
+        # The tasks are saved while this process still shows as running, or they would show as interrupted.
+        records = ("session_accounts", "journal", "tracker")
+        for name in ("inference", "catalogs", "sessions", "watch", "timing", "network", *records):
             if part := vars(self).get(name):
                 await part.aclose()

@@ -16,7 +16,15 @@ from msgspec.structs import replace
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.accounts.status import PlanState, PlanStatus, account_status, plan_status
+from siwc_desktop.base.log import logged
+from siwc_desktop.core.accounts.pins import with_pin, without_pin
+from siwc_desktop.core.accounts.status import (
+    PlanState,
+    PlanStatus,
+    account_status,
+    chosen_status,
+    plan_status,
+)
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore
 from siwc_desktop.core.catalog.context_size import context_size
 from siwc_desktop.core.catalog.models import Catalog, Model
@@ -37,9 +45,13 @@ if TYPE_CHECKING:
     from siwc_desktop.core.network.draft import RouteDraft
     from siwc_desktop.core.network.routes import Route
     from siwc_desktop.core.responses.attachments import Read
+    from siwc_desktop.core.responses.probe import ProbeResult
     from siwc_desktop.core.responses.reply.chunks import Chunk, SearchResult
-    from siwc_desktop.core.responses.request.conversation import Request
+    from siwc_desktop.core.responses.request.conversation import Request, Root
     from siwc_desktop.core.responses.search.query import Query
+    from siwc_desktop.core.tasks.board import TaskBoard
+    from siwc_desktop.core.tasks.journal import Journal
+    from siwc_desktop.core.tasks.orders import Orders
     from siwc_desktop.core.transfer.plan import ImportPlan
     from siwc_desktop.core.usage.entries import Purpose
     from siwc_desktop.core.usage.ledger import Ledger
@@ -76,8 +88,9 @@ class Provider:
         from siwc_desktop.core import connectivity  # noqa: F401
         from siwc_desktop.core.accounts import refresh, revocation, signin  # noqa: F401
         from siwc_desktop.core.catalog import download  # noqa: F401
-        from siwc_desktop.core.responses import inference  # noqa: F401
+        from siwc_desktop.core.responses import inference, probe  # noqa: F401
         from siwc_desktop.core.responses.search import retries  # noqa: F401
+        from siwc_desktop.core.tasks import board  # noqa: F401
         from siwc_desktop.core.usage import export, notices  # noqa: F401
 
     async def aclose(self) -> None:
@@ -107,24 +120,41 @@ class Provider:
     # Requests
 
     def stream(
-        self, request: Request, *, only: TransportMode | None = None
+        self, request: Request, *, only: TransportMode | None = None, account_id: str | None = None
     ) -> AsyncGenerator[list[Chunk], None]:
-        """One attempt on the active account: a list of chunks for each network read.
+        """One attempt on this account, or the active one: a list of chunks for each network read.
 
         `only` replaces the saved transport, and fails where that would fall back to HTTP.
         """
-        return self._parts.inference.stream(request, only=only)
+        return self._parts.inference.stream(request, only=only, account_id=account_id)
 
     def stream_for_dsh(self, request: Request, read_file: Read) -> AsyncGenerator[list[Chunk], None]:
-        """Like `stream`, with the PDFs that the request names, and without items that the service refuses."""
-        return self._parts.inference.stream(request, read_file=read_file)
+        """On its session's account, with its PDFs, and without items that the service refuses."""
+        return self._parts.inference.stream_in_session(request, read_file)
 
     async def search(self, query: Query) -> SearchResult:
-        """A web search on the active account, with its retries."""
+        """A web search on its session's account, with its retries."""
         from siwc_desktop.core.responses.search.retries import search
 
-        max_retries = self.current_settings().policy.max_retries
-        return await search(query, self.stream, self._parts.catalogs, self._parts.tracker, max_retries)
+        parts, max_retries = self._parts, self.current_settings().policy.max_retries
+
+        async def catalog() -> Catalog:
+            return await parts.catalogs.get(self.session_account(query.root) if query.root else None)
+
+        return await search(query, parts.inference.stream_in_session, catalog, parts.tracker, max_retries)
+
+    async def probe(
+        self,
+        slug: str | None = None,
+        on_text: Callable[[str], object] = lambda text: None,
+        *,
+        account_id: str | None = None,
+    ) -> ProbeResult:
+        """One small request on this account, or the active one. A success clears its limit mark."""
+        from siwc_desktop.core.responses.probe import probe_request, read_probe
+
+        model = await self._parts.catalogs.chosen(slug, account_id)
+        return await read_probe(self.stream(probe_request(model.slug), account_id=account_id), on_text)
 
     def close_idle_sockets(self) -> None:
         self._parts.inference.sockets.close_idle()
@@ -137,9 +167,25 @@ class Provider:
 
     def running(self) -> list[Process]:
         """Each running DSH, and any other process while it has a request. Quick enough to poll."""
-        from siwc_desktop.core.usage.live import running
+        return self._parts.running_now()
 
-        return running(self.home.running_folder, self.clock())
+    @property
+    def tasks(self) -> TaskBoard:
+        return self._parts.board
+
+    @property
+    def orders(self) -> Orders:
+        return self._parts.order_book
+
+    @property
+    def task_journal(self) -> Journal:
+        """For the process that serves a DSH."""
+        return self._parts.journal
+
+    @property
+    def process(self) -> Process:
+        """How the others see this process."""
+        return self._parts.tracker.process
 
     def announce_host(self, host: Host) -> None:
         """Show this process as a running DSH."""
@@ -157,7 +203,7 @@ class Provider:
     def notices(self) -> NoticeFeed:
         from siwc_desktop.core.usage.notices import NoticeFeed
 
-        return NoticeFeed(self._parts.accounts, self.home.compaction_failure_file)
+        return NoticeFeed(self._parts.accounts, self.home.accounts_folder)
 
     def open_ledger(self) -> Ledger:
         """A reader of the usage records. It keeps nothing open, and its queries block."""
@@ -190,6 +236,7 @@ class Provider:
 
     async def clear_usage(self) -> None:
         await self._parts.tracker.writer.clear()
+        await self.tasks.clear()
 
     async def set_usage_recording(self, on: bool) -> None:
         await self._parts.settings.update(lambda stored: replace(stored, record_usage=on))
@@ -205,6 +252,22 @@ class Provider:
 
     async def model(self, slug: str) -> Model:
         return await self._parts.catalogs.model(slug)
+
+    async def chosen_model(self, slug: str | None) -> Model:
+        """The model with this slug, or the catalog's first."""
+        return await self._parts.catalogs.chosen(slug)
+
+    def known_models(self) -> list[Model]:
+        """Those of every account that is signed in, from the saved lists."""
+        return self._parts.catalogs.known()
+
+    async def offered_models(self) -> list[Model]:
+        """What DSH's picker lists."""
+        return await self._parts.catalogs.offered()
+
+    async def any_model(self, slug: str) -> Model:
+        """From the active account's list, or else from another's."""
+        return await self._parts.catalogs.any_model(slug)
 
     def context_size(self, model: Model) -> int | None:
         return context_size(model, self.current_settings())
@@ -259,6 +322,9 @@ class Provider:
     async def set_notifications(self, on: bool) -> None:
         await self._parts.settings.update(lambda stored: replace(stored, notifications=on))
 
+    async def set_notifying(self, **choices: bool) -> None:
+        await self._parts.settings.update(lambda stored: replace(stored, **choices))
+
     # The network route
 
     async def route(self) -> Route:
@@ -305,6 +371,20 @@ class Provider:
             return plan_status(stored, key_problem, connected=connected)
         except SiwcError as error:
             return PlanStatus(PlanState.UNREADABLE, None, error)
+
+    def session_status(self, root: Root) -> PlanStatus:
+        """The status of the session's account, or of the one that its first request would get."""
+        try:
+            self.current_settings()
+            stored, account_id = self.read_accounts(), self.session_account(root)
+            account = stored.find(account_id or stored.active_id)
+            return chosen_status(stored, account_id, self._parts.key_problem(account) if account else None)
+        except SiwcError as error:
+            return PlanStatus(PlanState.UNREADABLE, None, error)
+
+    def session_account(self, root: Root) -> str | None:
+        """Its ID, which may be of a removed account. None if it would get the active one."""
+        return self._parts.session_accounts.of(root)
 
     def account_status(self, account: Account) -> PlanStatus:
         return account_status(account, self._parts.key_problem(account))
@@ -399,13 +479,26 @@ class Provider:
                     await self.sign_out(revocation.account_id)
 
     async def select_account(self, account_id: str) -> None:
+        """For new sessions. The others stay on their accounts."""
         await self._parts.accounts.update(lambda stored: stored.with_active(stored.get(account_id).id))
 
+    async def move_session(self, session_id: str | None, account_id: str) -> None:
+        """With its subagents. None moves every session, and selects the account. Ask the user first."""
+        from siwc_desktop.core.tasks.database import Edit
+
+        sessions = self._parts.session_accounts
+        await (sessions.move(session_id, account_id) if session_id else sessions.move_all(account_id))
+        with logged(SiwcError):  # The move holds, and the task shows it from its next turn on.
+            await self.tasks.edit([Edit({"account": account_id}, session_id and "root", session_id)])
+
+    async def pin_folder(self, account_id: str, folder: Path) -> None:
+        await self._parts.accounts.update(lambda stored: with_pin(stored, account_id, folder))
+
+    async def unpin_folder(self, folder: Path) -> None:
+        await self._parts.accounts.update(lambda stored: without_pin(stored, folder))
+
     def selecting_interrupts(self, account_id: str) -> bool:
-        """Whether selecting this account would stop a reply that is running now, in any process."""
-        stored = self.read_accounts()
-        is_other = stored.get(account_id).id != stored.active_id
-        return is_other and any(process.has_open_request for process in self.running())
+        return False
 
     async def label_account(self, account_id: str, label: str) -> None:
         await self._parts.accounts.update(lambda stored: stored.with_label(account_id, label))

@@ -19,6 +19,7 @@ from siwc_desktop.base.i18n import N_, tr, trn
 from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.probe import probe_request
 from siwc_desktop.core.responses.reply.chunks import BlockEnd, Finish, TextDelta, Usage, UsageChunk
 from siwc_desktop.core.responses.request.conversation import (
     Attachment,
@@ -33,47 +34,6 @@ from siwc_desktop.core.responses.request.conversation import (
 )
 from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped, warning
-
-_PROMPT = "This is a connection test. Reply with one short, friendly sentence."
-
-
-class ProbeResult(NamedTuple):
-    text: str
-    usage: Usage | None
-
-
-async def chosen_model(provider: Provider, slug: str | None) -> Model:
-    """The model with this slug, or the catalog's first."""
-    if slug is not None:
-        return await provider.model(slug)
-    if models := (await provider.catalog()).models:
-        return models[0]
-    raise SiwcError(
-        Code.MODEL_UNKNOWN,
-        tr("This account's catalog lists no models."),
-        tr("Refresh it, or choose another account."),
-    )
-
-
-def probe_request(model_slug: str) -> Request:
-    return Request(model_slug, [Message("user", [TextBlock(_PROMPT)])])
-
-
-async def probe(
-    provider: Provider, slug: str | None, on_text: Callable[[str], object] = lambda text: None
-) -> ProbeResult:
-    texts, usage = [], None
-    async with aclosing(provider.stream(probe_request((await chosen_model(provider, slug)).slug))) as stream:
-        async for chunks in stream:
-            if delta := "".join(chunk.text for chunk in chunks if isinstance(chunk, TextDelta)):
-                on_text(delta)
-            for chunk in chunks:
-                if isinstance(chunk, BlockEnd) and isinstance(chunk.block, TextBlock):
-                    texts.append(chunk.block.text)
-                elif isinstance(chunk, UsageChunk):
-                    usage = chunk.usage
-    return ProbeResult("\n\n".join(texts), usage)
-
 
 #: Random pixels of this width and height are over 1 MiB even after compression.
 _LARGE_IMAGE_SIDE = 608
@@ -151,7 +111,7 @@ class Outcome(NamedTuple):
 
 async def plan_acceptance(provider: Provider, steps: Sequence[LiveStep], slug: str | None) -> LivePlan:
     account = usable(provider.read_accounts())
-    return LivePlan(steps, await chosen_model(provider, slug), account.id, account.label)
+    return LivePlan(steps, await provider.chosen_model(slug), account.id, account.label)
 
 
 async def run_acceptance(

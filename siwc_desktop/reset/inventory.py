@@ -26,8 +26,9 @@ _OF_ACCOUNTS: Names = {
     "catalogs": {rf"{_ID}\.(json|lock)": None},
     "locks": {rf"{_ID}\.(lock|holder)": None},
     "running": {rf"{_ID}\.(lock|live)": None},
-    r"compaction-failure\.json|routes\.(json|lock)": None,
-    "usage": {r"usage\.(sqlite|sqlite-journal|lock|cleared)": None},
+    r"(compaction-failure|task-(stopped|needs-you|finished))\.json|(routes|orders)\.(json|lock)": None,
+    "sessions": {r"[0-9a-f]{32}\.json|sessions\.lock": None},
+    "usage": {r"(usage|tasks)\.(sqlite|sqlite-journal|lock|cleared)": None},
 }
 _OF_SANDBOX: Names = {"sandbox": _OF_ACCOUNTS}
 _EVERYTHING: Names = {
@@ -48,6 +49,7 @@ _DRAFT = re.compile(r"\.(.+)\.[0-9a-f]{12}\.tmp")
 _MARKS = {
     "settings.json": rb'"(requestPolicy|contextOverrides)"',
     "accounts.json": rb'"(hostId|planNoticeSeen)"',
+    "orders.json": rb'"ordersForDsh"',
     "routes.json": rb'"workedRoutes"',
     "window.json": rb'"maximized": \w+,\s*"page"',
 }

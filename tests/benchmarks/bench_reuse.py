@@ -9,7 +9,6 @@ from unittest import mock
 
 from siwc_desktop.core.accounts.keyring import Keyring
 from siwc_desktop.core.home import Home
-from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.simulator import Simulator
 from tests.benchmarks.measure import Row
 from tests.support.accounts import sign_in
@@ -22,7 +21,7 @@ PAUSE_SECONDS = 30
 
 async def timed_turn(provider):
     start = time.perf_counter()
-    await probe(provider, None)
+    await provider.probe(None)
     return (time.perf_counter() - start) * 1000
 
 
@@ -30,7 +29,7 @@ async def measure(home, service, proxy, authority):
     async with aclosing(provider_for(home, service)) as window:
         await window.save_route(test=False, draft=draft_for(proxy, authority, user="me", password="password"))
         await sign_in(window)
-        await probe(window, None)
+        await window.probe(None)
 
     with mock.patch.object(Keyring, "load", autospec=True, side_effect=Keyring.load) as key_reads:
         async with aclosing(provider_for(home, service)) as provider:

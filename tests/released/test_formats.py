@@ -104,6 +104,7 @@ async def test_a_failed_compaction_becomes_a_notice(sample):
 
 
 LATER_DEFAULTS = {"appearance": "system", "recordUsage": True, "notifications": True}
+LATER_DEFAULTS |= dict.fromkeys(("notifyStopped", "notifyNeedsYou", "notifyFinished"), True)
 
 
 def without_later_keys(today, stored):

@@ -10,8 +10,10 @@ from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Account, Accoun
 
 
 class SignInStage(Enum):
-    #: Opening the secret store, reading discovery, binding the callback.
+    #: Opening the secret store.
     PREPARING = N_("Getting ready…"), N_("If your keyring asks to be unlocked, unlock it.")
+    #: Reading discovery, and binding the callback.
+    CONNECTING = N_("Contacting ChatGPT…"), N_("Waiting for its sign-in service to answer.")
     WAITING = (
         N_("Continue in your browser"),
         N_("Approve the request on ChatGPT's page. If no page opened, copy the link into a browser."),

@@ -74,9 +74,9 @@ class SignOut:
     def _begin(self, stored: Accounts) -> Accounts:
         if stored.get(self._id).status is Status.SIGNED_OUT:
             return stored
-        if stored.active_id == self._id:
-            stored = replace(stored, generation=stored.generation + 1)
-        stored = stored.with_account(self._id, status=Status.SIGNED_OUT, limit_reached_at=None)
+        stored = stored.with_next_generation().with_account(
+            self._id, status=Status.SIGNED_OUT, limit_reached_at=None, limit_resets_at=None
+        )
         return self._with_state(stored, RevocationState.REVOKING)
 
     def _finish(self, stored: Accounts, state: RevocationState) -> Accounts:

@@ -47,9 +47,9 @@ class Sessions:
         self._renewals: dict[tuple[str, Tokens, bool, bool], asyncio.Task[None]] = {}
         self._locks: dict[str, AccountLock] = {}
 
-    async def access(self, rejected: Access | None = None) -> Access:
-        """The active account's token. One that is due but still works is renewed in the background."""
-        stored, account, tokens = await self._active()
+    async def access(self, account_id: str | None = None, *, rejected: Access | None = None) -> Access:
+        """This account's token, or the active one's. One that is due but works is renewed meanwhile."""
+        stored, account, tokens = await self._open(account_id)
         refused = rejected is not None and rejected.token == tokens.access_token
         due = refused or tokens.is_due(self._clock())
         if due or tokens.unverified_id_token:
@@ -59,14 +59,14 @@ class Sessions:
                     self._renewal(account, tokens, due=due, wait=False)
                 return self._access(stored, account, tokens)
             await asyncio.shield(self._renewal(account, tokens, due=due, wait=True))
-            stored, renewed, tokens = await self._active()
-            if renewed.id != account.id or tokens.unverified_id_token:
-                return await self.access()
+            stored, account, tokens = await self._open(account.id)
+            if tokens.unverified_id_token:
+                return await self.access(account.id)
         return self._access(stored, account, tokens)
 
-    async def with_access(self, send: Callable[[Access], Awaitable[T]]) -> T:
+    async def with_access(self, send: Callable[[Access], Awaitable[T]], account_id: str | None = None) -> T:
         """Run `send`, and again for as long as `after_refusal` gives a token."""
-        access, refusals = await self.access(), 0
+        access, refusals = await self.access(account_id), 0
         while True:
             try:
                 return await send(access)
@@ -80,18 +80,18 @@ class Sessions:
         if error.code is Code.SIGN_IN_REQUIRED and error.status == 401:
             await self.end_grant(access)
             stored = self._accounts.read()
-            if stored.active and stored.active.keeps_ending:
-                usable(stored)  # Its error names the remedy.
+            if (account := stored.find(access.account_id)) and account.keeps_ending:
+                usable(stored, account.id)  # Its error names the remedy.
         if error.code is not Code.TOKEN_EXPIRED or error.status != 401 or earlier > 1:
             return None
         if not earlier:
-            return await self.access(rejected=access)
+            return await self.access(access.account_id, rejected=access)
         # Meanwhile another request may have replaced that token too, or the computer slept past its end.
-        return None if (latest := await self.access()) == access else latest
+        return None if (latest := await self.access(access.account_id)) == access else latest
 
     async def peek(self) -> Access | None:
         """The active account's token if it works as it is. This never rotates it."""
-        stored, account, tokens = await self._active()
+        stored, account, tokens = await self._open(None)
         return self._access(stored, account, tokens) if self._usable(tokens) else None
 
     async def end_grant(self, access: Access) -> None:
@@ -108,14 +108,18 @@ class Sessions:
             async with self.lock(account_id):
                 await self._vault.update(end)
 
-    async def note_limit(self, account_id: str, reached: bool) -> None:
-        """Let the window show, or stop showing, a usage limit that this process met."""
-        at = self._clock() if reached else None
+    async def note_limit(self, account_id: str, reached: bool, delay_ms: int | None = None) -> None:
+        """Let every process show, or stop showing, a usage limit. `delay_ms` is what the service stated."""
+        now = self._clock()
+
+        def noted(stored: Accounts) -> Accounts:
+            first = (stored.get(account_id).limit_reached_at or now) if reached else None
+            resets = now + delay_ms / 1000 if delay_ms else None
+            return stored.with_account(account_id, limit_reached_at=first, limit_resets_at=resets)
+
         with logged(SiwcError):  # A notice must not fail the request that it is about.
-            if (self._accounts.read().get(account_id).limit_reached_at is not None) != reached:
-                await self._accounts.update(
-                    lambda stored: stored.with_account(account_id, limit_reached_at=at)
-                )
+            if noted(stored := self._accounts.read()) != stored:
+                await self._accounts.update(noted)
 
     @asynccontextmanager
     async def lock(self, account_id: str) -> AsyncIterator[None]:
@@ -164,10 +168,10 @@ class Sessions:
             self._renewals[job] = self.start(renew())
         return self._renewals[job]
 
-    async def _active(self) -> tuple[Accounts, Account, Tokens]:
-        usable(self._accounts.read())  # Says "sign in" without waking the keyring.
+    async def _open(self, account_id: str | None) -> tuple[Accounts, Account, Tokens]:
+        usable(self._accounts.read(), account_id)  # Says "sign in" without waking the keyring.
         stored, key = await self._vault.open()
-        account = usable(stored)
+        account = usable(stored, account_id)
         return stored, account, Tokens.of(account, key)
 
     def _usable(self, tokens: Tokens) -> bool:

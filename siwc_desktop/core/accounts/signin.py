@@ -72,6 +72,7 @@ class SignIn:
             async with self._sessions.lock(known.id):
                 pass
         host_id = (await self._accounts.update(_with_host_id)).host_id
+        self._on_stage(SignInStage.CONNECTING)
         discovery = await self._issuer.discover(fresh=True)
 
         async with Listener(self._state) as listener:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.base.i18n import N_, sentences, tr
 from siwc_desktop.base.places import advice
 from siwc_desktop.core.accounts.store import Account, Accounts, Status
 
@@ -23,6 +23,10 @@ class PlanState(Enum):
     SIGNED_OUT = auto()
     #: The active account is signed out, and another is signed in.
     OTHER_SIGNED_IN = auto()
+    #: A session's account is signed out, and there are other accounts.
+    SESSION_SIGNED_OUT = auto()
+    #: A session's account is not in the list.
+    REMOVED = auto()
     PLAN_OFF = auto()
     ENDED = auto()
     KEEPS_ENDING = auto()
@@ -96,6 +100,19 @@ _ROWS = {
         title=N_("The active account is signed out"),
         text=N_("Sign in again, or select one of your other accounts."),
     ),
+    PlanState.SESSION_SIGNED_OUT: _NO_SIGN_IN._replace(
+        severity=Severity.WARNING,
+        title=N_("This session's account is signed out"),
+        text=N_("Nothing is sent to another account. Sign in again, or move the session."),
+    ),
+    PlanState.REMOVED: _Row(
+        Severity.WARNING,
+        None,
+        N_("Removed"),
+        _UNAVAILABLE,
+        N_("This session's account was removed"),
+        N_("Nothing is sent to another account until you move the session."),
+    ),
     PlanState.PLAN_OFF: _Row(
         Severity.WARNING,
         Remedy.ENABLE_PLAN,
@@ -113,7 +130,7 @@ _ROWS = {
         _ENDED,
         _ENDED,
         N_("Your ChatGPT sign-in has ended"),
-        N_("Your conversations are kept. Sign in again, then send a message in DSH to go on."),
+        N_("Your conversations are kept. Sign in again, then continue your tasks."),
     ),
     PlanState.KEEPS_ENDING: _Row(
         Severity.WARNING,
@@ -148,7 +165,7 @@ _ROWS = {
         _LIMIT,
         N_(
             "ChatGPT refused a request. The limit may be your plan's, or the one that you set for this app. "
-            "When it resets, send your message again."
+            "When it resets, continue your tasks."
         ),
     ),
     PlanState.NOT_CONNECTED: _Row(
@@ -227,6 +244,11 @@ class PlanStatus(NamedTuple):
     def limited_at(self) -> float | None:
         return self.account.limit_reached_at if self.account and self.state is PlanState.LIMITED else None
 
+    @property
+    def resets_at(self) -> float | None:
+        """Only ever what the service has stated."""
+        return self.account.limit_resets_at if self.account and self.limited_at else None
+
 
 def account_status(account: Account, key_problem: SiwcError | None = None) -> PlanStatus:
     """`key_problem` is why this process could not open this account's tokens, when it last tried."""
@@ -251,8 +273,10 @@ def account_status(account: Account, key_problem: SiwcError | None = None) -> Pl
         # The limit may have reset since, so this says only what is known.
         cause = tr(
             "ChatGPT refused a request over a usage limit at {when}, and none has succeeded since.",
-            when=time.strftime("%Y-%m-%d %H:%M", time.localtime(account.limit_reached_at)),
+            when=_local(account.limit_reached_at),
         )
+        if resets := account.limit_resets_at:
+            cause = sentences(cause, tr("ChatGPT said to try again at {when}.", when=_local(resets)))
         return PlanStatus(PlanState.LIMITED, account, SiwcError(Code.USAGE_LIMIT_REACHED, cause))
     return PlanStatus(PlanState.READY, account)
 
@@ -275,9 +299,37 @@ def plan_status(
     return PlanStatus(PlanState.NOT_SELECTED, None, SiwcError(Code.SIGN_IN_REQUIRED, cause, step))
 
 
-def usable(stored: Accounts) -> Account:
-    """The active account, if a request may be sent on it. Otherwise raise why not."""
-    status = plan_status(stored)
+def chosen_status(
+    stored: Accounts, account_id: str | None, key_problem: SiwcError | None = None
+) -> PlanStatus:
+    """For an account that no other may stand in for, such as a session's. None is the active one."""
+    if account_id is None:
+        return plan_status(stored, key_problem)
+    if (account := stored.find(account_id)) is None:
+        return PlanStatus(PlanState.REMOVED, None, SiwcError(Code.SESSION_ACCOUNT_REMOVED))
+    status = account_status(account, key_problem)
+    if not status.problem or status.is_signed_in or stored.accounts == (stored.active,):
+        return status
+    # A plain sign-in would go to the active account.
+    if status.state is PlanState.PLAN_OFF:
+        step = advice("Enable plan use for it {at.ENABLE_PLAN_OF}.")
+    else:
+        step = advice("Sign in to it again {at.SIGN_IN_AGAIN}.")
+    if status.state is PlanState.SIGNED_OUT:
+        cause = tr("The account is signed out, and nothing is sent to another.")
+        return PlanStatus(
+            PlanState.SESSION_SIGNED_OUT, account, SiwcError(Code.SIGN_IN_REQUIRED, cause, step)
+        )
+    if status.state is PlanState.KEEPS_ENDING:
+        step = sentences(
+            tr("Log out of all sessions in ChatGPT's security settings, which can stop this."), step
+        )
+    return status._replace(problem=status.problem.replace(next_step=step))
+
+
+def usable(stored: Accounts, account_id: str | None = None) -> Account:
+    """This account, or else the active one, if a request may be sent on it. Otherwise raise why not."""
+    status = chosen_status(stored, account_id)
     if status.problem and not status.can_send:
         raise status.problem
     assert status.account
@@ -288,3 +340,7 @@ def _no_sign_in() -> SiwcError:
     return SiwcError(
         Code.SIGN_IN_REQUIRED, tr("No ChatGPT account is signed in."), advice(Code.SIGNED_OUT.next_step)
     )
+
+
+def _local(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))

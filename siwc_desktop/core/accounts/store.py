@@ -83,8 +83,12 @@ class Account(_Record, frozen=True):
     refresh: RefreshAttempt | None = None
     #: When the service last refused a request over a usage limit; the next success clears it.
     limit_reached_at: float | None = None
+    #: When that limit resets, if the service has said so.
+    limit_resets_at: float | None = None
     #: When the service ended the grant: the last time, and the one before it if that was recent.
     ended_at: tuple[float, ...] = ()
+    #: New sessions in these folders, or below them, use this account.
+    folders: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -104,6 +108,11 @@ class Revocation(_Record, frozen=True):
     at: float
 
 
+class Move(_Record, frozen=True):
+    account_id: _Id
+    at: float
+
+
 class Accounts(_Record, frozen=True):
     version: int = 1
     host_id: str | None = None
@@ -114,9 +123,12 @@ class Accounts(_Record, frozen=True):
     key_owner_assumed: bool = False
     #: A client ID that was issued, but whose sign-in has not succeeded yet.
     pending_client_id: str | None = None
+    #: The account for new sessions.
     active_id: str | None = None
-    #: Rises with each change of the active account, which ends running streams.
+    #: Rises with each sign-out and each move of a session, so that running streams look again.
     generation: int = 0
+    #: The last time that the user moved every session.
+    all_moved: Move | None = None
     plan_notice_seen: bool = False
     accounts: tuple[Account, ...] = ()
     revocations: tuple[Revocation, ...] = ()
@@ -211,9 +223,10 @@ class Accounts(_Record, frozen=True):
         return self.with_account(account_id, tokens=None, refresh=None, status=status, ended_at=ended_at)
 
     def with_active(self, account_id: str | None) -> Self:
-        if account_id == self.active_id:
-            return self
-        return replace(self, active_id=account_id, generation=self.generation + 1)
+        return replace(self, active_id=account_id)
+
+    def with_next_generation(self) -> Self:
+        return replace(self, generation=self.generation + 1)
 
     def with_revocation(self, account_id: str, revocation: Revocation | None) -> Self:
         others = tuple(each for each in self.revocations if each.account_id != account_id)

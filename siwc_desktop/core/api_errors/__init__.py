@@ -42,6 +42,7 @@ _UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600, "d": 8
 _MAX_NAME_LENGTH = 200
 MAX_ERROR_BODY_BYTES = 64 << 10
 _MAX_RETRY_AFTER_SECONDS = 7 * 24 * 3600
+_MAX_LIMIT_SECONDS = 366 * 24 * 3600
 
 #: DSH's name for each tool of a request, by the name that was sent, in the request's order.
 ToolNames = Mapping[str, str]
@@ -65,6 +66,8 @@ class ApiErrorBody:
     text: str = ""
     param: str = ""
     type: str = ""
+    #: How long a usage limit lasts, if the error has a field for that.
+    resets_in: float = 0
 
     @classmethod
     def read(cls, body: bytes) -> Self:
@@ -81,7 +84,10 @@ class ApiErrorBody:
         if not isinstance(value, dict):
             return cls(text=_string(value))
         fields = value.get("code") or value.get("error_code"), *map(value.get, ("message", "param", "type"))
-        return cls(*map(_string, fields))
+        code, text, param, kind = map(_string, fields)
+        resets_at = _seconds(value.get("resets_at"))
+        resets_in = _seconds(value.get("resets_in_seconds")) or (resets_at and resets_at - time.time())
+        return cls(code, text, param, kind, resets_in)
 
     def error(self, status: int | None = None, tools: ToolNames = _NO_TOOLS) -> SiwcError:
         """`status` is None for an error inside a stream."""
@@ -99,7 +105,8 @@ class ApiErrorBody:
         error = SiwcError(code, message, status=status)
         stated = _STATED_DELAY.search(self.text)
         parts = _DELAY_PART.findall(stated[1].lower()) if stated else []
-        return _with_delay(error, sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts))
+        delay = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts)
+        return _with_delay(error, self.resets_in or delay)
 
     def _tool(self, tools: ToolNames) -> str | None:
         """The tool that the error is about. Only a name from our own request is given."""
@@ -111,6 +118,10 @@ class ApiErrorBody:
 
 def _string(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def _seconds(value: object) -> float:
+    return value if isinstance(value, int | float) and 1 < value < 2**34 else 0
 
 
 async def failure_from(response: httpx.Response, policy: Policy, tools: ToolNames = _NO_TOOLS) -> SiwcError:
@@ -166,6 +177,8 @@ def _with_delay(error: SiwcError, seconds: float) -> SiwcError:
     """The service has said when to try again, so the next step says so too."""
     if not seconds >= 0.001:
         return error
+    if error.code is Code.USAGE_LIMIT_REACHED:  # This is shown as the reset, so it is never cut short.
+        return error.replace(retry_after_ms=round(seconds * 1000)) if seconds <= _MAX_LIMIT_SECONDS else error
     seconds = min(seconds, _MAX_RETRY_AFTER_SECONDS)
     error = error.replace(retry_after_ms=round(seconds * 1000))
     if seconds < 60 or not error.code.reaction.retries:

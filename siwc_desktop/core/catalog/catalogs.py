@@ -5,7 +5,7 @@ Every list that is handed out includes the user's added models and defaults.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 import msgspec
@@ -31,10 +31,10 @@ class Catalogs:
         self,
         accounts: Document[Accounts],
         settings: SettingsFile,
-        download: Callable[[], Awaitable[tuple[str, bytes]]],
+        download: Callable[[str], Awaitable[bytes]],
         clock: Callable[[], float],
     ) -> None:
-        """`download` gives the ID of the account that it used, and that account's catalog."""
+        """`download` gives an account's catalog. A method that is given no account takes the active one."""
         self._accounts = accounts
         self._settings = settings
         self._download = download
@@ -43,33 +43,82 @@ class Catalogs:
         self._unsaved: dict[str, Catalog] = {}
         self._fetches: dict[str, asyncio.Task[Catalog]] = {}
         self._fetch_started: dict[str, float] = {}
-        self._merged: tuple[Catalog, dict[str, ModelChoices], Catalog] | None = None
+        self._merged: dict[str, tuple[Catalog, dict[str, ModelChoices], Catalog]] = {}
         self._on_trial: dict[str, Model] = {}
 
-    def cached(self) -> Catalog | None:
-        """The active account's list, with no network or keyring. It is the same object while unchanged."""
-        catalog = self._saved()
-        return catalog and self._with_choices(catalog)
+    def cached(self, account_id: str | None = None) -> Catalog | None:
+        """The list, with no network or keyring. It is the same object while unchanged."""
+        stored = self._accounts.read()
+        account = stored.find(account_id or stored.active_id)
+        if account is None or account.status is not Status.SIGNED_IN:
+            return None
+        catalog = self._saved(account.id)
+        return catalog and self._with_choices(account.id, catalog)
 
-    async def get(self) -> Catalog:
-        account = usable(self._accounts.read())
-        catalog = self._saved()
+    async def get(self, account_id: str | None = None) -> Catalog:
+        account = usable(self._accounts.read(), account_id)
+        catalog = self._saved(account.id)
         if catalog is None or (not catalog.models and self._may_refetch(account.id)):
-            return await self.refresh()
+            return await self.refresh(account.id)
         if abs(self._clock() - catalog.fetched_at) > _STALE_SECONDS and self._may_refetch(account.id):
             self._fetching(account.id)
-        return self._with_choices(catalog)
+        return self._with_choices(account.id, catalog)
 
-    async def refresh(self) -> Catalog:
-        return self._with_choices(await asyncio.shield(self._fetching(usable(self._accounts.read()).id)))
+    async def refresh(self, account_id: str | None = None) -> Catalog:
+        account = usable(self._accounts.read(), account_id)
+        return self._with_choices(account.id, await asyncio.shield(self._fetching(account.id)))
 
-    async def model(self, slug: str) -> Model:
-        model = self._on_trial.get(slug) or (await self.get()).find(slug)
-        if model is None and self._may_refetch(usable(self._accounts.read()).id):
-            model = (await self.refresh()).find(slug)
+    async def model(self, slug: str, account_id: str | None = None) -> Model:
+        model = self._on_trial.get(slug) or (await self.get(account_id)).find(slug)
+        if model is None and self._may_refetch(usable(self._accounts.read(), account_id).id):
+            model = (await self.refresh(account_id)).find(slug)
         if model is None:
             raise SiwcError(Code.MODEL_UNKNOWN, slug=slug)
         return model
+
+    async def chosen(self, slug: str | None, account_id: str | None = None) -> Model:
+        """The model with this slug, or the catalog's first."""
+        if slug is not None:
+            return await self.model(slug, account_id)
+        if models := (await self.get(account_id)).models:
+            return models[0]
+        raise SiwcError(
+            Code.MODEL_UNKNOWN,
+            tr("This account's catalog lists no models."),
+            tr("Refresh it, or choose another account."),
+        )
+
+    def known(self) -> list[Model]:
+        """The saved models of every account that is signed in, each once. The active account's come first."""
+        stored = self._accounts.read()
+        return self._joined(self.cached(), (each.id for each in stored.accounts))
+
+    async def offered(self) -> list[Model]:
+        """For DSH's one picker: the models that a new session can get, or else any that a session has."""
+        try:
+            active = await self.get()
+        except SiwcError:
+            if models := self.known():
+                return models
+            raise
+        return self._joined(active, (each.id for each in self._accounts.read().accounts if each.folders))
+
+    async def any_model(self, slug: str) -> Model:
+        """DSH asks about a model without naming the session. The request itself is judged on its account."""
+        try:
+            return await self.model(slug)
+        except SiwcError:
+            stored = self._accounts.read()
+            others = [each for each in stored.accounts if each.id != stored.active_id]
+            for account in stored.accounts if others else ():
+                if (saved := self._saved(account.id)) and (
+                    model := self._with_choices(account.id, saved).find(slug)
+                ):
+                    return model
+            for account in others:
+                with suppress(SiwcError):  # The active account's error is the one to report.
+                    return await self.model(slug, account.id)
+            raise
 
     async def set_values(self, slug: str, values: Mapping[str, str]) -> Model:
         """Save all of `values`, or none."""
@@ -81,7 +130,8 @@ class Catalogs:
         return await self.model(slug)
 
     async def remove(self, slug: str) -> None:
-        catalog = self._saved()
+        active_id = self._accounts.read().active_id
+        catalog = self._saved(active_id) if active_id else None
         await self._settings.update(lambda stored: choices.without_added(stored, slug, catalog))
 
     @contextmanager
@@ -104,22 +154,27 @@ class Catalogs:
                 fetch.cancel()
             await asyncio.wait(fetches)
 
-    def _saved(self) -> Catalog | None:
-        account = self._accounts.read().active
-        if account is None or account.status is not Status.SIGNED_IN:
-            return None
+    def _saved(self, account_id: str) -> Catalog | None:
         with suppress(SiwcError):  # A damaged copy is fetched again.
-            catalog = self._unsaved.get(account.id) or self._file(account.id).read()
+            catalog = self._unsaved.get(account_id) or self._file(account_id).read()
             return catalog if catalog.fetched_at else None
         return None
 
-    def _with_choices(self, catalog: Catalog) -> Catalog:
+    def _with_choices(self, account_id: str, catalog: Catalog) -> Catalog:
         chosen = {}
         with suppress(SiwcError):  # Whatever needs the settings reports a broken file.
             chosen = self._settings.current().models
-        if not (self._merged and self._merged[0] is catalog and self._merged[1] == chosen):
-            self._merged = (catalog, chosen, choices.with_choices(catalog, chosen))
-        return self._merged[2]
+        merged = self._merged.get(account_id)
+        if not (merged and merged[0] is catalog and merged[1] == chosen):
+            merged = self._merged[account_id] = (catalog, chosen, choices.with_choices(catalog, chosen))
+        return merged[2]
+
+    def _joined(self, first: Catalog | None, account_ids: Iterable[str]) -> list[Model]:
+        models: dict[str, Model] = {}
+        for catalog in filter(None, (first, *map(self.cached, account_ids))):
+            for model in catalog.models:
+                models.setdefault(model.slug, model)
+        return list(models.values())
 
     def _file(self, account_id: str) -> Document[Catalog]:
         if account_id not in self._files:
@@ -139,14 +194,14 @@ class Catalogs:
 
         if account_id not in self._fetches:
             self._fetch_started[account_id] = time.monotonic()
-            self._fetches[account_id] = asyncio.ensure_future(self._fetch())
+            self._fetches[account_id] = asyncio.ensure_future(self._fetch(account_id))
             self._fetches[account_id].add_done_callback(finished)
         return self._fetches[account_id]
 
-    async def _fetch(self) -> Catalog:
-        account_id, body = await self._download()
+    async def _fetch(self, account_id: str) -> Catalog:
+        body = await self._download(account_id)
         models = await asyncio.to_thread(parse_models, body)
-        if not models and (last := self._saved()) and last.models:
+        if not models and (last := self._saved(account_id)) and last.models:
             raise SiwcError(Code.CATALOG_INVALID, tr("ChatGPT listed no models this time."))
         catalog = Catalog(fetched_at=self._clock(), models=models)
         try:

@@ -36,6 +36,7 @@ from siwc_desktop.core.responses.request.conversation import Request
 from siwc_desktop.core.responses.request.replay import origin_of
 from siwc_desktop.core.responses.search.query import SearchRequest, explain_refusal, search_body
 from siwc_desktop.core.responses.search.reader import SearchReader
+from siwc_desktop.core.responses.session_accounts import SessionAccounts
 from siwc_desktop.core.responses.suspects import Guess
 from siwc_desktop.core.responses.transport.compression import Encoding
 from siwc_desktop.core.responses.transport.exchange import Doubt, Incoming, Outgoing
@@ -62,6 +63,7 @@ class Services(NamedTuple):
     catalogs: Catalogs
     network: Network
     timing: TimingLog
+    session_accounts: SessionAccounts
 
 
 class Transports(NamedTuple):
@@ -79,8 +81,12 @@ class Attempt:
         tracked: Tracked,
         only: TransportMode | None,
         choose_files: ChooseFiles | None,
+        account_id: str | None,
     ) -> None:
-        """With `choose_files` it is a conversation's request, which may go without some of its items."""
+        """With `choose_files` it is a conversation's request, which may go without some of its items.
+
+        One with a `root` goes to that session's account, and any other to `account_id` or the active one.
+        """
         self._services = services
         self._request = request
         self._transports = transports
@@ -88,8 +94,10 @@ class Attempt:
         self._transport, self._may_fall_back = only or settings.network.transport, only is None
         self._policy = policy = settings.policy
         accounts = services.accounts.read()
-        account = usable(accounts)
-        self._account_id, self._generation = account.id, accounts.generation
+        account = usable(accounts, services.session_accounts.of(request.root) if request.root else account_id)
+        if request.root:
+            services.session_accounts.keep(request.root.id, account.id)
+        self._account_id = account.id
         # A reply that began before a limit was reached does not show that the limit has passed.
         self._was_limited = account.limit_reached_at is not None
         self._affinity = affinity(self._account_id, request.session_id)
@@ -144,15 +152,15 @@ class Attempt:
         self._failure = None  # Its traceback refers to this attempt, which would make a cycle.
 
     def check_account(self) -> None:
-        try:
-            accounts = self._services.accounts.read()
-        except SiwcError:
-            return  # An unreadable file says nothing about the account. The next request reports it.
-        account = accounts.find(self._account_id)
-        if account is None or account.status is Status.SIGNED_OUT:
-            self.abort(SiwcError(Code.SIGNED_OUT))
-        elif accounts.generation != self._generation:
-            self.abort(SiwcError(Code.ACCOUNT_CHANGED))
+        with suppress(SiwcError):  # An unreadable file says nothing about it. The next request reports that.
+            if reason := self._why_not_on_its_account():
+                self.abort(reason)
+
+    def _why_not_on_its_account(self) -> SiwcError | None:
+        account, root = self._services.accounts.read().find(self._account_id), self._request.root
+        if root and self._services.session_accounts.of(root) != self._account_id:
+            return SiwcError(Code.ACCOUNT_CHANGED)
+        return SiwcError(Code.SIGNED_OUT) if account is None or account.status is Status.SIGNED_OUT else None
 
     async def _run(self) -> None:
         try:
@@ -168,10 +176,10 @@ class Attempt:
             self._end(SiwcError(Code.PLUGIN_DISPOSED))
 
     async def _send_and_recover(self) -> None:
-        model = await self._services.catalogs.model(self._request.model)
+        model = await self._services.catalogs.model(self._request.model, self._account_id)
         recovery = Recovery(
             self._services.sessions,
-            await self._services.sessions.access(),
+            await self._services.sessions.access(self._account_id),
             self._transport,
             self._transports.http.encoding,
             self._contents,
@@ -204,8 +212,8 @@ class Attempt:
 
     async def _send(self, model: Model, recovery: Recovery) -> Doubt | None:
         access = self._access = recovery.access
-        if (access.account_id, access.generation) != (self._account_id, self._generation):
-            raise SiwcError(Code.ACCOUNT_CHANGED)
+        if reason := self._why_not_on_its_account():
+            raise reason
         if self._built is None or self._built[0] != recovery.left_out:
             self._built = recovery.left_out, await self._build(model, recovery.left_out)
         outgoing, (http, websocket) = self._built[1], self._transports
@@ -305,7 +313,7 @@ class Attempt:
             return
         self._watchdog.stop()
         if error.code is Code.USAGE_LIMIT_REACHED:
-            await self._services.sessions.note_limit(self._account_id, True)
+            await self._services.sessions.note_limit(self._account_id, True, error.retry_after_ms)
         elif error.code is Code.TOKEN_EXPIRED and error.status is None:
             error = await self._renew_for_a_retry()
         elif self._contents and self.reader.began:
@@ -313,12 +321,12 @@ class Attempt:
         self._end(self._memory.limit_retries(error, len(self._request.messages)))
         if error.code is Code.MODEL_NOT_AVAILABLE:
             with suppress(SiwcError):  # The request has its own error, and the old list stays.
-                await self._services.catalogs.refresh()
+                await self._services.catalogs.refresh(self._account_id)
 
     async def _renew_for_a_retry(self) -> SiwcError:
         """The token was refused inside a reply, which only DSH may ask for again."""
         try:
-            await self._services.sessions.access(rejected=self._access)
+            await self._services.sessions.access(self._account_id, rejected=self._access)
         except SiwcError as error:
             return error
         return ApiErrorBody().error()

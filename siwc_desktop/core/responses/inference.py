@@ -1,7 +1,8 @@
-"""Streams replies on the active account. Each call is one attempt: retrying belongs to DSH."""
+"""Streams replies. Each call is one attempt: retrying belongs to DSH."""
 
 import asyncio
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from functools import partial
 
 from siwc_desktop.base.codes import Code
@@ -13,6 +14,7 @@ from siwc_desktop.core.responses.memory import SessionMemories
 from siwc_desktop.core.responses.reply.chunks import Chunk
 from siwc_desktop.core.responses.request.conversation import Request
 from siwc_desktop.core.responses.search.query import SearchRequest
+from siwc_desktop.core.responses.session_accounts import with_root
 from siwc_desktop.core.responses.transport.http import OverHttp
 from siwc_desktop.core.responses.transport.sockets import Sockets
 from siwc_desktop.core.responses.transport.websocket import OverWebSocket
@@ -35,7 +37,12 @@ class Inference:
         self._closed = False
 
     async def stream(
-        self, request: Request, *, only: TransportMode | None = None, read_file: Read | None = None
+        self,
+        request: Request,
+        *,
+        only: TransportMode | None = None,
+        read_file: Read | None = None,
+        account_id: str | None = None,
     ) -> AsyncGenerator[list[Chunk], None]:
         """The chunks of each network read, ending with `Finish`, or else a SiwcError.
 
@@ -46,11 +53,15 @@ class Inference:
         if self._closed:
             raise SiwcError(Code.PLUGIN_DISPOSED)
         session = request.search_id if isinstance(request, SearchRequest) else request.session_id
-        tracked = self._tracker.begin(request.model, request.purpose, session, len(request.messages))
+        tracked = self._tracker.begin(
+            request.model, request.purpose, session, len(request.messages), request.task_id
+        )
         try:
             is_session = request.holds_conversation and request.session_id
             files = partial(self._attachments.choose, read_file) if read_file and is_session else None
-            attempt = Attempt(self._services, self._transports, request, self._memories, tracked, only, files)
+            attempt = Attempt(
+                self._services, self._transports, request, self._memories, tracked, only, files, account_id
+            )
         except Exception as error:
             tracked.end(Ending(error))
             raise
@@ -63,6 +74,20 @@ class Inference:
         finally:
             unsubscribe()
             attempt.leave()
+
+    async def stream_in_session(
+        self, request: Request, read_file: Read | None = None
+    ) -> AsyncGenerator[list[Chunk], None]:
+        """Like `stream`, on the account of the session that makes the call."""
+        request = with_root(request)
+        try:
+            async with aclosing(self.stream(request, read_file=read_file)) as batches:
+                async for batch in batches:
+                    yield batch
+        except SiwcError as error:
+            if request.root is None:
+                raise
+            raise self._services.session_accounts.reworded(error, request.root) from None
 
     async def aclose(self) -> None:
         self._closed = True

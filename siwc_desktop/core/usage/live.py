@@ -76,6 +76,8 @@ class LiveRequest(_Record, frozen=True):
     last_failure: str | None = None
     #: While it waits to be tried again: about when DSH will do that.
     retry_at: _Time | None = None
+    #: The ID of the task that it is for.
+    task: str | None = None
 
     def is_overdue(self, now: float) -> bool:
         """Also once the clock is set back, which would otherwise keep it listed for that long."""
@@ -92,6 +94,10 @@ class Host(_Record, frozen=True):
     dsh_home: str | None = None
     #: A stamp for each thing that is loaded only at a start.
     loaded: dict[str, str] = {}
+    #: The kinds of order that its plugin takes.
+    orders: tuple[str, ...] = ()
+    #: Of its pages, on this computer.
+    port: Annotated[int, msgspec.Meta(ge=1, le=65535)] | None = None
 
 
 class Process(_Record, frozen=True):
@@ -112,10 +118,6 @@ class Process(_Record, frozen=True):
     @property
     def title(self) -> str:
         return profile_label(self.profile)
-
-    @property
-    def has_open_request(self) -> bool:
-        return any(request.retry_at is None for request in self.requests)
 
 
 _decoder = msgspec.json.Decoder(Process)

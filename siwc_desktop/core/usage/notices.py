@@ -24,16 +24,36 @@ class NoticeKind(StrEnum):
     LIMIT_REACHED = "limit-reached"
     SIGN_IN_ENDED = "sign-in-ended"
     COMPACTION_FAILED = "compaction-failed"
+    TASK_STOPPED = "task-stopped"
+    TASK_NEEDS_YOU = "task-needs-you"
+    #: After a long run.
+    TASK_FINISHED = "task-finished"
 
 
 _TITLES = {
     NoticeKind.LIMIT_REACHED: N_("Usage limit reached"),
     NoticeKind.SIGN_IN_ENDED: N_("The sign-in has ended"),
     NoticeKind.COMPACTION_FAILED: N_("Compaction failed"),
+    NoticeKind.TASK_STOPPED: N_("A task has stopped"),
+    NoticeKind.TASK_NEEDS_YOU: N_("A task needs you"),
+    NoticeKind.TASK_FINISHED: N_("A task is done"),
+}
+_TEXTS = {
+    NoticeKind.TASK_NEEDS_YOU: N_("It waits in DSH for an answer or an approval."),
+    NoticeKind.TASK_FINISHED: N_("Its result is in DSH."),
+}
+#: Each holds the latest event of its kind.
+_FILES = {
+    NoticeKind.COMPACTION_FAILED: "compaction-failure.json",
+    NoticeKind.TASK_STOPPED: "task-stopped.json",
+    NoticeKind.TASK_NEEDS_YOU: "task-needs-you.json",
+    NoticeKind.TASK_FINISHED: "task-finished.json",
 }
 
 
 class Notice(NamedTuple):
+    """Others may see the screen, so it holds no account, profile, title or folder."""
+
     kind: NoticeKind
     code: str
 
@@ -42,44 +62,51 @@ class Notice(NamedTuple):
         return tr(_TITLES[self.kind])
 
     @property
+    def text(self) -> str:
+        return tr(_TEXTS[self.kind]) if self.kind in _TEXTS else self.error.in_full
+
+    @property
     def error(self) -> SiwcError:
         return explain(self.code)
 
 
-class _CompactionFailure(msgspec.Struct, frozen=True):
+class _Event(msgspec.Struct, frozen=True):
     version: Literal[1]
     at: float
     code: str
 
 
-def save_compaction_failure(path: Path, at: float, code: str) -> None:
+def save_event(folder: Path, kind: NoticeKind, at: float, code: str = "") -> None:
     """Not in the live file, because a headless DSH exits before any poll. This never raises or syncs."""
+    path = folder / _FILES[kind]
     with suppress(OSError), open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(msgspec.json.encode(_CompactionFailure(1, at, code)))
+        file.write(msgspec.json.encode(_Event(1, at, code)))
 
 
 class NoticeFeed:
     """What was already so when the feed was made is no news."""
 
-    def __init__(self, accounts: Document[Accounts], compaction_failure_file: Path) -> None:
+    def __init__(self, accounts: Document[Accounts], folder: Path) -> None:
         self._accounts = accounts
-        self._file = compaction_failure_file
+        self._folder = folder
         # While a file cannot be read, what it last held stays known.
         self._of_accounts: dict[object, Notice] = {}
-        self._of_compaction: dict[object, Notice] = {}
+        self._events: dict[NoticeKind, _Event] = {}
         self.poll()
 
     def poll(self) -> list[Notice]:
         """What has happened since the last call. It is quick enough for the event loop, and never raises."""
-        seen = self._of_accounts | self._of_compaction
+        seen, events = self._of_accounts, dict(self._events)
         with suppress(SiwcError, FileBusyError), without_waiting():  # The status reports it.
             self._of_accounts = _of_accounts(self._accounts.read())
-        with suppress(SiwcError, FileBusyError, *UNREADABLE), without_waiting():  # It is being written.
-            if data := read_limited(self._file, _MAX_BYTES):
-                failure = msgspec.json.decode(data, type=_CompactionFailure)
-                self._of_compaction = {failure: Notice(NoticeKind.COMPACTION_FAILED, failure.code)}
-        current = self._of_accounts | self._of_compaction
-        return [notice for key, notice in current.items() if key not in seen]
+        for kind, name in _FILES.items():
+            with suppress(SiwcError, FileBusyError, *UNREADABLE), without_waiting():  # It is being written.
+                if data := read_limited(self._folder / name, _MAX_BYTES):
+                    self._events[kind] = msgspec.json.decode(data, type=_Event)
+        news = [notice for key, notice in self._of_accounts.items() if key not in seen]
+        return news + [
+            Notice(kind, each.code) for kind, each in self._events.items() if each != events.get(kind)
+        ]
 
 
 def _of_accounts(accounts: Accounts) -> dict[object, Notice]:

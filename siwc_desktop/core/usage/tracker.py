@@ -21,7 +21,7 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.core.settings import SettingsFile
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
-from siwc_desktop.core.usage.notices import save_compaction_failure
+from siwc_desktop.core.usage.notices import NoticeKind, save_event
 from siwc_desktop.core.usage.writer import LedgerWriter
 
 _MAX_NAME_LENGTH = 100
@@ -76,19 +76,30 @@ class Tracked:
 
 class Tracker:
     def __init__(
-        self, home: Home, settings: SettingsFile, accounts: Document[Accounts], clock: Callable[[], float]
+        self,
+        home: Home,
+        settings: SettingsFile,
+        accounts: Document[Accounts],
+        clock: Callable[[], float],
+        on_attempt: Callable[[str, Entry], None] = lambda task, entry: None,
     ) -> None:
+        """`on_attempt` is given each attempt of a task, at its end."""
         self.clock = clock
+        self._on_attempt = on_attempt
         self.writer = LedgerWriter(home.usage_file)
         self._settings = settings
         self._accounts = accounts
-        self._failure_file = home.compaction_failure_file
+        self._folder = home.accounts_folder
         self._file = LiveFile(home.running_folder)
         self._process = Process(1, os.urandom(8).hex(), os.getpid(), clock(), __version__)
         self._requests: dict[int, Tracked] = {}
         self._ids = itertools.count(1)
         #: The last attempt of each session and purpose, until the next begins. The oldest is first.
         self._ended: dict[tuple[str | None, Purpose], tuple[Tracked, Entry]] = {}
+
+    @property
+    def process(self) -> Process:
+        return self._process
 
     @property
     def _profile(self) -> str:
@@ -99,10 +110,14 @@ class Tracker:
         self._process = replace(self._process, host=host)
         self.publish()
 
-    def begin(self, model: str, purpose: str | None, session: str | None, step: int) -> Tracked:
+    def begin(
+        self, model: str, purpose: str | None, session: str | None, step: int, task: str | None = None
+    ) -> Tracked:
         """A retry has the same `session` (for a search, its ID) and `step` (the number of messages)."""
         now, kind = self.clock(), self._purpose(purpose, session)
-        shown = LiveRequest(next(self._ids), _name(model), kind, Stage.PREPARING, now, now)
+        shown = LiveRequest(
+            next(self._ids), _name(model), kind, Stage.PREPARING, now, now, task=task and _name(task)
+        )
         for earlier in _SUMMARIES if kind in _SUMMARIES else [kind]:
             self._ended.pop((session, earlier), None)
         for paused in [each for each in self._requests.values() if each.shown.retry_at is not None]:
@@ -131,6 +146,8 @@ class Tracker:
         self.publish()
         if tracked.sends or outcome != CANCELLED:
             self._record(entry)
+            if shown.task:
+                self._on_attempt(shown.task, entry)
 
     def retry_in(self, session: str | None, purpose: Purpose, seconds: float | None) -> None:
         """Show that the attempt which has just failed is sent again after this pause. None withdraws that."""
@@ -159,7 +176,7 @@ class Tracker:
         if code in _NO_FAILURES:
             return
         if final:
-            save_compaction_failure(self._failure_file, self.clock(), code.value)
+            save_event(self._folder, NoticeKind.COMPACTION_FAILED, self.clock(), code.value)
         last = None
         for purpose in _SUMMARIES:
             self.retry_in(session, purpose, None)

@@ -1,18 +1,22 @@
-"""Writes the ledger. Whatever happens to the disk, a request neither waits nor fails."""
+"""Writes the ledger and the tasks. Whatever happens to the disk, a request neither waits nor fails."""
 
 import asyncio
+import sqlite3
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, TypeVar
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import when_unshared, writing
 from siwc_desktop.base.locks import locked
 from siwc_desktop.core.usage.database import SCHEMA, has_tables, transaction
 from siwc_desktop.core.usage.entries import Entry
+
+T = TypeVar("T")
 
 #: Past this, each new attempt drops the oldest.
 MAX_ATTEMPTS = 1_000_000
@@ -25,23 +29,29 @@ _DELAY_SECONDS = 0.1
 _CLOSE_SECONDS = 3
 
 
-def append(path: Path, entries: Iterable[Entry], keep: int = MAX_ATTEMPTS) -> None:
-    """Save all of them or none."""
-    rows = (
-        (int(entry.at * 1000), *map(str, entry[1:6]), *(max(0, min(n, _MAX_COUNT)) for n in entry[6:]))
-        for entry in entries
-    )
+def row_of(entry: Entry) -> tuple[object, ...]:
+    """The columns of `attempts` after its ID."""
+    return (int(entry.at * 1000), *map(str, entry[1:6]), *(max(0, min(n, _MAX_COUNT)) for n in entry[6:]))
+
+
+@contextmanager
+def changing(path: Path, schema: Iterable[str]) -> Iterator[sqlite3.Connection]:
+    """One write, saved whole or not at all. It creates the file if need be."""
     with locked(path.with_suffix(".lock")):
         with writing(path), suppress(FileExistsError):
             path.touch(0o600, exist_ok=False)
         with transaction(path, "BEGIN IMMEDIATE") as connection:
             if not has_tables(connection):
-                for statement in SCHEMA:
+                for statement in schema:
                     connection.execute(statement)
-            connection.executemany(
-                "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows
-            )
-            connection.execute("DELETE FROM attempts WHERE id <= (SELECT max(id) FROM attempts) - ?", (keep,))
+            yield connection
+
+
+def append(path: Path, entries: Iterable[Entry], keep: int = MAX_ATTEMPTS) -> None:
+    with changing(path, SCHEMA) as connection:
+        insert = "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        connection.executemany(insert, map(row_of, entries))
+        connection.execute("DELETE FROM attempts WHERE id <= (SELECT max(id) FROM attempts) - ?", (keep,))
 
 
 def _delete(path: Path) -> None:
@@ -61,22 +71,25 @@ def _last_clear(path: Path) -> int | None:
     return None
 
 
-class _Queued(NamedTuple):
-    entry: Entry
-    #: Tells whether any process has cleared the ledger since.
+@dataclass(frozen=True)
+class _Queued(Generic[T]):
+    entry: T
+    #: Tells whether any process has cleared the file since.
     last_clear: int | None
 
 
-class LedgerWriter:
-    def __init__(self, path: Path) -> None:
+class QueuedWriter(Generic[T]):
+    def __init__(self, path: Path, save: Callable[[Path, Iterable[T]], None]) -> None:
+        """`save` runs on a thread, and reads its entries inside `changing`."""
         self._path = path
+        self._save = save
         # What cannot be saved waits here for the next write. The oldest are dropped, to bound memory.
-        self._waiting: deque[_Queued] = deque(maxlen=_MAX_WAITING)
+        self._waiting: deque[_Queued[T]] = deque(maxlen=_MAX_WAITING)
         self._guard = threading.Lock()
         self._timer: asyncio.TimerHandle | None = None
         self._thread: threading.Thread | None = None
 
-    def write(self, entry: Entry) -> None:
+    def write(self, entry: T) -> None:
         """Queue `entry`. This never raises or waits for the disk."""
         queued = _Queued(entry, _last_clear(self._path))
         with self._guard:
@@ -89,7 +102,7 @@ class LedgerWriter:
             self._waiting.clear()
 
     async def clear(self) -> None:
-        """Delete the ledger, and what any process has yet to add to it."""
+        """Delete the file, and what any process has yet to add to it."""
         await self.flush()
         self.discard()
         await asyncio.to_thread(_delete, self._path)
@@ -114,22 +127,27 @@ class LedgerWriter:
     def _drain(self) -> None:
         while batch := self._next_batch():
             try:
-                append(self._path, self._not_cleared(batch))
+                self._save(self._path, self._not_cleared(batch))
             except SiwcError:  # The next write tries again, and `Ledger.problem` tells the user.
                 with self._guard:
                     self._waiting = deque([*batch, *self._waiting], _MAX_WAITING)
                     self._thread = None
                 return
 
-    def _not_cleared(self, batch: list[_Queued]) -> Iterator[Entry]:
-        """A generator, so that it looks while `append` holds the lock."""
+    def _not_cleared(self, batch: list[_Queued[T]]) -> Iterator[T]:
+        """A generator, so that it looks while `changing` holds the lock."""
         last_clear = _last_clear(self._path)
         yield from (each.entry for each in batch if each.last_clear == last_clear)
 
-    def _next_batch(self) -> list[_Queued]:
+    def _next_batch(self) -> list[_Queued[T]]:
         with self._guard:
             batch = list(self._waiting)
             self._waiting.clear()
             if not batch:
                 self._thread = None
             return batch
+
+
+class LedgerWriter(QueuedWriter[Entry]):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, append)

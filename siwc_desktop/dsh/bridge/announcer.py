@@ -29,7 +29,11 @@ class Announcer:
             self._loaded = self._loaded | stamps(*place, KEPT, report.loaded_at)
         if last is None or report.composed_at != last.composed_at:
             self._loaded = self._loaded | stamps(*place, RELOADED, report.composed_at)
-        self._provider.announce_host(Host(report.profile, report.dsh_version, report.dsh_home, self._loaded))
+        self._provider.announce_host(
+            Host(
+                report.profile, report.dsh_version, report.dsh_home, self._loaded, report.orders, report.port
+            )
+        )
         # The first report repeats what an earlier bridge was told.
         failure = report.summary_failure
         is_news = last is not None and failure != last.summary_failure

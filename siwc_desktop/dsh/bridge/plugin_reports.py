@@ -28,6 +28,7 @@ LOSSES = {
         "DSH does not show what is left out of a request, and a refused message stays in the session."
     ),
     "side-calls": N_("Session titles and auto-review do not work."),
+    "tasks": N_("Activity does not list this DSH's tasks, and cannot continue them."),
     "search": N_("Web search on your plan does not work."),
     "browser": N_("DSH shows neither the plan's label nor the ChatGPT page in its Settings."),
 }

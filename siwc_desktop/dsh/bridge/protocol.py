@@ -11,12 +11,16 @@ import msgspec
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
+from siwc_desktop.core.responses.request.conversation import Root
+from siwc_desktop.core.tasks.task import TaskState
 from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.dsh.bridge.host_types import ModelInfo
 from siwc_desktop.dsh.bridge.plugin_reports import Part
 from siwc_desktop.dsh.contract import CONTRACT
 
 Credit = Annotated[int, msgspec.Meta(ge=1, le=1024)]
+_Name = Annotated[str, msgspec.Meta(min_length=1)]
+_Ms = Annotated[float, msgspec.Meta(ge=0, le=2**44)]
 
 
 class _Message(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, tag=str.lower):
@@ -94,6 +98,42 @@ class Retry(_Message, frozen=True):
     delay_ms: Annotated[float, msgspec.Meta(ge=0, le=2**31)] | None = None
 
 
+class TaskNews(_Message, frozen=True, tag="task"):
+    """A task as it is now."""
+
+    id: _Name
+    root: Root
+    #: Never `paused`, which the bridge tells from the code.
+    state: TaskState
+    #: When this run began, and when it came to this state, in ms since the epoch.
+    since: _Ms
+    at: _Ms
+    model: str = ""
+    title: str = ""
+    folder: str = ""
+    parent: _Name | None = None
+    code: str | None = None
+    #: An order began this run.
+    continued: bool = False
+
+
+class TaskEdit(_Message, frozen=True, tag="task-edit"):
+    """For a session that may have been a task before this DSH started."""
+
+    id: _Name
+    title: str | None = None
+    #: It has gone on with another provider.
+    left: bool = False
+
+
+class Done(_Message, frozen=True):
+    """Answers an `Order`."""
+
+    id: str
+    #: A short name for what went wrong.
+    error: str | None = None
+
+
 class SummaryFailure(msgspec.Struct, frozen=True, rename="camel"):
     at: float
     model: str
@@ -121,10 +161,27 @@ class Report(_Message, frozen=True):
     composed_at: float | None = None
     #: The latest summary that the plugin gave up, or that DSH refused.
     summary_failure: SummaryFailure | None = None
+    #: The kinds of `Order` that it takes.
+    orders: tuple[str, ...] = ()
+    #: Of DSH's pages.
+    port: Annotated[int, msgspec.Meta(ge=1, le=65535)] | None = None
 
 
 Incoming = (
-    Hello | ListModels | ResolveModel | Stream | Search | File | AskCard | More | Cancel | Retry | Report
+    Hello
+    | ListModels
+    | ResolveModel
+    | Stream
+    | Search
+    | File
+    | AskCard
+    | More
+    | Cancel
+    | Retry
+    | Report
+    | TaskNews
+    | TaskEdit
+    | Done
 )
 
 
@@ -162,6 +219,14 @@ class Ready(Greeting, frozen=True, omit_defaults=False, tag="ready"):
     caches: bool = True
     draws_card: bool = True
     searches: bool = True
+
+
+class Order(_Message, frozen=True):
+    """From the window or a command, for a plugin that has reported its `kind`."""
+
+    id: str
+    kind: str
+    fields: dict[str, str]
 
 
 class Cached(_Message, frozen=True):

@@ -6,7 +6,6 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.catalog.context_size import compaction_budget
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
@@ -24,7 +23,7 @@ class StatePublisher:
         self._provider = provider
         self._pipes = pipes
         self._card_revision = card_revision
-        self._published: tuple[str | None, State] | None = None
+        self._published: tuple[object, State] | None = None
 
     def start(self) -> State:
         """Gives the first state, which goes in `Ready`."""
@@ -38,9 +37,9 @@ class StatePublisher:
         if self._published != before:
             self._pipes.send(encode_line(state))
 
-    def _observe(self) -> tuple[str | None, State]:
-        """The account counts too: DSH must list the models of a new one, whose catalog is not fetched yet."""
-        account_id, state = None, State(0, [], RETRYABLE_CODES, card_revision=self._card_revision())
+    def _observe(self) -> tuple[object, State]:
+        """The accounts count too: DSH must list the models of one whose catalog is not fetched yet."""
+        listed, state = None, State(0, [], RETRYABLE_CODES, card_revision=self._card_revision())
         # Whatever is wrong here is reported by the next call.
         with suppress(SiwcError):
             settings = self._provider.current_settings()
@@ -51,10 +50,11 @@ class StatePublisher:
                 summary_limits=SummaryLimits(policy.summary_timeout_ms, policy.max_summary_bytes),
                 outage_wait_ms=policy.outage_wait_ms,
             )
-            account_id = usable(self._provider.read_accounts()).id
-            if catalog := self._provider.cached_catalog():
-                budgets = {model.slug: compaction_budget(model, settings) for model in catalog.models}
-                state = replace(
-                    state, models=describe_models(self._provider, catalog.models), budgets=budgets
-                )
-        return account_id, state
+            models, stored = self._provider.known_models(), self._provider.read_accounts()
+            budgets = {model.slug: compaction_budget(model, settings) for model in models}
+            state = replace(state, models=describe_models(self._provider, models), budgets=budgets)
+            listed = (
+                stored.active_id,
+                [(each.id, each.status, bool(each.folders)) for each in stored.accounts],
+            )
+        return listed, state

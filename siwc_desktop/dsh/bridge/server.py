@@ -28,6 +28,7 @@ from siwc_desktop.dsh.bridge.protocol import (
     AskCard,
     Call,
     Cancel,
+    Done,
     End,
     File,
     Greeting,
@@ -43,10 +44,13 @@ from siwc_desktop.dsh.bridge.protocol import (
     Retry,
     Search,
     Stream,
+    TaskEdit,
+    TaskNews,
     encode_line,
     parse_line,
 )
 from siwc_desktop.dsh.bridge.publisher import StatePublisher, describe_models
+from siwc_desktop.dsh.bridge.tasks import TaskRelay
 from siwc_desktop.dsh.contract import CONTRACT
 
 Batches = AsyncGenerator[Sequence[msgspec.Struct], None]
@@ -79,6 +83,7 @@ class Server:
         self._card: Card = Card(provider, self._state.publish_change, bug_error)
         self._wording = Wording(lambda: provider.current_settings().language, provider.home.root)
         self._announcer = Announcer(provider)
+        self._tasks = TaskRelay(provider, pipes)
         self._files = FileReads(pipes)
         self._calls: dict[int, _Running] = {}
         self._loading: asyncio.Task[None] | None = None
@@ -119,6 +124,10 @@ class Server:
             case Report():
                 self._wording.follow_page(message.page)
                 self._announcer.hear(message)
+                if message.orders:
+                    self._tasks.take_orders()
+            case TaskNews() | TaskEdit() | Done():
+                self._tasks.hear(message)
             case File():
                 self._files.deliver(message.attachment_id, payload)
                 self._pipes.send(encode_line(End(message.id)))
@@ -137,6 +146,7 @@ class Server:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._card.aclose()
+        await self._tasks.aclose()
         await self._announcer.aclose()
 
     def _start(self, call: Call, payload: bytes) -> None:
@@ -160,7 +170,7 @@ class Server:
             self._pipes.send(encode_line(Resend(call.id)))
             return
         except SiwcError as error:
-            failure = host_failure(error)
+            failure = host_failure(self._wording.for_chat(error) if isinstance(call, Stream) else error)
         except Exception as error:
             failure = host_failure(bug_error(error))
         self._pipes.send(encode_line(End(call.id, failure)))
@@ -188,13 +198,13 @@ class Server:
     async def _models(self, call: ListModels | ResolveModel) -> Batches:
         if isinstance(call, ResolveModel):
             try:
-                yield describe_models(self._provider, [await self._provider.model(call.slug)])
+                yield describe_models(self._provider, [await self._provider.any_model(call.slug)])
             except SiwcError as error:
                 if call.for_turn:
                     self._provider.note_failure(call.slug, Purpose.CHAT, error.code)
                 raise
         else:
-            yield describe_models(self._provider, (await self._provider.catalog()).models)
+            yield describe_models(self._provider, await self._provider.offered_models())
 
     async def _search(self, payload: bytes) -> Batches:
         yield [await self._provider.search(decode_query(payload))]

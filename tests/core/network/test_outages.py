@@ -14,7 +14,6 @@ from siwc_desktop.core.network.client import Network
 from siwc_desktop.core.network.replies import read_body
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.settings import RouteMode
-from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Simulator, Text, approve
 from tests.support.accounts import sign_in
 from tests.support.failures import fails
@@ -209,7 +208,7 @@ async def test_discarding_spares_a_running_stream(far_provider, far_service, htt
     await sign_in(far_provider)
     far_service.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo"])))
     begun = []
-    running = asyncio.ensure_future(probe(far_provider, None, begun.append))
+    running = asyncio.ensure_future(far_provider.probe(None, begun.append))
     await until(lambda: begun)
     await fetch(far_provider)
     tunnels = len(http_proxy.tunnels)

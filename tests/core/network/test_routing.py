@@ -16,7 +16,6 @@ from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.network import trace, transport
 from siwc_desktop.core.network.routes import Reason
 from siwc_desktop.core.settings import RouteMode
-from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Simulator, Text, faults
 from tests.support.accounts import sign_in
 from tests.support.proxies import HOST, HttpProxy, SocksProxy, challenge
@@ -36,7 +35,7 @@ async def test_every_call_takes_the_one_route(far_provider, far_service, proxy):
     await use_proxy(far_provider, proxy)
     account = await sign_in(far_provider)
     far_service.expire_access_tokens()
-    assert (await probe(far_provider, None)).text
+    assert (await far_provider.probe(None)).text
     await far_provider.sign_out(account.id)
 
     seen = {record.endpoint for record in far_service.requests()}
@@ -51,7 +50,7 @@ async def test_a_region_refusal_is_named_and_keeps_the_tokens(far_provider, far_
     far_service.expire_access_tokens()
     far_service.fail("refresh", faults.region_blocked())
     with pytest.raises(NetworkError, match="REGION_UNSUPPORTED"):
-        await probe(far_provider, None)
+        await far_provider.probe(None)
     assert usable(far_provider.read_accounts()).tokens
 
 
@@ -103,7 +102,7 @@ async def test_a_new_route_applies_at_once_and_spares_a_running_stream(far_provi
     await sign_in(far_provider)
     far_service.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo"])))
     begun = []
-    running = asyncio.ensure_future(probe(far_provider, None, begun.append))
+    running = asyncio.ensure_future(far_provider.probe(None, begun.append))
     await until(lambda: begun)
     with SocksProxy() as other:
         await use_proxy(far_provider, other)
@@ -278,7 +277,7 @@ async def test_turns_share_one_connection_that_outlasts_a_pause(far_provider, fa
     await sign_in(far_provider)
     assert len(proxy.tunnels) == 2  # The code is exchanged on a new connection.
     for _ in range(3):
-        await probe(far_provider, None)
+        await far_provider.probe(None)
         # The reply is over for its caller a moment before its connection is free.
         await until(lambda: not far_provider._parts.inference.attempts)
     assert len(proxy.tunnels) == 2

@@ -11,7 +11,6 @@ from siwc_desktop.base.locks import locked
 from siwc_desktop.core.timing.record import AttemptTimer
 from siwc_desktop.core.timing.summary import summarize
 from siwc_desktop.core.timing.writer import FILES_KEPT, TimingLog, record_files
-from siwc_desktop.diagnostics.acceptance import probe
 from tests.support.timing import POLICY, completed, store
 from tests.support.waiting import until
 
@@ -116,7 +115,7 @@ async def test_inference_succeeds_when_its_record_cannot_be_written(signed_in, s
     await signed_in._parts.settings.update(lambda stored: stored.with_policy({"timing": True}))
     signed_in._parts.timing.folder.touch()
     simulator.script("fine")
-    assert (await probe(signed_in, None)).text == "fine"
+    assert (await signed_in.probe(None)).text == "fine"
 
 
 async def test_a_stuck_disk_neither_blocks_nor_piles_up(tmp_path):

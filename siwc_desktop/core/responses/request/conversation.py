@@ -1,7 +1,7 @@
 """A request as DSH passes it to an adapter. Fields that are not named here are skipped while decoding."""
 
 import json
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -61,6 +61,8 @@ class Source(Shape, frozen=True):
     replay_state: msgspec.Raw = msgspec.Raw()
     #: In one of our notices: an `omissions.Record`.
     left_out: msgspec.Raw = msgspec.Raw()
+    #: The one that wrote a reply. Another plugin's source may hold anything here.
+    model: Any = None
 
 
 class Message(Shape, frozen=True):
@@ -78,6 +80,17 @@ class Tool(Shape, frozen=True):
     parameters: msgspec.Raw = msgspec.Raw()
 
 
+class Root(Shape, frozen=True):
+    """The session whose account a call uses: its own, or for a subagent the one at the top."""
+
+    id: str
+    folder: str = ""
+    fork_of: str | None = None
+    #: Its last reply on the plan, and when that came, in ms since the epoch.
+    replied: Source | None = None
+    replied_at: float = 0
+
+
 class Request(Shape, frozen=True):
     model: str
     messages: list[Message]
@@ -86,7 +99,10 @@ class Request(Shape, frozen=True):
     reasoning_effort: str | None = None
     session_id: str | None = None
     purpose: str | None = None
-    # The plugin adds these three.
+    # The plugin adds these five.
+    root: Root | None = None
+    #: The session that makes the call. DSH gives auto-review and searches no `session_id`.
+    task_id: str | None = None
     #: The model must answer with text, although it is shown the tools.
     no_calls: bool = False
     #: An overflow is the plugin's to mend, so nothing is left out for it.

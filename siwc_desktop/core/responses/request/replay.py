@@ -4,6 +4,7 @@ DSH stores the state beside the message, with one entry for each block. It is us
 and model that made it, and only while every block is unedited. Otherwise the visible history is sent.
 """
 
+from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from siwc_desktop.core.responses.request.conversation import (
     ImageBlock,
     Message,
     Shape,
+    Source,
     TextBlock,
     ToolCallBlock,
 )
@@ -42,8 +44,11 @@ class ReplayBlock(Shape, frozen=True):
     refusals: list[int] | None = None
 
 
-class ReplayState(Shape, frozen=True):
+class _Owned(Shape, frozen=True):
     response: ReplayOrigin
+
+
+class ReplayState(_Owned, frozen=True):
     blocks: list[ReplayBlock]
 
 
@@ -52,6 +57,14 @@ _decoder = msgspec.json.Decoder(ReplayState)
 
 def origin_of(account_id: str, model: str) -> ReplayOrigin:
     return ReplayOrigin(VERSION, _digest(f"{account_id}\0{model}"))
+
+
+def is_reply_of(source: Source, account_id: str) -> bool | None:
+    """None if its state names no account."""
+    with suppress(*UNREADABLE):
+        origin = msgspec.json.decode(source.replay_state, type=_Owned).response
+        return origin == origin_of(account_id, source.model) if isinstance(source.model, str) else None
+    return None
 
 
 def digest_of(block: Block) -> str:

@@ -10,7 +10,7 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.responses.request import wire
-from siwc_desktop.core.responses.request.conversation import Request, Shape
+from siwc_desktop.core.responses.request.conversation import Request, Root, Shape
 from siwc_desktop.core.usage.entries import Purpose
 
 MAX_SOURCES = 1000
@@ -30,6 +30,9 @@ class Query(Shape, frozen=True):
     max_results: Annotated[int, msgspec.Meta(ge=0)] = MAX_SOURCES
     #: The calling agent's model, if that is on the plan.
     model: str | None = None
+    #: As in a `Request`.
+    root: Root | None = None
+    task_id: str | None = None
 
 
 class SearchRequest(Request, frozen=True, kw_only=True):
@@ -52,10 +55,17 @@ def decode_query(data: bytes) -> Query:
 
 
 def search_request(query: Query, model: Model, search_id: str = "") -> SearchRequest:
-    """It has no session, as it shares nothing with the conversation's prompt cache."""
+    """It has no `session_id`, as it shares nothing with the conversation's prompt cache."""
     sources = min(query.max_results, MAX_SOURCES)
     return SearchRequest(
-        model.slug, [], purpose=Purpose.SEARCH, query=query.query, max_sources=sources, search_id=search_id
+        model.slug,
+        [],
+        purpose=Purpose.SEARCH,
+        query=query.query,
+        max_sources=sources,
+        search_id=search_id,
+        root=query.root,
+        task_id=query.task_id,
     )
 
 

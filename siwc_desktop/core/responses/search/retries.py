@@ -3,14 +3,13 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.catalog.catalogs import Catalogs
-from siwc_desktop.core.catalog.models import Model
+from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.responses.reply.chunks import SearchResult, Stream
 from siwc_desktop.core.responses.request.conversation import Request
 from siwc_desktop.core.responses.search.query import Query, search_request
@@ -23,13 +22,17 @@ FIRST_PAUSE_SECONDS = 0.5
 
 
 async def search(
-    query: Query, send: Callable[[Request], Stream], catalogs: Catalogs, tracker: Tracker, max_retries: int
+    query: Query,
+    send: Callable[[Request], Stream],
+    catalog: Callable[[], Awaitable[Catalog]],
+    tracker: Tracker,
+    max_retries: int,
 ) -> SearchResult:
-    """To cancel, cancel the task."""
+    """`catalog` gives that of the account which `send` uses. To cancel, cancel the task."""
 
     async def attempt() -> SearchResult:
         try:
-            model = await _model(catalogs, query.model)  # Chosen each time, as the account may have changed.
+            model = _model(await catalog(), query.model)  # Chosen each time, as the session may have moved.
         except SiwcError as error:
             tracker.note_failure(query.model or "", Purpose.SEARCH, error.code)
             raise
@@ -55,9 +58,8 @@ async def search(
         tracker.retry_in(search_id, Purpose.SEARCH, None)
 
 
-async def _model(catalogs: Catalogs, preferred: str | None) -> Model:
+def _model(catalog: Catalog, preferred: str | None) -> Model:
     """The calling agent's, or else the first that the account lists."""
-    catalog = await catalogs.get()
     if model := (catalog.find(preferred) if preferred else None) or next(iter(catalog.models), None):
         return model
     raise SiwcError(

@@ -105,7 +105,7 @@ class Sockets:
     def _is_usable(self, kept: Kept) -> bool:
         try:
             accounts = self._accounts.read()
-            account = usable(accounts).id, accounts.generation
+            account = usable(accounts, kept.access.account_id).id, accounts.generation
         except SiwcError:  # The next request reports it.
             return False
         return (

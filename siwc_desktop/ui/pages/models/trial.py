@@ -5,7 +5,6 @@ import time
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.diagnostics.acceptance import probe
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import PADDING, Card, ProblemLabel
 from siwc_desktop.ui.kit.indicators import Spinner
@@ -55,7 +54,7 @@ class Trial(Card):
         self._reset()
         await self._page.shell.warmed.wait()
         started = time.monotonic()
-        usage = (await probe(self._page.provider, self._slug, self._append)).usage
+        usage = (await self._page.provider.probe(self._slug, self._append)).usage
         seconds = time.monotonic() - started
         if usage:
             text = tr(

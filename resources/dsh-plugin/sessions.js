@@ -1,0 +1,46 @@
+// Says which session a call belongs to, so that the bridge can keep it on its account. Chat needs this, so it is not optional.
+import { contract } from './contract.js';
+import { lastEvent } from './messages.js';
+
+/** For each session: the last reply on the plan when it was first seen here. The bridge has a record of later ones. */
+const replies = new WeakMap();
+
+/** A request's `root`: the session itself, or for a subagent the one at the top. */
+export function rootOf(ctx, sessionId, sessions = ctx.get('sessions')) {
+  let id = sessionId;
+  let session = sessions?.get(id);
+  while (session?.header.origin === 'subagent' && session.header.parentSession && id === session.id) {
+    id = session.header.parentSession;
+    session = sessions.get(id) ?? session;
+  }
+  if (!session) return { id };
+  const { cwd, parentSession } = session.header;
+  return { id, folder: cwd, forkOf: id === session.id ? parentSession : undefined, ...lastReply(session) };
+}
+
+/** Like `rootOf`, also for a session that a page shows and DSH has not loaded. That reads its whole log. */
+export async function savedRootOf(ctx, sessionId) {
+  const sessions = new Map();
+  for (let id = sessionId; id && !sessions.has(id);) {
+    const { meta: header, events } = await ctx.get('sessionController').inspect(id);
+    sessions.set(id, { id, header, seq: events.length, eventAt: (seq) => events[seq] });
+    id = header.origin === 'subagent' && header.parentSession;
+  }
+  return rootOf(ctx, sessionId, sessions);
+}
+
+/** The fields that tell the bridge who calls. Use it as the call begins: only then does DSH know its initiator. */
+export function callerOf(ctx, sessionId) {
+  const taskId = sessionId ?? ctx.get('agents')?.currentInitiator?.()?.id;
+  return taskId === undefined ? {} : { taskId, root: rootOf(ctx, taskId) };
+}
+
+function lastReply(session) {
+  if (!replies.has(session)) {
+    const isOurs = ({ source }) => source?.provider === contract.route && source.replayState?.response;
+    const event = lastEvent(session, ({ type, data }) => type === 'assistant/message' && isOurs(data.message));
+    const { model, replayState } = event?.data.message.source ?? {};
+    replies.set(session, event && { replied: { model, replayState: { response: replayState.response } }, repliedAt: event.time });
+  }
+  return replies.get(session);
+}

@@ -1,0 +1,180 @@
+"""`siwc tasks`: what each of DSH's sessions is doing, and on which account."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta
+
+import click
+import msgspec
+
+from siwc_desktop.base.codes import Code, Deadline
+from siwc_desktop.base.text import printable
+from siwc_desktop.cli.output import confirm, json_option, print_json, print_table, say, yes_option
+from siwc_desktop.cli.provider import open_provider, run
+from siwc_desktop.core.accounts.store import Accounts
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.tasks.task import Task, TaskState, nested
+from siwc_desktop.core.tasks.words import account_label, duration, move_question
+
+_SHOWN = 20
+_SHORT_ID_LENGTH = 8
+_UNITS = {"m": 60, "h": 3600, "d": 86_400}
+
+
+@click.group(invoke_without_command=True)
+@click.option(
+    "--all", "everything", is_flag=True, help="List every task of the last 30 days, as --json does."
+)
+@json_option
+@click.pass_context
+def command(context: click.Context, everything: bool, as_json: bool) -> None:
+    """List DSH's tasks, continue them, or move one to another account.
+
+    TASK is an ID, or the start of one.
+    """
+    if context.invoked_subcommand:
+        return
+    provider = open_provider()
+    tasks = provider.tasks.read(None if everything or as_json else _SHOWN)
+    if as_json:
+        print_json([_report(task, provider.clock()) for task in tasks])
+        return
+    if tasks:
+        _print(tasks, provider.read_accounts(), provider.clock())
+    else:
+        say("No tasks yet. Send a message in DSH to a model of your plan.")
+    if not provider.read_settings().record_usage:
+        say("\nRecording is off, so new tasks are not listed. Turn it on with: siwc usage on")
+
+
+@command.command("continue")
+@click.argument("names", metavar="[TASK]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every paused task.")
+@click.option("--at", "when", metavar="TIME", help="Once, at a time such as 18:30, 2026-03-31 07:00 or 2h.")
+@click.option("--cancel", is_flag=True, help="Take back an earlier --at.")
+@json_option
+def resume(names: tuple[str, ...], everything: bool, when: str | None, cancel: bool, as_json: bool) -> None:
+    """Start paused or stopped tasks again. DSH must be running at that time."""
+    if bool(names) == everything:
+        raise click.UsageError("Name the tasks, or give --all.")
+    if cancel and when is not None:
+        raise click.UsageError("--at and --cancel exclude each other.")
+    provider = open_provider()
+    at = None if when is None else _moment(when, provider.clock())
+    if names:
+        tasks = list({task.id: task for task in map(provider.tasks.find, names)}.values())
+    elif cancel:
+        tasks = [task for task in provider.tasks.read() if task.continue_at]
+    else:
+        tasks = _paused(provider)
+    run(lambda provider: provider.tasks.cancel(tasks) if cancel else provider.tasks.resume(tasks, at))
+    if as_json:
+        print_json({"tasks": [task.id for task in tasks], "at": at and _iso(at)})
+    elif not tasks:
+        say("No task has a set time." if cancel else "No paused task can be continued from here.")
+    for task in () if as_json else tasks:
+        outcome = "has no set time now" if cancel else f"continues at {_local(at)}" if at else "goes on"
+        say(f"{task.name}: {outcome}.")
+
+
+@command.command()
+@click.argument("name", metavar="TASK")
+@click.argument("account_name", metavar="ACCOUNT")
+@yes_option
+@json_option
+def move(name: str, account_name: str, yes: bool, as_json: bool) -> None:
+    """Move a session to another account. Its history then goes to that account."""
+    provider = open_provider()
+    account = provider.read_accounts().named(account_name)
+    session_id = provider.tasks.session_named(name)
+    if not yes:
+        question = move_question(account)
+        confirm(f"{question.text} {question.title}")
+    run(lambda provider: provider.move_session(session_id, account.id))
+    if as_json:
+        print_json({"id": session_id, "account": account.id})
+    else:
+        say(f"The session now uses {account.label}.")
+
+
+def _paused(provider: Provider) -> list[Task]:
+    paused = [task for task in provider.tasks.read(0) if task.is_paused]
+    for task in paused:
+        if not task.continues:
+            say(f"{task.name}: {task.how_to_resume}", err=True)
+    return [task for task in paused if task.continues]
+
+
+def _moment(text: str, now: float) -> float:
+    """A time of day is the next one."""
+    text = text.strip()
+    if span := re.fullmatch(r"\+?([0-9]{1,6}) ?([mhd])", text):
+        return now + int(span[1]) * _UNITS[span[2]]
+    with suppress(ValueError, OverflowError, OSError):  # The message below names the forms.
+        if clock := re.fullmatch(r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?", text):
+            of_day = time(int(clock[1]), int(clock[2]), int(clock[3] or 0))
+            today = datetime.combine(datetime.fromtimestamp(now).date(), of_day)
+            return (today if today.timestamp() > now else today + timedelta(1)).timestamp()
+        if ":" in text:
+            return datetime.fromisoformat(text).timestamp()
+    raise click.BadParameter(
+        "Give a time such as 18:30 or “2026-03-31 07:00”, or a wait such as 30m, 2h or 1d.", param_hint="--at"
+    )
+
+
+def _report(task: Task, now: float) -> dict[str, object]:
+    error = task.error
+    return {
+        "id": task.id,
+        "title": task.title,
+        "folder": task.folder,
+        "profile": task.profile,
+        "account": task.account or None,
+        "model": task.model,
+        "state": task.state,
+        "code": Code.TIMEOUT if task.code in set(Deadline) else task.code,
+        "message": error and error.message,
+        "nextStep": task.next_step or None,
+        "parent": task.parent,
+        "startedAt": _iso(task.started_at),
+        "durationMs": round(task.seconds(now) * 1000),
+        "continueAt": task.continue_at and _iso(task.continue_at),
+        **msgspec.to_builtins(task.totals),
+    }
+
+
+def _print(tasks: Sequence[Task], stored: Accounts, now: float) -> None:
+    def rows() -> Iterator[tuple[str, ...]]:
+        for depth, task in nested(tasks):
+            cost = task.totals.credits
+            yield (
+                task.id.removeprefix("session-")[:_SHORT_ID_LENGTH],
+                task.state.label,
+                "↳ " * depth + printable(task.name, 40),
+                task.project,
+                account_label(task, stored),
+                task.model,
+                _local(task.started_at),
+                duration(task.seconds(now)),
+                f"{task.totals.tokens:,}",
+                "-" if cost is None else f"{cost:,.1f}",
+            )
+
+    header = ("ID", "State", "Task", "Folder", "Account", "Model", "Started", "Time", "Tokens", "Credits")
+    print_table(header, rows(), figures=3)
+    for task in tasks:
+        if task.continue_at:
+            say(f"\n{task.name}: continues at {_local(task.continue_at)}.")
+        elif task.error and (task.needs_attention(now) or task.state is TaskState.WAITING):
+            say(f"\n{task.name}: {task.error.message}\n  {task.next_step}".rstrip())
+    if any(task.is_paused and task.continues for task in tasks):
+        say("\nTo continue the paused tasks, run: siwc tasks continue --all")
+
+
+def _iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+
+
+def _local(moment: float) -> str:
+    return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M")

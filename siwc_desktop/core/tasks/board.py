@@ -1,0 +1,194 @@
+"""All that a front end may ask about tasks."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from siwc_desktop.base.codes import Code
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import sentences, tr, trn
+from siwc_desktop.base.text import printable
+from siwc_desktop.core.tasks.database import KEPT_SECONDS, Edit, save
+from siwc_desktop.core.tasks.journal import Journal
+from siwc_desktop.core.tasks.orders import CONTINUE, DONE, Order, Orders
+from siwc_desktop.core.tasks.reader import TaskReader, in_order
+from siwc_desktop.core.tasks.task import Attempt, Task, TaskState
+from siwc_desktop.core.usage.live import Process
+
+_WHOLE_ID = re.compile(r"[\w-]{32,100}", re.ASCII)
+_POLL_SECONDS = 0.25
+#: A task stops needing attention, and expires, while nothing is saved.
+_REREAD_SECONDS = 60
+
+
+class TaskBoard:
+    def __init__(
+        self,
+        path: Path,
+        journal: Journal,
+        orders: Orders,
+        running: Callable[[], list[Process]],
+        clock: Callable[[], float],
+    ) -> None:
+        self._path = path
+        self._reader = TaskReader(path, clock)
+        self._journal = journal
+        self._orders = orders
+        self._running = running
+        self._clock = clock
+
+    def read(self, newest: int | None = None) -> list[Task]:
+        """Newest first. It blocks.
+
+        With `newest`, it gives that many top tasks, and any other that is open, paused or has just stopped.
+        Each comes with its subagents.
+        """
+        own = self._journal.tasks.copy()
+        try:
+            tasks = {task.id: task for task in self._reader.tasks(newest, also=own)}
+        except SiwcError:
+            if not own:
+                raise
+            tasks = {}  # DSH's pages go on with what this process knows, and the window reports the file.
+        for task in own.values():
+            if task.id not in tasks or task.changed_at > tasks[task.id].changed_at:
+                tasks[task.id] = task
+        return in_order(self._as_they_are(tasks.values()))
+
+    def find(self, name: str) -> Task:
+        """The one task with this ID, or with this start of one. It blocks."""
+        found = self._reader.starting_with(name) if name and name.isprintable() else []
+        match [task for task in found if task.id == name] or found:
+            case [task]:
+                return self._as_they_are([task])[0]
+            case [_, *_]:
+                cause = tr("“{name}” is the start of more than one task's ID.", name=name)
+                raise SiwcError(Code.TASK_UNKNOWN, cause, tr("Give more of the ID."))
+        raise SiwcError(Code.TASK_UNKNOWN, name=printable(name, 100))
+
+    def session_named(self, name: str) -> str:
+        """The ID of the top session. A whole ID needs no task, as recording may be off."""
+        try:
+            return self.find(name).root
+        except SiwcError:
+            if _WHOLE_ID.fullmatch(name):
+                return name
+            raise
+
+    def attempts(self, task_id: str, newest: int) -> list[Attempt]:
+        return self._reader.attempts(task_id, newest)
+
+    def endings(self, since: float) -> set[int]:
+        return self._reader.endings(since)
+
+    async def follow(self, newest: int = 0) -> AsyncGenerator[list[Task] | SiwcError, None]:
+        """What `read` gives or raises: now, and after each change by any process."""
+        last: object = None
+        while True:
+            stamp, due = self._stamp(), time.monotonic() + _REREAD_SECONDS
+            found: list[Task] | SiwcError
+            try:
+                found = await asyncio.to_thread(self.read, newest)
+            except SiwcError as error:
+                found = error
+            if (now := str(found) if isinstance(found, SiwcError) else found) != last:
+                last = now
+                yield found
+            while True:
+                await asyncio.sleep(_POLL_SECONDS)
+                if self._stamp() != stamp or time.monotonic() > due:
+                    break
+
+    def link(self, task: Task, running: Sequence[Process] | None = None) -> str | None:
+        """Opens its session, if a DSH with pages runs its profile."""
+        for process in sorted(
+            self._running() if running is None else running, key=lambda process: process.id != task.owner
+        ):
+            host = process.host
+            if host and host.port and (host.dsh_home, host.profile) == (task.dsh_home, task.profile):
+                return f"http://127.0.0.1:{host.port}/#siwc-session={quote(task.root, safe='')}"
+        return None
+
+    async def resume(self, tasks: Sequence[Task], at: float | None = None) -> None:
+        """Start them again: now, or once at that time. If one cannot be asked for, none is."""
+        for task in tasks:
+            _check_continues(task)
+        if at is not None and not 0 < at - self._clock() <= KEPT_SECONDS:
+            raise SiwcError(
+                Code.TASK_NOT_CONTINUED,
+                tr("That time has passed, or is more than 30 days away."),
+                tr("Choose another time."),
+            )
+        orders = [
+            Order(CONTINUE, {"task": each.id}, each.dsh_home, each.profile, each.owner, at) for each in tasks
+        ]
+        if at is not None:
+            await self.cancel(tasks)
+            await self._orders.add(orders)
+        elif failed := sum(outcome != DONE for outcome in await self._orders.send(orders)):
+            error = SiwcError(Code.TASK_NOT_CONTINUED)
+            count = trn("{count} task did not start.", "{count} tasks did not start.", failed)
+            raise error if len(tasks) == 1 else error.replace(message=sentences(count, error.message))
+
+    async def cancel(self, tasks: Iterable[Task]) -> None:
+        """They no longer continue at a set time."""
+        await self._orders.unschedule({task.id for task in tasks})
+
+    async def dismiss(self, tasks: Sequence[Task]) -> None:
+        """They need no more attention, and no notice lists them. A set time stays, and so does Continue."""
+        await self.edit([Edit({"dismissed": True}, "id", task.id) for task in tasks])
+
+    async def edit(self, edits: Sequence[Edit]) -> None:
+        for edit in edits:
+            self._journal.remember(edit)
+        await self._journal.writer.flush()
+        if edits and os.path.lexists(self._path):  # noqa: ASYNC240
+            await asyncio.to_thread(save, self._path, edits, self._clock())
+
+    async def clear(self) -> None:
+        """A task that nobody can see must not start by itself, so the set times go too."""
+        await self._journal.writer.clear()
+        await self._orders.unschedule(None)
+
+    def _as_they_are(self, tasks: Iterable[Task]) -> list[Task]:
+        """A process that was killed could not end its tasks."""
+        alive, times = {process.id for process in self._running()}, self._scheduled()
+        found = []
+        for task in tasks:
+            if task.state.is_open and task.owner not in alive:
+                task = replace(task, state=TaskState.STOPPED, code=Code.TASK_INTERRUPTED.value)
+            found.append(replace(task, continue_at=times[task.id]) if task.id in times else task)
+        return found
+
+    def _scheduled(self) -> dict[str, float]:
+        with suppress(SiwcError):  # Continuing a task reports the file.
+            return self._orders.scheduled()
+        return {}
+
+    def _stamp(self) -> object:
+        file = None
+        with suppress(OSError):  # Nothing is saved yet.
+            status = self._path.stat()
+            file = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return file, self._scheduled(), [each.id for each in self._running()], self._journal.tasks.copy()
+
+
+def paused_on(tasks: Iterable[Task], account_id: str | None, active_id: str | None = None) -> list[Task]:
+    """Those that a notice about this account lists. A task that found no account gets the active one."""
+    return [task for task in tasks if task.is_paused and (task.account or active_id) == account_id]
+
+
+def _check_continues(task: Task) -> None:
+    if not task.is_unfinished:
+        cause = tr("Only a paused or stopped task can be continued, and a subagent only through its parent.")
+        raise SiwcError(Code.TASK_NOT_CONTINUED, cause, tr("Send a message in DSH instead."))
+    if not task.continues:
+        cause = tr("This task's DSH cannot be asked to continue it.")
+        raise SiwcError(Code.TASK_NOT_CONTINUED, cause, task.how_to_resume)
