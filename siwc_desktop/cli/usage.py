@@ -1,12 +1,13 @@
 """`siwc usage`: what the ledger holds."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 import msgspec
 
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.base.text import printable
 from siwc_desktop.cli.output import (
@@ -20,30 +21,40 @@ from siwc_desktop.cli.output import (
 )
 from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.tasks.splits import TaskSplit, split_usage
+from siwc_desktop.core.usage.credits import RATES_DATE
 from siwc_desktop.core.usage.entries import profile_label
 from siwc_desktop.core.usage.export import export
-from siwc_desktop.core.usage.periods import Period, parse_since
-from siwc_desktop.core.usage.reports import Failure, Group, Limit, Overview, Split, Totals, added
+from siwc_desktop.core.usage.ledger import Ledger
+from siwc_desktop.core.usage.periods import Period, Step, parse_since
+from siwc_desktop.core.usage.reports import Failure, Group, Limit, Split, Totals, added
 
-_DEFAULT_SINCE, _BY_DAY = "7d", "day"
+_DEFAULT_SINCE = "7d"
+_GROUPINGS: dict[str, Step | Split | TaskSplit] = {each.value: each for each in (*Step, *Split, *TaskSplit)}
 _FAILURES_PRINTED = 5
+_LIMITS_PRINTED = 3
 
 
 @click.group(invoke_without_command=True)
 @click.option(
     "--since", metavar="WHEN", help="Such as 5h, 7d, 2w, today, week, all or 2026-03-31. [default: 7d]"
 )
-@click.option("--by", type=click.Choice([_BY_DAY, *map(str, Split)]), help="What to group by. [default: day]")
+@click.option("--by", type=click.Choice(list(_GROUPINGS)), help="What to group by. [default: day]")
+@click.option("--account", "name", metavar="ACCOUNT", help="Count only this account. [default: all]")
 @json_option
 @click.pass_context
-def command(context: click.Context, since: str | None, by: str | None, as_json: bool) -> None:
-    """Show the requests and tokens used through this app.
+def command(
+    context: click.Context, since: str | None, by: str | None, name: str | None, as_json: bool
+) -> None:
+    """Show the requests, tokens and estimated credits used through this app.
 
-    Without an option it gives an overview, with the last limit and recent failures.
+    Without --since or --by it gives an overview, with earlier limits and recent failures.
     """
     if context.invoked_subcommand:
-        if since is not None or by:
-            raise click.UsageError(f"--since and --by do not apply to {context.invoked_subcommand}.")
+        if since is not None or by or name is not None:
+            raise click.UsageError(
+                f"--since, --by and --account do not apply to {context.invoked_subcommand}."
+            )
         return
     provider = open_provider()
     start = parse_since(_DEFAULT_SINCE if since is None else since, provider.clock())
@@ -53,23 +64,24 @@ def command(context: click.Context, since: str | None, by: str | None, as_json: 
             param_hint="--since",
         )
     enabled, ledger = provider.read_settings().record_usage, provider.open_ledger()
+    account, problem = None if name is None else _account_id(provider, name), ledger.problem()
     if since is None and by is None and not as_json:
-        overview = ledger.overview()
-        problem = overview.problem
-        _print_overview(overview)
+        _print_overview(ledger, provider.clock(), account)
     else:
-        by = by or _BY_DAY
-        groups = ledger.by_day(start) if by == _BY_DAY else ledger.by_split(Split(by), start)
-        total, problem = added(group.totals for group in groups), ledger.problem()
+        by = by or Step.DAY
+        groups = _groups(provider, _GROUPINGS[by], start, account)
+        total = added(group.totals for group in groups)
         if as_json:
-            last_limit, failures = ledger.incidents()
+            last_limit, failures = ledger.incidents(account)
             print_json(
                 {
                     "enabled": enabled,
                     "since": _iso(start),
                     "by": by,
-                    "total": total,
+                    "account": account,
+                    "total": _totals_json(total),
                     "groups": [_group_json(group) for group in groups],
+                    "ratesDate": f"{RATES_DATE:%Y-%m}",
                     "lastLimit": last_limit and _limit_json(last_limit),
                     "failures": [_failure_json(failure) for failure in failures],
                     "problem": problem_json(problem),
@@ -77,9 +89,8 @@ def command(context: click.Context, since: str | None, by: str | None, as_json: 
             )
             return
         if groups:
-            _print_totals(
-                by.capitalize(), [*((each.label, each.totals) for each in groups), ("Total", total)]
-            )
+            rows = [*((each.label, each.totals) for each in groups), ("Total", total)]
+            _print_tables((by.capitalize(), rows))
         else:
             say("No usage is recorded for that time.")
     if not enabled:
@@ -105,34 +116,68 @@ def export_attempts(file: Path, as_json: bool) -> None:
 @command.command()
 @yes_option
 def clear(yes: bool) -> None:
-    """Delete the whole usage record."""
+    """Delete the records of usage and of tasks."""
     if not yes:
-        confirm("Delete the whole usage record?")
+        confirm("Delete all records of usage and of tasks? DSH keeps its sessions.")
     run(Provider.clear_usage)
-    say("The usage record is deleted.")
+    say("The records of usage and of tasks are deleted.")
 
 
 @command.command()
 def on() -> None:
-    """Record usage. This is the default."""
+    """Record usage and tasks. This is the default."""
     run(lambda provider: provider.set_usage_recording(True))
-    say("Usage is recorded.")
+    say(
+        "Usage and tasks are recorded, on this computer only. A task's title and folder are kept for 30 days."
+    )
 
 
 @command.command()
 def off() -> None:
-    """Stop recording usage, in every process. What is recorded stays."""
+    """Stop recording usage and tasks, in every process. What is recorded stays."""
     run(lambda provider: provider.set_usage_recording(False))
-    say("Usage is no longer recorded. To delete what is recorded, run: siwc usage clear")
+    say("Usage and tasks are no longer recorded. To delete what is recorded, run: siwc usage clear")
+
+
+def _account_id(provider: Provider, name: str) -> str:
+    """An account that was removed is still in the ledger, under its ID."""
+    try:
+        return provider.read_accounts().named(name).id
+    except SiwcError:
+        if name and provider.open_ledger().has_account(name):
+            return name
+        raise
+
+
+def _groups(
+    provider: Provider, by: Step | Split | TaskSplit, since: float, account: str | None
+) -> tuple[Group, ...]:
+    ledger = provider.open_ledger()
+    if isinstance(by, Step):
+        return ledger.by_time(by, since, account)
+    return split_usage(ledger, provider.home.tasks_file, by, ledger.spans(Step.DAY, since), account).groups()
+
+
+def _totals_json(totals: Totals) -> dict[str, object]:
+    estimate = None if totals.credits is None else round(totals.credits, 8)
+    return {**_counts_json(totals), "credits": estimate}
+
+
+def _counts_json(totals: Totals) -> dict[str, object]:
+    return {key: count for key, count in msgspec.to_builtins(totals).items() if key != "credits"}
 
 
 def _group_json(group: Group) -> dict[str, object]:
-    return {"key": group.key, "label": group.label, **msgspec.to_builtins(group.totals)}
+    return {"key": group.key, "label": group.label, **_totals_json(group.totals)}
 
 
 def _limit_json(limit: Limit) -> dict[str, object]:
-    before = {"fiveHoursBefore": limit.five_hours, "sevenDaysBefore": limit.seven_days}
-    return {"at": _iso(limit.at), "account": limit.account, **before}
+    return {
+        "at": _iso(limit.at),
+        "account": limit.account,
+        "fiveHoursBefore": _counts_json(limit.five_hours),
+        "sevenDaysBefore": _counts_json(limit.seven_days),
+    }
 
 
 def _failure_json(failure: Failure) -> dict[str, object]:
@@ -140,39 +185,55 @@ def _failure_json(failure: Failure) -> dict[str, object]:
     return {**msgspec.structs.asdict(failure), "at": _iso(failure.at), **words}
 
 
-def _print_overview(overview: Overview) -> None:
-    if overview.empty:
+def _print_overview(ledger: Ledger, now: float, account: str | None) -> None:
+    if not ledger.has_account(account):
         say("No usage is recorded yet.")
         return
-    _print_totals("", [(period.label, each.total) for period, each in overview.periods.items()])
-    if models := overview.periods[Period.THIRTY_DAYS].splits[Split.MODEL]:
-        say()
-        _print_totals("Model, last 30 days", [(each.label, each.totals) for each in models])
-    if limit := overview.last_limit:
-        say(f"\n{limit.account_label} last reached a usage limit at {_local(limit.at)}.")
-        say(
-            f"Through this app it had used {limit.five_hours.tokens:,} tokens in the 5 hours before, "
-            f"and {limit.seven_days.tokens:,} in the 7 days before."
-        )
-    if overview.failures:
-        say("\nRecent failures (DSH may have tried again and succeeded)")
-    for failure in overview.failures[:_FAILURES_PRINTED]:
+    models = {period: ledger.by_split(Split.MODEL, period.start(now), account) for period in Period}
+    _print_tables(
+        ("", [(period.label, added(each.totals for each in groups)) for period, groups in models.items()]),
+        ("Model, last 30 days", [(each.label, each.totals) for each in models[Period.THIRTY_DAYS]]),
+    )
+    if limits := ledger.limits(account, _LIMITS_PRINTED):
+        say(f"\nWhat {limits[0].account_label} had used before its limits, without cached input")
+        header = ("Limit reached", "Tokens in 5 hours", "Tokens in 7 days")
+        print_table(header, map(_limit_row, limits), figures=2)
+        say("This is not your quota, because other apps use the plan too.")
+    if failures := ledger.incidents(account)[1]:
+        say("\nRecent failures (to see what ended a task, run: siwc tasks)")
+    for failure in failures[:_FAILURES_PRINTED]:
         facts = [failure.code, failure.model, profile_label(failure.profile), failure.purpose.label]
         facts += [f"{failure.count:,} times"] if failure.count > 1 else []
         say(f"{_local(failure.at)}  {printable(', '.join(facts), 300)}\n  {failure.error.in_full}")
     say(f"\nThis counts only what went through this app. Manage usage at {USAGE_URL}")
 
 
-def _print_totals(title: str, rows: Iterable[tuple[str, Totals]]) -> None:
-    header = ("Requests", "Input tokens", "Cached", "Output tokens", "Compactions", "Failed")
-    print_table((title, *header), ((label, *_figures(totals)) for label, totals in rows), figures=len(header))
+def _limit_row(limit: Limit) -> tuple[str, ...]:
+    return _local(limit.at), *(f"{each.uncached_tokens:,}" for each in (limit.five_hours, limit.seven_days))
+
+
+def _print_tables(*tables: tuple[str, Sequence[tuple[str, Totals]]]) -> None:
+    """They have a column of credits if any row has some."""
+    header = ["Requests", "Input tokens", "Cached", "Output tokens", "Compactions", "Failed"]
+    if priced := any(totals.credits for _, rows in tables for _, totals in rows):
+        header.append("Credits")
+    for number, (title, rows) in enumerate(each for each in tables if each[1]):
+        if number:
+            say()
+        lines = ((label, *_figures(totals)[: len(header)]) for label, totals in rows)
+        print_table((title, *header), lines, figures=len(header))
+    if priced:
+        say(
+            f"\nCredits are an estimate, by OpenAI's Codex rate card of {RATES_DATE:%B %Y}. "
+            "A dash means that a model's rate is unknown."
+        )
 
 
 def _figures(totals: Totals) -> tuple[str, ...]:
     cached = "-" if totals.cached_share is None else f"{totals.cached_share:.0%}"
     counts = (totals.requests, totals.input_tokens, totals.output_tokens, totals.compactions, totals.failed)
     requests, input_tokens, *rest = (f"{count:,}" for count in counts)
-    return requests, input_tokens, cached, *rest
+    return requests, input_tokens, cached, *rest, "-" if totals.credits is None else f"{totals.credits:,.2f}"
 
 
 def _iso(moment: float) -> str:

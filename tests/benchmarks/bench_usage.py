@@ -4,18 +4,24 @@ import asyncio
 import statistics
 import tempfile
 import time
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.tasks.database import save
+from siwc_desktop.core.tasks.splits import TaskSplit
 from siwc_desktop.core.usage.live import Host, Stage
-from siwc_desktop.core.usage.periods import CHART_DAYS, DAY
+from siwc_desktop.core.usage.periods import CHART_DAYS, DAY, Period
+from siwc_desktop.core.usage.reports import Split
 from siwc_desktop.core.usage.tracker import Ending
 from siwc_desktop.core.usage.writer import MAX_ATTEMPTS, append
+from siwc_desktop.ui.pages.activity.usage_reading import Selection, read
 from tests.benchmarks.measure import MIB, SHORT, Row, interleaved
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.hosts import MODEL
-from tests.support.usage import assorted
+from tests.support.usage import assorted, task_changes
 from tests.support.waiting import until_blocking
 from tests.support.world import temporary_world
 
@@ -42,16 +48,34 @@ def timed(work, clock=time.perf_counter):
 def full_ledger(provider):
     """The hardest case: all attempts are in the days shown, with every key in each quarter of an hour."""
     ledger, count = provider.open_ledger(), 10_000 if SHORT else MAX_ATTEMPTS
-    append(ledger.path, assorted(count, time.time(), (CHART_DAYS - 1) * DAY))
-    assert sum(day.total.requests for day in ledger.overview().days) == count
-    overview, cpu, today = interleaved(
-        lambda: timed(ledger.overview),
-        lambda: timed(ledger.overview, time.process_time),
+    entries = partial(assorted, count, time.time(), (CHART_DAYS - 1) * DAY)
+    append(ledger.path, entries())
+    newest, tasks = islice(entries(), count // 2, None), count // 2 // 50
+    changes = (
+        change
+        for number in range(tasks)
+        for change in task_changes(f"t{number}", "Title", f"/work/{number % 7}", list(islice(newest, 50)))
+    )
+    save(provider.home.tasks_file, changes, time.time())
+    assert ledger.overview().periods[Period.THIRTY_DAYS].total.requests == count
+
+    def report(period=Period.FIVE_HOURS, split=Split.MODEL, account="a" * 16):
+        return ledger.overview(), read(provider, Selection(account, period, split))
+
+    opening, cpu, month, by_task, tray, today = interleaved(
+        lambda: timed(report),
+        lambda: timed(report, time.process_time),
+        lambda: timed(lambda: report(Period.THIRTY_DAYS)),
+        lambda: timed(lambda: report(Period.THIRTY_DAYS, TaskSplit.TASK)),
+        lambda: timed(lambda: ledger.five_hours("a" * 16)),
         lambda: timed(ledger.today),
         runs=5,
     )
-    yield Row(f"All that the Activity page shows, {count:,} attempts", overview, under=300)
+    yield Row(f"The usage that the Activity page opens on, {count:,} attempts", opening, under=300)
     yield Row("The same (CPU)", cpu)
+    yield Row("One account's 30 days", month)
+    yield Row(f"The same by task, {tasks:,} tasks", by_task)
+    yield Row("One account's five hours", tray)
     yield Row("Today's tokens from them", today)
     yield Row("Their file", ledger.path.stat().st_size / MIB, unit="MiB")
 

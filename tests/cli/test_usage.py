@@ -1,4 +1,5 @@
 import json
+import re
 import time
 
 import pytest
@@ -12,6 +13,7 @@ from siwc_desktop.core.usage.periods import DAY
 from siwc_desktop.core.usage.writer import append
 from siwc_desktop.dsh.restarts import app_stamp
 from tests.support.commands import Siwc, environment
+from tests.support.usage import record_task
 
 
 @pytest.fixture
@@ -47,12 +49,15 @@ def test_with_nothing_to_show(siwc, home):
 @pytest.mark.usefixtures("used")
 def test_the_overview_and_each_grouping(siwc):
     text = siwc("usage")
-    assert "had used 1,241 tokens in the 5 hours before" in text
+    assert re.search(r"Tokens in 7 days\n[-\d: ]+ 624 +624\nThis is not your quota", text)
+    assert "siwc tasks" in text
+    assert "Credits" not in text
     assert "ChatGPT usage limit reached" in text
     assert "\x1b" not in text
-    for by in ("day", "model", "account", "profile", "purpose"):
+    for by in ("day", "hour", "model", "account", "profile", "purpose", "project", "task"):
         found = siwc("usage", "--by", by, "--json")
         assert found["total"]["inputTokens"] == sum(each["inputTokens"] for each in found["groups"]) == 1234
+        assert found["total"]["credits"] is None
     assert (found["lastLimit"]["fiveHoursBefore"]["requests"], found["failures"][0]["model"]) == (1, "b")
     assert siwc("usage", "--since", "all").splitlines()[-1].split() == [
         "Total",
@@ -65,6 +70,66 @@ def test_the_overview_and_each_grouping(siwc):
     ]
     assert "such as 30m" in siwc("usage", "--since", "7", expect=2)
     siwc("usage", "--since", "1d", "clear", "--yes", expect=2)
+
+
+def spent(account, millions, model="gpt-6.1-sol", ago=60):
+    """50 credits for each million, on that model."""
+    return Entry(time.time() - ago, account, model, "web", Purpose.CHAT, input_tokens=millions * 10**6)
+
+
+async def test_one_account_is_counted_alone_even_after_its_removal(siwc, signed_in):
+    def estimates(*options):
+        found = siwc("usage", "--by", "model", "--json", *options)
+        return [each["credits"] for each in (*found["groups"], found["total"])]
+
+    account = signed_in.read_accounts().active
+    limit = spent("other", 0, ago=30)._replace(outcome="USAGE_LIMIT_REACHED")
+    append(
+        signed_in.home.usage_file, [spent(account.id, 3), spent("other", 1), spent("other", 2, "new"), limit]
+    )
+    assert estimates() == [200, None, None]
+    assert estimates("--account", account.label) == [150, 150]
+    assert estimates("--account", "other") == [None, 50, None]
+    found = siwc("usage", "--account", account.id, "--json")
+    assert (found["account"], found["lastLimit"], found["failures"]) == (account.id, None, [])
+    text = siwc("usage", "--account", account.email)
+    assert re.search(r"Last 5 hours +1 +3,000,000 .* 150.00\n", text)
+    assert "Credits are an estimate, by OpenAI's Codex rate card of November 2026." in text
+    assert "limit" not in text
+    for name in ("nobody", ""):
+        assert "ACCOUNT_UNKNOWN" in siwc("usage", "--account", name, expect=1)
+    siwc("usage", "--account", "other", "clear", "--yes", expect=2)
+
+
+def test_projects_and_tasks_add_up_to_the_total_and_stay_out_of_the_export(siwc, home, tmp_path):
+    def split(by, *options):
+        found = siwc("usage", "--by", by, "--json", *options)
+        assert found["total"] == siwc("usage", "--json", *options)["total"]
+        return [(each["key"], each["label"], each["credits"]) for each in found["groups"]]
+
+    append(home.usage_file, [spent("a", 1)])
+    assert split("task") == [("", "No recorded task", 50)]
+    record_task(home, "t1", "Fix\x1b[2J it", "/work/api", spent("a", 20, ago=2 * DAY), spent("b", 10))
+    record_task(home, "sub", "Search", "/elsewhere", spent("a", 10), parent="t1")
+    record_task(home, "t2", "", "C:\\home\\api", spent("b", 8))
+    record_task(home, "t3", "Docs", "/work/site", spent("a", 6))
+    record_task(home, "t4", "Loose", "", spent("a", 2))
+    assert split("task") == [
+        *(("t1", "Fix\\x1b[2J it", 2000), ("t2", "Untitled task", 400), ("t3", "Docs", 300)),
+        *(("t4", "Loose", 100), ("", "No recorded task", 50)),
+    ]
+    assert split("project") == [
+        *(("/work/api", "api (/work/api)", 2000), ("C:\\home\\api", "api (C:\\home\\api)", 400)),
+        *(("/work/site", "site", 300), ("", "No recorded project", 150)),
+    ]
+    assert split("project", "--account", "a", "--since", "1d")[0] == ("/work/api", "api", 500)
+    siwc("usage", "export", tmp_path / "all.csv")
+    stored = (tmp_path / "all.csv").read_bytes() + home.usage_file.read_bytes()
+    assert not [text for text in (b"Docs", b"/work") if text in stored]
+
+    home.tasks_file.write_bytes(b"damaged" * 100)
+    assert "siwc usage clear" in siwc("usage", "--by", "task", expect=1)
+    assert siwc("usage", "--by", "model", "--json")["total"]["credits"] == 2850
 
 
 @pytest.mark.usefixtures("used")

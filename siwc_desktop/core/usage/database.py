@@ -4,9 +4,10 @@ A connection lasts for one read or one write. With that and the rollback journal
 file that nobody holds, so it can be deleted, copied or read on a read-only disk.
 """
 
+import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -97,6 +98,30 @@ def transaction(path: Path, begin: str = "BEGIN") -> Iterator[sqlite3.Connection
             connection.execute("COMMIT")
     except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes.
         raise _explained(path, error) from None
+
+
+@contextmanager
+def reading(path: Path, schema: Iterable[str]) -> Iterator[sqlite3.Connection]:
+    """One consistent view. Where nothing was saved yet, it is a view of empty tables."""
+    if os.path.lexists(path):
+        with transaction(path) as connection:
+            if has_tables(connection):
+                try:
+                    yield connection
+                except (TypeError, ValueError, OverflowError):  # SQLite has no checksum for a value.
+                    raise damaged(path) from None
+                return
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript(";".join(schema))
+        yield connection
+
+
+def stamp(path: Path) -> object:
+    """Differs after a write or a clear. It opens nothing, so it can be polled on the event loop."""
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None
 
 
 def has_tables(connection: sqlite3.Connection) -> bool:

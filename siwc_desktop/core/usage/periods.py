@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from enum import StrEnum
+from typing import NamedTuple
 
 from siwc_desktop.base.i18n import N_, tr
 
@@ -14,6 +15,33 @@ CHART_DAYS = 30
 _UNITS = {"m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY}
 #: Windows cannot convert local times near 1970, and no record is this old.
 _FIRST_DAY = date(2000, 1, 1)
+
+
+class Span(NamedTuple):
+    start: float
+    #: The first moment that is not in it.
+    end: float
+
+
+class Step(StrEnum):
+    DAY = "day"
+    HOUR = "hour"
+
+    def rest(self, moment: float) -> Span:
+        """From `moment` to the end of its day or hour, on the user's clock."""
+        if self is Step.DAY:
+            return Span(moment, max(end_of_today(moment), moment + 1))
+        local = _local(moment)
+        return Span(moment, moment // 1 - local.minute * 60 - local.second + HOUR)
+
+    def key(self, moment: float) -> str:
+        """In ISO 8601. An hour has its offset, as it may come twice when the clocks change."""
+        if self is Step.DAY:
+            return day_of(moment).isoformat()
+        return _local(moment).replace(minute=0).isoformat(timespec="minutes")
+
+    def label(self, moment: float) -> str:
+        return self.key(moment) if self is Step.DAY else f"{_local(moment):%Y-%m-%d %H}:00"
 
 
 class Period(StrEnum):
@@ -35,6 +63,18 @@ class Period(StrEnum):
         days_back = {Period.TODAY: 0, Period.WEEK: today.weekday(), Period.THIRTY_DAYS: CHART_DAYS - 1}
         return midnight(today - timedelta(days_back[self]))
 
+    @property
+    def step(self) -> Step:
+        return Step.HOUR if self is Period.FIVE_HOURS else Step.DAY
+
+    def charted(self, now: float) -> list[Span]:
+        """The hours of the five hours, of which the first is a part. For any other period, the 30 days."""
+        spans = [self.step.rest((self if self.step is Step.HOUR else Period.THIRTY_DAYS).start(now))]
+        while spans[-1].end <= now:
+            spans.append(self.step.rest(spans[-1].end))
+        # Like the period, it takes in what was saved before the clock was set back.
+        return [*spans[:-1], Span(spans[-1].start, end_of_today(now))]
+
 
 _PERIODS = {
     Period.FIVE_HOURS: N_("Last 5 hours"),
@@ -50,6 +90,10 @@ def midnight(day: date) -> float:
 
 def day_of(moment: float) -> date:
     return date.fromtimestamp(max(moment, midnight(_FIRST_DAY)))
+
+
+def _local(moment: float) -> datetime:
+    return datetime.fromtimestamp(max(moment // 1, midnight(_FIRST_DAY))).astimezone()
 
 
 def end_of_today(now: float) -> float:

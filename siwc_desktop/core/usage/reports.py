@@ -1,7 +1,7 @@
 """What the ledger answers with."""
 
-import datetime
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -77,22 +77,40 @@ def priced(model: str, counts: Iterable[int]) -> Totals:
     return Totals(requests, failed, compactions, input_tokens, cached, output, estimate)
 
 
+#: By the key of a group.
+Sums = dict[str, Totals]
+
+
+def gathered(parts: Iterable[tuple[str, Totals]]) -> Sums:
+    by_key = defaultdict(list)
+    for key, totals in parts:
+        by_key[key].append(totals)
+    return {key: found[0] if len(found) == 1 else added(found) for key, found in by_key.items()}
+
+
+def merged(parts: Iterable[Sums]) -> Sums:
+    return gathered(item for sums in parts for item in sums.items())
+
+
 class Group(NamedTuple):
     key: str
     label: str
     totals: Totals
 
 
+def grouped(sums: Sums, label: Callable[[str], str]) -> tuple[Group, ...]:
+    """The one with the most tokens is first."""
+    groups = (Group(key, label(key), totals) for key, totals in sums.items())
+    return tuple(sorted(groups, key=lambda each: (-each.totals.tokens, -each.totals.requests, each.key)))
+
+
 class Breakdown(NamedTuple):
     total: Totals
-    #: In each split, the group with the most tokens is first.
-    splits: dict[Split, tuple[Group, ...]]
+    #: By account, without credits.
+    accounts: Sums
 
-
-class Day(NamedTuple):
-    date: datetime.date
-    total: Totals
-    splits: dict[Split, tuple[Group, ...]]
+    def of(self, account: str | None) -> Totals:
+        return self.total if account is None else self.accounts.get(account, Totals())
 
 
 class Limit(NamedTuple):
@@ -102,6 +120,7 @@ class Limit(NamedTuple):
     account: str
     account_label: str
     five_hours: Totals
+    #: Without credits, which would take a read of each attempt.
     seven_days: Totals
 
 
@@ -124,9 +143,9 @@ class Failure(msgspec.Struct, frozen=True):
 
 class Overview(NamedTuple):
     periods: dict[Period, Breakdown]
-    #: The last 30, oldest first.
-    days: tuple[Day, ...]
-    last_limit: Limit | None
+    #: The label of each account that is here, or was used in the last 30 days.
+    accounts: dict[str, str]
+    active_account: str | None
     #: Newest first.
     failures: tuple[Failure, ...]
     #: Why nothing new can be saved.

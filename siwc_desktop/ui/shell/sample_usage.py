@@ -10,9 +10,13 @@ from siwc_desktop.core.usage.periods import CHART_DAYS, HOUR, day_of, midnight
 
 _PROFILES = ("web", "web", "web", "desktop", "desktop", "headless")
 _COMPACT_AT = 110_000
-#: How many days ago the limit was reached, and what else has failed.
-_LIMIT_DAY = 4
-_FAILURES = {0: Code.CONNECTION_LOST, 2: Code.SERVICE_UNAVAILABLE, _LIMIT_DAY: Code.USAGE_LIMIT_REACHED}
+#: How many days ago a limit was reached, and what else has failed.
+_LIMIT_DAYS = (4, 12, 19)
+_FAILURES = {
+    0: Code.CONNECTION_LOST,
+    2: Code.SERVICE_UNAVAILABLE,
+    **dict.fromkeys(_LIMIT_DAYS, Code.USAGE_LIMIT_REACHED),
+}
 
 
 def sample_usage(now: float, accounts: Sequence[str], models: Sequence[str]) -> list[Entry]:
@@ -22,11 +26,12 @@ def sample_usage(now: float, accounts: Sequence[str], models: Sequence[str]) -> 
     for back in reversed(range(CHART_DAYS)):
         day = day_of(now) - timedelta(back)
         sessions = chance.randint(3, 7) if day.weekday() < 5 else chance.randint(0, 2)
-        sessions = 10 if back == _LIMIT_DAY else max(sessions, 3) if back in _FAILURES else sessions
+        sessions = 11 if back in _LIMIT_DAYS else max(sessions, 7) if back in _FAILURES else sessions
         # Today's sessions end shortly before now, whatever the time of day.
         first, last = (midnight(day) + 9 * HOUR, midnight(day) + 18 * HOUR) if back else (now - 9 * HOUR, now)
         for number in range(sessions):
             account, model = (_favouring_the_first(chance, each) for each in (accounts, models))
+            account = accounts[0] if back in _LIMIT_DAYS else account
             start = first + (last - first - HOUR / 4) * (number + 1) / sessions
             entries += _session(chance, Entry(start, account, model, chance.choice(_PROFILES), Purpose.CHAT))
         if code := _FAILURES.get(back):

@@ -6,21 +6,25 @@ import sqlite3
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import closing, suppress
 from datetime import date, datetime
+from operator import attrgetter
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import use_language
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.usage import database
+from siwc_desktop.core.usage import database, sums
+from siwc_desktop.core.usage.credits import credits_for
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
 from siwc_desktop.core.usage.export import StoppedError, export
-from siwc_desktop.core.usage.periods import DAY, HOUR, Period, parse_since
+from siwc_desktop.core.usage.periods import DAY, HOUR, Period, Step, parse_since
 from siwc_desktop.core.usage.reports import Split, Totals, added
 from siwc_desktop.core.usage.writer import append
 from tests.support.usage import assorted
@@ -56,27 +60,46 @@ def entry(ago=0, outcome=OK, account="a", model="m", tokens=10):
     return Entry(NOW - ago, account, model, "web", Purpose.CHAT, outcome, 1, tokens)
 
 
+def rounded(totals):
+    return replace(totals, credits=totals.credits and round(totals.credits, 8))
+
+
 def counted(entries):
     """The sums, one entry at a time."""
-    return added(
+    parts = (
         Totals(
             each.requests,
             each.outcome not in (OK, CANCELLED),
             (each.purpose, each.outcome) == ("compaction", OK),
-            each.input_tokens,
-            each.cached_tokens,
-            each.output_tokens,
+            *(tokens := (each.input_tokens, each.cached_tokens, each.output_tokens)),
+            credits_for(each.model, *tokens),
         )
         for each in entries
     )
+    return rounded(added(parts))
 
 
 def grouped(entries, key):
-    return {name: counted(each for each in entries if key(each) == name) for name in set(map(key, entries))}
+    groups = defaultdict(list)
+    for each in entries:
+        groups[key(each)].append(each)
+    return {name: counted(group) for name, group in groups.items()}
 
 
 def by_key(groups):
-    return {group.key: group.totals for group in groups}
+    return {group.key: rounded(group.totals) for group in groups}
+
+
+def varied(each):
+    """Days with one account, one model, one profile or no rate, as the sums answer each in its own way."""
+    changes = [
+        {},
+        {"account": "a" * 16},
+        {"model": "gpt-5.5"},
+        {"profile": "web"},
+        {"model": each.model + "?"},
+    ]
+    return each._replace(**changes[date.fromtimestamp(each.at).toordinal() % len(changes)])
 
 
 @pytest.mark.usefixtures("zone")
@@ -84,7 +107,11 @@ def test_every_sum_equals_a_plain_count_of_the_attempts_that_are_kept(ledger):
     def day(each):
         return date.fromtimestamp(each.at)
 
-    entries = sorted([*assorted(1500, NOW, 45 * DAY), *assorted(300, NOW, 6 * HOUR)])
+    def hour(each):
+        local = datetime.fromtimestamp(each.at).astimezone()
+        return local.replace(minute=0).isoformat(timespec="minutes")
+
+    entries = sorted(map(varied, [*assorted(1500, NOW, 45 * DAY), *assorted(300, NOW, 6 * HOUR)]))
     append(ledger.path, entries[:900])
     append(ledger.path, entries[900:], keep=1500)
     kept, today, overview = entries[-1500:], date.fromtimestamp(NOW), ledger.overview()
@@ -94,29 +121,73 @@ def test_every_sum_equals_a_plain_count_of_the_attempts_that_are_kept(ledger):
         Period.WEEK: lambda each: day(each).isocalendar().week == today.isocalendar().week,
         Period.THIRTY_DAYS: lambda each: (today - day(each)).days < 30,
     }
-    parts = [(overview.periods[period], list(filter(test, kept))) for period, test in belongs.items()]
-    parts += [(one, [each for each in kept if day(each) == one.date]) for one in overview.days]
-    for found, within in parts:
-        assert found.total == counted(within)
-        for split in Split:
-            assert by_key(found.splits[split]) == grouped(within, lambda each, s=split: getattr(each, s))
-    assert (len(overview.days), overview.days[-1].date) == (30, today)
-    assert ledger.today() == overview.days[-1].total
-    for since in (0, NOW - 7 * DAY, NOW - 100):
-        within = [each for each in kept if each.at >= since]
-        assert by_key(ledger.by_day(since)) == grouped(within, lambda each: day(each).isoformat())
-        assert by_key(ledger.by_split(Split.MODEL, since)) == grouped(within, lambda each: each.model)
+    assert rounded(ledger.today()) == counted(filter(belongs[Period.TODAY], kept))
+    for account in (None, "a" * 16, "b" * 16):
+        own = [each for each in kept if account in (None, each.account)]
+        for period, test in belongs.items():
+            found, wanted = overview.periods[period].of(account), counted(filter(test, own))
+            assert replace(found, credits=None) == replace(wanted, credits=None)
+        for period, key in ((Period.FIVE_HOURS, hour), (Period.THIRTY_DAYS, lambda each: str(day(each)))):
+            spans = period.charted(NOW)
+            parts = zip(spans, ledger.sums(Split.PURPOSE, spans, account), strict=True)
+            found = {
+                period.step.key(span.start): rounded(added(sums.values())) for span, sums in parts if sums
+            }
+            assert found == grouped(filter(belongs[period], own), key)
+        if account:
+            assert rounded(ledger.five_hours(account)) == counted(filter(belongs[Period.FIVE_HOURS], own))
+        for since in (0, *(NOW - ago for ago in (4 * DAY, 100))):
+            within = [each for each in own if each.at >= since]
+            assert by_key(ledger.by_time(Step.DAY, since, account)) == grouped(within, lambda e: str(day(e)))
+            assert by_key(ledger.by_time(Step.HOUR, since, account)) == grouped(within, hour)
+            for split in Split:
+                assert by_key(ledger.by_split(split, since, account)) == grouped(within, attrgetter(split))
+    assert [len(period.charted(NOW)) for period in Period] == [6, 30, 30, 30]
 
 
-def test_the_last_limit_is_its_first_refusal_with_that_accounts_use_before_it(ledger):
-    earlier = [entry(9 * DAY), entry(3 * DAY, LIMIT, tokens=0), entry(2 * DAY, tokens=100)]
-    latest = [entry(3 * HOUR), entry(2 * HOUR, account="b"), entry(HOUR, LIMIT, tokens=0)]
-    append(ledger.path, [*earlier, *latest, entry(90, account="b"), entry(60, LIMIT, tokens=0)])
-    limit = ledger.overview().last_limit
-    assert (limit.at, limit.account) == (pytest.approx(NOW - HOUR, abs=0.01), "a")
-    assert (limit.five_hours.tokens, limit.seven_days.tokens) == (10, 110)
+def test_credits_weigh_each_kind_of_token_and_one_unknown_rate_leaves_no_total():
+    assert credits_for("gpt-6.1-sol", 3_000_000, 2_000_000, 100_000) == 50 + 2 * 2.5 + 25
+    assert credits_for("gpt-6.1-sol", 1_000_000, 9_000_000, 0) == 2.5
+    assert credits_for("gpt-9", 1, 0, 1) is None
+    known, refused = Totals(1, input_tokens=5, credits=2.0), Totals(1, failed=1)
+    assert added([known, refused, known]).credits == 4
+    assert added([known, Totals(1, input_tokens=5)]).credits is None
+
+
+def test_a_limit_is_its_first_refusal_with_that_accounts_use_before_it(ledger):
+    def limits(account, most=9):
+        found = ledger.limits(account, most)
+        return [(round(NOW - each.at), each.five_hours.tokens, each.seven_days.tokens) for each in found]
+
+    def refused(ago, account="a"):
+        return entry(ago, LIMIT, account, tokens=0)
+
+    first = [refused(20 * DAY), refused(19 * DAY), entry(9 * DAY), entry(8 * DAY, account="b")]
+    second = [refused(3 * DAY), entry(3 * DAY - 9, "TIMEOUT", tokens=0), refused(3 * DAY - HOUR)]
+    third = [entry(2 * DAY, tokens=100), entry(3 * HOUR), refused(2 * HOUR, "b"), refused(HOUR)]
+    # A reply that was under way still finishes, and its task is refused next.
+    late = [entry(HOUR - 20), refused(HOUR - 25), entry(90, account="b"), refused(60)]
+    append(ledger.path, [*first, *second, *third, *late])
+    assert limits("a") == limits(None) == [(HOUR, 10, 110), (3 * DAY, 0, 10), (20 * DAY, 0, 0)]
+    assert (limits("a", 2), limits("b"), limits("c")) == (limits("a")[:2], [(2 * HOUR, 0, 0)], [])
+    assert [ledger.incidents(account)[0].account for account in (None, "b")] == ["a", "b"]
+    assert {each.account for each in ledger.incidents("b")[1]} == {"b"}
     append(ledger.path, [entry()], keep=1)
-    assert ledger.overview().last_limit is None
+    assert ledger.incidents()[0] is None
+
+
+def test_a_writer_gets_its_turn_within_a_long_read(ledger, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0)
+    append(ledger.path, [entry(DAY), entry()])
+    real = sums.in_turn
+
+    def with_writes(connection, spans):
+        for span in real(connection, spans):
+            append(ledger.path, [entry()])
+            yield span
+
+    monkeypatch.setattr("siwc_desktop.core.usage.ledger.in_turn", with_writes)
+    assert [each.totals.requests for each in ledger.by_time(Step.DAY, 0)] == [1, 3]
 
 
 def test_failures_are_recent_and_grouped_and_in_the_readers_language(ledger):
@@ -193,6 +264,13 @@ def test_damage_anywhere_gives_an_answer_or_our_own_error(ledger, tmp_path):
     append(ledger.path, [*assorted(60, NOW, DAY), entry(outcome=LIMIT)])
     whole, chance, refused = ledger.path.read_bytes(), random.Random(1), 0
     used = [index for index, byte in enumerate(whole) if byte]
+    uses = (
+        ledger.overview,
+        lambda: ledger.by_time(Step.HOUR, 0),
+        lambda: ledger.by_split(Split.PURPOSE, 0, "a" * 16),
+        lambda: ledger.limits("a", 4),
+        lambda: export(ledger, tmp_path / "out.csv"),
+    )
     for _ in range(40):
         data = bytearray(whole)
         for index in chance.sample(used, 6):
@@ -200,12 +278,12 @@ def test_damage_anywhere_gives_an_answer_or_our_own_error(ledger, tmp_path):
         ledger.path.write_bytes(data)
         with suppress(SiwcError):
             append(ledger.path, [entry()])
-        for use in (ledger.overview, lambda: ledger.by_day(0), lambda: export(ledger, tmp_path / "out.csv")):
+        for use in uses:
             try:
                 use()
             except SiwcError:
                 refused += 1
-    assert 0 < refused < 120
+    assert 0 < refused < 40 * len(uses)
 
 
 def test_the_reader_says_why_nothing_new_is_saved(ledger, monkeypatch):
@@ -225,8 +303,7 @@ def test_the_reader_says_why_nothing_new_is_saved(ledger, monkeypatch):
         connection.executescript("PRAGMA max_page_count = 1; CREATE TABLE more (x)")
     ledger.path.chmod(0o400)
     if not os.access(ledger.path, os.W_OK):  # The superuser may write anything.
-        overview = ledger.overview()
-        assert (overview.days[-1].total.requests, "writable" in overview.problem.next_step) == (1, True)
+        assert (ledger.today().requests, "writable" in ledger.overview().problem.next_step) == (1, True)
 
 
 def test_the_export_has_every_row_and_its_text_stays_text(ledger, tmp_path, monkeypatch):

@@ -1,8 +1,7 @@
-"""Tokens by day, as stacked bars. The pointer or the arrow keys show one day's figures."""
+"""Tokens over time, as stacked bars. The pointer or the arrow keys show one bar's figures."""
 
 import math
 from collections.abc import Sequence
-from datetime import date
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QRect, QRectF, Qt
@@ -15,14 +14,21 @@ from siwc_desktop.ui.kit.groups import PADDING
 from siwc_desktop.ui.kit.painting import CONTROL_RADIUS, draw_text, fill_rounded, painting, stroke_rounded
 from siwc_desktop.ui.kit.theme import colors, font, mix
 from siwc_desktop.ui.pages.activity.series import SWATCH, draw_swatch, series_brush
-from siwc_desktop.ui.pages.activity.words import compact, long_date, short_date
+from siwc_desktop.ui.pages.activity.words import compact
 
 _RIGHT = Qt.AlignmentFlag.AlignRight
+_WIDEST_BAR = 36
 _WIDEST_DETAILS = 250
 
 
 class Bar(NamedTuple):
-    day: date
+    #: Its day or hour.
+    key: str
+    title: str
+    #: Under it, on the axis. Most days have none.
+    tick: str
+    #: It is before the chosen period.
+    pale: bool
     #: The tokens of each series, from the bottom up.
     parts: Sequence[int]
 
@@ -33,24 +39,22 @@ def grid_step(highest: int) -> int:
     return next(step * power for step in (1, 2, 5, 10) if step * power * 4 >= highest)
 
 
-class DailyChart(QWidget):
+class UsageChart(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setFont(font(0.88))
         self.setFixedHeight(self.fontMetrics().height() * 12)
-        self.setAccessibleName(tr("Tokens by day"))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setMouseTracking(True)
         self.names: Sequence[str] = ()
         self.bars: Sequence[Bar] = ()
-        #: The day whose figures are shown.
-        self.chosen: date | None = None
-        self._since = date.min
+        #: The key of the bar whose figures are shown.
+        self.chosen: str | None = None
         self._step = self._top = 1
 
-    def draw(self, names: Sequence[str], bars: Sequence[Bar], since: date) -> None:
-        """The days before `since` are pale."""
-        self.names, self.bars, self._since = names, bars, since
+    def draw(self, title: str, names: Sequence[str], bars: Sequence[Bar]) -> None:
+        self.setAccessibleName(title)
+        self.names, self.bars = names, bars
         highest = max(sum(bar.parts) for bar in bars)
         self._step = grid_step(highest)
         self._top = self._step * max(1, math.ceil(highest / self._step))
@@ -58,16 +62,16 @@ class DailyChart(QWidget):
 
     @property
     def _index(self) -> int | None:
-        return next((index for index, bar in enumerate(self.bars) if bar.day == self.chosen), None)
+        return next((index for index, bar in enumerate(self.bars) if bar.key == self.chosen), None)
 
     def _choose(self, index: int | None) -> None:
-        self.chosen = None if index is None else self.bars[index].day
-        hint = tr("Use the left and right arrow keys to go through the days.")
+        self.chosen = None if index is None else self.bars[index].key
+        hint = tr("Use the left and right arrow keys to go through the bars.")
         self.setAccessibleDescription(hint if index is None else self._spoken(self.bars[index]))
         self.update()
 
     def _spoken(self, bar: Bar) -> str:
-        total = tr("{date}: {count:,} tokens.", date=long_date(bar.day), count=sum(bar.parts))
+        total = tr("{date}: {count:,} tokens.", date=bar.title, count=sum(bar.parts))
         parts = (f"{name} {part:,}" for name, part in zip(self.names, bar.parts, strict=True) if part)
         return f"{total} {listed(parts)}".rstrip()
 
@@ -107,7 +111,7 @@ class DailyChart(QWidget):
                 fill_rounded(painter, self._lane(plot, index), 3, mix(colors().card, colors().text, 0.07))
             self._paint_axes(painter, plot)
             for position, bar in enumerate(self.bars):
-                painter.setOpacity(1 if bar.day >= self._since or position == index else 0.4)
+                painter.setOpacity(0.4 if bar.pale and position != index else 1)
                 self._paint_bar(painter, self._lane(plot, position), bar)
             painter.setOpacity(1)
             if index is not None:
@@ -131,19 +135,20 @@ class DailyChart(QWidget):
             painter.fillRect(plot.left(), y, plot.width(), 1, scheme.border if value else scheme.outline)
             label = QRect(0, y - line // 2, plot.left() - 8, line)
             draw_text(painter, label, compact(value), scheme.muted, _RIGHT)
-        last = len(self.bars) - 1
-        for index in range(last, -1, -7):
-            text = tr("Today") if index == last else short_date(self.bars[index].day)
-            width = self.fontMetrics().horizontalAdvance(text) + 2
+        free = self.width()
+        for index, bar in reversed(list(enumerate(self.bars))):
+            width = self.fontMetrics().horizontalAdvance(bar.tick) + 2
             left = min(round(self._lane(plot, index).center().x() - width / 2), plot.right() - width + 4)
-            draw_text(painter, QRect(left, floor + 6, width, line), text, scheme.muted)
+            if bar.tick and left + width < free:
+                draw_text(painter, QRect(left, floor + 6, width, line), bar.tick, scheme.muted)
+                free = left - 2
 
     def _paint_bar(self, painter: QPainter, lane: QRectF, bar: Bar) -> None:
         if not (total := sum(bar.parts)):
             return
-        width = round(lane.width() * 0.7)
+        width = min(round(lane.width() * 0.7), _WIDEST_BAR)
         left, floor = round(lane.center().x() - width / 2), lane.bottom()
-        height = max(2, total / self._top * lane.height())  # A day with any use never looks empty.
+        height = max(2, total / self._top * lane.height())  # A bar with any use never looks empty.
         below = 0
         for index, part in enumerate(bar.parts):
             bottom, top = (round(floor - each / total * height) for each in (below, below + part))
@@ -159,11 +164,12 @@ class DailyChart(QWidget):
         scheme, measure = colors(), self.fontMetrics().horizontalAdvance
         line, indent = self.fontMetrics().height() + 4, SWATCH + 7
         used = [(index, part) for index, part in enumerate(bar.parts) if part][::-1]
-        title, figures = long_date(bar.day), measure("0.00M") + 16
+        title, figures = bar.title, measure("0.00M") + 16
         names = max([measure(title) + 12, *(indent + measure(self.names[index]) for index, _ in used)])
         box = QRect(0, 10, min(names + figures + 24, _WIDEST_DETAILS), line * (len(used) + 1) + 14)
         on_the_left = lane.center().x() > self.width() / 2
-        box.moveLeft(round(lane.left() - box.width() - 6 if on_the_left else lane.right() + 6))
+        left = round(lane.left() - box.width() - 6 if on_the_left else lane.right() + 6)
+        box.moveLeft(max(8, min(left, self.width() - box.width() - 8)))
         fill_rounded(painter, box, 8, scheme.window if scheme.dark else scheme.card)
         stroke_rounded(painter, box, 8, scheme.outline)
         row = QRect(box.left() + 11, box.top() + 7, box.width() - 22, line)

@@ -1,42 +1,50 @@
 """The usage report: a tile for each period, the chart, and the chosen period's figures."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QFontMetrics, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy
 
-from siwc_desktop.base.i18n import listed, tr, trn
-from siwc_desktop.core.usage.periods import Period, day_of
-from siwc_desktop.core.usage.reports import Overview, Split, Totals, added
+from siwc_desktop.base.i18n import listed, tr
+from siwc_desktop.core.tasks.splits import TaskSplit
+from siwc_desktop.core.usage.periods import Period, Step
+from siwc_desktop.core.usage.reports import Overview, Split, Totals
 from siwc_desktop.ui.kit.buttons import Choice
-from siwc_desktop.ui.kit.groups import PADDING, Card, Row, ValueRow
+from siwc_desktop.ui.kit.groups import PADDING, Card, ProblemLabel, ValueRow
 from siwc_desktop.ui.kit.inputs import Segmented
-from siwc_desktop.ui.kit.labels import Label
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, hbox, vbox
 from siwc_desktop.ui.kit.painting import CONTROL_RADIUS, draw_text, fill_rounded, painting, stroke_rounded
-from siwc_desktop.ui.kit.theme import colors, font, mix
-from siwc_desktop.ui.pages.activity.chart import Bar, DailyChart
-from siwc_desktop.ui.pages.activity.series import MOST_SERIES, SWATCH, draw_swatch
-from siwc_desktop.ui.pages.activity.words import compact, percent
+from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
+from siwc_desktop.ui.pages.activity.chart import UsageChart
+from siwc_desktop.ui.pages.activity.usage_limits import EarlierLimits
+from siwc_desktop.ui.pages.activity.usage_reading import Reading, Selection
+from siwc_desktop.ui.pages.activity.usage_table import Cell, FigureTable, TableRow, count_cell, credits_cell
+from siwc_desktop.ui.pages.activity.words import compact, credits_note, percent
 
-_MOST_LINES = 10
-_RIGHT = Qt.AlignmentFlag.AlignRight
+_SPLITS: tuple[Split | TaskSplit, ...] = (
+    Split.MODEL,
+    *TaskSplit,
+    Split.PROFILE,
+    Split.PURPOSE,
+    Split.ACCOUNT,
+)
 
 
 class _Tile(Choice):
     def __init__(self, period: Period) -> None:
         super().__init__(period.label)
-        self.figure = self._requests = ""
+        self.figure = self._cached = ""
         self._small, self._large = font(0.92), font(1.45, bold=True)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def draw(self, totals: Totals) -> None:
-        self.figure = compact(totals.tokens)
-        self._requests = trn("{count} request", "{count} requests", totals.requests)
-        exact = listed((tr("{count:,} tokens", count=totals.tokens), self._requests))
+        self.figure = compact(totals.uncached_tokens)
+        self._cached = tr("+ {count} cached", count=compact(totals.cached_tokens))
+        tokens = tr("{count:,} tokens", count=totals.uncached_tokens)
+        exact = listed((tokens, tr("{count:,} more from the cache", count=totals.cached_tokens)))
         self.setAccessibleName(tr("{name}: {value}", name=self.text(), value=exact))
         self.update()
 
@@ -64,7 +72,7 @@ class _Tile(Choice):
             draw_text(painter, first, self.text(), scheme.info if self.isChecked() else scheme.muted)
             painter.setFont(self._small)
             draw_text(
-                painter, first.translated(0, small.height() + large.height()), self._requests, scheme.muted
+                painter, first.translated(0, small.height() + large.height()), self._cached, scheme.muted
             )
             # The unit stands on the figure's baseline, in all the tiles or in none.
             left = middle.left() + large.horizontalAdvance(self.figure) + 4
@@ -73,124 +81,75 @@ class _Tile(Choice):
                 painter.drawText(left, middle.top() + large.ascent(), unit)
 
 
-class _Line(NamedTuple):
-    name: str
-    series: int
-    totals: Totals
-
-
-class SplitTable(QWidget):
-    """The chart's legend, with each entry's figures."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.lines: Sequence[_Line] = ()
-        self._headings = (tr("Requests"), tr("Input"), tr("Output"), tr("Tokens"))
-        self._row_height = self.fontMetrics().height() + 8
-
-    def draw(self, title: str, lines: Sequence[_Line]) -> None:
-        self.lines = lines
-        self.setAccessibleName(title)
-        self.setAccessibleDescription("\n".join(map(self._spoken, lines)) or tr("No requests"))
-        self.setFixedHeight((max(1, len(lines)) + 1) * self._row_height + 16)
-        self.update()
-
-    def _spoken(self, line: _Line) -> str:
-        cells = (
-            f"{name} {count:,}" for name, count in zip(self._headings, _counts(line.totals), strict=True)
-        )
-        return tr("{name}: {value}", name=line.name, value=listed(cells))
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        scheme, measure = colors(), self.fontMetrics().horizontalAdvance
-        column = max(map(measure, (*self._headings, "000,000"))) + 14
-        name = QRect(PADDING, 8, self.width() - 2 * PADDING - 4 * column, self._row_height)
-        cells = [QRect(name.right() + 1 + index * column, 8, column, self._row_height) for index in range(4)]
-        with painting(self) as painter:
-            painter.setFont(font(0.92))
-            draw_text(painter, name, self.accessibleName(), scheme.muted)
-            for cell, heading in zip(cells, self._headings, strict=True):
-                draw_text(painter, cell, heading, scheme.muted, _RIGHT)
-            painter.setFont(self.font())
-            if not self.lines:
-                draw_text(painter, name.translated(0, self._row_height), tr("No requests"), scheme.muted)
-            for line in self.lines:
-                for box in (name, *cells):
-                    box.translate(0, self._row_height)
-                draw_swatch(painter, name.left(), name.center().y() + 1, line.series)
-                draw_text(painter, name.adjusted(SWATCH + 8, 0, 0, 0), line.name, scheme.text)
-                requests, *tokens = _counts(line.totals)
-                for cell, text in zip(cells, (f"{requests:,}", *map(compact, tokens)), strict=True):
-                    draw_text(painter, cell, text, scheme.text if cell is cells[-1] else scheme.muted, _RIGHT)
-
-
-def _counts(totals: Totals) -> tuple[int, ...]:
-    return totals.requests, totals.input_tokens, totals.output_tokens, totals.tokens
-
-
 class UsageReport(Card):
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
-        self._overview: Overview | None = None
+    """`on_choice` is called when the user chooses a period or a split."""
+
+    def __init__(self, on_choice: Callable[[], object]) -> None:
         self.tiles = {period: _Tile(period) for period in Period}
-        self.tiles[Period.THIRTY_DAYS].setChecked(True)
-        self.split = Segmented(tr("Split by"), [(each, each.label) for each in Split], lambda _: self._draw())
-        self.chart, self.table = DailyChart(), SplitTable()
+        self.tiles[Period.FIVE_HOURS].setChecked(True)
+        self.split = Segmented(
+            tr("Split by"), [(each, each.label) for each in _SPLITS], lambda _: on_choice()
+        )
+        self.chart, self.limits, self.table = UsageChart(), EarlierLimits(), FigureTable()
+        self._title, self._problem = Label(wrap=False), ProblemLabel()
+        self._note = Label("", Style.CAPTION)
         self._cached, self._compactions = ValueRow(tr("Cache hit rate")), ValueRow(tr("Compactions"))
         periods = boxed(hbox(*self.tiles.values(), spacing=4, margins=(6, 6, 6, 6)))
         periods.setAccessibleName(tr("Period"))
-        title = Label(self.chart.accessibleName(), wrap=False)
-        heading = hbox(title, STRETCH, self.split, margins=(PADDING, 12, PADDING, 4))
-        plot = boxed(vbox(heading, self.chart, spacing=0))
-        super().__init__(periods, plot, self.table, self._cached, self._compactions)
+        title = hbox(self._title, margins=(PADDING, 0, 0, 0))
+        beside = hbox(vbox(title, self.chart, STRETCH, spacing=0), self.limits, spacing=0)
+        beside.setStretch(0, 1)
+        choices = vbox(hbox(self.split, STRETCH), self._problem, margins=(PADDING, 12, PADDING, 12))
+        figures = boxed(vbox(self.table, self._note, spacing=4, margins=(PADDING, 8, PADDING, 8)))
+        plot = boxed(vbox(choices, beside, spacing=0))
+        super().__init__(periods, plot, figures, self._cached, self._compactions)
         for tile in self.tiles.values():
-            tile.clicked.connect(self._draw)
+            tile.clicked.connect(on_choice)
 
-    def draw(self, overview: Overview) -> None:
-        self._overview = overview
-        for period, tile in self.tiles.items():
-            tile.draw(overview.periods[period].total)
-        self._draw()
+    def selection(self, account: str | None) -> Selection:
+        """One account is not split by account."""
+        if account is not None and self.split.value() is Split.ACCOUNT:
+            self.split.set_value(Split.MODEL)
+        period = next(key for key, tile in self.tiles.items() if tile.isChecked())
+        return Selection(account, period, self.split.value())
 
-    def _draw(self) -> None:
-        if (overview := self._overview) is None:
-            return
-        period, split = next(key for key, tile in self.tiles.items() if tile.isChecked()), self.split.value()
-        # Series are ranked over all the days, so that each keeps its look whatever the period.
-        ranked = overview.periods[Period.THIRTY_DAYS].splits[split]
-        named = ranked if len(ranked) <= MOST_SERIES else ranked[: MOST_SERIES - 1]
-        series, rest = {group.key: index for index, group in enumerate(named)}, MOST_SERIES - 1
-        names = [group.label for group in named] + [tr("All others")] * (len(named) < len(ranked))
-        bars = []
-        for day in overview.days:
-            parts = [0] * len(names)
-            for group in day.splits[split]:
-                parts[series.get(group.key, rest)] += group.totals.tokens
-            bars.append(Bar(day.date, parts))
-        self.chart.draw(names, bars, day_of(period.start(self._clock())))
+    def show_waiting(self) -> None:
+        self._title.setText(tr("Reading the records…"))
 
-        total, groups = overview.periods[period].total, overview.periods[period].splits[split]
-        lines = [_Line(each.label, series.get(each.key, rest), each.totals) for each in groups[:_MOST_LINES]]
-        if others := groups[_MOST_LINES:]:
-            lines.append(_Line(tr("All others"), rest, added(each.totals for each in others)))
-        self.table.draw(period.label, lines)
-        self._cached.value.setText(percent(total.cached_share))
-        self._compactions.value.setText(f"{total.compactions:,}")
+    def draw(self, overview: Overview, reading: Reading) -> None:
+        account, period, _ = reading.selection
+        for each, tile in self.tiles.items():
+            tile.draw(overview.periods[each].of(account))
+        self.split.segments[Split.ACCOUNT].setVisible(account is None)
+        self._problem.set(reading.problem.in_full if reading.problem else None, tone=Tone.WARNING)
+        self._title.setText(tr("Tokens by hour") if period.step is Step.HOUR else tr("Tokens by day"))
+        self.chart.draw(self._title.text(), reading.names, reading.bars)
+        compares = period is Period.FIVE_HOURS and account is not None and bool(reading.limits)
+        self.limits.draw(reading.total, reading.limits if compares else ())
+        self.limits.setVisible(compares)
+        self._draw_table(reading)
+        self._cached.value.setText(percent(reading.total.cached_share))
+        self._compactions.value.setText(f"{reading.total.compactions:,}")
+
+    def _draw_table(self, reading: Reading) -> None:
+        has_credits = any(line.totals.credits for line in reading.lines)
+        headings = [tr("Requests"), tr("New input"), tr("Cached"), tr("Output"), tr("Credits")]
+        headings = headings[: 4 + has_credits]
+        rows = [
+            TableRow(name, _cells(totals)[: len(headings)], series) for name, series, totals in reading.lines
+        ]
+        if len(rows) > 1:
+            rows.append(TableRow(tr("Total"), _cells(reading.total)[: len(headings)], strong=True))
+        self.table.draw(reading.selection.period.label, headings, rows)
+        notes = [tr("Tokens are new input and output. Cached input costs much less.")]
+        if has_credits or self.limits.has_credits:
+            notes.append(credits_note())
+        if has_credits and reading.total.credits is None:
+            notes.append(tr("A dash means that a model's rate is unknown."))
+        self._note.setText("\n".join(notes))
 
 
-class LimitRow(Row):
-    """What was used before the last limit. It is never shown as a quota."""
-
-    def __init__(self, manage: QWidget) -> None:
-        super().__init__("", "", manage)
-
-    def draw(self, overview: Overview | None, when: Callable[[float], str]) -> None:
-        if not (limit := overview and overview.last_limit):
-            self.title.setText(tr("Your plan's limits"))
-            self.subtitle.setText(tr("ChatGPT does not tell apps how much of the plan is left."))
-            return
-        hours, days = compact(limit.five_hours.tokens), compact(limit.seven_days.tokens)
-        figures = tr("{hours} tokens in 5 hours, {days} in 7 days", hours=hours, days=days)
-        caution = tr("This is not your quota, because other apps use the plan too.")
-        self.title.setText(tr("Used before the last limit"))
-        self.subtitle.setText(f"{figures}\n{limit.account_label} · {when(limit.at)}\n{caution}")
+def _cells(totals: Totals) -> list[Cell]:
+    requests, new_input = f"{totals.requests:,}", totals.uncached_tokens - totals.output_tokens
+    tokens = map(count_cell, (new_input, totals.cached_tokens, totals.output_tokens))
+    return [Cell(requests, requests), *tokens, credits_cell(totals.credits)]

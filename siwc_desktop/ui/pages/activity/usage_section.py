@@ -10,23 +10,30 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
+from siwc_desktop.core.tasks.splits import TaskSplit
+from siwc_desktop.core.usage.database import stamp
 from siwc_desktop.core.usage.reports import Overview
 from siwc_desktop.ui.kit import dialogs
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.feedback import Notice, StateView
 from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import Card
-from siwc_desktop.ui.kit.inputs import Switch
+from siwc_desktop.ui.kit.inputs import Combo, Switch
 from siwc_desktop.ui.kit.labels import Label, Style, ago
 from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
-from siwc_desktop.ui.pages.activity.usage import LimitRow, UsageReport
+from siwc_desktop.ui.pages.activity.usage import UsageReport
+from siwc_desktop.ui.pages.activity.usage_limits import LimitRow
+from siwc_desktop.ui.pages.activity.usage_reading import Reading, Selection, read
 from siwc_desktop.ui.pages.base import Page
 
 _LEDGER_SECONDS = 0.5
 #: The periods move and the ages grow, even while nothing is saved.
 _REREAD_SECONDS = 60
+#: A new record is read only after a pause this many times as long as the last read took.
+_PAUSE_FACTOR = 5
+_SLOW_SECONDS = 0.2
 
 
 class UsageSection(QWidget):
@@ -37,14 +44,20 @@ class UsageSection(QWidget):
         self._page, self._provider, self._on_read = page, page.provider, on_read
         #: What is on show: None until the ledger has been read.
         self.overview: Overview | SiwcError | None = None
+        self.reading: Reading | None = None
         self.following = TaskSlot()
+        #: Until the user chooses an account, the active one is shown.
+        self._has_chosen = False
+        self._choices: list[tuple[str | None, str]] = []
         self._recording = True
         self._drawn_state: object = None
         self._outdated = asyncio.Event()
 
-        self.switch = Switch(tr("Record usage"), self._record)
+        self.switch = Switch(tr("Record usage and tasks"), self._record)
+        self.account: Combo[str | None] = Combo(tr("Account"), on_change=self._choose_account)
         heading = hbox(
             Label(tr("Usage"), Style.STRONG, wrap=False),
+            self.account,
             STRETCH,
             Label(tr("Record"), Style.MUTED, wrap=False),
             self.switch,
@@ -52,10 +65,10 @@ class UsageSection(QWidget):
             margins=(4, 0, 0, 0),
         )
         self._not_saving, self.state = Notice(), StateView()
-        self._placeholder, self.report = Card(self.state), UsageReport(self._provider.clock)
+        self._placeholder, self.report = Card(self.state), UsageReport(self._outdated.set)
         self._limit = LimitRow(page.manage_usage_button())
         parts = self._not_saving, self._placeholder, self.report, Card(self._limit)
-        self.setLayout(vbox(heading, vbox(*parts, spacing=10), spacing=4))
+        self.setLayout(vbox(heading, vbox(*parts, spacing=10), spacing=6))
 
     def refresh(self) -> None:
         self._outdated.set()  # The report holds the accounts' labels.
@@ -73,19 +86,57 @@ class UsageSection(QWidget):
     def _filled(self) -> Overview | None:
         return self.overview if isinstance(self.overview, Overview) and not self.overview.empty else None
 
+    def _selection(self) -> Selection:
+        return self.report.selection(self.account.value())
+
+    def _stamp(self) -> object:
+        by_task = isinstance(self.report.split.value(), TaskSplit)
+        return self._provider.open_ledger().stamp(), by_task and stamp(self._provider.home.tasks_file)
+
     async def _follow(self) -> None:
         while True:
             self._outdated.clear()
-            stamp, due = self._provider.open_ledger().stamp(), time.monotonic() + _REREAD_SECONDS
+            seen, began = self._stamp(), time.monotonic()
             try:
-                self.overview = await self._provider.usage_overview()
+                self.overview, self.reading = await self._read()
             except SiwcError as error:
-                self.overview = error
+                self.overview, self.reading = error, None
             self._draw()
             self._on_read(self._filled)
-            while not await self._is_outdated_soon() and stamp == self._provider.open_ledger().stamp():
-                if time.monotonic() > due:
+            rested = time.monotonic() + (time.monotonic() - began) * _PAUSE_FACTOR
+            while not await self._is_outdated_soon() and (time.monotonic() < rested or seen == self._stamp()):
+                if time.monotonic() > began + _REREAD_SECONDS:
+                    self._outdated.set()
                     self._page.redraw()
+
+    async def _read(self) -> tuple[Overview, Reading]:
+        overview = await self._provider.usage_overview()
+        self._list_accounts(overview)
+        selection = self._selection()
+        slow = asyncio.get_running_loop().call_later(_SLOW_SECONDS, self.report.show_waiting)
+        if self.reading and self.reading.selection == selection:
+            slow.cancel()
+        try:
+            return overview, await asyncio.to_thread(read, self._provider, selection)
+        finally:
+            slow.cancel()
+
+    def _list_accounts(self, overview: Overview) -> None:
+        choices: list[tuple[str | None, str]] = [*overview.accounts.items()]
+        if len(choices) != 1:
+            choices.append((None, tr("All accounts")))
+        keys = [key for key, _ in choices]
+        self._has_chosen &= self.account.value() in keys
+        if choices != self._choices:  # Or an open list would close.
+            self._choices = choices
+            self.account.set_choices(choices)
+        shown = overview.active_account if overview.active_account in keys else keys[-1]
+        if not self._has_chosen and shown != self.account.value():
+            self.account.set_value(shown)
+
+    def _choose_account(self, _: str | None) -> None:
+        self._has_chosen = True
+        self._outdated.set()
 
     async def _is_outdated_soon(self) -> bool:
         with suppress(TimeoutError):
@@ -94,24 +145,30 @@ class UsageSection(QWidget):
         return self._outdated.is_set()
 
     def _draw(self) -> None:
-        read = self.overview if isinstance(self.overview, Overview) else None
+        overview = self.overview if isinstance(self.overview, Overview) else None
         filled = self._filled is not None
-        if self._filled:
-            self.report.draw(self._filled)
-        self._limit.draw(read, self._ago)
+        if self._filled and self.reading:
+            self.report.draw(self._filled, self.reading)
+        self._limit.draw(self.reading.limits if self.reading else (), self._ago)
         if not filled:
             relay.release(self.report)
         self._placeholder.setVisible(not filled)
         self.report.setVisible(filled)
+        self.account.setVisible(filled and len(self._choices) > 1)
         # These have buttons, which must keep the focus through a redraw that changes nothing.
-        state = (self._recording, filled, str(read.problem if read else self.overview), read is None)
+        state = (
+            self._recording,
+            filled,
+            str(overview.problem if overview else self.overview),
+            overview is None,
+        )
         if state != self._drawn_state:
             self._drawn_state = state
             held = relay.release(self.state)
             self._draw_state()
             if held:
                 relay.offer(self.switch)
-            self._draw_not_saving(read)
+            self._draw_not_saving(overview)
 
     def _draw_state(self) -> None:
         if self.overview is None:
@@ -126,18 +183,19 @@ class UsageSection(QWidget):
             self.state.show_empty("activity", tr("Waiting for the first request"), text, tone=Tone.INFO)
         else:
             text = tr(
-                "Record each request's model, tokens and outcome to see what you use. "
-                "The records stay on this computer, and hold no prompts or replies."
+                "Record each request's model, tokens and outcome, and each task's title and folder. "
+                "The records stay on this computer, those of tasks for 30 days. "
+                "They hold no prompts or replies beyond a title."
             )
             start = Button(tr("Start recording"), lambda: self._record(True), Kind.PRIMARY)
-            self.state.show_empty("activity", tr("Usage is not recorded"), text, start)
+            self.state.show_empty("activity", tr("Usage and tasks are not recorded"), text, start)
 
-    def _draw_not_saving(self, read: Overview | None) -> None:
-        if read and not read.empty and not self._recording:
+    def _draw_not_saving(self, overview: Overview | None) -> None:
+        if overview and not overview.empty and not self._recording:
             text = tr("These figures leave out everything since recording was turned off.")
-            self._not_saving.set(Tone.INFO, tr("Usage is not recorded"), text)
-        elif read and read.problem and self._recording:
-            self._not_saving.set(Tone.WARNING, read.problem.message, read.problem.next_step)
+            self._not_saving.set(Tone.INFO, tr("Usage and tasks are not recorded"), text)
+        elif overview and overview.problem and self._recording:
+            self._not_saving.set(Tone.WARNING, overview.problem.message, overview.problem.next_step)
         else:
             self._not_saving.hide()
             return
@@ -162,8 +220,11 @@ class UsageSection(QWidget):
             self._page.toast(trn("Exported {count} record", "Exported {count} records", count))
 
     async def _clear(self) -> None:
-        title = tr("Clear the usage records?")
-        text = tr("Every record on this computer is deleted for good. Your plan's limits do not change.")
+        title = tr("Clear the records of usage and tasks?")
+        text = tr(
+            "Every record on this computer is deleted for good, with the titles and folders of tasks. "
+            "DSH keeps its sessions, and your plan's limits do not change."
+        )
         if await dialogs.confirm(self._page, title, text, tr("Clear"), destructive=True):
             self._page.clear_error()
             await self._provider.clear_usage()

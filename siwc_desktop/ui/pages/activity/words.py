@@ -1,8 +1,9 @@
 """Numbers, times and dates as the page says them."""
 
-from datetime import date
+from datetime import date, datetime
 
 from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.core.usage.credits import RATES_DATE
 
 _WEEKDAYS = (N_("Mon"), N_("Tue"), N_("Wed"), N_("Thu"), N_("Fri"), N_("Sat"), N_("Sun"))
 _MONTHS = (
@@ -46,6 +47,23 @@ def short_date(day: date) -> str:
 
 def long_date(day: date) -> str:
     return tr("{weekday}, {date}", weekday=tr(_WEEKDAYS[day.weekday()]), date=short_date(day))
+
+
+def clock_time(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment):%H:%M}"
+
+
+def date_and_time(moment: float) -> str:
+    return f"{short_date(date.fromtimestamp(moment))} {clock_time(moment)}"
+
+
+def credits_note() -> str:
+    """What goes with any figure in credits."""
+    return tr(
+        "Credits are an estimate, by OpenAI's Codex rate card of {month} {year}.",
+        month=tr(_MONTHS[RATES_DATE.month - 1]),
+        year=RATES_DATE.year,
+    )
 
 
 def percent(share: float | None) -> str:
