@@ -4,8 +4,8 @@ import re
 from enum import Enum
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QContextMenuEvent, QGuiApplication
-from PySide6.QtWidgets import QLabel, QMenu, QWidget
+from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QResizeEvent
+from PySide6.QtWidgets import QLabel, QMenu, QSizePolicy, QWidget
 
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.base.text import escape_controls
@@ -74,6 +74,27 @@ class Label(QLabel):
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction(tr("Copy"), lambda: QGuiApplication.clipboard().setText(self._text))
         menu.popup(event.globalPos())
+
+
+class Line(Label):
+    """Always one line high. What does not fit is cut off, and shown in a tooltip."""
+
+    def __init__(self, text: str = "", style: Style = Style.BODY) -> None:
+        super().__init__(text, style, wrap=False)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def setText(self, text: str) -> None:
+        self._text = escape_controls(text)
+        self._fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        shown = self.fontMetrics().elidedText(self._text, Qt.TextElideMode.ElideRight, self.width())
+        QLabel.setText(self, shown)
+        self.setAccessibleName(self._text)
+        self.setToolTip("" if shown == self._text else plain_tooltip(self._text))
 
 
 def _breakable(word: re.Match[str]) -> str:

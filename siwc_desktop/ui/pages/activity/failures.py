@@ -3,20 +3,21 @@
 from collections.abc import Callable, Sequence
 
 from siwc_desktop.base.codes import Action
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.usage.entries import profile_label
 from siwc_desktop.core.usage.reports import Failure
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon
+from siwc_desktop.ui.kit.keyed import KeyedRows
 from siwc_desktop.ui.kit.labels import Label, Style, ago, shortened
 from siwc_desktop.ui.kit.theme import Tone
-from siwc_desktop.ui.pages.activity.keyed import KeyedRows
 
 _AT_FIRST = 3
 _ICON = 18
 
-Buttons = Callable[[Action], list[Button]]
+Buttons = Callable[[SiwcError], list[Button]]
 
 
 class _FailureRow(Row):
@@ -35,7 +36,7 @@ class _FailureRow(Row):
             # That next step is only the address behind the button.
             self.subtitle.setText("" if error.code.action is Action.MANAGE_USAGE else error.next_step)
             self.setAccessibleName(error.message)
-            for button in self._buttons(error.code.action):
+            for button in self._buttons(error):
                 self.controls.addWidget(button)
         when = ago(now - failure.at)
         facts = (

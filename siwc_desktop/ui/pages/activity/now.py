@@ -1,20 +1,21 @@
-"""Each running DSH with its requests. Rows are changed in place, so that nothing jumps or loses the focus."""
+"""Each running DSH, with any request that no task lists. Rows change in place, so that none jumps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.errors import explain
 from siwc_desktop.base.i18n import tr, trn
+from siwc_desktop.core.tasks.task import Task
 from siwc_desktop.core.usage.live import LiveRequest, Process, Stage
 from siwc_desktop.dsh.restarts import restart_reasons
 from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon, Pill
+from siwc_desktop.ui.kit.keyed import KeyedRows
 from siwc_desktop.ui.kit.labels import Label, Style, ago, shortened
 from siwc_desktop.ui.kit.layout import hbox, vbox
 from siwc_desktop.ui.kit.theme import Tone
-from siwc_desktop.ui.pages.activity.keyed import KeyedRows
 from siwc_desktop.ui.pages.activity.words import stopwatch
 
 _MOST_REQUESTS = 12
@@ -71,7 +72,7 @@ class ProcessRow(Row):
         self.below.addLayout(vbox(self._restart, lines, self._rest, spacing=2, margins=(_INDENT, 0, 0, 0)))
         self.below.setSpacing(4)
 
-    def draw(self, process: Process, now: float) -> None:
+    def draw(self, process: Process, now: float, listed: Mapping[str | None, Task]) -> None:
         self.title.setText(shortened(process.title, 60))
         self.setAccessibleName(self.title.text())
         self.subtitle.setText(_facts(process, now))
@@ -81,13 +82,16 @@ class ProcessRow(Row):
         if self._state.text() != state[0]:
             self._state.set(*state)
             self._icon.set("harness" if process.host else "flask", state[1])
-        shown, more = process.requests[:_MOST_REQUESTS], len(process.requests) - _MOST_REQUESTS
+        others = [request for request in process.requests if request.task not in listed]
+        shown, more = others[:_MOST_REQUESTS], len(others) - _MOST_REQUESTS
         for request, line in zip(shown, self.requests.keep([each.id for each in shown]), strict=True):
             line.draw(request, now)
         if more > 0:
             self._rest.setText(trn("{count} more request", "{count} more requests", more))
+        elif count := sum(task.owner == process.id for task in listed.values()):
+            self._rest.setText(trn("{count} task is under way", "{count} tasks are under way", count))
         else:
-            self._rest.setText("" if shown else tr("No request is running"))
+            self._rest.setText("" if shown else tr("No task is running"))
 
 
 def _facts(process: Process, now: float) -> str:
@@ -113,7 +117,8 @@ class NowGroup(Group):
             )
         )
 
-    def draw(self, processes: Sequence[Process], now: float) -> None:
+    def draw(self, processes: Sequence[Process], now: float, listed: Mapping[str | None, Task]) -> None:
+        """`listed` are the open tasks that the page shows."""
         for process, row in zip(processes, self.processes.keep([each.id for each in processes]), strict=True):
-            row.draw(process, now)
+            row.draw(process, now, listed)
         self._idle.setVisible(not any(process.host for process in processes))

@@ -1,4 +1,4 @@
-"""Activity: what is running now, what was used, and what failed. It is followed only while it can be seen."""
+"""Activity: the tasks, what was used, and what failed. It is followed only while it can be seen."""
 
 import asyncio
 
@@ -16,8 +16,10 @@ from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.activity.failures import FailuresGroup
 from siwc_desktop.ui.pages.activity.now import NowGroup
+from siwc_desktop.ui.pages.activity.tasks import TasksGroup
 from siwc_desktop.ui.pages.activity.usage_section import UsageSection
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.limits import LimitNotices
 
 _LIVE_SECONDS = 0.25
 
@@ -28,27 +30,36 @@ class ActivityPage(Page):
         self._drawn_account: object = None
         self._live = TaskSlot()
 
+        self.limits = self.add(LimitNotices(self))
         self._notices = vbox()
         self._notice_area = self.add(boxed(self._notices))
+        self.tasks = self.add(TasksGroup(self))
         [self._connect] = self.action_buttons(Action.HARNESS)
         self.now = self.add(NowGroup(self._connect))
         self.usage = self.add(UsageSection(self, self._draw_failures))
-        self.failures = self.add(FailuresGroup(self.action_buttons))
+        self.failures = self.add(FailuresGroup(self.error_buttons))
         self.failures.hide()
 
     def refresh(self) -> None:
         self.provider.read_accounts()  # Raises for a broken file.
         self._draw_account(self.provider.plan_status())
+        self.limits.refresh()
+        self.tasks.refresh()
         self._draw_now()
         self.usage.refresh()
 
     def shown(self) -> None:
         self._live.replace(self.run(self._follow_requests()))
-        self.usage.start()
+        for part in (self.tasks, self.limits, self.usage):
+            part.start()
 
     def hidden(self) -> None:
         self._live.cancel()
-        self.usage.stop()
+        for part in (self.tasks, self.limits, self.usage):
+            part.stop()
+
+    def show_task(self, task_id: str) -> None:
+        self.tasks.show_task(task_id)
 
     def showEvent(self, event: QShowEvent) -> None:
         if event.spontaneous():  # The window was restored.
@@ -64,25 +75,27 @@ class ActivityPage(Page):
             await asyncio.sleep(_LIVE_SECONDS)
 
     def _draw_now(self) -> None:
-        self.now.draw(self.provider.running(), self.provider.clock())
+        processes, now = self.provider.running(), self.provider.clock()
+        self.tasks.tick(processes, now)
+        self.now.draw(processes, now, self.tasks.under_way)
         self._connect.setVisible(
             self.harness.last_status is not None and not is_connected(self.harness.last_status)
         )
 
     def _draw_account(self, plan: PlanStatus) -> None:
-        if (state := (plan.state, plan.account and plan.account.id, plan.limited_at)) == self._drawn_account:
-            if plan.limited_at:  # In place, so that its buttons keep the focus.
-                self._limit_notice.detail.setText(self.limit_detail(plan))
-            return
-        self._drawn_account = state
-        clear(self._notices)
-        if plan.limited_at:
-            self._limit_notice: Notice = self.limit_notice(plan)
-            self._notices.addWidget(self._limit_notice)
-        elif concern := plan_concern(plan):
-            tone, text = Tone.WARNING if concern.urgent else Tone.INFO, tr("DSH cannot use your plan now.")
-            self._notices.addWidget(Notice(tone, concern.text, text, *self.action_buttons(Action.ACCOUNT)))
-        self._notice_area.setVisible(plan.problem is not None)
+        concern = None if plan.limited_at else plan_concern(plan)  # The limit has its own notice.
+        if concern != self._drawn_account:
+            self._drawn_account = concern
+            clear(self._notices)
+            if concern:
+                tone, text = (
+                    Tone.WARNING if concern.urgent else Tone.INFO,
+                    tr("DSH cannot use your plan now."),
+                )
+                self._notices.addWidget(
+                    Notice(tone, concern.text, text, *self.action_buttons(Action.ACCOUNT))
+                )
+        self._notice_area.setVisible(concern is not None)
 
     def _draw_failures(self, overview: Overview | None) -> None:
         if overview:

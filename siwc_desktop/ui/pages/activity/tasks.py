@@ -1,0 +1,173 @@
+"""The list of tasks. While it is in view, a row keeps its place, and new rows come in at the top."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.accounts.store import Accounts
+from siwc_desktop.core.tasks.task import Task, nested
+from siwc_desktop.core.usage.live import Process
+from siwc_desktop.ui.kit.buttons import Button, Kind
+from siwc_desktop.ui.kit.focus import reveal
+from siwc_desktop.ui.kit.groups import Group, Row
+from siwc_desktop.ui.kit.indicators import Icon
+from siwc_desktop.ui.kit.keyed import KeyedRows
+from siwc_desktop.ui.kit.labels import Style
+from siwc_desktop.ui.kit.tasks import TaskSlot
+from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.activity.task_row import TaskRow
+from siwc_desktop.ui.pages.base import Page
+
+_AT_FIRST = 6
+_MORE = 20
+#: Besides the newest: older ones that are open or need attention.
+_MOST_OLDER = 10
+#: Of one task, while its row is closed and while it is open.
+_FEW_SUBAGENTS, _MOST_SUBAGENTS = 3, 30
+
+
+class TasksGroup(Group):
+    def __init__(self, page: Page) -> None:
+        self._more = Button(tr("Show more"), self._show_more, Kind.LINK)
+        super().__init__(tr("Tasks"), "", self._more)
+        self._page = page
+        self._more.hide()
+        self.following = TaskSlot()
+        #: None until they have been read.
+        self.found: Sequence[Task] | SiwcError | None = None
+        self._stored, self._recording = Accounts(), True
+        self._newest = _AT_FIRST
+        #: The top tasks on show, in their order.
+        self._places: list[str] = []
+        self._wanted: str | None = None
+        self._hosts: object = None
+        self.rows = KeyedRows(self.card.rows, lambda: TaskRow(page, self._draw))
+        self._icon = Icon("activity", Tone.NEUTRAL, 36, disc=True)
+        self._state = self.add(Row("", leading=self._icon, style=Style.STRONG))
+
+    def start(self) -> None:
+        self._places = []
+        self._follow()
+
+    def stop(self) -> None:
+        self.following.cancel()
+
+    def refresh(self) -> None:
+        provider = self._page.provider
+        self._stored, self._recording = provider.read_accounts(), provider.read_settings().record_usage
+        self._draw()
+
+    def tick(self, processes: Sequence[Process], now: float) -> None:
+        if (hosts := [process.host for process in processes if process.host]) != self._hosts:
+            self._hosts = hosts
+            self._draw()  # Which sessions can be opened has changed.
+        requests = [request for process in processes for request in process.requests]
+        for row in self.rows.rows.values():
+            row.tick()
+            if row.details:
+                row.details.draw_live([each for each in requests if each.task == row.task.id], now)
+
+    def show_task(self, task_id: str) -> None:
+        self._wanted = task_id
+        self._draw()
+
+    @property
+    def under_way(self) -> dict[str | None, Task]:
+        return {task.id: task for task in self._tasks if task.state.is_open}
+
+    @property
+    def _tasks(self) -> Sequence[Task]:
+        return () if self.found is None or isinstance(self.found, SiwcError) else self.found
+
+    def _follow(self) -> None:
+        async def follow() -> None:
+            await self._page.shell.painted.wait()
+            # One more than is shown tells whether there are more.
+            async for found in self._page.provider.tasks.follow(self._newest + 1):
+                self.found = found
+                self._draw()
+
+        self.following.replace(self._page.run(follow()))
+
+    def _show_more(self) -> None:
+        self._newest += _MORE
+        self._follow()
+
+    def _draw(self) -> None:
+        tasks, board = self._tasks, self._page.provider.tasks
+        tops = [task for task in tasks if task.parent is None]
+        self._places = self._placed(tops)
+        by_id = {task.id: task for task in tops}
+        subagents = Counter(task.root for task in tasks if task.parent)
+        shown = list(nested([*(by_id[each] for each in self._places), *self._subagents(subagents)]))
+        processes = self._page.provider.running()
+        for (depth, task), row in zip(shown, self.rows.keep([task.id for _, task in shown]), strict=True):
+            row.draw(task, depth, subagents[task.id], self._stored, board.link(task, processes))
+        self._more.setVisible(len(tops) > len(self._places))
+        self._draw_state(bool(shown))
+        if wanted := self.rows.rows.get(self._wanted):
+            self._wanted = None
+            wanted.set_open(True)
+            wanted.toggle.setFocus()
+            reveal(wanted)
+
+    def _placed(self, tops: Sequence[Task]) -> list[str]:
+        now = self._page.provider.clock()
+        urgent = {
+            task.root
+            for task in self._tasks
+            if task.state.is_open or task.needs_attention(now) or task.continue_at
+        }
+        older = [task.id for task in tops[self._newest :] if task.id in urgent][:_MOST_OLDER]
+        asked = {task.root for task in self._tasks if task.id == self._wanted}
+        wanted = {*(task.id for task in tops[: self._newest]), *older, *asked, *self._places}
+        order = [task.id for task in tops if task.id in wanted]
+        kept = [each for each in self._places if each in set(order)]
+        first = min(map(order.index, kept), default=0)
+        new = [each for each in order if each not in kept]
+        return (
+            [each for each in new if order.index(each) < first]
+            + kept
+            + [each for each in new if order.index(each) >= first]
+        )
+
+    def _subagents(self, counts: Counter[str]) -> list[Task]:
+        """Those that are open come first, where not all can be shown."""
+        found, taken = [], Counter[str]()
+        own = [task for task in self._tasks if task.parent and task.root in self._places]
+        for task in sorted(own, key=lambda task: (task.id != self._wanted, not task.state.is_open)):
+            row = self.rows.rows.get(task.root)
+            is_shown = task.state.is_open or task.id in self.rows.rows or task.id == self._wanted
+            if (is_shown or counts[task.root] <= _FEW_SUBAGENTS or (row and row.details)) and taken[
+                task.root
+            ] < _MOST_SUBAGENTS:
+                taken[task.root] += 1
+                found.append(task)
+        return found
+
+    def _draw_state(self, has_rows: bool) -> None:
+        icon, tone, text = "activity", Tone.NEUTRAL, ""
+        if isinstance(self.found, SiwcError):
+            icon, tone, title, text = (
+                "warning",
+                Tone.WARNING,
+                tr("The tasks cannot be read"),
+                self.found.in_full,
+            )
+        elif not self._recording:
+            title = tr("Tasks are not recorded")
+            text = tr(
+                "Turn on Record, under Usage, to see each task here. Sessions still stay on their accounts."
+            )
+        elif self.found is None:
+            title = tr("Reading the tasks…")
+        else:
+            title, text = (
+                tr("No tasks yet"),
+                tr("Send a message in DSH to a model of your plan, and it appears here."),
+            )
+        self._icon.set(icon, tone)
+        self._state.title.setText(title)
+        self._state.subtitle.setText(text)
+        self._state.setVisible(not (has_rows and self._recording))
