@@ -1,31 +1,33 @@
-// Decides whether a failed step or summary goes again, and waits until then.
+// Decides whether a failed call goes again, and waits until then.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { contract } from './contract.js';
 import { tr } from './texts.js';
 
 const { firstMs, longestMs, longestOfflineMs } = contract.pauses;
 
-/** One for each step or summary. A fault that may pass is waited for, and spends none of the other faults' retries. */
+/** One for each step, summary or side call. A fault that may pass is waited for, and spends none of the other faults' retries. */
 export class Waiter {
   #adapter;
   #call;
+  #holds;
   #failures = 0;
   #retries = 0;
   /** When the first fault that may pass has been waited for long enough. */
   #deadline;
   #banner;
 
-  /** `call` is `{sessionId, purpose}`. */
-  constructor(adapter, call) {
+  /** `call` is `{sessionId, purpose}`. Without `holds`, every fault gets only the retries, and no banner is touched. */
+  constructor(adapter, call, { holds = true } = {}) {
     this.#adapter = adapter;
     this.#call = call;
+    this.#holds = holds;
   }
 
   /** The pause before the call with this signal goes again, or nothing if it has failed for good. */
   pauseAfter(failure, signal) {
     const { maxRetries, retryableCodes, outageWaitMs = 0 } = this.#adapter.state;
     if (!maxRetries || !retryableCodes?.includes(failure.code)) return undefined;
-    const hold = this.#adapter.bridge.holdFor(signal, failure);
+    const hold = this.#holds ? this.#adapter.bridge.holdFor(signal, failure) : undefined;
     const stated = failure.providerRetryAfterMs;
     const growing = Math.min(firstMs * 2 ** this.#failures++, hold?.offline ? longestOfflineMs : longestMs);
     const mayRetry = (hold ? this.#failures : ++this.#retries) <= maxRetries && (stated ?? 0) <= longestMs;
@@ -48,13 +50,13 @@ export class Waiter {
   /** Rejects at once on abort. The banner stays until `end`, so that it does not flicker between attempts. */
   async wait(pause, signal) {
     this.#adapter.bridge.retrying(this.#call, pause);
-    this.#adapter.showBanner(this.#call.sessionId, this.#banner);
+    if (this.#holds) this.#adapter.showBanner(this.#call.sessionId, this.#banner);
     await sleep(pause, undefined, { signal });
   }
 
   end() {
     if (this.#failures === 0) return;
     this.#adapter.bridge.retrying(this.#call);
-    this.#adapter.showBanner(this.#call.sessionId);
+    if (this.#holds) this.#adapter.showBanner(this.#call.sessionId);
   }
 }

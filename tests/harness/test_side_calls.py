@@ -1,14 +1,18 @@
 """Titles, auto-review, plan mode and generation controls, with nothing but the plugin installed."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from siwc_desktop import RESOURCES
+from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.contract import CONTRACT, PROVIDER_ID
-from siwc_desktop.simulator import Pause, Reasoning, Reply, Text, ToolCall, faults
+from siwc_desktop.simulator import Gate, Pause, Reasoning, Reply, Text, ToolCall, approve, faults
 from tests.harness.presets import preset_row
+from tests.support.accounts import sign_in_blocking
+from tests.support.commands import Siwc
 from tests.support.hosts import (
     MODEL,
     SdkHost,
@@ -54,6 +58,10 @@ def side_call(host, provider=PROVIDER_ID, model=MODEL, **options):
     request = {"provider": provider, "model": model, "messages": messages, **options}
     chunks = probe(host.session(), "side-call", request)
     return "".join(each["text"] for each in chunks if each["type"] == "text-delta"), chunks[-1]["reason"]
+
+
+def is_side_call(record):
+    return record.is_for("responses") and "tools" not in record.body
 
 
 def titled_session(host, service, preset="standard"):
@@ -109,9 +117,67 @@ def test_a_side_call_ends_at_its_cap_and_closes_its_connection(host, service):
     assert side_call(host, maxTokens=3) == ("Exactly 12 B", {"kind": "stop"})
 
 
-def test_a_side_call_keeps_its_failure(host, service):
-    service.fail("responses", faults.api_error(503, None))
+def test_a_title_is_asked_for_again_and_its_pause_is_not_the_tasks(host, shared_world, service):
+    refused, gate = [], Gate()
+
+    def refuse_the_first_title(record):
+        if is_side_call(record) and not refused:
+            refused.append(record)
+            return faults.api_error(503, None)
+        return None
+
+    service.fail_with(refuse_the_first_title)
+    title = Reply(Pause(until=gate), "Sorting the notes")
+    step = Reply(Pause(until=(step_gate := Gate())), "Answer.")
+    service.respond_with(lambda record: title if is_title(record) else step)
+    session = host.session()
+    ended = session.send("Please help me with some files. " * 100)
+    gate.wait_reached()
+    step_gate.wait_reached()
+    siwc = Siwc(shared_world.home)
+    assert session.rows() == []
+    states = until_blocking(
+        lambda: [task["state"] for task in siwc.json("tasks") if task["id"] == session.id]
+    )
+    assert states == ["running"]
+    gate.release()
+    step_gate.release()
+    assert ended().text == "Answer."
+    until_blocking(lambda: Turn(session.events).data("session/title")[-1]["title"] == "Sorting the notes")
+    assert [record.status for record in service.requests("responses") if is_title(record)] == [503, 200]
+
+
+def test_a_review_is_sent_again_on_its_sessions_account(host, shared_world, service):
+    (host.dsh_home.project / "a.txt").write_text("The word is amber.")
+    session = titled_session(host, service)
+    session.command("/permission auto")
+    own = service.requests("responses")[-1].account
+    siwc = Siwc(shared_world.home)
+    first = Provider(shared_world.home).read_accounts().active_id
+    other = sign_in_blocking(shared_world.home, partial(approve, account="pro"), new=True)
+    siwc("accounts", "use", other.id)
+    try:
+        assert side_call(host)[1] == {"kind": "stop"}
+        assert service.requests("responses")[-1].account != own
+        service.clear_requests()
+        refusals = [faults.api_error(503, None, headers={"Retry-After": "0.01"})] * 2
+        service.fail_with(lambda record: refusals.pop() if refusals and is_side_call(record) else None)
+        verdict = '{"risk":"low","decision":"allow"}'
+        service.script(Reply(ToolCall("read", {"file_path": "a.txt"})), verdict, "It is amber.")
+        assert session.run("Read a.txt.").text == "It is amber."
+    finally:
+        siwc("accounts", "use", first)
+    sent = service.requests("responses")
+    assert [record.status for record in sent] == [200, 503, 503, 200, 200]
+    assert {record.headers["Authorization"] for record in sent} == {sent[0].headers["Authorization"]}
+    assert sent[3].account == own
+    assert "The word is amber." in json.dumps(sent[-1].body["input"][-1])
+
+
+def test_a_side_call_keeps_its_last_failure(host, service):
+    service.fail("responses", faults.api_error(503, None, headers={"Retry-After": "0.001"}), times=None)
     assert side_call(host, maxTokens=3)[1]["failure"]["code"] == "SERVER"
+    assert len(service.requests("responses")) == 1 + 5
     assert side_call(host, maxTokens=3, stop=["."])[1]["failure"]["code"] == "UNSUPPORTED_STOP"
 
 
