@@ -269,10 +269,13 @@ class Code(StrEnum):
         _CHOOSE_DEFAULT, Action.HARNESS)
     DEFAULT_MODEL_OVERRIDDEN = ("DEFAULT_MODEL_OVERRIDDEN",
         "{path}, line {line}, makes {theirs} the default model. That overrides {ours}.",
-        "Choose a ChatGPT model in DSH, which saves it in your patch file. Or delete that entry.", Action.HARNESS)
+        "Change or delete that entry. This app never edits your patch files.", Action.HARNESS)
     DEFAULT_MODEL_RETIRED = ("DEFAULT_MODEL_RETIRED",
         "New sessions start on {model}, which this account no longer has.",
         _CHOOSE_DEFAULT, Action.HARNESS)
+    DEFAULT_MODEL_SAVED = ("DEFAULT_MODEL_SAVED",
+        "DSH has saved {model} as its default model, and can change that only while it runs.",
+        "Start DSH and try again, or pick the model in DSH.")
     DEFAULT_MODEL_UNSUPPORTED = ("DEFAULT_MODEL_UNSUPPORTED",
         "Profile {profile} has no default model.",
         "The program that uses it names the model, with the provider ID {id}.")

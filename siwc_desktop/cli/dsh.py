@@ -168,6 +168,8 @@ def uninstall(name: str | None, everywhere: bool, quiet: bool, yes: bool, as_jso
     done = wait(harness.apply_all(changes))
     for plan in () if quiet or as_json else done.plans:
         _say_done(plan)
+    # What the plan foresaw was printed with it.
+    say_steps((), (each.in_full for each in done.shortfalls if each.in_full not in changes.warnings))
     for failure in done.failures:
         report_failure(failure)
     if done.failures:
@@ -285,4 +287,4 @@ def _show(plan: Plan, as_json: bool) -> None:
 
 
 def _say_done(plan: Plan) -> None:
-    say(f"{plan.outcome} {plan.afterwards}")
+    say(f"{plan.outcome} {plan.afterwards}".rstrip())

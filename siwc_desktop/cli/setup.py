@@ -70,6 +70,9 @@ def setup(
             report_failure(failure)
     if done.plans:
         say(f"{done.outcome} {done.afterwards}".rstrip())
+        # After the outcome too, as the first message would go to another model.
+        if changes.descriptions:
+            say_steps((), (each.in_full for each in done.shortfalls))
         say(f"Eligible requests from DSH use your ChatGPT plan. Manage usage: {USAGE_URL}")
         if not (choices.search or may_ask):
             say("To use your plan for DSH's web search too, run: siwc dsh search --profile NAME on")

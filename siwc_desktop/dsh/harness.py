@@ -171,13 +171,13 @@ class Harness:
     def plan_uninstall(self, profile: Profile) -> Plan:
         from siwc_desktop.dsh.plugin.changes import plan_uninstall
 
-        return plan_uninstall(_read(profile))
+        return plan_uninstall(self._home, _read(profile))
 
     @_on_worker
     def plan_default(self, profile: Profile, model: str | None) -> Plan:
         from siwc_desktop.dsh.plugin.changes import plan_default
 
-        return plan_default(_read(profile), model)
+        return plan_default(self._home, _read(profile), model)
 
     @_on_worker
     def plan_search(self, profile: Profile, on: bool) -> Plan:
@@ -209,13 +209,13 @@ class Harness:
     def plan_default_everywhere(self, model: str) -> Changes:
         from siwc_desktop.dsh.plugin.connect import plan_default_everywhere
 
-        return plan_default_everywhere(self._find(), model)
+        return plan_default_everywhere(self._home, self._find(), model)
 
     @_on_worker
     def plan_uninstall_everywhere(self) -> Changes:
         from siwc_desktop.dsh.plugin.changes import plan_uninstall_everywhere
 
-        return plan_uninstall_everywhere(self.environ)
+        return plan_uninstall_everywhere(self._home, self.environ)
 
     @_on_worker
     def apply_all(self, changes: Changes) -> Changes:

@@ -82,6 +82,16 @@ def test_setup_changes_nothing_when_it_is_refused_or_declined(siwc, home, dsh_ho
     assert dsh_home.snapshot() == before
 
 
+def test_setup_ends_by_saying_that_a_saved_model_stays(siwc, home, dsh_home):
+    sign_in_blocking(home)
+    dsh_home.install(home, "web")
+    row = "- {id: agent-default-model, config: {provider: other, model: theirs}}"
+    dsh_home.profile("web").patch_paths[0].write_text(row)
+    finished = siwc("setup", "--profile", "web", "--search", "--yes")
+    assert "Start new sessions" not in finished.stdout
+    assert finished.stderr.count("Profile web: DSH has saved theirs as its default model") == 2
+
+
 def test_the_default_is_shown_set_retired_and_cleared(siwc, home, dsh_home, simulator):
     def default(*arguments):
         found = siwc.json("dsh", "default", "--profile", "web", *arguments)

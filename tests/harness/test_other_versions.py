@@ -110,5 +110,9 @@ def test_chat_needs_no_name_from_dsh(shared_world, service):
         turn = session.run("Keep this prompt.")
     assert turn.outcome == "USAGE_LIMIT_REACHED"
     assert "Keep this prompt." in json.dumps(turn.data("user/message"))
-    # These two take no name from DSH either.
-    assert report_of(shared_world, None).parts_off.keys() == set(CONTRACT.parts) - {"search", "browser"}
+    # These take no name from DSH either.
+    assert report_of(shared_world, None).parts_off.keys() == set(CONTRACT.parts) - {
+        "default-model",
+        "search",
+        "browser",
+    }

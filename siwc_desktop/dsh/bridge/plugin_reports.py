@@ -29,6 +29,7 @@ LOSSES = {
     ),
     "side-calls": N_("Session titles and auto-review do not work."),
     "tasks": N_("Activity does not list this DSH's tasks, and cannot continue them."),
+    "default-model": N_("This app cannot change a default model that DSH has saved."),
     "search": N_("Web search on your plan does not work."),
     "browser": N_("DSH shows neither the plan's label nor the ChatGPT page in its Settings."),
 }

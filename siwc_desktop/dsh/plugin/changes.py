@@ -19,7 +19,7 @@ from siwc_desktop.dsh.host.packages import exclusively, install_method
 from siwc_desktop.dsh.host.process import begin_writing
 from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile, read_profiles
 from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, profile_names
-from siwc_desktop.dsh.plugin import plan_steps
+from siwc_desktop.dsh.plugin import plan_steps, saved_default
 from siwc_desktop.dsh.plugin.conflicts import Rival, find_conflicts, uninstall_warnings
 from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.dsh.plugin.launcher import Launcher, current_launcher
@@ -65,21 +65,31 @@ def plan_install(
     again = partial(plan_install, home, replace=replace, model=model, search=search)
     warnings = tuple(error.in_full for error in blockers)
     plan = Plan(action, profile, tuple(steps), again, warnings, next(iter(blockers), None), bool(replaced))
-    plan = _with_default(plan, files, model) if model else plan
+    try:
+        plan = _with_default(home, plan, files, model) if model else plan
+    except SiwcError as error:
+        plan = plan.falling_short(about(profile, error))
     return _with_search(plan, files) if search else plan
 
 
-def plan_default(files: ProfileFiles, model: str | None) -> Plan:
-    """Make `model` the default. None takes ours away."""
-    profile, again = files.profile, partial(plan_default, model=model)
-    package = default_model_package(profile.name)
+def plan_default(home: Home, files: ProfileFiles, model: str | None) -> Plan:
+    """Make `model` the default. None takes ours away. Raises if nothing of that can be done now."""
+    profile, again = files.profile, partial(plan_default, home, model=model)
+    package, default = default_model_package(profile.name), read_default_model(files)
     if model is None:
-        return Plan(Operation.CLEAR_DEFAULT, profile, _removals(files, package), again)
-    if read_default_model(files) is None:
+        plan = Plan(Operation.CLEAR_DEFAULT, profile, _removals(files, package), again)
+        if not (default and default.saved and default.on_plan):
+            return plan
+        if not (error := saved_default.obstacle(home, profile, default)):
+            return plan._replace(steps=(plan_steps.clear_default_in_dsh(home, profile, default), *plan.steps))
+        if not plan.steps:
+            raise error
+        return plan.falling_short(error)
+    if default is None:
         raise SiwcError(Code.DEFAULT_MODEL_UNSUPPORTED, profile=profile.name, id=PROVIDER_ID)
     _require_plugin(files)
-    plan = _with_default(Plan(Operation.SET_DEFAULT, profile, (), again), files, model)
-    if plan.steps:
+    plan = _with_default(home, Plan(Operation.SET_DEFAULT, profile, (), again), files, model)
+    if plan.without_dsh.steps:
         install_method(files, package)
     return plan
 
@@ -103,7 +113,7 @@ def plan_search(home: Home, files: ProfileFiles, on: bool) -> Plan:
     return plan
 
 
-def plan_uninstall(files: ProfileFiles) -> Plan:
+def plan_uninstall(home: Home, files: ProfileFiles) -> Plan:
     """The bundles go before the plugin: without it, they would make sessions fail."""
     bundles = dict.fromkeys(
         name for name in (*files.own_bundles, *files.our_packages) if name != PLUGIN_PACKAGE
@@ -112,17 +122,23 @@ def plan_uninstall(files: ProfileFiles) -> Plan:
     if files.has_plugin:
         steps += (plan_steps.remove_plugin(files),)
     warnings = uninstall_warnings(files) if steps else ()
-    return Plan(Operation.UNINSTALL, files.profile, steps, plan_uninstall, warnings)
+    profile, default = files.profile, read_default_model(files)
+    plan = Plan(Operation.UNINSTALL, profile, steps, partial(plan_uninstall, home), warnings)
+    if not (steps and default and (left := saved_default.left_behind(files))):
+        return plan
+    if saved_default.obstacle(home, profile, default):
+        return plan.falling_short(left)
+    return plan._replace(steps=(plan_steps.clear_default_in_dsh(home, profile, default), *steps))
 
 
-def plan_uninstall_everywhere(environ: Mapping[str, str]) -> Changes:
+def plan_uninstall_everywhere(home: Home, environ: Mapping[str, str]) -> Changes:
     """A plan for each profile that holds anything of ours, and an error for each that cannot be changed."""
-    home, plans, failures = dsh_home(environ), [], []
+    folder, plans, failures = dsh_home(environ), [], []
     # By the manifests, so that a profile whose DSH cannot be found is a failure, and not passed over.
-    for name in profile_names(home):
+    for name in profile_names(folder):
         try:
-            if read_profile(Profile(name, Cli(Path(), home, environ))).our_packages:
-                plans.append(plan_uninstall(read_profile(find_dsh(environ).profile(name))))
+            if read_profile(Profile(name, Cli(Path(), folder, environ))).our_packages:
+                plans.append(plan_uninstall(home, read_profile(find_dsh(environ).profile(name))))
         except SiwcError as error:
             failures.append(error)
     return Changes(plans, failures)
@@ -147,40 +163,53 @@ def carry_out_all(home: Home, changes: Changes) -> Changes:
                 checked.append((plan, _still_to_do(plan, files)))
             except SiwcError as error:
                 failures.append(about(plan.profile, error))
-        for plan, steps in checked:
+        for plan, now in checked:
             try:
-                _run(home, steps)
-                done.append(plan)
+                done.append(plan._replace(shortfall=_run(home, now)))
             except SiwcError as error:
                 failures.append(about(plan.profile, error))
     return changes._replace(plans=done, failures=failures)
 
 
-def _still_to_do(plan: Plan, files: ProfileFiles) -> tuple[Step, ...]:
-    """The approved steps, or none if they are done already. Raises if other steps are needed now."""
+def _still_to_do(plan: Plan, files: ProfileFiles) -> Plan:
+    """With the approved steps, or none if they are done already. Raises if other steps are needed now."""
     now = plan.again(files)
-    if now.steps and now.descriptions != plan.descriptions:
+    # The user may have quit DSH while the plan was shown.
+    if now.steps and now.descriptions not in (plan.descriptions, plan.without_dsh.descriptions):
         raise SiwcError(Code.PLAN_OUTDATED, profile=plan.profile.name)
-    return now.steps
+    return now
 
 
-def _run(home: Home, steps: tuple[Step, ...]) -> None:
-    for step in steps:
+def _run(home: Home, plan: Plan) -> SiwcError | None:
+    """Gives the shortfall. A DSH that does not change its default model stops no install or uninstall."""
+    shortfall = plan.shortfall
+    for step in plan.steps:
         begin_writing()
-        step.run(home.root)
+        try:
+            step.run(home.root)
+        except SiwcError as error:
+            if not step.in_dsh or plan.action in (Operation.SET_DEFAULT, Operation.CLEAR_DEFAULT):
+                raise
+            shortfall = about(plan.profile, error)
+            if plan.action is Operation.UNINSTALL:
+                shortfall = saved_default.left_behind(read_profile(plan.profile))
+    return shortfall
 
 
-def _with_default(plan: Plan, files: ProfileFiles, model: str) -> Plan:
-    default = read_default_model(files)
-    if default is None:
+def _with_default(home: Home, plan: Plan, files: ProfileFiles, model: str) -> Plan:
+    """Raises if the default cannot become `model` now."""
+    profile, default = plan.profile, read_default_model(files)
+    if default is None or (default.is_on(model) and default.origin is not Origin.OTHER_BUNDLE):
         return plan
-    if override := default.override_of(model):
-        plan = plan._replace(warnings=(*plan.warnings, override.in_full))
-    if default.ours == model and default.origin is not Origin.OTHER_BUNDLE:
-        return plan
-    return plan._replace(
-        steps=(*plan.steps, plan_steps.set_default_model(plan.profile, model, default.origin))
-    )
+    if not default.in_patch_file:
+        return plan.with_step(plan_steps.set_default_model(profile, model, default.origin))
+    if not default.saved:
+        raise default.override_of(model)
+    # A running DSH loads a new plugin by itself. Desktop is closed for an install.
+    new = plan.action is Operation.INSTALL and not profile.is_desktop
+    if not new and (error := saved_default.obstacle(home, profile, default)):
+        raise error
+    return plan.with_step(plan_steps.save_default_in_dsh(home, profile, default, model, just_installed=new))
 
 
 def _with_search(plan: Plan, files: ProfileFiles) -> Plan:
@@ -191,7 +220,7 @@ def _with_search(plan: Plan, files: ProfileFiles) -> Plan:
         plan = plan._replace(warnings=(*plan.warnings, override.in_full))
     if search.chosen and (search.locked or search.on_plan) and not search.problem:
         return plan
-    return plan._replace(steps=(*plan.steps, plan_steps.search_on_plan(plan.profile, search.origin)))
+    return plan.with_step(plan_steps.search_on_plan(plan.profile, search.origin))
 
 
 def _removals(files: ProfileFiles, *bundles: str) -> tuple[Step, ...]:

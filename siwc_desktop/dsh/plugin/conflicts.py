@@ -14,10 +14,11 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import read_limited
 from siwc_desktop.base.i18n import N_, sentences, tr
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID
-from siwc_desktop.dsh.host.config_rows import ConfigRow, descendants
+from siwc_desktop.dsh.host.config_rows import ConfigRow, descendants, items
 from siwc_desktop.dsh.host.manifest import Manifest, package_paths
 from siwc_desktop.dsh.host.patch_files import Mention, own_uses_of_backend
 from siwc_desktop.dsh.host.profile_files import ProfileFiles
+from siwc_desktop.dsh.plugin.default_model import saved_row
 from siwc_desktop.dsh.plugin.launcher import ROW_ID
 
 _MAX_SCRIPTS = 1000
@@ -63,13 +64,16 @@ def find_conflicts(files: ProfileFiles) -> Conflicts:
 
 
 def uninstall_warnings(files: ProfileFiles) -> tuple[str, ...]:
-    """Where the user's own patch files would still need the plugin."""
+    """Where the user's own patch files would still need the plugin, apart from what DSH saved there."""
+    saved = saved_row(files)
     warnings = [error.in_full for error in files.patch_problems]
     warnings += backend_warnings(files)
     warnings += [
         tr(text, path=file.path, line=node.value[key].line)
         for file in files.patch_files
-        for node in descendants(file.root)
+        for entry in items(file.root)
+        if entry is not saved
+        for node in descendants(entry)
         for key, text in _CHOICES.items()
         if node.text(key) == PROVIDER_ID
     ]

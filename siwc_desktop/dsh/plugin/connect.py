@@ -66,12 +66,14 @@ def plan_connection(home: Home, choices: Choices) -> Changes:
     return _plan_each(read_profiles(profiles), plan)._replace(success=N_("DSH is connected in {profiles}."))
 
 
-def plan_default_everywhere(dsh: Dsh, model: str) -> Changes:
-    """For each profile that has the plugin and a default model."""
+def plan_default_everywhere(home: Home, dsh: Dsh, model: str) -> Changes:
+    """For each profile that has the plugin and another default model."""
     snapshots = (
         each for each in read_profiles(dsh.profiles()) if each.has_plugin and read_default_model(each)
     )
-    return _plan_each(snapshots, lambda files: plan_default(files, model))
+    changes = _plan_each(snapshots, lambda files: plan_default(home, files, model))
+    plans = [plan for plan in changes.plans if plan.steps]
+    return changes._replace(plans=plans, success=N_("The default model is set in {profiles}."))
 
 
 def _plan_each(snapshots: Iterable[ProfileFiles], plan: Callable[[ProfileFiles], Plan]) -> Changes:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
+from siwc_desktop.base.yaml import Node
 from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.dsh.contract import PATCH, PROVIDER_ID, default_model_package
 from siwc_desktop.dsh.host.archives import Package
@@ -26,6 +28,8 @@ _ROWS = {
     "@deepseek-ai/dsh-sdk-app": (),
     "@deepseek-ai/dsh-sdk-minimal": (),
 }
+#: These have no model picker, so a row in their patch file is the user's own work.
+_WITHOUT_PICKER = {*_ROWS, "@deepseek-ai/dsh-headless"}
 
 
 class DefaultModel(NamedTuple):
@@ -37,6 +41,8 @@ class DefaultModel(NamedTuple):
     line: int | None = None
     #: The model in our bundle, which a higher layer may override.
     ours: str | None = None
+    #: The row of the patch file, if it is the one that DSH writes when a model is picked there.
+    saved: Node | None = None
 
     @property
     def on_plan(self) -> bool:
@@ -47,38 +53,55 @@ class DefaultModel(NamedTuple):
         return self.origin is Origin.PATCH_FILE
 
     @property
+    def name(self) -> str:
+        return (self.model or "?")[:200]
+
+    @property
     def summary(self) -> str:
         return self.describe(None)
+
+    def is_on(self, model: str) -> bool:
+        return self.on_plan and self.model == model
 
     def describe(self, catalog: Catalog | None) -> str:
         """By its name if `catalog` has the model, and otherwise by its slug."""
         if self.origin is Origin.DSH:
             return "DeepSeek"
         known = catalog.find(self.model) if catalog and self.model and self.on_plan else None
-        name = (known.name if known else self.model or "?")[:200]
+        name = known.name[:200] if known else self.name
+        if self.saved:
+            return tr("{model} (saved in DSH)", model=name)
         return tr("{model} (from your patch file)", model=name) if self.in_patch_file else name
 
-    def override_of(self, model: str) -> SiwcError | None:
-        """Why `model` in our bundle would have no effect."""
-        if not self.in_patch_file or (self.on_plan and self.model == model):
-            return None
-        return SiwcError(
-            Code.DEFAULT_MODEL_OVERRIDDEN,
-            path=self.path,
-            line=self.line,
-            theirs=(self.model or "?")[:200],
+    def override_of(self, model: str) -> SiwcError:
+        """Why `model` in our bundle has no effect, where a patch file sets another."""
+        if not self.saved:
+            return SiwcError(
+                Code.DEFAULT_MODEL_OVERRIDDEN, path=self.path, line=self.line, theirs=self.name, ours=model
+            )
+        message = tr(
+            "DSH has saved {theirs} as its default model. That overrides {ours}.",
+            theirs=self.name,
             ours=model,
         )
+        return SiwcError(Code.DEFAULT_MODEL_OVERRIDDEN, message, self._fix)
 
     def problem(self, catalog: Catalog | None) -> SiwcError | None:
         """Without a catalog, no model is called retired."""
-        fix = tr(Code.DEFAULT_MODEL_OVERRIDDEN.next_step) if self.in_patch_file else None
         if not self.on_plan:
-            return (self.override_of(self.ours) if self.ours else None) or SiwcError(
-                Code.DEFAULT_MODEL_OTHER, next_step=fix, model=self.summary
-            )
+            if self.ours and self.in_patch_file:
+                return self.override_of(self.ours)
+            return SiwcError(Code.DEFAULT_MODEL_OTHER, next_step=self._fix, model=self.summary)
         if self.model and catalog and catalog.models and not catalog.find(self.model):
-            return SiwcError(Code.DEFAULT_MODEL_RETIRED, next_step=fix, model=self.summary)
+            return SiwcError(Code.DEFAULT_MODEL_RETIRED, next_step=self._fix, model=self.summary)
+        return None
+
+    @property
+    def _fix(self) -> str | None:
+        if self.saved:
+            return advice("Pick a ChatGPT model in DSH. Or, while DSH runs, choose one {at.DEFAULT_MODEL}.")
+        if self.in_patch_file:
+            return tr("Change or delete the entry in {path}, line {line}.", path=self.path, line=self.line)
         return None
 
 
@@ -88,9 +111,14 @@ def read_default_model(files: ProfileFiles) -> DefaultModel | None:
     if not rows:
         return None
     patches = patches_of(files, rows[0], default_model_package(files.profile.name))
-    choices = [_choice(patch) for patch in patches if patch.node.get("config")]
+    choices = [_choice(files, patch) for patch in patches if patch.node.get("config")]
     ours = next((choice.model for choice in choices if choice.origin is Origin.THIS_APP), None)
     return choices[-1]._replace(ours=ours) if choices else DefaultModel()
+
+
+def saved_row(files: ProfileFiles) -> Node | None:
+    default = read_default_model(files)
+    return default.saved if default else None
 
 
 def default_model_bundle(files: ProfileFiles, model: str) -> Package:
@@ -105,8 +133,10 @@ def _rows(files: ProfileFiles) -> tuple[str, ...]:
     return next((_ROWS[name] for name in listed_bundles(files) if name in _ROWS), (_AGENT_ROW,))
 
 
-def _choice(patch: RowPatch) -> DefaultModel:
+def _choice(files: ProfileFiles, patch: RowPatch) -> DefaultModel:
     config = patch.node.value["config"]
-    return DefaultModel(
-        patch.origin, config.text("provider"), config.text("model"), patch.path, patch.node.line
-    )
+    provider, model = config.text("provider"), config.text("model")
+    # DSH writes neither an expression nor the home's patch file.
+    is_saved = provider and model and patch.path == files.profile.patch_paths[0]
+    saved = patch.node if is_saved and _WITHOUT_PICKER.isdisjoint(listed_bundles(files)) else None
+    return DefaultModel(patch.origin, provider, model, patch.path, patch.node.line, saved=saved)

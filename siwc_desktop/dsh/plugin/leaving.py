@@ -19,9 +19,11 @@ from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile, read
 from siwc_desktop.dsh.host.profiles import Cli, Profile, dsh_home, find_dsh, profile_names
 from siwc_desktop.dsh.plugin.changes import plan_uninstall
 from siwc_desktop.dsh.plugin.conflicts import backend_warnings
+from siwc_desktop.dsh.plugin.default_model import saved_row
 from siwc_desktop.dsh.plugin.launcher import Launcher, recorded_launcher
 from siwc_desktop.dsh.plugin.patch_edits import PatchEdit, edits_to_leave
 from siwc_desktop.dsh.plugin.plans import Plan, about
+from siwc_desktop.dsh.plugin.saved_default import left_behind
 
 _MAX_BYTES = 1 << 20
 
@@ -57,7 +59,7 @@ def plan_leaving(home: Home, environ: Mapping[str, str]) -> Leaving:
                     continue
                 free.append(files)
                 if files.our_packages:
-                    leaving.plans.append(plan_uninstall(read_profile(_managed(profile, environ))))
+                    leaving.plans.append(plan_uninstall(home, read_profile(_managed(profile, environ))))
             except SiwcError as error:
                 if _may_hold_ours(files):
                     leaving.blockers.append(about(profile, error))
@@ -125,5 +127,8 @@ def _archives(files: ProfileFiles) -> Iterator[Path]:
 def _add_patch_notes(leaving: Leaving, files: ProfileFiles, *, shared: bool) -> None:
     for file in files.patch_files:
         if shared or file.path == files.profile.patch_paths[0]:
-            leaving.edits += edits_to_leave(file)
+            leaving.edits += edits_to_leave(file, saved_row(files))
+    plans = (plan for plan in leaving.plans if plan.profile.folder == files.profile.folder)
+    if (left := left_behind(files)) and not any(step.in_dsh for plan in plans for step in plan.steps):
+        leaving.warnings.append(left.in_full)
     leaving.warnings += [*backend_warnings(files), *(error.in_full for error in files.patch_problems)]

@@ -38,8 +38,9 @@ class PatchEdit(NamedTuple):
         return "\n".join(f"{number:>{width}}  {text[:_MAX_LINE_LENGTH]}" for number, text in self.lines)
 
 
-def edits_to_leave(file: PatchFile) -> list[PatchEdit]:
-    entries, text = items(file.root), file.text.split("\n")
+def edits_to_leave(file: PatchFile, saved: Node | None = None) -> list[PatchEdit]:
+    """`saved` is the row that DSH wrote, which is changed in DSH."""
+    entries, text = [entry for entry in items(file.root) if entry is not saved], file.text.split("\n")
     whole = [] if file.root.flow else list(filter(_is_only_our_choice, entries))
     remove, change = set[int](), set[int]()
     for entry in entries:
@@ -51,10 +52,9 @@ def edits_to_leave(file: PatchFile) -> list[PatchEdit]:
             # Without them the mapping would be empty, or would lose the dash that is on its first line.
             removable = not mapping.flow and len(keys) < len(mapping.value) and mapping.line not in lines
             (remove if removable else change).update(lines)
+    empties = len(whole) == len(items(file.root))
     return [
-        PatchEdit(
-            file.path, tuple((n, text[n - 1]) for n in sorted(lines)), mixed, len(whole) == len(entries)
-        )
+        PatchEdit(file.path, tuple((n, text[n - 1]) for n in sorted(lines)), mixed, empties)
         for lines, mixed in ((remove, False), (change, True))
         if lines
     ]

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.home import Home
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, bundle_package, default_model_package, search_package
 from siwc_desktop.dsh.host.archives import Archives, Package
 from siwc_desktop.dsh.host.manifest import InstallMethod
@@ -12,10 +13,11 @@ from siwc_desktop.dsh.host.manifest_edits import set_listed
 from siwc_desktop.dsh.host.packages import add_package, delete_shared_copy, install_method, remove_package
 from siwc_desktop.dsh.host.profile_files import ProfileFiles, read_profile
 from siwc_desktop.dsh.host.profiles import Profile
-from siwc_desktop.dsh.plugin.default_model import default_model_bundle
+from siwc_desktop.dsh.plugin.default_model import DefaultModel, default_model_bundle
 from siwc_desktop.dsh.plugin.launcher import Launcher, plugin_package
 from siwc_desktop.dsh.plugin.plans import Description, Step
 from siwc_desktop.dsh.plugin.row_bundles import Origin
+from siwc_desktop.dsh.plugin.saved_default import ask_dsh
 from siwc_desktop.dsh.plugin.state import to_repack
 from siwc_desktop.dsh.plugin.web_search import search_bundle
 
@@ -37,6 +39,28 @@ def set_default_model(profile: Profile, model: str, now: Origin) -> Step:
     text = tr("Start new sessions on {model}, with a small bundle.", model=model)
     run = partial(_add_bundle, profile, partial(default_model_bundle, model=model), now)
     return Step([Description(text, default_model_package(profile.name))], run)
+
+
+def save_default_in_dsh(
+    home: Home, profile: Profile, now: DefaultModel, model: str, *, just_installed: bool
+) -> Step:
+    """Without the plugin, nothing tells whether DSH runs."""
+    names = {"model": model, "saved": now.name}
+    text = (
+        tr("If DSH is running, have it save {model} as its default model. If not, {saved} stays.", **names)
+        if just_installed
+        else tr("Have the running DSH save {model} as its default model, in place of {saved}.", **names)
+    )
+    return Step(
+        [Description(text, str(now.path))],
+        lambda _: ask_dsh(home, profile, now, model, just_installed=just_installed),
+        in_dsh=True,
+    )
+
+
+def clear_default_in_dsh(home: Home, profile: Profile, now: DefaultModel) -> Step:
+    text = tr("Have the running DSH forget {model} as its default model.", model=now.name)
+    return Step([Description(text, str(now.path))], lambda _: ask_dsh(home, profile, now, None), in_dsh=True)
 
 
 def search_on_plan(profile: Profile, now: Origin) -> Step:

@@ -43,6 +43,8 @@ class Step(NamedTuple):
     descriptions: list[Description]
     #: It is given the data folder.
     run: Callable[[Path], object]
+    #: The running DSH does it. So it applies at once, and is lost if that DSH stops first.
+    in_dsh: bool = False
 
 
 class Plan(NamedTuple):
@@ -56,6 +58,18 @@ class Plan(NamedTuple):
     #: What would still keep the plugin from working afterwards. It is among the warnings too.
     blocker: SiwcError | None = None
     replaces_rival: bool = False
+    #: Why the default model stays as it is, though the rest is done. It is among the warnings too.
+    shortfall: SiwcError | None = None
+
+    def falling_short(self, error: SiwcError) -> Plan:
+        return self._replace(shortfall=error, warnings=(*self.warnings, error.in_full))
+
+    def with_step(self, step: Step) -> Plan:
+        return self._replace(steps=(*self.steps, step))
+
+    @property
+    def without_dsh(self) -> Plan:
+        return self._replace(steps=tuple(step for step in self.steps if not step.in_dsh))
 
     @property
     def descriptions(self) -> list[Description]:
@@ -68,11 +82,13 @@ class Plan(NamedTuple):
     @property
     def needs_restart(self) -> bool:
         """A running DSH may pick up a new plugin by itself, but nothing else."""
-        return self.action is not Operation.INSTALL or len(self.steps) > 1
+        return self.action is not Operation.INSTALL or len(self.without_dsh.steps) > 1
 
     @property
     def afterwards(self) -> str:
         """We never stop or restart DSH, so the user has to know when to."""
+        if not self.without_dsh.steps:
+            return ""
         if self.profile.is_desktop:
             return (
                 tr(
@@ -84,7 +100,7 @@ class Plan(NamedTuple):
             )
         if not self.needs_restart:
             return tr("If DSH is running and does not list your ChatGPT models, restart it.")
-        if self.action is Operation.INSTALL:
+        if self.action is Operation.INSTALL and not self.shortfall:
             return tr("Start DSH, or restart it if it is running. Then send a message.")
         return tr("If DSH is running, restart it for the change to apply.")
 
@@ -115,6 +131,10 @@ class Changes(NamedTuple):
         return list(dict.fromkeys(warning for plan in self.plans for warning in plan.warnings))
 
     @property
+    def shortfalls(self) -> list[SiwcError]:
+        return [plan.shortfall for plan in self.plans if plan.shortfall]
+
+    @property
     def names(self) -> str:
         return listed(plan.profile.name for plan in self.plans)
 
@@ -131,7 +151,9 @@ class Changes(NamedTuple):
     @property
     def afterwards(self) -> str:
         """Said once for DSH Desktop, and once for all other profiles."""
-        by_need = sorted((plan for plan in self.plans if plan.steps), key=lambda plan: plan.needs_restart)
+        by_need = sorted(
+            (plan for plan in self.plans if plan.afterwards), key=lambda plan: plan.needs_restart
+        )
         return sentences(*{plan.profile.is_desktop: plan.afterwards for plan in by_need}.values())
 
 

@@ -54,7 +54,7 @@ def test_uninstall_removes_the_bundle_first_and_restores_the_profile(dsh_home, h
     monkeypatch.setattr(
         packages, "set_listed", lambda *given: (unlisted.append(given[1]), set_listed(*given))
     )
-    carry_out(home, plan_uninstall(read_profile(profile)))
+    carry_out(home, plan_uninstall(home, read_profile(profile)))
     assert unlisted == [bundle_package("web"), PLUGIN_PACKAGE]
     assert dsh_home.dump("web").stdout == before
 
@@ -66,7 +66,7 @@ def test_a_bundle_left_without_the_plugin_is_reported_and_removable(dsh_home, ho
     remove_package(home.root, profile, PLUGIN_PACKAGE)
     report = profile_status(home, read_profile(profile))
     assert ([problem.code for problem in report.problems], report.removable) == (["PLUGIN_MISSING"], True)
-    carry_out(home, plan_uninstall(read_profile(profile)))
+    carry_out(home, plan_uninstall(home, read_profile(profile)))
     assert installed(profile, bundle_package("sdk")) is None
 
 
@@ -97,7 +97,7 @@ def test_another_dsh_version_is_explained(dsh_home, home, tmp_path, version, obs
     report = profile_status(home, read_profile(dsh_home.profile("sdk")))
     assert (report.obstacle and report.obstacle.code) == obstacle
     assert (report.state, report.compaction) == ("blocked" if obstacle else "ready", None)
-    assert plan_uninstall(read_profile(report.profile)).steps
+    assert plan_uninstall(home, read_profile(report.profile)).steps
 
 
 def test_a_running_desktop_is_an_obstacle_only_to_a_change(dsh_home, home):
@@ -109,7 +109,7 @@ def test_a_running_desktop_is_an_obstacle_only_to_a_change(dsh_home, home):
         report = profile_status(home, read_profile(profile))
         assert (report.plugin.state, report.obstacle, report.problems) == (PluginState.INSTALLED, None, [])
         with pytest.raises(SiwcError, match="DESKTOP_RUNNING"):
-            plan_uninstall(read_profile(profile))
+            plan_uninstall(home, read_profile(profile))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs the slashes of a macOS path")
@@ -128,15 +128,17 @@ def write_profile(dsh_home, name, *bundles):
     return dsh_home.profile(name)
 
 
-def test_uninstall_names_each_line_that_chooses_our_route(dsh_home):
+def test_uninstall_names_each_line_that_chooses_our_route(home, dsh_home):
     profile = write_profile(dsh_home, "sdk", PLUGIN_PACKAGE)
     own, shared = profile.patch_paths
-    own.write_text(f"- id: agent-default-model\n  config:\n    provider: {PROVIDER_ID}\n    model: m\n")
+    own.write_text(f"- id: acp\n  config:\n    provider: {PROVIDER_ID}\n    model: m\n")
     shared.write_text(
         f"- id: compaction-basic\n  config:\n    note: {PROVIDER_ID}\n    modelPolicies:\n"
         f"      - provider: other\n        summarizationProvider: {PROVIDER_ID}\n"
     )
-    places = [warning.partition(", chooses")[0] for warning in plan_uninstall(read_profile(profile)).warnings]
+    places = [
+        warning.partition(", chooses")[0] for warning in plan_uninstall(home, read_profile(profile)).warnings
+    ]
     assert places == [f"{own}, line 3", f"{shared}, line 6"]
 
 

@@ -79,7 +79,7 @@ def test_uninstalling_clears_the_copy_that_a_killed_removal_left(home, dsh_home)
     web = dsh_home.profile("web")
     carry_out(home, plan_install(home, read_profile(web), model="a"))
     set_listed(web, default_model_package("web"), False)
-    carry_out(home, plan_uninstall(read_profile(web)))
+    carry_out(home, plan_uninstall(home, read_profile(web)))
     assert list(web.shared_modules.iterdir()) == []
 
 

@@ -62,7 +62,7 @@ def test_it_is_on_only_where_chosen_outlasts_an_update_and_goes_with_the_plugin(
     set_listed(web, PLUGIN_PACKAGE, False)
     status = profile_status(home, read_profile(web))
     assert (status.search_problem.code, status.removable) == ("PLUGIN_MISSING", True)
-    assert carry_out_all(home, plan_uninstall_everywhere(dsh_home.env)).failures == []
+    assert carry_out_all(home, plan_uninstall_everywhere(home, dsh_home.env)).failures == []
     assert (
         composed(dsh_home)["searchProvider"]
         == read_web_search(read_profile(web)).provider
@@ -114,4 +114,4 @@ def test_another_bundles_config_is_kept_and_the_users_own_is_neither_copied_nor_
             True,
         )
     assert "overrides this choice" in plan_search(home, read_profile(web), False).warnings[0]
-    assert "chooses this plugin for web search" in plan_uninstall(read_profile(web)).warnings[0]
+    assert "chooses this plugin for web search" in plan_uninstall(home, read_profile(web)).warnings[0]

@@ -59,6 +59,26 @@ async def test_connecting_changes_only_what_was_ticked_and_uninstalling_undoes_i
         assert installed(profile, PLUGIN_PACKAGE) is None
 
 
+async def test_a_model_that_a_stopped_dsh_saved_is_never_called_changed(signed_in, dsh_home):
+    dsh_home.install(signed_in.home, "web")
+    web = dsh_home.profile("web")
+    web.patch_paths[0].write_text("- {id: agent-default-model, config: {provider: other, model: theirs}}")
+    before = dsh_home.snapshot()
+    async with open_window(signed_in, "harness", environ=dsh_home.env) as window:
+        await sees(window, "Default model: theirs (saved in DSH)")
+        await click(window, "Choose a model…")
+        await click(await dialog(window), "Save")
+        await sees(window, "Start DSH and try again, or pick the model in DSH.")
+        assert "is set" not in text_of(window)
+        await settle()
+        window.page.start_connecting([web])
+        question = await dialog(window)
+        await sees(question, "Nothing can be changed now")
+        assert not find(question, "Connect").isEnabled()
+        await click(question, "Cancel")
+    assert dsh_home.snapshot() == before
+
+
 async def test_a_moved_app_and_a_rival_are_each_fixed_in_one_click(provider, dsh_home):
     home, profile = provider.home, dsh_home.profile("sdk")
     add_package(

@@ -1,6 +1,6 @@
 import asyncio
 import re
-from contextlib import aclosing
+from contextlib import ExitStack, aclosing
 
 import pytest
 from PySide6.QtCore import Qt
@@ -16,6 +16,7 @@ from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
 from siwc_desktop.ui.kit.feedback import Notice
 from siwc_desktop.ui.kit.inputs import Combo, Field
+from tests.support.hosts import WebHost
 from tests.support.waiting import until
 from tests.support.window import (
     click,
@@ -86,6 +87,29 @@ async def test_plan_use_and_a_default_are_offered_only_once_dsh_is_connected(sig
         await sees(window, "Limit reached")
         assert "Using ChatGPT plan" not in text_of(window)
     assert read_default_model(read_profile(dsh_home.profile("web"))).model == "sample-2.1-orion"
+
+
+async def test_a_model_that_dsh_saved_is_changed_only_while_dsh_runs(signed_in, dsh_home):
+    await signed_in._parts.catalogs.refresh()
+    dsh_home.install(signed_in.home, "web")
+    web = dsh_home.profile("web")
+    web.patch_paths[0].write_text("- {id: agent-default-model, config: {provider: other, model: theirs}}")
+    async with open_window(signed_in, "models", environ=dsh_home.env) as window:
+        await sees(window, "They start on another model.")
+        await click(window, "Make default…")
+        await sees(window, "Start DSH and try again, or pick the model in DSH.")
+        with ExitStack() as stack:
+            host = await asyncio.to_thread(stack.enter_context, WebHost(dsh_home))
+            await until(
+                lambda: any("default-model" in each.host.orders for each in signed_in.running() if each.host)
+            )
+            await click(window, "Try again")
+            question = await dialog(window)
+            assert "Have the running DSH save sample-2.1-orion" in text_of(question)
+            await click(question, "Make default")
+            await until(lambda: window.toasts.text == "The default model is set in web.", timeout=60)
+            await sees(window, "They start on this model in web.")
+            assert host.call("session/modelCatalog")["default"]["model"] == "sample-2.1-orion"
 
 
 async def test_signed_out_it_leads_to_the_account_page(provider):

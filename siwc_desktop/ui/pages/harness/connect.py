@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog
 from siwc_desktop.ui.kit.groups import Card, Row
@@ -102,26 +102,30 @@ class ConnectDialog(Dialog):
         model = self._model.value() if self._make_default.isChecked() else None
         choices = self._choices._replace(profiles=chosen, model=model, search=self._search.isChecked())
         changes = self._changes = await self._page.harness.plan_connection(choices)
+        is_stuck = bool(changes.shortfalls) and not changes.descriptions
         if changes.descriptions:
             self._heading.setText(tr("What changes"))
+        elif is_stuck:
+            self._heading.setText(tr("Nothing can be changed now"))
         else:
             self._heading.setText(tr("Nothing needs to change") if changes.plans else tr("Choose a profile"))
         clear(self._plan)
         self._plan.addWidget(plan_view(changes))
-        self._again.setVisible(bool(changes.failures))
-        self._accept.setEnabled(bool(changes.plans))
+        self._again.setVisible(bool(changes.failures or changes.shortfalls))
+        self._accept.setEnabled(bool(changes.plans) and not is_stuck)
 
 
 async def ask_default(parent: QWidget, status: ProfileStatus, models: Sequence[Model]) -> str | None:
     """A model's slug, an empty text to leave the choice to DSH, or None for Cancel."""
     title = tr("Default model of profile {profile}", profile=status.profile.name)
-    dialog = Dialog(
-        parent, title, tr("New sessions start on it. A choice that you make in DSH overrides it.")
-    )
+    default, text = status.default, tr("New sessions start on it, until you pick another model in DSH.")
+    if default and default.saved:
+        text = sentences(text, tr("DSH has saved the current one, so it must be running for this change."))
+    dialog = Dialog(parent, title, text)
     choices = {model.slug: model.name for model in models} | {"": tr("DSH's own (DeepSeek)")}
     combo = Combo(tr("Default model"), choices.items())
-    if status.default and status.default.ours in choices:
-        combo.set_value(status.default.ours)
+    if default and (current := default.model if default.on_plan else default.ours) in choices:
+        combo.set_value(current)
     combo.setMaximumWidth(dialog.maximumWidth())  # It fills the dialog, as a field does.
     dialog.body.addWidget(combo)
     dialog.add_button(tr("Cancel"), 0)

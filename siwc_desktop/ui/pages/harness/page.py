@@ -288,8 +288,7 @@ class HarnessPage(Page):
         slug = await ask_default(self, status, (await self._catalog()).models)
         if slug is not None:
             plan = await self.harness.plan_default(status.profile, slug or None)
-            # A choice that is overridden is no success. The profile's row says why.
-            await self._apply(Changes([plan]), quietly=bool(plan.warnings))
+            await self._apply(Changes([plan]))
 
     async def _set_search(self, profile: Profile, on: bool) -> None:
         """The switch's own row shows the progress, so the page stays where it is."""
@@ -299,12 +298,14 @@ class HarnessPage(Page):
             self._search_notes[profile.name] = plan.afterwards
             announce(self, sentences(plan.outcome, plan.afterwards))
 
-    async def _apply(self, changes: Changes, *, quietly: bool = False) -> Changes:
-        """Say where it worked, unless `quietly`, and show every profile where it did not."""
+    async def _apply(self, changes: Changes) -> Changes:
+        """Say where it worked, and show every profile where it did not."""
         done = await self._progress.run(tr("Changing DSH…"), self.harness.apply_all(changes))
-        if done.plans and not quietly:
-            self._notice.set(Tone.SUCCESS, done.outcome, done.afterwards)
+        if done.plans:
+            left = [error.in_full for error in done.shortfalls]
+            text = "\n".join(filter(None, [done.afterwards, *left]))
+            self._notice.set(Tone.WARNING if left else Tone.SUCCESS, done.outcome, text)
             self._notice.show()
-            announce(self, done.outcome)
+            announce(self, sentences(done.outcome, *left))
         show_failures(self, done.failures, self._retry)
         return done

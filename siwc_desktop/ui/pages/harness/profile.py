@@ -122,11 +122,12 @@ class ProfileRow(Row):
 
     def _default_notice(self, problem: SiwcError) -> Notice:
         tone = Tone.INFO if problem.code is Code.DEFAULT_MODEL_OTHER else Tone.WARNING
-        if self._status.default and self._status.default.in_patch_file:
+        default = self._status.default
+        if default and default.in_patch_file and not default.saved:
             return Notice(tone, problem.message, problem.next_step)
-        return Notice(
-            tone, problem.message, "", self._next_step(tr("Choose a model…"), self._actions.choose_default)
-        )
+        choose = self._next_step(tr("Choose a model…"), self._actions.choose_default)
+        text = tr("You can change it here while DSH runs, or pick a model in DSH.")
+        return Notice(tone, problem.message, text if default and default.saved else "", choose)
 
     def _update_notice(self, causes: Iterator[str]) -> Notice:
         """It says what Update will change, so that one click is enough."""

@@ -1,6 +1,6 @@
 """Making the model in view the one that DSH starts new sessions on."""
 
-from siwc_desktop.base.i18n import listed, tr
+from siwc_desktop.base.i18n import listed, sentences, tr
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import Button
 from siwc_desktop.ui.kit.dialogs import confirm
@@ -31,7 +31,7 @@ class DefaultRow(Row):
             for status in self._connection.profiles
             if status.default and status.connected
         }
-        using = [name for name, each in defaults.items() if each.on_plan and each.model == model.slug]
+        using = [name for name, each in defaults.items() if each.is_on(model.slug)]
         if using:
             text = tr("They start on this model in {profiles}.", profiles=listed(using))
         elif defaults:
@@ -52,8 +52,11 @@ class DefaultRow(Row):
     async def _make_default(self, model: Model) -> None:
         page = self._page
         changes = await page.harness.plan_default_everywhere(model.slug)
-        if changes.failures and not changes.plans:
+        if not changes.plans:
+            self._connection.check()
             show_failures(page, changes.failures, self._start)
+            if not changes.failures:
+                page.toast(tr("Nothing needs to change"))
             return
         title = tr("Make {model} the default in DSH?", model=model.name)
         text = tr("This applies to {profiles}.", profiles=changes.names)
@@ -65,5 +68,5 @@ class DefaultRow(Row):
         finally:
             self._connection.check()
         show_failures(page, done.failures, self._start)
-        if done.afterwards or not done.failures:
-            page.toast(done.afterwards or tr("Nothing needs to change"))
+        if done.plans:
+            page.toast(sentences(done.outcome, done.afterwards))
