@@ -268,7 +268,7 @@ class Code(StrEnum):
         "New sessions start on {model}, not on your ChatGPT plan.",
         _CHOOSE_DEFAULT, Action.HARNESS)
     DEFAULT_MODEL_OVERRIDDEN = ("DEFAULT_MODEL_OVERRIDDEN",
-        "{path}, line {line}, makes {theirs} the default model. That overrides {ours}.",
+        "{path}, line {line}, makes {theirs} the default model.[ That overrides {ours}.]",
         "Change or delete that entry. This app never edits your patch files.", Action.HARNESS)
     DEFAULT_MODEL_RETIRED = ("DEFAULT_MODEL_RETIRED",
         "New sessions start on {model}, which this account no longer has.",

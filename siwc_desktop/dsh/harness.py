@@ -180,6 +180,15 @@ class Harness:
         return plan_default(self._home, _read(profile), model)
 
     @_on_worker
+    def require_changeable_default(self, profile: Profile) -> None:
+        from siwc_desktop.dsh.plugin.default_model import read_default_model
+        from siwc_desktop.dsh.plugin.saved_default import obstacle
+
+        default = read_default_model(_read(profile))
+        if default and default.in_patch_file and (error := obstacle(self._home, profile, default)):
+            raise error
+
+    @_on_worker
     def plan_search(self, profile: Profile, on: bool) -> Plan:
         from siwc_desktop.dsh.plugin.changes import plan_search
 

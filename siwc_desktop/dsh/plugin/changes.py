@@ -203,10 +203,8 @@ def _with_default(home: Home, plan: Plan, files: ProfileFiles, model: str) -> Pl
         return plan
     if not default.in_patch_file:
         return plan.with_step(plan_steps.set_default_model(profile, model, default.origin))
-    if not default.saved:
-        raise default.override_of(model)
     # A running DSH loads a new plugin by itself. Desktop is closed for an install.
-    new = plan.action is Operation.INSTALL and not profile.is_desktop
+    new = bool(default.saved) and plan.action is Operation.INSTALL and not profile.is_desktop
     if not new and (error := saved_default.obstacle(home, profile, default)):
         raise error
     return plan.with_step(plan_steps.save_default_in_dsh(home, profile, default, model, just_installed=new))

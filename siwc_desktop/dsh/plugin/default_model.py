@@ -73,7 +73,7 @@ class DefaultModel(NamedTuple):
             return tr("{model} (saved in DSH)", model=name)
         return tr("{model} (from your patch file)", model=name) if self.in_patch_file else name
 
-    def override_of(self, model: str) -> SiwcError:
+    def _override_of(self, model: str) -> SiwcError:
         """Why `model` in our bundle has no effect, where a patch file sets another."""
         if not self.saved:
             return SiwcError(
@@ -90,7 +90,7 @@ class DefaultModel(NamedTuple):
         """Without a catalog, no model is called retired."""
         if not self.on_plan:
             if self.ours and self.in_patch_file:
-                return self.override_of(self.ours)
+                return self._override_of(self.ours)
             return SiwcError(Code.DEFAULT_MODEL_OTHER, next_step=self._fix, model=self.summary)
         if self.model and catalog and catalog.models and not catalog.find(self.model):
             return SiwcError(Code.DEFAULT_MODEL_RETIRED, next_step=self._fix, model=self.summary)

@@ -82,7 +82,7 @@ class Plan(NamedTuple):
     @property
     def needs_restart(self) -> bool:
         """A running DSH may pick up a new plugin by itself, but nothing else."""
-        return self.action is not Operation.INSTALL or len(self.without_dsh.steps) > 1
+        return self.action is not Operation.INSTALL or len(self.without_dsh.steps) > 1 or bool(self.shortfall)
 
     @property
     def afterwards(self) -> str:
@@ -151,10 +151,10 @@ class Changes(NamedTuple):
     @property
     def afterwards(self) -> str:
         """Said once for DSH Desktop, and once for all other profiles."""
-        by_need = sorted(
-            (plan for plan in self.plans if plan.afterwards), key=lambda plan: plan.needs_restart
+        by_need = sorted(self.plans, key=lambda plan: (plan.needs_restart, bool(plan.shortfall)))
+        return sentences(
+            *{plan.profile.is_desktop: plan.afterwards for plan in by_need if plan.afterwards}.values()
         )
-        return sentences(*{plan.profile.is_desktop: plan.afterwards for plan in by_need}.values())
 
 
 def about(profile: Profile, error: SiwcError) -> SiwcError:

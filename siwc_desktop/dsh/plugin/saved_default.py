@@ -22,7 +22,11 @@ _POLL_SECONDS = 0.05
 
 
 def obstacle(home: Home, profile: Profile, default: DefaultModel) -> SiwcError | None:
-    """Why DSH cannot be asked now."""
+    """Why this default, from a patch file, cannot be changed now."""
+    if not default.saved:
+        return SiwcError(
+            Code.DEFAULT_MODEL_OVERRIDDEN, path=default.path, line=default.line, theirs=default.name
+        )
     hosts = _hosts(home, profile)
     if any(_ORDER in host.orders for host in hosts):
         return None

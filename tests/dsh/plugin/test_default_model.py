@@ -114,6 +114,7 @@ def test_without_a_running_dsh_the_rest_is_done_and_the_saved_model_is_named(hom
     assert [error.message.partition(" as ")[0] for error in done.shortfalls] == [
         "Profile web: DSH has saved y"
     ]
+    assert "send a message" not in done.afterwards
     again = plan_connection(home, Choices([web, headless], "a"))
     assert (again.descriptions, again.warnings) == ([], [done.shortfalls[0].in_full])
     everywhere = plan_default_everywhere(home, dsh_home.find(), "a")

@@ -67,7 +67,6 @@ async def test_a_model_that_a_stopped_dsh_saved_is_never_called_changed(signed_i
     async with open_window(signed_in, "harness", environ=dsh_home.env) as window:
         await sees(window, "Default model: theirs (saved in DSH)")
         await click(window, "Choose a model…")
-        await click(await dialog(window), "Save")
         await sees(window, "Start DSH and try again, or pick the model in DSH.")
         assert "is set" not in text_of(window)
         await settle()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from siwc_desktop.base.i18n import sentences, tr
+from siwc_desktop.base.i18n import tr
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog
 from siwc_desktop.ui.kit.groups import Card, Row
@@ -118,10 +118,8 @@ class ConnectDialog(Dialog):
 async def ask_default(parent: QWidget, status: ProfileStatus, models: Sequence[Model]) -> str | None:
     """A model's slug, an empty text to leave the choice to DSH, or None for Cancel."""
     title = tr("Default model of profile {profile}", profile=status.profile.name)
-    default, text = status.default, tr("New sessions start on it, until you pick another model in DSH.")
-    if default and default.saved:
-        text = sentences(text, tr("DSH has saved the current one, so it must be running for this change."))
-    dialog = Dialog(parent, title, text)
+    default = status.default
+    dialog = Dialog(parent, title, tr("New sessions start on it, until you pick another model in DSH."))
     choices = {model.slug: model.name for model in models} | {"": tr("DSH's own (DeepSeek)")}
     combo = Combo(tr("Default model"), choices.items())
     if default and (current := default.model if default.on_plan else default.ours) in choices:

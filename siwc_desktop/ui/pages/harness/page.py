@@ -285,6 +285,7 @@ class HarnessPage(Page):
             await self._apply(changes)
 
     async def _choose_default(self, status: ProfileStatus) -> None:
+        await self.harness.require_changeable_default(status.profile)
         slug = await ask_default(self, status, (await self._catalog()).models)
         if slug is not None:
             plan = await self.harness.plan_default(status.profile, slug or None)

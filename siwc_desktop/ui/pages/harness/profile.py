@@ -122,12 +122,13 @@ class ProfileRow(Row):
 
     def _default_notice(self, problem: SiwcError) -> Notice:
         tone = Tone.INFO if problem.code is Code.DEFAULT_MODEL_OTHER else Tone.WARNING
-        default = self._status.default
-        if default and default.in_patch_file and not default.saved:
+        default, choose = self._status.default, (tr("Choose a model…"), self._actions.choose_default)
+        if default and default.saved:  # The button may not work now, so it is not the primary one.
+            text = tr("You can change it here while DSH runs, or pick a model in DSH.")
+            return Notice(tone, problem.message, text, Button(*choose))
+        if default and default.in_patch_file:
             return Notice(tone, problem.message, problem.next_step)
-        choose = self._next_step(tr("Choose a model…"), self._actions.choose_default)
-        text = tr("You can change it here while DSH runs, or pick a model in DSH.")
-        return Notice(tone, problem.message, text if default and default.saved else "", choose)
+        return Notice(tone, problem.message, "", self._next_step(*choose))
 
     def _update_notice(self, causes: Iterator[str]) -> Notice:
         """It says what Update will change, so that one click is enough."""
