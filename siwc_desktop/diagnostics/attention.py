@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.accounts.status import PlanState, PlanStatus
 from siwc_desktop.core.accounts.store import Accounts, RevocationState
 from siwc_desktop.dsh.states import ProfileState
@@ -15,12 +16,14 @@ from siwc_desktop.dsh.states import ProfileState
 if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Catalog
     from siwc_desktop.core.settings import Settings
+    from siwc_desktop.core.tasks.task import Task
     from siwc_desktop.dsh.status import DshStatus
 
 
 class Area(StrEnum):
     """Where the user can act. Each value is a page's name."""
 
+    ACTIVITY = "activity"
     ACCOUNT = "account"
     POLICY = "policy"
     HARNESS = "harness"
@@ -37,6 +40,18 @@ def plan_concern(plan: PlanStatus) -> Concern | None:
     return Concern(plan.label, urgent=plan.state is not PlanState.NO_ACCOUNT) if plan.problem else None
 
 
+def needing_attention(tasks: Iterable[Task], now: float) -> list[Task]:
+    """One for each session, however many of its subagents ask. Those that wait for an answer come first."""
+    found = {task.root: task for task in tasks if task.needs_attention(now)}
+    return sorted(found.values(), key=lambda task: not task.state.is_open)
+
+
+def task_concern(tasks: Sequence[Task]) -> Concern | None:
+    """`tasks` are those that need attention."""
+    text = trn("{count} task needs attention", "{count} tasks need attention", len(tasks))
+    return Concern(text) if tasks else None
+
+
 def is_connected(dsh: DshStatus | SiwcError | None) -> bool:
     return dsh is not None and not isinstance(dsh, SiwcError) and dsh.connected
 
@@ -47,9 +62,11 @@ def concerns(
     settings: Settings | SiwcError,
     dsh: DshStatus | SiwcError | None,
     catalog: Catalog | None,
+    tasks: Sequence[Task],
 ) -> dict[Area, Concern]:
     """The gravest concern of each area. `dsh` is None while it is not known."""
     found = {
+        Area.ACTIVITY: task_concern(tasks),
         Area.ACCOUNT: plan_concern(plan) or _revocations(stored),
         Area.POLICY: Concern(tr("The settings file is invalid")) if isinstance(settings, SiwcError) else None,
         Area.HARNESS: _harness(dsh, catalog) if dsh else None,

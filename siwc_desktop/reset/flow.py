@@ -69,7 +69,7 @@ class Reset:
             plan.steps.append(Description(text, listed(each.profile.name for each in leaving.plans)))
         contents = await asyncio.to_thread(self._contents, plan)
         await self._plan_accounts(plan, contents)
-        if self._autostart and await asyncio.to_thread(self._autostart.exists):
+        if self._autostart is not None and await asyncio.to_thread(self._autostart.exists):
             plan.steps.append(Description(tr("Stop starting this app at login."), self._autostart.location))
         if contents.files:
             text = (

@@ -61,11 +61,17 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         "--demo", action="store_true", help="try the app on a simulator, apart from your data and DSH"
     )
     parser.add_argument("--page", choices=PAGES, metavar="NAME", help="open on one of: %(choices)s")
-    parser.add_argument("--data-folder", metavar="FOLDER", help="use this data folder, as SIWC_HOME does")
+    parser.add_argument(
+        "--data-folder", metavar="FOLDER", help="use this existing folder in place of SIWC_HOME"
+    )
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--hidden", action="store_true", help="start in the tray")
     start.add_argument("bundle", nargs="?", type=Path, metavar="BUNDLE", help="a review bundle to open")
-    return parser.parse_args(arguments)
+    options = parser.parse_args(arguments)
+    # At login, a folder that was moved or whose disk is missing must not be made again, empty.
+    if options.data_folder is not None and not os.path.isdir(options.data_folder):  # noqa: PTH112 (never raises)
+        parser.error(f"no such folder: {options.data_folder}")
+    return options
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The tray icon: the plan's state, the accounts, Open and Quit."""
+"""The tray icon: the plan's state and usage, the tasks that need attention, the accounts, Open and Quit."""
 
 import asyncio
 import sys
@@ -12,29 +12,20 @@ from PySide6.QtGui import QAction, QActionGroup, QColor, QIcon, QPainter, QPixma
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
 from siwc_desktop import APP_NAME
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.ui.kit.buttons import Handler
 from siwc_desktop.ui.kit.labels import without_mnemonic
 from siwc_desktop.ui.kit.painting import fill_rounded, icon_pixmap
+from siwc_desktop.ui.shell.tray_state import TrayAccount, TrayState
 
 _MESSAGE_SECONDS = 20
-
-
-class TrayAccount(NamedTuple):
-    id: str
-    text: str
-    active: bool
-
-
-class TrayState(NamedTuple):
-    #: One of our own texts, because some trays read a tooltip as markup.
-    text: str
-    urgent: bool
-    accounts: tuple[TrayAccount, ...]
+_MOST_TASKS = 5
 
 
 class TrayActions(NamedTuple):
     open: Handler
+    #: With None, it shows them all.
+    show_task: Callable[[str | None], object]
     choose: Callable[[str], object]
     quit: Handler
     #: Says what is running. It is asked only when the menu opens.
@@ -71,15 +62,34 @@ class Tray:
         self.icon.setContextMenu(self.menu)
         self.icon.activated.connect(self._clicked)
 
-    def draw(self, state: TrayState) -> None:
-        if state == self._state:  # The menu may be open.
-            return
-        self._state = state
+    def draw(self, state: TrayState, usage: str) -> None:
+        """The menu may be open, so `usage`, which changes with each request, does not build it again."""
+        if state != self._state:
+            self._state = state
+            self._build(state)
+        self._usage.setText(usage)
+        self._usage.setVisible(bool(usage))
+
+    def close(self) -> None:
+        self.icon.hide()
+        self.icon.deleteLater()
+        self.menu.deleteLater()
+
+    def _build(self, state: TrayState) -> None:
         self.menu.clear()
-        self.menu.addAction(state.text).setEnabled(False)
-        self._activity = self.menu.addAction(self._actions.activity())
-        self._activity.setEnabled(False)
+        self._add_note(without_mnemonic(state.text))
+        self._usage = self._add_note("")
+        self._activity = self._add_note(self._actions.activity())
         self.menu.addSeparator()
+        for task in state.tasks[:_MOST_TASKS]:
+            self.menu.addAction(without_mnemonic(task.text), partial(self._actions.show_task, task.id))
+        if (more := len(state.tasks) - _MOST_TASKS) > 0:
+            text = trn("{count} more task", "{count} more tasks", more)
+            self.menu.addAction(text, partial(self._actions.show_task, None))
+        if state.tasks:
+            self.menu.addSeparator()
+        if state.accounts:
+            self._add_note(tr("Account for new sessions"))
         self._accounts = {}
         for account in state.accounts:
             action = self.menu.addAction(without_mnemonic(account.text), partial(self._choose, account.id))
@@ -90,13 +100,13 @@ class Tray:
         self.menu.addAction(tr("Open SIWC Desktop"), self._actions.open)
         self.menu.addAction(tr("Quit"), self._actions.quit)
         self.icon.setIcon(QIcon(tray_pixmap(urgent=state.urgent)))
-        self.icon.setToolTip(f"{APP_NAME}: {state.text}")
+        self.icon.setToolTip(f"{APP_NAME}: {state.tooltip}")
         self.icon.show()
 
-    def close(self) -> None:
-        self.icon.hide()
-        self.icon.deleteLater()
-        self.menu.deleteLater()
+    def _add_note(self, text: str) -> QAction:
+        note = self.menu.addAction(text)
+        note.setEnabled(False)
+        return note
 
     def _clicked(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         # On macOS a click opens the menu.
@@ -124,16 +134,17 @@ def tray_pixmap(*, urgent: bool) -> QPixmap:
     return pixmap
 
 
-async def notify(tray: Tray | None, title: str, text: str) -> bool:
+async def notify(tray: Tray | None, title: str, text: str, *, urgent: bool = True) -> bool:
     """A notification on Windows and macOS. Returns whether the user clicked it.
 
     There it has to come from a tray icon, so with no `tray` an icon appears for as long as the message.
     """
-    icon = tray.icon if tray else QSystemTrayIcon(QIcon(tray_pixmap(urgent=True)))
+    icon = tray.icon if tray else QSystemTrayIcon(QIcon(tray_pixmap(urgent=urgent)))
     clicked = asyncio.Event()
     connection = icon.messageClicked.connect(lambda: clicked.set())
     icon.show()
-    icon.showMessage(title, text, QSystemTrayIcon.MessageIcon.Warning)
+    marks = QSystemTrayIcon.MessageIcon
+    icon.showMessage(title, text, marks.Warning if urgent else marks.Information)
     try:
         with suppress(TimeoutError):
             await asyncio.wait_for(clicked.wait(), _MESSAGE_SECONDS)

@@ -40,7 +40,12 @@ async def exits_cleanly(process):
 
 @pytest.mark.parametrize(
     ("arguments", "code", "text"),
-    [(["--version"], 0, __version__), (["--help"], 0, "BUNDLE"), (["--page", "nope"], 2, "compaction")],
+    [
+        (["--version"], 0, __version__),
+        (["--help"], 0, "BUNDLE"),
+        (["--page", "nope"], 2, "compaction"),
+        (["--data-folder", "/gone"], 2, "no such folder"),
+    ],
 )
 def test_the_command_line(capsys, arguments, code, text):
     with pytest.raises(SystemExit) as stopped:
@@ -130,6 +135,7 @@ async def test_a_second_hidden_launch_leaves_the_window_alone(home):
 @posix_only
 async def test_a_hidden_start_uses_the_named_folder_and_answers_the_next_launch(home, tmp_path):
     named = home._replace(root=tmp_path / "named")
+    named.root.mkdir()
     with launched(home, "--hidden", "--data-folder", named.root) as process:
         await until((named.accounts_folder / "window.address").exists, 60)
         assert await Instance(named.accounts_folder).hand_over("account", None)

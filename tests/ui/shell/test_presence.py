@@ -1,9 +1,11 @@
 """The sidebar's badges, the tray icon and notifications."""
 
 import asyncio
+import itertools
 import json
 import sys
 import threading
+import time
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -17,16 +19,20 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from siwc_desktop.base import files
 from siwc_desktop.base.codes import Code
-from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.core.responses.request.conversation import Message, Request, TextBlock
-from siwc_desktop.core.usage.entries import Purpose
+from siwc_desktop.core.usage.entries import Entry, Purpose
+from siwc_desktop.core.usage.ledger import Ledger
 from siwc_desktop.core.usage.live import Host
+from siwc_desktop.core.usage.notices import NoticeKind, save_event
+from siwc_desktop.core.usage.writer import append
 from siwc_desktop.simulator import Failed, Gate, Pause, Reply, approve, faults
 from siwc_desktop.ui.shell import presence as module
 from siwc_desktop.ui.shell import tray
 from siwc_desktop.ui.shell.presence import Presence
 from tests.support.accounts import sign_in
 from tests.support.notifications import notification_service, private_bus
+from tests.support.tasks import store_tasks, task
 from tests.support.waiting import until
 from tests.support.window import click, dialog, find, go, open_window, pick, sees, settle
 
@@ -184,7 +190,7 @@ async def test_without_its_tray_the_window_waits_in_the_task_bar_and_closing_the
         await until(window.closed.is_set)
 
 
-async def test_the_tray_chooses_an_account_and_asks_before_it_interrupts(signed_in, simulator, desktop):
+async def test_the_tray_chooses_the_account_for_new_sessions_and_stops_nothing(signed_in, simulator, desktop):
     await sign_in(signed_in, partial(approve, account="pro"), new=True)
     first, second = signed_in.read_accounts().accounts
     await signed_in.select_account(first.id)
@@ -204,16 +210,117 @@ async def test_the_tray_chooses_an_account_and_asks_before_it_interrupts(signed_
         await until(gate.reached.is_set)
         window.presence.tray.menu.aboutToShow.emit()
         assert "1 request is running" in entries(window)
+        assert list(entries(window))[-5:-2] == ["Account for new sessions", "R&&D", second.label]
         entries(window)["R&&D"].trigger()
-        await sees(await dialog(window), "Switch to R&D now?")
-        await click(await dialog(window), "Cancel")
-        assert entries(window)[second.label].isChecked()
+        await until(lambda: entries(window)["R&&D"].isChecked())
         gate.release()
         await reply
+        assert (window.isHidden(), len(simulator.requests("responses"))) == (True, 1)
 
+        await signed_in.select_account(second.id)
         await end_sign_in(signed_in)
         await until(lambda: f"{second.label} · Sign-in ended" in entries(window))
         assert window.presence.tray.icon.toolTip() == "SIWC Desktop: Sign-in ended"
+
+
+async def test_the_tray_has_the_five_hours_of_the_active_account_read_on_a_thread(
+    signed_in, desktop, monkeypatch
+):
+    def used(account, hours_ago, model="gpt-5.5"):
+        at = signed_in.clock() - hours_ago * 3600
+        entry = Entry(at, account.id, model, "web", Purpose.CHAT, "OK", 1, 100_000, 80_000, 2000)
+        append(signed_in.home.usage_file, [entry])
+
+    def usage():
+        return [text for text in entries(window) if text.startswith("Last 5 hours")]
+
+    first, second = signed_in.read_accounts().active, await sign_in(signed_in, new=True)
+    threads, read = set(), Ledger.five_hours
+    monkeypatch.setattr(
+        Ledger, "five_hours", lambda *given: threads.add(threading.get_ident()) or read(*given)
+    )
+    await signed_in.set_tray(True)
+    async with running(signed_in) as window:
+        await until(lambda: usage() == ["Last 5 hours: no requests"])
+        used(first, 6)
+        used(second, 1, "of-no-known-rate")
+        used(first, 1)
+        await until(lambda: usage() == ["Last 5 hours: 22K uncached tokens, about 5 credits"])
+        await signed_in.select_account(second.id)
+        await until(lambda: usage() == ["Last 5 hours: 22K uncached tokens"])
+        assert next(iter(entries(window))) == f"Signed in with ChatGPT · {second.label}"
+        signed_in._parts.clock = lambda: time.time() + 5 * 3600
+        await until(lambda: usage() == ["Last 5 hours: no requests"])
+        await signed_in.set_usage_recording(False)
+        await until(lambda: usage() == [])
+    assert threading.get_ident() not in threads
+
+
+async def test_tasks_that_need_attention_are_in_the_tray_and_open_in_activity(signed_in, desktop):
+    signed_in.announce_host(Host("web"))
+    live = {"owner": signed_in.process.id}
+    await signed_in.set_tray(True)
+    async with running(signed_in) as window:
+        press_close_button(window)
+        await until(window.isHidden)
+        calm = window.presence.tray.icon.icon().pixmap(64).toImage()
+        tasks = [
+            task("asks", "needs-you", title="<b>Q&A</b>", ago=900, **live),
+            task("paused", "paused", code=Code.USAGE_LIMIT_REACHED),
+            task("failed", "stopped", code=Code.TIMEOUT, title="Long\t" * 40, ago=300),
+            task("old", "stopped", code=Code.TIMEOUT, ago=200_000),
+            task("stopped by the user", "stopped"),
+            task("runs", "running", **live),
+            task("done"),
+        ]
+        store_tasks(signed_in.home, *tasks)
+        await until(lambda: "Activity: 3 tasks need attention" in badges(window))
+        listed = [text for text in entries(window) if " · " in text]
+        assert listed == ["Needs you · <b>Q&&A</b>", "Paused · paused", f"Stopped · {'Long ' * 9}Lon…"]
+        icon = window.presence.tray.icon
+        assert icon.toolTip() == "SIWC Desktop: Signed in with ChatGPT · 3 tasks need attention"
+        assert icon.icon().pixmap(64).toImage() != calm
+
+        entries(window)[listed[2]].trigger()
+        await sees(window, explain(Code.TIMEOUT).next_step)
+        assert window.page.name == "activity"
+
+        more = [task(f"more {number}", "paused", code=Code.SIGNED_OUT) for number in range(4)]
+        store_tasks(signed_in.home, *more)
+        await until(lambda: "2 more tasks" in entries(window))
+        await signed_in.tasks.dismiss([*tasks, *more])
+        store_tasks(signed_in.home, task("asks", ago=0))
+        await until(lambda: not any(each.startswith("Activity") for each in badges(window)))
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("kind", "choice", "title"),
+    [
+        (NoticeKind.TASK_STOPPED, "notify_stopped", "A task has stopped"),
+        (NoticeKind.TASK_NEEDS_YOU, "notify_needs_you", "A task needs you"),
+        (NoticeKind.TASK_FINISHED, "notify_finished", "A task is done"),
+    ],
+)
+async def test_a_task_is_notified_by_its_own_choice(signed_in, monkeypatch, kind, choice, title):
+    def happens(each):
+        save_event(signed_in.home.accounts_folder, each, next(times), Code.PROXY_UNREACHABLE)
+
+    times = itertools.count()
+    kinds = (NoticeKind.TASK_STOPPED, NoticeKind.TASK_NEEDS_YOU, NoticeKind.TASK_FINISHED)
+    store_tasks(signed_in.home, task("canary", "stopped", code=Code.PROXY_UNREACHABLE, folder="/canary"))
+    await signed_in.set_notifying(**{choice: False})
+    async with notification_service(monkeypatch) as service, running(signed_in) as window:
+        for each in kinds:
+            happens(each)
+        await until(lambda: len(service.shown) == 2)
+        await signed_in.set_notifying(**{choice: True})
+        happens(kind)
+        await until(lambda: service.shown[-1].title == title)
+        assert [each.title == title for each in service.shown] == [False, False, True]
+        assert not any(private in str(service.shown) for private in ("@", "canary", "failed with"))
+        await service.click(2)
+        await until(lambda: window.page.name == "activity")
 
 
 @linux_only
@@ -244,6 +351,7 @@ async def test_each_event_is_notified_once_and_a_click_opens_its_page(signed_in,
 async def test_nothing_is_notified_while_the_switch_is_off(signed_in, simulator, monkeypatch):
     await signed_in.set_notifications(False)
     async with notification_service(monkeypatch) as service, running(signed_in) as window:
+        save_event(signed_in.home.accounts_folder, NoticeKind.TASK_NEEDS_YOU, 1)
         await reach_the_limit(signed_in, simulator)
         await until(lambda: "Account: Usage limit reached" in badges(window))
         await signed_in.set_notifications(True)
