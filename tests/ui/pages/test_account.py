@@ -14,14 +14,16 @@ from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.accounts.store import Revocation, RevocationState, SecretStore, Status
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.request.conversation import Root
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE
-from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, approve, deny
+from siwc_desktop.simulator import Fault, Gate, approve, deny, faults
 from siwc_desktop.simulator.consent import callback_url
 from siwc_desktop.ui.kit.inputs import Field
 from tests.support.accounts import sign_in
 from tests.support.browser import chromium, find_chromium
 from tests.support.waiting import until
 from tests.support.window import (
+    choose_path,
     click,
     dialog,
     find,
@@ -170,22 +172,75 @@ async def test_adding_selecting_renaming_and_removing(returning):
         assert [each.label for each in returning.read_accounts().accounts] == ["<b>R&D</b>"]
 
 
-async def test_use_asks_first_while_a_reply_is_running(returning, simulator, siwc):
-    first, other = returning.read_accounts().active_id, await sign_in(returning, new=True)
-    simulator.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo"])))
-    with siwc.start("check") as check:
-        try:
-            assert await asyncio.to_thread(gate.reached.wait, 60)
-            async with open_window(returning) as window:
-                await click(window, "Use")
-                assert "DSH sends them again on this account" in text_of(await dialog(window))
-                await click(await dialog(window), "Cancel")
-                assert returning.read_accounts().active_id == first
-                await click(window, "Use")
-                await click(await dialog(window), "Switch")
-                await until(lambda: returning.read_accounts().active_id == other.id)
-        finally:
-            check.kill()
+async def test_use_leaves_a_session_where_it_is_and_moving_all_asks_first(returning):
+    first = returning.read_accounts().active
+    other = await sign_in(returning, partial(approve, account="pro"), new=True)
+    await returning.move_session("begun", first.id)
+
+    def accounts():
+        return [returning.session_status(Root(name)).account.id for name in ("begun", "new")]
+
+    async with open_window(returning) as window:
+        await sees(window, "Each session stays on the account where it began.")
+        await click(window, "Use")
+        await until(lambda: window.toasts.text == "Only new sessions use work@example.com")
+        assert accounts() == [first.id, other.id]
+        for answer, expected in (("Cancel", first), ("Move all", other)):
+            await pick(window, "More for work@example.com", "Move all sessions here…")
+            assert "whole history goes to that account" in text_of(await dialog(window))
+            await click(await dialog(window), answer)
+            await until(lambda expected=expected: accounts() == [expected.id, other.id])
+
+
+async def test_a_folder_is_pinned_and_unpinned_and_removing_its_account_says_so(returning, tmp_path):
+    (folder := tmp_path / "R&D 项目").mkdir()
+    async with open_window(returning) as window:
+        assert find(window, "Pin a folder…") is None
+        other = await sign_in(returning, partial(approve, account="pro"), new=True)
+        await click(window, "Pin a folder…")
+        await choose_path(window, folder)
+        await sees(window, "Which account is this folder for?")
+        await click(await dialog(window), "Pin")
+        await sees(window, f"R&D 项目 uses work@example.com\n{folder}")
+        assert returning.session_status(Root("new", folder=str(folder / "src"))).account.id == other.id
+
+        for more, has_pins in ((MORE, False), ("More for work@example.com", True)):
+            await pick(window, more, "Remove…")
+            question = text_of(await dialog(window))
+            assert ("until you move them" in question, "are unpinned" in question) == (True, has_pins)
+            await click(await dialog(window), "Cancel")
+
+        folder.rmdir()
+        window.activateWindow()
+        await until(window.isActiveWindow)
+        (unpin := find(window, f"Unpin {folder}")).setFocus()
+        QTest.keyClick(unpin, Qt.Key.Key_Space)
+        await sees(window, "No folder is pinned")
+        assert window.focusWidget() is find(window, "Pin a folder…")
+
+
+async def test_check_now_clears_the_limit_of_an_account_that_is_not_active(returning, simulator):
+    first = returning.read_accounts().active
+    other = await sign_in(returning, partial(approve, account="pro"), new=True)
+    await returning._parts.sessions.note_limit(other.id, True)
+    async with open_window(returning) as window:
+        simulator.fail("responses", faults.usage_limit())
+        await click(find(window, other.label), "Check now")
+        await sees(find(window, other.label), "The limit has not reset yet.")
+        assert window.page.error is None
+
+        await click(find(window, other.label), "Check now")
+        await until(lambda: "imit reached" not in text_of(window))
+        assert returning.read_accounts().active_id == first.id
+
+        simulator.fail("responses", Fault(hang=True))
+        await pick(window, MORE, "Check now")
+        await until(lambda: len(simulator.requests("responses")) == 3)
+        await sees(window, "Sending one small request on personal@example.com…")
+        await click(window, "Cancel")
+        await until(lambda: simulator.requests("responses")[-1].disconnected)
+        await until(lambda: "Sending one" not in text_of(window))
+    assert simulator.requests("responses")[1].account == "pro"
 
 
 async def test_revocation_shows_its_progress_and_outcome_then_signs_in_again(returning, simulator):

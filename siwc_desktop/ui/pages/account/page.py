@@ -6,20 +6,22 @@ from functools import partial
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.accounts.prompts import SignInStage, plan_notice, recovery, switch_question
+from siwc_desktop.base.i18n import sentences, tr
+from siwc_desktop.core.accounts.prompts import SignInStage, plan_notice, recovery
 from siwc_desktop.core.accounts.status import PlanStatus
 from siwc_desktop.core.accounts.store import Account, Accounts
+from siwc_desktop.core.tasks.words import move_all_question
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog, ask_text, confirm
-from siwc_desktop.ui.kit.feedback import Notice
+from siwc_desktop.ui.kit.feedback import Notice, Progress, announce
 from siwc_desktop.ui.kit.focus import relay
-from siwc_desktop.ui.kit.groups import Card, Group
+from siwc_desktop.ui.kit.groups import Card, Group, Row
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.account.get_started import Steps
 from siwc_desktop.ui.pages.account.paste import PasteForm
+from siwc_desktop.ui.pages.account.pins import Pins
 from siwc_desktop.ui.pages.account.plan_card import (
     first_view,
     plan_row,
@@ -31,6 +33,7 @@ from siwc_desktop.ui.pages.account.rows import account_row
 from siwc_desktop.ui.pages.account.storage import Storage
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.dsh_connection import Connection
+from siwc_desktop.ui.pages.limits import LimitNotices, check_now
 
 
 class AccountPage(Page):
@@ -46,12 +49,19 @@ class AccountPage(Page):
         self._plan_dialog = TaskSlot()
         self._connection = Connection(self, self.redraw)
         self._skip = self.shell.context.skip_browser
+        self._check = TaskSlot(lambda: self._checking.setVisible(self._check.running))
+        self._limits = self.add(LimitNotices(self))
         self._notices = vbox(spacing=12)
         self._notice_area = self.add(boxed(self._notices))
         self._update = self.add(update_notice(self))
         self._plan = self.add(Card())
         self._add = Button(tr("Add account"), lambda: self.sign_in(new=True), icon="plus")
         self._accounts = self.add(Group(tr("Accounts"), "", self._add))
+        self._rows: dict[str, Row] = {}
+        self._progress = Progress("", self._check.cancel)
+        self._checking = self.add(Card(self._progress))
+        self._checking.hide()
+        self._pins = self.add(Pins(self))
         self._steps = self.add(Steps(self, self._connection))
         self._storage = self.add(Storage(self))
 
@@ -59,6 +69,8 @@ class AccountPage(Page):
         stored = self.provider.read_accounts()
         dsh = self._connection
         plan = self.provider.plan_status(connected=dsh.connected)
+        self._limits.refresh()
+        self._pins.draw(stored)
         self._storage.refresh()
         self._steps.refresh(
             signed_in=plan.is_signed_in, catalog=self.provider.cached_catalog() if dsh.profiles else None
@@ -86,10 +98,14 @@ class AccountPage(Page):
         self.provider.read_settings()  # Raises for a broken file, which would fail any sign-in.
 
     def shown(self) -> None:
+        self._limits.start()
         self._connection.check()
         self.run(self.probe_secret_store(unlock=True))
 
     def hidden(self) -> None:
+        self._limits.stop()
+        for row in self._rows.values():
+            row.set_problem(None)  # A check's result has no date.
         if self._notices.count():
             self._drawn = None  # The notices show an age, so draw them again next time.
 
@@ -119,12 +135,33 @@ class AccountPage(Page):
         self._attempt.replace(self.run(self._sign_in(account_id, new, enable_plan, browser), on_error=failed))
 
     def select(self, account: Account) -> None:
+        async def save() -> None:
+            await self.provider.select_account(account.id)
+            self.toast(tr("Only new sessions use {account}", account=account.label))
+
+        self.run(save())
+
+    def move_sessions(self, account: Account) -> None:
         async def ask() -> None:
-            interrupts = self.provider.selecting_interrupts(account.id)
-            if not interrupts or await confirm(self, *switch_question(account)):
-                await self.provider.select_account(account.id)
+            if await confirm(self, *move_all_question(account)):
+                await self.provider.move_session(None, account.id)
+                self.toast(tr("All sessions now use {account}", account=account.label))
 
         self.run(ask())
+
+    def check(self, account: Account) -> None:
+        def failed(error: SiwcError) -> None:
+            if error.code is Code.USAGE_LIMIT_REACHED and (row := self._rows.get(account.id)):
+                text = tr("The limit has not reset yet.")  # The rest is in its notice.
+                row.set_problem(text, tone=Tone.WARNING)
+                announce(self, text)
+            else:
+                self.show_error(error, lambda: self.check(account))
+
+        if row := self._rows.get(account.id):
+            row.set_problem(None)
+        self._progress.set(tr("Sending one small request on {account}…", account=account.label))
+        self._check.replace(self.run(check_now(self, account), on_error=failed))
 
     def rename(self, account: Account) -> None:
         async def ask() -> None:
@@ -151,8 +188,12 @@ class AccountPage(Page):
     def remove(self, account: Account) -> None:
         async def ask() -> None:
             title = tr("Remove {account}?", account=account.label)
-            text = tr(
-                "It is signed out and removed. Adding it again makes a new entry in ChatGPT's settings."
+            text = sentences(
+                tr("It is signed out and removed. Adding it again makes a new entry in ChatGPT's settings."),
+                tr("Its sessions send nothing until you move them to another account."),
+                tr("Its folders are unpinned, so new sessions there use the active account.")
+                if self.provider.read_accounts().get(account.id).folders
+                else "",
             )
             if await confirm(self, title, text, tr("Remove"), destructive=True):
                 await self.provider.remove_account(account.id)
@@ -169,8 +210,6 @@ class AccountPage(Page):
         # If it stops the active account, it is in the card.
         if (problem := self.provider.store_problem) and problem is not plan.problem:
             self._notices.addWidget(self.error_notice(problem, self.reload))
-        if plan.limited_at:
-            self._notices.addWidget(self.limit_notice(plan))
         if duplicate:
             title = tr("Signed in twice")
             self._notices.addWidget(
@@ -180,9 +219,13 @@ class AccountPage(Page):
             self._notices.addWidget(revocation_notice(self, revocation, stored.find(revocation.account_id)))
         self._notice_area.setVisible(self._notices.count() > 0)
 
+        apart = tr("New sessions use the active account. Each session stays on the account where it began.")
+        self._accounts.description.setText(apart if len(stored.accounts) > 1 else "")
         self._accounts.clear()
-        for account in stored.accounts:
-            self._accounts.add(account_row(account, self.provider.account_status(account), stored, self))
+        self._rows = {
+            each.id: self._accounts.add(account_row(each, self.provider.account_status(each), stored, self))
+            for each in stored.accounts
+        }
         self._accounts.setVisible(bool(stored.accounts))
 
     def _dismiss_duplicate(self) -> None:

@@ -13,6 +13,7 @@ from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState,
 from siwc_desktop.ui.kit.buttons import Button, Handler, MenuButton
 from siwc_desktop.ui.kit.groups import Row
 from siwc_desktop.ui.kit.indicators import Pill
+from siwc_desktop.ui.kit.labels import set_tooltip
 from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, painting
 from siwc_desktop.ui.kit.theme import colors, font
 from siwc_desktop.ui.pages.base import TONES
@@ -21,6 +22,8 @@ from siwc_desktop.ui.pages.base import TONES
 class AccountActions(Protocol):
     def sign_in(self, account_id: str | None = None, *, enable_plan: bool = False) -> None: ...
     def select(self, account: Account) -> None: ...
+    def move_sessions(self, account: Account) -> None: ...
+    def check(self, account: Account) -> None: ...
     def rename(self, account: Account) -> None: ...
     def sign_out(self, account: Account) -> None: ...
     def remove(self, account: Account) -> None: ...
@@ -48,7 +51,13 @@ def account_row(account: Account, status: PlanStatus, stored: Accounts, actions:
 
     def entries() -> Iterator[tuple[str, Handler] | None]:
         if not active:
-            yield tr("Use this account"), lambda: actions.select(account)
+            yield tr("Use for new sessions"), lambda: actions.select(account)
+        if status.is_signed_in:
+            yield tr("Move all sessions here…"), lambda: actions.move_sessions(account)
+        if status.can_send:
+            yield tr("Check now"), lambda: actions.check(account)
+        if status.is_signed_in or not active:
+            yield None
         yield tr("Rename…"), lambda: actions.rename(account)
         yield tr("Sign in again"), lambda: actions.sign_in(account.id)
         yield None
@@ -57,8 +66,9 @@ def account_row(account: Account, status: PlanStatus, stored: Accounts, actions:
         yield tr("Remove…"), lambda: actions.remove(account)
 
     controls: list[QWidget] = [Pill(tr("Signing out") if revoking else status.name, TONES[status.severity])]
-    # The active account's next step is on the card above the list.
-    if not active and not revoking:
+    if status.limited_at:
+        controls.insert(0, Button(tr("Check now"), lambda: actions.check(account)))
+    elif not active and not revoking:  # The active account's next step is on the card above the list.
         controls.insert(0, _next_step(account, status, actions))
     controls.append(MenuButton(tr("More for {account}", account=account.label), entries))
     facts = (
@@ -74,7 +84,9 @@ def account_row(account: Account, status: PlanStatus, stored: Accounts, actions:
 
 def _next_step(account: Account, status: PlanStatus, actions: AccountActions) -> Button:
     if status.is_signed_in:
-        return Button(tr("Use"), lambda: actions.select(account))
+        use = Button(tr("Use"), lambda: actions.select(account))
+        set_tooltip(use, tr("Use for new sessions"))
+        return use
     if status.remedy is Remedy.ENABLE_PLAN:
         return Button(tr(status.remedy.value), lambda: actions.sign_in(account.id, enable_plan=True))
     return Button(tr("Sign in again"), lambda: actions.sign_in(account.id))
