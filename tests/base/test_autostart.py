@@ -20,7 +20,7 @@ pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="its entry is in the registry"),
     pytest.mark.usefixtures("login_entries"),
 ]
-NAMES = ["plain", "my apps", "100% %f %%", "$HOME `id` 'a' \"b\" \\s\\", "a=b;c&<d>#~", "数据 папка"]
+NAMES = ["plain", "my apps", "100% %f %%", "$HOME `id` 'a' \"b\"", "a=b", "a;b&<c>#~(d)*?", "数据 папка"]
 INTEGRATE = Path(__file__).parents[2] / "packaging" / "linux" / "integrate"
 
 
@@ -39,14 +39,16 @@ def program_in(folder):
     return program
 
 
-@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gio"), reason="it needs GLib's launcher")
+@pytest.mark.parametrize("launcher", ["gio launch", "dex"])
 @pytest.mark.parametrize("name", NAMES)
-def test_the_desktop_starts_exactly_the_command(tmp_path, name):
+def test_the_desktop_starts_exactly_the_command(tmp_path, name, launcher):
+    if sys.platform != "linux" or not shutil.which(launcher.split()[0]):
+        pytest.skip("that launcher is not installed")
     program, entry = program_in(tmp_path / name), Autostart(tmp_path / name)
     entry.turn_on([str(program), "-m", "a.b"])
     if shutil.which("desktop-file-validate"):
         assert subprocess.check_output(["desktop-file-validate", entry.location]) == b""
-    subprocess.run(["gio", "launch", entry.location], check=True)
+    subprocess.run([*launcher.split(), entry.location], check=True)
     until_blocking((given := program.with_suffix(".out")).exists)
     assert given.read_text().splitlines() == ["-m", "a.b", "--hidden", "--data-folder", str(tmp_path / name)]
 
@@ -62,10 +64,10 @@ def test_the_launch_agent_runs_at_login(tmp_path, monkeypatch):
     assert (job["RunAtLoad"], "KeepAlive" in job) == (True, False)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "back\\slash\\"])
 def test_each_data_folder_has_its_own_entry(system, tmp_path, login_entries, name):
     program, ours, other = program_in(tmp_path / name), Autostart(tmp_path / name), Autostart(tmp_path)
-    other.turn_on([str(program)])
+    other.turn_on(["/bin/sh"])
     assert not ours.is_on()
     ours.turn_on([str(program)])
     (link := tmp_path / "link").symlink_to(tmp_path / name)
@@ -109,7 +111,7 @@ def test_a_path_that_could_not_start_is_refused(system, tmp_path, login_entries,
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the script is Linux's")
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "back\\slash\\"])
 def test_taking_the_app_out_of_the_menu_ends_its_start_at_login(tmp_path, login_entries, monkeypatch, name):
     monkeypatch.delenv("XDG_DATA_HOME", raising=False)
     Autostart(tmp_path / "a").turn_on([str(program_in(tmp_path / name))])

@@ -9,4 +9,4 @@ def login_entries(tmp_path, monkeypatch):
     user = tmp_path / "user"
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(user / "config"))
-    return lambda: sorted(path for path in user.rglob("*") if path.suffix in (".desktop", ".plist"))
+    return lambda: sorted(path for path in user.rglob("*") if "siwc-desktop" in path.name)

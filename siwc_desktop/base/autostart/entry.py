@@ -36,7 +36,7 @@ class EntryFile:
         with writing(self.path):
             self.path.unlink(missing_ok=True)
 
-    def _bytes(self) -> bytes:
+    def content(self) -> bytes:
         return (self.path.parent.is_dir() and read_limited(self.path, _MAX_BYTES)) or b""
 
 

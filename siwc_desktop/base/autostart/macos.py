@@ -40,6 +40,6 @@ class LaunchAgent(EntryFile):
 
     def _job(self) -> dict[str, Any]:
         with suppress(ValueError, ExpatError, LookupError, AttributeError):  # launchd skips it too.
-            if isinstance(job := plistlib.loads(self._bytes()), dict):
+            if isinstance(job := plistlib.loads(self.content()), dict):
                 return job
         return {}

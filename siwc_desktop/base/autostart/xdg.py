@@ -2,14 +2,17 @@
 
 import os
 import re
+import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.autostart.entry import EntryFile
 from siwc_desktop.base.files import normalized_text, write_atomically
 
-#: A program's path may not hold "=", and GLib looks for the program before it reads "%%" as "%".
-_THROUGH_SHELL = ["/bin/sh", "-c", 'exec "$0" "$@"']
+#: GLib, systemd and dex each misread some of these in Exec, however they are escaped. A script then holds
+#: the command.
+_AWKWARD = re.compile(r"""[%$`"'=\\]""")
 _WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
 
 
@@ -18,30 +21,43 @@ class DesktopEntry(EntryFile):
         config = Path(os.environ.get("XDG_CONFIG_HOME", ""))
         folder = config if config.is_absolute() else Path.home() / ".config"
         super().__init__(folder / "autostart" / f"{name}.desktop")
+        self._script = EntryFile(folder / "autostart" / f".{name}.sh")
+        self._through_script = ["/bin/sh", str(self._script.path)]
 
     def read(self) -> list[str]:
         line = self._values().get("Exec", "").replace("\\\\", "\\").replace("%%", "%")
         command = [bare or re.sub(r"\\(.)", r"\1", quoted) for quoted, bare in _WORD.findall(line)]
-        return command[len(_THROUGH_SHELL) :] if command[: len(_THROUGH_SHELL)] == _THROUGH_SHELL else command
+        if command == self._through_script:
+            with suppress(ValueError):  # The shell could not read it either.
+                return shlex.split(normalized_text(self._script.content()))[1:]
+        return command
 
     def is_enabled(self) -> bool:
         values = self._values()
         return values.get("Hidden") != "true" and values.get("X-GNOME-Autostart-enabled") != "false"
 
     def write(self, command: list[str]) -> None:
-        words = [*_THROUGH_SHELL, *command] if re.search("[%=]", command[0]) else command
+        words, program = command, command[0].replace("\\", "\\\\")
+        if any(map(_AWKWARD.search, command)):
+            write_atomically(self._script.path, f"exec {shlex.join(command)}\n".encode())
+            words = self._through_script
         lines = (
             "[Desktop Entry]",
             "Type=Application",
             f"Name={APP_NAME}",
+            f"TryExec={program}",
             f"Exec={' '.join(map(_quoted, words))}",
             "Icon=siwc-desktop",
             "Terminal=false",
         )
         write_atomically(self.path, "".join(f"{line}\n" for line in lines).encode(), 0o644)
 
+    def delete(self) -> None:
+        super().delete()
+        self._script.delete()
+
     def _values(self) -> dict[str, str]:
-        group = normalized_text(self._bytes()).partition("[Desktop Entry]")[2].partition("\n[")[0]
+        group = normalized_text(self.content()).partition("[Desktop Entry]")[2].partition("\n[")[0]
         pairs = (line.partition("=") for line in group.split("\n"))
         return {key.strip(): value.strip() for key, _, value in pairs}
 
