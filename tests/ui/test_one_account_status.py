@@ -171,10 +171,10 @@ async def test_every_surface_tells_the_same_of_a_broken_account(
 
     view, failure = await asyncio.to_thread(inside_dsh, signed_in.home)
     assert failure["code"] == expected.code
-    assert (view["label"]["title"], view["label"]["tone"] != "success") == (expected.label, True)
-    assert [each["label"] for each in view["notice"].get("buttons", ())][-1:] == list(
-        filter(None, [expected.button])
-    )
+    # At the limit the notice has those words, so the label under it does not repeat them.
+    title = view["notice" if name == "limited" else "label"]["title"]
+    assert (title, view["label"]["tone"] != "success") == (expected.label, True)
+    assert view["notice"]["buttons"][0]["label"] == (expected.button or "Use personal@example.com")
     rows = {row["id"]: row for section in view["sections"] for row in section["rows"]}
     assert (active and rows[active.id]["badge"]) == expected.name
 
