@@ -3,13 +3,16 @@ import { readFileSync } from 'node:fs';
 import { contract } from './contract.js';
 import { LlmError } from './host.js';
 import { desktopEnvironment } from './launch.js';
+import { rootOf, savedRootOf } from './sessions.js';
 import { sentences, tr, usePageLanguage } from './texts.js';
 
 const MAX_BODY_LENGTH = 64 << 10;
+const MAX_SAVED_ROOTS = 100;
 const headers = { 'cache-control': 'no-store' };
 
 export function apply(ctx, { bridge, banners, leftOut, onChange }, { safely, report }) {
   const style = readFileSync(new URL('./client.css', import.meta.url), 'utf8');
+  const savedRoots = new Map();
   let spoken;
 
   async function card(request) {
@@ -34,7 +37,7 @@ export function apply(ctx, { bridge, banners, leftOut, onChange }, { safely, rep
     if (!on) return new Response(null, { status: 410 });
     const dismisses = action?.type === 'DismissLeftOut';
     if (dismisses && leftOut.delete(action.sessionId)) onChange();
-    const session = { id: open?.id, onPlan: (open?.provider ?? defaultProvider()) === contract.route };
+    const session = { id: open?.id, root: open?.id && await rootFor(open.id), onPlan: (open?.provider ?? defaultProvider()) === contract.route };
     if (action?.type === 'UseModel') {
       try {
         await useModel(session.id, action.text);
@@ -53,6 +56,23 @@ export function apply(ctx, { bridge, banners, leftOut, onChange }, { safely, rep
     }
     if (answer.view) answer.view.sessions = sessionRows();
     return Response.json(answer, { headers });
+  }
+
+  /** A log does not change while its session is not loaded, so it is read once. */
+  function rootFor(id) {
+    if (ctx.get('sessions')?.get(id)) {
+      savedRoots.delete(id);
+      return rootOf(ctx, id);
+    }
+    if (savedRoots.size >= MAX_SAVED_ROOTS) savedRoots.clear();
+    if (!savedRoots.has(id)) {
+      savedRoots.set(id, savedRootOf(ctx, id).catch(() => {
+        // DSH cannot continue it either. The bridge may still have a record of its account.
+        savedRoots.delete(id);
+        return { id };
+      }));
+    }
+    return savedRoots.get(id);
   }
 
   const defaultProvider = () => ctx.get('agentDefaultModel')?.currentSelection().provider;

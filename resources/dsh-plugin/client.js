@@ -7,6 +7,8 @@ window.__ModuleLoader__.load({
     const SERVICES = ['slots', 'locale', 'remote', 'remote.session', 'sessions', 'modelDirectories'];
     const SERVICES_WAIT_MS = 60_000;
     const COUNT_SAVED_MS = 1000;
+    const ITEMS_SHOWN = 3;
+    const SESSION_LINK = '#siwc-session=';
 
     // Relative, as DSH's own are, so that it also works under a proxy's path and in DSH Desktop.
     const post = (body) => fetch('api/siwc/card', { method: 'POST', body: JSON.stringify(body) });
@@ -108,7 +110,7 @@ window.__ModuleLoader__.load({
         return root;
       }
 
-      /** What an answer brings for the control that asked: a problem, or a question. It lasts while `title` does. */
+      /** What an answer brings for the control that asked: a problem, a result or a question. It lasts while `title` does. */
       function usePress(title, onDone) {
         const store = useContext(Store);
         const [answer, setAnswer] = useState({});
@@ -124,7 +126,8 @@ window.__ModuleLoader__.load({
         const close = () => setAnswer({});
         const outcome = answer.question
           ? h(Question, { row: answer.question, onClose: close })
-          : answer.problem && h('p', { className: 'siwc-problem', role: 'alert' }, answer.problem);
+          : answer.problem ? h('p', { className: 'siwc-problem', role: 'alert' }, answer.problem)
+            : answer.result && h('p', { className: 'siwc-result', role: 'status' }, answer.result);
         return [press, outcome];
       }
 
@@ -163,30 +166,58 @@ window.__ModuleLoader__.load({
             h(Button, { button: field.button, press: send, submit: true })));
       }
 
-      function Input({ input, control }) {
-        const options = input.options.map(({ value, label }) => h('option', { key: value, value }, label));
-        return h('label', { className: 'siwc-input' }, h('span', null, input.label), h('select', { ref: control, defaultValue: input.value }, options));
+      // A time is typed in this browser's zone, to the minute.
+      const typedTime = (ms) => new Date(Math.ceil(ms / 60_000 - new Date(ms).getTimezoneOffset()) * 60_000).toISOString().slice(0, 16);
+      const valueOf = ({ type, value }) => (type === 'datetime-local' ? String(new Date(value) / 1000) : value);
+
+      function Input({ input: { kind, label, value, options }, control }) {
+        const field = kind === 'time'
+          ? h('input', { ref: control, type: 'datetime-local', required: true, defaultValue: value && typedTime(value * 1000) })
+          : h('select', { ref: control, defaultValue: value }, options.map((each) => h('option', { key: each.value, value: each.value }, each.label)));
+        return h('label', { className: 'siwc-input' }, h('span', null, label), field);
+      }
+
+      function withTime({ text, at }) {
+        const date = new Date(at * 1000);
+        const dateStyle = date.toDateString() === new Date().toDateString() ? undefined : 'medium';
+        return at ? text.replace('{time}', date.toLocaleString(page.language(), { dateStyle, timeStyle: 'short' }).replaceAll(' ', '\u00a0')) : text;
+      }
+
+      // A task of another DSH has no session here.
+      function SessionTitle({ row: { opens, title } }) {
+        const isHere = useSessions((all) => all.some(({ id }) => id === opens));
+        const href = location.pathname + location.search + SESSION_LINK + encodeURIComponent(opens);
+        return h(isHere ? 'a' : 'span', { href: isHere ? href : undefined, title }, title);
+      }
+
+      function Items({ row: { items, more } }) {
+        const [[isWhole, setWhole], root] = [useState(false), useKeptFocus()];
+        const rows = (isWhole ? items : items.slice(0, ITEMS_SHOWN)).map((row) => h(Row, { key: row.id, row }));
+        const showAll = h('button', { type: 'button', className: 'siwc-button', onClick: () => setWhole(true) }, more);
+        return h('div', { ref: root, className: 'siwc-items', tabIndex: -1 }, rows, rows.length < items.length && showAll);
       }
 
       function Row({ row, live, titleId, onDone }) {
         const [send, outcome] = usePress(row.title, onDone);
         const [root, control] = [useKeptFocus(), useRef()];
-        const press = (button) => send(row.input && button.action ? { ...button, action: { ...button.action, text: control.current.value } } : button);
-        const time = (style) => row.at && new Date(row.at * 1000).toLocaleString(page.language(), { ...style, timeStyle: 'short' });
-        const detail = row.detail?.includes('{time}') && row.at
-          ? row.detail.replace('{time}', time()) : [row.detail, time({ dateStyle: 'medium' })].filter(Boolean).join(' · ');
+        async function press(button) {
+          if (!row.input || !button.action) await send(button);
+          else if (control.current.reportValidity()) await send({ ...button, action: { ...button.action, text: valueOf(control.current) } });
+        }
+        const detail = [{ text: row.detail, at: row.at }, ...row.times ?? []].map(withTime).filter(Boolean).join(' · ');
         return h('div', { ref: root, className: 'siwc-row', 'data-row': row.id, role: 'group', 'aria-label': row.title, tabIndex: -1 },
           h('div', { className: 'siwc-words', role: live ? 'status' : undefined },
             h('div', { className: 'siwc-title' },
               row.tone && !row.badge && dot(row.tone),
-              h('span', { id: titleId }, row.title),
+              row.opens ? h(SessionTitle, { row }) : h('span', { id: titleId }, row.title),
               row.badge && h('span', { className: 'siwc-badge' }, dot(row.tone), row.badge)),
             row.text && h('p', null, row.text),
             detail && h('p', { className: 'siwc-detail' }, detail)),
           row.input && h(Input, { input: row.input, control }),
           buttons(row.buttons, press),
           row.field && h(Field, { field: row.field, press }),
-          outcome);
+          outcome,
+          row.items && h(Items, { row }));
       }
 
       function Dialog({ labelledBy, onClose, className, children }) {
@@ -197,7 +228,9 @@ window.__ModuleLoader__.load({
           // Otherwise DSH's Settings, which may be underneath, would act on Escape and Tab too.
           element.addEventListener('keydown', (event) => event.stopPropagation());
           element.showModal();
-          element.querySelector(':scope > .siwc-row button[data-primary]')?.focus();
+          const [input, primary] = ['input', 'button[data-primary]'].map((name) => element.querySelector(`:scope > .siwc-row ${name}`));
+          input?.addEventListener('keydown', ({ key }) => key === 'Enter' && primary.click());
+          (input ?? primary)?.focus();
           return () => (opener?.isConnected && opener !== document.body ? opener.focus() : focusPage());
         }, []);
         const closed = (event) => event.target === dialog.current && onClose();
@@ -242,11 +275,12 @@ window.__ModuleLoader__.load({
         const [open, setOpen] = useState(false);
         if (!chosen || !view?.label) return null;
         const waiting = view.sessions?.[sessionId]?.find(({ id }) => id === 'waiting');
-        const { title, tone } = waiting ? { title: waiting.title, tone: 'warning' } : view.label;
+        const { title, tone, text: account } = waiting ? { ...view.label, title: waiting.title, tone: 'warning' } : view.label;
         const close = () => setOpen(false);
         return h('div', { className: 'siwc-label' },
           h('button', { type: 'button', className: 'siwc-button', 'aria-haspopup': 'dialog', onClick: () => setOpen(true) },
             dot(tone), title),
+          account && h('span', { className: 'siwc-account', title: account }, account),
           buttons(view.label.buttons),
           open && h(Dialog, { labelledBy: titleId, onClose: close, className: 'siwc-sheet' },
             h('button', { type: 'button', className: 'siwc-button siwc-close', 'aria-label': view.close, onClick: close },
@@ -256,7 +290,7 @@ window.__ModuleLoader__.load({
 
       function Notice() {
         const [view, chosen, root, { sessionId }] = [useView(), useStored('isChosen'), useKeptFocus(), useContext(Store)];
-        const rows = [view?.notice, ...view?.sessions?.[sessionId] ?? []].filter(Boolean);
+        const rows = [view?.notice, view?.paused, ...view?.sessions?.[sessionId] ?? []].filter(Boolean);
         const props = { ref: root, className: 'siwc-notice siwc-group', tabIndex: -1 };
         return chosen && rows.length > 0 ? h('div', props, rows.map((row) => h(Row, { key: row.id, row, live: true }))) : null;
       }
@@ -337,6 +371,23 @@ window.__ModuleLoader__.load({
       fill('shell.overlay', {}, PlanNotice);
     }
 
+    /** DSH has no address for a session. Ours is taken out of the address bar once it is used, so that it works again. */
+    function followLinks(ctx) {
+      function open() {
+        if (!location.hash.startsWith(SESSION_LINK)) return;
+        const id = new URLSearchParams(location.hash.slice(1)).get(SESSION_LINK.slice(1, -1));
+        if (!Object.hasOwn(ctx.sessions.list.getSnapshot().byId, id)) return;
+        history.replaceState(history.state, '', location.pathname + location.search);
+        ctx.uiWorkspace.openSession(id);
+      }
+      ctx.effect(() => {
+        window.addEventListener('hashchange', open);
+        return () => window.removeEventListener('hashchange', open);
+      });
+      ctx.effect(() => ctx.sessions.list.subscribe(() => queueMicrotask(open)));
+      open();
+    }
+
     // DSH's page does not start while a plugin has failed or still waits for a service. So this one does neither.
     function apply(ctx) {
       const missing = () => SERVICES.filter((name) => !ctx.get(name));
@@ -344,6 +395,7 @@ window.__ModuleLoader__.load({
         const timer = setTimeout(() => missing().length && report(`no service ${missing()}`), SERVICES_WAIT_MS);
         return () => clearTimeout(timer);
       });
+      ctx.inject(['sessions', 'uiWorkspace'], followLinks);
       ctx.inject(SERVICES, (page) => {
         const stop = new AbortController();
         page.effect(() => () => stop.abort());

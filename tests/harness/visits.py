@@ -2,7 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
@@ -32,6 +32,15 @@ class Visit:
         tab = self.dsh.start_sign_in(place, *button)
         self.links.append(place.get_by_role("link", name="Open the page").get_attribute("href"))
         return tab
+
+    def elsewhere(self, act):
+        """Does what another front end would: `act` is given a provider of its own."""
+
+        async def run():
+            async with aclosing(Provider(self.home)) as provider:
+                await act(provider)
+
+        off_thread(asyncio.run, run())
 
     def logs(self):
         host = self.dsh.host

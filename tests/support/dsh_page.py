@@ -49,13 +49,18 @@ class DshPage:
         self.label = page.locator(".siwc-label")
         self.notice = page.locator(".siwc-notice")
         self.card = page.locator(".siwc-card")
+        self.paused = self.notice.locator("[data-row=paused]")
         self.question = page.locator(".siwc-question")
         self.composer = page.locator("[data-composer-input]")
 
-    def load(self):
+    def load(self, session_id=None):
         self.page.goto(self.host.link)
-        self.page.get_by_role("button", name=re.compile("^(Continue|继续)$")).click()  # DSH's preview notice.
-        expect(self.page.get_by_role("dialog")).to_be_hidden()
+        preview_notice = self.page.get_by_role("dialog")
+        preview_notice.get_by_role("button", name=re.compile("^(Continue|继续)$")).click()
+        expect(preview_notice).to_be_hidden()
+        if session_id:
+            self.page.goto("about:blank")
+            self.page.goto(f"{self.host.origin}/#siwc-session={session_id}")
 
     def send(self, text):
         self.composer.fill(text)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
-from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Account, Accounts, Status
+from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Accounts, Status
 
 
 class SignInStage(Enum):
@@ -32,11 +32,6 @@ class Question(NamedTuple):
     text: str
     #: The button that agrees.
     yes: str
-
-
-def switch_question(account: Account) -> Question:
-    text = tr("Replies are running. DSH sends them again on this account.")
-    return Question(tr("Switch to {account} now?", account=account.label), text, tr("Switch"))
 
 
 def file_question() -> Question:

@@ -24,6 +24,7 @@ from siwc_desktop.dsh.contract import CONTRACT
 _IN_NOTICE = (
     Code.KEY_LOST,
     Code.PLAN_PERMISSION_MISSING,
+    Code.SESSION_ACCOUNT_REMOVED,
     Code.SIGN_IN_REQUIRED,
     Code.SIGNED_OUT,
     Code.USAGE_LIMIT_REACHED,

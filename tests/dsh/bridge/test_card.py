@@ -19,10 +19,11 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.request.conversation import decode_request
 from siwc_desktop.dsh.bridge.card import window
 from siwc_desktop.dsh.bridge.card.calls import Card
-from siwc_desktop.simulator import Fault, Gate, Reply, Usage, approve, deny, faults
+from siwc_desktop.simulator import Fault, Reply, Usage, approve, deny, faults
 from siwc_desktop.simulator.consent import callback_url
 from tests.support.accounts import expire_tokens, sign_in
 from tests.support.bridge import prompt
+from tests.support.tasks import store_tasks, task
 from tests.support.waiting import until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="about Linux's keyring or display")
@@ -158,21 +159,79 @@ async def test_the_key_goes_into_a_file_only_if_the_user_chose_that(home):
         assert provider.secret_store is SecretStore.FILE
 
 
-async def test_switching_asks_first_only_while_a_reply_runs(page, provider, simulator):
+def in_session(session_id, **root):
+    return {"session": {"id": session_id, "root": {"id": session_id, **root}}}
+
+
+def labels(row):
+    return [button["label"] for button in row.get("buttons", [])]
+
+
+async def test_a_session_whose_account_is_gone_is_offered_a_sign_in_or_a_move(page, provider):
     first = await sign_in(provider)
     second = await sign_in(provider, partial(approve, account="pro"), new=True)
+    await provider.move_session("a", second.id)
+    await provider.sign_out(second.id)
+    view = (await page.ask(**in_session("a")))["view"]
+    assert view["label"]["text"] == second.label
+    assert labels(view["notice"]) == ["Continue with ChatGPT", f"Move to {first.label}…"]
+    assert view["notice"]["buttons"][0]["action"]["accountId"] == second.id
+    assert "notice" not in (await page.ask(**in_session("b")))["view"]
+
+    await provider.remove_account(second.id)
+    notice = (await page.ask(**in_session("a")))["view"]["notice"]
+    assert labels(notice) == ["Add account", f"Move to {first.label}…"]
+    assert "notice" in (await page.ask(notice["buttons"][1]["action"], **in_session("a")))["view"]
+    assert "notice" not in (await page.press("Move", "question", **in_session("a")))["view"]
+
+
+async def test_the_limit_states_a_reset_only_if_the_service_did_and_never_suggests_a_move(
+    page, provider, simulator
+):
+    async def refused(fault):
+        simulator.fail("responses", fault)
+        answer = await page.press("Check now", first.id, **in_session("a"))
+        assert "at its usage limit" in answer["result"]
+        assert labels(answer["view"]["notice"]) == ["Manage usage", "Check now", "Dismiss"]
+        assert labels(page.row("status")) == ["Manage usage"]
+        return [each["text"] for each in answer["view"]["notice"]["times"]]
+
+    first = await sign_in(provider)
+    await sign_in(provider, partial(approve, account="pro"), new=True)
     await page.ask()
-    assert "question" not in await page.press("Use", second.id)
-    simulator.fail("responses", Fault(hold=(gate := Gate())))
-    turn = asyncio.ensure_future(run_turn(provider))
-    await asyncio.to_thread(gate.wait_reached)
-    await page.press("Use", first.id)
-    assert provider.read_accounts().active_id == second.id
-    await page.press("Switch", "question")
-    assert provider.read_accounts().active_id == first.id
-    with pytest.raises(SiwcError, match="ACCOUNT_CHANGED"):
-        await turn
-    gate.release()
+    assert await refused(faults.usage_limit()) == ["First refused: {time}"]
+    stated = Fault(429, {"error": {"type": "usage_limit_reached", "resets_in_seconds": 7200}})
+    assert await refused(stated) == ["First refused: {time}", "ChatGPT said to try again: {time}"]
+
+
+async def test_paused_tasks_are_their_accounts_and_dismiss_keeps_a_set_time(page, signed_in):
+    async def paused(action=None):
+        return (await page.ask(action, **in_session("b")))["view"].get("paused")
+
+    own = {"account": signed_in.read_accounts().active_id, "code": "USAGE_LIMIT_REACHED"}
+    store_tasks(
+        signed_in.home,
+        task("a", "paused", ago=10, **own),
+        task("b", "paused", ago=20, **own),
+        task("c", "paused", ago=30, **own, profile="headless", continues=False),
+        task("d", "paused", account="0f"),
+    )
+    row = await paused()
+    assert [item["title"] for item in row["items"]] == ["b", "a", "c"]
+    assert "--session-id c" in row["items"][2]["text"]
+    assert labels(row["items"][2]) == []
+    assert row["buttons"][0]["action"]["tasks"] == ["b", "a"]
+
+    later = {"type": "ContinueAt", "tasks": ["a"]}
+    for unusable in ("", "soon", "nan", "inf", "1"):
+        assert "Choose another time" in (await page.ask({**later, "text": unusable}))["problem"]
+    revision = page.card.revision()
+    row = await paused({**later, "text": str(signed_in.clock() + 3600)})
+    assert page.card.revision() > revision
+    (dismiss,) = [button["action"] for button in row["buttons"] if button["label"] == "Dismiss"]
+    row = await paused(dismiss)
+    assert [item["title"] for item in row["items"]] == ["a"]
+    assert labels(row) == ["Continue", "Cancel set time"]
 
 
 async def test_todays_tokens_are_the_ledgers(page, signed_in, simulator):

@@ -3,7 +3,8 @@
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.accounts.prompts import Question
-from siwc_desktop.dsh.bridge.card.shapes import Action, Button, Row, SignIn
+from siwc_desktop.core.accounts.store import Account
+from siwc_desktop.dsh.bridge.card.shapes import Action, Button, Check, Row, SignIn, Spot
 
 
 def manage_usage(*, primary: bool = False) -> Button:
@@ -12,6 +13,14 @@ def manage_usage(*, primary: bool = False) -> Button:
 
 def sign_in(label: str, action: SignIn, *, primary: bool = False) -> Button:
     return Button(label, action, primary=primary, opens_tab=True)
+
+
+def add_account(spot: Spot) -> Button:
+    return sign_in(tr("Add account"), SignIn(new=True, spot=spot))
+
+
+def check_now(account: Account) -> Button:
+    return Button(tr("Check now"), Check(account.id))
 
 
 def question(asked: Question, then: Action) -> Row:

@@ -10,16 +10,21 @@ from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError, explain
-from siwc_desktop.base.i18n import best_language, speaking
+from siwc_desktop.base.i18n import best_language, speaking, tr
 from siwc_desktop.base.json_text import UNREADABLE, decode_mended
 from siwc_desktop.base.places import Reader, reading
-from siwc_desktop.core.accounts.prompts import SignInStage, file_question, switch_question
-from siwc_desktop.core.accounts.status import PlanState
+from siwc_desktop.core.accounts.prompts import SignInStage, file_question
+from siwc_desktop.core.accounts.status import PlanState, PlanStatus
 from siwc_desktop.core.accounts.store import FILE_STORE_OFFERED, Accounts, SecretStore
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.tasks.board import paused_on
+from siwc_desktop.core.tasks.words import move_question
 from siwc_desktop.dsh.bridge.card import buttons, shapes, view
+from siwc_desktop.dsh.bridge.card.facts import Facts
+from siwc_desktop.dsh.bridge.card.paused import time_question
 from siwc_desktop.dsh.bridge.card.progress import Progress
 from siwc_desktop.dsh.bridge.card.shapes import Action, Answer, Ask, Row, Session
+from siwc_desktop.dsh.bridge.card.tasks import PausedTasks
 from siwc_desktop.dsh.bridge.card.window import open_window
 
 _decoder = msgspec.json.Decoder(Ask)
@@ -32,6 +37,7 @@ class Card:
         self._provider = provider
         self._on_change = on_change
         self._on_bug = on_bug
+        self._paused = PausedTasks(provider, on_change)
         self._progress: Progress | None = None
         #: The session whose sign-in has made the plan usable, until it is on a model of the plan.
         self._fresh: set[str | None] = set()
@@ -58,15 +64,19 @@ class Card:
             ask = decode_mended(_decoder, payload)
         except UNREADABLE:
             raise SiwcError(Code.BRIDGE_PROTOCOL_ERROR) from None
+        if ask.session:
+            await self._paused.follow()
         self._drawn = self._drawn or self._draw_to_compare()
-        link = question = problem = None
+        link = question = problem = result = None
         session = ask.session or Session()
         with speaking(best_language([ask.language])), reading(Reader.DSH_CARD):
             try:
                 if isinstance(ask.action, shapes.SignIn):
                     link = await self._start_sign_in(ask.action, session, ask.desktop)
+                elif isinstance(ask.action, shapes.Check):
+                    result = await self._check(ask.action.account_id)
                 elif ask.action:
-                    question = await self._act(ask.action, ask.desktop)
+                    question = await self._act(ask.action, session, ask.desktop)
             except SiwcError as error:
                 problem = error.in_full
             await self._provider.probe_secret_store(reload=False)
@@ -75,12 +85,22 @@ class Card:
                 self._fresh.discard(session.id)
             self._on_change()
             drawn = view.draw(self._facts(session)._replace(tokens_today=tokens))
-            return Answer(drawn, link, question, problem)
+            return Answer(drawn, link, question, problem, result)
 
     async def aclose(self) -> None:
         await self._cancel_sign_in()
+        await self._paused.aclose()
 
-    async def _act(self, action: Action, desktop: Mapping[str, str]) -> Row | None:
+    async def _check(self, account_id: str) -> str:
+        try:
+            await self._provider.probe(account_id=account_id)
+        except SiwcError as error:
+            if error.code is not Code.USAGE_LIMIT_REACHED:
+                raise
+            return tr("ChatGPT refused the check. The account is at its usage limit.")
+        return tr("ChatGPT answered. The account works.")
+
+    async def _act(self, action: Action, session: Session, desktop: Mapping[str, str]) -> Row | None:
         """Gives a question if the user must answer one first."""
         provider = self._provider
         match action:
@@ -90,13 +110,21 @@ class Card:
                 provider.paste_callback(text)
             case shapes.CancelSignIn():
                 await self._cancel_sign_in()
-            case shapes.Select(account_id, confirmed):
-                if not confirmed and provider.selecting_interrupts(account_id):
-                    asked = switch_question(provider.read_accounts().get(account_id))
-                    return buttons.question(asked, replace(action, confirmed=True))
+            case shapes.Select(account_id):
                 await provider.select_account(account_id)
-            case shapes.DismissLimit(account_id):
+            case shapes.Move(account_id=account_id, confirmed=False):
+                asked = move_question(provider.read_accounts().get(account_id))
+                return buttons.question(asked, replace(action, confirmed=True))
+            case shapes.Move(session_id, account_id):
+                await provider.move_session(session_id, account_id)
+            case shapes.DismissLimit(account_id, tasks):
+                await self._paused.act(shapes.DismissTasks(tasks))
                 await provider.dismiss_limit(account_id)
+            case shapes.ContinueAt(text=None):
+                stated = self._status(session).resets_at
+                return time_question(action, stated if stated and stated > provider.clock() else None)
+            case shapes.TaskAction():
+                await self._paused.act(action)
             case shapes.AcknowledgePlan() | shapes.UseModel():
                 self._fresh.clear()
                 await provider.acknowledge_plan_notice()
@@ -180,28 +208,38 @@ class Card:
                 return (await self._provider.usage_today()).tokens
         return None
 
-    def _facts(self, session: Session) -> view.Facts:
+    def _status(self, session: Session) -> PlanStatus:
+        return self._provider.session_status(session.root) if session.root else self._provider.plan_status()
+
+    def _facts(self, session: Session) -> Facts:
         # After a sign-in in the window, say, the failure is out of date.
         if self._progress and self._progress.has_failed and self._failed_with != self._states():
             self._progress = None
-        provider = self._provider
-        plan = provider.plan_status()
+        provider, plan = self._provider, self._status(session)
         if plan.state is PlanState.UNREADABLE:
-            return view.Facts(session, plan, Accounts(), provider.account_status)
+            return Facts(session, plan, Accounts(), provider.account_status)
         catalog = provider.cached_catalog() if plan.can_send and not session.on_plan else None
-        return view.Facts(
+        return Facts(
             session,
             plan,
             provider.read_accounts(),
             provider.account_status,
             catalog.models if catalog else (),
+            paused_on(self._paused.now, plan.account.id if plan.account else None),
             self._progress,
             is_fresh=session.id in self._fresh,
         )
 
     def _draw_to_compare(self) -> object:
+        """The view for no session, and whatever else the view for one depends on."""
         with speaking("en"), reading(Reader.DSH_CARD):
             facts = self._facts(Session())
             # A kept problem is in the language of whichever page asked last, which is no change.
             plan = facts.plan._replace(problem=facts.plan.problem and explain(facts.plan.problem.code))
-            return view.draw(facts._replace(plan=plan)), facts.progress
+            accounts = [
+                (facts.status_of(each).state, each.limit_reached_at, each.limit_resets_at, each.folders)
+                for each in facts.stored.accounts
+            ]
+            tasks = [(each.id, each.title, each.account, each.continue_at) for each in self._paused.now]
+            drawn = view.draw(facts._replace(plan=plan))
+            return drawn, facts.progress, facts.stored.generation, accounts, tasks

@@ -20,7 +20,7 @@ def model_offer(row_id: str, title: str, models: Sequence[Model]) -> Row:
     # DSH saves each choice of a model as its default too.
     text = tr("DSH is set to another provider. Choose a model of your plan for this session and new ones.")
     options = tuple(Option(model.slug, model.name) for model in models)
-    choice = Input(tr("Model"), options, suggested_model(models).slug)
+    choice = Input("list", tr("Model"), suggested_model(models).slug, options)
     return Row(row_id, title, text, (Button(tr("Use this model"), UseModel(), primary=True),), input=choice)
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from siwc_desktop.core.accounts.status import Severity
+from siwc_desktop.core.responses.request.conversation import Root
 
 
 class _Shape(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -41,12 +42,47 @@ class CancelSignIn(_Action, frozen=True):
 
 
 class Select(_Action, frozen=True):
+    """For new sessions."""
+
+    account_id: str
+
+
+class Move(_Action, frozen=True):
+    session_id: str
     account_id: str
     confirmed: bool = False
 
 
+class Check(_Action, frozen=True):
+    account_id: str
+
+
 class DismissLimit(_Action, frozen=True):
     account_id: str
+    tasks: tuple[str, ...] = ()
+
+
+class TaskAction(_Action, frozen=True):
+    """It names the tasks that were drawn, so that it never reaches one that the user has not seen."""
+
+    tasks: tuple[str, ...]
+
+
+class Continue(TaskAction, frozen=True):
+    pass
+
+
+class ContinueAt(TaskAction, frozen=True):
+    #: Seconds since 1970. Without it, the user is asked.
+    text: str | None = None
+
+
+class CancelTime(TaskAction, frozen=True):
+    pass
+
+
+class DismissTasks(TaskAction, frozen=True):
+    pass
 
 
 class AcknowledgePlan(_Action, frozen=True):
@@ -73,7 +109,13 @@ Action = (
     | Paste
     | CancelSignIn
     | Select
+    | Move
+    | Check
     | DismissLimit
+    | Continue
+    | ContinueAt
+    | CancelTime
+    | DismissTasks
     | AcknowledgePlan
     | UseModel
     | OpenStore
@@ -85,6 +127,7 @@ class Session(_Shape, frozen=True):
     """The session that the page has open. Without an ID, the one that it would start."""
 
     id: str | None = None
+    root: Root | None = None
     #: Whether its next message goes to a model of the plan.
     on_plan: bool = True
 
@@ -132,11 +175,19 @@ class Option(_Shape, frozen=True):
 
 
 class Input(_Shape, frozen=True):
-    """A list to choose from. Its value goes into the `text` of the row's actions."""
+    """Its value goes into the `text` of the row's actions. A time is in seconds since 1970."""
 
+    kind: Literal["list", "time"]
     label: str
-    options: tuple[Option, ...]
-    value: str
+    value: str = ""
+    options: tuple[Option, ...] = ()
+
+
+class Moment(_Shape, frozen=True):
+    #: The page fills in its `{time}`, in its own time zone.
+    text: str
+    #: Seconds since 1970.
+    at: float
 
 
 class Row(_Shape, frozen=True):
@@ -148,10 +199,15 @@ class Row(_Shape, frozen=True):
     #: A short state, beside the title.
     badge: str = ""
     detail: str = ""
-    #: Seconds since 1970. The page adds it to `detail`, in its own time zone.
-    at: float | None = None
+    #: They follow `detail`.
+    times: tuple[Moment, ...] = ()
     field: Field | None = None
     input: Input | None = None
+    #: Its title opens this session.
+    opens: str | None = None
+    #: Short rows under it. Only the first few show, until the button named `more` is pressed.
+    items: tuple["Row", ...] = ()
+    more: str = ""
 
 
 class Section(_Shape, frozen=True):
@@ -169,11 +225,13 @@ class View(_Shape, frozen=True):
     opening: str
     #: Under a button that was pressed while DSH does not answer.
     unreachable: str
-    #: Beside the model picker.
+    #: Beside the model picker. Its text names the session's account, if there are several.
     label: Row
     sections: tuple[Section, ...]
     #: Above the composer.
     notice: Row | None = None
+    #: Under the notice.
+    paused: Row | None = None
     #: Over the whole page.
     dialog: Row | None = None
 
@@ -185,3 +243,5 @@ class Answer(_Shape, frozen=True):
     link: str | None = None
     question: Row | None = None
     problem: str | None = None
+    #: What came of the action, where the view does not show it.
+    result: str | None = None

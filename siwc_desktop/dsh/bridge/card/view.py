@@ -1,75 +1,60 @@
-"""Turns the accounts and a sign-in's progress into what DSH's pages draw. No I/O."""
-
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+"""Turns the facts about a session's account into what DSH's pages draw. No I/O."""
 
 from msgspec.structs import replace
 
 from siwc_desktop import APP_NAME
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.core.accounts.status import PlanState, PlanStatus, Remedy
-from siwc_desktop.core.accounts.store import Account, Accounts
-from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.dsh.bridge.card.buttons import manage_usage, sign_in
+from siwc_desktop.core.accounts.status import PlanState, Remedy
+from siwc_desktop.dsh.bridge.card.accounts import accounts_section
+from siwc_desktop.dsh.bridge.card.buttons import add_account, check_now, manage_usage, sign_in
+from siwc_desktop.dsh.bridge.card.facts import Facts
 from siwc_desktop.dsh.bridge.card.offer import model_offer, plan_dialog
-from siwc_desktop.dsh.bridge.card.progress import Progress
+from siwc_desktop.dsh.bridge.card.paused import paused_row, unscheduled
 from siwc_desktop.dsh.bridge.card.shapes import (
     Button,
     DismissLimit,
+    Moment,
+    Move,
     OpenStore,
     OpenWindow,
     Row,
     Section,
     Select,
-    Session,
     SignIn,
     Spot,
     View,
 )
 
 
-class Facts(NamedTuple):
-    session: Session
-    plan: PlanStatus
-    stored: Accounts
-    status_of: Callable[[Account], PlanStatus]
-    models: Sequence[Model] = ()
-    progress: Progress | None = None
-    #: A sign-in in this session has just made the plan usable.
-    is_fresh: bool = False
-    tokens_today: int | None = None
-
-
 def draw(facts: Facts) -> View:
-    plan, stored, progress = facts.plan, facts.stored, facts.progress
-    idle = progress is None or progress.has_failed
-    label = Row("label", plan.label, buttons=(manage_usage(),) if plan.can_send else (), tone=plan.severity)
-    sections = [Section("", (_progress(facts, "status") or _status(facts, "status"),))]
+    plan, stored = facts.plan, facts.stored
+    sections = [Section("", (facts.progress_at("status") or _status(facts, "status"),))]
     if stored.accounts:
-        sections.append(_accounts(facts, idle=idle))
+        sections.append(accounts_section(facts))
     sections.append(Section("", (_usage(facts.tokens_today), _window()) if stored.accounts else (_window(),)))
-    explains = idle and plan.can_send and (stored.plan_notice_due or facts.is_fresh)
+    explains = plan.can_send and not facts.is_signing_in and (stored.plan_notice_due or facts.is_fresh)
     return View(
         tr("ChatGPT plan"),
-        tr("The ChatGPT account whose plan DSH uses."),
+        tr("Each session stays on the account where it began.")
+        if facts.has_several
+        else tr("The ChatGPT account whose plan DSH uses."),
         tr("Close"),
         tr("Waiting for ChatGPT's sign-in page…"),
         tr("DSH does not answer. Check that it is running, then try again."),
-        label,
+        _label(facts),
         tuple(sections),
-        notice=_progress(facts, "notice") or (_status(facts, "notice") if plan.problem else None),
+        notice=facts.progress_at("notice") or (_notice(facts) if plan.problem else None),
+        paused=paused_row(facts),
         dialog=plan_dialog(on_plan=facts.session.on_plan, models=facts.models) if explains else None,
     )
 
 
-def _progress(facts: Facts, spot: Spot) -> Row | None:
-    progress = facts.progress
-    if progress is None:
-        return None
-    is_here = progress.action.spot == spot and (spot != "notice" or progress.session_id == facts.session.id)
-    # Only one sign-in can run, so the card always has a way to finish or cancel it.
-    stands_in = spot == "status" and progress.action.spot == "notice" and not progress.has_failed
-    return progress.row(facts.stored) if is_here or stands_in else None
+def _label(facts: Facts) -> Row:
+    plan = facts.plan
+    name = plan.account.label if plan.account and facts.has_several else ""
+    if plan.state is PlanState.LIMITED:  # The notice, right above, says so and has the link.
+        return Row("label", tr("ChatGPT plan"), name, tone=plan.severity)
+    return Row("label", plan.label, name, (manage_usage(),) if plan.can_send else (), plan.severity)
 
 
 def _status(facts: Facts, spot: Spot) -> Row:
@@ -79,40 +64,39 @@ def _status(facts: Facts, spot: Spot) -> Row:
         unused = plan._replace(state=PlanState.NOT_CONNECTED)
         return replace(model_offer("status", unused.title, facts.models), tone=unused.severity, detail=detail)
     match plan.remedy:
-        case Remedy.MANAGE_USAGE if account:
-            buttons = [Button(tr("Dismiss"), DismissLimit(account.id)), manage_usage(primary=True)]
+        case Remedy.MANAGE_USAGE:
+            buttons = [manage_usage(primary=True)]
         case Remedy.CHECK_AGAIN:
             buttons = [Button(tr(plan.remedy.value), OpenStore(), primary=True)]
         case Remedy.SIGN_IN | Remedy.ENABLE_PLAN:
             enable = plan.remedy is Remedy.ENABLE_PLAN
             action = SignIn(account.id if account else None, enable_plan=enable, spot=spot)
             buttons = [sign_in(tr(plan.remedy.value), action, primary=True)]
-    return Row(
-        "status", plan.title, plan.text, tuple(buttons), plan.severity, detail=detail, at=plan.limited_at
+        case None if plan.state is PlanState.REMOVED and (spot == "notice" or not facts.stored.accounts):
+            buttons = [add_account(spot)]
+    known = (
+        (tr("First refused: {time}"), plan.limited_at),
+        (tr("ChatGPT said to try again: {time}"), plan.resets_at),
     )
+    times = tuple(Moment(text, at) for text, at in known if at)
+    return Row("status", plan.title, plan.text, tuple(buttons), plan.severity, detail=detail, times=times)
 
 
-def _accounts(facts: Facts, *, idle: bool) -> Section:
-    stored, progress = facts.stored, _progress(facts, "accounts")
-    rows = [replace(progress, id="sign-in")] if progress else []
-    for account in stored.accounts:
-        active, status = account.id == stored.active_id, facts.status_of(account)
-        buttons: tuple[Button, ...] = ()
-        if not active and status.is_signed_in:
-            buttons = (Button(tr("Use"), Select(account.id)),)
-        # If the active account needs a sign-in, its button is in the status.
-        elif idle and (not active or status.is_signed_in):
-            enable = status.remedy is Remedy.ENABLE_PLAN
-            label = tr(Remedy.ENABLE_PLAN.value) if enable else tr("Sign in again")
-            buttons = (sign_in(label, SignIn(account.id, enable_plan=enable, spot="accounts")),)
-        notes = (active and tr("Active account"), account.email != account.label and account.email)
-        text = " · ".join(note for note in notes if note)
-        warning = (account is stored.accounts[-1] and stored.duplicate_warning(account)) or ""
-        rows.append(
-            Row(account.id, account.label, text, buttons, status.severity, badge=status.name, detail=warning)
-        )
-    add = (sign_in(tr("Add account"), SignIn(new=True, spot="accounts")),) if idle else ()
-    return Section(tr("Accounts"), tuple(rows), add)
+def _notice(facts: Facts) -> Row:
+    """The status, with the ways on that the card has in its list of accounts."""
+    plan, root, more = facts.plan, facts.session.root, []
+    if plan.state is PlanState.LIMITED and plan.account:
+        dismiss = DismissLimit(plan.account.id, unscheduled(facts.paused))
+        more = [check_now(plan.account), Button(tr("Dismiss"), dismiss)]
+    elif plan.state in (PlanState.NOT_SELECTED, PlanState.OTHER_SIGNED_IN):
+        more = [Button(tr("Use {account}", account=each.label), Select(each.id)) for each in facts.others]
+    elif root and not plan.is_signed_in:
+        more = [
+            Button(tr("Move to {account}…", account=each.label), Move(root.id, each.id))
+            for each in facts.others
+        ]
+    status = _status(facts, "notice")
+    return replace(status, buttons=(*status.buttons, *more))
 
 
 def _usage(tokens: int | None) -> Row:
