@@ -64,6 +64,8 @@ class Reset:
         )
         plan = ResetPlan(leaving, sandbox_only=bool(home.sandbox_url) and shared)
         plan.blockers += leaving.blockers
+        in_dsh = (step for each in leaving.plans for step in each.steps if step.in_dsh)
+        plan.steps += [description for step in in_dsh for description in step.descriptions]
         if leaving.plans:
             text = tr("Remove the plugin and its bundles from these DSH profiles.")
             plan.steps.append(Description(text, listed(each.profile.name for each in leaving.plans)))
@@ -91,6 +93,7 @@ class Reset:
         now = await self._plan_leaving()
         if now.plans or now.blockers:
             raise _stopped(next(iter(now.blockers), _changed()))
+        plan.leaving.warnings = now.warnings  # DSH may have kept a model that it was asked to forget.
 
     async def revoke(self, plan: ResetPlan) -> None:
         """The accounts stay in their file, signed out, with the outcome of each revocation."""

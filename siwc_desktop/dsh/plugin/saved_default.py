@@ -76,7 +76,7 @@ def ask_dsh(
         raise SiwcError(
             Code.DEFAULT_MODEL_SAVED,
             tr("DSH did not change its default model."),
-            tr("If DSH was started with a --patch that sets one, start it without that. Then try again."),
+            tr("Restart DSH, without any --patch that sets the model. Then try again."),
         )
 
 
