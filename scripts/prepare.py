@@ -33,6 +33,8 @@ QT_PACKAGES = [
 TEST_PROGRAMS = {
     "chromium": "chromium",
     "dbus-run-session": "dbus",
+    "dex": "dex",
+    "gio": "libglib2.0-bin",
     "git": "git",
     "gnome-keyring-daemon": "gnome-keyring",
     "node": "nodejs",

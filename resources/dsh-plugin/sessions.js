@@ -2,9 +2,6 @@
 import { contract } from './contract.js';
 import { lastEvent } from './messages.js';
 
-/** For each session: the last reply on the plan when it was first seen here. The bridge has a record of later ones. */
-const replies = new WeakMap();
-
 /** A request's `root`: the session itself, or for a subagent the one at the top. */
 export function rootOf(ctx, sessionId, sessions = ctx.get('sessions')) {
   let id = sessionId;
@@ -35,12 +32,10 @@ export function callerOf(ctx, sessionId) {
   return taskId === undefined ? {} : { taskId, root: rootOf(ctx, taskId) };
 }
 
+/** The account of a session from before accounts were recorded. The log has it, even if a checkpoint replaced it. */
 function lastReply(session) {
-  if (!replies.has(session)) {
-    const isOurs = ({ source }) => source?.provider === contract.route && source.replayState?.response;
-    const event = lastEvent(session, ({ type, data }) => type === 'assistant/message' && isOurs(data.message));
-    const { model, replayState } = event?.data.message.source ?? {};
-    replies.set(session, event && { replied: { model, replayState: { response: replayState.response } }, repliedAt: event.time });
-  }
-  return replies.get(session);
+  const isOurs = ({ source }) => source?.provider === contract.route && source.replayState?.response;
+  const event = lastEvent(session, ({ type, data }) => type === 'assistant/message' && isOurs(data.message));
+  const { model, replayState } = event?.data.message.source ?? {};
+  return event && { replied: { model, replayState: { response: replayState.response } }, repliedAt: event.time };
 }

@@ -42,8 +42,9 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
     change(parent);
   }
 
-  // A session that began with /goal has no title.
+  // A subagent has a label instead, and a session that began with /goal has neither.
   function titleOf(session) {
+    if (parentOf(session)) return lastEvent(session, ({ type }) => type === 'subagent/descriptor')?.data.label;
     const agent = ctx.get('agents').get(session.id);
     return lastEvent(session, ({ type }) => type === 'session/title')?.data.title ?? (agent && ctx.get('goals')?.get(agent)?.objective);
   }
@@ -101,7 +102,7 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
       end(session, data.reason);
     } else if (type === 'approval/asked') ask(session, 1);
     else if (type === 'approval/decided') ask(session, -1);
-    else if (type === 'session/title') {
+    else if (type === 'session/title' && !parentOf(session)) {
       if (tasks.get(session)?.isOpen) change(session, { title: data.title });
       else if (hasUsedThePlan(session)) {
         Object.assign(tasks.get(session) ?? {}, { title: data.title });

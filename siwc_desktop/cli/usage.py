@@ -182,7 +182,7 @@ def _limit_json(limit: Limit) -> dict[str, object]:
 
 def _failure_json(failure: Failure) -> dict[str, object]:
     words = {"message": failure.error.message, "nextStep": failure.error.next_step}
-    return {**msgspec.structs.asdict(failure), "at": _iso(failure.at), **words}
+    return {**msgspec.to_builtins(failure), "at": _iso(failure.at), **words}
 
 
 def _print_overview(ledger: Ledger, now: float, account: str | None) -> None:
@@ -200,10 +200,11 @@ def _print_overview(ledger: Ledger, now: float, account: str | None) -> None:
         print_table(header, map(_limit_row, limits), figures=2)
         say("This is not your quota, because other apps use the plan too.")
     if failures := ledger.incidents(account)[1]:
-        say("\nRecent failures (to see what ended a task, run: siwc tasks)")
+        say("\nRecent failures")
     for failure in failures[:_FAILURES_PRINTED]:
         facts = [failure.code, failure.model, profile_label(failure.profile), failure.purpose.label]
         facts += [f"{failure.count:,} times"] if failure.count > 1 else []
+        facts += ["ended a task"] if failure.ended_task else []
         say(f"{_local(failure.at)}  {printable(', '.join(facts), 300)}\n  {failure.error.in_full}")
     say(f"\nThis counts only what went through this app. Manage usage at {USAGE_URL}")
 

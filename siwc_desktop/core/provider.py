@@ -207,9 +207,11 @@ class Provider:
 
     def open_ledger(self) -> Ledger:
         """A reader of the usage records. It keeps nothing open, and its queries block."""
+        from siwc_desktop.core.tasks.reader import TaskReader
         from siwc_desktop.core.usage.ledger import Ledger
 
-        return Ledger(self.home.usage_file, self._parts.accounts, self.clock)
+        endings = TaskReader(self.home.tasks_file, self.clock).endings
+        return Ledger(self.home.usage_file, self._parts.accounts, self.clock, endings)
 
     async def usage_overview(self) -> Overview:
         import asyncio
@@ -496,9 +498,6 @@ class Provider:
 
     async def unpin_folder(self, folder: Path) -> None:
         await self._parts.accounts.update(lambda stored: without_pin(stored, folder))
-
-    def selecting_interrupts(self, account_id: str) -> bool:
-        return False
 
     async def label_account(self, account_id: str, label: str) -> None:
         await self._parts.accounts.update(lambda stored: stored.with_label(account_id, label))

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from siwc_desktop.core.home import Home
-from siwc_desktop.core.usage.periods import DAY
+from siwc_desktop.core.usage.periods import DAY, Period
 from siwc_desktop.core.usage.writer import append
 from siwc_desktop.simulator import Gate, Pause, Reply
 from siwc_desktop.ui.shell.sample_usage import sample_usage
@@ -36,10 +36,10 @@ async def visit(home, stalls):
     async with started_window(home, "policy") as window, stalls.watching():
         start = time.perf_counter()
         window.go("activity")
-        await until(lambda: window.page.name == "activity" and window.page.overview)
+        await until(lambda: window.page.name == "activity" and window.page.usage.overview)
         await windows.settle()
         elapsed = time.perf_counter() - start
-        assert sum(day.total.requests for day in window.page.overview.days) == ATTEMPTS
+        assert window.page.usage.overview.periods[Period.THIRTY_DAYS].total.requests == ATTEMPTS
     return elapsed * 1000
 
 

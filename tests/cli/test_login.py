@@ -161,4 +161,4 @@ def test_accounts_by_name_and_a_limit_on_one(home, provider):
     rows = siwc("accounts use si").stdout.splitlines()[1:3]
     assert [(row[0], "limit reached" in row) for row in rows] == [(" ", False), ("*", True)]
     assert siwc("accounts --json").stdout.count('"limited": true') == 1
-    assert "none has succeeded since. Try again when the limit resets." in siwc("status").stdout
+    assert "none has succeeded since. Go on when the limit resets." in siwc("status").stdout

@@ -50,7 +50,6 @@ def test_with_nothing_to_show(siwc, home):
 def test_the_overview_and_each_grouping(siwc):
     text = siwc("usage")
     assert re.search(r"Tokens in 7 days\n[-\d: ]+ 624 +624\nThis is not your quota", text)
-    assert "siwc tasks" in text
     assert "Credits" not in text
     assert "ChatGPT usage limit reached" in text
     assert "\x1b" not in text

@@ -194,14 +194,14 @@ class DefaultModel(_OnDsh):
         carry_out(self.home, plan_install(self.home, read_profile(self.profile), model="first"))
 
     def act(self, report):
-        carry_out(self.home, plan_default(read_profile(self.profile), "second"))
-        carry_out(self.home, plan_uninstall(read_profile(self.profile)))
+        carry_out(self.home, plan_default(self.home, read_profile(self.profile), "second"))
+        carry_out(self.home, plan_uninstall(self.home, read_profile(self.profile)))
 
     def check(self, reports, simulator):
         dump = self.dsh_home.dump("headless").stdout
         ours = f"provider: {PROVIDER_ID}" in dump
         assert not ours or f"name: {PLUGIN_PACKAGE}" in dump
-        carry_out(self.home, plan_uninstall(read_profile(self.profile)))
+        carry_out(self.home, plan_uninstall(self.home, read_profile(self.profile)))
         assert "siwc" not in self.profile.manifest_path.read_text("utf-8")
         return "DSH starts on the plan" if ours else "DSH starts on its own model"
 

@@ -210,14 +210,14 @@ def test_a_stream_that_finished_during_a_pause_is_an_answer(world, host, service
     assert (turn.result().text, retried(turn.result())) == ("Half and half.", [])
 
 
-def test_a_reply_stopped_by_another_account_is_sent_again_on_it(world, host, service):
+def test_a_reply_stopped_by_a_move_is_sent_again_on_the_new_account(world, host, service):
     world.sign_in("--new", account=list(ACCOUNTS)[1])
     first, second = (each["id"] for each in json.loads(world.siwc("accounts", "--json")))
     service.script(Reply(Text(["Half", Pause(until=(gate := Gate()))])), "Whole.")
     with ThreadPoolExecutor() as pool:
         turn = pool.submit(host.session().run, "Hi.")
         assert gate.reached.wait(30)
-        world.siwc("accounts", "use", second)
+        world.siwc("accounts", "use", second, "--all")
     assert (turn.result().text, retried(turn.result())) == ("Whole.", ["ACCOUNT_CHANGED"])
     assert len({record.account for record in service.requests("responses")}) == 2
     world.siwc("accounts", "use", first)

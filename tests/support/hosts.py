@@ -334,9 +334,9 @@ class WebHost(_Host):
         groups = self.call("session/modelCatalog")["groups"]
         return [model for group in groups if group["id"] == PROVIDER_ID for model in group["models"]]
 
-    def session(self, preset="standard", model=MODEL, provider=PROVIDER_ID, **options):
+    def session(self, preset="standard", model=MODEL, provider=PROVIDER_ID, *, folder=None, **options):
         """DSH also saves the chosen model as the default, in the profile's patch file."""
-        request = {"cwd": str(self.dsh_home.project), "agentPreset": preset}
+        request = {"cwd": str(folder or self.dsh_home.project), "agentPreset": preset}
         session = WebSession(self, self.call("session/create", request=request)["sessionId"])
         session.select(model, provider, **options)
         return session
@@ -387,6 +387,10 @@ class WebSession:
 
     def run(self, text, files=None):
         return self.send(text, files)()
+
+    def turns(self, count):
+        """Wait until this many turns have ended, whoever started them, and give all the events."""
+        return until_blocking(lambda: len((log := Turn(self.events)).data("turn/end")) >= count and log, 60)
 
     def cancel(self):
         self._host.call("session/cancel", request={"sessionId": self.id})

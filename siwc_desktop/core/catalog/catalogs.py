@@ -16,7 +16,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.status import usable
-from siwc_desktop.core.accounts.store import Accounts, Status
+from siwc_desktop.core.accounts.store import Account, Accounts, Status
 from siwc_desktop.core.catalog import choices
 from siwc_desktop.core.catalog.models import Catalog, Model, parse_models
 from siwc_desktop.core.settings import ModelChoices, SettingsFile
@@ -98,7 +98,10 @@ class Catalogs:
         try:
             active = await self.get()
         except SiwcError:
-            if models := self.known():
+            for account in () if self.known() else self._others():
+                with suppress(SiwcError):  # The active account's error is the one to report.
+                    await self.get(account.id)
+            if self._others() and (models := self.known()):
                 return models
             raise
         return self._joined(active, (each.id for each in self._accounts.read().accounts if each.folders))
@@ -108,9 +111,8 @@ class Catalogs:
         try:
             return await self.model(slug)
         except SiwcError:
-            stored = self._accounts.read()
-            others = [each for each in stored.accounts if each.id != stored.active_id]
-            for account in stored.accounts if others else ():
+            others = self._others()
+            for account in self._accounts.read().accounts if others else ():
                 if (saved := self._saved(account.id)) and (
                     model := self._with_choices(account.id, saved).find(slug)
                 ):
@@ -153,6 +155,10 @@ class Catalogs:
             for fetch in fetches:
                 fetch.cancel()
             await asyncio.wait(fetches)
+
+    def _others(self) -> list[Account]:
+        stored = self._accounts.read()
+        return [each for each in stored.accounts if each.id != stored.active_id]
 
     def _saved(self, account_id: str) -> Catalog | None:
         with suppress(SiwcError):  # A damaged copy is fetched again.

@@ -32,6 +32,7 @@ MAX_SESSIONS = 50_000
 #: In place of an ID, for an account that is not in the list.
 REMOVED = "removed"
 
+_REFUSED_ACCOUNT_CODES = (Code.PLAN_NOT_ELIGIBLE, Code.WORKSPACE_DEACTIVATED)
 _SIGN_IN_CODES = (
     Code.SIGN_IN_REQUIRED,
     Code.SIGNED_OUT,
@@ -98,19 +99,28 @@ class SessionAccounts:
         await self._accounts.update(moved)
 
     def reworded(self, error: SiwcError, root: Root) -> SiwcError:
-        """With several accounts, the next step must name the session's account, or a move."""
-        if error.code not in _SIGN_IN_CODES:
+        """Selecting another account does not help a session, and a plain sign-in may go to the wrong one."""
+        if error.code in _REFUSED_ACCOUNT_CODES:
+            step = advice(
+                "Ask your workspace's administrator, "
+                "or move this session to another account {at.MOVE_SESSION}."
+            )
+        elif not (error.code in _SIGN_IN_CODES and (step := self._sign_in_step(root))):
             return error
-        stored, account_id = self._accounts.read(), self.of(root)
-        status = chosen_status(stored, account_id)
-        if not (account_id and status.problem) or status.can_send or stored.accounts == (status.account,):
-            return error
-        move = advice("Or move this session to another account {at.MOVE_SESSION}.") if status.account else ""
-        task = tr("Its task ID is {id}.", id=printable(root.id, 100))
-        return error.replace(next_step=sentences(status.problem.next_step, move, task))
+        return error.replace(
+            next_step=sentences(step, tr("Its task ID is {id}.", id=printable(root.id, 100)))
+        )
 
     async def aclose(self) -> None:
         await asyncio.gather(*self._saving.values())
+
+    def _sign_in_step(self, root: Root) -> str:
+        stored, account_id = self._accounts.read(), self.of(root)
+        status = chosen_status(stored, account_id)
+        if not (account_id and status.problem) or status.can_send or stored.accounts == (status.account,):
+            return ""
+        move = advice("Or move this session to another account {at.MOVE_SESSION}.") if status.account else ""
+        return sentences(status.problem.next_step, move)
 
     def _file(self, session_id: str) -> Document[_Record]:
         name = sha256(session_id.encode(errors="replace")).hexdigest()[:32]

@@ -15,11 +15,13 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import sentences, tr, trn
 from siwc_desktop.base.text import printable
-from siwc_desktop.core.tasks.database import KEPT_SECONDS, Edit, save
+from siwc_desktop.core.tasks.database import Edit, save
 from siwc_desktop.core.tasks.journal import Journal
 from siwc_desktop.core.tasks.orders import CONTINUE, DONE, Order, Orders
 from siwc_desktop.core.tasks.reader import TaskReader, in_order
+from siwc_desktop.core.tasks.schema import KEPT_SECONDS
 from siwc_desktop.core.tasks.task import Attempt, Task, TaskState
+from siwc_desktop.core.usage.database import stamp
 from siwc_desktop.core.usage.live import Process
 
 _WHOLE_ID = re.compile(r"[\w-]{32,100}", re.ASCII)
@@ -85,14 +87,11 @@ class TaskBoard:
     def attempts(self, task_id: str, newest: int) -> list[Attempt]:
         return self._reader.attempts(task_id, newest)
 
-    def endings(self, since: float) -> set[int]:
-        return self._reader.endings(since)
-
     async def follow(self, newest: int = 0) -> AsyncGenerator[list[Task] | SiwcError, None]:
         """What `read` gives or raises: now, and after each change by any process."""
         last: object = None
         while True:
-            stamp, due = self._stamp(), time.monotonic() + _REREAD_SECONDS
+            seen, due = self._stamp(), time.monotonic() + _REREAD_SECONDS
             found: list[Task] | SiwcError
             try:
                 found = await asyncio.to_thread(self.read, newest)
@@ -103,7 +102,7 @@ class TaskBoard:
                 yield found
             while True:
                 await asyncio.sleep(_POLL_SECONDS)
-                if self._stamp() != stamp or time.monotonic() > due:
+                if self._stamp() != seen or time.monotonic() > due:
                     break
 
     def link(self, task: Task, running: Sequence[Process] | None = None) -> str | None:
@@ -173,11 +172,8 @@ class TaskBoard:
         return {}
 
     def _stamp(self) -> object:
-        file = None
-        with suppress(OSError):  # Nothing is saved yet.
-            status = self._path.stat()
-            file = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        return file, self._scheduled(), [each.id for each in self._running()], self._journal.tasks.copy()
+        running = [each.id for each in self._running()]
+        return stamp(self._path), self._scheduled(), running, self._journal.tasks.copy()
 
 
 def paused_on(tasks: Iterable[Task], account_id: str | None, active_id: str | None = None) -> list[Task]:

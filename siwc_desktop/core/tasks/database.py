@@ -1,4 +1,4 @@
-"""The tasks' file: its format, its bounds and each change to it. Every function blocks."""
+"""Each change to the tasks' file, and its bounds. Every function blocks."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -7,55 +7,16 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from siwc_desktop.core.tasks.task import Task, TaskState
-from siwc_desktop.core.usage.database import FAILED, MEASURES
+from siwc_desktop.core.tasks.schema import COLUMNS, KEPT_SECONDS, SCHEMA
+from siwc_desktop.core.tasks.task import Task
+from siwc_desktop.core.usage.database import FAILED
 from siwc_desktop.core.usage.entries import OK, Entry, Purpose
-from siwc_desktop.core.usage.periods import DAY
 from siwc_desktop.core.usage.writer import changing, row_of
 
-KEPT_SECONDS = 30 * DAY
 MAX_TASKS = 20_000
 MAX_ATTEMPTS = 500_000
 
-COLUMNS = Task.__struct_fields__[: Task.__struct_fields__.index("totals")]
 _OF_THE_TURN = f"purpose IN ('{Purpose.CHAT}', '{Purpose.COMPACTION}', '{Purpose.COMPACTION_PIECE}')"
-_AMOUNTS = ", ".join(amount.format("new") for amount in MEASURES.values())
-_ADDITIONS = ", ".join(f"{name} = {name} + excluded.{name}" for name in MEASURES)
-
-SCHEMA = (
-    """CREATE TABLE tasks (
-        id TEXT PRIMARY KEY, root TEXT NOT NULL, parent TEXT, title TEXT NOT NULL, folder TEXT NOT NULL,
-        dsh_home TEXT NOT NULL, profile TEXT NOT NULL, account TEXT NOT NULL, model TEXT NOT NULL,
-        state TEXT NOT NULL, code TEXT, started_at REAL NOT NULL, changed_at REAL NOT NULL,
-        owner TEXT NOT NULL, continues INTEGER NOT NULL, dismissed INTEGER NOT NULL)""",
-    "CREATE INDEX by_start ON tasks (started_at)",
-    "CREATE INDEX by_change ON tasks (changed_at)",
-    "CREATE INDEX by_state ON tasks (state, changed_at)",
-    "CREATE INDEX by_root ON tasks (root)",
-    """CREATE TABLE attempts (
-        id INTEGER PRIMARY KEY, task TEXT NOT NULL, at INTEGER NOT NULL, account TEXT NOT NULL,
-        model TEXT NOT NULL, profile TEXT NOT NULL, purpose TEXT NOT NULL, outcome TEXT NOT NULL,
-        requests INTEGER NOT NULL, input_tokens INTEGER NOT NULL, cached_tokens INTEGER NOT NULL,
-        output_tokens INTEGER NOT NULL, reasoning_tokens INTEGER NOT NULL, ended_task INTEGER NOT NULL)""",
-    "CREATE INDEX by_time ON attempts (at)",
-    "CREATE INDEX by_task ON attempts (task)",
-    "CREATE INDEX endings ON attempts (at) WHERE ended_task",
-    # These outlast the attempts that they add up. They are by model, as each model has its own rate.
-    f"""CREATE TABLE totals (
-        task TEXT, model TEXT, {" INTEGER, ".join(MEASURES)} INTEGER,
-        PRIMARY KEY (task, model)) WITHOUT ROWID""",
-    f"""CREATE TRIGGER added AFTER INSERT ON attempts BEGIN
-        INSERT INTO totals VALUES (new.task, new.model, {_AMOUNTS})
-            ON CONFLICT (task, model) DO UPDATE SET {_ADDITIONS};
-        UPDATE tasks SET changed_at = max(changed_at, new.at / 1000.0)
-            WHERE id = new.task AND state IN ('{TaskState.RUNNING}', '{TaskState.WAITING}');
-    END""",
-    """CREATE TRIGGER dropped AFTER DELETE ON tasks BEGIN
-        DELETE FROM attempts WHERE task = old.id;
-        DELETE FROM totals WHERE task = old.id;
-    END""",
-    "PRAGMA user_version = 1",
-)
 
 
 class Attempted(NamedTuple):
@@ -109,10 +70,17 @@ def _save_task(connection: sqlite3.Connection, task: Task) -> None:
 
 
 def _save_attempt(connection: sqlite3.Connection, attempted: Attempted) -> None:
-    """A session that has had no turn on the plan is no task, and nothing would delete its totals."""
+    task_id, entry = attempted
+    if entry.purpose is Purpose.COMPACTION and entry.outcome != OK:
+        # A summary that is refused after it has finished comes again, as a failure.
+        same = f"task = ? AND at = ? AND purpose = '{Purpose.COMPACTION}' AND outcome = '{OK}'"
+        values = entry.outcome, task_id, row_of(entry)[0]
+        if connection.execute(f"UPDATE attempts SET outcome = ? WHERE {same}", values).rowcount:
+            return
+    # A session that has had no turn on the plan is no task, and nothing would delete its totals.
     connection.execute(
         "INSERT INTO attempts SELECT NULL, id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0 FROM tasks WHERE id = ?",
-        (*row_of(attempted.entry), attempted.task),
+        (*row_of(entry), task_id),
     )
 
 

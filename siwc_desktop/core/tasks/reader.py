@@ -1,17 +1,17 @@
 """Reads the tasks' file. Each method blocks, and raises a SiwcError that says how to recover."""
 
 import json
-import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from siwc_desktop.core.tasks.database import COLUMNS, KEPT_SECONDS, SCHEMA
+from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.tasks.schema import COLUMNS, KEPT_SECONDS, SCHEMA
 from siwc_desktop.core.tasks.task import Attempt, Task, TaskState
 from siwc_desktop.core.usage import database
 from siwc_desktop.core.usage.database import MEASURES
@@ -66,26 +66,15 @@ class TaskReader:
                 )
             ]
 
-    def endings(self, since: float) -> set[int]:
+    def endings(self, since: float) -> list[int]:
         """The time of each failure that ended a task, in ms as the ledger has it."""
-        with self.reading() as connection:
+        with suppress(SiwcError), self.reading() as connection:  # The list of tasks reports the file.
             rows = connection.execute("SELECT at FROM attempts WHERE ended_task AND at >= ?", (since * 1000,))
-            return {at for (at,) in rows}
+            return [int(at) for (at,) in rows]
+        return []
 
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        """One consistent view. Where nothing was saved yet, it is a view of empty tables."""
-        if os.path.lexists(self._path):
-            with database.transaction(self._path) as connection:
-                if database.has_tables(connection):
-                    try:
-                        yield connection
-                    except (TypeError, ValueError, OverflowError):  # SQLite has no checksum for a value.
-                        raise database.damaged(self._path) from None
-                    return
-        with closing(sqlite3.connect(":memory:")) as connection:
-            connection.executescript(";".join(SCHEMA))
-            yield connection
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return database.reading(self._path, SCHEMA)
 
     def _select(self, condition: str, **values: object) -> list[Task]:
         values["oldest"] = self._clock() - KEPT_SECONDS

@@ -1,6 +1,6 @@
 """What the window, DSH's pages and the commands all say about tasks and their accounts. No I/O."""
 
-from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.accounts.prompts import Question
 from siwc_desktop.core.accounts.store import Account, Accounts
 from siwc_desktop.core.tasks.task import Task
@@ -33,3 +33,10 @@ def move_all_question(account: Account) -> Question:
         "also from a pinned folder. Replies that are running start again there."
     )
     return Question(tr("Move all sessions to {account}?", account=account.label), text, tr("Move all"))
+
+
+def time_question(count: int) -> Question:
+    text = tr("DSH tries once, at this time. If it is not running then, it tries when it next starts.")
+    return Question(
+        trn("Continue this task later", "Continue {count} tasks later", count), text, tr("Set time")
+    )

@@ -1,5 +1,6 @@
 """Reads the ledger. Each method blocks, and raises a SiwcError that says how to recover."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -42,8 +43,16 @@ _LEAST_FREE_BYTES = 256 << 10
 class Ledger:
     """Where a method takes an `account`, that is an ID, and None stands for all of them."""
 
-    def __init__(self, path: Path, accounts: Document[Accounts], clock: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        accounts: Document[Accounts],
+        clock: Callable[[], float],
+        endings: Callable[[float], Iterable[int]] = lambda since: (),
+    ) -> None:
+        """`endings` gives the times of the failures that ended a task, which the ledger cannot know."""
         self.path = path
+        self._endings = endings
         self._accounts = accounts
         self._clock = clock
 
@@ -52,12 +61,12 @@ class Ledger:
 
     def overview(self) -> Overview:
         now, names, periods = self._clock(), self.names(), {}
+        failures = self._failures(None)
         with self.reading() as connection:
             for period in Period:
                 span = self._until_tonight(period.start(now))
                 total = added(stored(connection, Split.MODEL, span).values())
                 periods[period] = Breakdown(total, stored(connection, Split.ACCOUNT, span))
-            failures = _failures(connection, now, None)
             empty = connection.execute("SELECT 1 FROM attempts LIMIT 1").fetchone() is None
         known = (*names.account_ids, *periods[Period.THIRTY_DAYS].accounts)
         accounts = {key: names.label(Split.ACCOUNT, key) for key in known if key}
@@ -65,9 +74,7 @@ class Ledger:
 
     def incidents(self, account: str | None = None) -> tuple[Limit | None, tuple[Failure, ...]]:
         """The last limit, and the recent failures."""
-        with self.reading() as connection:
-            failures = _failures(connection, self._clock(), account)
-        return next(iter(self.limits(account, 1)), None), failures
+        return next(iter(self.limits(account, 1)), None), self._failures(account)
 
     def limits(self, account: str | None, most: int) -> tuple[Limit, ...]:
         """Newest first. Of all accounts, those of the one that reached a limit last."""
@@ -153,6 +160,35 @@ class Ledger:
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         return database.reading(self.path, database.SCHEMA)
 
+    def _failures(self, account: str | None) -> tuple[Failure, ...]:
+        """Newest first. Where there are too many, those that ended a task stay."""
+        now = self._clock()
+        since = now - _FAILURE_SECONDS
+        values = json.dumps(list(self._endings(since))), ms(since), ms(end_of_today(now)), account
+        with self.reading() as connection:
+            rows = connection.execute(
+                f"""SELECT max(at), count(*), outcome, account, model, profile, purpose, ended FROM (
+                    SELECT *, at IN (SELECT value FROM json_each(?)) AS ended FROM attempts
+                    WHERE {FAILED} AND at BETWEEN ? AND ? AND account = coalesce(?, account)
+                    ORDER BY at DESC LIMIT ?)
+                GROUP BY 3, 4, 5, 6, 7, 8 ORDER BY ended DESC, 1 DESC LIMIT ?""",
+                (*values, _FAILURES_READ, _FAILURES_SHOWN),
+            )
+            found = [
+                Failure(
+                    moment_of(at),
+                    count,
+                    str(code),
+                    str(key),
+                    str(model),
+                    str(profile),
+                    Purpose(purpose),
+                    bool(ended),
+                )
+                for at, count, code, key, model, profile, purpose, ended in rows
+            ]
+        return tuple(sorted(found, key=lambda each: -each.at))
+
     def _total(self, period: Period, account: str | None) -> Totals:
         [models] = self.sums(Split.MODEL, [self._until_tonight(period.start(self._clock()))], account)
         return added(models.values())
@@ -188,17 +224,3 @@ def _limit(connection: sqlite3.Connection, account: str, at: float, names: Names
     hours = added(summed(connection, Split.MODEL, Span(at - 5 * HOUR, at), account).values())
     days = stored(connection, Split.ACCOUNT, Span(at - 7 * DAY, at)).get(account, Totals())
     return Limit(at, account, names.label(Split.ACCOUNT, account), hours, days)
-
-
-def _failures(connection: sqlite3.Connection, now: float, account: str | None) -> tuple[Failure, ...]:
-    rows = connection.execute(
-        f"""SELECT max(at), count(*), outcome, account, model, profile, purpose FROM (
-            SELECT * FROM attempts WHERE {FAILED} AND at BETWEEN ? AND ? AND account = coalesce(?, account)
-            ORDER BY at DESC LIMIT ?)
-        GROUP BY 3, 4, 5, 6, 7 ORDER BY 1 DESC LIMIT ?""",
-        (ms(now - _FAILURE_SECONDS), ms(end_of_today(now)), account, _FAILURES_READ, _FAILURES_SHOWN),
-    )
-    return tuple(
-        Failure(moment_of(at), count, str(code), str(key), str(model), str(profile), Purpose(purpose))
-        for at, count, code, key, model, profile, purpose in rows
-    )

@@ -77,8 +77,9 @@ class _Event(msgspec.Struct, frozen=True):
 
 
 def save_event(folder: Path, kind: NoticeKind, at: float, code: str = "") -> None:
-    """Not in the live file, because a headless DSH exits before any poll. This never raises or syncs."""
+    """Not in the live file, because a headless DSH exits before any poll."""
     path = folder / _FILES[kind]
+    # A notification is not worth an error or a sync.
     with suppress(OSError), open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(msgspec.json.encode(_Event(1, at, code)))
 

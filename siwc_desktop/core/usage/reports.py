@@ -124,7 +124,7 @@ class Limit(NamedTuple):
     seven_days: Totals
 
 
-class Failure(msgspec.Struct, frozen=True):
+class Failure(msgspec.Struct, frozen=True, rename="camel"):
     """Attempts that failed in the same way."""
 
     #: The latest of them.
@@ -135,6 +135,7 @@ class Failure(msgspec.Struct, frozen=True):
     model: str
     profile: str
     purpose: Purpose
+    ended_task: bool = False
 
     @property
     def error(self) -> SiwcError:

@@ -182,7 +182,9 @@ class Tracker:
             self.retry_in(session, purpose, None)
             _, last = self._ended.pop((session, purpose), (None, last))
         if last and (last.purpose, last.outcome) == (Purpose.COMPACTION, OK) and code in _SUMMARY_VERDICTS:
-            self._record(last._replace(outcome=code.value))
+            self._record(refused := last._replace(outcome=code.value))
+            if session:
+                self._on_attempt(session, refused)
         elif not (last and last.outcome == code):
             self.note_failure(model, Purpose.COMPACTION, code)
 

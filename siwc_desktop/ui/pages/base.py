@@ -13,11 +13,10 @@ from siwc_desktop.base.codes import Action, Code, Deadline
 from siwc_desktop.base.errors import NetworkError, SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.places import USAGE_URL, Place, Reader
-from siwc_desktop.core.accounts.status import PlanStatus, Severity
+from siwc_desktop.core.accounts.status import Severity
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.feedback import Notice, StateView, announce
 from siwc_desktop.ui.kit.focus import relay
-from siwc_desktop.ui.kit.labels import ago
 from siwc_desktop.ui.kit.layout import clear
 from siwc_desktop.ui.kit.tasks import Tasks
 from siwc_desktop.ui.kit.theme import Tone
@@ -123,23 +122,6 @@ class Page(PageFrame):
 
     def manage_usage_button(self, kind: Kind = Kind.LINK) -> Button:
         return Button(tr("Manage usage"), lambda: self.open_url(USAGE_URL), kind, icon="external")
-
-    def limit_notice(self, plan: PlanStatus) -> Notice:
-        account = plan.account
-        assert account
-        return Notice(
-            TONES[plan.severity],
-            plan.title,
-            plan.text,
-            self.manage_usage_button(Kind.PRIMARY),
-            detail=self.limit_detail(plan),
-            on_dismiss=lambda: self.run(self.provider.dismiss_limit(account.id)),
-        )
-
-    def limit_detail(self, plan: PlanStatus) -> str:
-        assert plan.account
-        assert plan.limited_at
-        return f"{plan.account.label} · {ago(self.provider.clock() - plan.limited_at)}"
 
     def run(
         self,

@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta
 
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.tasks.task import Task
+from siwc_desktop.core.tasks.words import time_question
 from siwc_desktop.core.usage.periods import HOUR, day_of
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog
@@ -51,7 +52,11 @@ def continue_at_button(page: Page, tasks: Sequence[Task], stated: float | None =
 
 
 def cancel_button(page: Page, tasks: Sequence[Task], kind: Kind = Kind.SECONDARY) -> Button:
-    return Button(tr("Cancel"), lambda: page.run(page.provider.tasks.cancel(tasks)), kind)
+    return Button(
+        tr("Cancel") if kind is Kind.LINK else tr("Cancel set time"),
+        lambda: page.run(page.provider.tasks.cancel(tasks)),
+        kind,
+    )
 
 
 async def _ask_time(page: Page, count: int, stated: float | None) -> float | None:
@@ -59,14 +64,14 @@ async def _ask_time(page: Page, count: int, stated: float | None) -> float | Non
     now = clock()
     start = datetime.fromtimestamp(math.ceil(stated / 60) * 60 if stated and stated > now else now + HOUR)
     days = sorted({start.date(), *(day_of(now) + timedelta(ahead) for ahead in range(_DAYS_OFFERED))})
-    text = tr("This is tried once. If DSH is not running then, it is tried when DSH starts.")
-    dialog = Dialog(page, trn("Continue {count} task later", "Continue {count} tasks later", count), text)
+    question = time_question(count)
+    dialog = Dialog(page, question.title, question.text)
     day = Combo(tr("Day"), [(each.toordinal(), day_name(each, now)) for each in days], lambda _: check())
     of_day, note = Field(tr("Time")), ProblemLabel()
     dialog.body.addLayout(hbox(day, of_day))
     dialog.body.addWidget(note)
     dialog.add_button(tr("Cancel"), 0)
-    accept = dialog.add_button(tr("Set the time"), 1, Kind.PRIMARY)
+    accept = dialog.add_button(question.yes, 1, Kind.PRIMARY)
 
     def chosen() -> float | None:
         typed = re.fullmatch(r"([01]?[0-9]|2[0-3])[:：.]([0-5][0-9])", of_day.text().strip())

@@ -1,11 +1,13 @@
 """A notice for each account that has met its limit or has paused tasks."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
 
-from siwc_desktop.base.codes import Action
+from siwc_desktop.base.codes import Action, Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.accounts.status import PlanStatus
@@ -13,8 +15,9 @@ from siwc_desktop.core.accounts.store import Account
 from siwc_desktop.core.tasks.board import paused_on
 from siwc_desktop.core.tasks.task import Task
 from siwc_desktop.ui.kit.buttons import Button, Kind
-from siwc_desktop.ui.kit.feedback import Notice
+from siwc_desktop.ui.kit.feedback import Notice, announce
 from siwc_desktop.ui.kit.focus import relay
+from siwc_desktop.ui.kit.groups import ProblemLabel
 from siwc_desktop.ui.kit.keyed import KeyedRows
 from siwc_desktop.ui.kit.labels import Label, Line, Style
 from siwc_desktop.ui.kit.layout import STRETCH, clear, hbox, vbox
@@ -26,11 +29,26 @@ from siwc_desktop.ui.pages.continuing import cancel_button, continue_at_button, 
 _MOST_TASKS = 4
 
 
-async def check_now(page: Page, account: Account) -> None:
+def check_now(
+    page: Page, account: Account, say: Callable[[str | None], object], *busy: QWidget
+) -> asyncio.Task[None]:
+    """One small request. `say` shows that the limit still holds; the rest is in its notice."""
+
+    async def check() -> None:
+        await page.shell.warmed.wait()
+        await page.provider.probe(account_id=account.id)
+        page.toast(tr("ChatGPT answered on {account}", account=account.label))
+
+    def failed(error: SiwcError) -> None:
+        if error.code is Code.USAGE_LIMIT_REACHED:
+            say(text := tr("The limit has not reset yet."))
+            announce(page, text)
+        else:
+            page.show_error(error, lambda: check_now(page, account, say))
+
     page.clear_error()
-    await page.shell.warmed.wait()
-    await page.provider.probe(account_id=account.id)
-    page.toast(tr("ChatGPT answered on {account}", account=account.label))
+    say(None)
+    return page.run(check(), busy=busy, on_error=failed)
 
 
 class _AccountNotice(Notice):
@@ -39,6 +57,8 @@ class _AccountNotice(Notice):
         self._page = page
         self._drawn: object = None
         self._tasks = vbox(spacing=0)
+        self._problem = ProblemLabel()
+        self._words.addWidget(self._problem)
         self._words.addLayout(self._tasks)
 
     def draw(self, account: Account, status: PlanStatus, tasks: Sequence[Task]) -> None:
@@ -60,11 +80,10 @@ class _AccountNotice(Notice):
     def _draw_head(self, status: PlanStatus, count: int) -> None:
         page = self._page
         if status.limited_at:
-            check: Button = Button(
-                tr("Check now"), lambda: page.run(check_now(page, self._account), busy=[check])
-            )
+            check: Button = Button(tr("Check now"), lambda: check_now(page, self._account, self._say, check))
             self.set(Tone.WARNING, status.title, status.text, page.manage_usage_button(Kind.PRIMARY), check)
             return
+        self._say(None)
         title = trn("{count} task is paused", "{count} tasks are paused", count)
         if status.can_send:
             self.set(Tone.INFO, title)
@@ -98,13 +117,16 @@ class _AccountNotice(Notice):
             buttons = [continue_button(page, able, kind), continue_at_button(page, able, status.resets_at)]
             if len(timed := [task for task in able if task.continue_at]) > 1:
                 buttons.append(cancel_button(page, timed))
-                buttons[-1].setText(tr("Cancel all"))
             self._tasks.addLayout(hbox(*buttons, STRETCH, margins=(0, 7, 0, 0)))
+
+    def _say(self, text: str | None) -> None:
+        if isValid(self):
+            self._problem.set(text, tone=Tone.WARNING)
 
     async def _dismiss(self) -> None:
         provider, tasks = self._page.provider, self._paused
         await provider.dismiss_limit(self._account.id)
-        await provider.tasks.dismiss(tasks)
+        await provider.tasks.dismiss([task for task in tasks if not task.continue_at])
 
 
 def _named(button: Button, task: Task) -> Button:

@@ -35,6 +35,9 @@ class _SampleLedger(Ledger):
     def account_labels(self) -> dict[str, str]:
         return {**super().account_labels(), _SAMPLE_ACCOUNT: tr("Sample account")}
 
+    def active_account(self) -> str:
+        return _SAMPLE_ACCOUNT
+
 
 class _DemoProvider(Provider):
     def open_ledger(self) -> Ledger:

@@ -424,7 +424,7 @@ async def test_a_renewed_token_that_went_out_of_date_before_the_resend_is_not_th
         sent.append(access.token)
         if len(sent) == 2:
             await (
-                signed_in._parts.sessions.access(access)
+                signed_in._parts.sessions.access(rejected=access)
                 if meanwhile == "replaced"
                 else expire_tokens(signed_in)
             )

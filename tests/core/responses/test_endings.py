@@ -30,6 +30,8 @@ from tests.support.waiting import until
 
 SOON = 150
 
+SESSION = "session-00000000-0000-0000-0000-000000000000"
+
 
 async def timing_of(provider):
     await provider._parts.timing.aclose()
@@ -52,9 +54,9 @@ def stalled(request, simulator):
     else:
         simulator.script(Reply(Text(["Hel", Pause(until=gate)])))
 
-    async def start(provider):
+    async def start(provider, asked=None):
         await set_policy(provider, timing=True)
-        task = asyncio.create_task(failure(provider))
+        task = asyncio.create_task(failure(provider, asked))
         await until(gate.reached.is_set)
         return task
 
@@ -91,13 +93,17 @@ async def test_disposal(signed_in, simulator, stalled):
     assert (await failure(signed_in)).code == "PLUGIN_DISPOSED"
 
 
-async def test_selecting_another_account_in_another_process(signed_in, simulator, stalled, siwc):
-    task = await stalled(signed_in)
+@pytest.mark.parametrize("how", [("tasks", "move", SESSION), ("accounts", "use", "--all")])
+async def test_moving_the_session_in_another_process(signed_in, simulator, stalled, siwc, how):
+    task = await stalled(signed_in, request(root={"id": SESSION}))
     other = await sign_in(signed_in, lambda url: approve(url, "pro"), new=True)
     await signed_in.label_account(signed_in.read_accounts().active_id, "Renamed")
+    await signed_in.select_account(other.id)
+    await signed_in.move_session("another session", other.id)
     signed_in._parts.watch.check()
+    assert not task.done()
     assert not simulator.requests("responses")[0].disconnected
-    await asyncio.to_thread(siwc, "accounts", "use", other.id)
+    await asyncio.to_thread(siwc, *how, other.id, "--yes")
     assert (await task).code == "ACCOUNT_CHANGED"
     await assert_ended(signed_in, simulator, "ACCOUNT_CHANGED")
 
@@ -109,7 +115,7 @@ async def test_signing_out_in_another_process(signed_in, simulator, stalled, siw
     await assert_ended(signed_in, simulator, "SIGNED_OUT")
 
 
-async def test_only_a_switch_or_a_sign_out_ends_a_stream(signed_in, simulator):
+async def test_only_a_move_or_a_sign_out_ends_a_stream(signed_in, simulator):
     simulator.script(Reply(Text(["Hel", Pause(until=(gate := Gate())), "lo"])))
     task = asyncio.create_task(ask(signed_in))
     await until(gate.reached.is_set)

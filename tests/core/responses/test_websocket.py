@@ -363,7 +363,7 @@ async def test_an_idle_socket_is_closed_on_a_change(chat, simulator, change):
     await chat.say()
     await {
         "sign-out": lambda: provider.sign_out(first),
-        "account": lambda: provider.select_account(other.id),
+        "account": lambda: provider.move_session(None, other.id),
         "transport": lambda: provider.set_transport(TransportMode.HTTP),
         "route": lambda: change_network(provider, route="direct"),
         "exit": provider.aclose,

@@ -82,7 +82,6 @@ async def test_a_retry_keeps_its_row_through_the_pause_and_counts_its_attempts(b
     (first,) = shown(bridge)
     assert (first.stage, first.attempt, first.last_failure) == ("waiting-to-retry", 1, "SERVICE_UNAVAILABLE")
     assert first.retry_at - first.stage_at == pytest.approx(30)
-    assert not bridge.running()[0].has_open_request
     (later,) = running(bridge.home.running_folder, first.retry_at + RETRY_GRACE_SECONDS + 1)
     assert later.requests == ()
     (set_back,) = running(bridge.home.running_folder, first.stage_at - 3600)
@@ -140,7 +139,8 @@ async def test_purposes_and_a_removed_account(signed_in):
     account = signed_in.read_accounts().active
     await signed_in.remove_account(account.id)
 
-    found, splits = (await overview(signed_in)).periods[Period.FIVE_HOURS]
+    found = await total(signed_in)
+    splits = {split: signed_in.open_ledger().by_split(split, 0) for split in Split}
     requests = {split: {each.label: each.totals.requests for each in splits[split]} for split in Split}
     once = dict.fromkeys(("Test request", "Chat", "Compaction", "Session title", "Web search"), 1)
     assert requests[Split.PURPOSE] == {**once, "Other calls": 2}

@@ -1,5 +1,6 @@
 """Errors of the account, its sign-in and its key."""
 
+import json
 import re
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ SIGN_IN = "ign in again"
 def refused_account(fault, user):
     user.refuse_here(fault, lambda record: record.headers["authorization"])
     yield
-    user.choose_another_account()
+    user.move_to_another_account()
 
 
 def refused_until_a_new_sign_in(fault, user):
@@ -43,7 +44,7 @@ for code, fault in {
     "PLAN_NOT_ELIGIBLE": api_error(403, PLAN + "user_not_eligible"),
     "WORKSPACE_DEACTIVATED": api_error(402, "deactivated_workspace"),
 }.items():
-    case(code, "another account")(partial(refused_account, fault))
+    case(code, "move this session to another account")(partial(refused_account, fault))
 for code, fault in {
     "CLIENT_NOT_ENABLED": api_error(403, PLAN + "v2_client_not_enabled"),
     "GRANT_NOT_AUTHORIZED": api_error(403, "chatpass_v2_scope_not_authorized"),
@@ -113,13 +114,23 @@ def in_the_middle_of_a_reply(user, act):
 
 @case("ACCOUNT_CHANGED", "Send the request again", lasts=False)
 def account_changed(user):
-    yield lambda: in_the_middle_of_a_reply(user, user.choose_another_account)
+    yield lambda: in_the_middle_of_a_reply(user, user.move_to_another_account)
 
 
 @case("SIGNED_OUT", "Sign in", lasts=False)
 def signed_out(user):
     yield lambda: in_the_middle_of_a_reply(user, lambda: user.siwc("logout"))
     user.world.sign_in()
+
+
+@case("SESSION_ACCOUNT_REMOVED", "Move the session to an account that is signed in")
+def account_removed(user):
+    user.world.sign_in("--new", account="workspace")
+    *_, added = json.loads(user.siwc("accounts", "--json"))
+    user.siwc("tasks", "move", user.session.id, added["id"], "--yes")
+    user.siwc("accounts", "remove", added["id"])
+    yield
+    user.move_to_another_account()
 
 
 @case("KEY_LOST", SIGN_IN)

@@ -86,9 +86,10 @@ class User(ExitStack):
     def start_a_new_session(self):
         self.session = self.host.session("plain")
 
-    def choose_another_account(self):
+    def move_to_another_account(self):
         accounts = json.loads(self.siwc("accounts", "--json"))
-        self.siwc("accounts", "use", next(each["id"] for each in accounts if not each["active"]))
+        other = next(each["id"] for each in accounts if not each["active"])
+        self.siwc("tasks", "move", self.session.id, other, "--yes")
 
     def sign_in_everywhere(self):
         """So that the next case has two accounts again."""

@@ -71,8 +71,12 @@ async def test_a_hanging_request_of_the_real_dsh_shows_until_its_bridge_is_kille
             turn = asyncio.ensure_future(asyncio.to_thread(lambda: host.session().run("Hello")))
             await until(gate.reached.is_set, 90)
             row = await until(lambda: find(window.page.now, "sdk"))
-            for text in (f"{MODEL} · Chat", "Running", "DSH 0.2.1", "Receiving the reply"):
+            for text in ("1 task is under way", "Running", "DSH 0.2.1"):
                 await sees(row, text)
+            await click(window.page.tasks, "Details of Hello")
+            for text in (f"{MODEL} · Chat", "Receiving the reply"):
+                await sees(window.page.tasks, text)
+            assert "Receiving the reply" not in text_of(row)
             await sees(await go(window, "harness"), "\nRunning")
 
             now = (await go(window, "activity")).now
@@ -164,16 +168,3 @@ async def test_failures_have_their_next_step(page):
     assert "FROM_THE_FUTURE" in text_of(page.failures)
     await click(page, "Check the network")
     await until(lambda: page.window().page.name == "network")
-
-
-async def test_the_limit_notice_keeps_the_focus_while_it_grows_older(signed_in):
-    await signed_in.acknowledge_plan_notice()
-    await signed_in._parts.sessions.note_limit(signed_in.read_accounts().active_id, True)
-    async with open_window(signed_in, "activity", environ={"PATH": ""}) as window:
-        await sees(window.page, "Usage limit reached")
-        (button := find(window.page, "Dismiss")).setFocus()
-        later = signed_in.clock() + 130
-        signed_in._parts.clock = lambda: later
-        window.page.redraw()
-        await sees(window.page, "2 minutes ago")
-        assert window.focusWidget() is button

@@ -222,10 +222,10 @@ class Card:
         return Facts(
             session,
             plan,
-            provider.read_accounts(),
+            stored := provider.read_accounts(),
             provider.account_status,
             catalog.models if catalog else (),
-            paused_on(self._paused.now, plan.account.id if plan.account else None),
+            paused_on(self._paused.now, plan.account.id if plan.account else None, stored.active_id),
             self._progress,
             is_fresh=session.id in self._fresh,
         )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.accounts.status import Severity
+from siwc_desktop.core.tasks import words
 from siwc_desktop.core.tasks.task import Task
 from siwc_desktop.dsh.bridge.card.facts import Facts
 from siwc_desktop.dsh.bridge.card.shapes import (
@@ -57,11 +58,15 @@ def unscheduled(tasks: Sequence[Task]) -> tuple[str, ...]:
 
 
 def time_question(action: ContinueAt, resets_at: float | None) -> Row:
-    title = trn("Continue this task later", "Continue {count} tasks later", len(action.tasks))
-    text = tr("DSH tries once, at this time. If it is not running then, it tries when it next starts.")
-    buttons = Button(tr("Cancel")), Button(tr("Set time"), action, primary=True)
-    stated = str(resets_at or "")
-    return Row("question", title, text, buttons, input=Input("time", tr("Date and time"), stated))
+    asked = words.time_question(len(action.tasks))
+    buttons = Button(tr("Cancel")), Button(asked.yes, action, primary=True)
+    return Row(
+        "question",
+        asked.title,
+        asked.text,
+        buttons,
+        input=Input("time", tr("Date and time"), str(resets_at or "")),
+    )
 
 
 def _buttons(tasks: Sequence[Task], *, can_send: bool, primary: bool = False) -> tuple[Button, ...]:

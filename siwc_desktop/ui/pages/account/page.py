@@ -13,7 +13,7 @@ from siwc_desktop.core.accounts.store import Account, Accounts
 from siwc_desktop.core.tasks.words import move_all_question
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog, ask_text, confirm
-from siwc_desktop.ui.kit.feedback import Notice, Progress, announce
+from siwc_desktop.ui.kit.feedback import Notice, Progress
 from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import Card, Group, Row
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
@@ -150,18 +150,12 @@ class AccountPage(Page):
         self.run(ask())
 
     def check(self, account: Account) -> None:
-        def failed(error: SiwcError) -> None:
-            if error.code is Code.USAGE_LIMIT_REACHED and (row := self._rows.get(account.id)):
-                text = tr("The limit has not reset yet.")  # The rest is in its notice.
+        def say(text: str | None) -> None:
+            if row := self._rows.get(account.id):
                 row.set_problem(text, tone=Tone.WARNING)
-                announce(self, text)
-            else:
-                self.show_error(error, lambda: self.check(account))
 
-        if row := self._rows.get(account.id):
-            row.set_problem(None)
         self._progress.set(tr("Sending one small request on {account}…", account=account.label))
-        self._check.replace(self.run(check_now(self, account), on_error=failed))
+        self._check.replace(check_now(self, account, say))
 
     def rename(self, account: Account) -> None:
         async def ask() -> None:

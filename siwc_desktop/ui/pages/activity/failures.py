@@ -1,4 +1,4 @@
-"""Recent failures, each with its next step."""
+"""Recent failures, each with its next step. Those that ended a task are a group of their own."""
 
 from collections.abc import Callable, Sequence
 
@@ -21,8 +21,8 @@ Buttons = Callable[[SiwcError], list[Button]]
 
 
 class _FailureRow(Row):
-    def __init__(self, buttons: Buttons) -> None:
-        super().__init__("", leading=Icon(Tone.WARNING.icon, Tone.WARNING, _ICON))
+    def __init__(self, buttons: Buttons, tone: Tone) -> None:
+        super().__init__("", leading=Icon("error" if tone is Tone.DANGER else "info", tone, _ICON))
         self._buttons = buttons
         self._facts = Label("", Style.CAPTION)
         self._facts.setContentsMargins(_ICON + 12, 0, 0, 0)
@@ -50,22 +50,28 @@ class _FailureRow(Row):
 
 
 class FailuresGroup(Group):
-    def __init__(self, buttons: Buttons) -> None:
+    def __init__(self, buttons: Buttons, *, ended_task: bool) -> None:
         self._more = Button("", self._toggle, Kind.LINK)
-        text = tr("From the last 7 days. DSH may have tried again and succeeded.")
-        super().__init__(tr("Recent failures"), text, self._more)
-        self._rows = KeyedRows(self.card.rows, lambda: _FailureRow(buttons))
-        self._none = self.add(Row(tr("No request has failed"), leading=Icon("success", Tone.SUCCESS, _ICON)))
+        self._ended_task = ended_task
+        if ended_task:
+            super().__init__(tr("Failures that ended a task"), tr("From the last 7 days."), self._more)
+        else:
+            text = tr("From the last 7 days. A task recovered from these, or they are of no recorded task.")
+            super().__init__(tr("Other failures"), text, self._more)
+        self._rows = KeyedRows(
+            self.card.rows, lambda: _FailureRow(buttons, Tone.DANGER if ended_task else Tone.NEUTRAL)
+        )
         self._all = False
         self._drawn: tuple[Sequence[Failure], float] = ((), 0)
 
     def draw(self, failures: Sequence[Failure], now: float) -> None:
         self._drawn = failures, now
+        failures = [each for each in failures if each.ended_task == self._ended_task]
         shown = failures if self._all else failures[:_AT_FIRST]
         keys = [(each.code, each.account, each.model, each.profile, each.purpose) for each in shown]
         for failure, row in zip(shown, self._rows.keep(keys), strict=True):
             row.draw(failure, now)
-        self._none.setVisible(not failures)
+        self.setVisible(bool(failures))
         self._more.setText(tr("Show fewer") if self._all else tr("Show all {count}", count=len(failures)))
         self._more.setVisible(len(failures) > _AT_FIRST)
 

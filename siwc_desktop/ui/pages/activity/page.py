@@ -10,7 +10,6 @@ from siwc_desktop.core.accounts.status import PlanStatus
 from siwc_desktop.core.usage.reports import Overview
 from siwc_desktop.diagnostics.attention import is_connected, plan_concern
 from siwc_desktop.ui.kit.feedback import Notice
-from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
@@ -37,8 +36,9 @@ class ActivityPage(Page):
         [self._connect] = self.action_buttons(Action.HARNESS)
         self.now = self.add(NowGroup(self._connect))
         self.usage = self.add(UsageSection(self, self._draw_failures))
-        self.failures = self.add(FailuresGroup(self.error_buttons))
-        self.failures.hide()
+        self.endings = self.add(FailuresGroup(self.error_buttons, ended_task=True))
+        self.failures = self.add(FailuresGroup(self.error_buttons, ended_task=False))
+        self._draw_failures(None)
 
     def refresh(self) -> None:
         self.provider.read_accounts()  # Raises for a broken file.
@@ -98,8 +98,5 @@ class ActivityPage(Page):
         self._notice_area.setVisible(concern is not None)
 
     def _draw_failures(self, overview: Overview | None) -> None:
-        if overview:
-            self.failures.draw(overview.failures, self.provider.clock())
-        else:
-            relay.release(self.failures)
-        self.failures.setVisible(overview is not None)
+        for group in (self.endings, self.failures):
+            group.draw(overview.failures if overview else (), self.provider.clock())

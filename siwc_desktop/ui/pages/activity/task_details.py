@@ -12,7 +12,7 @@ from shiboken6 import isValid
 from siwc_desktop.base.codes import Action
 from siwc_desktop.base.errors import explain
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.core.accounts.store import Account, Accounts
+from siwc_desktop.core.accounts.store import Account
 from siwc_desktop.core.tasks.task import Attempt, Task, TaskState
 from siwc_desktop.core.tasks.words import move_question
 from siwc_desktop.core.usage.entries import CANCELLED, OK
@@ -43,7 +43,7 @@ class TaskDetails(QWidget):
         self._wanted = _AT_FIRST
         self._reading = TaskSlot()
         self._cause, self._step = Label(optional=True), Label("", Style.MUTED, optional=True)
-        self._buttons = hbox()
+        self._buttons = vbox(spacing=6)
         self._folder, self._summary = Label("", Style.CAPTION, optional=True), Label("", Style.CAPTION)
         self._menu = MenuButton(tr("More for this task"), self._entries)
         facts = hbox(vbox(self._folder, self._summary, spacing=2), self._menu)
@@ -59,8 +59,8 @@ class TaskDetails(QWidget):
         why = vbox(self._cause, self._step, spacing=2)
         self.setLayout(vbox(why, self._buttons, facts, live, self._table, hbox(self._more, STRETCH)))
 
-    def draw(self, task: Task, stored: Accounts) -> None:
-        self._task, self._stored = task, stored
+    def draw(self, task: Task) -> None:
+        self._task = task
         if (state := (task.state, task.code, task.continue_at, task.continues)) != self._drawn:
             self._drawn = state
             self._draw_why(task)
@@ -101,23 +101,21 @@ class TaskDetails(QWidget):
         self._step.setText(unreachable if has_button or not error else task.next_step)
         relay.release(self)
         clear(self._buttons)
-        buttons = page.error_buttons(error) if error and not task.state.is_open else []
+        mending = page.error_buttons(error) if error and not task.state.is_open else []
+        going_on = []
         if task.is_unfinished and task.continues:
             later = cancel_button(page, [task]) if task.continue_at else continue_at_button(page, [task])
-            if task.continue_at:
-                later.setText(tr("Cancel the set time"))
-            buttons += [continue_button(page, [task]), later]
-        for button in buttons:
-            self._buttons.addWidget(button)
-        if buttons:
-            self._buttons.addStretch()
+            going_on = [continue_button(page, [task]), later]
+        # Four buttons do not fit the smallest window.
+        for line in filter(None, (mending, going_on) if len(mending) > 1 else (mending + going_on,)):
+            self._buttons.addLayout(hbox(*line, STRETCH))
 
     def _entries(self) -> Iterator[tuple[str, Handler] | None]:
         page, task = self._page, self._task
         if task.needs_attention(page.provider.clock()) and task.is_unfinished:
             yield tr("Dismiss"), lambda: page.run(page.provider.tasks.dismiss([task]))
         yield tr("Copy its ID"), lambda: page.copy(task.id)
-        for account in () if task.parent else self._stored.accounts:
+        for account in () if task.parent else page.provider.read_accounts().accounts:
             if account.id != task.account and page.provider.account_status(account).is_signed_in:
                 yield tr("Move to {account}…", account=account.label), partial(self._move, account)
 

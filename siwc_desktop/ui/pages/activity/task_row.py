@@ -13,9 +13,8 @@ from siwc_desktop.core.tasks.words import account_label, duration
 from siwc_desktop.core.usage.reports import Totals
 from siwc_desktop.ui.kit.buttons import IconButton
 from siwc_desktop.ui.kit.focus import relay
-from siwc_desktop.ui.kit.groups import PADDING
 from siwc_desktop.ui.kit.indicators import Pill
-from siwc_desktop.ui.kit.labels import Label, Line, Style, ago, set_tooltip
+from siwc_desktop.ui.kit.labels import Label, Line, Style, ago, set_tooltip, shortened
 from siwc_desktop.ui.kit.layout import boxed, hbox, vbox
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.activity import words
@@ -37,8 +36,9 @@ _ICONS = {
 
 
 def cost(totals: Totals) -> str:
+    """Tokens are counted as under Usage, without the cached ones."""
     if totals.credits is None or not totals.tokens:
-        return tr("{count} uncached tokens", count=words.compact(totals.uncached_tokens))
+        return tr("{count} tokens", count=words.compact(totals.uncached_tokens))
     return words.credits(totals.credits)
 
 
@@ -72,7 +72,7 @@ class TaskRow(QWidget):
         self.setAccessibleName(task.name)
         self.toggle.setAccessibleName(tr("Details of {task}", task=task.name))
         own = [tr("Subagent")] if task.parent and task.title else []
-        place = own if task.parent else [task.project, account_label(task, stored)]
+        place = own if task.parent else [shortened(task.project, 20), account_label(task, stored)]
         count = [trn("{count} subagent", "{count} subagents", subagents)] if subagents else []
         self.facts.setText(" · ".join(filter(None, (*place, task.model, *count))))
         tone = Tone.INFO if task.state is TaskState.RUNNING else TONES[task.severity]
@@ -80,17 +80,16 @@ class TaskRow(QWidget):
         self._link.setVisible(link is not None and task.parent is None)
         self._link.setAccessibleName(tr("Open {task} in DSH", task=task.name))
         if self.details:
-            self.details.draw(task, stored)
-        self._stored = stored
+            self.details.draw(task)
         self.tick()
 
     def tick(self) -> None:
         task, now = self.task, self._page.provider.clock()
         if task.continue_at:
-            when = tr("Continues: {time}", time=moment_name(task.continue_at, now))
+            times = [tr("Continues: {time}", time=moment_name(task.continue_at, now))]
         else:
-            when = "" if task.state.is_open else ago(now - task.changed_at)
-        self.figures.setText(" · ".join(filter(None, (when, duration(task.seconds(now)), cost(task.totals)))))
+            times = ["" if task.state.is_open else ago(now - task.changed_at), duration(task.seconds(now))]
+        self.figures.setText(" · ".join(filter(None, (*times, cost(task.totals)))))
 
     def set_open(self, wanted: bool) -> None:
         if wanted == (self.details is not None):
@@ -102,9 +101,9 @@ class TaskRow(QWidget):
             self.details = None
         else:
             self.details = TaskDetails(self._page)
-            self.details.setContentsMargins(_BUTTON + 6, 0, PADDING - 8, 3)
+            self.details.setContentsMargins(_BUTTON + 6, 0, _BUTTON + 6, 3)
             self._column.addWidget(self.details)
-            self.details.draw(self.task, self._stored)
+            self.details.draw(self.task)
         self.toggle.set_icon("chevron-down" if wanted else "chevron-right")
         set_tooltip(self.toggle, tr("Hide the details") if wanted else tr("Show the details"))
         self._on_toggle()

@@ -47,8 +47,17 @@ class TasksGroup(Group):
         self._state = self.add(Row("", leading=self._icon, style=Style.STRONG))
 
     def start(self) -> None:
-        self._places = []
-        self._follow()
+        async def follow() -> None:
+            await self._page.shell.painted.wait()
+            is_first = True
+            # One more than is shown tells whether there are more.
+            async for found in self._page.provider.tasks.follow(self._newest + 1):
+                if is_first:
+                    self._places, is_first = [], False
+                self.found = found
+                self._draw()
+
+        self.following.replace(self._page.run(follow()))
 
     def stop(self) -> None:
         self.following.cancel()
@@ -80,19 +89,9 @@ class TasksGroup(Group):
     def _tasks(self) -> Sequence[Task]:
         return () if self.found is None or isinstance(self.found, SiwcError) else self.found
 
-    def _follow(self) -> None:
-        async def follow() -> None:
-            await self._page.shell.painted.wait()
-            # One more than is shown tells whether there are more.
-            async for found in self._page.provider.tasks.follow(self._newest + 1):
-                self.found = found
-                self._draw()
-
-        self.following.replace(self._page.run(follow()))
-
     def _show_more(self) -> None:
         self._newest += _MORE
-        self._follow()
+        self.start()
 
     def _draw(self) -> None:
         tasks, board = self._tasks, self._page.provider.tasks

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.core.tasks.splits import TaskSplit
 from siwc_desktop.core.usage.database import stamp
 from siwc_desktop.core.usage.reports import Overview
 from siwc_desktop.ui.kit import dialogs
@@ -90,8 +89,7 @@ class UsageSection(QWidget):
         return self.report.selection(self.account.value())
 
     def _stamp(self) -> object:
-        by_task = isinstance(self.report.split.value(), TaskSplit)
-        return self._provider.open_ledger().stamp(), by_task and stamp(self._provider.home.tasks_file)
+        return self._provider.open_ledger().stamp(), stamp(self._provider.home.tasks_file)
 
     async def _follow(self) -> None:
         while True:

@@ -14,10 +14,11 @@ from siwc_desktop.ui.kit.groups import Card
 from siwc_desktop.ui.kit.indicators import Pill, Spinner
 from siwc_desktop.ui.kit.inputs import Field
 from siwc_desktop.ui.kit.labels import ago
-from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
+from siwc_desktop.ui.kit.layout import STRETCH, boxed, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import TONES, Page
 from siwc_desktop.ui.pages.dsh_connection import Connection
+from siwc_desktop.ui.pages.limits import LimitNotices
 from siwc_desktop.ui.pages.models.add import AddDialog
 from siwc_desktop.ui.pages.models.detail import Detail
 from siwc_desktop.ui.pages.models.listing import ModelList
@@ -33,7 +34,6 @@ class ModelsPage(Page):
         self._settings = Settings()
         self._fetch = TaskSlot(self.redraw)
         self._failure: SiwcError | None = None
-        self._limit_shown: float | None = None
         self._spinner = self.add_action(Spinner())
         self._add = self.add_action(Button(tr("Add model…"), self._start_adding, icon="plus"))
         self._refresh = self.add_action(Button(tr("Refresh"), self._refresh_or_cancel, icon="refresh"))
@@ -54,7 +54,7 @@ class ModelsPage(Page):
         panes.addLayout(picker, 5)
         panes.addWidget(self._detail, 9)
         panes.addWidget(self._no_match, 9)
-        self._limit = vbox()
+        self._limit = LimitNotices(self)
         browser = vbox(self._limit, spacing=12)
         browser.addLayout(panes, 1)
         self._use = Pill()
@@ -93,11 +93,7 @@ class ModelsPage(Page):
                 age=ago(self.provider.clock() - catalog.fetched_at),
             )
         )
-        if plan.limited_at != self._limit_shown:
-            self._limit_shown = plan.limited_at
-            clear(self._limit)
-            if plan.limited_at:
-                self._limit.addWidget(self.limit_notice(plan))
+        self._limit.refresh()
         if not catalog.models:
             text = tr("ChatGPT lists no models for this account. Refresh, or choose another account.")
             self._state.show_empty("models", tr("No models"), text)
@@ -110,6 +106,7 @@ class ModelsPage(Page):
 
     def shown(self) -> None:
         self._clock.start()
+        self._limit.start()
         self._connection.check()
         self.run(self.probe_secret_store())
         if self._account_id and not self._fetch.running:
@@ -117,6 +114,7 @@ class ModelsPage(Page):
 
     def hidden(self) -> None:
         self._clock.stop()
+        self._limit.stop()
 
     async def may_leave(self) -> bool:
         await self._detail.context.finish_editing()
