@@ -15,8 +15,9 @@ from siwc_desktop import __version__
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.usage.entries import Purpose
-from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
+from siwc_desktop.core.tasks.database import Attempted
+from siwc_desktop.core.usage.entries import Entry, Purpose
+from siwc_desktop.core.usage.live import Host, LiveFile, Process
 from siwc_desktop.core.usage.writer import append
 from siwc_desktop.simulator import Simulator, approve
 from siwc_desktop.ui.kit.feedback import Banner
@@ -25,6 +26,7 @@ from siwc_desktop.ui.shell.sample_usage import sample_usage
 from tests import screenshots_dsh
 from tests.support.accounts import sign_in
 from tests.support.dsh import DshHome
+from tests.support.tasks import store_tasks, task
 from tests.support.timing import assorted, store
 from tests.support.waiting import until
 from tests.support.window import click, find, go, open_window, run, screenshot, sees, type_into, visible
@@ -67,13 +69,21 @@ async def activity(window):
     accounts = [account.id for account in provider.read_accounts().accounts]
     models = [model.slug for model in (await provider.catalog()).models[:3]]
     append(provider.home.usage_file, sample_usage(now, accounts, models))
-    requests = (
-        LiveRequest(1, models[0], Purpose.CHAT, Stage.STREAMING, now - 12, now),
-        LiveRequest(2, models[1], Purpose.SEARCH, Stage.WAITING_FOR_REPLY, now - 2, now),
+    samples = (
+        ("Fix the flaky checkout test", "running", 750, "shop", None),
+        ("Search the logs for timeouts", "running", 130, "shop", "Fix the flaky checkout test"),
+        ("Move billing to the new API", "needs-you", 1300, "billing", None),
+        ("Translate the manual", "done", 30_000, "docs", None),
     )
+    for title, state, ago, folder, parent in samples:
+        account = accounts[folder == "billing"]
+        fields = {"folder": f"/work/{folder}", "account": account, "model": models[0], "owner": "web"}
+        used = Entry(now - ago + 5, account, models[0], "web", Purpose.CHAT, "OK", 1, ago * 90, ago * 80, ago)
+        sample = task(title, state, ago=ago, parent=parent, changed_at=now - ago * 0.9, **fields)
+        store_tasks(provider.home, sample, Attempted(title, used))
     live = LiveFile(provider.home.running_folder)
-    live.write(Process(1, "web", 1, now - 7500, __version__, Host("web", "0.2.1-rc.2"), requests))
-    window.resize(SIZE[0], 875)
+    live.write(Process(1, "web", 1, now - 7500, __version__, Host("web", "0.2.1-rc.2", "/dsh", port=3080)))
+    window.resize(SIZE[0], 1000)
     await sees(await go(window, "activity"), "Cache hit rate")
     await save(window, "activity")
     live.remove()

@@ -11,6 +11,11 @@ from siwc_desktop.base.files import FileBusyError, without_waiting
 _INTERVAL_SECONDS = 0.5
 
 
+def until_next_poll() -> float:
+    """All of a process's polls keep one beat, so that it wakes once for them all."""
+    return _INTERVAL_SECONDS - asyncio.get_running_loop().time() % _INTERVAL_SECONDS
+
+
 class Watch:
     def __init__(self, *sources: Callable[[], object]) -> None:
         self._sources = sources
@@ -38,7 +43,7 @@ class Watch:
             self._timer.cancel()
 
     def _schedule(self) -> None:
-        self._timer = asyncio.get_running_loop().call_later(_INTERVAL_SECONDS, self._tick)
+        self._timer = asyncio.get_running_loop().call_later(until_next_poll(), self._tick)
 
     def _tick(self) -> None:
         self._schedule()

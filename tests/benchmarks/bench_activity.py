@@ -1,14 +1,17 @@
-"""The Activity page: opening it on a million attempts, and how far it lags behind the real DSH."""
+"""The Activity page: opening it on full records, and how far it lags behind the real DSH."""
 
 import asyncio
 import itertools
 import multiprocessing
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 from siwc_desktop.core.home import Home
+from siwc_desktop.core.tasks.database import Attempted
 from siwc_desktop.core.usage.periods import DAY, Period
 from siwc_desktop.core.usage.writer import append
 from siwc_desktop.simulator import Gate, Pause, Reply
@@ -16,27 +19,44 @@ from siwc_desktop.ui.shell.sample_usage import sample_usage
 from tests.benchmarks.measure import SHORT, Row
 from tests.benchmarks.stalls import Stalls, started_window
 from tests.support import window as windows
-from tests.support.hosts import MODEL, SdkHost
+from tests.support.commands import environment
+from tests.support.hosts import SdkHost
+from tests.support.tasks import store_tasks, task
 from tests.support.waiting import until
 from tests.support.world import temporary_world
 
 ATTEMPTS = 10_000 if SHORT else 1_000_000
+TASKS = 100 if SHORT else 10_000
 RUNS = 1 if SHORT else 5
 
 
-def write_attempts(path):
+def write_records(home):
     """Spread evenly over the last 29 days, so that the page has to count every one."""
     now = time.time()
     samples = itertools.cycle(sample_usage(now, ["a1", "b2"], ["orion", "vega", "lyra", "text"]))
     times = (now - 29 * DAY * (1 - number / ATTEMPTS) for number in range(ATTEMPTS))
-    append(path, (entry._replace(at=at) for at, entry in zip(times, samples, strict=False)))
+    entries = [entry._replace(at=at) for at, entry in zip(times, samples, strict=False)]
+    append(home.usage_file, entries)
+    states = itertools.cycle(["done"] * 16 + ["stopped"] * 3 + ["paused"])
+    changes = []
+    for number, state in zip(range(TASKS), states, strict=False):
+        own = entries[number * ATTEMPTS // TASKS : number * ATTEMPTS // TASKS + 50]
+        parent = f"t{number - 1}" if number % 5 == 1 else None
+        code = None if state == "done" else "USAGE_LIMIT_REACHED"
+        changes += [task(f"t{number}", state, ago=now - own[0].at, parent=parent, code=code)]
+        changes += [Attempted(f"t{number}", entry) for entry in own]
+    store_tasks(home, *changes)
 
 
 async def visit(home, stalls):
     async with started_window(home, "policy") as window, stalls.watching():
         start = time.perf_counter()
         window.go("activity")
-        await until(lambda: window.page.name == "activity" and window.page.usage.overview)
+        await until(
+            lambda: (
+                window.page.name == "activity" and window.page.usage.overview and window.page.tasks.rows.rows
+            )
+        )
         await windows.settle()
         elapsed = time.perf_counter() - start
         assert window.page.usage.overview.periods[Period.THIRTY_DAYS].total.requests == ATTEMPTS
@@ -44,9 +64,20 @@ async def visit(home, stalls):
 
 
 async def measure(home):
-    work, stalls = f"Activity page, {ATTEMPTS:,} attempts", Stalls()
+    work, stalls = f"Activity page, {ATTEMPTS:,} attempts and {TASKS:,} tasks", Stalls()
     median = statistics.median([await visit(home, stalls) for _ in range(RUNS)])
-    return [Row(work, median, under=300), *stalls.rows(work)]
+    return [Row(work, median, under=300), *stalls.rows(work), *commands(home)]
+
+
+def commands(home):
+    for words in (["tasks"], ["tasks", "--json"]):
+        times = []
+        for _ in range(RUNS):
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "siwc_desktop", *words]
+            subprocess.run(command, env=environment(home), check=True, stdout=subprocess.DEVNULL)
+            times.append(time.perf_counter() - start)
+        yield Row(f"siwc {' '.join(words)}, {TASKS:,} tasks", statistics.median(times) * 1000)
 
 
 async def follow(world, host):
@@ -55,20 +86,20 @@ async def follow(world, host):
     async with started_window(world.home, "activity") as window:
         now = window.page.now
         for _ in range(RUNS):
-            world.simulator.script(Reply(Pause(until=Gate()), "Never sent."))
+            world.simulator.script(Reply(Pause(until=(gate := Gate())), "Never sent."))
             session, start = host.session(), time.perf_counter()
             turn = asyncio.ensure_future(asyncio.to_thread(session.run, "Hello"))
-            await windows.sees(now, MODEL)
+            await until(lambda session=session: session.id in window.page.tasks.rows.rows)
             shown.append(time.perf_counter() - start)
-            await windows.sees(now, "Receiving the reply")
+            await until(gate.reached.is_set)
             [killed], start = now.processes.rows, time.perf_counter()
             host.bridge().kill()
             await until(lambda killed=killed: killed not in now.processes.rows)
             dropped.append(time.perf_counter() - start)
             await turn
-            await windows.sees(now, "No request is running")
+            await windows.sees(now, "No task is running")
     return [
-        Row("Activity page: a hanging request shows, worst", max(shown) * 1000, under=1000),
+        Row("Activity page: a new task shows, worst", max(shown) * 1000, under=1000),
         Row("Activity page: a killed bridge drops out, worst", max(dropped) * 1000, under=2000),
     ]
 
@@ -81,5 +112,5 @@ def run():
         home = Home(Path(folder), "http://127.0.0.1:9")
         # Elsewhere, or making the attempts would set this process's peak memory.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
-            pool.apply(write_attempts, (home.usage_file,))
+            pool.apply(write_records, (home,))
         yield from windows.run(measure(home))

@@ -21,12 +21,13 @@ from siwc_desktop.ui.pages.activity.usage_reading import Selection, read
 from tests.benchmarks.measure import MIB, SHORT, Row, interleaved
 from tests.support.bridge import BridgeClient, prompt
 from tests.support.hosts import MODEL
+from tests.support.tasks import task
 from tests.support.usage import assorted, task_changes
 from tests.support.waiting import until_blocking
 from tests.support.world import temporary_world
 
 IDLE_SECONDS = 10
-#: The bridge looks for changed settings twice a second, and must wake for nothing else.
+#: The bridge looks for changed settings, orders and tasks twice a second, and must wake for nothing else.
 WAKES_A_SECOND = 2
 
 
@@ -84,22 +85,26 @@ async def turns(provider):
     """Every call that an attempt makes to the tracker, and then its write to the full ledger."""
 
     def turn():
-        tracked = tracker.begin(MODEL, None, "session", 1)
+        tracked = tracker.begin(MODEL, None, "session", 1, "session")
         for stage in (Stage.UPLOADING, Stage.WAITING_FOR_REPLY, Stage.STREAMING):
             tracked.enter(stage)
         tracked.end(Ending(None, tokens=(1000, 500, 100, 10)))
 
     tracker, in_turn, afterwards = provider._parts.tracker, [], []
     tracker.serve(Host("web", "0.2.1"))
+    provider.task_journal.note(task("session", "running"))
     for _ in range(3 if SHORT else 101):
         in_turn.append(timed(turn) * 1000)
         started = time.process_time()
         await tracker.writer.flush()
+        await provider.task_journal.writer.flush()
         afterwards.append((time.process_time() - started) * 1000)
     await provider.aclose()
     return [
-        Row("Status and the ledger, within a turn", statistics.median(in_turn), unit="µs", under=500),
-        Row("The ledger's write after it, on a thread (CPU)", statistics.median(afterwards)),
+        Row(
+            "Status, the ledger and the task, within a turn", statistics.median(in_turn), unit="µs", under=500
+        ),
+        Row("Their writes after it, on a thread (CPU)", statistics.median(afterwards)),
     ]
 
 
@@ -114,6 +119,9 @@ def idle_wakes(home):
 
     with BridgeClient(home) as bridge:
         bridge.greet()
+        # As under a DSH with an open page.
+        bridge.send(type="report", parts={}, orders=["continue"])
+        assert bridge.call("card", {"session": {}}).failure is None
         assert bridge.call("stream", prompt("Hello")).failure is None
         until_blocking(lambda: Provider(home).open_ledger().today().requests)
         process = bridge.usage

@@ -73,10 +73,11 @@ def test_a_sign_in_a_switch_and_a_sign_out_reach_the_model_list(dsh, home, simul
         assert session.run("Hello.").outcome == "completed"
         assert simulator.requests("responses")[-1].account == "pro"
 
-        assert models_after(partial(siwc, "logout")) == []
+        assert len(models_after(partial(siwc, "logout"))) > 1  # The first account's sessions go on.
         turn = session.run("Do not lose this.")
         assert turn.outcome == "SIGN_IN_REQUIRED"
         assert "Do not lose this." in json.dumps(turn.data("user/message"))
+        assert models_after(partial(siwc, "logout", "--account", "personal")) == []
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no process groups to signal")

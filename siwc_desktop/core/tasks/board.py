@@ -15,6 +15,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import sentences, tr, trn
 from siwc_desktop.base.text import printable
+from siwc_desktop.base.watch import until_next_poll
 from siwc_desktop.core.tasks.database import Edit, save
 from siwc_desktop.core.tasks.journal import Journal
 from siwc_desktop.core.tasks.orders import CONTINUE, DONE, Order, Orders
@@ -25,7 +26,6 @@ from siwc_desktop.core.usage.database import stamp
 from siwc_desktop.core.usage.live import Process
 
 _WHOLE_ID = re.compile(r"[\w-]{32,100}", re.ASCII)
-_POLL_SECONDS = 0.25
 #: A task stops needing attention, and expires, while nothing is saved.
 _REREAD_SECONDS = 60
 
@@ -101,7 +101,7 @@ class TaskBoard:
                 last = now
                 yield found
             while True:
-                await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.sleep(until_next_poll())
                 if self._stamp() != seen or time.monotonic() > due:
                     break
 

@@ -8,6 +8,7 @@ from typing import Any
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import FileBusyError
+from siwc_desktop.base.watch import until_next_poll
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.tasks.database import Edit
 from siwc_desktop.core.tasks.orders import CONTINUE, DONE, Order
@@ -17,7 +18,6 @@ from siwc_desktop.dsh.bridge import protocol
 from siwc_desktop.dsh.bridge.pipes import Pipes
 from siwc_desktop.dsh.bridge.protocol import Done, TaskEdit, TaskNews, encode_line
 
-_POLL_SECONDS = 0.25
 _MAX_NAME_LENGTH = 100
 _MAX_PATH_LENGTH = 4096
 
@@ -62,7 +62,7 @@ class TaskRelay:
                 for order in await self._provider.orders.take(self._provider.process):
                     self._taken[order.id] = order
                     self._pipes.send(encode_line(protocol.Order(order.id, order.kind, order.fields)))
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(until_next_poll())
 
     def _task(self, news: TaskNews) -> Task:
         process, account = self._provider.process, None

@@ -10,8 +10,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton
 
+from siwc_desktop.base import watch
 from siwc_desktop.core.responses.request.conversation import Root
-from siwc_desktop.core.tasks import board
 from siwc_desktop.core.tasks.database import Attempted
 from siwc_desktop.core.usage.entries import Entry, Purpose
 from siwc_desktop.core.usage.live import Host
@@ -27,7 +27,7 @@ LIMIT = "USAGE_LIMIT_REACHED"
 
 @pytest.fixture
 async def page(signed_in, monkeypatch):
-    monkeypatch.setattr(board, "_POLL_SECONDS", 0.02)
+    monkeypatch.setattr(watch, "_INTERVAL_SECONDS", 0.02)
     await signed_in.acknowledge_plan_notice()
     signed_in.announce_host(Host("web", dsh_home="/dsh", port=3080))
     async with open_window(signed_in, "activity", size=(800, 560), environ={"PATH": ""}) as window:
