@@ -85,6 +85,7 @@ async def activity(window):
     live.write(Process(1, "web", 1, now - 7500, __version__, Host("web", "0.2.1-rc.2", "/dsh", port=3080)))
     window.resize(SIZE[0], 1000)
     await sees(await go(window, "activity"), "Cache hit rate")
+    await sees(window, "3 tasks are under way")
     await save(window, "activity")
     live.remove()
     window.resize(*SIZE)

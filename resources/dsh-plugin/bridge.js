@@ -64,8 +64,9 @@ export class Bridge {
     else this.#tasks.delete(news.id);
   }
 
-  editTask(fields) {
-    if (this.#link) send(this.#link, { type: 'task-edit', ...fields });
+  /** For what is worth no start of the bridge. */
+  tell(message) {
+    if (this.#link) send(this.#link, message);
   }
 
   /** Settles once a start in progress has ended either way, or on abort. */
@@ -209,6 +210,8 @@ export class Bridge {
     link.child.stdout.destroy();
     link.child.unref();
     for (const id of link.calls.keys()) end(link, id, failed(code));
+    // A task's set time needs a bridge even if no call comes. One that never got ready is not tried again.
+    if (link.ready && this.orders.has('continue')) setTimeout(() => this.start(), contract.restartPauseMs).unref();
   }
 }
 

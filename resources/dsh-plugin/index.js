@@ -5,7 +5,7 @@ import { LlmAdapter, LlmError } from './host.js';
 import { launch } from './launch.js';
 import { applyParts } from './parts.js';
 import { streamReply } from './request.js';
-import { callerOf } from './sessions.js';
+import { callerOf, rootOf } from './sessions.js';
 import { useTextsOf } from './texts.js';
 
 export const name = 'siwc-desktop-dsh';
@@ -122,6 +122,9 @@ export function apply(ctx, config) {
       disposed = true;
       adapter.bridge.dispose();
     };
+  });
+  ctx.on('session/created', ({ id, header }) => {
+    if (header.parentSession && header.origin !== 'subagent') adapter.bridge.tell({ type: 'fork', root: rootOf(ctx, id) });
   });
   // DSH fixes a request's retry policy right after this, so a request made at boot waits to learn it.
   ctx.on('agent/request', async ({ signal }, next) => {

@@ -11,8 +11,11 @@ export function rootOf(ctx, sessionId, sessions = ctx.get('sessions')) {
     session = sessions.get(id) ?? session;
   }
   if (!session) return { id };
-  const { cwd, parentSession } = session.header;
-  return { id, folder: cwd, forkOf: id === session.id ? parentSession : undefined, ...lastReply(session) };
+  const { cwd, parentSession, createdAt } = session.header;
+  const reply = lastReply(session);
+  // A fork with a reply of its own has an account of its own.
+  const inherits = id === session.id && !(reply?.repliedAt > createdAt);
+  return { id, folder: cwd, forkOf: inherits ? parentSession : undefined, ...reply };
 }
 
 /** Like `rootOf`, also for a session that a page shows and DSH has not loaded. That reads its whole log. */

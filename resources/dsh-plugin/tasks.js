@@ -12,15 +12,20 @@ const SAME_RUN_MS = 2000;
 const STOPPED = { 'max-tokens': 'RESPONSE_INCOMPLETE', blocked: 'TASK_BLOCKED' };
 
 export function apply(ctx, adapter, { safely, extend, report, obey }) {
-  /** By session: `{model, title, since, ending, asks, waits, children, told}`. `ending` is unset while its turn is open. */
+  /** By session: `{model, title, since, ending, asks, waits, children, isBlocked, told}`. `ending` is unset while its turn is open. */
   const tasks = new WeakMap();
-  const [inTurn, ordered] = [new WeakSet(), new WeakSet()];
+  const inTurn = new WeakSet();
+  /** By session, from an order until its turn's first call: how to answer the order. */
+  const ordered = new WeakMap();
+  const edit = ({ id }, fields) => adapter.bridge.tell({ type: 'task-edit', id, ...fields });
   const sessionOf = (id) => ctx.get('sessions').get(id);
   const parentOf = ({ header }) => (header.origin === 'subagent' ? header.parentSession : undefined);
 
-  function stateOf({ ending, asks, waits, children }) {
+  function stateOf({ ending, asks, waits, children, isBlocked }) {
     // A turn can complete while its subagents work, and their end starts another.
-    if (ending) return ending.state === 'done' && children.size > 0 ? { state: 'running' } : ending;
+    if (ending?.state === 'done' && children.size > 0) return { state: 'running' };
+    if (ending?.state === 'done' && isBlocked) return { state: 'stopped', code: 'TASK_GOAL_BLOCKED' };
+    if (ending) return ending;
     if (asks > 0) return { state: 'needs-you' };
     return { state: waits ? 'waiting' : 'running' };
   }
@@ -54,15 +59,26 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
     if (!tasks.has(session)) tasks.set(session, { asks: 0, children: new Set(), title: titleOf(session) });
     const { isOpen, told, since, continued } = tasks.get(session);
     const goesOn = isOpen || (told?.state === 'done' && Date.now() - told.at < SAME_RUN_MS);
-    const run = goesOn ? { since, continued } : { since: Date.now(), continued: ordered.delete(session) };
+    const run = goesOn ? { since, continued } : { since: Date.now(), continued: ordered.has(session), isBlocked: false };
     change(session, { model, ending: undefined, ...run });
+    answer(session);
+  }
+
+  function answer(session, code) {
+    const { resolve, reject } = ordered.get(session) ?? {};
+    ordered.delete(session);
+    if (code) reject?.({ code });
+    else resolve?.();
   }
 
   function end(session, reason) {
-    if (tasks.has(session) && !tasks.get(session).ending) change(session, { ending: endingOf(reason), asks: 0, waits: false });
-    else if (reason.kind === 'completed' && hasUsedThePlan(session)) {
+    const { ending, isOpen } = tasks.get(session) ?? {};
+    // An archived session's turn ends before any call.
+    answer(session, reason.kind);
+    if (isOpen && !ending) change(session, { ending: endingOf(reason), asks: 0, waits: false });
+    else if (!isOpen && reason.kind === 'completed' && hasUsedThePlan(session)) {
       tasks.delete(session);
-      adapter.bridge.editTask({ id: session.id, left: true });
+      edit(session, { left: true });
     }
   }
 
@@ -70,7 +86,7 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
 
   ctx.on('agent/request', async ({ agent }, next) => {
     const request = await next();
-    if (request.provider === contract.route) safely(() => begin(agent.session, request.model));
+    safely(() => (request.provider === contract.route ? begin(agent.session, request.model) : answer(agent.session)));
     return request;
   });
 
@@ -79,12 +95,17 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
     if (!session) return undefined;
     // A summary may come before the turn's first step.
     if (purpose === 'compaction' && inTurn.has(session) && !tasks.get(session)?.isOpen) begin(session, model);
-    return { observe: ([first]) => first?.type === 'block-start' && tasks.get(session)?.waits && safely(() => change(session, { waits: false })) };
+    return {
+      fields: { unasked: purpose === undefined && wokeByItself(session) },
+      observe: ([first]) => first?.type === 'block-start' && tasks.get(session)?.waits && safely(() => change(session, { waits: false })),
+    };
   });
 
   adapter.bridge.onRetry = (sessionId, delayMs, purpose) => safely(() => {
     if (purpose === undefined || purpose.startsWith('compaction')) change(sessionOf(sessionId), { waits: delayMs !== undefined });
   });
+
+  ctx.on('goal/changed', ({ agent, change: { goal } }) => safely(() => change(agent.session, { isBlocked: goal?.phase === 'blocked' })));
 
   ctx.on('user-questions/request', async ({ agent }, next) => {
     safely(() => ask(agent?.session, 1));
@@ -102,11 +123,12 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
       end(session, data.reason);
     } else if (type === 'approval/asked') ask(session, 1);
     else if (type === 'approval/decided') ask(session, -1);
+    else if (type === 'model/selection' && data.provider !== contract.route) edit(session, { leaving: true });
     else if (type === 'session/title' && !parentOf(session)) {
       if (tasks.get(session)?.isOpen) change(session, { title: data.title });
       else if (hasUsedThePlan(session)) {
         Object.assign(tasks.get(session) ?? {}, { title: data.title });
-        adapter.bridge.editTask({ id: session.id, title: data.title });
+        edit(session, { title: data.title });
       }
     }
   }));
@@ -115,17 +137,34 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
     const { agent, error } = await web.sessionController.resolveAgent(task);
     if (error) throw error;
     if (agent.status === 'running') return;
-    // Stop pauses a goal. One that the user paused at another time stays so.
-    const wasStopped = lastEvent(agent.session, ({ type }) => type === 'turn/end')?.data.reason.kind === 'aborted';
-    ordered.add(agent.session);
-    agent.steer(createUserMessage(notice(tr('The task was interrupted, and the user asks you to go on with it.'))));
-    resumeGoal(ctx, agent, wasStopped ? ['active', 'paused'] : ['active']);
+    // Stop pauses a goal in its round. One that the user paused at another time stays so.
+    const phases = wasStoppedInAGoal(agent.session) ? ['active', 'paused'] : ['active'];
+    const begun = Promise.withResolvers();
+    answer(agent.session);
+    ordered.set(agent.session, begun);
+    agent.steer(createUserMessage(notice(tr('The task was interrupted, and the user asks you to go on with it.'), { ordered: true })));
+    await begun.promise;
+    resumeGoal(ctx, agent, phases);
   })));
   ctx.inject(['webServer'], (web) => safely(() => report({ port: web.webServer.port || undefined })));
 }
 
 const hasUsedThePlan = (session) =>
   lastEvent(session, ({ type, data }) => type === 'request/header' && data.header.config.provider === contract.route);
+
+/** Whether the limit ended its last turn, and nobody has asked it to go on since. */
+function wokeByItself(session) {
+  const asks = ({ kind, ordered }) => kind === 'user' || kind === 'goal' || ordered;
+  const last = lastEvent(session, ({ type, data }) =>
+    type === 'turn/end' || type === 'assistant/message' || (type === 'user/message' && asks(data.source ?? {})));
+  return last?.type === 'turn/end' && last.data.reason.error?.code === 'USAGE_LIMIT_REACHED';
+}
+
+function wasStoppedInAGoal(session) {
+  const last = lastEvent(session, ({ type, data }) =>
+    type === 'turn/start' || (type === 'user/message' && data.source?.kind === 'goal' && data.source.round > 0));
+  return last?.type === 'user/message' && lastEvent(session, ({ type }) => type === 'turn/end')?.data.reason.kind === 'aborted';
+}
 
 function endingOf({ kind, error, reason }) {
   if (kind === 'completed') return { state: 'done' };

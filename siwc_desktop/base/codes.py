@@ -605,7 +605,7 @@ class Code(StrEnum):
         _LATER, Action.NONE, Reaction.RETRY_SERVER)
     SESSION_ACCOUNT_REMOVED = ("SESSION_ACCOUNT_REMOVED",
         "This session's ChatGPT account is no longer on this computer, and nothing is sent to another.",
-        "Move the session to an account that is signed in {at.MOVE_SESSION}.")
+        "Move the session to an account that is signed in {at.MOVE_SESSION}. You can move all sessions {at.MOVE_ALL}.")
     SETTINGS_CONFLICT = ("SETTINGS_CONFLICT",
         "The settings changed after you saw the list, so nothing was imported.",
         "Import the file again to see what would change now.")
@@ -687,6 +687,9 @@ class Code(StrEnum):
     TASK_BLOCKED = ("TASK_BLOCKED",
         "DSH did not let the task go on. Its session may be archived, or a plugin may have blocked the step.",
         "Open the session in DSH, and send a message there.")
+    TASK_GOAL_BLOCKED = ("TASK_GOAL_BLOCKED",
+        "The task's goal is blocked, or has used all its rounds.",
+        "Open the session in DSH to see why.")
     TASK_INTERRUPTED = ("TASK_INTERRUPTED",
         "DSH ended while this task was running.",
         "Start DSH, then continue the task.")

@@ -36,6 +36,7 @@ class Place(Enum):
     KEY_FILE = N_("Account"), "siwc accounts store file", False
     TASKS = N_("Activity"), "siwc tasks", False
     MOVE_SESSION = N_("Activity"), "siwc tasks move TASK ACCOUNT", True
+    MOVE_ALL = N_("Account"), "siwc accounts use ACCOUNT --all", False
     CLEAR_USAGE = N_("Activity"), "siwc usage clear", False
     MODELS = N_("Models"), "siwc models", False
     POLICY = N_("Request policy"), "siwc policy set", False

@@ -61,6 +61,12 @@ def _id_of(context: click.Context, _: click.Parameter, name: str) -> str:
     return name if context.resilient_parsing else open_provider().read_accounts().named(name).id
 
 
+def _folder(context: click.Context, _: click.Parameter, name: str | None) -> Path:
+    if not (name or context.resilient_parsing):
+        raise click.BadParameter("Name a folder. For this one, give a dot.")
+    return Path(name or "")
+
+
 @click.group(invoke_without_command=True)
 @json_option
 @click.pass_context
@@ -96,7 +102,7 @@ def use(account_id: str, everything: bool, yes: bool, as_json: bool) -> None:
 
 @command.command()
 @click.argument("account_id", metavar="ACCOUNT", callback=_id_of)
-@click.argument("folder", type=click.Path(path_type=Path))
+@click.argument("folder", type=click.Path(), callback=_folder)
 @json_option
 def pin(account_id: str, folder: Path, as_json: bool) -> None:
     """Use an account for new sessions in a folder, or below it."""
@@ -105,7 +111,7 @@ def pin(account_id: str, folder: Path, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("folder", type=click.Path(path_type=Path))
+@click.argument("folder", type=click.Path(), callback=_folder)
 @json_option
 def unpin(folder: Path, as_json: bool) -> None:
     """Let new sessions in a folder use the active account again."""

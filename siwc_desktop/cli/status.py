@@ -1,11 +1,15 @@
 """`siwc status`: the account, each running DSH, and each request in flight."""
 
+from contextlib import suppress
+
 import click
 
+from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.text import printable
 from siwc_desktop.cli.accounts import account_report, status_text
 from siwc_desktop.cli.output import json_option, print_json, print_table, problem_json, say
 from siwc_desktop.cli.provider import probed_provider
+from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage.live import LiveRequest, Process
 from siwc_desktop.dsh.restarts import restart_reasons
 
@@ -33,6 +37,8 @@ def command(as_json: bool) -> None:
         say(f"Account: {account.label} ({status_text(account, provider.account_status(account))})")
     if problem:
         say(problem.in_full)
+    if count := _tasks_needing_attention(provider):
+        say(f"Tasks that need attention: {count:,}. To see them, run: siwc tasks")
     for process in hosts:
         _print_host(process, now)
     if not hosts:
@@ -41,6 +47,13 @@ def command(as_json: bool) -> None:
     if own:
         say("\nFrom the window or a command:")
         _print_requests(own, now)
+
+
+def _tasks_needing_attention(provider: Provider) -> int:
+    with suppress(SiwcError):  # `siwc tasks` reports the file.
+        if provider.home.tasks_file.exists():
+            return sum(task.needs_attention(provider.clock()) for task in provider.tasks.read(0))
+    return 0
 
 
 def _host_json(process: Process, now: float) -> dict[str, object]:

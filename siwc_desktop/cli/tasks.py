@@ -1,6 +1,7 @@
 """`siwc tasks`: what each of DSH's sessions is doing, and on which account."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
@@ -9,6 +10,7 @@ import click
 import msgspec
 
 from siwc_desktop.base.codes import Code, Deadline
+from siwc_desktop.base.i18n import sentences
 from siwc_desktop.base.text import printable
 from siwc_desktop.cli.output import confirm, json_option, print_json, print_table, say, yes_option
 from siwc_desktop.cli.provider import open_provider, run
@@ -24,7 +26,7 @@ _UNITS = {"m": 60, "h": 3600, "d": 86_400}
 
 @click.group(invoke_without_command=True)
 @click.option(
-    "--all", "everything", is_flag=True, help="List every task of the last 30 days, as --json does."
+    "--all", "everything", is_flag=True, help="List all of the last 30 days, and finished subagents."
 )
 @json_option
 @click.pass_context
@@ -41,7 +43,8 @@ def command(context: click.Context, everything: bool, as_json: bool) -> None:
         print_json([_report(task, provider.clock()) for task in tasks])
         return
     if tasks:
-        _print(tasks, provider.read_accounts(), provider.clock())
+        shown = [task for task in tasks if everything or task.parent is None or task.state.is_open]
+        _print(shown, provider.read_accounts(), provider.clock())
     else:
         say("No tasks yet. Send a message in DSH to a model of your plan.")
     if not provider.read_settings().record_usage:
@@ -55,7 +58,7 @@ def command(context: click.Context, everything: bool, as_json: bool) -> None:
 @click.option("--cancel", is_flag=True, help="Take back an earlier --at.")
 @json_option
 def resume(names: tuple[str, ...], everything: bool, when: str | None, cancel: bool, as_json: bool) -> None:
-    """Start paused or stopped tasks again. DSH must be running at that time."""
+    """Start paused or stopped tasks again. If DSH is not running at a set time, they start when it does."""
     if bool(names) == everything:
         raise click.UsageError("Name the tasks, or give --all.")
     if cancel and when is not None:
@@ -68,11 +71,16 @@ def resume(names: tuple[str, ...], everything: bool, when: str | None, cancel: b
         tasks = [task for task in provider.tasks.read() if task.continue_at]
     else:
         tasks = _paused(provider)
-    run(lambda provider: provider.tasks.cancel(tasks) if cancel else provider.tasks.resume(tasks, at))
+    if cancel:
+        ids = [task.id for task in tasks] if names else list(provider.orders.scheduled())
+        run(lambda provider: provider.orders.unschedule(ids))
+    else:
+        ids = [task.id for task in tasks]
+        run(lambda provider: provider.tasks.resume(tasks, at))
     if as_json:
-        print_json({"tasks": [task.id for task in tasks], "at": at and _iso(at)})
+        print_json({"tasks": ids, "at": at and _iso(at)})
     elif not tasks:
-        say("No task has a set time." if cancel else "No paused task can be continued from here.")
+        say("No task has a set time now." if cancel else "No paused task can be continued from here.")
     for task in () if as_json else tasks:
         outcome = "has no set time now" if cancel else f"continues at {_local(at)}" if at else "goes on"
         say(f"{task.name}: {outcome}.")
@@ -87,7 +95,7 @@ def move(name: str, account_name: str, yes: bool, as_json: bool) -> None:
     """Move a session to another account. Its history then goes to that account."""
     provider = open_provider()
     account = provider.read_accounts().named(account_name)
-    session_id = provider.tasks.session_named(name)
+    session_id, is_task = provider.tasks.session_named(name)
     if not yes:
         question = move_question(account)
         confirm(f"{question.text} {question.title}")
@@ -95,15 +103,18 @@ def move(name: str, account_name: str, yes: bool, as_json: bool) -> None:
     if as_json:
         print_json({"id": session_id, "account": account.id})
     else:
-        say(f"The session now uses {account.label}.")
+        unknown = "No recorded task has this ID. If DSH has such a session, it"
+        say(f"{'The session' if is_task else unknown} now uses {account.label}.")
 
 
 def _paused(provider: Provider) -> list[Task]:
-    paused = [task for task in provider.tasks.read(0) if task.is_paused]
+    paused = [
+        task for task in provider.tasks.read(0) if task.state is TaskState.PAUSED and task.is_unfinished
+    ]
     for task in paused:
-        if not task.continues:
-            say(f"{task.name}: {task.how_to_resume}", err=True)
-    return [task for task in paused if task.continues]
+        if not task.can_continue:
+            say(f"{task.name}: {task.next_step}", err=True)
+    return [task for task in paused if task.can_continue]
 
 
 def _moment(text: str, now: float) -> float:
@@ -149,27 +160,34 @@ def _print(tasks: Sequence[Task], stored: Accounts, now: float) -> None:
         for depth, task in nested(tasks):
             cost = task.totals.credits
             yield (
-                task.id.removeprefix("session-")[:_SHORT_ID_LENGTH],
+                _short_id(task),
                 task.state.label,
                 "↳ " * depth + printable(task.name, 40),
-                task.project,
+                printable(task.project, 24),
                 account_label(task, stored),
                 task.model,
                 _local(task.started_at),
                 duration(task.seconds(now)),
-                f"{task.totals.tokens:,}",
+                f"{task.totals.uncached_tokens:,}",
                 "-" if cost is None else f"{cost:,.1f}",
             )
 
     header = ("ID", "State", "Task", "Folder", "Account", "Model", "Started", "Time", "Tokens", "Credits")
     print_table(header, rows(), figures=3)
+    notes = defaultdict(list)
     for task in tasks:
         if task.continue_at:
-            say(f"\n{task.name}: continues at {_local(task.continue_at)}.")
+            notes[f"Continues at {_local(task.continue_at)}."].append(task)
         elif task.error and (task.needs_attention(now) or task.state is TaskState.WAITING):
-            say(f"\n{task.name}: {task.error.message}\n  {task.next_step}".rstrip())
-    if any(task.is_paused and task.continues for task in tasks):
+            notes[sentences(task.error.message, task.next_step)].append(task)
+    for note, named in notes.items():
+        say(f"\n{', '.join(map(_short_id, named))}: {note}")
+    if any(task.state is TaskState.PAUSED and task.can_continue for task in tasks):
         say("\nTo continue the paused tasks, run: siwc tasks continue --all")
+
+
+def _short_id(task: Task) -> str:
+    return printable(task.id.removeprefix("session-")[:_SHORT_ID_LENGTH], _SHORT_ID_LENGTH)
 
 
 def _iso(moment: float) -> str:

@@ -144,7 +144,7 @@ def _account_id(provider: Provider, name: str) -> str:
     try:
         return provider.read_accounts().named(name).id
     except SiwcError:
-        if name and provider.open_ledger().has_account(name):
+        if name.isascii() and name and provider.open_ledger().has_account(name):
             return name
         raise
 

@@ -112,7 +112,9 @@ class Parts:
     def board(self) -> TaskBoard:
         from siwc_desktop.core.tasks.board import TaskBoard
 
-        return TaskBoard(self.home.tasks_file, self.journal, self.order_book, self.running_now, self.clock)
+        return TaskBoard(
+            self.home.tasks_file, self.accounts, self.journal, self.order_book, self.running_now, self.clock
+        )
 
     @cached_property
     def timing(self) -> TimingLog:

@@ -388,6 +388,12 @@ class Provider:
         """Its ID, which may be of a removed account. None if it would get the active one."""
         return self._parts.session_accounts.of(root)
 
+    def settle_session(self, root: Root) -> str | None:
+        return self._parts.session_accounts.settle(root)
+
+    def note_fork(self, root: Root) -> None:
+        self._parts.session_accounts.note_fork(root)
+
     def account_status(self, account: Account) -> PlanStatus:
         return account_status(account, self._parts.key_problem(account))
 

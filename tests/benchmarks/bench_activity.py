@@ -97,7 +97,7 @@ async def follow(world, host):
             await until(lambda killed=killed: killed not in now.processes.rows)
             dropped.append(time.perf_counter() - start)
             await turn
-            await windows.sees(now, "No task is running")
+            await windows.sees(now, "No request is running")
     return [
         Row("Activity page: a new task shows, worst", max(shown) * 1000, under=1000),
         Row("Activity page: a killed bridge drops out, worst", max(dropped) * 1000, under=2000),

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from siwc_desktop.core.provider import Provider
+from tests.support.accounts import sign_in_blocking
 from tests.support.tasks import store_tasks, task
 
 
@@ -21,16 +22,19 @@ def test_the_list_gives_the_cause_and_a_title_cannot_drive_the_terminal(siwc, ho
         task("session-aaaa2222", "running", ago=90, owner="killed"),
     )
     shown = siwc("tasks").stdout
-    assert ("\x1b" in shown, "清理 notes: ChatGPT did not begin to answer in time." in shown) == (False, True)
+    assert ("\x1b" in shown, "清理 notes" in shown) == (False, True)
     assert [(each["state"], each["code"]) for each in siwc.json("tasks")] == [
         ("stopped", "TIMEOUT"),
         ("stopped", "TASK_INTERRUPTED"),
     ]
+    assert "aaaa1111: ChatGPT did not begin to answer in time." in shown
+    assert "Tasks that need attention: 2." in siwc("status").stdout
     assert "more than one" in siwc("tasks", "continue", "aaaa", expect=1).stderr
 
 
 def test_a_time_of_day_is_the_next_one(siwc, home):
-    store_tasks(home, task("a", "paused"))
+    sign_in_blocking(home)
+    store_tasks(home, task("a", "paused", dismissed=True))
     past = datetime.now().replace(second=0, microsecond=0) - timedelta(minutes=5)
     siwc("tasks", "continue", "--all", "--at", f"{past:%H:%M}")
     assert Provider(home).tasks.find("a").continue_at == (past + timedelta(1)).timestamp()

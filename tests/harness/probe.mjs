@@ -24,6 +24,7 @@ export function apply(ctx) {
     }
     return true;
   });
+  command('archive', (_, { id }) => ctx.get('workspaceRegistry').archiveSession(id).then(() => true));
   command('add-controls', (added, agent) => Boolean(controls.set(agent, added)));
   let removals = [];
   command('set-tools', (names) => {

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.request.conversation import Root
 from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, plan_search
 from siwc_desktop.simulator import Reply, Text, ToolCall, WebSearch, approve
@@ -115,6 +117,23 @@ def test_a_session_with_no_record_keeps_the_account_of_its_last_reply(world, hos
     assert world.senders("From the fork.") == {WORK}
 
 
+def test_a_fork_takes_the_account_that_its_parent_has_when_it_is_made(world, host):
+    session = host.session()
+    session.run("Hello.")
+    before = session.fork()
+    until_blocking(lambda: Provider(world.home).session_account(Root(before.id)))
+    world.siwc("tasks", "move", session.id, world.ids[PERSONAL], "--yes")
+    before.run("Pearl.")
+    session.fork().fork().run("Quartz.")
+    assert (world.senders("Pearl."), world.senders("Quartz.")) == ({WORK}, {PERSONAL})
+
+    stop_bridge(host)
+    shutil.rmtree(world.home.sessions_folder)
+    world.siwc("tasks", "move", session.id, world.ids[PERSONAL], "--yes")
+    before.run("With no record.")
+    assert world.senders("Pearl.") == {WORK}
+
+
 def test_a_pinned_folder_decides_for_new_sessions_only(world, host):
     (below := world.dsh.project / "家 home" / "notes").mkdir(parents=True)
     earlier = host.session(folder=below)
@@ -144,15 +163,19 @@ def test_nothing_goes_to_another_account_until_the_user_signs_in_or_moves_it(wor
     world.siwc("logout", "--account", world.ids[WORK])
     for session in (first, second):
         message = session.run("Go on.").error["message"]
-        assert "Sign in to it again" in message
+        assert "Sign in again to that account" in message
         assert (session.id in message, "example.com" in message) == (True, False)
     assert (world.task(first.id, "paused").account, world.senders("Go on.")) == (world.ids[WORK], set())
 
+    assert "siwc login --account" in world.siwc("tasks", "continue", first.id, expect=1).stderr
     asked = world.siwc("tasks", "move", first.id, world.ids[PERSONAL], stdin="n\n", expect=1)
     assert "whole history goes to that account" in asked.stderr
     assert first.run("Still there.").outcome == "SIGN_IN_REQUIRED"
     world.siwc("tasks", "move", first.id.removeprefix("session-")[:8], world.ids[PERSONAL], stdin="y\n")
-    assert world.task(first.id).account == world.ids[PERSONAL]
+    assert (world.task(first.id).account, world.task(first.id).next_step) == (
+        world.ids[PERSONAL],
+        "Continue the task.",
+    )
     first.run("Hazel.")
 
     with world.siwc.start("login", "--no-browser", "--account", world.ids[WORK]) as login:

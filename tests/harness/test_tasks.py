@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from tests.support.hosts import (
     SdkHost,
     WebHost,
     change_installed_contract,
+    module_rows,
     other_provider_rows,
     set_policy,
     stop_bridge,
@@ -31,7 +33,9 @@ QUESTION = Reply(ToolCall("ask_user_question", {"questions": [{"id": "q", "quest
 @pytest.fixture(scope="module")
 def shared():
     with two_accounts() as world:
-        change_installed_contract(world.dsh, pauses={"firstMs": 2, "longestMs": 100, "longestOfflineMs": 50})
+        change_installed_contract(
+            world.dsh, pauses={"firstMs": 2, "longestMs": 100, "longestOfflineMs": 50}, restartPauseMs=50
+        )
         yield world
 
 
@@ -46,7 +50,10 @@ def world(shared):
 
 @pytest.fixture(scope="class")
 def host(shared):
-    with WebHost(shared.dsh, other_provider_rows(shared.dsh)) as running:
+    with WebHost(
+        shared.dsh,
+        [*other_provider_rows(shared.dsh), *module_rows(shared.dsh, Path(__file__).with_name("probe.mjs"))],
+    ) as running:
         yield running
 
 
@@ -163,13 +170,12 @@ class TestInOneDsh:
         assert world.task(child["id"], "done").totals.requests == 1
         world.task(session.id, "done")
 
-    def test_a_new_bridge_hears_of_the_open_tasks(self, world, host):
+    def test_a_killed_bridge_comes_back_and_hears_of_the_open_tasks(self, world, host):
         world.simulator.script(QUESTION)
         session = host.session()
         ended = session.send("Ask.")
         began = world.task(session.id, "needs-you").started_at
         stop_bridge(host)
-        host.models()
         assert world.task(session.id, "needs-you").started_at == began
         session.cancel()
         ended()
@@ -210,8 +216,76 @@ class TestInOneDsh:
         session = paused(world, host)
         world.siwc("tasks", "continue", session.id, "--at", "2h")
         session.select("fine", "other")
+        until_blocking(lambda: not world.task(session.id, "paused").continue_at)
         session.run("Go on.")
-        until_blocking(lambda: not world.task(session.id, "done").continue_at)
+        world.task(session.id, "done")
+
+    def test_a_subagents_end_sends_nothing_for_its_paused_parent_and_keeps_the_set_time(self, world, host):
+        gate, reply = held()
+        delegating = Reply(ToolCall("subagent", {"description": "Look", "prompt": "Look around."}))
+        replies = {"Delegate.": delegating, "Look around.": reply}
+        world.simulator.respond_with(
+            lambda record: next(
+                (each for words, each in replies.items() if words in last_words(record)), "Noted."
+            )
+        )
+        session = host.session()
+        session.run("Delegate.")
+        gate.wait_reached()
+        world.simulator.fail("responses", faults.usage_limit(), times=None)
+        session.run("More.")
+        world.task(session.id, "paused")
+        world.siwc("tasks", "continue", session.id, "--at", "2h")
+        world.simulator.clear_requests()
+        gate.release()
+        assert (session.turns(3).outcome, world.simulator.requests("responses")) == (
+            "USAGE_LIMIT_REACHED",
+            [],
+        )
+        world.siwc("tasks", "continue", session.id)
+        session.turns(4)
+        assert (
+            len(world.simulator.requests("responses")),
+            bool(world.task(session.id, "paused").continue_at),
+        ) == (1, True)
+        world.simulator.clear_faults()
+        session.run("Go on.")
+        until_blocking(lambda: not Provider(world.home).orders.scheduled())
+
+    def test_continue_resumes_a_goal_that_stop_paused_and_no_other(self, world, host):
+        session = host.session()
+
+        def stop(start):
+            gate, reply = held()
+            world.simulator.script(reply)
+            start()
+            gate.wait_reached()
+            session.cancel()
+            world.task(session.id, "stopped")
+
+        stop(lambda: session.command("/goal Finish the long job"))
+        world.siwc("tasks", "continue", session.id)
+        session.turns(4)
+        session.command("/goal clear")
+
+        session = host.session()
+        stop(lambda: session.command("/goal Finish the long job"))
+        stop(lambda: session.send("An aside."))
+        world.siwc("tasks", "continue", session.id)
+        assert "paused" in session.command("/goal")
+
+    def test_a_goal_that_has_used_its_rounds_is_not_done(self, world, host):
+        world.simulator.script(Reply(ToolCall("create_goal", {"objective": "Big job", "max_goal_rounds": 2})))
+        session = host.session()
+        session.run("Make a goal.")
+        assert world.task(session.id, "stopped").code == "TASK_GOAL_BLOCKED"
+
+    def test_an_archived_session_is_not_said_to_go_on(self, world, host):
+        session = paused(world, host)
+        session.command("/archive true")
+        assert "may be archived" in world.siwc("tasks", "continue", session.id, expect=1).stderr
+        world.siwc("tasks", "continue", session.id, "--at", in_seconds(5))
+        assert world.task(session.id, "stopped").code == "TASK_NOT_CONTINUED"
 
 
 def test_after_a_restart_a_goal_and_an_interrupted_task_go_on(world):

@@ -29,7 +29,7 @@ def pinned_account(stored: Accounts, folder: str) -> Account | None:
 
 def with_pin(stored: Accounts, account_id: str, folder: Path) -> Accounts:
     path = _whole(folder)
-    if not path.is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
         raise SiwcError(Code.FOLDER_INVALID, path=path)
     if str(path).encode(errors="replace").decode() != str(path):
         raise SiwcError(

@@ -314,7 +314,7 @@ def chosen_status(
     if status.state is PlanState.PLAN_OFF:
         step = advice("Enable plan use for it {at.ENABLE_PLAN_OF}.")
     else:
-        step = advice("Sign in to it again {at.SIGN_IN_AGAIN}.")
+        step = advice("Sign in again to that account {at.SIGN_IN_AGAIN}.")
     if status.state is PlanState.SIGNED_OUT:
         cause = tr("The account is signed out, and nothing is sent to another.")
         return PlanStatus(

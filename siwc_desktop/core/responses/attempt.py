@@ -94,9 +94,12 @@ class Attempt:
         self._transport, self._may_fall_back = only or settings.network.transport, only is None
         self._policy = policy = settings.policy
         accounts = services.accounts.read()
-        account = usable(accounts, services.session_accounts.of(request.root) if request.root else account_id)
-        if request.root:
-            services.session_accounts.keep(request.root.id, account.id)
+        account = usable(
+            accounts, services.session_accounts.settle(request.root) if request.root else account_id
+        )
+        tracked.account = account.id
+        if request.unasked and account.limit_reached_at is not None:
+            raise SiwcError(Code.USAGE_LIMIT_REACHED)
         self._account_id = account.id
         # A reply that began before a limit was reached does not show that the limit has passed.
         self._was_limited = account.limit_reached_at is not None
@@ -116,7 +119,6 @@ class Attempt:
         self._ended = False
         self._failure: Exception | None = None
         self._tracked = tracked
-        tracked.account = self._account_id
         self.task = asyncio.create_task(self._run())
 
     @property

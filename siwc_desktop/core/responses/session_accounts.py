@@ -77,12 +77,19 @@ class SessionAccounts:
         moved = stored.all_moved
         return moved.account_id if moved and record.at < moved.at else record.account
 
-    def keep(self, session_id: str, account_id: str) -> None:
-        """A request of the session goes to this account. It does not wait for the disk."""
-        if session_id in self._saving or self._file(session_id).path.exists():
-            return
-        self._unsaved.setdefault(session_id, self._new_record(account_id))
-        self._saving[session_id] = asyncio.create_task(self._save(session_id))
+    def settle(self, root: Root) -> str | None:
+        """Like `of`, for a session that begins its work. It stays there, even if that cannot send."""
+        account_id = self.of(root) or self._accounts.read().active_id
+        is_known = root.id in self._saving or self._file(root.id).path.exists()
+        if account_id and not is_known:
+            self._unsaved.setdefault(root.id, self._new_record(account_id))
+            self._saving[root.id] = asyncio.create_task(self._save(root.id))
+        return account_id
+
+    def note_fork(self, root: Root) -> None:
+        """A fork takes its parent's account as it is now. One of a session that has none is a new session."""
+        if (root.fork_of and self._read(root.fork_of)) or root.replied:
+            self.settle(root)
 
     async def move(self, session_id: str, account_id: str) -> None:
         record = self._new_record(self._accounts.read().get(account_id).id)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import time
-from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -12,13 +12,16 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
+from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import sentences, tr, trn
 from siwc_desktop.base.text import printable
 from siwc_desktop.base.watch import until_next_poll
+from siwc_desktop.core.accounts.status import chosen_status
+from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.tasks.database import Edit, save
 from siwc_desktop.core.tasks.journal import Journal
-from siwc_desktop.core.tasks.orders import CONTINUE, DONE, Order, Orders
+from siwc_desktop.core.tasks.orders import CONTINUE, DONE, Order, Orders, not_running
 from siwc_desktop.core.tasks.reader import TaskReader, in_order
 from siwc_desktop.core.tasks.schema import KEPT_SECONDS
 from siwc_desktop.core.tasks.task import Attempt, Task, TaskState
@@ -34,6 +37,7 @@ class TaskBoard:
     def __init__(
         self,
         path: Path,
+        accounts: Document[Accounts],
         journal: Journal,
         orders: Orders,
         running: Callable[[], list[Process]],
@@ -41,6 +45,7 @@ class TaskBoard:
     ) -> None:
         self._path = path
         self._reader = TaskReader(path, clock)
+        self._accounts = accounts
         self._journal = journal
         self._orders = orders
         self._running = running
@@ -75,13 +80,13 @@ class TaskBoard:
                 raise SiwcError(Code.TASK_UNKNOWN, cause, tr("Give more of the ID."))
         raise SiwcError(Code.TASK_UNKNOWN, name=printable(name, 100))
 
-    def session_named(self, name: str) -> str:
-        """The ID of the top session. A whole ID needs no task, as recording may be off."""
+    def session_named(self, name: str) -> tuple[str, bool]:
+        """The top session's ID, and whether a task has it. With recording off, none has."""
         try:
-            return self.find(name).root
+            return self.find(name).root, True
         except SiwcError:
             if _WHOLE_ID.fullmatch(name):
-                return name
+                return name, False
             raise
 
     def attempts(self, task_id: str, newest: int) -> list[Attempt]:
@@ -116,7 +121,7 @@ class TaskBoard:
         return None
 
     async def resume(self, tasks: Sequence[Task], at: float | None = None) -> None:
-        """Start them again: now, or once at that time. If one cannot be asked for, none is."""
+        """Start them again: now, or once at that time."""
         for task in tasks:
             _check_continues(task)
         if at is not None and not 0 < at - self._clock() <= KEPT_SECONDS:
@@ -131,9 +136,16 @@ class TaskBoard:
         if at is not None:
             await self.cancel(tasks)
             await self._orders.add(orders)
-        elif failed := sum(outcome != DONE for outcome in await self._orders.send(orders)):
-            error = SiwcError(Code.TASK_NOT_CONTINUED)
-            count = trn("{count} task did not start.", "{count} tasks did not start.", failed)
+            return
+        # A DSH that is not running must not hold up the tasks of one that is.
+        taken = [order for order in orders if self._orders.has_taker(order)] or orders
+        started = (await self._orders.send(taken)).count(DONE)
+        if started < len(orders):
+            rest = next((order for order in orders if order not in taken), None)
+            error = (
+                not_running(rest) if rest and started == len(taken) else SiwcError(Code.TASK_NOT_CONTINUED)
+            )
+            count = trn("{count} task did not start.", "{count} tasks did not start.", len(orders) - started)
             raise error if len(tasks) == 1 else error.replace(message=sentences(count, error.message))
 
     async def cancel(self, tasks: Iterable[Task]) -> None:
@@ -156,15 +168,29 @@ class TaskBoard:
         await self._journal.writer.clear()
         await self._orders.unschedule(None)
 
-    def _as_they_are(self, tasks: Iterable[Task]) -> list[Task]:
-        """A process that was killed could not end its tasks."""
+    def _as_they_are(self, tasks: Collection[Task]) -> list[Task]:
+        """With what has changed since each was saved."""
         alive, times = {process.id for process in self._running()}, self._scheduled()
+        paused = {task.id for task in tasks if task.state is TaskState.PAUSED}
+        accounts = {key: self._account_facts(key) for key in {task.account for task in tasks}}
         found = []
         for task in tasks:
-            if task.state.is_open and task.owner not in alive:
+            if task.state.is_open and task.owner not in alive:  # A kill left it open.
                 task = replace(task, state=TaskState.STOPPED, code=Code.TASK_INTERRUPTED.value)
-            found.append(replace(task, continue_at=times[task.id]) if task.id in times else task)
+            elif task.id in paused and task.root not in paused:  # Its parent has gone on without it.
+                task = replace(task, state=TaskState.STOPPED)
+            if task.state in (TaskState.PAUSED, TaskState.STOPPED):
+                obstacle, is_limited = accounts[task.account]
+                task = replace(task, continue_at=times.get(task.id), obstacle=obstacle, is_limited=is_limited)
+            found.append(task)
         return found
+
+    def _account_facts(self, account_id: str) -> tuple[str, bool]:
+        with suppress(SiwcError):  # The status reports the file.
+            status = chosen_status(self._accounts.read(), account_id or None)
+            if status.problem:
+                return "" if status.can_send else status.problem.next_step, status.limited_at is not None
+        return "", False
 
     def _scheduled(self) -> dict[str, float]:
         with suppress(SiwcError):  # Continuing a task reports the file.
@@ -173,7 +199,13 @@ class TaskBoard:
 
     def _stamp(self) -> object:
         running = [each.id for each in self._running()]
-        return stamp(self._path), self._scheduled(), running, self._journal.tasks.copy()
+        return (
+            stamp(self._path),
+            stamp(self._accounts.path),
+            self._scheduled(),
+            running,
+            self._journal.tasks.copy(),
+        )
 
 
 def paused_on(tasks: Iterable[Task], account_id: str | None, active_id: str | None = None) -> list[Task]:
@@ -185,6 +217,8 @@ def _check_continues(task: Task) -> None:
     if not task.is_unfinished:
         cause = tr("Only a paused or stopped task can be continued, and a subagent only through its parent.")
         raise SiwcError(Code.TASK_NOT_CONTINUED, cause, tr("Send a message in DSH instead."))
+    if task.obstacle:
+        raise SiwcError(Code.TASK_NOT_CONTINUED, tr("This task's account cannot be used now."), task.obstacle)
     if not task.continues:
         cause = tr("This task's DSH cannot be asked to continue it.")
         raise SiwcError(Code.TASK_NOT_CONTINUED, cause, task.how_to_resume)

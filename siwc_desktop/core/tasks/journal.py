@@ -31,6 +31,7 @@ class Journal:
         self.writer: QueuedWriter[Change] = QueuedWriter(
             home.tasks_file, lambda path, changes: save(path, changes, clock())
         )
+        self._path = home.tasks_file
         self._folder = home.accounts_folder
         self._settings = settings
         self._clock = clock
@@ -105,5 +106,15 @@ class Journal:
         with suppress(SiwcError):
             if self._settings.current().record_usage:
                 self.writer.write(change)
-            else:
-                self.writer.discard()
+            elif (
+                not isinstance(change, Attempted) and (edit := _of_the_state(change)) and self._path.exists()
+            ):
+                self.writer.write(edit)
+
+
+def _of_the_state(change: Task | Edit) -> Edit | None:
+    """With recording off, a task that was recorded before must still not be listed in a false state."""
+    if isinstance(change, Edit):
+        return None if "title" in change.values else change
+    names = ("account", "state", "code", "started_at", "changed_at", "owner", "dismissed")
+    return Edit({name: getattr(change, name) for name in names}, "id", change.id)

@@ -47,6 +47,10 @@ class Order(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
         return host is not None and self.kind in host.orders and (host.dsh_home, host.profile) == place
 
 
+def not_running(order: Order) -> SiwcError:
+    return SiwcError(Code.DSH_NOT_RUNNING, profile=profile_label(order.profile))
+
+
 class _Stored(msgspec.Struct, frozen=True, rename="camel"):
     version: int = 1
     orders_for_dsh: tuple[Order, ...] = ()
@@ -65,12 +69,13 @@ class Orders:
         """By task: when it is continued."""
         return {each.fields.get("task", ""): each.at for each in self.read() if each.at and not each.taken}
 
+    def has_taker(self, order: Order) -> bool:
+        return any(order.is_for(process.host) for process in self._running())
+
     async def send(self, orders: Sequence[Order]) -> list[str]:
         """Gives the outcome of each. Unless each has a DSH to take it, none is sent."""
-        hosts = [process.host for process in self._running()]
-        for order in orders:
-            if not any(map(order.is_for, hosts)):
-                raise SiwcError(Code.DSH_NOT_RUNNING, profile=profile_label(order.profile))
+        if left := next((order for order in orders if not self.has_taker(order)), None):
+            raise not_running(left)
         ids, until = [order.id for order in orders], self._clock() + _ANSWER_SECONDS
         await self.add([replace(order, until=until) for order in orders])
         try:

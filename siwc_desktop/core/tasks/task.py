@@ -77,9 +77,12 @@ class Task(msgspec.Struct, frozen=True, gc=False):
     continues: bool
     #: The user has seen why it ended, so it needs no more attention.
     dismissed: bool = False
-    # These two are not columns of its row.
+    # These are not columns of its row.
     totals: Totals = Totals()
     continue_at: float | None = None
+    #: The next step, if its account cannot send. A limit may have reset, so it is no obstacle.
+    obstacle: str = ""
+    is_limited: bool = False
 
     @property
     def name(self) -> str:
@@ -118,9 +121,19 @@ class Task(msgspec.Struct, frozen=True, gc=False):
     def next_step(self) -> str:
         if self.state.is_open or not (error := self.error):
             return ""
-        if self.continues or self.parent:
-            return error.next_step
-        return sentences("" if error.code is Code.TASK_INTERRUPTED else error.next_step, self.how_to_resume)
+        is_cured = self.code in PAUSING_CODES and not (
+            self.is_limited and error.code is Code.USAGE_LIMIT_REACHED
+        )
+        step = self.obstacle or ("" if is_cured else error.next_step)
+        if self.parent:
+            return step
+        if self.continues:
+            return step or tr("Continue the task.")
+        return sentences(self.obstacle if error.code is Code.TASK_INTERRUPTED else step, self.how_to_resume)
+
+    @property
+    def can_continue(self) -> bool:
+        return self.is_unfinished and self.continues and not self.obstacle
 
     def needs_attention(self, now: float) -> bool:
         if not self.is_unfinished:

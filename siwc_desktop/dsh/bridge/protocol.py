@@ -124,6 +124,12 @@ class TaskEdit(_Message, frozen=True, tag="task-edit"):
     title: str | None = None
     #: It has gone on with another provider.
     left: bool = False
+    #: The user has chosen another provider for it.
+    leaving: bool = False
+
+
+class Fork(_Message, frozen=True):
+    root: Root
 
 
 class Done(_Message, frozen=True):
@@ -181,6 +187,7 @@ Incoming = (
     | Report
     | TaskNews
     | TaskEdit
+    | Fork
     | Done
 )
 

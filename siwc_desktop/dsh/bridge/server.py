@@ -31,6 +31,7 @@ from siwc_desktop.dsh.bridge.protocol import (
     Done,
     End,
     File,
+    Fork,
     Greeting,
     Hello,
     Incoming,
@@ -126,7 +127,7 @@ class Server:
                 self._announcer.hear(message)
                 if message.orders:
                     self._tasks.take_orders()
-            case TaskNews() | TaskEdit() | Done():
+            case TaskNews() | TaskEdit() | Fork() | Done():
                 self._tasks.hear(message)
             case File():
                 self._files.deliver(message.attachment_id, payload)

@@ -16,7 +16,7 @@ from siwc_desktop.core.tasks.task import MAX_TITLE_LENGTH, Task, TaskState
 from siwc_desktop.core.usage.live import Host
 from siwc_desktop.dsh.bridge import protocol
 from siwc_desktop.dsh.bridge.pipes import Pipes
-from siwc_desktop.dsh.bridge.protocol import Done, TaskEdit, TaskNews, encode_line
+from siwc_desktop.dsh.bridge.protocol import Done, Fork, TaskEdit, TaskNews, encode_line
 
 _MAX_NAME_LENGTH = 100
 _MAX_PATH_LENGTH = 4096
@@ -30,18 +30,23 @@ class TaskRelay:
         self._taking: asyncio.Task[None] | None = None
         self._writes: set[asyncio.Task[None]] = set()
 
-    def hear(self, news: TaskNews | TaskEdit | Done) -> None:
+    def hear(self, news: TaskNews | TaskEdit | Fork | Done) -> None:
         match news:
             case TaskNews():
                 task = self._task(news)
                 self._provider.task_journal.note(task, was_continued=news.continued)
-                if task.state.is_open:
+                if not (task.state.is_open or task.code):  # It is done, or the user has stopped it.
                     self._unschedule(task.id)
             case TaskEdit(task_id, str(title)):
                 self._provider.task_journal.edit(Edit({"title": title[:MAX_TITLE_LENGTH]}, "id", task_id))
             case TaskEdit(task_id, left=True):
                 self._provider.task_journal.edit(Edit({"state": TaskState.DONE, "code": None}, "id", task_id))
                 self._unschedule(task_id)
+            case TaskEdit(task_id, leaving=True):
+                self._unschedule(task_id)
+            case Fork(root):
+                with suppress(SiwcError):  # Its first request reports the file.
+                    self._provider.note_fork(root)
             case Done(order_id, error) if order := self._taken.pop(order_id, None):
                 self._write(self._provider.orders.answer(order, error[:_MAX_NAME_LENGTH] if error else DONE))
                 if error and order.at:  # Nobody waits for this answer.
@@ -68,7 +73,7 @@ class TaskRelay:
         process, account = self._provider.process, None
         host = process.host or Host()
         with suppress(SiwcError):  # Its request reports the file.
-            account = self._provider.session_account(news.root) or self._provider.read_accounts().active_id
+            account = self._provider.settle_session(news.root)
         return Task(
             id=news.id,
             root=news.root.id,
@@ -94,7 +99,6 @@ class TaskRelay:
         journal.notify_stop(code)
 
     def _unschedule(self, task_id: str) -> None:
-        """It has gone on by other means, and a set time holds only once."""
         self._write(self._provider.orders.unschedule({task_id}))
 
     def _write(self, work: Coroutine[Any, Any, None]) -> None:

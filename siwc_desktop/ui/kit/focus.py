@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from itertools import pairwise, takewhile
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QAbstractButton, QLayout, QScrollArea, QWidget
 
 
 class _Relay:
@@ -49,6 +49,23 @@ def disabled(*widgets: QWidget | None) -> Iterator[None]:
             each.setEnabled(True)
         if any(held):
             relay.offer(focused)
+
+
+@contextmanager
+def keeping_focus(box: QWidget, fallback: QWidget | None = None) -> Iterator[None]:
+    """For a block that replaces the buttons in `box`. The focus goes to the same new one, or to the last."""
+    focused, before = box.window().focusWidget(), box.findChildren(QAbstractButton)
+    held = relay.release(box)
+    yield
+    if held and isinstance(focused, QAbstractButton):
+        new = [each for each in box.findChildren(QAbstractButton) if each not in before]
+        same = (
+            each
+            for each in new
+            if (each.accessibleName(), each.text()) == (focused.accessibleName(), focused.text())
+        )
+        if target := next(same, new[-1] if new else fallback):
+            relay.offer(target)
 
 
 def reveal(widget: QWidget | None) -> None:

@@ -13,6 +13,7 @@ from siwc_desktop.ui.kit.theme import Tone, font
 
 _LONG_WORD = re.compile(r"[!-~]{28,}")
 _WORD_PIECE = re.compile(r"[^/\\]{1,20}[/\\]?|[/\\]")
+_LEFT_TO_RIGHT = "\u200e"
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -92,7 +93,8 @@ class Line(Label):
 
     def _fit(self) -> None:
         shown = self.fontMetrics().elidedText(self._text, Qt.TextElideMode.ElideRight, self.width())
-        QLabel.setText(self, shown)
+        # Each fact keeps its place, also beside a name in a right-to-left script.
+        QLabel.setText(self, _LEFT_TO_RIGHT + shown.replace(" · ", f"{_LEFT_TO_RIGHT} · "))
         self.setAccessibleName(self._text)
         self.setToolTip("" if shown == self._text else plain_tooltip(self._text))
 

@@ -14,6 +14,7 @@ from siwc_desktop.ui.kit.dialogs import Dialog
 from siwc_desktop.ui.kit.groups import ProblemLabel
 from siwc_desktop.ui.kit.inputs import Combo, Field
 from siwc_desktop.ui.kit.layout import hbox
+from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
 
 #: A weekly limit fits.
@@ -29,15 +30,16 @@ def moment_name(moment: float, now: float) -> str:
     return f"{day_name(day_of(moment), now)} {datetime.fromtimestamp(moment):%H:%M}"
 
 
-def continue_button(page: Page, tasks: Sequence[Task], kind: Kind = Kind.SECONDARY) -> Button:
-    async def resume() -> None:
-        page.clear_error()
-        await page.provider.tasks.resume(tasks)
-        page.toast(trn("{count} task goes on", "{count} tasks go on", len(tasks)))
+async def resume(page: Page, tasks: Sequence[Task]) -> None:
+    page.clear_error()
+    await page.provider.tasks.resume(tasks)
+    page.toast(trn("{count} task goes on", "{count} tasks go on", len(tasks)))
 
+
+def continue_button(page: Page, tasks: Sequence[Task], kind: Kind = Kind.SECONDARY) -> Button:
     text = tr("Continue all") if len(tasks) > 1 else tr("Continue")
-    button: Button = Button(text, lambda: page.run(resume(), busy=[button]), kind)
-    return button
+    work = TaskSlot()  # Disabling the button would take the keyboard's place from it.
+    return Button(text, lambda: None if work.running else work.replace(page.run(resume(page, tasks))), kind)
 
 
 def continue_at_button(page: Page, tasks: Sequence[Task], stated: float | None = None) -> Button:

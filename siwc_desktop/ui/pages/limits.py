@@ -16,17 +16,17 @@ from siwc_desktop.core.tasks.board import paused_on
 from siwc_desktop.core.tasks.task import Task
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.feedback import Notice, announce
-from siwc_desktop.ui.kit.focus import relay
+from siwc_desktop.ui.kit.focus import keeping_focus
 from siwc_desktop.ui.kit.groups import ProblemLabel
 from siwc_desktop.ui.kit.keyed import KeyedRows
 from siwc_desktop.ui.kit.labels import Label, Line, Style
-from siwc_desktop.ui.kit.layout import STRETCH, clear, hbox, vbox
+from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.continuing import cancel_button, continue_at_button, continue_button, moment_name
 
-_MOST_TASKS = 4
+_AT_FIRST, _AT_MOST = 3, 50
 
 
 def check_now(
@@ -55,21 +55,26 @@ class _AccountNotice(Notice):
     def __init__(self, page: Page) -> None:
         super().__init__(on_dismiss=lambda: page.run(self._dismiss()))
         self._page = page
+        self._drawn_head: object = None
         self._drawn: object = None
+        self._most = _AT_FIRST
         self._tasks = vbox(spacing=0)
         self._problem = ProblemLabel()
         self._words.addWidget(self._problem)
-        self._words.addLayout(self._tasks)
+        self._list = boxed(self._tasks)
+        self._words.addWidget(self._list)
 
     def draw(self, account: Account, status: PlanStatus, tasks: Sequence[Task]) -> None:
-        self._account, self._paused = account, tasks
+        self._account, self._status, self._paused = account, status, tasks
         now = self._page.provider.clock()
         listed = [(task.id, task.name, task.continue_at, task.continues) for task in tasks]
-        if (state := (status.state, status.resets_at, listed)) != self._drawn:
-            self._drawn = state
-            relay.release(self)
+        if (head := (status.state, status.limited_at is None and len(tasks))) != self._drawn_head:
+            self._drawn_head = head
             self._draw_head(status, len(tasks))
-            self._draw_tasks(status, now)
+        if (state := (status.state, status.resets_at, listed, self._most)) != self._drawn:
+            self._drawn = state
+            with keeping_focus(self._list):
+                self._draw_tasks(status, now)
         facts = [account.label]
         if status.limited_at:
             facts.append(tr("First refused: {time}", time=moment_name(status.limited_at, now)))
@@ -88,7 +93,7 @@ class _AccountNotice(Notice):
         if status.can_send:
             self.set(Tone.INFO, title)
         else:
-            text = tr("They can go on once this account is signed in.")
+            text = tr("Sign in to this account first.")
             self.set(Tone.WARNING, title, text, *page.action_buttons(Action.ACCOUNT))
 
     def _draw_tasks(self, status: PlanStatus, now: float) -> None:
@@ -97,7 +102,7 @@ class _AccountNotice(Notice):
         self._tasks.setContentsMargins(0, 8 if tasks else 0, 0, 0)
         if tasks and status.limited_at:
             self._tasks.addWidget(Label(tr("Paused tasks"), Style.STRONG))
-        for task in tasks[:_MOST_TASKS]:
+        for task in tasks[: self._most]:
             line = hbox()
             line.addWidget(Line(" · ".join(filter(None, (task.name, task.project)))), 1)
             line.addStrut(26)
@@ -110,14 +115,24 @@ class _AccountNotice(Notice):
                 line.addWidget(_named(cancel_button(page, [task], Kind.LINK), task))
             elif status.can_send and len(tasks) > 1:
                 line.addWidget(_named(continue_button(page, [task], Kind.LINK), task))
-        if (more := len(tasks) - _MOST_TASKS) > 0:
-            self._tasks.addWidget(Label(trn("{count} more task", "{count} more tasks", more), Style.CAPTION))
+        if (more := len(tasks) - self._most) > 0:
+            text = trn("{count} more task", "{count} more tasks", more)
+            rest = (
+                Button(text, self._show_all, Kind.LINK)
+                if self._most == _AT_FIRST
+                else Label(text, Style.CAPTION)
+            )
+            self._tasks.addLayout(hbox(rest, STRETCH))
         if status.can_send and (able := [task for task in tasks if task.continues]):
             kind = Kind.SECONDARY if status.limited_at else Kind.PRIMARY
             buttons = [continue_button(page, able, kind), continue_at_button(page, able, status.resets_at)]
             if len(timed := [task for task in able if task.continue_at]) > 1:
                 buttons.append(cancel_button(page, timed))
             self._tasks.addLayout(hbox(*buttons, STRETCH, margins=(0, 7, 0, 0)))
+
+    def _show_all(self) -> None:
+        self._most = _AT_MOST
+        self.draw(self._account, self._status, self._paused)
 
     def _say(self, text: str | None) -> None:
         if isValid(self):

@@ -53,13 +53,15 @@ async def test_a_plugin_that_names_only_the_session_is_served_by_its_history(sig
     assert len(senders(simulator)) == 4
 
 
-async def test_a_session_that_sent_nothing_is_on_no_account_yet(signed_in, work, simulator):
+async def test_a_session_stays_on_an_account_that_was_signed_out_at_its_first_message(
+    signed_in, work, simulator
+):
     await signed_in.sign_out(signed_in.read_accounts().active_id)
-    with pytest.raises(SiwcError, match="Select it"):
-        await send(signed_in, sessionId="a")
-    await signed_in.select_account(work)
-    await send(signed_in, sessionId="a")
-    assert senders(simulator) == ["pro"]
+    for _ in range(2):
+        with pytest.raises(SiwcError, match="Or move this session"):
+            await send(signed_in, sessionId="a")
+        await signed_in.select_account(work)
+    assert senders(simulator) == []
 
 
 async def test_the_token_of_an_account_that_is_not_active_is_renewed(signed_in, work, simulator):
@@ -136,7 +138,7 @@ async def test_the_nearest_pin_decides_however_the_folder_is_named(signed_in, wo
     assert {name: signed_in.session_account(Root("a", str(tmp_path / name))) for name in expected} == expected
     for change in (partial(signed_in.pin_folder, work), signed_in.unpin_folder):
         with pytest.raises(SiwcError, match="FOLDER_INVALID"):
-            await change(tmp_path / "missing")
+            await change(tmp_path / ("long" * 100))
     (tmp_path / "work" / "own").rename(tmp_path / "gone")
     await signed_in.unpin_folder(tmp_path / "work" / "own")
     assert signed_in.read_accounts().get(personal).folders == ()

@@ -155,6 +155,21 @@ async def test_with_recording_off_nothing_is_written_and_the_bridge_still_knows(
     assert not bridge.tasks.read(0)[0].is_paused
 
 
+async def test_a_task_that_was_recorded_keeps_a_true_state_with_recording_off(bridge):
+    bridge.task_journal.note(running(bridge, title="Known"))
+    await bridge.task_journal.writer.flush()
+    await bridge.set_usage_recording(False)
+    for each in (task("a", title="Secret"), task("b", title="Secret")):
+        bridge.task_journal.note(each)
+    await bridge.task_journal.writer.flush()
+    assert [(each.title, each.state) for each in Provider(bridge.home).tasks.read()] == [("Known", "done")]
+
+
+def test_a_paused_subagent_is_stopped_once_its_parent_has_gone_on(home):
+    store_tasks(home, task("a"), task("child", "paused", parent="a", code="USAGE_LIMIT_REACHED"))
+    assert {each.state for each in Provider(home).tasks.read()} == {"done", "stopped"}
+
+
 async def test_what_another_process_changes_wins_over_the_bridges_copy(bridge):
     bridge.task_journal.note(task("a", "stopped", code="USAGE_LIMIT_REACHED"))
     await bridge.task_journal.writer.flush()
@@ -185,7 +200,7 @@ async def test_only_the_end_of_a_long_run_is_notified_and_not_a_round_of_it(brid
     ]
 
 
-async def test_clear_takes_back_the_set_times(provider):
+async def test_clear_takes_back_the_set_times(signed_in, provider):
     store_tasks(provider.home, task("a", "paused"))
     for at in (time.time() - 1, time.time() + 31 * DAY):
         with pytest.raises(SiwcError, match="That time has passed"):

@@ -17,6 +17,7 @@ from siwc_desktop.core.usage.entries import Entry, Purpose
 from siwc_desktop.core.usage.live import Host
 from siwc_desktop.core.usage.writer import append
 from siwc_desktop.simulator import approve, faults
+from siwc_desktop.ui.kit.focus import tab_position
 from tests.support.accounts import sign_in
 from tests.support.tasks import store_tasks, task
 from tests.support.waiting import until
@@ -106,13 +107,17 @@ async def test_a_row_opens_to_the_cause_the_step_and_its_requests(page):
     await sees(page.endings, "TIMEOUT")
     await sees(page.failures, "SERVICE_UNAVAILABLE")
     assert "TIMEOUT" not in text_of(page.failures)
+    assert page.failures.mapTo(page, page.failures.rect().topRight()).x() < page.width() - 20
     await click(row, "Continue")
     await sees(page, "DSH is not running with the profile web.")
 
 
 async def test_moving_a_task_asks_first(page):
     work = await sign_in(page.provider, partial(approve, account="pro"), new=True)
-    await store(page, own(page, "a"))
+    await store(page, own(page, "a"), *(own(page, f"s{n}", parent="a") for n in range(5)))
+    for count in (6, 1):
+        await click(page, "Details of a")
+        assert len(order(page)) == count
     page.show_task("a")
     for answer, expected in (("Cancel", None), ("Move", work.id)):
         await pick(page.tasks, "More for this task", "Move to work@example.com…")
@@ -129,7 +134,14 @@ async def test_the_limit_notice_lists_schedules_checks_and_dismisses(page, simul
     await store(page, own(page, "first", "paused", code=LIMIT), by_hand)
     await sees(notice, "--session-id by hand")
     assert "said to try again" not in text_of(notice)
-    assert next(each.text() for each in visible(notice, QAbstractButton) if each.text()) == "Manage usage"
+    assert tab_position(find(notice, "Manage usage")) == tab_position(notice)
+
+    find(notice, "Continue: first").setFocus()
+    await store(page, own(page, "second", "paused", code=LIMIT, ago=500))
+    await until(lambda: find(notice, "Continue: second"))
+    assert page.window().focusWidget() is find(notice, "Continue: first")
+    await store(page, own(page, "second", ago=500))
+    await until(lambda: not find(notice, "Continue: second"))
 
     await click(notice, "Continue at…")
     asked = await dialog(page.window())
@@ -153,6 +165,8 @@ async def test_the_limit_notice_lists_schedules_checks_and_dismisses(page, simul
     await click(notice, "Dismiss")
     await until(lambda: not notice.isVisible())
     assert text_of(page.tasks).splitlines().count("Paused") == 2
+    await click(page.tasks, "Continue all paused tasks")
+    await sees(page, "DSH is not running")
 
 
 async def test_a_damaged_file_and_recording_off_are_said(page):

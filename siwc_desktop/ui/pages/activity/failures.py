@@ -12,6 +12,7 @@ from siwc_desktop.ui.kit.groups import Group, Row
 from siwc_desktop.ui.kit.indicators import Icon
 from siwc_desktop.ui.kit.keyed import KeyedRows
 from siwc_desktop.ui.kit.labels import Label, Style, ago, shortened
+from siwc_desktop.ui.kit.layout import STRETCH, hbox
 from siwc_desktop.ui.kit.theme import Tone
 
 _AT_FIRST = 3
@@ -36,8 +37,10 @@ class _FailureRow(Row):
             # That next step is only the address behind the button.
             self.subtitle.setText("" if error.code.action is Action.MANAGE_USAGE else error.next_step)
             self.setAccessibleName(error.message)
-            for button in self._buttons(error):
-                self.controls.addWidget(button)
+            if len(buttons := self._buttons(error)) > 1:  # Two leave the text no room in a small window.
+                self.below.addLayout(hbox(*buttons, STRETCH, margins=(_ICON + 12, 4, 0, 0)))
+            elif buttons:
+                self.controls.addWidget(buttons[0])
         when = ago(now - failure.at)
         facts = (
             tr("{count:,} times, last {when}", count=failure.count, when=when) if failure.count > 1 else when,

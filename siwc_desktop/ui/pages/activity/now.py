@@ -91,7 +91,7 @@ class ProcessRow(Row):
         elif count := sum(task.owner == process.id for task in listed.values()):
             self._rest.setText(trn("{count} task is under way", "{count} tasks are under way", count))
         else:
-            self._rest.setText("" if shown else tr("No task is running"))
+            self._rest.setText("" if shown else tr("No request is running"))
 
 
 def _facts(process: Process, now: float) -> str:

@@ -13,16 +13,16 @@ from siwc_desktop.base.codes import Action
 from siwc_desktop.base.errors import explain
 from siwc_desktop.base.i18n import tr, trn
 from siwc_desktop.core.accounts.store import Account
-from siwc_desktop.core.tasks.task import Attempt, Task, TaskState
+from siwc_desktop.core.tasks.task import PAUSING_CODES, Attempt, Task, TaskState
 from siwc_desktop.core.tasks.words import move_question
 from siwc_desktop.core.usage.entries import CANCELLED, OK
 from siwc_desktop.core.usage.live import LiveRequest
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.dialogs import confirm
-from siwc_desktop.ui.kit.focus import relay
+from siwc_desktop.ui.kit.focus import keeping_focus
 from siwc_desktop.ui.kit.keyed import KeyedRows
 from siwc_desktop.ui.kit.labels import Label, Line, Style, set_tooltip
-from siwc_desktop.ui.kit.layout import STRETCH, clear, hbox, vbox
+from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.activity.now import RequestLine
@@ -35,15 +35,16 @@ _AT_MOST = 60
 
 
 class TaskDetails(QWidget):
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, toggle: QWidget) -> None:
         super().__init__()
-        self._page = page
+        self._page, self._toggle = page, toggle
         self._drawn: object = None
         self._counted: object = None
         self._wanted = _AT_FIRST
         self._reading = TaskSlot()
         self._cause, self._step = Label(optional=True), Label("", Style.MUTED, optional=True)
         self._buttons = vbox(spacing=6)
+        self._actions = boxed(self._buttons)
         self._folder, self._summary = Label("", Style.CAPTION, optional=True), Label("", Style.CAPTION)
         self._menu = MenuButton(tr("More for this task"), self._entries)
         facts = hbox(vbox(self._folder, self._summary, spacing=2), self._menu)
@@ -57,13 +58,16 @@ class TaskDetails(QWidget):
         self._more = Button(tr("Show earlier requests"), self._show_more, Kind.LINK)
         self._more.hide()
         why = vbox(self._cause, self._step, spacing=2)
-        self.setLayout(vbox(why, self._buttons, facts, live, self._table, hbox(self._more, STRETCH)))
+        self.setLayout(vbox(why, self._actions, facts, live, self._table, hbox(self._more, STRETCH)))
 
     def draw(self, task: Task) -> None:
         self._task = task
-        if (state := (task.state, task.code, task.continue_at, task.continues)) != self._drawn:
+        if (
+            state := (task.state, task.code, task.continue_at, task.can_continue, task.next_step)
+        ) != self._drawn:
             self._drawn = state
-            self._draw_why(task)
+            with keeping_focus(self._actions, self._toggle):
+                self._draw_why(task)
         self._folder.setText(task.folder)
         totals = task.totals
         requests = trn("{count} request", "{count} requests", totals.requests)
@@ -95,20 +99,25 @@ class TaskDetails(QWidget):
             self._cause.setText(tr("It was stopped in DSH."))
         else:
             self._cause.setText(error.message if error else "")
-        # That next step is only the address behind the button.
-        has_button = error and error.code.action is Action.MANAGE_USAGE
+        # The limit's next step is only the address behind the button.
+        is_address = task.is_limited and error and error.code.action is Action.MANAGE_USAGE
         unreachable = task.how_to_resume if task.is_unfinished and not task.continues else ""
-        self._step.setText(unreachable if has_button or not error else task.next_step)
-        relay.release(self)
+        self._step.setText(unreachable if is_address or not error else task.next_step)
         clear(self._buttons)
-        mending = page.error_buttons(error) if error and not task.state.is_open else []
+        if task.obstacle:
+            mending = page.action_buttons(Action.ACCOUNT)
+        elif error and not task.state.is_open and (is_address or task.code not in PAUSING_CODES):
+            mending = page.error_buttons(error)
+        else:
+            mending = []
         going_on = []
-        if task.is_unfinished and task.continues:
+        if task.can_continue:
             later = cancel_button(page, [task]) if task.continue_at else continue_at_button(page, [task])
             going_on = [continue_button(page, [task]), later]
         # Four buttons do not fit the smallest window.
         for line in filter(None, (mending, going_on) if len(mending) > 1 else (mending + going_on,)):
             self._buttons.addLayout(hbox(*line, STRETCH))
+        self._actions.setVisible(bool(mending or going_on))
 
     def _entries(self) -> Iterator[tuple[str, Handler] | None]:
         page, task = self._page, self._task

@@ -77,7 +77,7 @@ class TaskRow(QWidget):
         self.facts.setText(" · ".join(filter(None, (*place, task.model, *count))))
         tone = Tone.INFO if task.state is TaskState.RUNNING else TONES[task.severity]
         self.state.set(task.state.label, tone, _ICONS[task.state])
-        self._link.setVisible(link is not None and task.parent is None)
+        self._link.setVisible(link is not None and (task.parent is None or task.state is TaskState.NEEDS_YOU))
         self._link.setAccessibleName(tr("Open {task} in DSH", task=task.name))
         if self.details:
             self.details.draw(task)
@@ -100,7 +100,7 @@ class TaskRow(QWidget):
             self.details.deleteLater()
             self.details = None
         else:
-            self.details = TaskDetails(self._page)
+            self.details = TaskDetails(self._page, self.toggle)
             self.details.setContentsMargins(_BUTTON + 6, 0, _BUTTON + 6, 3)
             self._column.addWidget(self.details)
             self.details.draw(self.task)

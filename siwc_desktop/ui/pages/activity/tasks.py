@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.store import Accounts
-from siwc_desktop.core.tasks.task import Task, nested
+from siwc_desktop.core.tasks.task import Task, TaskState, nested
 from siwc_desktop.core.usage.live import Process
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.focus import reveal
@@ -18,6 +18,7 @@ from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.activity.task_row import TaskRow
 from siwc_desktop.ui.pages.base import Page
+from siwc_desktop.ui.pages.continuing import resume
 
 _AT_FIRST = 6
 _MORE = 20
@@ -30,7 +31,11 @@ _FEW_SUBAGENTS, _MOST_SUBAGENTS = 3, 30
 class TasksGroup(Group):
     def __init__(self, page: Page) -> None:
         self._more = Button(tr("Show more"), self._show_more, Kind.LINK)
-        super().__init__(tr("Tasks"), "", self._more)
+        self._continue = Button(tr("Continue all paused tasks"), self._continue_all, Kind.LINK)
+        super().__init__(tr("Tasks"), "", self._continue, self._more)
+        self._continue.hide()
+        #: When the page came into view. What has changed since then stays on show.
+        self._since = 0.0
         self._page = page
         self._more.hide()
         self.following = TaskSlot()
@@ -53,7 +58,7 @@ class TasksGroup(Group):
             # One more than is shown tells whether there are more.
             async for found in self._page.provider.tasks.follow(self._newest + 1):
                 if is_first:
-                    self._places, is_first = [], False
+                    self._places, self._since, is_first = [], self._page.provider.clock(), False
                 self.found = found
                 self._draw()
 
@@ -89,6 +94,21 @@ class TasksGroup(Group):
     def _tasks(self) -> Sequence[Task]:
         return () if self.found is None or isinstance(self.found, SiwcError) else self.found
 
+    @property
+    def _paused(self) -> list[Task]:
+        return [task for task in self._tasks if task.state is TaskState.PAUSED and task.can_continue]
+
+    def _continue_all(self) -> None:
+        self._page.run(resume(self._page, self._paused))
+
+    def _is_in_use(self, task: Task) -> bool:
+        row = self.rows.rows.get(task.id)
+        return row is not None and (
+            task.changed_at > self._since
+            or row.details is not None
+            or row.isAncestorOf(self.focusWidget() or self)
+        )
+
     def _show_more(self) -> None:
         self._newest += _MORE
         self.start()
@@ -104,6 +124,7 @@ class TasksGroup(Group):
         for (depth, task), row in zip(shown, self.rows.keep([task.id for _, task in shown]), strict=True):
             row.draw(task, depth, subagents[task.id], self._stored, board.link(task, processes))
         self._more.setVisible(len(tops) > len(self._places))
+        self._continue.setVisible(any(task.dismissed for task in self._paused))  # Otherwise a notice has it.
         self._draw_state(bool(shown))
         if wanted := self.rows.rows.get(self._wanted):
             self._wanted = None
@@ -120,7 +141,8 @@ class TasksGroup(Group):
         }
         older = [task.id for task in tops[self._newest :] if task.id in urgent][:_MOST_OLDER]
         asked = {task.root for task in self._tasks if task.id == self._wanted}
-        wanted = {*(task.id for task in tops[: self._newest]), *older, *asked, *self._places}
+        watched = [task.id for task in tops[self._newest :] if self._is_in_use(task)][:_MORE]
+        wanted = {*(task.id for task in tops[: self._newest]), *older, *asked, *watched}
         order = [task.id for task in tops if task.id in wanted]
         kept = [each for each in self._places if each in set(order)]
         first = min(map(order.index, kept), default=0)
@@ -137,7 +159,7 @@ class TasksGroup(Group):
         own = [task for task in self._tasks if task.parent and task.root in self._places]
         for task in sorted(own, key=lambda task: (task.id != self._wanted, not task.state.is_open)):
             row = self.rows.rows.get(task.root)
-            is_shown = task.state.is_open or task.id in self.rows.rows or task.id == self._wanted
+            is_shown = task.state.is_open or self._is_in_use(task) or task.id == self._wanted
             if (is_shown or counts[task.root] <= _FEW_SUBAGENTS or (row and row.details)) and taken[
                 task.root
             ] < _MOST_SUBAGENTS:
