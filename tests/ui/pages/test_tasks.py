@@ -75,7 +75,7 @@ async def test_rows_keep_their_place_and_a_subagent_sits_under_its_parent(page):
 async def test_an_old_task_that_needs_the_user_is_shown_among_many(page):
     many = [own(page, f"t{number}", ago=100 + number) for number in range(40)]
     await store(page, *many, own(page, "asks", "needs-you", ago=9000))
-    assert order(page) == [*(f"t{number}" for number in range(6)), "asks"]
+    await until(lambda: order(page) == [*(f"t{number}" for number in range(6)), "asks"])
     await click(page.tasks, "Show more")
     await until(lambda: len(order(page)) == 27)
     assert order(page)[-2:] == ["t25", "asks"]

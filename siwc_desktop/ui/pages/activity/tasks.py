@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from PySide6.QtCore import QTimer
+
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.store import Accounts
@@ -22,6 +24,8 @@ from siwc_desktop.ui.pages.continuing import resume
 
 _AT_FIRST = 6
 _MORE = 20
+#: Making more rows than this would stall the window.
+_AT_ONCE = 6
 #: Besides the newest: older ones that are open or need attention.
 _MOST_OLDER = 10
 #: Of one task, while its row is closed and while it is open.
@@ -120,6 +124,9 @@ class TasksGroup(Group):
         by_id = {task.id: task for task in tops}
         subagents = Counter(task.root for task in tasks if task.parent)
         shown = list(nested([*(by_id[each] for each in self._places), *self._subagents(subagents)]))
+        if later := set([task.id for _, task in shown if task.id not in self.rows.rows][_AT_ONCE:]):
+            shown = [each for each in shown if each[1].id not in later]
+            QTimer.singleShot(1, self, self._draw)
         processes = self._page.provider.running()
         for (depth, task), row in zip(shown, self.rows.keep([task.id for _, task in shown]), strict=True):
             row.draw(task, depth, subagents[task.id], self._stored, board.link(task, processes))
