@@ -10,6 +10,7 @@ from tests.support.hosts import SdkHost
 IMPORT_ALL = """
 import importlib, pkgutil, sys, siwc_desktop
 skipped = ["siwc_desktop.__main__"] + ["siwc_desktop.ui.shell.freedesktop"] * (sys.platform != "linux")
+skipped += ["siwc_desktop.base.autostart.windows"] * (sys.platform != "win32")
 for module in pkgutil.walk_packages(siwc_desktop.__path__, "siwc_desktop."):
     if module.name not in skipped:
         print(importlib.import_module(module.name).__name__)

@@ -37,7 +37,7 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
     const { id, header } = session;
     const { model, title, since, continued, told } = task;
     const at = told?.state === state && told.since === since ? told.at : Date.now();
-    const news = { type: 'task', id, root: rootOf(ctx, id), parent: parentOf(session), title, folder: header.cwd, model, state, code, since, at, continued };
+    const news = { type: 'task', id, root: rootOf(ctx, id), parent: parentOf(session), title: String(title ?? ''), folder: header.cwd, model, state, code, since, at, continued };
     if (JSON.stringify(news) === JSON.stringify(told)) return;
     task.told = news;
     task.isOpen = state !== 'done' && state !== 'stopped';
@@ -128,7 +128,7 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
       if (tasks.get(session)?.isOpen) change(session, { title: data.title });
       else if (hasUsedThePlan(session)) {
         Object.assign(tasks.get(session) ?? {}, { title: data.title });
-        edit(session, { title: data.title });
+        edit(session, { title: String(data.title) });
       }
     }
   }));

@@ -19,6 +19,7 @@ with atheris.instrument_imports(include=["siwc_desktop"]):
 # The decoders are C, which guides no fuzzer. So each input is a list of edits to a valid line.
 LINES = [
     b'{"type":"hello","protocol":1,"describeRoute":true}\n',
+    b'{"type":"task","id":"s","root":{"id":"s","forkOf":"p"},"state":"done","since":1,"at":2,"title":"t"}\n',
     b'{"type":"more","id":1,"credit":8}\n',
     b'{"type":"model","id":1,"credit":16,"slug":"m"}\t\n',
     b'{"type":"stream","id":1,"credit":16}\t{"model":"m","sessionId":"s\\ud83d","skipped":[1],'

@@ -96,6 +96,7 @@ def test_the_totals_of_three_processes_equal_the_services_own_count(shared_world
 
     records = service.requests("responses")
     counts, found = [record.usage for record in records if record.usage], until_blocking(totals)
+    assert found["total"].pop("credits") is None  # The sample models have no rate.
     assert found["total"] == {
         "requests": len(records),
         "failed": 2,
@@ -107,7 +108,9 @@ def test_the_totals_of_three_processes_equal_the_services_own_count(shared_world
     assert min(found["total"].values()) > 0
     assert {group["label"] for group in found["groups"]} == {"web", "sdk", "Unknown profile"}
     assert holding(home, MODEL, CANARY)
-    assert holding(home, CANARY, *(session.id for session in sessions)) == []
+    assert holding(home, CANARY) == [home.tasks_file]
+    holders = holding(home, *(session.id for session in sessions))
+    assert [path for path in holders if path.suffix != ".live"] == [home.tasks_file]
 
 
 def test_a_hanging_request_shows_and_so_does_the_pause_before_its_retry(shared_world, hosts, service):
@@ -123,7 +126,8 @@ def test_a_hanging_request_shows_and_so_does_the_pause_before_its_retry(shared_w
     assert (request["model"], request["purpose"], request["attempt"]) == (MODEL, "chat", 2)
     assert status(home)["web"]["dshVersion"] == CONTRACT.compaction_dsh
     assert "2, after SERVICE_UNAVAILABLE" in siwc(home, "status")
-    assert holding(home, CANARY, session.id) == []
+    assert set(holding(home, CANARY)) <= {home.tasks_file}
+    assert {path.suffix for path in holding(home, session.id) if path != home.tasks_file} == {".live"}
     gate.release()
     assert ended().outcome == "completed"
     assert status(home)["web"]["requests"] == []

@@ -172,10 +172,8 @@ def test_nothing_goes_to_another_account_until_the_user_signs_in_or_moves_it(wor
     assert "whole history goes to that account" in asked.stderr
     assert first.run("Still there.").outcome == "SIGN_IN_REQUIRED"
     world.siwc("tasks", "move", first.id.removeprefix("session-")[:8], world.ids[PERSONAL], stdin="y\n")
-    assert (world.task(first.id).account, world.task(first.id).next_step) == (
-        world.ids[PERSONAL],
-        "Continue the task.",
-    )
+    until_blocking(lambda: world.task(first.id).account == world.ids[PERSONAL])
+    assert world.task(first.id).next_step == "Continue the task."
     first.run("Hazel.")
 
     with world.siwc.start("login", "--no-browser", "--account", world.ids[WORK]) as login:

@@ -103,6 +103,7 @@ class Server:
         if not hello.describe_route:
             self._provider.subscribe(self._wording.follow_app)
             self._wording.follow_app()
+            self._provider.subscribe(self._tasks.follow_moves)
         self._pipes.send(encode_line(Ready(CONTRACT.protocol, __version__, self._state.start(), route)))
         if not hello.describe_route:  # Only the doctor asks that, and it sends no request.
             self._announcer.show()

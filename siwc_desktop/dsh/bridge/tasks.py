@@ -10,6 +10,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import FileBusyError
 from siwc_desktop.base.watch import until_next_poll
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.responses.request.conversation import Root
 from siwc_desktop.core.tasks.database import Edit
 from siwc_desktop.core.tasks.orders import CONTINUE, DONE, Order
 from siwc_desktop.core.tasks.task import MAX_TITLE_LENGTH, Task, TaskState
@@ -29,6 +30,7 @@ class TaskRelay:
         self._taken: dict[str, Order] = {}
         self._taking: asyncio.Task[None] | None = None
         self._writes: set[asyncio.Task[None]] = set()
+        self._generation: int | None = None
 
     def hear(self, news: TaskNews | TaskEdit | Fork | Done) -> None:
         match news:
@@ -51,6 +53,16 @@ class TaskRelay:
                 self._write(self._provider.orders.answer(order, error[:_MAX_NAME_LENGTH] if error else DONE))
                 if error and order.at:  # Nobody waits for this answer.
                     self._note_not_continued(order.fields.get("task", ""))
+
+    def follow_moves(self) -> None:
+        """Another process may move a session while this one has yet to save it, or with recording off."""
+        journal = self._provider.task_journal
+        with suppress(SiwcError):  # The session's next request reports the file.
+            before, self._generation = self._generation, self._provider.read_accounts().generation
+            tasks = journal.tasks.values() if before != self._generation else ()
+            for root, was in {task.root: task.account for task in tasks}.items():
+                if (now := self._provider.session_account(Root(root))) and now != was:
+                    journal.edit(Edit({"account": now}, "root", root))
 
     def take_orders(self) -> None:
         self._taking = self._taking or asyncio.create_task(self._take_orders())

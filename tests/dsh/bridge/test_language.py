@@ -39,7 +39,7 @@ def test_an_error_follows_the_pages_language_and_names_its_controls(home):
     with BridgeClient(home) as bridge:
         bridge.greet()
         assert error_after(page={}) == f"{CAUSE} Sign in under Settings > ChatGPT in DSH."
-        assert error_after(page={"language": "zh"}).endswith("请在 DSH 的“设置 > ChatGPT”中登录。")
+        assert error_after(page={"language": "zh"}).endswith("请查看输入框上方的提示。")
         assert error_after() == f"{CAUSE} Sign in on SIWC Desktop's Account page or with “siwc login”."
 
 
