@@ -15,6 +15,7 @@ from siwc_desktop.simulator import Fault, approve, faults
 from tests.core.responses.helpers import failure, request, stored, user
 from tests.support.accounts import expire_tokens, sign_in
 from tests.support.dsh import link_folder
+from tests.support.wine import not_under_wine
 
 
 @pytest.fixture
@@ -119,6 +120,7 @@ async def test_a_session_that_began_after_a_move_of_all_stays_though_the_clock_w
     assert signed_in.session_account(Root("a")) == personal
 
 
+@not_under_wine("Wine has no junctions")
 async def test_the_nearest_pin_decides_however_the_folder_is_named(signed_in, work, tmp_path):
     personal = signed_in.read_accounts().active_id
     for name in ("work/own/deep", "work-other", "outside"):
