@@ -29,6 +29,9 @@ pytestmark = pytest.mark.xdist_group("dsh-tasks")
 OVERLOADED = faults.api_error(503, "server_is_overloaded")
 QUESTION = Reply(ToolCall("ask_user_question", {"questions": [{"id": "q", "question": "Which one?"}]}))
 
+_OUTSIDE = {"sandbox_permissions": "danger-full-access", "justification": "The file is outside the project."}
+APPROVAL = Reply(ToolCall("write", {"file_path": "../outside.txt", "content": "Words.", **_OUTSIDE}))
+
 
 @pytest.fixture(scope="module")
 def shared():
@@ -126,8 +129,9 @@ class TestInOneDsh:
         ]
         assert [(notice.kind, notice.code) for notice in feed.poll()] == [("task-stopped", code)]
 
-    def test_a_question_needs_the_user_and_stop_is_no_failure(self, world, host):
-        world.simulator.script(QUESTION)
+    @pytest.mark.parametrize("asking", [QUESTION, APPROVAL], ids=["question", "approval"])
+    def test_it_needs_the_user_and_stop_is_no_failure(self, world, host, asking):
+        world.simulator.script(asking)
         session, feed = host.session(), Provider(world.home).notices()
         ended = session.send("Ask.")
         world.task(session.id, "needs-you")
