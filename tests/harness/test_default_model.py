@@ -45,6 +45,8 @@ def default_in(host):
 def pick(host, choice):
     host.session(**choice)
     until_blocking(lambda: choice["model"] in host.dsh_home.profile("web").patch_paths[0].read_text("utf-8"))
+    # DSH writes the file first and applies it afterwards, and the pick waits for neither.
+    until_blocking(lambda: default_in(host) == choice)
 
 
 def until_it_takes_orders(home):
