@@ -48,18 +48,18 @@ export class Bridge {
   /** Tells this bridge, and any later one, which optional parts run. */
   report(report) {
     this.#report = report;
-    if (report && this.#link) send(this.#link, { type: 'report', ...report });
+    if (report) this.tell({ type: 'report', ...report });
   }
 
   /** Says that a failed call is sent again after `delayMs`. Without a delay, it no longer is. */
   retrying({ sessionId, purpose }, delayMs) {
-    if (this.#link) send(this.#link, { type: 'retry', sessionId, purpose, delayMs });
+    this.tell({ type: 'retry', sessionId, purpose, delayMs });
     this.onRetry?.(sessionId, delayMs, purpose);
   }
 
   /** Tells this bridge how a task stands. While it is open, any later bridge is told too. */
   task(news, isOpen) {
-    if (this.#link) send(this.#link, news);
+    this.tell(news);
     if (isOpen || !this.#link) this.#tasks.set(news.id, { news, isOpen });
     else this.#tasks.delete(news.id);
   }

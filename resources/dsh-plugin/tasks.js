@@ -37,11 +37,12 @@ export function apply(ctx, adapter, { safely, extend, report, obey }) {
     const { id, header } = session;
     const { model, title, since, continued, told } = task;
     const at = told?.state === state && told.since === since ? told.at : Date.now();
-    const news = { type: 'task', id, root: rootOf(ctx, id), parent: parentOf(session), title: String(title ?? ''), folder: header.cwd, model, state, code, since, at, continued };
+    const news = { type: 'task', id, parent: parentOf(session), title: String(title ?? ''), folder: header.cwd, model, state, code, since, at, continued };
     if (JSON.stringify(news) === JSON.stringify(told)) return;
     task.told = news;
     task.isOpen = state !== 'done' && state !== 'stopped';
-    adapter.bridge.task(news, task.isOpen);
+    // Not part of the comparison: it names the last reply, and so differs at each step.
+    adapter.bridge.task({ ...news, root: rootOf(ctx, id) }, task.isOpen);
     const parent = news.parent && sessionOf(news.parent);
     tasks.get(parent)?.children[task.isOpen ? 'add' : 'delete'](id);
     change(parent);

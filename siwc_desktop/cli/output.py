@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 import click
 import msgspec
@@ -47,6 +48,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], figures
             for column, (cell, width) in enumerate(zip(line, widths, strict=True))
         )
         click.echo("  ".join(cells).rstrip())
+
+
+def time_json(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
 
 
 def problem_json(error: SiwcError | None) -> dict[str, str] | None:

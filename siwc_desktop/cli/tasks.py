@@ -4,20 +4,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 
 import click
 import msgspec
 
-from siwc_desktop.base.codes import Code, Deadline
 from siwc_desktop.base.i18n import sentences
-from siwc_desktop.base.text import printable
-from siwc_desktop.cli.output import confirm, json_option, print_json, print_table, say, yes_option
+from siwc_desktop.base.text import local_time, printable
+from siwc_desktop.cli.output import confirm, json_option, print_json, print_table, say, time_json, yes_option
 from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.tasks.task import Task, TaskState, nested
 from siwc_desktop.core.tasks.words import account_label, duration, move_question
+from siwc_desktop.core.timing.record import outcome_code
 
 _SHOWN = 20
 _SHORT_ID_LENGTH = 8
@@ -78,11 +78,11 @@ def resume(names: tuple[str, ...], everything: bool, when: str | None, cancel: b
         ids = [task.id for task in tasks]
         run(lambda provider: provider.tasks.resume(tasks, at))
     if as_json:
-        print_json({"tasks": ids, "at": at and _iso(at)})
+        print_json({"tasks": ids, "at": at and time_json(at)})
     elif not tasks:
         say("No task has a set time now." if cancel else "No paused task can be continued from here.")
     for task in () if as_json else tasks:
-        outcome = "has no set time now" if cancel else f"continues at {_local(at)}" if at else "goes on"
+        outcome = "has no set time now" if cancel else f"continues at {local_time(at)}" if at else "goes on"
         say(f"{task.name}: {outcome}.")
 
 
@@ -144,13 +144,13 @@ def _report(task: Task, now: float) -> dict[str, object]:
         "account": task.account or None,
         "model": task.model,
         "state": task.state,
-        "code": Code.TIMEOUT if task.code in set(Deadline) else task.code,
+        "code": task.code and outcome_code(task.code),
         "message": error and error.message,
         "nextStep": task.next_step or None,
         "parent": task.parent,
-        "startedAt": _iso(task.started_at),
+        "startedAt": time_json(task.started_at),
         "durationMs": round(task.seconds(now) * 1000),
-        "continueAt": task.continue_at and _iso(task.continue_at),
+        "continueAt": task.continue_at and time_json(task.continue_at),
         **msgspec.to_builtins(task.totals),
     }
 
@@ -166,7 +166,7 @@ def _print(tasks: Sequence[Task], stored: Accounts, now: float) -> None:
                 printable(task.project, 24),
                 account_label(task, stored),
                 task.model,
-                _local(task.started_at),
+                local_time(task.started_at),
                 duration(task.seconds(now)),
                 f"{task.totals.uncached_tokens:,}",
                 "-" if cost is None else f"{cost:,.1f}",
@@ -177,7 +177,7 @@ def _print(tasks: Sequence[Task], stored: Accounts, now: float) -> None:
     notes = defaultdict(list)
     for task in tasks:
         if task.continue_at:
-            notes[f"Continues at {_local(task.continue_at)}."].append(task)
+            notes[f"Continues at {local_time(task.continue_at)}."].append(task)
         elif task.error and (task.needs_attention(now) or task.state is TaskState.WAITING):
             notes[sentences(task.error.message, task.next_step)].append(task)
     for note, named in notes.items():
@@ -188,11 +188,3 @@ def _print(tasks: Sequence[Task], stored: Accounts, now: float) -> None:
 
 def _short_id(task: Task) -> str:
     return printable(task.id.removeprefix("session-")[:_SHORT_ID_LENGTH], _SHORT_ID_LENGTH)
-
-
-def _iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
-
-
-def _local(moment: float) -> str:
-    return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M")

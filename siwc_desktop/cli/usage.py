@@ -1,7 +1,6 @@
 """`siwc usage`: what the ledger holds."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -9,7 +8,7 @@ import msgspec
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.places import USAGE_URL
-from siwc_desktop.base.text import printable
+from siwc_desktop.base.text import local_time, printable
 from siwc_desktop.cli.output import (
     confirm,
     json_option,
@@ -17,6 +16,7 @@ from siwc_desktop.cli.output import (
     print_table,
     problem_json,
     say,
+    time_json,
     yes_option,
 )
 from siwc_desktop.cli.provider import open_provider, run
@@ -76,7 +76,7 @@ def command(
             print_json(
                 {
                     "enabled": enabled,
-                    "since": _iso(start),
+                    "since": time_json(start),
                     "by": by,
                     "account": account,
                     "total": _totals_json(total),
@@ -173,7 +173,7 @@ def _group_json(group: Group) -> dict[str, object]:
 
 def _limit_json(limit: Limit) -> dict[str, object]:
     return {
-        "at": _iso(limit.at),
+        "at": time_json(limit.at),
         "account": limit.account,
         "fiveHoursBefore": _counts_json(limit.five_hours),
         "sevenDaysBefore": _counts_json(limit.seven_days),
@@ -182,7 +182,7 @@ def _limit_json(limit: Limit) -> dict[str, object]:
 
 def _failure_json(failure: Failure) -> dict[str, object]:
     words = {"message": failure.error.message, "nextStep": failure.error.next_step}
-    return {**msgspec.to_builtins(failure), "at": _iso(failure.at), **words}
+    return {**msgspec.to_builtins(failure), "at": time_json(failure.at), **words}
 
 
 def _print_overview(ledger: Ledger, now: float, account: str | None) -> None:
@@ -205,12 +205,14 @@ def _print_overview(ledger: Ledger, now: float, account: str | None) -> None:
         facts = [failure.code, failure.model, profile_label(failure.profile), failure.purpose.label]
         facts += [f"{failure.count:,} times"] if failure.count > 1 else []
         facts += ["ended a task"] if failure.ended_task else []
-        say(f"{_local(failure.at)}  {printable(', '.join(facts), 300)}\n  {failure.error.in_full}")
+        say(f"{local_time(failure.at)}  {printable(', '.join(facts), 300)}\n  {failure.error.in_full}")
     say(f"\nThis counts only what went through this app. Manage usage at {USAGE_URL}")
 
 
 def _limit_row(limit: Limit) -> tuple[str, ...]:
-    return _local(limit.at), *(f"{each.uncached_tokens:,}" for each in (limit.five_hours, limit.seven_days))
+    return local_time(limit.at), *(
+        f"{each.uncached_tokens:,}" for each in (limit.five_hours, limit.seven_days)
+    )
 
 
 def _print_tables(*tables: tuple[str, Sequence[tuple[str, Totals]]]) -> None:
@@ -235,11 +237,3 @@ def _figures(totals: Totals) -> tuple[str, ...]:
     counts = (totals.requests, totals.input_tokens, totals.output_tokens, totals.compactions, totals.failed)
     requests, input_tokens, *rest = (f"{count:,}" for count in counts)
     return requests, input_tokens, cached, *rest, "-" if totals.credits is None else f"{totals.credits:,.2f}"
-
-
-def _iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
-
-
-def _local(moment: float) -> str:
-    return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M")

@@ -52,11 +52,7 @@ class Parts:
         from siwc_desktop.base.watch import Watch
 
         return Watch(
-            self.accounts.read,
-            self.settings.read,
-            self.catalogs.cached,
-            self.catalogs.known,
-            self._key_problem_codes,
+            self.accounts.read, self.settings.read, self.catalogs.all_cached, self._key_problem_codes
         )
 
     @cached_property

@@ -3,7 +3,6 @@
 DSH's card, the pages, the tray, the badges and the commands only draw it.
 """
 
-import time
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, sentences, tr
 from siwc_desktop.base.places import advice
+from siwc_desktop.base.text import local_time
 from siwc_desktop.core.accounts.store import Account, Accounts, Status
 
 
@@ -273,10 +273,10 @@ def account_status(account: Account, key_problem: SiwcError | None = None) -> Pl
         # The limit may have reset since, so this says only what is known.
         cause = tr(
             "ChatGPT refused a request over a usage limit at {when}, and none has succeeded since.",
-            when=_local(account.limit_reached_at),
+            when=local_time(account.limit_reached_at),
         )
         if resets := account.limit_resets_at:
-            cause = sentences(cause, tr("ChatGPT said to try again at {when}.", when=_local(resets)))
+            cause = sentences(cause, tr("ChatGPT said to try again at {when}.", when=local_time(resets)))
         return PlanStatus(PlanState.LIMITED, account, SiwcError(Code.USAGE_LIMIT_REACHED, cause))
     return PlanStatus(PlanState.READY, account)
 
@@ -340,7 +340,3 @@ def _no_sign_in() -> SiwcError:
     return SiwcError(
         Code.SIGN_IN_REQUIRED, tr("No ChatGPT account is signed in."), advice(Code.SIGNED_OUT.next_step)
     )
-
-
-def _local(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))

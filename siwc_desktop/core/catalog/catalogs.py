@@ -88,10 +88,14 @@ class Catalogs:
             tr("Refresh it, or choose another account."),
         )
 
-    def known(self) -> list[Model]:
-        """The saved models of every account that is signed in, each once. The active account's come first."""
+    def all_cached(self) -> list[Catalog]:
+        """Those of every account that is signed in. The active account's comes first."""
         stored = self._accounts.read()
-        return self._joined(self.cached(), (each.id for each in stored.accounts))
+        accounts = sorted(stored.accounts, key=lambda account: account.id != stored.active_id)
+        return [catalog for account in accounts if (catalog := self.cached(account.id))]
+
+    def known(self) -> list[Model]:
+        return _joined(self.all_cached())
 
     async def offered(self) -> list[Model]:
         """For DSH's one picker: the models that a new session can get, or else any that a session has."""
@@ -104,7 +108,8 @@ class Catalogs:
             if self._others() and (models := self.known()):
                 return models
             raise
-        return self._joined(active, (each.id for each in self._accounts.read().accounts if each.folders))
+        pinned = (self.cached(each.id) for each in self._others() if each.folders)
+        return _joined([active, *filter(None, pinned)])
 
     async def any_model(self, slug: str) -> Model:
         """DSH asks about a model without naming the session. The request itself is judged on its account."""
@@ -175,13 +180,6 @@ class Catalogs:
             merged = self._merged[account_id] = (catalog, chosen, choices.with_choices(catalog, chosen))
         return merged[2]
 
-    def _joined(self, first: Catalog | None, account_ids: Iterable[str]) -> list[Model]:
-        models: dict[str, Model] = {}
-        for catalog in filter(None, (first, *map(self.cached, account_ids))):
-            for model in catalog.models:
-                models.setdefault(model.slug, model)
-        return list(models.values())
-
     def _file(self, account_id: str) -> Document[Catalog]:
         if account_id not in self._files:
             path = self._accounts.path.parent / "catalogs" / f"{account_id}.json"
@@ -216,6 +214,15 @@ class Catalogs:
         except SiwcError:  # A full disk must not stop inference.
             self._unsaved[account_id] = catalog
         return catalog
+
+
+def _joined(catalogs: Iterable[Catalog]) -> list[Model]:
+    """Each model once, as the first catalog that lists it has it."""
+    models: dict[str, Model] = {}
+    for catalog in catalogs:
+        for model in catalog.models:
+            models.setdefault(model.slug, model)
+    return list(models.values())
 
 
 def _save(file: Document[Catalog], catalog: Catalog) -> None:

@@ -97,12 +97,11 @@ class Attempt:
         account = usable(
             accounts, services.session_accounts.settle(request.root) if request.root else account_id
         )
-        tracked.account = account.id
-        if request.unasked and account.limit_reached_at is not None:
-            raise SiwcError(Code.USAGE_LIMIT_REACHED)
-        self._account_id = account.id
+        self._account_id = tracked.account = account.id
         # A reply that began before a limit was reached does not show that the limit has passed.
         self._was_limited = account.limit_reached_at is not None
+        if request.unasked and self._was_limited:
+            raise SiwcError(Code.USAGE_LIMIT_REACHED)
         self._affinity = affinity(self._account_id, request.session_id)
         self._origin = origin_of(self._account_id, request.model)
         self._memory = memories.of(self._affinity)

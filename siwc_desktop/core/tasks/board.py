@@ -110,16 +110,6 @@ class TaskBoard:
                 if self._stamp() != seen or time.monotonic() > due:
                     break
 
-    def link(self, task: Task, running: Sequence[Process] | None = None) -> str | None:
-        """Opens its session, if a DSH with pages runs its profile."""
-        for process in sorted(
-            self._running() if running is None else running, key=lambda process: process.id != task.owner
-        ):
-            host = process.host
-            if host and host.port and (host.dsh_home, host.profile) == (task.dsh_home, task.profile):
-                return f"http://127.0.0.1:{host.port}/#siwc-session={quote(task.root, safe='')}"
-        return None
-
     async def resume(self, tasks: Sequence[Task], at: float | None = None) -> None:
         """Start them again: now, or once at that time."""
         for task in tasks:
@@ -208,7 +198,16 @@ class TaskBoard:
         )
 
 
-def paused_on(tasks: Iterable[Task], account_id: str | None, active_id: str | None = None) -> list[Task]:
+def session_link(task: Task, running: Iterable[Process]) -> str | None:
+    """Opens its session, if a DSH with pages runs its profile."""
+    for process in sorted(running, key=lambda process: process.id != task.owner):
+        host = process.host
+        if host and host.port and (host.dsh_home, host.profile) == (task.dsh_home, task.profile):
+            return f"http://127.0.0.1:{host.port}/#siwc-session={quote(task.root, safe='')}"
+    return None
+
+
+def paused_on(tasks: Iterable[Task], account_id: str | None, active_id: str | None) -> list[Task]:
     """Those that a notice about this account lists. A task that found no account gets the active one."""
     return [task for task in tasks if task.is_paused and (task.account or active_id) == account_id]
 

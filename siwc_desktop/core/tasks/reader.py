@@ -49,7 +49,7 @@ class TaskReader:
     def attempts(self, task_id: str, newest: int) -> list[Attempt]:
         """Newest first."""
         query = f"SELECT {', '.join(Attempt._fields)} FROM attempts WHERE task = ? ORDER BY id DESC LIMIT ?"
-        with self.reading() as connection:
+        with self._reading() as connection:
             return [
                 Attempt(
                     at / 1000,
@@ -68,19 +68,19 @@ class TaskReader:
 
     def endings(self, since: float) -> list[int]:
         """The time of each failure that ended a task, in ms as the ledger has it."""
-        with suppress(SiwcError), self.reading() as connection:  # The list of tasks reports the file.
+        with suppress(SiwcError), self._reading() as connection:  # The list of tasks reports the file.
             rows = connection.execute("SELECT at FROM attempts WHERE ended_task AND at >= ?", (since * 1000,))
             return [int(at) for (at,) in rows]
         return []
 
-    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+    def _reading(self) -> AbstractContextManager[sqlite3.Connection]:
         return database.reading(self._path, SCHEMA)
 
     def _select(self, condition: str, **values: object) -> list[Task]:
         values["oldest"] = self._clock() - KEPT_SECONDS
         where = f"WHERE changed_at >= :oldest AND ({condition})"
         sums = ", ".join(f"totals.{name}" for name in ("task", "model", *MEASURES))
-        with self.reading() as connection:
+        with self._reading() as connection:
             used = defaultdict(list)
             for task_id, model, *counts in connection.execute(
                 f"SELECT {sums} FROM tasks JOIN totals ON task = id {where}", values

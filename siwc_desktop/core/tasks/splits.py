@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.text import printable
-from siwc_desktop.core.tasks.task import MAX_TITLE_LENGTH
+from siwc_desktop.core.tasks.task import MAX_TITLE_LENGTH, project_of
 from siwc_desktop.core.usage.database import has_tables, reading
 from siwc_desktop.core.usage.ledger import Ledger
 from siwc_desktop.core.usage.periods import Span
@@ -92,7 +92,7 @@ def _name(text: str) -> str:
 
 def _projects(folders: Iterable[str]) -> dict[str, str]:
     """The last part of each folder, and the whole path too where that does not tell them apart."""
-    names = {folder: PureWindowsPath(folder).name or folder for folder in folders}
+    names = {folder: project_of(folder) for folder in folders}
     times = Counter(names.values())
     return {
         folder: _name(name if times[name] == 1 else f"{name} ({folder})") for folder, name in names.items()

@@ -92,8 +92,7 @@ class Task(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def project(self) -> str:
-        """The last part of its folder."""
-        return printable(PureWindowsPath(self.folder).name or self.folder, MAX_TITLE_LENGTH)
+        return printable(project_of(self.folder), MAX_TITLE_LENGTH)
 
     @property
     def error(self) -> SiwcError | None:
@@ -170,6 +169,11 @@ class Attempt(NamedTuple):
     @property
     def failed(self) -> bool:
         return self.outcome not in (OK, CANCELLED)
+
+
+def project_of(folder: str) -> str:
+    """The last part of a folder, of any system."""
+    return PureWindowsPath(folder).name or folder
 
 
 def nested(tasks: Iterable[Task]) -> Iterator[tuple[int, Task]]:

@@ -81,7 +81,7 @@ class Tracker:
         settings: SettingsFile,
         accounts: Document[Accounts],
         clock: Callable[[], float],
-        on_attempt: Callable[[str, Entry], None] = lambda task, entry: None,
+        on_attempt: Callable[[str, Entry], None],
     ) -> None:
         """`on_attempt` is given each attempt of a task, at its end."""
         self.clock = clock

@@ -7,7 +7,6 @@ from typing import Any
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.files import FileBusyError
 from siwc_desktop.base.watch import until_next_poll
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.request.conversation import Root
@@ -75,7 +74,7 @@ class TaskRelay:
 
     async def _take_orders(self) -> None:
         while True:
-            with suppress(SiwcError, FileBusyError):  # Whoever gives an order reports the file.
+            with suppress(SiwcError):  # Whoever gives an order reports the file.
                 for order in await self._provider.orders.take(self._provider.process):
                     self._taken[order.id] = order
                     self._pipes.send(encode_line(protocol.Order(order.id, order.kind, order.fields)))

@@ -8,6 +8,7 @@ from PySide6.QtCore import QTimer
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.store import Accounts
+from siwc_desktop.core.tasks.board import session_link
 from siwc_desktop.core.tasks.task import Task, TaskState, nested
 from siwc_desktop.core.usage.live import Process
 from siwc_desktop.ui.kit.buttons import Button, Kind
@@ -118,7 +119,7 @@ class TasksGroup(Group):
         self.start()
 
     def _draw(self) -> None:
-        tasks, board = self._tasks, self._page.provider.tasks
+        tasks = self._tasks
         tops = [task for task in tasks if task.parent is None]
         self._places = self._placed(tops)
         by_id = {task.id: task for task in tops}
@@ -129,7 +130,7 @@ class TasksGroup(Group):
             QTimer.singleShot(1, self, self._draw)
         processes = self._page.provider.running()
         for (depth, task), row in zip(shown, self.rows.keep([task.id for _, task in shown]), strict=True):
-            row.draw(task, depth, subagents[task.id], self._stored, board.link(task, processes))
+            row.draw(task, depth, subagents[task.id], self._stored, session_link(task, processes))
         self._more.setVisible(len(tops) > len(self._places))
         self._continue.setVisible(any(task.dismissed for task in self._paused))  # Otherwise a notice has it.
         self._draw_state(bool(shown))
@@ -166,10 +167,9 @@ class TasksGroup(Group):
         own = [task for task in self._tasks if task.parent and task.root in self._places]
         for task in sorted(own, key=lambda task: (task.id != self._wanted, not task.state.is_open)):
             row = self.rows.rows.get(task.root)
-            is_shown = task.state.is_open or self._is_in_use(task) or task.id == self._wanted
-            if (is_shown or counts[task.root] <= _FEW_SUBAGENTS or (row and row.details)) and taken[
-                task.root
-            ] < _MOST_SUBAGENTS:
+            matters = task.state.is_open or self._is_in_use(task) or task.id == self._wanted
+            shows_all = counts[task.root] <= _FEW_SUBAGENTS or (row and row.details)
+            if (matters or shows_all) and taken[task.root] < _MOST_SUBAGENTS:
                 taken[task.root] += 1
                 found.append(task)
         return found

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -11,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import N_, listed, sentences, tr, trn
+from siwc_desktop.base.text import local_time
 from siwc_desktop.diagnostics.acceptance import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.diagnostics.doctor import Check, examine
 from siwc_desktop.diagnostics.findings import Finding, Verdict
@@ -41,7 +41,7 @@ Fixes = Callable[[SiwcError], list[Button]]
 
 def checked_at(when: float) -> str:
     """With the date, as the window can stay open for days."""
-    return tr("Checked at {time}.", time=f"{datetime.fromtimestamp(when):%Y-%m-%d %H:%M}")
+    return tr("Checked at {time}.", time=local_time(when))
 
 
 def _buttons(fixes: Fixes, finding: Finding) -> list[Button]:
