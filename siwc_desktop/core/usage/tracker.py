@@ -21,6 +21,7 @@ from siwc_desktop.core.home import Home
 from siwc_desktop.core.settings import SettingsFile
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
+from siwc_desktop.core.usage.misses import Miss
 from siwc_desktop.core.usage.notices import NoticeKind, save_event
 from siwc_desktop.core.usage.writer import LedgerWriter
 
@@ -43,6 +44,7 @@ class Ending(NamedTuple):
     cancelled: bool = False
     #: Input, cached, output and reasoning tokens, as the ledger counts them.
     tokens: tuple[int, int, int, int] = (0, 0, 0, 0)
+    miss: Miss | None = None
 
     @property
     def code(self) -> str:

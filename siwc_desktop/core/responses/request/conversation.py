@@ -99,10 +99,12 @@ class Request(Shape, frozen=True):
     reasoning_effort: str | None = None
     session_id: str | None = None
     purpose: str | None = None
-    # The plugin adds these six.
+    # The plugin adds these, down to `takes_notices`.
     root: Root | None = None
     #: The session that makes the call. DSH gives auto-review and searches no `session_id`.
     task_id: str | None = None
+    #: The call is DSH's auto-review, which has no purpose of its own.
+    is_review: bool = False
     #: The limit paused the task, and DSH has woken it by itself, as when a subagent ends.
     unasked: bool = False
     #: The model must answer with text, although it is shown the tools.
