@@ -65,6 +65,8 @@ class OverHttp:
                     raise LargePlainBodyError(Code.REQUEST_TOO_LARGE, status=response.status_code)
                 raise refusal_error(response, body, outgoing.tools)
             self._takes_large_plain |= is_large_plain
+            if encoding is Encoding.PLAIN:
+                self.encoding = encoding
             # The stream is already decompressed, so httpx's iterators would only add a cost to each read.
             stream = aiter(cast(httpx.AsyncByteStream, response.stream))
             await receiver.read(Incoming(stream, False, request_id(response)))
