@@ -1,6 +1,7 @@
 // Says which session a call belongs to, so that the bridge can keep it on its account. Chat needs this, so it is not optional.
 import { contract } from './contract.js';
 import { lastEvent } from './messages.js';
+import { inputOf } from './sizes.js';
 
 /** A request's `root`: the session itself, or for a subagent the one at the top. */
 export function rootOf(ctx, sessionId, sessions = ctx.get('sessions')) {
@@ -32,13 +33,21 @@ export async function savedRootOf(ctx, sessionId) {
 /** The fields that tell the bridge who calls. Use it as the call begins: only then does DSH know its initiator. */
 export function callerOf(ctx, sessionId) {
   const taskId = sessionId ?? ctx.get('agents')?.currentInitiator?.()?.id;
-  return taskId === undefined ? {} : { taskId, root: rootOf(ctx, taskId) };
+  return taskId === undefined ? {} : { taskId, root: rootOf(ctx, taskId), seededBy: seededBy(ctx, sessionId) };
+}
+
+/** For a subagent that began with a copy of its parent's history: the session whose cache holds that. */
+function seededBy(ctx, sessionId) {
+  const { origin, isSeeded, parentSession } = ctx.get('sessions')?.get(sessionId)?.header ?? {};
+  return origin === 'subagent' && isSeeded ? seededBy(ctx, parentSession) ?? parentSession : undefined;
 }
 
 /** The account of a session from before accounts were recorded. The log has it, even if a checkpoint replaced it. */
 function lastReply(session) {
   const isOurs = ({ source }) => source?.provider === contract.route && source.replayState?.response;
   const event = lastEvent(session, ({ type, data }) => type === 'assistant/message' && isOurs(data.message));
-  const { model, replayState } = event?.data.message.source ?? {};
-  return event && { replied: { model, replayState: { response: replayState.response } }, repliedAt: event.time };
+  if (!event) return undefined;
+  const { message: { source: { model, replayState } }, usage } = event.data;
+  const repliedTokens = usage && inputOf(usage);
+  return { replied: { model, replayState: { response: replayState.response } }, repliedAt: event.time, repliedTokens };
 }

@@ -5,7 +5,7 @@ import { holdsPdf, isCheckpoint } from './messages.js';
 export const MIN_GAIN_TOKENS = 2000;
 
 export const sum = (entries, field = 'tokens') => entries.reduce((total, entry) => total + entry[field], 0);
-const inputOf = ({ inputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }) => inputTokens + cacheReadTokens + cacheWriteTokens;
+export const inputOf = ({ inputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }) => inputTokens + cacheReadTokens + cacheWriteTokens;
 
 /** Adds `tokens` to each entry, which has `visible`: DSH's estimate. `fixed` is for the tools. Gives the total. */
 export function weigh(entries, fixed) {

@@ -178,6 +178,11 @@ function planRequest(ctx, options) {
   if (last?.role === 'user' && !last.source && DSH_INSTRUCTION.test(last.content[0]?.text)) {
     request.messages = request.messages.with(-1, INSTRUCTION);
   }
+  if (request.toolHistory) {
+    // For a tool that was added after this part, DSH would send another list than the one that is cached.
+    const ids = new Set(request.messages.map(({ id }) => id));
+    request.toolHistory = { ...request.toolHistory, updates: request.toolHistory.updates.filter(({ messageId }) => ids.has(messageId)) };
+  }
   const conversation = ctx.get('sessions')?.get(options.sessionId)?.requestHeader?.()?.config;
   if (conversation?.provider === options.provider && conversation.model === options.model) {
     request.reasoningEffort ??= conversation.reasoningEffort;

@@ -165,6 +165,9 @@ class Code(StrEnum):
     BUNDLE_UNEXPECTED_CHANGE = ("BUNDLE_UNEXPECTED_CHANGE",
         "The bundle does more than replace the backend. {first}",
         "It cannot be installed. Prepare a new bundle.")
+    CACHE_MISSED = ("CACHE_MISSED",
+        "A live check did not use ChatGPT's prompt cache.",
+        "One miss can be chance, so run the check again. If it repeats, please report it.")
     CALLBACK_ADDRESS_WRONG = ("CALLBACK_ADDRESS_WRONG",
         "The pasted text is not the address that this sign-in ends on.",
         "Copy the whole address from the browser's address bar.")

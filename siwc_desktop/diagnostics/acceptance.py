@@ -10,8 +10,6 @@ from contextlib import aclosing
 from enum import StrEnum
 from typing import NamedTuple
 
-import msgspec
-
 from siwc_desktop import RESOURCES
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
@@ -20,20 +18,18 @@ from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.probe import probe_request
-from siwc_desktop.core.responses.reply.chunks import BlockEnd, Finish, TextDelta, Usage, UsageChunk
+from siwc_desktop.core.responses.reply.chunks import Finish, TextDelta
 from siwc_desktop.core.responses.request.conversation import (
     Attachment,
-    Block,
     ImageBlock,
     Message,
-    Request,
-    Source,
     TextBlock,
     Tool,
     ToolCallBlock,
 )
-from siwc_desktop.core.settings import TransportMode
+from siwc_desktop.diagnostics.cache_checks import CacheChecks
 from siwc_desktop.diagnostics.findings import Finding, Verdict, passed, skipped, warning
+from siwc_desktop.diagnostics.live_session import Session, user
 
 #: Random pixels of this width and height are over 1 MiB even after compression.
 _LARGE_IMAGE_SIDE = 608
@@ -47,6 +43,9 @@ class LiveStep(StrEnum):
     TOOL = "tool"
     CANCELLATION = "cancellation"
     LARGE = "large-request"
+    CACHE = "cache"
+    FORK = "fork-cache"
+    ADDED_TOOL = "added-tool"
     SUMMARY = "summary"
     FOLLOW_UP = "follow-up"
 
@@ -56,7 +55,7 @@ class LiveStep(StrEnum):
 
     @property
     def requests(self) -> int:
-        return 2 if self is LiveStep.TOOL else 1
+        return 2 if self in (LiveStep.TOOL, LiveStep.CACHE) else 1
 
 
 _LABELS = {
@@ -64,10 +63,14 @@ _LABELS = {
     LiveStep.TOOL: N_("Tool round trip"),
     LiveStep.CANCELLATION: N_("Cancellation"),
     LiveStep.LARGE: N_("Large request"),
+    LiveStep.CACHE: N_("Cache"),
+    LiveStep.FORK: N_("Fork's cache"),
+    LiveStep.ADDED_TOOL: N_("Added tool"),
     LiveStep.SUMMARY: N_("Summary"),
     LiveStep.FOLLOW_UP: N_("Follow-up"),
 }
-FULL = (LiveStep.TEXT, LiveStep.TOOL, LiveStep.CANCELLATION, LiveStep.LARGE)
+CACHE = (LiveStep.CACHE, LiveStep.FORK, LiveStep.ADDED_TOOL)
+FULL = (LiveStep.TEXT, LiveStep.TOOL, LiveStep.CANCELLATION, LiveStep.LARGE, *CACHE)
 SUMMARY = (LiveStep.SUMMARY, LiveStep.FOLLOW_UP)
 
 
@@ -121,11 +124,15 @@ async def run_acceptance(
 ) -> Outcome:
     """The first failure ends the run, so that a broken route or a usage limit costs one request."""
     run = _Run(provider, plan)
+    cache = CacheChecks(run)
     work = {
         LiveStep.TEXT: run.text,
         LiveStep.TOOL: run.tool,
         LiveStep.CANCELLATION: run.cancellation,
         LiveStep.LARGE: run.large,
+        LiveStep.CACHE: cache.second_step,
+        LiveStep.FORK: cache.fork,
+        LiveStep.ADDED_TOOL: cache.added_tool,
         LiveStep.SUMMARY: run.summary,
         LiveStep.FOLLOW_UP: run.follow_up,
     }
@@ -144,66 +151,19 @@ async def run_acceptance(
     return Outcome(findings, run.requests, run.tokens)
 
 
-class Session:
-    """Sends a check's requests on the account that the user approved, and counts them."""
-
-    def __init__(self, provider: Provider, plan: LivePlan, only: TransportMode | None = None) -> None:
-        self.requests = 0
-        self.tokens = 0
-        self.last_usage: Usage | None = None
-        self._provider = provider
-        self._plan = plan
-        self._only = only
-        self._session_id = f"acceptance-{os.urandom(8).hex()}"
-
-    def request(
-        self, messages: list[Message], tools: list[Tool] | None = None, purpose: str | None = None
-    ) -> Request:
-        if self._provider.read_accounts().active_id != self._plan.account_id:
-            raise SiwcError(
-                Code.ACCOUNT_CHANGED,
-                tr("The active account is no longer the one that you approved this check for."),
-                tr("Start the check again."),
-            )
-        self.requests += 1
-        return Request(
-            self._plan.model.slug, messages, tools=tools, session_id=self._session_id, purpose=purpose
-        )
-
-    async def ask(
-        self, messages: list[Message], tools: list[Tool] | None = None, purpose: str | None = None
-    ) -> Message:
-        """The reply as DSH would store it, with the state that the next request replays."""
-        blocks: list[Block] = []
-        source = self.last_usage = None
-        async with aclosing(
-            self._provider.stream(self.request(messages, tools, purpose), only=self._only)
-        ) as stream:
-            async for chunks in stream:
-                for chunk in chunks:
-                    if isinstance(chunk, BlockEnd):
-                        blocks.append(chunk.block)
-                    elif isinstance(chunk, UsageChunk):
-                        self.last_usage = chunk.usage
-                        self.tokens += chunk.usage.total_tokens or 0
-                    elif isinstance(chunk, Finish):
-                        source = Source(msgspec.Raw(msgspec.json.encode(chunk.replay_state)))
-        return Message("assistant", blocks, source)
-
-
 class _Run(Session):
     def __init__(self, provider: Provider, plan: LivePlan) -> None:
-        super().__init__(provider, plan)
+        super().__init__(provider, plan.model.slug, plan.account_id)
         # A model can repeat it only if it really received it.
         self._code = f"heron{1000 + secrets.randbelow(9000)}"
         self._checkpoint = ""
 
     async def text(self) -> Finding:
-        _reply_text(await self.ask(probe_request(self._plan.model.slug).messages))
+        _reply_text(await self.ask(probe_request(self._slug).messages))
         return passed(tr("The model answered with text."))
 
     async def tool(self) -> Finding:
-        history = [_user(f"Call the {_TOOL.name} tool once, then reply with only the code that it returns.")]
+        history = [user(f"Call the {_TOOL.name} tool once, then reply with only the code that it returns.")]
         reply = await self.ask(history, tools=[_TOOL])
         calls = [block for block in reply.content if isinstance(block, ToolCallBlock)]
         if not calls:
@@ -214,7 +174,7 @@ class _Run(Session):
         return passed(tr("The model called the tool and used its result."))
 
     async def cancellation(self) -> Finding:
-        request = self.request([_user(f"Count from 1 to {_COUNT_TO}, one number on each line.")])
+        request = self.request([user(f"Count from 1 to {_COUNT_TO}, one number on each line.")])
         texts: list[str] = []
 
         async def cancel_soon_after_first_text() -> None:
@@ -247,17 +207,17 @@ class _Run(Session):
     async def summary(self) -> Finding:
         instruction = (RESOURCES / "dsh-plugin" / "checkpoint.txt").read_text(encoding="utf-8")
         history = [
-            _user(f"We are renaming a module. My code word is {self._code}. Keep it: I will ask for it."),
+            user(f"We are renaming a module. My code word is {self._code}. Keep it: I will ask for it."),
             Message("assistant", [TextBlock("Noted. I renamed parser.py to reader.py; the tests pass.")]),
-            _user("Good. Next, update the imports in main.py."),
+            user("Good. Next, update the imports in main.py."),
             Message("assistant", [TextBlock("I have opened main.py, but not changed it yet.")]),
         ]
-        self._checkpoint = _reply_text(await self.ask([*history, _user(instruction)], purpose="compaction"))
+        self._checkpoint = _reply_text(await self.ask([*history, user(instruction)], purpose="compaction"))
         return passed(tr("The model wrote a checkpoint with no token cap."))
 
     async def follow_up(self) -> Finding:
-        question = _user("Reply with only my code word, which the checkpoint above holds.")
-        if self._code not in _reply_text(await self.ask([_user(self._checkpoint), question])).lower():
+        question = user("Reply with only my code word, which the checkpoint above holds.")
+        if self._code not in _reply_text(await self.ask([user(self._checkpoint), question])).lower():
             return _inconclusive(
                 tr("The conversation went on, but the checkpoint lost a fact that it was to keep.")
             )
@@ -271,10 +231,6 @@ def _noise_png(side: int) -> bytes:
     header = side.to_bytes(4) * 2 + bytes([8, 2, 0, 0, 0])  # Eight bits for each of red, green and blue.
     pixels = zlib.compress(b"".join(b"\0" + os.urandom(3 * side) for _ in range(side)), 0)
     return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
-
-
-def _user(text: str) -> Message:
-    return Message("user", [TextBlock(text)])
 
 
 def _reply_text(reply: Message) -> str:

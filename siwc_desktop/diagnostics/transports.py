@@ -12,7 +12,8 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.responses.request.conversation import Message, TextBlock
 from siwc_desktop.core.settings import TransportMode
-from siwc_desktop.diagnostics.acceptance import LivePlan, Session, plan_acceptance
+from siwc_desktop.diagnostics.acceptance import LivePlan, plan_acceptance
+from siwc_desktop.diagnostics.live_session import Session
 
 NAMES = {TransportMode.HTTP: "HTTP", TransportMode.WEBSOCKET: "WebSocket"}
 #: On each transport. The first opens the connection and fills the prompt cache, so it is not measured.
@@ -99,7 +100,9 @@ async def compare(
     provider: Provider, plan: ComparisonPlan, on_request: Callable[[int], object] = lambda number: None
 ) -> Comparison:
     """The first failure is raised. A request that WebSocket does not carry fails, and never goes by HTTP."""
-    sessions = {mode: Session(provider, plan.live, mode) for mode in TransportMode}
+    sessions = {
+        mode: Session(provider, plan.live.model.slug, plan.live.account_id, mode) for mode in TransportMode
+    }
     histories = {mode: [_notes()] for mode in TransportMode}
     samples: dict[TransportMode, list[Sample]] = {mode: [] for mode in TransportMode}
     # WebSocket goes first, so that where it is blocked nothing is spent. Then the two take turns to lead.

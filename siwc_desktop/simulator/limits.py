@@ -23,6 +23,8 @@ class Limits:
     zstd: bool = True
     #: False refuses every inline file.
     files: bool = True
+    #: False refuses an `additional_tools` item. Nobody has reported what a plan does with one.
+    additional_tools: bool = True
     #: One client reports 50.
     images: int = 500
     #: A larger body, as it is sent, gets a gateway's 413.

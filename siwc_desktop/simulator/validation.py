@@ -216,7 +216,8 @@ class RequestCheck:
                         raise _invalid("input", message, None)
                     unanswered.remove(call_id)
                     self._content(item.get("output"), f"{where}.output", assistant=False)
-                case "additional_tools":
+                case "additional_tools" if self._limits.additional_tools:
+                    _one_of(item.get("role"), ("developer",), f"{where}.role")
                     self._tools(item.get("tools"), f"{where}.tools", namespace=None)
                 case kind:
                     raise _invalid("input", f"Item type '{kind}' is not supported.", _UNSUPPORTED)

@@ -7,7 +7,13 @@ import pytest
 from PySide6.QtGui import QImage
 
 from siwc_desktop import RESOURCES
-from siwc_desktop.diagnostics.acceptance import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
+from siwc_desktop.diagnostics.acceptance import (
+    FULL,
+    SUMMARY,
+    LiveStep,
+    plan_acceptance,
+    run_acceptance,
+)
 from siwc_desktop.diagnostics.findings import Verdict
 from siwc_desktop.simulator import Eof, Pause, Reasoning, Reply, Text, ToolCall, approve, faults
 from tests.support.accounts import sign_in
@@ -18,8 +24,8 @@ def attentive_model(record):
     said = json.dumps(record.body["input"])
     if code := re.search(r"heron\d+", said):
         return f"It is {code[0]}."
-    if "Call the" in said:
-        return Reply(Reasoning("The tool has it."), ToolCall("get_check_code"))
+    if asked := re.search(r"Call the (\w+)", said):
+        return Reply(Reasoning("The tool has it."), ToolCall(asked[1]))
     return Reply(Text(["1\n", Pause()])) if "Count from" in said else "Hello."
 
 
@@ -34,13 +40,13 @@ def verdicts(outcome):
 async def test_the_full_check_makes_exactly_the_requests_that_it_states(signed_in, simulator):
     simulator.respond_with(attentive_model)
     plan = await plan_acceptance(signed_in, FULL, None)
-    assert "5 small requests" in plan.describe()
+    assert "9 small requests" in plan.describe()
     assert simulator.requests("responses") == []
 
     outcome = await run_acceptance(signed_in, plan)
-    assert verdicts(outcome) == [Verdict.PASSED] * 4
-    _, _, with_result, cancelled, large = simulator.requests("responses")
-    assert outcome.requests == 5
+    assert verdicts(outcome) == [Verdict.PASSED] * 7
+    _, _, with_result, cancelled, large, *_ = simulator.requests("responses")
+    assert outcome.requests == len(simulator.requests("responses")) == 9
     assert large.sent_size > 1 << 20
     image = base64.b64decode(large.body["input"][0]["content"][0]["image_url"].partition(",")[2])
     assert QImage.fromData(image).width() > 600
@@ -78,7 +84,7 @@ async def test_the_first_failure_ends_it_and_is_not_retried(signed_in, simulator
     trouble(simulator)
     outcome = await accept(signed_in, FULL + SUMMARY)
     assert outcome.findings[LiveStep.TEXT].code == code
-    assert verdicts(outcome) == [Verdict.FAILED, *[Verdict.SKIPPED] * 5]
+    assert verdicts(outcome) == [Verdict.FAILED, *[Verdict.SKIPPED] * 8]
     assert len(simulator.requests("responses")) == outcome.requests == 1
 
 

@@ -26,20 +26,19 @@ class Attachments:
 
     async def choose(self, read: Read, wanted: Wanted) -> dict[AttachedFile, Outcome]:
         """A file that is past the budget, or is left out, is not even read."""
-        outcomes: dict[AttachedFile, Outcome] = {}
-        chosen: dict[str, msgspec.Raw] = {}
-        room = pdfs.MAX_TOTAL_BYTES
-        for file, reason in wanted.items():
-            outcome = reason or chosen.get(file.attachment_id)
-            if outcome is None and file.bytes > min(room, pdfs.MAX_FILE_BYTES):
-                outcome = Reason.TOO_LARGE if file.bytes > pdfs.MAX_FILE_BYTES else Reason.NO_ROOM
-            elif outcome is None:
-                outcome = await self._load(file, read)
-                if not isinstance(outcome, Reason):
-                    chosen[file.attachment_id] = outcome
-                    room -= file.bytes
-            outcomes[file] = outcome
-        return outcomes
+        unsent = {
+            file: reason or Reason.TOO_LARGE
+            for file, reason in wanted.items()
+            if reason or file.bytes > pdfs.MAX_FILE_BYTES
+        }
+        while True:
+            files = [file for file in wanted if file not in unsent]
+            fitting = pdfs.with_room(files)
+            loaded = {file: await self._load(file, read) for file in files if file.attachment_id in fitting}
+            # One that cannot be sent leaves its room to the others.
+            if not (failed := {file: each for file, each in loaded.items() if isinstance(each, Reason)}):
+                return {file: unsent.get(file) or loaded.get(file, Reason.NO_ROOM) for file in wanted}
+            unsent |= failed
 
     async def _load(self, file: AttachedFile, read: Read) -> Outcome:
         if not file.bytes:

@@ -20,6 +20,7 @@ from siwc_desktop.core.api_errors import ApiErrorBody, ToolNames
 from siwc_desktop.core.catalog.catalogs import Catalogs
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.network.client import Network
+from siwc_desktop.core.responses.cache_misses import Step, logged_step, miss_of
 from siwc_desktop.core.responses.contents import ChooseFiles, Contents
 from siwc_desktop.core.responses.memory import SessionMemories
 from siwc_desktop.core.responses.recovery import Failure, Recovery
@@ -38,7 +39,6 @@ from siwc_desktop.core.responses.search.query import SearchRequest, explain_refu
 from siwc_desktop.core.responses.search.reader import SearchReader
 from siwc_desktop.core.responses.session_accounts import SessionAccounts
 from siwc_desktop.core.responses.suspects import Guess
-from siwc_desktop.core.responses.transport.compression import Encoding
 from siwc_desktop.core.responses.transport.exchange import Doubt, Incoming, Outgoing
 from siwc_desktop.core.responses.transport.http import OverHttp
 from siwc_desktop.core.responses.transport.websocket import OverWebSocket
@@ -47,6 +47,7 @@ from siwc_desktop.core.settings import SettingsFile, TransportMode
 from siwc_desktop.core.timing.record import CANCELLED, INTERNAL_ERROR, OK, AttemptTimer
 from siwc_desktop.core.timing.writer import TimingLog
 from siwc_desktop.core.usage.live import Stage
+from siwc_desktop.core.usage.misses import Miss
 from siwc_desktop.core.usage.tracker import Ending, Tracked
 
 #: Reading stops once this much has arrived since the caller last took its chunks.
@@ -102,15 +103,15 @@ class Attempt:
         self._was_limited = account.limit_reached_at is not None
         if request.unasked and self._was_limited:
             raise SiwcError(Code.USAGE_LIMIT_REACHED)
-        self._affinity = affinity(self._account_id, request.session_id)
+        self._affinity = affinity(self._account_id, _cache_name(request, services.session_accounts))
         self._origin = origin_of(self._account_id, request.model)
-        self._memory = memories.of(self._affinity)
+        self._memory = memories.of(request.session_id)
         self._contents = choose_files and Contents(request, self._origin, self._memory, choose_files)
         self.reader = self._new_reader({})
         self._timer = AttemptTimer(policy)
         self._watchdog = Watchdog(policy)
         self._access: Access | None = None
-        self._built: tuple[Guess, Outgoing] | None = None
+        self._built: tuple[object, Outgoing] | None = None
         self._request_id: str | None = None
         self._unread_bytes = 0
         self._ready = asyncio.Event()
@@ -118,6 +119,7 @@ class Attempt:
         self._ended = False
         self._failure: Exception | None = None
         self._tracked = tracked
+        self._began_at = tracked.shown.stage_at
         self.task = asyncio.create_task(self._run())
 
     @property
@@ -197,8 +199,6 @@ class Attempt:
                 await self._recover(recovery, error)
             else:
                 await self._recover(recovery, doubt)
-        if recovery.refused_encodings and recovery.encoding is Encoding.PLAIN:
-            self._transports.http.encoding = Encoding.PLAIN
 
     async def _recover(self, recovery: Recovery, failure: Failure) -> None:
         self._watchdog.stop()
@@ -215,8 +215,9 @@ class Attempt:
         access = self._access = recovery.access
         if reason := self._why_not_on_its_account():
             raise reason
-        if self._built is None or self._built[0] != recovery.left_out:
-            self._built = recovery.left_out, await self._build(model, recovery.left_out)
+        form = recovery.left_out, self._contents and self._contents.has_additions
+        if self._built is None or self._built[0] != form:
+            self._built = form, await self._build(model, recovery.left_out)
         outgoing, (http, websocket) = self._built[1], self._transports
         self.reader, self._transport = self._new_reader(outgoing.tools), recovery.transport
         self._timer.request_built(len(outgoing.content))
@@ -234,7 +235,8 @@ class Attempt:
             else build_body(request, model, self._affinity, self._origin)
         )
         content = encode_body(body, policy.max_request_bytes)
-        return Outgoing(body, content, self._affinity, request.purpose is None, tool_names(request), policy)
+        conversation = affinity(self._account_id, request.session_id) if request.purpose is None else None
+        return Outgoing(body, content, conversation, tool_names(request), policy)
 
     def _new_reader(self, tools: ToolNames) -> ReplyReader:
         policy = self._policy
@@ -275,7 +277,17 @@ class Attempt:
             self._memory.forget_invalid_calls()
         if self._was_limited:
             await self._services.sessions.note_limit(self._account_id, False)
-        self._end(None)
+        self._end(None, miss=self._note_step())
+
+    def _note_step(self) -> Miss | None:
+        request, usage = self._request, self.reader.usage
+        if not (self._contents and self._built and usage and request.purpose is None):
+            return None
+        last = self._memory.last_step or logged_step(request, self._account_id)
+        prompt = self._contents.prompt(self._built[1].body)
+        step = Step(self._began_at, self._account_id, request.model, usage.all_input_tokens, prompt)
+        self._memory.last_step = step
+        return last and miss_of(last, step, usage)
 
     async def _read(self, incoming: Incoming) -> None:
         reader, idle = self.reader, self._watchdog.await_stream(self._time_out)
@@ -332,7 +344,7 @@ class Attempt:
             return error
         return ApiErrorBody().error()
 
-    def _end(self, failure: Exception | None, *, cancelled: bool = False) -> None:
+    def _end(self, failure: Exception | None, *, cancelled: bool = False, miss: Miss | None = None) -> None:
         if self._ended:
             return
         if isinstance(failure, SiwcError) and self._request_id:
@@ -340,7 +352,7 @@ class Attempt:
         self._ended, self._failure = True, failure
         self._watchdog.stop()
         self._ready.set()
-        self._tracked.end(Ending(failure, cancelled, _counts(self.reader.usage)))
+        self._tracked.end(Ending(failure, cancelled, _counts(self.reader.usage), miss))
         if self._policy.timing:
             self._record(CANCELLED if cancelled else _timing_code(failure))
 
@@ -360,6 +372,13 @@ class Attempt:
                 reasoning_tokens=usage.reasoning_tokens or 0,
             )
         self._services.timing.write(self._timer.finish(code))
+
+
+def _cache_name(request: Request, sessions: SessionAccounts) -> str | None:
+    """Requests that start alike share a cache: a session and its forks, and the reviews of one session."""
+    if request.is_review:
+        return request.task_id and f"review of {request.task_id}"
+    return request.session_id and sessions.first_of(request.seeded_by or request.session_id)
 
 
 def _counts(usage: Usage | None) -> tuple[int, int, int, int]:

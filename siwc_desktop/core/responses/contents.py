@@ -6,6 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from siwc_desktop.core.responses.attachments import Wanted
+from siwc_desktop.core.responses.cache_misses import Prompt, prompt_of
 from siwc_desktop.core.responses.memory import SessionMemory
 from siwc_desktop.core.responses.request import pdfs, wire
 from siwc_desktop.core.responses.request.conversation import AttachedFile, Request, Tool
@@ -44,6 +45,8 @@ class Contents:
         self._files: dict[AttachedFile, Item] = {}
         #: By the index of its message.
         self._reasoning: dict[int, Item] = {}
+        #: Whether tools that came in mid-session go as additions. If not, all go in the list.
+        self.has_additions = False
         for index, message in enumerate(self._messages):
             if isinstance(message, PreparedOutput):
                 self._answered = len(self._media)
@@ -54,9 +57,21 @@ class Contents:
                 self._media += [*message.images.values(), *files.values()]
                 self._files = files | self._files  # The user asks about the newest.
                 self._announced |= message.left_out
+            elif message.additions:
+                self.has_additions = True
         known |= {key: reason for key, reason in self._announced.items() if reason.lasts}
         self._before = dict(known)
         self._omitted: dict[Item, Reason] = {}
+        self._blames_additions = False
+        if memory.needs_whole_list:
+            self.list_all_tools()
+
+    def list_all_tools(self) -> None:
+        self.has_additions, self._blames_additions = False, True
+        self._messages = [
+            replace(each, additions=()) if isinstance(each, PreparedInput) and each.additions else each
+            for each in self._messages
+        ]
 
     async def request(self, guesses: Mapping[Item, Reason], *, takes_images: bool) -> Request:
         """Without `guesses`, and without whatever is known to be left out."""
@@ -70,6 +85,7 @@ class Contents:
             if isinstance(outcome, Reason):
                 omitted[self._files[file]] = outcome
         self._omitted = omitted
+        self._blames_additions &= not guesses
         if not (omitted or outcomes):
             return replace(self._request, messages=self._messages)
         last = max((index for index, item in self._reasoning.items() if item in omitted), default=-1)
@@ -110,11 +126,16 @@ class Contents:
         """Only now is a guess proven."""
         found = {self._key(item): reason for item, reason in self._omitted.items()}
         self._memory.server_errors = 0
+        self._memory.needs_whole_list |= self._blames_additions
         if self._request.purpose is None:
             self._known.clear()  # Forgets what compaction has removed.
             self._known |= found
         else:  # What does not fit in a summary may fit in a step.
             self._known |= {key: reason for key, reason in found.items() if reason is not Reason.TOO_LONG}
+
+    def prompt(self, body: wire.Body) -> Prompt:
+        """Of the last request."""
+        return prompt_of(self._request, body, self._messages, self._omitted)
 
     def notice(self) -> Notice | None:
         """Of what the session has no notice of, or has had back since."""

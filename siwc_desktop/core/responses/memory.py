@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.responses.cache_misses import Step
 from siwc_desktop.core.responses.request.omissions import Reason
 
 _REMEMBERED_SESSIONS = 256
@@ -17,6 +18,9 @@ class SessionMemory:
     left_out: dict[str, Reason] = field(default_factory=dict)
     #: How many sends in a row have met an internal server error.
     server_errors: int = 0
+    #: The service has refused added tools, and taken them in the list.
+    needs_whole_list: bool = False
+    last_step: Step | None = None
     #: A step, told by its number of messages, and how many invalid tool calls the model has made in it.
     _invalid_calls: tuple[int, int] = (0, 0)
 

@@ -17,7 +17,18 @@ from siwc_desktop.core.settings import TransportMode
 
 MAX_SENDS = 10
 
+
 Failure = Doubt | SiwcError
+
+
+def may_refuse_additions(error: SiwcError) -> bool:
+    """Nobody has confirmed that a plan takes added tools, or reported how it refuses them."""
+    return error.code in (
+        Code.REQUEST_REFUSED,
+        Code.CAPABILITY_UNSUPPORTED,
+        Code.TOOL_SCHEMA_REFUSED,
+        Code.SERVICE_UNAVAILABLE,
+    )
 
 
 class Recovery:
@@ -40,7 +51,7 @@ class Recovery:
         self.encoding = encoding
         self.left_out: Guess = {}
         #: Those that the service has refused for this request.
-        self.refused_encodings: set[Encoding] = set()
+        self._refused_encodings: set[Encoding] = set()
         self._sessions = sessions
         self._contents = contents
         self._may_fall_back = may_fall_back
@@ -77,13 +88,13 @@ class Recovery:
 
     async def _another_encoding(self, failure: Failure) -> Failure | None:
         if failure is Doubt.ENCODING:
-            self.refused_encodings.add(self.encoding)
+            self._refused_encodings.add(self.encoding)
             self.encoding = Encoding.PLAIN
         elif isinstance(failure, LargePlainBodyError):
             self.encoding = Encoding.OTHER_ZSTD
         else:
             return failure
-        if Encoding.OTHER_ZSTD not in self.refused_encodings:
+        if Encoding.OTHER_ZSTD not in self._refused_encodings:
             return None
         self.encoding = Encoding.PLAIN
         cause = tr("ChatGPT refused the request compressed, and it is too large to send uncompressed.")
@@ -109,6 +120,9 @@ class Recovery:
             failure.status == 500 and contents.keeps_failing()
         ):
             return failure
+        if contents.has_additions and may_refuse_additions(failure):
+            contents.list_all_tools()
+            return None
         if named := named_tool(failure, contents.sent):
             contents.blame(named)
         if (refusal := (failure.code, named)) != self._traced:

@@ -46,6 +46,8 @@ class _Record(msgspec.Struct, frozen=True):
     account: str = ""
     #: When the session came to this account.
     at: float = 0
+    #: For a fork: the session whose history its line of forks began with.
+    first: str = ""
 
 
 def with_root(request: Request) -> Request:
@@ -82,9 +84,15 @@ class SessionAccounts:
         account_id = self.of(root) or self._accounts.read().active_id
         is_known = root.id in self._saving or self._file(root.id).path.exists()
         if account_id and not is_known:
-            self._unsaved.setdefault(root.id, self._new_record(account_id))
+            first = self.first_of(root.fork_of) if root.fork_of else ""
+            self._unsaved.setdefault(root.id, replace(self._new_record(account_id), first=first))
             self._saving[root.id] = asyncio.create_task(self._save(root.id))
         return account_id
+
+    def first_of(self, session_id: str) -> str:
+        """The session itself, unless it is a fork. It is recorded because DSH may not load the parents."""
+        record = self._read(session_id)
+        return (record and record.first) or session_id
 
     def note_fork(self, root: Root) -> None:
         """A fork takes its parent's account as it is now. One of a session that has none is a new session."""

@@ -51,6 +51,8 @@ class ModelInfo(Shape, frozen=True):
     input_modalities: list[str]
     #: A changed system prompt, as in plan mode, is appended to the history, so the cached prefix stays.
     system_prompt_update: Literal["in-history"]
+    #: So is a tool that appears in mid-session.
+    tool_update: Literal["addition-only"]
     description: str | None = None
     context: ContextInfo | None = None
     reasoning: ReasoningInfo | None = None
@@ -67,6 +69,7 @@ def describe(model: Model, context_window: int | None) -> ModelInfo:
         name=model.name,
         input_modalities=["text", "image"] if "image" in model.inputs else ["text"],
         system_prompt_update="in-history",
+        tool_update="addition-only",
         description=model.description,
         context=ContextInfo(context_window) if context_window else None,
         reasoning=ReasoningInfo(efforts, model.effort) if efforts else None,

@@ -106,8 +106,9 @@ async def test_the_newest_files_get_the_budget_and_the_rest_are_not_read(chat, m
     monkeypatch.setattr(pdfs, "MAX_FILE_BYTES", 5000)
     monkeypatch.setattr(pdfs, "MAX_TOTAL_BYTES", 8000)
     chat.attach(old=sample_pdf("1", size=3001))
-    chat.attach(fits=sample_pdf("2", size=3000))
-    chat.attach(huge=sample_pdf("3", size=5001), full=sample_pdf("4", size=5000))
+    chat.attach(
+        fits=sample_pdf("2", size=3000), huge=sample_pdf("3", size=5001), full=sample_pdf("4", size=5000)
+    )
     [record] = await chat.step()
     assert (names(record), len(chat.reads)) == (["fits.pdf", "full.pdf"], 2)
     assert reasons_of(record) == [Reason.NO_ROOM.words, Reason.TOO_LARGE.words]
@@ -115,7 +116,7 @@ async def test_the_newest_files_get_the_budget_and_the_rest_are_not_read(chat, m
 
     chat.attach(bad=sample_pdf("5", size=4000)[:-40])
     _, accepted = await chat.step()
-    assert accepted.body["input"][:3] == record.body["input"], "a refused file displaces none"
+    assert accepted.body["input"][:2] == record.body["input"], "a refused file displaces none"
 
 
 def test_the_budget_leaves_a_websocket_message_room_for_text():

@@ -32,7 +32,7 @@ def build_body(request: Request, model: Model, affinity: str | None, origin: Rep
     reasoning = _reasoning(request.reasoning_effort, model)
     # A title has a small cap, and DSH discards one that passes it.
     verbosity = model.own_verbosity if request.holds_conversation else None
-    history = History(origin)
+    history = History(origin, _functions(request.tools or []))
     system = [Message("system", [TextBlock(request.system)])] if request.system else []
     instructions, items = history.project([*system, *request.messages])
     check_images(history.image_sizes, accepted="image" in model.inputs)
@@ -47,7 +47,7 @@ def build_body(request: Request, model: Model, affinity: str | None, origin: Rep
         reasoning=reasoning,
         text=wire.TextOptions(verbosity) if verbosity else None,
         prompt_cache_key=affinity,
-        tools=[_namespace(request.tools)] if request.tools else None,
+        tools=[wire.Namespace.of([*history.functions.values()])] if history.functions else None,
         tool_choice="none" if request.tools and request.no_calls else None,
         input=items,
     )
@@ -83,20 +83,20 @@ def _reasoning(chosen: str | None, model: Model) -> wire.ReasoningOptions | None
     return wire.ReasoningOptions(effort, "auto" if model.summaries else None)
 
 
-def _namespace(tools: list[Tool]) -> wire.Namespace:
+def _functions(tools: list[Tool]) -> dict[str, wire.Function]:
     # Strict mode would make the model fill in every optional property.
-    functions = [
-        wire.Function(
+    functions = {
+        tool.name: wire.Function(
             wire_name(tool.name),
             tool.description,
             msgspec.Raw(wire_schema(bytes(tool.parameters))),
             strict=False,
         )
         for tool in tools
-    ]
-    if len({function.name for function in functions}) < len(functions):
+    }
+    if len({function.name for function in functions.values()}) < len(tools):
         raise SiwcError(Code.TOOL_DUPLICATED)
-    return wire.Namespace(wire.NAMESPACE, "Tools that DeepSeek Harness runs for the user.", functions)
+    return functions
 
 
 AFFINITY_HEADERS = ("session_id", "session-id", "x-client-request-id")

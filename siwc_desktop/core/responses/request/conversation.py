@@ -52,8 +52,14 @@ class ImageBlock(Shape, frozen=True, tag="image"):
     media_type: str | None = None
 
 
+class ToolAdditionBlock(Shape, frozen=True, tag="tool-addition"):
+    """From here on, the model has this one of the request's tools."""
+
+    tool_name: str
+
+
 OutputBlock = TextBlock | ReasoningBlock | ToolCallBlock
-Block = OutputBlock | ImageBlock
+Block = OutputBlock | ImageBlock | ToolAdditionBlock
 
 
 class Source(Shape, frozen=True):
@@ -63,6 +69,8 @@ class Source(Shape, frozen=True):
     left_out: msgspec.Raw = msgspec.Raw()
     #: The one that wrote a reply. Another plugin's source may hold anything here.
     model: Any = None
+    #: Set in a checkpoint.
+    compaction_id: Any = None
 
 
 class Message(Shape, frozen=True):
@@ -86,9 +94,10 @@ class Root(Shape, frozen=True):
     id: str
     folder: str = ""
     fork_of: str | None = None
-    #: Its last reply on the plan, and when that came, in ms since the epoch.
+    #: Its last reply on the plan, when that came, in ms since the epoch, and its request's input tokens.
     replied: Source | None = None
     replied_at: float = 0
+    replied_tokens: float = 0
 
 
 class Request(Shape, frozen=True):
@@ -103,8 +112,8 @@ class Request(Shape, frozen=True):
     root: Root | None = None
     #: The session that makes the call. DSH gives auto-review and searches no `session_id`.
     task_id: str | None = None
-    #: The call is DSH's auto-review, which has no purpose of its own.
-    is_review: bool = False
+    #: For a subagent that began with a copy of another session's history: that session.
+    seeded_by: str | None = None
     #: The limit paused the task, and DSH has woken it by itself, as when a subagent ends.
     unasked: bool = False
     #: The model must answer with text, although it is shown the tools.
@@ -117,6 +126,11 @@ class Request(Shape, frozen=True):
     max_tokens: float | None = None
     temperature: float | None = None
     stop: list[str] | str | None = None
+
+    @property
+    def is_review(self) -> bool:
+        """DSH's auto-review has no purpose and no session, so only its first words tell it."""
+        return not self.session_id and (self.system or "").startswith("REVIEW_POLICY")
 
     @property
     def holds_conversation(self) -> bool:

@@ -36,8 +36,10 @@ def wire_name(name: str) -> str:
 
 
 class History:
-    def __init__(self, origin: ReplayOrigin) -> None:
+    def __init__(self, origin: ReplayOrigin, functions: dict[str, wire.Function]) -> None:
         self._origin = origin
+        #: By DSH's name. One that a message adds goes in the input instead, so that the cached prefix stays.
+        self.functions = functions
         #: Of each image, oldest first. One that is left out counts too, as the bridge still holds it.
         self.image_sizes: list[int] = []
         self._items: list[wire.InputItem] = []
@@ -53,6 +55,8 @@ class History:
                 self._add_assistant(message)
                 continue
             self.image_sizes += (image.size for image in message.images.values())
+            if added := [self.functions.pop(name) for name in message.additions if name in self.functions]:
+                self._items.append(wire.AdditionalTools("developer", [wire.Namespace.of(added)]))
             if message.role == "tool":
                 self._add_result(message)
             elif message.role == "system" and not self._items:

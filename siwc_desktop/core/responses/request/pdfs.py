@@ -5,7 +5,9 @@ start of the prompt, which the service caches.
 """
 
 import binascii
-from collections.abc import Mapping
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
+from itertools import groupby
 
 import msgspec
 from msgspec.structs import replace
@@ -39,6 +41,27 @@ def pdfs_in(message: PreparedInput) -> dict[AttachedFile, Item]:
         for file in message.files.values()
         if file.name.lower().endswith(_SUFFIX)
     }
+
+
+def with_room(files: Iterable[AttachedFile]) -> set[str]:
+    """The IDs of those that fit. `files` has the newest message's first.
+
+    Past the limit, old ones go until half of it is free, because each change loses the service's cache.
+    """
+    messages = [list(group) for _, group in groupby(files, lambda file: file.message_id)]
+    kept: OrderedDict[str, int] = OrderedDict()
+    total = 0
+    for message in reversed(messages):
+        new: dict[str, int] = {}
+        for file in message:
+            if sum(new.values()) + file.bytes <= MAX_TOTAL_BYTES:
+                new[file.attachment_id] = file.bytes
+        total += sum(size - kept.pop(name, 0) for name, size in new.items())
+        if total > MAX_TOTAL_BYTES:
+            while kept and total > MAX_TOTAL_BYTES // 2:
+                total -= kept.popitem(last=False)[1]
+        kept |= new
+    return set(kept)
 
 
 def encode_pdf(base64: bytes) -> Outcome:

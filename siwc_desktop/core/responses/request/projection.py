@@ -15,6 +15,7 @@ from siwc_desktop.core.responses.request.conversation import (
     Message,
     ReasoningBlock,
     TextBlock,
+    ToolAdditionBlock,
     ToolCallBlock,
 )
 from siwc_desktop.core.responses.request.images import base64_of, placeholder
@@ -49,6 +50,8 @@ class PreparedInput(Message, frozen=True, kw_only=True):
 
     #: About how many bytes of memory it takes.
     size: int
+    #: Tells its content from another's, within this process.
+    digest: int
     parts: list[wire.InputPart]
     #: By the index of each one's part.
     images: dict[int, Item]
@@ -56,12 +59,17 @@ class PreparedInput(Message, frozen=True, kw_only=True):
     files: dict[int, AttachedFile]
     #: If it is one of our notices: what it says is left out.
     left_out: dict[str, Reason]
+    #: DSH's names of the tools that it adds.
+    additions: tuple[str, ...]
+    is_checkpoint: bool
+    has_offloaded_image: bool
 
 
 class PreparedOutput(Message, frozen=True, kw_only=True):
     """Stands for a message from the model. Each request decides whether its state may be replayed."""
 
     size: int
+    digest: int
     visible: list[Output]
     replayed: list[Output]
     state: StateLabel | None
@@ -90,11 +98,15 @@ class _Encoder:
         self.size += _OBJECT_BYTES + (0 if data in self._encoded else len(data))
         return self._encoded.setdefault(data, msgspec.Raw(data))
 
+    @property
+    def digest(self) -> int:
+        return hash(tuple(self._encoded))
+
 
 def _prepare_input(message: Message) -> PreparedInput:
     encode = _Encoder()
     parts: list[wire.InputPart] = []
-    images, files = {}, {}
+    images, files, additions = {}, {}, []
     for block in message.content:
         if isinstance(block, ImageBlock):
             if block.offloaded:
@@ -104,6 +116,8 @@ def _prepare_input(message: Message) -> PreparedInput:
                 key = key_of(message.id, image.attachment_id)
                 images[len(parts)] = Item(Kind.IMAGE, key, image.name or "…", len(data))
                 parts.append(wire.InputImage(encode(f"data:{block.media_type};base64,{data}"), "auto"))
+        elif isinstance(block, ToolAdditionBlock) and message.role == "developer":
+            additions.append(block.tool_name)
         elif not isinstance(block, TextBlock):
             raise SiwcError(Code.UNSUPPORTED_CONTENT)
         elif block.text:
@@ -116,10 +130,14 @@ def _prepare_input(message: Message) -> PreparedInput:
         [],
         tool_call_id=message.tool_call_id,
         size=encode.size,
+        digest=encode.digest,
         parts=parts,
         images=images,
         files=files,
         left_out=record_in(message),
+        additions=tuple(additions),
+        is_checkpoint=bool(message.source and message.source.compaction_id),
+        has_offloaded_image=any(isinstance(each, ImageBlock) and each.offloaded for each in message.content),
     )
 
 
@@ -128,7 +146,15 @@ def _prepare_output(message: Message) -> PreparedOutput:
     visible = _outputs(blocks, [_NO_STATE] * len(blocks), encode)
     replayed = _outputs(blocks, state.blocks, encode) if state else []
     label = label_of(state) if state else None
-    return PreparedOutput("assistant", [], size=encode.size, visible=visible, replayed=replayed, state=label)
+    return PreparedOutput(
+        "assistant",
+        [],
+        size=encode.size,
+        digest=encode.digest,
+        visible=visible,
+        replayed=replayed,
+        state=label,
+    )
 
 
 def _outputs(blocks: list[Block], entries: list[ReplayBlock], encode: _Encoder) -> list[Output]:
@@ -136,7 +162,7 @@ def _outputs(blocks: list[Block], entries: list[ReplayBlock], encode: _Encoder) 
     for block, entry in zip(blocks, entries, strict=True):
         if isinstance(block, ToolCallBlock):
             items.append(PreparedCall(block.id, block.name, encode(block.arguments)))
-        elif isinstance(block, ImageBlock):
+        elif isinstance(block, ImageBlock | ToolAdditionBlock):
             raise SiwcError(Code.UNSUPPORTED_CONTENT)
         elif isinstance(block, TextBlock) and block.text:
             items.append(wire.AssistantMessage("assistant", _text_parts(block.text, entry), entry.phase))

@@ -13,8 +13,8 @@ import msgspec
 from siwc_desktop.base.json_text import UNREADABLE
 from siwc_desktop.core.responses.request.conversation import (
     Block,
-    ImageBlock,
     Message,
+    ReasoningBlock,
     Shape,
     Source,
     TextBlock,
@@ -70,7 +70,7 @@ def is_reply_of(source: Source, account_id: str) -> bool | None:
 def digest_of(block: Block) -> str:
     if isinstance(block, ToolCallBlock):
         return _digest(f"tool-call\0{block.id}\0{block.name}\0{block.arguments}")
-    if isinstance(block, ImageBlock):
+    if not isinstance(block, TextBlock | ReasoningBlock):
         return ""
     return _digest(("text\0" if isinstance(block, TextBlock) else "reasoning\0") + block.text)
 

@@ -77,10 +77,6 @@ class FunctionOutput(_Wire, tag="function_call_output"):
     output: Text | list[InputPart]
 
 
-#: The model's messages and reasoning are already encoded.
-InputItem = InputMessage | FunctionCall | FunctionOutput | msgspec.Raw
-
-
 class Function(_Wire, tag="function"):
     name: str
     description: str
@@ -92,6 +88,19 @@ class Namespace(_Wire, tag="namespace"):
     name: str
     description: str
     tools: list[Function]
+
+    @classmethod
+    def of(cls, functions: list[Function]) -> Self:
+        return cls(NAMESPACE, "Tools that DeepSeek Harness runs for the user.", functions)
+
+
+class AdditionalTools(_Wire, tag="additional_tools"):
+    role: Literal["developer"]
+    tools: list[Namespace]
+
+
+#: The model's messages and reasoning are already encoded.
+InputItem = InputMessage | FunctionCall | FunctionOutput | AdditionalTools | msgspec.Raw
 
 
 class WebSearch(_Wire, tag="web_search"):

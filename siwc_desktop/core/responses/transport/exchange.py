@@ -18,14 +18,14 @@ class Outgoing(NamedTuple):
     body: Body
     #: The body as JSON.
     content: bytes
-    affinity: str | None
-    #: Whether it is the next step of a conversation, and not a call on the side such as a title.
-    is_step: bool
+    #: Names the conversation whose next step it is. None for a call on the side, such as a title.
+    conversation: str | None
     tools: ToolNames
     policy: Policy
 
     def headers(self, access: Access) -> dict[str, str]:
-        affinity = dict.fromkeys(AFFINITY_HEADERS, self.affinity) if self.affinity else {}
+        key = self.body.prompt_cache_key
+        affinity = dict.fromkeys(AFFINITY_HEADERS, key) if key else {}
         return {"authorization": f"Bearer {access.token}", **affinity}
 
 

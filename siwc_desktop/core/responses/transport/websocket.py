@@ -83,8 +83,7 @@ class OverWebSocket:
         self, outgoing: Outgoing, access: Access, receiver: Receiver, *, insist: bool = False
     ) -> Doubt | None:
         """None after a completed reply. `insist` opens a socket even during a pause."""
-        conversation = outgoing.affinity
-        if not (conversation and outgoing.is_step):
+        if not (conversation := outgoing.conversation):
             return Doubt.SOCKET
         unfinished = self._unfinished.get(conversation, _Failures())
         if unfinished.need_a_pause(UNFINISHED_BEFORE_PAUSE) or not self._sockets.reserve(conversation):

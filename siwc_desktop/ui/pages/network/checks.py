@@ -207,7 +207,7 @@ class AcceptanceGroup(Group):
         self._models: list[tuple[str, str]] = []
         self._checks: dict[Sequence[LiveStep], tuple[Row, Button]] = {}
         self._add_check(
-            FULL, tr("Full check"), tr("Text, a tool round trip, cancellation and a large request.")
+            FULL, tr("Full check"), tr("Text, tools, cancellation, a large request and the cache.")
         )
         self._add_check(SUMMARY, tr("Summary check"), tr("One small compaction summary, and a follow-up."))
 
