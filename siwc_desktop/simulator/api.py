@@ -3,11 +3,11 @@
 from collections import deque
 from collections.abc import Callable
 from importlib import resources
-from itertools import takewhile
 
 import msgspec
 
 from siwc_desktop.simulator.accounts import Grant
+from siwc_desktop.simulator.cache import PromptCache
 from siwc_desktop.simulator.counting import measure
 from siwc_desktop.simulator.events import EventStream, Turn
 from siwc_desktop.simulator.improvising import improvise
@@ -23,11 +23,10 @@ Responder = Callable[[Record], Reply | str | None]
 
 #: Entries that need a newer client are left out unless `client_version` says otherwise.
 _DEFAULT_CLIENT_VERSION = "0.160.0"
-_CACHED_CONVERSATIONS = 256
 
 
 class Api:
-    def __init__(self, issuer: Issuer, limits: Limits, pace: float) -> None:
+    def __init__(self, issuer: Issuer, limits: Limits, cache: PromptCache, pace: float) -> None:
         self.pace = pace
         self.replies: deque[Reply | str] = deque()
         self.responder: Responder | None = None
@@ -35,7 +34,7 @@ class Api:
         self.catalog: Json = msgspec.json.decode(sample.read_bytes())
         self._issuer = issuer
         self._limits = limits
-        self._prefixes: dict[tuple[str, str, str], list[tuple[int, int]]] = {}
+        self._cache = cache
 
     def models(self, record: Record) -> Answer:
         self._issuer.admit(record)
@@ -51,18 +50,22 @@ class Api:
         affinity = record.headers.get("session_id") or record.headers.get("session-id")
         return self.respond(record, self._issuer.admit(record), affinity)
 
-    def respond(self, record: Record, grant: Grant, cache: str | None) -> EventStream:
-        """`cache` names the prompt cache, which follows the affinity header or the socket."""
+    def respond(self, record: Record, grant: Grant, affinity: str | None) -> EventStream:
+        """The prompt cache follows `affinity`, which is the header or the socket."""
         account = grant.registration.account.key
         model = find_model(record.body, self.catalog)
         seal = Seal(account, model["slug"])
         namespaces = RequestCheck(record.body, model, seal, self._limits).namespaces
-        read, cached = self._count_input(record, seal, account, cache)
-        turn = Turn(record, seal, namespaces, read, cached)
+        prompt = measure(record.body, seal)
+        read = sum(part.tokens for part in prompt)
+        turn = Turn(record, seal, namespaces, read, cached_tokens=0)
         window = model.get("max_context_window") or model.get("context_window")
         if any(limit and read > limit for limit in (window, self._limits.context_tokens)):
             message = "Your input exceeds the context window of this model."
             return EventStream(turn, Reply(Failed("context_length_exceeded", message, "input")))
+        if affinity:
+            effort = record.body.get("reasoning", {}).get("effort")
+            turn.cached_tokens = self._cache.read((account, model["slug"], effort, affinity), prompt)
         return EventStream(turn, self._reply(turn))
 
     def other(self, record: Record) -> Answer:
@@ -80,21 +83,6 @@ class Api:
         if reply is None:
             return improvise(turn.record.body, turn.namespaces, self.pace)
         return Reply(reply) if isinstance(reply, str) else reply
-
-    def _count_input(self, record: Record, seal: Seal, account: str, cache: str | None) -> tuple[int, int]:
-        """All input tokens, and those that start the last request on the same cache."""
-        body = record.body
-        prompt = body.get("instructions", ""), body.get("tools", []), *body["input"]
-        parts = [measure(part, seal) for part in prompt]
-        previous = []
-        if cache:
-            conversation = (account, body["model"], cache)
-            previous = self._prefixes.pop(conversation, [])
-            self._prefixes[conversation] = parts
-            if len(self._prefixes) > _CACHED_CONVERSATIONS:
-                del self._prefixes[next(iter(self._prefixes))]
-        shared = takewhile(lambda pair: pair[0] == pair[1], zip(parts, previous, strict=False))
-        return sum(tokens for _, tokens in parts), sum(tokens for (_, tokens), _ in shared)
 
 
 def _version(text: object) -> list[int]:

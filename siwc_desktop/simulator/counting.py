@@ -3,6 +3,7 @@
 import binascii
 import math
 import struct
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -18,20 +19,40 @@ _USUAL_SIZE = (1024, 640)
 _HEADER_CHARACTERS = 8 << 10
 
 
-def measure(part: object, seal: Seal) -> tuple[int, int]:
-    """A fingerprint of one checked part of the prompt, and its tokens."""
-    encoded = msgspec.json.encode(part)
-    item: Json = part if isinstance(part, dict) else {}
+class Part(NamedTuple):
+    """The instructions, the tools, or one item of the input."""
+
+    encoded: bytes
+    tokens: int
+    #: A developer's message counts as a user's. The instructions and the tools have no author.
+    author: Literal["user", "tool", "model"] | None
+    #: False if it holds reasoning, an image or a file, whose bytes do not tell its tokens.
+    is_text: bool
+
+
+def measure(body: Json, seal: Seal) -> list[Part]:
+    """The prompt of a checked request, in the order that the model reads it."""
+    head = map(msgspec.json.encode, (body.get("instructions", ""), body.get("tools", [])))
+    parts = [Part(encoded, len(encoded) // BYTES_PER_TOKEN, None, is_text=True) for encoded in head]
+    return parts + [_item(item, seal) for item in body["input"]]
+
+
+def _item(item: Json, seal: Seal) -> Part:
+    encoded = msgspec.json.encode(item)
     if item.get("type") == "reasoning":
-        return hash(encoded), seal.tokens_in(item["encrypted_content"]) or 0
-    tokens = len(encoded) // BYTES_PER_TOKEN
+        return Part(encoded, seal.tokens_in(item["encrypted_content"]) or 0, "model", is_text=False)
+    tokens, is_text = len(encoded) // BYTES_PER_TOKEN, True
     content = item.get("content", item.get("output"))
     for piece in content if isinstance(content, list) else ():
         if piece["type"] == "input_image":
             tokens += image_tokens(piece["image_url"]) - len(piece["image_url"]) // BYTES_PER_TOKEN
+            is_text = False
         elif piece["type"] == "input_file":
             tokens += file_tokens(piece) - len(piece["file_data"]) // BYTES_PER_TOKEN
-    return hash(encoded), tokens
+            is_text = False
+    if item.get("type") == "function_call_output":
+        return Part(encoded, tokens, "tool", is_text)
+    return Part(encoded, tokens, "user" if item.get("role") in ("user", "developer") else "model", is_text)
 
 
 def image_tokens(url: str) -> int:

@@ -17,6 +17,7 @@ from siwc_desktop.simulator import issuer
 from siwc_desktop.simulator.accounts import GrantState, Registration
 from siwc_desktop.simulator.api import Api, Responder
 from siwc_desktop.simulator.authorization import Authorization
+from siwc_desktop.simulator.cache import PromptCache
 from siwc_desktop.simulator.delivery import Delivery, Handler, Upgrade, remove_default_content_type
 from siwc_desktop.simulator.faults import Fault, FaultPlan
 from siwc_desktop.simulator.limits import MAX_REQUEST_BYTES, Limits
@@ -68,6 +69,8 @@ class Simulator:
     ) -> None:
         self.port = port
         self.limits = Limits()
+        #: Set its `rule` to "loose" or "off", or call its `expire()`.
+        self.cache = PromptCache()
         self._sockets: set[Socket] = set()
         self._tls = tls
         self._host = host
@@ -75,7 +78,7 @@ class Simulator:
         self._faults = FaultPlan()
         self._authorization = Authorization()
         self._issuer = issuer.Issuer(self._authorization, token_lifetime)
-        self._api = Api(self._issuer, self.limits, pace)
+        self._api = Api(self._issuer, self.limits, self.cache, pace)
         self._handlers: dict[Endpoint, Handler] = {
             "discovery": self._issuer.discovery,
             "jwks": self._issuer.jwks,
