@@ -1,5 +1,6 @@
 """`siwc policy`: the request policy and the size limits."""
 
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ import click
 
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
 from siwc_desktop.cli.provider import open_provider, run
-from siwc_desktop.core.policy.declarations import SETTINGS, Value, by_section, resolve
+from siwc_desktop.core.policy.declarations import COMPACT_AT, SETTINGS, Value, by_section, resolve
 from siwc_desktop.core.policy.rules import BUDGET_MS, Budget, Entries, cautions, entries_of, review
 from siwc_desktop.core.policy.values import from_typed, to_typed
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _KEYS = "\b\nKeys, with their defaults:\n" + "\n".join(
-    f"  {key:<26}{to_typed(each, each.default):<8}{each.help}" for key, each in SETTINGS.items()
+    textwrap.fill(f"  {key:<26}{to_typed(each, each.default):<8}{each.help}", 110, subsequent_indent=" " * 36)
+    for key, each in SETTINGS.items()
 )
 
 
@@ -42,7 +44,8 @@ def show(as_json: bool) -> None:
 def set_values(assignments: tuple[str, ...], as_json: bool) -> None:
     """Set values, all of them or none.
 
-    Write durations as 90s, 2min or 1500ms and sizes as 16MiB. A number alone is milliseconds or bytes.
+    Write durations as 90s, 2min or 1500ms, sizes as 16MiB and tokens as 150k. A number alone is
+    milliseconds, bytes or tokens.
     """
     typed: dict[str, object] = {}
     for assignment in assignments:
@@ -143,7 +146,8 @@ def _described(values: dict[str, Value]) -> dict[str, object]:
 
 def _report(values: dict[str, Value], as_json: bool) -> None:
     for caution in cautions(values):
-        say(f"Note: {caution} A number alone counts milliseconds.", err=True)
+        unit = "" if caution.key == COMPACT_AT.key else " A number alone counts milliseconds."
+        say(f"Note: {caution}{unit}", err=True)
     if as_json:
         print_json(_described(values))
         return

@@ -56,3 +56,19 @@ def test_commands_that_run_together_keep_each_others_changes(siwc):
     for process in [siwc.start("policy", "set", assignment) for assignment in assignments]:
         process.communicate()
     assert siwc.json("policy", "show")["explicit"] == ["catalogTimeoutMs", "maxRetries", "timing"]
+
+
+def test_a_compaction_budget_that_would_burn_the_plan_is_refused_and_a_wasteful_one_is_noted(siwc):
+    for typed in ("150k", "150,000", "0.15m"):
+        result = siwc("policy", "set", f"compactAtTokens={typed}", "--json")
+        assert (json.loads(result.stdout)["compaction"]["compactAtTokens"], result.stderr) == (150_000, "")
+
+    refusal = siwc("policy", "set", "compactAtTokens=120", expect=1).stderr
+    assert "at least 20,000" in refusal
+    assert "compactAtTokens=120,000" in refusal
+    assert siwc.json("policy", "show")["compaction"]["compactAtTokens"] == 150_000
+
+    note = siwc("policy", "set", "compactAtTokens=20k").stderr
+    assert "summaries cost more than they save" in note
+    assert "milliseconds" not in note
+    assert not siwc("policy", "set", "compactAtTokens=0").stderr

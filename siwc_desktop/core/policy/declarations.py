@@ -13,6 +13,8 @@ Value = int
 #: The longest delay that a JavaScript timer accepts.
 TIMER_CEILING_MS = 2**31 - 1
 MIB = 1 << 20
+#: A lower compaction budget leaves no room beside DSH's prompt, so nearly every step would need a summary.
+LEAST_BUDGET_TOKENS = 20_000
 
 
 class Section(StrEnum):
@@ -29,7 +31,7 @@ class ValueKind(Enum):
     RETRIES = (0, 5)
     SWITCH = (False, True)
     SIZE = (1, 1024 * MIB)
-    #: A count that zero turns off.
+    #: A count that zero turns off. Any other is at least `LEAST_BUDGET_TOKENS`.
     TOKENS = (0, 100_000_000)
 
     def __init__(self, least: int, most: int) -> None:
@@ -166,7 +168,11 @@ class Policy(RecordedPolicy, frozen=True):
             ValueKind.TOKENS,
             Topic.SUMMARIES,
             N_("Compact at"),
-            N_("A session is summarized at this many tokens. 0 leaves it to DSH."),
+            N_(
+                "A session is summarized at this many tokens. Down to about 120,000, a lower number uses "
+                "less of your plan, but the model works from a summary sooner and more often. "
+                "0 leaves it to DSH."
+            ),
         ),
     ] = 200_000
     summary_timeout_ms: Annotated[

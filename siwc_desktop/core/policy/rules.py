@@ -8,6 +8,7 @@ from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.core.policy.declarations import (
+    COMPACT_AT,
     HEADERS,
     RETRIES,
     SETTINGS,
@@ -24,6 +25,8 @@ from siwc_desktop.core.policy.values import InvalidValue, quoted, read_value, to
 LONG_HEADERS_MS = 60_000
 LONG_HEADERS_RETRIES = 1
 BUDGET_MS = 360_000
+#: A long task costs least at a compaction budget between these two.
+_WASTEFUL_BELOW_TOKENS, _THRIFTY_TOKENS = 80_000, 120_000
 
 _TOO_SHORT = {
     ValueKind.DURATION: N_("{value} is less than a second, so most requests would time out."),
@@ -154,13 +157,20 @@ def review(entries: Entries) -> Validation:
 
 def cautions(values: dict[str, Value]) -> list[Problem]:
     """Valid values that are probably a slip, such as 90 typed for 90 s."""
-    return [
+    found = [
         Problem(
             place_of(key), tr(rule, value=DURATIONS.write(value)), _fix(SETTINGS[key], value * 1000, values)
         )
         for key, value in values.items()
         if (rule := _TOO_SHORT.get(SETTINGS[key].kind)) and 0 < value < 1000
     ]
+    if 0 < values.get(COMPACT_AT.key, 0) < _WASTEFUL_BELOW_TOKENS:
+        text = tr(
+            "Below about {tokens:,} tokens, summaries cost more than they save.",
+            tokens=_WASTEFUL_BELOW_TOKENS,
+        )
+        found.append(Problem(place_of(COMPACT_AT.key), text, _fix(COMPACT_AT, _THRIFTY_TOKENS, values)))
+    return found
 
 
 def _nearest_key(key: str) -> str | None:

@@ -5,7 +5,7 @@ import reprlib
 from typing import NamedTuple
 
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.policy.declarations import Setting, Value, ValueKind
+from siwc_desktop.core.policy.declarations import LEAST_BUDGET_TOKENS, Setting, Value, ValueKind
 from siwc_desktop.core.policy.quantities import DURATIONS, NUMBERS, SIZES, TOKENS, Amount
 
 _SCALES = {
@@ -65,6 +65,8 @@ def read_value(setting: Setting, raw: object) -> Value | InvalidValue:
     amount = _amount(kind, raw)
     if amount is None:
         return InvalidValue(_wanted(kind, quoted(raw)))
+    if kind is ValueKind.TOKENS and 0 < amount.value < LEAST_BUDGET_TOKENS:
+        return _too_few_tokens(amount.value)
     nearest = min(max(amount.value, kind.least), kind.most)
     if not amount.whole:
         return InvalidValue(_no_fractions(kind), nearest)
@@ -77,6 +79,15 @@ def read_value(setting: Setting, raw: object) -> Value | InvalidValue:
     if amount.value < kind.least:
         return InvalidValue(tr("Must be more than zero. It cannot be turned off."))
     return InvalidValue(tr("Must be at most {most}.", most=to_typed(setting, kind.most)), nearest)
+
+
+def _too_few_tokens(tokens: int) -> InvalidValue:
+    rule = tr(
+        "Must be 0, or at least {least:,}. With fewer tokens, nearly every step would need a summary.",
+        least=LEAST_BUDGET_TOKENS,
+    )
+    in_thousands = tokens < 1000 and tokens * 1000 >= LEAST_BUDGET_TOKENS
+    return InvalidValue(rule, tokens * 1000 if in_thousands else None)
 
 
 def _amount(kind: ValueKind, raw: object) -> Amount | None:
@@ -92,6 +103,8 @@ def _amount(kind: ValueKind, raw: object) -> Amount | None:
 def _wanted(kind: ValueKind, value: str) -> str:
     if _SCALES[kind] is DURATIONS:
         return tr("Must be a duration such as 90s, 2 min or 1500ms, not {value}.", value=value)
+    if kind is ValueKind.TOKENS:
+        return tr("Must be a number of tokens such as 150k or 150,000, not {value}.", value=value)
     if kind is ValueKind.SIZE:
         return tr("Must be a size such as 16 MiB or 500 kB, not {value}.", value=value)
     return tr(

@@ -15,7 +15,7 @@ _GOOD = {
 }
 _ANY = st.sampled_from(
     [0, -1, 1, 6, 2**30 + 1, 2**31, 2**70, 1.5, 0.4, 70_000.5, True, False, None, "always", "soon"]
-)
+) | st.sampled_from([200, 19_999])
 _KEYS = st.sampled_from([*SETTINGS, "maxRetry", "responseHeaderTimeoutMs", "max_event_bytes", "colour"])
 
 #: Each value is valid alone; together they may not be.
@@ -35,5 +35,7 @@ def allowed(policy):
                 return False
         elif key not in ranges or type(value) is not int or not ranges[key][0] <= value <= ranges[key][1]:
             return False
+    if 0 < policy.get("compactAtTokens", 0) < 20_000:
+        return False
     headers, retries = policy.get("responseHeadersTimeoutMs", 60_000), policy.get("maxRetries")
     return headers <= 60_000 or (retries in (0, 1) and (retries + 1) * headers <= 360_000)
