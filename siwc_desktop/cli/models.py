@@ -7,13 +7,15 @@ import click
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
-from siwc_desktop.cli.provider import run
+from siwc_desktop.cli.provider import open_provider, run
 from siwc_desktop.core.catalog.choices import KEYS, checked_slug, unused_choices
 from siwc_desktop.core.catalog.context_size import context_warning
+from siwc_desktop.core.catalog.costs import cost_factor, cost_note, relative_cost
 from siwc_desktop.core.catalog.models import Catalog, Model
+from siwc_desktop.core.catalog.saver import SaverPart, describe_part, part_model, saver_state, saver_summary
 from siwc_desktop.core.provider import Provider
 
-_COLUMNS = ("Slug", "Name", "Context", "Inputs", "Efforts (* default)", "Verbosity")
+_COLUMNS = ("Slug", "Name", "Context", "Inputs", "Efforts (* default)", "Verbosity", "Cost")
 
 
 @click.group(invoke_without_command=True)
@@ -32,6 +34,8 @@ def command(context: click.Context, cached: bool, as_json: bool) -> None:
             print_json(reports)
         else:
             print_table(_COLUMNS, map(_row, reports))
+            if any(report["relativeCost"] for report in reports):
+                say(f"Cost compares each model with Sol. {cost_note()}", err=True)
         for model in catalog.models:
             for warning in unused_choices(model, provider.current_settings()).values():
                 say(f"Warning: {model.slug}: {warning}", err=True)
@@ -101,6 +105,36 @@ def remove(slug: str, as_json: bool) -> None:
     run(forget)
 
 
+@command.command("saver")
+@click.argument("switch", metavar="[on|off]", type=click.Choice(["on", "off"]), required=False)
+@click.argument("parts", metavar="[PART]...", type=click.Choice([part.value for part in SaverPart]), nargs=-1)
+@json_option
+def saver(switch: str | None, parts: tuple[str, ...], as_json: bool) -> None:
+    """Show the saver, or turn it on or off. It uses less of your plan, and may cost quality.
+
+    Name parts to set only those: compaction, verbosity, titles, searches or reviews.
+    """
+    if switch:
+        run(lambda provider: provider.set_saver(switch == "on", [*map(SaverPart, parts)] or SaverPart))
+    provider = open_provider()
+    settings, catalog = provider.read_settings(), provider.cached_catalog()
+    models, state = catalog.models if catalog else (), saver_state(settings)
+    reports = {
+        part.value: {
+            "on": part.is_on(settings),
+            "model": model.slug if (model := part_model(part, models, settings)) else None,
+            "description": describe_part(part, models, settings),
+        }
+        for part in SaverPart
+    }
+    if as_json:
+        print_json({"state": state, "parts": reports})
+        return
+    say(f"The saver is {state.label.lower()}.\n{saver_summary()}\n")
+    rows = ((name, "on" if each["on"] else "off", each["description"]) for name, each in reports.items())
+    print_table(("Part", "State", "While it is on"), rows)
+
+
 def _show(provider: Provider, model: Model, as_json: bool) -> None:
     settings = provider.current_settings()
     for warning in filter(
@@ -139,6 +173,7 @@ def _report(provider: Provider, model: Model) -> dict[str, Any]:
         "catalogContextWindow": None if model.added else model.context_window,
         "inputs": model.inputs,
         "added": model.added,
+        "relativeCost": (cost := relative_cost(model.slug)) and round(cost, 3),
     }
 
 
@@ -147,4 +182,5 @@ def _row(report: dict[str, Any]) -> tuple[str, ...]:
     context = f"{report['contextWindow']:,}" if report["contextWindow"] else "unknown"
     name = "(added by you)" if report["added"] else report["name"]
     verbosity = report["verbosity"] or ("default" if report["verbosities"] else "")
-    return report["slug"], name, context, ", ".join(report["inputs"]), " ".join(efforts), verbosity
+    inputs, cost = ", ".join(report["inputs"]), cost_factor(report["slug"])
+    return report["slug"], name, context, inputs, " ".join(efforts), verbosity, cost

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from siwc_desktop.core.network.client import Network
     from siwc_desktop.core.responses.inference import Inference
     from siwc_desktop.core.responses.session_accounts import SessionAccounts
+    from siwc_desktop.core.responses.side_calls import SideCalls
     from siwc_desktop.core.tasks.board import TaskBoard
     from siwc_desktop.core.tasks.journal import Journal
     from siwc_desktop.core.tasks.orders import Orders
@@ -133,6 +134,13 @@ class Parts:
         return Inference(
             Services(self.endpoints.api, *parts, self.session_accounts), self.watch, self.tracker
         )
+
+    @cached_property
+    def side_calls(self) -> SideCalls:
+        from siwc_desktop.core.responses.side_calls import SideCalls
+
+        parts = self.settings, self.catalogs, self.accounts, self.session_accounts, self.clock
+        return SideCalls(self.inference.stream_in_session, *parts)
 
     @cached_property
     def route_editor(self) -> RouteEditor:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import signal
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,7 @@ from siwc_desktop.core.accounts.status import (
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore
 from siwc_desktop.core.catalog.context_size import context_size
 from siwc_desktop.core.catalog.models import Catalog, Model
+from siwc_desktop.core.catalog.saver import SaverPart, with_saver
 from siwc_desktop.core.parts import Parts
 from siwc_desktop.core.policy.declarations import Value
 from siwc_desktop.core.policy.rules import PolicyEdit
@@ -88,7 +89,7 @@ class Provider:
         from siwc_desktop.core import connectivity  # noqa: F401
         from siwc_desktop.core.accounts import refresh, revocation, signin  # noqa: F401
         from siwc_desktop.core.catalog import download  # noqa: F401
-        from siwc_desktop.core.responses import inference, probe  # noqa: F401
+        from siwc_desktop.core.responses import inference, probe, side_calls  # noqa: F401
         from siwc_desktop.core.responses.search import retries  # noqa: F401
         from siwc_desktop.core.tasks import board  # noqa: F401
         from siwc_desktop.core.usage import export, notices  # noqa: F401
@@ -130,7 +131,7 @@ class Provider:
 
     def stream_for_dsh(self, request: Request, read_file: Read) -> AsyncGenerator[list[Chunk], None]:
         """On its session's account, with its PDFs, and without items that the service refuses."""
-        return self._parts.inference.stream_in_session(request, read_file)
+        return self._parts.side_calls.stream(request, read_file)
 
     async def search(self, query: Query) -> SearchResult:
         """A web search on its session's account, with its retries."""
@@ -141,7 +142,7 @@ class Provider:
         async def catalog() -> Catalog:
             return await parts.catalogs.get(self.session_account(query.root) if query.root else None)
 
-        return await search(query, parts.inference.stream_in_session, catalog, parts.tracker, max_retries)
+        return await search(query, parts.side_calls.stream, catalog, parts.tracker, max_retries)
 
     async def probe(
         self,
@@ -286,6 +287,9 @@ class Provider:
 
     async def remove_model(self, slug: str) -> None:
         await self._parts.catalogs.remove(slug)
+
+    async def set_saver(self, on: bool, parts: Iterable[SaverPart] = SaverPart) -> None:
+        await self._parts.settings.update(lambda stored: with_saver(stored, on, parts))
 
     # Settings
 

@@ -7,18 +7,29 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.policy.declarations import TIMING, Policy, Section, Value, by_section, resolve
+from siwc_desktop.core.policy.declarations import (
+    COMPACT_AT,
+    TIMING,
+    Policy,
+    Section,
+    Value,
+    by_section,
+    resolve,
+)
 from siwc_desktop.core.policy.rules import PolicyEdit, Validation, entries_of, review
 
 Language = Literal["system", "en", "zh_CN"]
 Appearance = Literal["system", "light", "dark"]
+
+#: In our benchmarks a lower value saves no more, and compacts more often.
+SAVER_COMPACT_AT = 120_000
 
 
 class RouteMode(StrEnum):
@@ -66,6 +77,18 @@ class ModelChoices(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     added: AddedModel | None = None
 
 
+class Saver(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
+    """Which parts are on. The rules are in `catalog/saver.py`."""
+
+    compaction: bool = False
+    #: What the user had set before that part replaced it.
+    own_compact_at_tokens: Annotated[int, Meta(ge=0, le=COMPACT_AT.kind.most)] | None = None
+    verbosity: bool = False
+    titles: bool = False
+    searches: bool = False
+    reviews: bool = False
+
+
 class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True, dict=True):
     version: int = 1
     #: The sections hold only the keys that are set, because unset differs from set to the default.
@@ -86,6 +109,16 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     notify_stopped: bool = True
     notify_needs_you: bool = True
     notify_finished: bool = True
+    #: Left out while every part is off, because released versions refuse a key that they do not know.
+    stored_saver: Saver | UnsetType = msgspec.field(default=UNSET, name="saver")
+
+    @property
+    def saver(self) -> Saver:
+        saver = Saver() if self.stored_saver is UNSET else self.stored_saver
+        if saver.compaction and self.policy.compact_at_tokens == SAVER_COMPACT_AT:
+            return saver
+        # Another value is the user's newer choice, which turning the saver off must not undo.
+        return replace(saver, compaction=False, own_compact_at_tokens=None)
 
     @cached_property
     def policy_values(self) -> dict[str, Value]:
@@ -99,13 +132,17 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     def with_policy(self, values: dict[str, Any]) -> "Settings":
         """These settings with exactly `values` set. Raises POLICY_INVALID."""
         sections = by_section(review(entries_of(values)).accepted())
-        return replace(
+        changed = replace(
             self,
             request_policy=sections[Section.REQUEST_POLICY],
             limits=sections[Section.LIMITS],
             connection=sections[Section.CONNECTION],
             compaction=sections[Section.COMPACTION],
         )
+        return changed.with_saver(changed.saver)
+
+    def with_saver(self, saver: Saver) -> "Settings":
+        return replace(self, stored_saver=UNSET if saver == Saver() else saver)
 
     def with_timing(self, on: bool) -> "Settings":
         others = {key: value for key, value in self.policy_values.items() if key != TIMING.key}

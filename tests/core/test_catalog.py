@@ -28,7 +28,10 @@ def test_only_listed_entries_are_offered_once_each_in_server_order():
     models = parsed(
         {"slug": "z"}, {"slug": "h", "visibility": "hide"}, {"slug": "a"}, {"slug": "z"}, {"slug": 1}
     )
-    assert models == (Model("z", "z", takes_verbosity=False), Model("a", "a", takes_verbosity=False))
+    assert models == (
+        Model("z", "z", takes_verbosity=False, searches=False),
+        Model("a", "a", takes_verbosity=False, searches=False),
+    )
 
 
 def test_efforts_are_those_that_the_api_accepts_lowest_first():
@@ -45,12 +48,14 @@ def test_efforts_are_those_that_the_api_accepts_lowest_first():
 @pytest.mark.parametrize("odd", [None, True, -1, 1.5, "", [[], {"effort": []}], {"a": 1}])
 def test_odd_optional_fields_are_ignored_not_guessed(odd):
     fields = ("display_name", "context_window", "input_modalities", "supported_reasoning_levels")
-    assert parsed({"slug": "m", **dict.fromkeys(fields, odd)}) == (Model("m", "m", takes_verbosity=False),)
+    assert parsed({"slug": "m", **dict.fromkeys(fields, odd)}) == (
+        Model("m", "m", takes_verbosity=False, searches=False),
+    )
 
 
 def test_one_odd_entry_does_not_hide_the_others():
     body = rb'{"models": [null, 1, "x", {"slug": "m", "visibility": "list", "base_instructions": "\ud83d"}]}'
-    assert parse_models(body) == (Model("m", "m", takes_verbosity=False),)
+    assert parse_models(body) == (Model("m", "m", takes_verbosity=False, searches=False),)
 
 
 def test_a_standard_api_list_is_not_a_catalog():

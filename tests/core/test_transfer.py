@@ -25,7 +25,7 @@ EVERYTHING = {
     "requestPolicy": {"responseHeadersTimeoutMs": 120_000, "maxRetries": 1},
     "limits": {"maxEventBytes": 1 << 20},
     "connection": {"outageWaitMs": 0},
-    "compaction": {"summaryTimeoutMs": 600_000},
+    "compaction": {"compactAtTokens": 120_000, "summaryTimeoutMs": 600_000},
     "contextOverrides": {"gpt-5.5": 200_000},
     "models": {"gpt-5.5": {"effort": "high"}, "new": {"added": {"images": True}}},
     "network": {**PROXY, "transport": "websocket"},
@@ -37,6 +37,10 @@ EVERYTHING = {
     "notifyStopped": False,
     "notifyNeedsYou": False,
     "notifyFinished": False,
+    "saver": {
+        "ownCompactAtTokens": 300_000,
+        **dict.fromkeys(("compaction", "verbosity", "titles", "searches", "reviews"), True),
+    },
 }
 
 
@@ -58,7 +62,7 @@ async def test_every_setting_moves_and_no_secret_does(signed_in, home, tmp_path)
     assert saved.network.password_stamp
     export_file(saved, tmp_path / "all.json", home.root)
     assert json.loads((tmp_path / "all.json").read_bytes()) == json.loads(export(**EVERYTHING))
-    assert len(review(read_bytes(export_bytes(saved), "file").entries).accepted()) == 5
+    assert len(review(read_bytes(export_bytes(saved), "file").entries).accepted()) == 6
 
     async with aclosing(Provider(home._replace(root=tmp_path / "other"))) as other:
         plan = await other.plan_import(read_file(tmp_path / "all.json"))
@@ -69,6 +73,9 @@ async def test_every_setting_moves_and_no_secret_does(signed_in, home, tmp_path)
     assert "password is never exported" in plan.notes[0]
     assert lines(plan)[0] == "Proxy type: System > HTTP"
     assert "Notify when a task stops: On > Off" in lines(plan)
+    assert "Saver: cheaper model for auto-review: Off > On" in lines(plan)
+    assert "Compact at, when the saver is off: Default > 300,000" in lines(plan)
+    assert "Auto-review will use a cheaper model" in plan.warnings[1]
     assert [each.key for each in plan.changes if each.title == each.key] == []
     assert {"Headers timeout: Default (60 s) > 2 min", "gpt-5.5 · Reasoning effort: Not set > high"} < set(
         lines(plan)

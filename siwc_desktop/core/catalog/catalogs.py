@@ -19,7 +19,7 @@ from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Account, Accounts, Status
 from siwc_desktop.core.catalog import choices
 from siwc_desktop.core.catalog.models import Catalog, Model, parse_models
-from siwc_desktop.core.settings import ModelChoices, SettingsFile
+from siwc_desktop.core.settings import SettingsFile
 
 _STALE_SECONDS = 6 * 3600
 #: Fetches that the user did not ask for are at least this far apart.
@@ -43,7 +43,7 @@ class Catalogs:
         self._unsaved: dict[str, Catalog] = {}
         self._fetches: dict[str, asyncio.Task[Catalog]] = {}
         self._fetch_started: dict[str, float] = {}
-        self._merged: dict[str, tuple[Catalog, dict[str, ModelChoices], Catalog]] = {}
+        self._merged: dict[str, tuple[Catalog, object, Catalog]] = {}
         self._on_trial: dict[str, Model] = {}
 
     def cached(self, account_id: str | None = None) -> Catalog | None:
@@ -172,12 +172,14 @@ class Catalogs:
         return None
 
     def _with_choices(self, account_id: str, catalog: Catalog) -> Catalog:
-        chosen = {}
+        chosen, brief = {}, False
         with suppress(SiwcError):  # Whatever needs the settings reports a broken file.
-            chosen = self._settings.current().models
+            settings = self._settings.current()
+            chosen, brief = settings.models, settings.saver.verbosity
         merged = self._merged.get(account_id)
-        if not (merged and merged[0] is catalog and merged[1] == chosen):
-            merged = self._merged[account_id] = (catalog, chosen, choices.with_choices(catalog, chosen))
+        if not (merged and merged[0] is catalog and merged[1] == (chosen, brief)):
+            result = choices.with_choices(catalog, chosen, brief=brief)
+            merged = self._merged[account_id] = (catalog, (chosen, brief), result)
         return merged[2]
 
     def _file(self, account_id: str) -> Document[Catalog]:

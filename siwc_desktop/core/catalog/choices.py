@@ -21,9 +21,12 @@ _NONE = ModelChoices()
 _SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:/@+-]{0,199}")
 
 
-def with_choices(catalog: Catalog, choices: Mapping[str, ModelChoices]) -> Catalog:
-    """Added models come last. Once the catalog lists one, the catalog's facts replace the user's."""
-    if not choices:
+def with_choices(catalog: Catalog, choices: Mapping[str, ModelChoices], *, brief: bool = False) -> Catalog:
+    """Added models come last. Once the catalog lists one, the catalog's facts replace the user's.
+
+    With `brief`, which is the saver's part, a model with no verbosity of the user's gets the lowest.
+    """
+    if not (choices or brief):
         return catalog
     slugs = {model.slug for model in catalog.models}
     added = (
@@ -32,7 +35,9 @@ def with_choices(catalog: Catalog, choices: Mapping[str, ModelChoices]) -> Catal
         if each.added and slug not in slugs and _SLUG.fullmatch(slug)
     )
     models = (*catalog.models, *added)
-    return replace(catalog, models=tuple(_chosen(each, choices.get(each.slug, _NONE)) for each in models))
+    return replace(
+        catalog, models=tuple(_chosen(each, choices.get(each.slug, _NONE), brief) for each in models)
+    )
 
 
 def added_model(slug: str, added: AddedModel) -> Model:
@@ -48,14 +53,15 @@ def added_model(slug: str, added: AddedModel) -> Model:
     )
 
 
-def _chosen(model: Model, choices: ModelChoices) -> Model:
+def _chosen(model: Model, choices: ModelChoices, brief: bool) -> Model:
     """A choice that the model no longer offers stays stored, but is not used."""
-    if choices is _NONE:
+    if choices is _NONE and not brief:
         return model
+    fallback = "low" if brief and model.takes_verbosity else None
     return replace(
         model,
         own_effort=choices.effort if choices.effort in model.effort_ids else None,
-        own_verbosity=choices.verbosity if choices.verbosity in model.verbosities else None,
+        own_verbosity=choices.verbosity if choices.verbosity in model.verbosities else fallback,
     )
 
 

@@ -38,11 +38,14 @@ class Model(msgspec.Struct, frozen=True, rename="camel"):
     summaries: bool = False
     #: None in a list that version 0.1.0 saved, which did not keep this.
     takes_verbosity: bool | None = None
+    #: Whether it has web search. None in a list that a version up to 0.2.0 saved.
+    searches: bool | None = None
     # The rest comes from the settings, and is empty in a saved catalog.
     #: The catalog omits this model, and the user added it.
     added: bool = False
     #: The user's defaults, if the model offers them.
     own_effort: str | None = None
+    #: Without one of the user's, this is the saver's.
     own_verbosity: str | None = None
 
     @property
@@ -57,6 +60,14 @@ class Model(msgspec.Struct, frozen=True, rename="camel"):
     @property
     def verbosities(self) -> tuple[str, ...]:
         return () if self.takes_verbosity is False else _VERBOSITIES
+
+    def nearest_effort(self, effort: str) -> str | None:
+        """The highest that it offers up to `effort`, or else its lowest."""
+        up_to = (
+            _ACCEPTED_EFFORTS[: _ACCEPTED_EFFORTS.index(effort) + 1] if effort in _ACCEPTED_EFFORTS else ()
+        )
+        offered = self.effort_ids
+        return next((each for each in reversed(offered) if each in up_to), offered[0] if offered else None)
 
 
 class Catalog(msgspec.Struct, frozen=True, rename="camel"):
@@ -83,6 +94,7 @@ class _Entry(msgspec.Struct):
     supports_reasoning_summary_parameter: Any = None
     supports_reasoning_summaries: Any = None
     support_verbosity: Any = None
+    web_search_tool_type: Any = None
 
 
 class _Listing(msgspec.Struct):
@@ -126,6 +138,7 @@ def _model(entry: _Entry) -> Model:
         default_effort=next((each.id for each in efforts if each.id == entry.default_reasoning_level), None),
         summaries=any(flag is True for flag in summaries) and not any(flag is False for flag in summaries),
         takes_verbosity=entry.support_verbosity is True,
+        searches=_text(entry.web_search_tool_type) is not None,
     )
 
 

@@ -35,6 +35,7 @@ OTHER_SETTINGS = {
     "notifyStopped",
     "notifyNeedsYou",
     "notifyFinished",
+    "saver",
 }
 # Strings and YAML comments are matched only so that a slash inside them is left alone.
 _JSON_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|#.*|(?P<comment>//.*|/\*(?s:.*?)\*/)|/\*(?s:.*)')

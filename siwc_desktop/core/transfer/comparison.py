@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from siwc_desktop.base.i18n import LANGUAGES, N_, tr
 from siwc_desktop.base.text import printable
-from siwc_desktop.core.policy.declarations import SETTINGS, Section
+from siwc_desktop.core.policy.declarations import COMPACT_AT, SETTINGS, Section
 from siwc_desktop.core.policy.values import to_typed
 from siwc_desktop.core.settings import Settings
 from siwc_desktop.core.transfer.file import with_password_stamp
@@ -32,6 +33,12 @@ _TITLES = {
     "notifyStopped": N_("Notify when a task stops"),
     "notifyNeedsYou": N_("Notify when a task needs you"),
     "notifyFinished": N_("Notify when a long task finishes"),
+    "saver.compaction": N_("Saver: compact earlier"),
+    "saver.ownCompactAtTokens": N_("Compact at, when the saver is off"),
+    "saver.verbosity": N_("Saver: shorter answers"),
+    "saver.titles": N_("Saver: cheaper model for titles"),
+    "saver.searches": N_("Saver: cheaper model for web searches"),
+    "saver.reviews": N_("Saver: cheaper model for auto-review"),
     "contextOverrides.*": N_("Context size"),
     "models.*.effort": N_("Reasoning effort"),
     "models.*.verbosity": N_("Verbosity"),
@@ -76,6 +83,8 @@ class Change(NamedTuple):
             return tr("On") if value else tr("Off")
         if isinstance(value, int) and self.keys[0] in set(Section):
             return to_typed(SETTINGS[self.keys[1]], value)
+        if isinstance(value, int) and self.keys[0] == "saver":
+            return to_typed(COMPACT_AT, value)
         if isinstance(value, dict):
             return printable(", ".join(f"{key}={each}" for key, each in value.items()), _MAX_LENGTH) or tr(
                 "On"
@@ -85,7 +94,8 @@ class Change(NamedTuple):
 
 def differences(before: Settings, after: Settings) -> list[Change]:
     """The network's come first, as they decide who can see a request."""
-    old, new = (dict(_values((), with_password_stamp(each, ""))) for each in (before, after))
+    whole = (replace(with_password_stamp(each, ""), stored_saver=each.saver) for each in (before, after))
+    old, new = (dict(_values((), each)) for each in whole)
     found = (Change(keys, old.get(keys), new.get(keys)) for keys in old | new)
     return sorted(
         (each for each in found if each.old != each.new), key=lambda each: each.keys[0] != "network"

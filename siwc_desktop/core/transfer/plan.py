@@ -23,7 +23,7 @@ class ImportPlan(NamedTuple):
     before: Settings
     after: Settings
     changes: list[Change]
-    #: What changes who can see or stop a request.
+    #: What changes who can see or stop a request, or who approves an action.
     warnings: list[str]
     #: What could not come along, and what to do about it.
     notes: list[str]
@@ -66,7 +66,10 @@ def plan_import(current: Settings, incoming: Settings) -> ImportPlan:
         )
         there = replace(there, ca_file=here.ca_file)
     after = replace(incoming, network=there)
-    return ImportPlan(current, after, differences(current, after), _warnings(here, there), notes)
+    warnings = _warnings(here, there)
+    if after.saver.reviews and not current.saver.reviews:
+        warnings.append(tr("Auto-review will use a cheaper model, which may allow unsafe actions."))
+    return ImportPlan(current, after, differences(current, after), warnings, notes)
 
 
 def _same_proxy(here: NetworkSettings, there: NetworkSettings) -> bool:
