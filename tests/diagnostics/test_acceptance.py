@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage
 
 from siwc_desktop import RESOURCES
 from siwc_desktop.diagnostics.acceptance import (
+    CACHE,
     FULL,
     SUMMARY,
     LiveStep,
@@ -121,3 +122,26 @@ async def test_stopping_the_run_is_not_taken_for_the_cancellation_step(signed_in
         await running
     await until(lambda: record.disconnected)
     assert len(simulator.requests("responses")) == 1
+
+
+async def test_a_cache_that_does_not_work_is_a_warning_for_each_use(signed_in, simulator):
+    simulator.respond_with(lambda record: simulator.cache.expire() or attentive_model(record))
+    outcome = await accept(signed_in, CACHE)
+    assert {(each.verdict, each.code) for each in outcome.findings.values()} == {
+        (Verdict.WARNING, "CACHE_MISSED")
+    }
+
+
+async def test_the_fork_is_another_session_with_its_parents_key(signed_in, simulator):
+    assert verdicts(await accept(signed_in, CACHE)) == [Verdict.PASSED] * 3
+    assert len({each.headers["session_id"] for each in simulator.requests("responses")}) == 1
+
+
+async def test_an_added_tool_that_is_refused_or_unused_does_not_pass(signed_in, simulator):
+    simulator.respond_with(lambda _: "OK")
+    assert (await accept(signed_in, CACHE)).findings[LiveStep.ADDED_TOOL].code == "ACCEPTANCE_INCONCLUSIVE"
+    simulator.limits.additional_tools = False
+    outcome = await accept(signed_in, CACHE)
+    assert verdicts(outcome) == [Verdict.PASSED, Verdict.PASSED, Verdict.WARNING]
+    assert "refused an added tool" in outcome.findings[LiveStep.ADDED_TOOL].message
+    assert outcome.requests == 4
