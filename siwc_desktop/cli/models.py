@@ -8,12 +8,13 @@ import click
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.cli.output import json_option, print_json, print_table, say
 from siwc_desktop.cli.provider import open_provider, run
-from siwc_desktop.core.catalog.choices import KEYS, checked_slug, unused_choices
-from siwc_desktop.core.catalog.context_size import context_warning
+from siwc_desktop.core.catalog.choices import KEYS, added_size, checked_slug, unused_choices
+from siwc_desktop.core.catalog.context_size import context_size, context_warning, sibling
 from siwc_desktop.core.catalog.costs import cost_factor, cost_note, relative_cost
 from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.catalog.saver import SaverPart, describe_part, part_model, saver_state, saver_summary
 from siwc_desktop.core.provider import Provider
+from siwc_desktop.core.settings import Settings
 
 _COLUMNS = ("Slug", "Name", "Context", "Inputs", "Efforts (* default)", "Verbosity", "Cost")
 
@@ -36,8 +37,9 @@ def command(context: click.Context, cached: bool, as_json: bool) -> None:
             print_table(_COLUMNS, map(_row, reports))
             if any(report["relativeCost"] for report in reports):
                 say(f"Cost compares each model with Sol. {cost_note()}", err=True)
+        settings = provider.current_settings()
         for model in catalog.models:
-            for warning in unused_choices(model, provider.current_settings()).values():
+            for warning in _warnings(model, settings, of_size=model.added):
                 say(f"Warning: {model.slug}: {warning}", err=True)
 
     run(list_models)
@@ -74,10 +76,11 @@ def set_values(slug: str, assignments: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def add(slug: str, size: str | None, as_json: bool) -> None:
     """Add a model that the catalog omits. One short request on your plan confirms it."""
-    slug = checked_slug(slug, run(lambda provider: provider.catalog()))
+    catalog = run(lambda provider: provider.catalog())
+    slug = checked_slug(slug, catalog)
     say(f"One short test request to {slug} will use your ChatGPT plan. Press Ctrl-C to cancel.", err=True)
-    if size is None and sys.stdin.isatty():
-        size = click.prompt("Its context size in tokens, such as 272k", err=True)
+    if not (size or added_size(open_provider().read_settings(), slug)):
+        size = _ask_size(slug, catalog)
 
     async def confirm_and_save(provider: Provider) -> None:
         _show(provider, await provider.add_model(slug, size or ""), as_json)
@@ -136,15 +139,34 @@ def saver(switch: str | None, parts: tuple[str, ...], as_json: bool) -> None:
 
 
 def _show(provider: Provider, model: Model, as_json: bool) -> None:
-    settings = provider.current_settings()
-    for warning in filter(
-        None, (context_warning(model, settings), *unused_choices(model, settings).values())
-    ):
+    for warning in _warnings(model, provider.current_settings()):
         say(f"Warning: {warning}", err=True)
     if as_json:
         print_json(_report(provider, model))
     else:
         print_table(_COLUMNS, [_row(_report(provider, model))])
+
+
+def _warnings(model: Model, settings: Settings, *, of_size: bool = True) -> list[str]:
+    size = context_warning(model, settings) if of_size else None
+    if size and context_size(model, settings) is None:
+        size += f" Run “siwc models set {model.slug} context=SIZE”."
+    return [*filter(None, [size]), *unused_choices(model, settings).values()]
+
+
+def _ask_size(slug: str, catalog: Catalog) -> str:
+    """A script cannot answer, so it gets the suggested size, and is told so."""
+    like = sibling(slug, catalog.models)
+    size = f"{like.context_window:,}" if like else None
+    guess = like and f"{size} is the context size of {like.slug}, and only a guess for {slug}."
+    if sys.stdin.isatty():
+        if guess:
+            say(guess, err=True)
+        return str(click.prompt("Its context size in tokens, such as 272k", default=size, err=True))
+    if size is None:
+        raise click.UsageError("Give the model's context size, such as --context 272k.")
+    say(f"Warning: {guess} It is used because there is no --context.", err=True)
+    return size
 
 
 async def _fresh_or_saved(provider: Provider) -> Catalog:

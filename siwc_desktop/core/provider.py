@@ -26,6 +26,7 @@ from siwc_desktop.core.accounts.status import (
     plan_status,
 )
 from siwc_desktop.core.accounts.store import Account, Accounts, RevocationState, SecretStore
+from siwc_desktop.core.catalog.choices import check_size_to_add
 from siwc_desktop.core.catalog.context_size import context_size
 from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.catalog.saver import SaverPart, with_saver
@@ -283,6 +284,7 @@ class Provider:
         """Send a test request on the plan, and save the model only if it answers."""
         from siwc_desktop.core.responses.unlisted import add_model
 
+        check_size_to_add(self.read_settings(), slug, context_size)
         return await add_model(slug, context_size, self._parts.catalogs, self._parts.settings, self.stream)
 
     async def remove_model(self, slug: str) -> None:

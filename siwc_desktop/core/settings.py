@@ -24,11 +24,12 @@ from siwc_desktop.core.policy.declarations import (
     resolve,
 )
 from siwc_desktop.core.policy.rules import PolicyEdit, Validation, entries_of, review
+from siwc_desktop.core.policy.values import InvalidValue, read_value
 
 Language = Literal["system", "en", "zh_CN"]
 Appearance = Literal["system", "light", "dark"]
 
-#: In our benchmarks a lower value saves no more, and compacts more often.
+#: A lower value saves no more, and compacts more often.
 SAVER_COMPACT_AT = 120_000
 
 
@@ -82,11 +83,16 @@ class Saver(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unkn
 
     compaction: bool = False
     #: What the user had set before that part replaced it.
-    own_compact_at_tokens: Annotated[int, Meta(ge=0, le=COMPACT_AT.kind.most)] | None = None
+    own_compact_at_tokens: int | None = None
     verbosity: bool = False
     titles: bool = False
     searches: bool = False
     reviews: bool = False
+
+    def __post_init__(self) -> None:
+        """A value that the policy refuses could never be given back."""
+        if isinstance(value := read_value(COMPACT_AT, self.own_compact_at_tokens or 0), InvalidValue):
+            raise ValueError(f"ownCompactAtTokens: {value.rule}")
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True, dict=True):

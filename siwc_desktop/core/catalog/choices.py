@@ -35,9 +35,7 @@ def with_choices(catalog: Catalog, choices: Mapping[str, ModelChoices], *, brief
         if each.added and slug not in slugs and _SLUG.fullmatch(slug)
     )
     models = (*catalog.models, *added)
-    return replace(
-        catalog, models=tuple(_chosen(each, choices.get(each.slug, _NONE), brief) for each in models)
-    )
+    return replace(catalog, models=tuple(_chosen(each, choices, brief) for each in models))
 
 
 def added_model(slug: str, added: AddedModel) -> Model:
@@ -53,16 +51,25 @@ def added_model(slug: str, added: AddedModel) -> Model:
     )
 
 
-def _chosen(model: Model, choices: ModelChoices, brief: bool) -> Model:
+def _chosen(model: Model, choices: Mapping[str, ModelChoices], brief: bool) -> Model:
     """A choice that the model no longer offers stays stored, but is not used."""
-    if choices is _NONE and not brief:
+    if model.slug not in choices and not brief:
         return model
-    fallback = "low" if brief and model.takes_verbosity else None
+    effort = choices.get(model.slug, _NONE).effort
     return replace(
         model,
-        own_effort=choices.effort if choices.effort in model.effort_ids else None,
-        own_verbosity=choices.verbosity if choices.verbosity in model.verbosities else fallback,
+        own_effort=effort if effort in model.effort_ids else None,
+        own_verbosity=chosen_verbosity(model, choices) or default_verbosity(model, brief),
     )
+
+
+def chosen_verbosity(model: Model, choices: Mapping[str, ModelChoices]) -> str | None:
+    verbosity = choices.get(model.slug, _NONE).verbosity
+    return verbosity if verbosity in model.verbosities else None
+
+
+def default_verbosity(model: Model, brief: bool) -> str | None:
+    return "low" if brief and model.takes_verbosity else None
 
 
 def unused_choices(model: Model, settings: Settings) -> dict[str, str]:
@@ -91,6 +98,8 @@ def with_values(settings: Settings, model: Model, values: Mapping[str, str]) -> 
     if "context" in values:
         tokens = parse_size(values["context"])
         if model.added and choices.added:
+            if tokens is None:
+                raise _size_needed()
             choices, tokens = replace(choices, added=replace(choices.added, context_window=tokens)), None
         settings = with_override(settings, model.slug, tokens)
     return _stored(settings, model.slug, choices)
@@ -123,11 +132,29 @@ def checked_slug(text: str, catalog: Catalog | None) -> str:
     return slug
 
 
+def added_size(settings: Settings, slug: str) -> int | None:
+    """The size that the user has already given for this slug."""
+    added = settings.models.get(slug, _NONE).added
+    return settings.context_overrides.get(slug) or (added.context_window if added else None)
+
+
+def check_size_to_add(settings: Settings, slug: str, text: str) -> None:
+    if parse_size(text) is None and added_size(settings, slug.strip()) is None:
+        raise _size_needed()
+
+
+def _size_needed() -> SiwcError:
+    return SiwcError(
+        Code.CONTEXT_SIZE_INVALID,
+        tr("A model that you add needs a context size, or newer DSH cannot switch to it."),
+        tr("Nothing was saved. Give its size in tokens, such as 272k."),
+    )
+
+
 def with_added(settings: Settings, slug: str, added: AddedModel) -> Settings:
     """Adding a model again keeps its defaults, and its context size unless a new one is given."""
     before = settings.models.get(slug, _NONE)
-    known = settings.context_overrides.get(slug) or (before.added and before.added.context_window)
-    added = replace(added, context_window=added.context_window or known)
+    added = replace(added, context_window=added.context_window or added_size(settings, slug))
     return _stored(with_override(settings, slug, None), slug, replace(before, added=added))
 
 

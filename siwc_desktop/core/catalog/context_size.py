@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from itertools import takewhile
+from operator import eq
 
 from msgspec.structs import replace
 
@@ -12,7 +15,8 @@ from siwc_desktop.core.catalog.models import MAX_CONTEXT_TOKENS, Model
 from siwc_desktop.core.policy.declarations import COMPACT_AT
 from siwc_desktop.core.settings import Settings
 
-# DSH keeps 65,536 tokens free, so a smaller context leaves little for the history.
+# DSH keeps 65,536 tokens free, so a smaller context leaves little for the history. Versions after 0.2.1-rc.2
+# refuse to switch a session to a model with no size, or with one of about 78,000 or less.
 _SMALL_TOKENS = 100_000
 _MAX_LENGTH = 64
 _SIZE = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+)|(\d+)(?:\.(\d+))? ?([km])", re.ASCII)
@@ -38,10 +42,32 @@ def context_warning(model: Model, settings: Settings) -> str | None:
         )
     size = context_size(model, settings)
     if size is None:
-        return tr("This model has no context size, so a session may be compacted late. Set one yourself.")
+        return tr(
+            "This model has no context size. Newer DSH refuses to switch a session to it, "
+            "and a session may be compacted too late. Set a size."
+        )
     if size < _SMALL_TOKENS:
-        return tr("A context this small is compacted very often, which uses your plan.")
+        return tr(
+            "A context this small is compacted very often, which uses your plan. "
+            "Newer DSH may refuse to switch a session to this model."
+        )
     return None
+
+
+def sibling(slug: str, models: Iterable[Model]) -> Model | None:
+    """The listed model whose size is the best guess for `slug`. Whoever uses it must say that it is a guess.
+
+    The same family counts most, then the nearest version. Then the smallest is the safest.
+    """
+
+    def likeness(model: Model) -> tuple[bool, int, int]:
+        same_family = model.slug.rpartition("-")[2] == slug.rpartition("-")[2]
+        shared = sum(takewhile(bool, map(eq, model.slug, slug)))
+        return same_family, shared, -(model.context_window or 0)
+
+    return max(
+        (each for each in models if each.context_window and not each.added), key=likeness, default=None
+    )
 
 
 def read_size(text: str) -> int | None:

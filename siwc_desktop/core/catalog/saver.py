@@ -144,6 +144,7 @@ def _describe_compaction(settings: Settings) -> str:
     own = saver.own_compact_at_tokens if saver.compaction else settings.policy_values.get(COMPACT_AT.key)
     return sentences(
         tr("Summarizes a session at {tokens:,} tokens, so details are lost sooner.", tokens=SAVER_COMPACT_AT),
+        tr("This includes models whose context size you set.") if settings.context_overrides else "",
         "" if own is None else tr("While this is off, your own value applies: {tokens:,}.", tokens=own),
     )
 

@@ -10,12 +10,14 @@ from PySide6.QtWidgets import QListView
 from siwc_desktop.base.locks import locked
 from siwc_desktop.base.places import USAGE_URL
 from siwc_desktop.core.catalog.context_size import read_size
+from siwc_desktop.core.catalog.saver import SaverPart, saver_state
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.default_model import read_default_model
 from siwc_desktop.simulator import Fault, Gate, Pause, Reply, Text, faults
 from siwc_desktop.ui.kit.feedback import Notice
-from siwc_desktop.ui.kit.inputs import Combo, Field
+from siwc_desktop.ui.kit.inputs import Combo, Field, Switch
+from tests.support.catalogs import SOL, with_rates
 from tests.support.hosts import WebHost
 from tests.support.waiting import until
 from tests.support.window import (
@@ -312,3 +314,81 @@ async def test_a_model_is_added_once_its_test_is_answered_and_can_be_removed(win
     await click(await dialog(window), "Remove")
     await until(lambda: "sample-2-lyra" not in listed(window))
     assert "Added by you" not in text_of(window)
+
+
+async def test_the_suggested_size_follows_the_slug_and_says_so_until_one_is_typed(window):
+    await click(window, "Add model…")
+    box = await dialog(window)
+    slug, size = find(box, "Slug", Field), find(box, "Context size", Field)
+    type_into(slug, "sample-3-vega")
+    assert size.text() == "272,000"
+    assert "only a guess: the size of Sample-1.5-Vega" in text_of(box)
+    type_into(size, "300k")
+    type_into(slug, "sample-3-orion")
+    assert (size.text(), "guess" in text_of(box)) == ("300k", False)
+
+
+async def test_a_model_added_without_a_size_is_mended_and_cannot_lose_it_again(window, signed_in):
+    signed_in.home.settings_file.write_text('{"version": 1, "models": {"old": {"added": {}}}}')
+    await until(lambda: "old" in listed(window))
+    type_into(find(window, "Search models"), "old")
+    await sees(window, "Newer DSH refuses to switch")
+    enter_size(window, "272k")
+    await until(lambda: "Newer DSH" not in text_of(window))
+    enter_size(window, "")
+    await sees(window, "needs a context size")
+    assert signed_in.cached_catalog().find("old").context_window == 272_000
+
+
+async def test_a_cost_is_shown_as_a_dated_estimate_only_where_it_is_known(window, simulator):
+    assert "estimate" not in text_of(window)
+    with_rates(simulator)
+    await click(window, "Refresh")
+    await until(lambda: "GPT-6.2 Astra" in listed(window))
+    type_into(find(window, "Search models"), "astra")
+    assert re.search(r"About 4× the cost of Sol\nAn estimate .* \d{4}-\d\d", text_of(window))
+
+
+async def test_the_saver_asks_first_and_each_part_is_set_by_keyboard(window, signed_in, simulator):
+    def parts_on():
+        return [part.value for part in SaverPart if part.is_on(signed_in.read_settings())]
+
+    with_rates(simulator)
+    await signed_in.catalog(refresh=True)
+    await signed_in.set_model(SOL, {"verbosity": "high"})
+    window.page.redraw()
+    switch = find(window, "Saver", Switch)
+    await click(window, "Saver")
+    await click(await dialog(window), "Cancel")
+    assert (switch.isChecked(), parts_on()) == (False, [])
+    await click(window, "Saver")
+    question = await dialog(window)
+    assert re.search("may cost quality(?s:.*)GPT-6 Luna.*may allow unsafe", text_of(question))
+    await click(question, "Turn on")
+    await sees(window, "Set by the saver.")
+    assert (switch.isChecked(), saver_state(signed_in.read_settings())) == (True, "on")
+    assert find(window, "Verbosity", Combo).currentText() == "low"
+    assert find(window, "Restore the default verbosity") is None
+
+    await click(window, "Parts…")
+    box = await dialog(window)
+    assert "Your own choice stays for GPT-6.1 Sol" in text_of(box)
+    for part in (SaverPart.REVIEWS, SaverPart.TITLES, SaverPart.TITLES, SaverPart.COMPACTION):
+        QTest.keyClick(find(box, part.label, Switch), Qt.Key.Key_Space)
+        window.page.redraw()
+    await until(lambda: parts_on() == ["verbosity", "titles", "searches"])
+    await sees(window, "Saver (partly on)")
+    await click(box, "Done")
+    await click(window, "Saver")
+    await until(lambda: find(window, "Verbosity", Combo).currentText() == "Default")
+    assert (switch.isChecked(), parts_on()) == (False, [])
+
+
+async def test_a_part_that_cannot_be_saved_says_so_in_the_dialog_and_goes_back(window, signed_in):
+    signed_in.home.settings_file.with_suffix(".lock").unlink(missing_ok=True)
+    signed_in.home.settings_file.with_suffix(".lock").mkdir()
+    await click(window, "Parts…")
+    box = await dialog(window)
+    await click(box, SaverPart.TITLES.label)
+    await until(box.problem.isVisible)
+    assert not find(box, SaverPart.TITLES.label, Switch).isChecked()

@@ -5,8 +5,8 @@ from shiboken6 import isValid
 from siwc_desktop.base.codes import Action, Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.catalog.choices import checked_slug
-from siwc_desktop.core.catalog.context_size import parse_size
+from siwc_desktop.core.catalog.choices import added_size, checked_slug
+from siwc_desktop.core.catalog.context_size import parse_size, sibling
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import Kind
 from siwc_desktop.ui.kit.dialogs import Dialog
@@ -23,6 +23,10 @@ from siwc_desktop.ui.pages.base import Page
 _TEST = 1
 
 
+def _size_hint() -> str:
+    return tr("In tokens. DSH uses it to decide when to compact.")
+
+
 class AddDialog(Dialog):
     def __init__(self, page: Page, slug: str) -> None:
         text = tr(
@@ -36,15 +40,12 @@ class AddDialog(Dialog):
         self._slug, self._size = Field(tr("Slug")), Field(tr("Context size"), tr("Such as 272k"))
         self._size.setMaxLength(20)
         self._problems = {self._slug: ProblemLabel(), self._size: ProblemLabel()}
-        hints = (
-            tr("The model's name in OpenAI's API."),
-            tr("In tokens. DSH uses it to decide when to compact."),
-        )
+        self._size_hint = Label("", Style.CAPTION)
+        self._size_is_typed = False
+        hints = Label(tr("The model's name in OpenAI's API."), Style.CAPTION), self._size_hint
         for (field, problem), hint in zip(self._problems.items(), hints, strict=True):
             name = Label(field.accessibleName(), Style.STRONG)
-            self.body.addLayout(
-                vbox(name, field, Label(hint, Style.CAPTION), problem, spacing=4, margins=(0, 4, 0, 0))
-            )
+            self.body.addLayout(vbox(name, field, hint, problem, spacing=4, margins=(0, 4, 0, 0)))
             field.textEdited.connect(lambda _, field=field: self._object(field, None))
         self._failure = vbox()
         self.body.addLayout(self._failure)
@@ -54,6 +55,9 @@ class AddDialog(Dialog):
         self._add = self.add_button(tr("Test and add"), _TEST, Kind.PRIMARY)
         self._progress.hide()
         self._slug.setText(slug)
+        self._slug.textEdited.connect(self._suggest_size)
+        self._size.textEdited.connect(self._note_typed_size)
+        self._suggest_size(slug)
         self._slug.setFocus()
 
     async def added(self) -> Model | None:
@@ -70,6 +74,32 @@ class AddDialog(Dialog):
         elif not self._test.running and self._is_valid():
             clear(self._failure)
             self._test.replace(self._page.run(self._test_and_add(), on_error=self._failed))
+
+    def _suggest_size(self, typed: str) -> None:
+        """It follows the slug until the user types a size."""
+        if self._size_is_typed:
+            return
+        provider, slug = self._page.provider, typed.strip()
+        catalog = provider.cached_catalog()
+        size, hint = added_size(provider.current_settings(), slug), _size_hint()
+        if size is None and (like := sibling(slug, catalog.models if catalog else ())):
+            size = like.context_window
+            hint = tr(
+                "In tokens. This is only a guess: the size of {model}. Change it if you know better.",
+                model=like.name,
+            )
+        self._size.setText(f"{size:,}" if size else "")
+        self._show_size_hint(hint)
+
+    def _note_typed_size(self) -> None:
+        self._size_is_typed = True
+        self._show_size_hint(_size_hint())
+
+    def _show_size_hint(self, hint: str) -> None:
+        self._size_hint.setText(hint)
+        self._size.setAccessibleDescription(hint)
+        if self.isVisible():
+            self._fit()
 
     def _is_valid(self) -> bool:
         problems = {}

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
 from siwc_desktop.base.i18n import N_, listed, tr
+from siwc_desktop.core.catalog.costs import cost_label, cost_note
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import confirm
@@ -28,6 +29,7 @@ class Detail(QScrollArea):
         self._name = Label("", Style.HEADLINE)
         self._slug = Label("", Style.MONO, tone=Tone.NEUTRAL)
         self._description = Label(optional=True)
+        self._cost = Row("", cost_note())
         self._inputs = ValueRow(tr("Inputs"))
         self._efforts = ValueRow(tr("Reasoning efforts"))
         self.trial = Trial(page)
@@ -39,7 +41,8 @@ class Detail(QScrollArea):
         heading = vbox(self._name, self._slug, self._description, spacing=4, margins=(4, 4, 0, 2))
         settings = Card(self._in_dsh, self._effort, self._verbosity, self.context)
         facts = Card(self._inputs, self._efforts, self._added)
-        content = boxed(vbox(heading, self.trial, settings, facts, STRETCH, spacing=12))
+        self._cost_card = Card(self._cost)
+        content = boxed(vbox(heading, self._cost_card, self.trial, settings, facts, STRETCH, spacing=12))
         self.setWidget(content)
         content.setAutoFillBackground(False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -56,6 +59,8 @@ class Detail(QScrollArea):
         self._slug.setText(shortened(model.slug))
         self._slug.setVisible(model.slug != model.name)
         self._description.setText(shortened(model.description or ""))
+        self._cost.title.setText(cost := cost_label(model.slug))
+        self._cost_card.setVisible(bool(cost))
         self._inputs.value.setText(listed(tr(_INPUTS[kind]) for kind in model.inputs) or unknown)
         self._efforts.value.setText(listed(model.effort_ids) or unknown)
         explained = (

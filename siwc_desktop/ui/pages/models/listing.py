@@ -7,12 +7,15 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.catalog.costs import cost_factor
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.labels import shortened
 from siwc_desktop.ui.kit.painting import draw_text, fill_rounded, stroke_rounded
 from siwc_desktop.ui.kit.theme import colors, font
 
 _Index = QModelIndex | QPersistentModelIndex
+#: A width in line heights, so that it grows with the font.
+_ROOMY_LINES = 12
 
 
 def short_size(tokens: int | None) -> str:
@@ -82,6 +85,12 @@ class _Delegate(QStyledItemDelegate):
         draw_text(painter, below, size, scheme.muted, Qt.AlignmentFlag.AlignRight)
         below.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(size) - 6, 0)
         draw_text(painter, below, caption, scheme.muted)
+        if factor := cost_factor(model.slug):
+            cost = tr("{factor} cost", factor=factor)
+            if words.width() < _ROOMY_LINES * line:  # The name needs the room.
+                cost = factor
+            draw_text(painter, words, cost, scheme.muted, Qt.AlignmentFlag.AlignRight)
+            words.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(cost) - 6, 0)
         painter.setFont(font(bold=True))
         draw_text(painter, words, shortened(model.name), scheme.text)
         painter.restore()

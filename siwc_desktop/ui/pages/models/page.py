@@ -22,6 +22,7 @@ from siwc_desktop.ui.pages.limits import LimitNotices
 from siwc_desktop.ui.pages.models.add import AddDialog
 from siwc_desktop.ui.pages.models.detail import Detail
 from siwc_desktop.ui.pages.models.listing import ModelList
+from siwc_desktop.ui.pages.models.saver import SaverCard
 
 
 class ModelsPage(Page):
@@ -57,6 +58,8 @@ class ModelsPage(Page):
         self._limit = LimitNotices(self)
         browser = vbox(self._limit, spacing=12)
         browser.addLayout(panes, 1)
+        self._saver = SaverCard(self)
+        browser.addWidget(self._saver)
         self._use = Pill()
         self._connect = Button(tr("Connect…"), self._connection.start_connecting, Kind.LINK)
         browser.addLayout(hbox(self._use, self._connect, self.manage_usage_button(), STRETCH))
@@ -94,6 +97,7 @@ class ModelsPage(Page):
             )
         )
         self._limit.refresh()
+        self._saver.show_settings(self._settings, catalog.models)
         if not catalog.models:
             text = tr("ChatGPT lists no models for this account. Refresh, or choose another account.")
             self._state.show_empty("models", tr("No models"), text)

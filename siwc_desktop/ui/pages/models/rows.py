@@ -4,7 +4,7 @@ import asyncio
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
-from siwc_desktop.core.catalog.choices import unused_choices
+from siwc_desktop.core.catalog.choices import chosen_verbosity, default_verbosity, unused_choices
 from siwc_desktop.core.catalog.context_size import context_size, context_warning
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.ui.kit.buttons import IconButton
@@ -85,7 +85,13 @@ class VerbosityRow(_LevelRow):
         )
 
     def show_model(self, model: Model) -> None:
-        self._show(model, model.verbosities, model.own_verbosity, None)
+        settings = self._page.provider.current_settings()
+        own, default = (
+            chosen_verbosity(model, settings.models),
+            default_verbosity(model, settings.saver.verbosity),
+        )
+        self.subtitle.setText(tr("Set by the saver.") if default and not own else tr("How long answers are."))
+        self._show(model, model.verbosities, own, default)
 
 
 class ContextRow(Row):
