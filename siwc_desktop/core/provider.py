@@ -258,7 +258,7 @@ class Provider:
         return await self._parts.catalogs.model(slug)
 
     async def chosen_model(self, slug: str | None) -> Model:
-        """The model with this slug, or the catalog's first."""
+        """The model with this slug, or the everyday one."""
         return await self._parts.catalogs.chosen(slug)
 
     def known_models(self) -> list[Model]:

@@ -2,6 +2,7 @@ import json
 from functools import partial
 
 import pytest
+from msgspec.structs import replace
 
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.core.catalog.context_size import compaction_budget, sibling
@@ -9,6 +10,7 @@ from siwc_desktop.core.catalog.costs import cost_label, everyday_model, relative
 from siwc_desktop.core.catalog.models import Model
 from siwc_desktop.core.catalog.saver import SaverPart, saver_state
 from siwc_desktop.core.policy.rules import entries_of
+from siwc_desktop.core.responses.request.projection import prepare
 from siwc_desktop.core.responses.search.query import Query
 from siwc_desktop.core.responses.side_calls import REFUSED_SECONDS
 from siwc_desktop.core.transfer.file import parse
@@ -33,7 +35,10 @@ def sent(signed_in, simulator):
 
     async def send(*messages, model=SOL, **options):
         simulator.clear_requests()
-        async for _ in signed_in.stream_for_dsh(request(*messages, model=model, **options), None):
+        asked = request(*messages, model=model, **options)
+        # As the bridge's cache gives them.
+        asked = replace(asked, messages=[prepare(each) for each in asked.messages])
+        async for _ in signed_in.stream_for_dsh(asked, None):
             pass
         return models_asked(simulator)
 
@@ -188,3 +193,10 @@ async def test_the_catalog_is_that_of_the_sessions_account(signed_in, entries, s
     await signed_in.select_account(other.id)
     assert await sent(root={"id": "new"}, **REVIEW) == [TERRA]
     assert await sent(root={"id": "old"}, **REVIEW) == [LUNA]
+
+
+async def test_a_request_that_names_no_model_goes_to_the_everyday_one(signed_in, entries, simulator):
+    await signed_in.set_saver(False)
+    await signed_in.probe(None)
+    await signed_in.search(Query("cats"))
+    assert models_asked(simulator) == [SOL, SOL]

@@ -18,6 +18,7 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Account, Accounts, Status
 from siwc_desktop.core.catalog import choices
+from siwc_desktop.core.catalog.costs import everyday_model
 from siwc_desktop.core.catalog.models import Catalog, Model, parse_models
 from siwc_desktop.core.settings import SettingsFile
 
@@ -77,11 +78,11 @@ class Catalogs:
         return model
 
     async def chosen(self, slug: str | None, account_id: str | None = None) -> Model:
-        """The model with this slug, or the catalog's first."""
+        """The model with this slug, or the everyday one."""
         if slug is not None:
             return await self.model(slug, account_id)
-        if models := (await self.get(account_id)).models:
-            return models[0]
+        if model := everyday_model((await self.get(account_id)).models):
+            return model
         raise SiwcError(
             Code.MODEL_UNKNOWN,
             tr("This account's catalog lists no models."),

@@ -19,12 +19,9 @@ from siwc_desktop.core.catalog.saver import Needs, SaverPart, cheaper_than
 from siwc_desktop.core.responses.attachments import Read
 from siwc_desktop.core.responses.reply.chunks import Stream
 from siwc_desktop.core.responses.request.conversation import (
-    Block,
-    ImageBlock,
     Request,
-    TextBlock,
-    ToolCallBlock,
 )
+from siwc_desktop.core.responses.request.projection import PreparedInput, prepare
 from siwc_desktop.core.responses.search.query import SearchRequest
 from siwc_desktop.core.responses.session_accounts import SessionAccounts, with_root
 from siwc_desktop.core.settings import SettingsFile
@@ -128,14 +125,9 @@ def _part_of(request: Request) -> SaverPart | None:
 
 
 def _needs(request: Request) -> Needs:
-    blocks = [block for message in request.messages for block in message.content]
-    images = sum(isinstance(block, ImageBlock) for block in blocks)
-    size = sum(len(text.encode(errors="replace")) for text in (request.system or "", *map(_text, blocks)))
-    tokens = size // _BYTES_PER_TOKEN + images * _IMAGE_TOKENS + _REPLY_TOKENS
-    return Needs(tokens, images > 0, isinstance(request, SearchRequest))
-
-
-def _text(block: Block) -> str:
-    if isinstance(block, ToolCallBlock):
-        return block.arguments
-    return block.text if isinstance(block, TextBlock) else ""
+    # The bridge keeps a message only in its prepared form.
+    messages = list(map(prepare, request.messages))
+    images = [image for each in messages if isinstance(each, PreparedInput) for image in each.images.values()]
+    size = len(request.system or "") + sum(each.size for each in messages) - sum(each.size for each in images)
+    tokens = size // _BYTES_PER_TOKEN + len(images) * _IMAGE_TOKENS + _REPLY_TOKENS
+    return Needs(tokens, bool(images), isinstance(request, SearchRequest))

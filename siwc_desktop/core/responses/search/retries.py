@@ -9,6 +9,7 @@ from contextlib import aclosing
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.core.catalog.costs import everyday_model
 from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.core.responses.reply.chunks import SearchResult, Stream
 from siwc_desktop.core.responses.request.conversation import Request
@@ -59,8 +60,8 @@ async def search(
 
 
 def _model(catalog: Catalog, preferred: str | None) -> Model:
-    """The calling agent's, or else the first that the account lists."""
-    if model := (catalog.find(preferred) if preferred else None) or next(iter(catalog.models), None):
+    """The calling agent's, or else the everyday one."""
+    if model := (catalog.find(preferred) if preferred else None) or everyday_model(catalog.models):
         return model
     raise SiwcError(
         Code.MODEL_UNKNOWN,

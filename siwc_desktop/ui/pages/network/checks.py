@@ -11,6 +11,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import N_, listed, sentences, tr, trn
 from siwc_desktop.base.text import local_time
+from siwc_desktop.core.catalog.costs import everyday_model
 from siwc_desktop.diagnostics.acceptance import FULL, SUMMARY, LiveStep, plan_acceptance, run_acceptance
 from siwc_desktop.diagnostics.doctor import Check, examine
 from siwc_desktop.diagnostics.findings import Finding, Verdict
@@ -223,8 +224,10 @@ class AcceptanceGroup(Group):
         self.description.setText(description)
         models = [(model.slug, model.name) for model in catalog.models] if catalog else []
         if models != self._models:
-            self._models = models
+            self._models, chosen = models, self.model.value()
             self.model.set_choices(models)
+            if catalog and self.model.value() != chosen and (everyday := everyday_model(catalog.models)):
+                self.model.set_value(everyday.slug)
         self.model.setVisible(bool(models))
         if not self._checking.running:
             for _, button in self._checks.values():
