@@ -11,6 +11,7 @@ from siwc_desktop.cli.output import json_option, print_json, print_table, proble
 from siwc_desktop.cli.provider import probed_provider
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.usage.live import LiveRequest, Process
+from siwc_desktop.diagnostics.attention import needing_attention
 from siwc_desktop.dsh.restarts import restart_reasons
 
 
@@ -52,7 +53,7 @@ def command(as_json: bool) -> None:
 def _tasks_needing_attention(provider: Provider) -> int:
     with suppress(SiwcError):  # `siwc tasks` reports the file.
         if provider.home.tasks_file.exists():
-            return sum(task.needs_attention(provider.clock()) for task in provider.tasks.read(0))
+            return len(needing_attention(provider.tasks.read(0), provider.clock()))
     return 0
 
 

@@ -20,14 +20,22 @@ from siwc_desktop.cli.output import (
     yes_option,
 )
 from siwc_desktop.cli.provider import open_provider, run
+from siwc_desktop.cli.spending import (
+    credits_json,
+    credits_text,
+    print_next_steps,
+    print_spending,
+    spending_json,
+)
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.tasks.splits import TaskSplit, split_usage
-from siwc_desktop.core.usage.credits import RATES_DATE
+from siwc_desktop.core.usage.credits import RATES_DATE, RATES_SOURCE
 from siwc_desktop.core.usage.entries import profile_label
 from siwc_desktop.core.usage.export import export
 from siwc_desktop.core.usage.ledger import Ledger
 from siwc_desktop.core.usage.periods import Period, Step, parse_since
 from siwc_desktop.core.usage.reports import Failure, Group, Limit, Split, Totals, added
+from siwc_desktop.core.usage.spending import Spending
 
 _DEFAULT_SINCE = "7d"
 _GROUPINGS: dict[str, Step | Split | TaskSplit] = {each.value: each for each in (*Step, *Split, *TaskSplit)}
@@ -82,6 +90,8 @@ def command(
                     "total": _totals_json(total),
                     "groups": [_group_json(group) for group in groups],
                     "ratesDate": f"{RATES_DATE:%Y-%m}",
+                    "ratesSource": RATES_SOURCE,
+                    **spending_json(provider, start, account),
                     "lastLimit": last_limit and _limit_json(last_limit),
                     "failures": [_failure_json(failure) for failure in failures],
                     "problem": problem_json(problem),
@@ -90,9 +100,10 @@ def command(
             return
         if groups:
             rows = [*((each.label, each.totals) for each in groups), ("Total", total)]
-            _print_tables((by.capitalize(), rows))
+            _print_tables([(by.capitalize(), rows)], ledger.spending(start, account))
         else:
             say("No usage is recorded for that time.")
+    print_next_steps(provider, account)
     if not enabled:
         say("\nRecording is off. Turn it on with: siwc usage on")
     elif problem:
@@ -159,8 +170,7 @@ def _groups(
 
 
 def _totals_json(totals: Totals) -> dict[str, object]:
-    estimate = None if totals.credits is None else round(totals.credits, 8)
-    return {**_counts_json(totals), "credits": estimate}
+    return {**_counts_json(totals), "credits": credits_json(totals.credits)}
 
 
 def _counts_json(totals: Totals) -> dict[str, object]:
@@ -190,10 +200,11 @@ def _print_overview(ledger: Ledger, now: float, account: str | None) -> None:
         say("No usage is recorded yet.")
         return
     models = {period: ledger.by_split(Split.MODEL, period.start(now), account) for period in Period}
-    _print_tables(
+    tables = [
         ("", [(period.label, added(each.totals for each in groups)) for period, groups in models.items()]),
         ("Model, last 30 days", [(each.label, each.totals) for each in models[Period.THIRTY_DAYS]]),
-    )
+    ]
+    _print_tables(tables, ledger.spending(Period.THIRTY_DAYS.start(now), account), ", last 30 days")
     if limits := ledger.limits(account, _LIMITS_PRINTED):
         say(f"\nWhat {limits[0].account_label} had used before its limits, without cached input")
         header = ("Limit reached", "Tokens in 5 hours", "Tokens in 7 days")
@@ -215,7 +226,9 @@ def _limit_row(limit: Limit) -> tuple[str, ...]:
     )
 
 
-def _print_tables(*tables: tuple[str, Sequence[tuple[str, Totals]]]) -> None:
+def _print_tables(
+    tables: Sequence[tuple[str, Sequence[tuple[str, Totals]]]], spending: Spending, period: str = ""
+) -> None:
     """They have a column of credits if any row has some."""
     header = ["Requests", "Input tokens", "Cached", "Output tokens", "Compactions", "Failed"]
     if priced := any(totals.credits for _, rows in tables for _, totals in rows):
@@ -225,9 +238,10 @@ def _print_tables(*tables: tuple[str, Sequence[tuple[str, Totals]]]) -> None:
             say()
         lines = ((label, *_figures(totals)[: len(header)]) for label, totals in rows)
         print_table((title, *header), lines, figures=len(header))
-    if priced:
+    print_spending(spending, period)
+    if priced or spending.parts:
         say(
-            f"\nCredits are an estimate, by OpenAI's Codex rate card of {RATES_DATE:%B %Y}. "
+            f"\nCredits are an estimate, by {RATES_SOURCE} of {RATES_DATE:%B %Y}. "
             "A dash means that a model's rate is unknown."
         )
 
@@ -236,4 +250,4 @@ def _figures(totals: Totals) -> tuple[str, ...]:
     cached = "-" if totals.cached_share is None else f"{totals.cached_share:.0%}"
     counts = (totals.requests, totals.input_tokens, totals.output_tokens, totals.compactions, totals.failed)
     requests, input_tokens, *rest = (f"{count:,}" for count in counts)
-    return requests, input_tokens, cached, *rest, "-" if totals.credits is None else f"{totals.credits:,.2f}"
+    return requests, input_tokens, cached, *rest, credits_text(totals.credits)

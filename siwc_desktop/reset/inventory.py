@@ -26,7 +26,8 @@ _OF_ACCOUNTS: Names = {
     "catalogs": {rf"{_ID}\.(json|lock)": None},
     "locks": {rf"{_ID}\.(lock|holder)": None},
     "running": {rf"{_ID}\.(lock|live)": None},
-    r"(compaction-failure|task-(stopped|needs-you|finished))\.json|(routes|orders)\.(json|lock)": None,
+    r"(compaction-failure|cache-missing|task-(stopped|needs-you|finished))\.json": None,
+    r"(routes|orders|cache-steps)\.(json|lock)": None,
     "sessions": {r"[0-9a-f]{32}\.json|sessions\.lock": None},
     "usage": {r"(usage|tasks)\.(sqlite|sqlite-journal|lock|cleared)": None},
 }

@@ -11,7 +11,7 @@ from siwc_desktop.core.tasks.schema import COLUMNS, KEPT_SECONDS, SCHEMA
 from siwc_desktop.core.tasks.task import Task
 from siwc_desktop.core.usage.database import FAILED
 from siwc_desktop.core.usage.entries import OK, Entry, Purpose
-from siwc_desktop.core.usage.writer import changing, row_of
+from siwc_desktop.core.usage.writer import changing, miss_row_of, row_of
 
 MAX_TASKS = 20_000
 MAX_ATTEMPTS = 500_000
@@ -77,10 +77,10 @@ def _save_attempt(connection: sqlite3.Connection, attempted: Attempted) -> None:
         values = entry.outcome, task_id, row_of(entry)[0]
         if connection.execute(f"UPDATE attempts SET outcome = ? WHERE {same}", values).rowcount:
             return
+    row = (*row_of(entry), *miss_row_of(entry))
     # A session that has had no turn on the plan is no task, and nothing would delete its totals.
     connection.execute(
-        "INSERT INTO attempts SELECT NULL, id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0 FROM tasks WHERE id = ?",
-        (*row_of(entry), task_id),
+        f"INSERT INTO attempts SELECT NULL, id, {'?, ' * len(row)}0 FROM tasks WHERE id = ?", (*row, task_id)
     )
 
 

@@ -16,6 +16,7 @@ from siwc_desktop.core.tasks.task import Attempt, Task, TaskState
 from siwc_desktop.core.usage import database
 from siwc_desktop.core.usage.database import MEASURES
 from siwc_desktop.core.usage.entries import Purpose
+from siwc_desktop.core.usage.misses import Miss, MissCause
 from siwc_desktop.core.usage.periods import DAY
 from siwc_desktop.core.usage.reports import added, priced
 
@@ -48,8 +49,10 @@ class TaskReader:
 
     def attempts(self, task_id: str, newest: int) -> list[Attempt]:
         """Newest first."""
-        query = f"SELECT {', '.join(Attempt._fields)} FROM attempts WHERE task = ? ORDER BY id DESC LIMIT ?"
+        query = """SELECT at, model, purpose, outcome, input_tokens, cached_tokens, output_tokens, ended_task,
+            miss_cause, missed_tokens FROM attempts WHERE task = ? ORDER BY id DESC LIMIT ?"""
         with self._reading() as connection:
+            rows = connection.execute(query, (task_id, newest))
             return [
                 Attempt(
                     at / 1000,
@@ -60,10 +63,9 @@ class TaskReader:
                     int(cached),
                     int(got),
                     bool(ended),
+                    Miss(MissCause(cause), int(missed)) if cause else None,
                 )
-                for at, model, purpose, outcome, sent, cached, got, ended in connection.execute(
-                    query, (task_id, newest)
-                )
+                for at, model, purpose, outcome, sent, cached, got, ended, cause, missed in rows
             ]
 
     def endings(self, since: float) -> list[int]:

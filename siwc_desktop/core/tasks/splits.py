@@ -16,13 +16,10 @@ from siwc_desktop.core.usage.database import has_tables, reading
 from siwc_desktop.core.usage.ledger import Ledger
 from siwc_desktop.core.usage.periods import Span
 from siwc_desktop.core.usage.reports import Group, Split, Sums, Totals, gathered, grouped, merged, priced
-from siwc_desktop.core.usage.sums import by_model, counts_of, in_turn
+from siwc_desktop.core.usage.sums import ModelRow, by_model, counts_of, in_turn
 
 #: The key of what the ledger has and no task has: test requests, and what is older than the tasks' records.
 REMAINDER = ""
-
-#: A key, a model and their totals.
-_Row = tuple[str, str, Totals]
 
 
 class TaskSplit(StrEnum):
@@ -56,11 +53,11 @@ def split_usage(
     """It blocks. A task's key is its ID, and a project's is its folder. A subagent counts for its root."""
     if isinstance(split, Split):
         return SplitUsage(ledger.sums(split, spans, account), partial(ledger.names().label, split))
-    used: list[list[_Row]] = [[] for _ in spans]
+    used: list[list[ModelRow]] = [[] for _ in spans]
     roots = {}
     with reading(tasks_file, schema=()) as connection:
         if has_tables(connection):
-            used = [list(by_model(connection, "task", span, account)) for span in in_turn(connection, spans)]
+            used = [by_model(connection, "task", span, account) for span in in_turn(connection, spans)]
             roots = _roots(connection, {task for rows in used for task, _, _ in rows})
     if split is TaskSplit.TASK:
         keys = {task: root.id for task, root in roots.items()}
@@ -99,7 +96,7 @@ def _projects(folders: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _with_remainder(rows: Sequence[_Row], in_ledger: Sums) -> Sums:
+def _with_remainder(rows: Sequence[ModelRow], in_ledger: Sums) -> Sums:
     """The remainder is found for each model, so that it has credits too."""
     in_tasks = gathered((model, totals) for _, model, totals in rows)
     parts = [(key, totals) for key, _, totals in rows]

@@ -14,6 +14,7 @@ from siwc_desktop.base.i18n import N_, sentences, tr
 from siwc_desktop.base.text import printable
 from siwc_desktop.core.accounts.status import Severity
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Purpose
+from siwc_desktop.core.usage.misses import Miss
 from siwc_desktop.core.usage.periods import DAY
 from siwc_desktop.core.usage.reports import Totals
 
@@ -165,6 +166,7 @@ class Attempt(NamedTuple):
     output_tokens: int
     #: It failed, and the task did not recover.
     ended_task: bool
+    miss: Miss | None
 
     @property
     def failed(self) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 #: The month of the newest card in the table.
 RATES_DATE = date(2026, 11, 1)
+RATES_SOURCE = "OpenAI's Codex rate card"
 
 
 class _Rate(NamedTuple):

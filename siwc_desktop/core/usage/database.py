@@ -33,6 +33,7 @@ MEASURES = {
     "cached_tokens": "{0}.cached_tokens",
     "output_tokens": "{0}.output_tokens",
 }
+ROW_SUMS = ", ".join(f"sum({amount.format('attempts')})" for amount in MEASURES.values())
 
 
 def _add_to_sums(row: str, sign: str) -> str:
@@ -89,11 +90,7 @@ def transaction(path: Path, begin: str = "BEGIN") -> Iterator[sqlite3.Connection
         with closing(connection):
             connection.execute(begin)
             if _version(connection) > VERSION:
-                raise SiwcError(
-                    Code.STORE_INVALID,
-                    tr("The usage record {path} is from a newer SIWC Desktop.", path=path),
-                    tr("Requests still work, but are not counted. Update SIWC Desktop, or clear the usage."),
-                )
+                raise newer(path)
             yield connection
             connection.execute("COMMIT")
     except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes.
@@ -151,13 +148,21 @@ def _explained(path: Path, error: Exception) -> SiwcError:
     return damaged(path)
 
 
+def newer(path: Path) -> SiwcError:
+    return SiwcError(
+        Code.STORE_INVALID,
+        tr("The usage record {path} is from a newer SIWC Desktop.", path=path),
+        tr("Requests still work, but are not counted. Update SIWC Desktop, or clear the usage."),
+    )
+
+
 def damaged(path: Path) -> SiwcError:
     return SiwcError(
         Code.STORE_INVALID,
-        tr("The usage record {path} is damaged.", path=path),
+        tr("The record {path} is damaged.", path=path),
         advice(
-            "Requests still work, but are not counted. "
-            "To start a new record, clear the usage {at.CLEAR_USAGE}."
+            "Requests still work, but nothing more is saved in it. "
+            "To start again, clear the records of usage and tasks {at.CLEAR_USAGE}."
         ),
     )
 

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from siwc_desktop.base.i18n import N_, tr
+from siwc_desktop.core.usage.misses import Miss
 
 #: The outcomes that are no failure. Any other outcome is an error code.
 OK = "OK"
@@ -67,3 +68,4 @@ class Entry(NamedTuple):
     #: All output, the reasoning included.
     output_tokens: int = 0
     reasoning_tokens: int = 0
+    miss: Miss | None = None

@@ -13,13 +13,19 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import write_atomically
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.text import printable
+from siwc_desktop.core.usage.additions import first_hour
 from siwc_desktop.core.usage.ledger import Ledger
 
 COLUMNS = (
     *("time", "account", "model", "profile", "purpose", "outcome", "requests"),
     *("inputTokens", "cachedTokens", "outputTokens", "reasoningTokens"),
+    *("missCause", "missedTokens"),
 )
 _PAGE_ROWS = 2000
+_WITHOUT_MISSES = "SELECT *, '', 0 FROM attempts"
+_WITH_MISSES = (
+    "SELECT attempts.*, coalesce(cause, ''), coalesce(tokens, 0) FROM attempts LEFT JOIN misses USING (id)"
+)
 
 
 class StoppedError(Exception):
@@ -50,11 +56,17 @@ def export(ledger: Ledger, target: Path, is_stopped: Callable[[], bool] = lambda
 
 
 def _pages(ledger: Ledger) -> Iterator[list[tuple[object, ...]]]:
-    query, last, cell = "SELECT * FROM attempts WHERE id > ? ORDER BY id LIMIT ?", 0, cache(as_text)
+    last, cell = 0, cache(as_text)
     while True:
         with ledger.reading() as connection:
-            rows = connection.execute(query, (last, _PAGE_ROWS)).fetchall()
-            page = [(_time(row[1]), *map(cell, row[2:7]), *map(int, row[7:])) for row in rows]
+            source = _WITHOUT_MISSES if first_hour(connection) is None else _WITH_MISSES
+            rows = connection.execute(
+                f"{source} WHERE id > ? ORDER BY id LIMIT ?", (last, _PAGE_ROWS)
+            ).fetchall()
+            page = [
+                (_time(row[1]), *map(cell, row[2:7]), *map(int, row[7:12]), cell(row[12]), int(row[13]))
+                for row in rows
+            ]
         if not rows:
             return
         yield page

@@ -32,7 +32,8 @@ from siwc_desktop.core.usage.reports import (
     grouped,
     merged,
 )
-from siwc_desktop.core.usage.sums import in_turn, moment_of, ms, stored, summed
+from siwc_desktop.core.usage.spending import Spending, spending_of
+from siwc_desktop.core.usage.sums import ModelRow, in_turn, missed, moment_of, ms, stored, summed, with_models
 
 _FAILURE_SECONDS = 7 * DAY
 _FAILURES_READ = 1000
@@ -125,6 +126,17 @@ class Ledger:
     def sums(self, split: Split, spans: Iterable[Span], account: str | None) -> list[Sums]:
         with self.reading() as connection:
             return [summed(connection, split, span, account) for span in in_turn(connection, spans)]
+
+    def with_models(self, split: Split, since: float, account: str | None) -> list[ModelRow]:
+        spans = self.spans(Step.DAY, since)
+        with self.reading() as connection:
+            days = in_turn(connection, spans)
+            return [row for day in days for row in with_models(connection, split, day, account)]
+
+    def spending(self, since: float, account: str | None = None) -> Spending:
+        models = merged(self.sums(Split.MODEL, self.spans(Step.DAY, since), account))
+        with self.reading() as connection:
+            return spending_of(models, missed(connection, self._until_tonight(since), account))
 
     def problem(self) -> SiwcError | None:
         """What would keep a writer from saving. A writer cannot leave word on a disk that takes no write."""

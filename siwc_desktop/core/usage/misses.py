@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from siwc_desktop.base.i18n import N_, tr
+
 
 class MissCause(StrEnum):
     """What changed since the conversation's last step. Of several, the first is named."""
@@ -20,6 +22,28 @@ class MissCause(StrEnum):
     PAUSE = "pause"
     #: Nothing changed, and little time passed.
     UNKNOWN = "unknown"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "MissCause":
+        """A later version may have stored it."""
+        return cls.UNKNOWN
+
+    @property
+    def label(self) -> str:
+        return tr(_LABELS[self])
+
+
+_LABELS = {
+    MissCause.ACCOUNT: N_("The account changed"),
+    MissCause.MODEL: N_("The model changed"),
+    MissCause.EFFORT: N_("The effort or verbosity changed"),
+    MissCause.COMPACTION: N_("The history was compacted"),
+    MissCause.TOOLS: N_("The tools changed"),
+    MissCause.IMAGES: N_("Old images or PDFs were dropped"),
+    MissCause.EDIT: N_("An earlier message changed"),
+    MissCause.PAUSE: N_("The cache expired in a pause"),
+    MissCause.UNKNOWN: N_("No known cause"),
+}
 
 
 class Miss(NamedTuple):

@@ -14,6 +14,7 @@ from siwc_desktop.base.errors import SiwcError, explain
 from siwc_desktop.base.files import FileBusyError, read_limited, without_waiting
 from siwc_desktop.base.i18n import N_, tr
 from siwc_desktop.base.json_text import UNREADABLE
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.accounts.status import PlanState, account_status
 from siwc_desktop.core.accounts.store import Accounts
 
@@ -28,6 +29,7 @@ class NoticeKind(StrEnum):
     TASK_NEEDS_YOU = "task-needs-you"
     #: After a long run.
     TASK_FINISHED = "task-finished"
+    CACHE_MISSING = "cache-missing"
 
 
 _TITLES = {
@@ -37,10 +39,15 @@ _TITLES = {
     NoticeKind.TASK_STOPPED: N_("A task has stopped"),
     NoticeKind.TASK_NEEDS_YOU: N_("A task needs you"),
     NoticeKind.TASK_FINISHED: N_("A task is done"),
+    NoticeKind.CACHE_MISSING: N_("Steps keep missing the cache"),
 }
 _TEXTS = {
     NoticeKind.TASK_NEEDS_YOU: N_("It waits in DSH for an answer or an approval."),
     NoticeKind.TASK_FINISHED: N_("Its result is in DSH."),
+    NoticeKind.CACHE_MISSING: N_(
+        "The cause is not known, and each miss uses more of your plan. "
+        "Run the full check {at.FULL_CHECK}, which tests the cache, and report the result to this project."
+    ),
 }
 #: Each holds the latest event of its kind.
 _FILES = {
@@ -48,6 +55,7 @@ _FILES = {
     NoticeKind.TASK_STOPPED: "task-stopped.json",
     NoticeKind.TASK_NEEDS_YOU: "task-needs-you.json",
     NoticeKind.TASK_FINISHED: "task-finished.json",
+    NoticeKind.CACHE_MISSING: "cache-missing.json",
 }
 
 
@@ -55,7 +63,7 @@ class Notice(NamedTuple):
     """Others may see the screen, so it holds no account, profile, title or folder."""
 
     kind: NoticeKind
-    code: str
+    code: str = ""
 
     @property
     def title(self) -> str:
@@ -63,7 +71,7 @@ class Notice(NamedTuple):
 
     @property
     def text(self) -> str:
-        return tr(_TEXTS[self.kind]) if self.kind in _TEXTS else self.error.in_full
+        return advice(_TEXTS[self.kind]) if self.kind in _TEXTS else self.error.in_full
 
     @property
     def error(self) -> SiwcError:

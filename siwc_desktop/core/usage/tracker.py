@@ -5,25 +5,30 @@ It never guesses what follows a failure. Whoever retries says so, and so does wh
 
 import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from siwc_desktop import __version__
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.document import Document
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.base.files import discard_drafts, write_atomically
+from siwc_desktop.base.locks import locked
 from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.settings import SettingsFile
+from siwc_desktop.core.usage.cache_health import FILE_NAME, Outcome, outcome_of, read_health
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
 from siwc_desktop.core.usage.misses import Miss
 from siwc_desktop.core.usage.notices import NoticeKind, save_event
-from siwc_desktop.core.usage.writer import LedgerWriter
+from siwc_desktop.core.usage.writer import LedgerWriter, QueuedWriter
 
 _MAX_NAME_LENGTH = 100
 _REMEMBERED_ENDINGS = 256
@@ -36,6 +41,19 @@ _SUMMARY_VERDICTS = (Code.SIWC_SUMMARY_INVALID, Code.SIWC_SUMMARY_REJECTED, Code
 
 def _name(text: str) -> str:
     return text[:_MAX_NAME_LENGTH].encode(errors="replace").decode()
+
+
+def _save_outcomes(path: Path, outcomes: Iterable[Outcome]) -> None:
+    """Under the lock, so that only one process announces that steps keep missing."""
+    with locked(path.with_suffix(".lock")):
+        health = before = read_health(path)
+        for outcome in outcomes:
+            health = health.after(outcome)
+        if health != before:
+            discard_drafts(path)
+            write_atomically(path, msgspec.json.encode(health))
+        if health.keeps_missing and not before.keeps_missing:
+            save_event(path.parent, NoticeKind.CACHE_MISSING, health.last_miss_at)
 
 
 class Ending(NamedTuple):
@@ -89,6 +107,7 @@ class Tracker:
         self.clock = clock
         self._on_attempt = on_attempt
         self.writer = LedgerWriter(home.usage_file)
+        self._cache = QueuedWriter(home.accounts_folder / FILE_NAME, _save_outcomes)
         self._settings = settings
         self._accounts = accounts
         self._folder = home.accounts_folder
@@ -138,7 +157,7 @@ class Tracker:
         shown, now = tracked.shown, self.clock()
         outcome = CANCELLED if ending.code in _NO_FAILURES else ending.code
         names = tracked.account, shown.model, self._profile
-        entry = Entry(now, *names, shown.purpose, outcome, tracked.sends, *ending.tokens)
+        entry = Entry(now, *names, shown.purpose, outcome, tracked.sends, *ending.tokens, ending.miss)
         del self._requests[shown.id]
         tracked.shown = replace(shown, last_failure=ending.code)
         tracked.met_outage = isinstance(ending.failure, SiwcError) and ending.failure.is_outage
@@ -150,6 +169,8 @@ class Tracker:
             self._record(entry)
             if shown.task:
                 self._on_attempt(shown.task, entry)
+        if of_the_cache := outcome_of(entry):
+            self._cache.write(of_the_cache)
 
     def retry_in(self, session: str | None, purpose: Purpose, seconds: float | None) -> None:
         """Show that the attempt which has just failed is sent again after this pause. None withdraws that."""
@@ -201,6 +222,7 @@ class Tracker:
         self._process = replace(self._process, host=None)
         self._file.remove()
         await self.writer.flush()
+        await self._cache.flush()
 
     def _purpose(self, given: str | None, session: str | None) -> Purpose:
         if self._process.host is None and given != Purpose.SEARCH:

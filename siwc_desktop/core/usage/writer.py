@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.files import when_unshared, writing
 from siwc_desktop.base.locks import locked
+from siwc_desktop.core.usage import additions
 from siwc_desktop.core.usage.database import SCHEMA, has_tables, transaction
 from siwc_desktop.core.usage.entries import Entry
 
@@ -31,7 +32,16 @@ _CLOSE_SECONDS = 3
 
 def row_of(entry: Entry) -> tuple[object, ...]:
     """The columns of `attempts` after its ID."""
-    return (int(entry.at * 1000), *map(str, entry[1:6]), *(max(0, min(n, _MAX_COUNT)) for n in entry[6:]))
+    return (int(entry.at * 1000), *map(str, entry[1:6]), *map(_bounded, entry[6:11]))
+
+
+def miss_row_of(entry: Entry) -> tuple[str | None, int]:
+    """The cause and the tokens."""
+    return (entry.miss.cause.value, _bounded(entry.miss.tokens)) if entry.miss else (None, 0)
+
+
+def _bounded(count: int) -> int:
+    return max(0, min(count, _MAX_COUNT))
 
 
 @contextmanager
@@ -49,8 +59,15 @@ def changing(path: Path, schema: Iterable[str]) -> Iterator[sqlite3.Connection]:
 
 def append(path: Path, entries: Iterable[Entry], keep: int = MAX_ATTEMPTS) -> None:
     with changing(path, SCHEMA) as connection:
-        insert = "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        connection.executemany(insert, map(row_of, entries))
+        additions.add_to(connection, path)
+        for entry in entries:
+            connection.execute(
+                "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row_of(entry)
+            )
+            if entry.miss:
+                connection.execute(
+                    "INSERT INTO misses VALUES (last_insert_rowid(), ?, ?)", miss_row_of(entry)
+                )
         connection.execute("DELETE FROM attempts WHERE id <= (SELECT max(id) FROM attempts) - ?", (keep,))
 
 
@@ -80,7 +97,7 @@ class _Queued(Generic[T]):
 
 class QueuedWriter(Generic[T]):
     def __init__(self, path: Path, save: Callable[[Path, Iterable[T]], None]) -> None:
-        """`save` runs on a thread, and reads its entries inside `changing`."""
+        """`save` runs on a thread, and reads its entries while it holds the file's lock."""
         self._path = path
         self._save = save
         # What cannot be saved waits here for the next write. The oldest are dropped, to bound memory.

@@ -6,10 +6,14 @@ from datetime import timedelta
 
 from siwc_desktop.base.codes import Code
 from siwc_desktop.core.usage.entries import Entry, Purpose
+from siwc_desktop.core.usage.misses import Miss, MissCause
 from siwc_desktop.core.usage.periods import CHART_DAYS, HOUR, day_of, midnight
 
 _PROFILES = ("web", "web", "web", "desktop", "desktop", "headless")
 _COMPACT_AT = 110_000
+#: One step in this many misses the cache, for one of these causes.
+_STEPS_TO_A_MISS = 45
+_CAUSES = (MissCause.PAUSE, MissCause.PAUSE, MissCause.PAUSE, MissCause.EFFORT, MissCause.TOOLS)
 #: How many days ago a limit was reached, and what else has failed.
 _LIMIT_DAYS = (4, 12, 19)
 _FAILURES = {
@@ -39,7 +43,7 @@ def sample_usage(now: float, accounts: Sequence[str], models: Sequence[str]) -> 
             entries.append(
                 Entry(latest.at + 5, latest.account, latest.model, latest.profile, Purpose.CHAT, code)
             )
-    return sorted(entries)
+    return sorted(entries, key=lambda each: each.at)
 
 
 def _favouring_the_first(chance: random.Random, choices: Sequence[str]) -> str:
@@ -48,16 +52,19 @@ def _favouring_the_first(chance: random.Random, choices: Sequence[str]) -> str:
 
 def _session(chance: random.Random, first: Entry) -> Iterator[Entry]:
     yield first._replace(purpose=Purpose.TITLE, input_tokens=420, output_tokens=14)
-    context, cached = 9000, 0
+    context, cached, miss = 9000, 0, None
     for turn in range(1, chance.randint(8, 44)):
         entry = first._replace(at=first.at + 18 * turn, input_tokens=context, cached_tokens=cached)
         if context > _COMPACT_AT:
             yield entry._replace(purpose=Purpose.COMPACTION, output_tokens=2600)
-            context, cached = 14_000, 0
+            context, cached, miss = 14_000, 0, Miss(MissCause.COMPACTION, 14_000)
         elif chance.random() < 0.04:
             yield entry._replace(
                 purpose=Purpose.SEARCH, input_tokens=11_000, cached_tokens=0, output_tokens=700
             )
         else:
-            yield entry._replace(output_tokens=chance.randint(120, 1800))
-            context, cached = context + chance.randint(900, 7000), context
+            output = chance.randint(120, 1800)
+            if cached and output % _STEPS_TO_A_MISS == 0:
+                miss = Miss(_CAUSES[turn % len(_CAUSES)], cached)
+            yield entry._replace(cached_tokens=0 if miss else cached, output_tokens=output, miss=miss)
+            context, cached, miss = context + chance.randint(900, 7000), context, None

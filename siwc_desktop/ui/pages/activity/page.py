@@ -1,15 +1,21 @@
 """Activity: the tasks, what was used, and what failed. It is followed only while it can be seen."""
 
 import asyncio
+from contextlib import suppress
 
 from PySide6.QtGui import QHideEvent, QShowEvent
 
 from siwc_desktop.base.codes import Action
+from siwc_desktop.base.files import FileBusyError, without_waiting
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.accounts.status import PlanStatus
+from siwc_desktop.core.usage import notices
+from siwc_desktop.core.usage.cache_health import keeps_missing
 from siwc_desktop.core.usage.reports import Overview
 from siwc_desktop.diagnostics.attention import is_connected, plan_concern
+from siwc_desktop.ui.kit.buttons import Button
 from siwc_desktop.ui.kit.feedback import Notice
+from siwc_desktop.ui.kit.focus import reveal
 from siwc_desktop.ui.kit.layout import boxed, clear, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
@@ -32,6 +38,10 @@ class ActivityPage(Page):
         self.limits = self.add(LimitNotices(self))
         self._notices = vbox()
         self._notice_area = self.add(boxed(self._notices))
+        missing = notices.Notice(notices.NoticeKind.CACHE_MISSING)
+        test = Button(tr("Test the cache"), lambda: self.go("network", lambda page: reveal(page.acceptance)))
+        self.cache_warning = self.add(Notice(Tone.WARNING, missing.title, missing.text, test))
+        self.cache_warning.hide()
         self.tasks = self.add(TasksGroup(self))
         [self._connect] = self.action_buttons(Action.HARNESS)
         self.now = self.add(NowGroup(self._connect))
@@ -78,6 +88,8 @@ class ActivityPage(Page):
         processes, now = self.provider.running(), self.provider.clock()
         self.tasks.tick(processes, now)
         self.now.draw(processes, now, self.tasks.under_way)
+        with suppress(FileBusyError), without_waiting():  # The next tick reads it.
+            self.cache_warning.setVisible(keeps_missing(self.provider.home.accounts_folder, now))
         self._connect.setVisible(
             self.harness.last_status is not None and not is_connected(self.harness.last_status)
         )

@@ -17,6 +17,8 @@ from siwc_desktop.core.tasks.task import PAUSING_CODES, Attempt, Task, TaskState
 from siwc_desktop.core.tasks.words import move_question
 from siwc_desktop.core.usage.entries import CANCELLED, OK
 from siwc_desktop.core.usage.live import LiveRequest
+from siwc_desktop.core.usage.misses import Miss
+from siwc_desktop.core.usage.spending import extra_credits
 from siwc_desktop.ui.kit.buttons import Button, Handler, Kind, MenuButton
 from siwc_desktop.ui.kit.dialogs import confirm
 from siwc_desktop.ui.kit.focus import keeping_focus
@@ -25,6 +27,7 @@ from siwc_desktop.ui.kit.labels import Label, Line, Style, set_tooltip
 from siwc_desktop.ui.kit.layout import STRETCH, boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.activity import words
 from siwc_desktop.ui.pages.activity.now import RequestLine
 from siwc_desktop.ui.pages.activity.words import compact
 from siwc_desktop.ui.pages.base import Page
@@ -154,8 +157,8 @@ class TaskDetails(QWidget):
 
     def _draw_attempts(self, attempts: Sequence[Attempt]) -> None:
         clear(self._table)
-        answered = set()
-        for row, attempt in enumerate(attempts):
+        answered, row = set(), 0
+        for attempt in attempts:
             text, tone = _outcome(attempt, recovered=attempt.purpose in answered)
             if attempt.outcome == OK:
                 answered.add(attempt.purpose)
@@ -171,6 +174,19 @@ class TaskDetails(QWidget):
                 set_tooltip(outcome, attempt.outcome)
             for column, cell in enumerate(cells):
                 self._table.addWidget(cell, row, column)
+            row += 1
+            if attempt.miss:
+                self._table.addWidget(
+                    Label(_miss_text(attempt.miss, attempt.model), Style.CAPTION), row, 1, 1, 2
+                )
+                row += 1
+
+
+def _miss_text(miss: Miss, model: str) -> str:
+    facts = [tr("Missed the cache for {count} tokens", count=compact(miss.tokens)), miss.cause.label]
+    if extra := extra_credits(model, miss.tokens):
+        facts.append(tr("{amount} extra", amount=words.credits(extra)))
+    return " · ".join(facts)
 
 
 def _outcome(attempt: Attempt, *, recovered: bool) -> tuple[str, Tone | None]:

@@ -18,6 +18,7 @@ from siwc_desktop.ui.kit.layout import STRETCH, boxed, hbox, vbox
 from siwc_desktop.ui.kit.painting import CONTROL_RADIUS, draw_text, fill_rounded, painting, stroke_rounded
 from siwc_desktop.ui.kit.theme import Tone, colors, font, mix
 from siwc_desktop.ui.pages.activity.chart import UsageChart
+from siwc_desktop.ui.pages.activity.spending import CreditParts, MissCosts
 from siwc_desktop.ui.pages.activity.usage_limits import EarlierLimits
 from siwc_desktop.ui.pages.activity.usage_reading import Reading, Selection
 from siwc_desktop.ui.pages.activity.usage_table import Cell, FigureTable, TableRow, count_cell, credits_cell
@@ -91,6 +92,7 @@ class UsageReport(Card):
             tr("Split by"), [(each, each.label) for each in _SPLITS], lambda _: on_choice()
         )
         self.chart, self.limits, self.table = UsageChart(), EarlierLimits(), FigureTable()
+        self.parts, self.misses = CreditParts(), MissCosts()
         self._title, self._problem = Label(wrap=False), ProblemLabel()
         self._note = Label("", Style.CAPTION)
         self._cached, self._compactions = ValueRow(tr("Cache hit rate")), ValueRow(tr("Compactions"))
@@ -102,7 +104,7 @@ class UsageReport(Card):
         choices = vbox(hbox(self.split, STRETCH), self._problem, margins=(PADDING, 12, PADDING, 12))
         figures = boxed(vbox(self.table, self._note, spacing=4, margins=(PADDING, 8, PADDING, 8)))
         plot = boxed(vbox(choices, beside, spacing=0))
-        super().__init__(periods, plot, figures, self._cached, self._compactions)
+        super().__init__(periods, plot, figures, self.parts, self.misses, self._cached, self._compactions)
         for tile in self.tiles.values():
             tile.clicked.connect(on_choice)
 
@@ -128,6 +130,8 @@ class UsageReport(Card):
         self.limits.draw(reading.total, reading.limits if compares else ())
         self.limits.setVisible(compares)
         self._draw_table(reading)
+        self.parts.draw(reading.spending)
+        self.misses.draw(reading.spending)
         self._cached.value.setText(percent(reading.total.cached_share))
         self._compactions.value.setText(f"{reading.total.compactions:,}")
 
@@ -142,7 +146,7 @@ class UsageReport(Card):
             rows.append(TableRow(tr("Total"), _cells(reading.total)[: len(headings)], strong=True))
         self.table.draw(reading.selection.period.label, headings, rows)
         notes = [tr("Tokens are new input and output. Cached input costs much less.")]
-        if has_credits or self.limits.has_credits:
+        if has_credits or self.limits.has_credits or reading.spending.parts:
             notes.append(credits_note())
         if has_credits and reading.total.credits is None:
             notes.append(tr("A dash means that a model's rate is unknown."))

@@ -9,6 +9,7 @@ from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.tasks.splits import SplitUsage, TaskSplit, split_usage
 from siwc_desktop.core.usage.periods import Period, Span, Step, day_of
 from siwc_desktop.core.usage.reports import Group, Limit, Split, Totals, added
+from siwc_desktop.core.usage.spending import Spending
 from siwc_desktop.ui.pages.activity.chart import Bar
 from siwc_desktop.ui.pages.activity.series import MOST_SERIES
 from siwc_desktop.ui.pages.activity.words import clock_time, long_date, short_date
@@ -37,6 +38,7 @@ class Reading(NamedTuple):
     bars: list[Bar]
     lines: list[Line]
     total: Totals
+    spending: Spending
     #: Newest first.
     limits: tuple[Limit, ...]
     #: Why the tasks' records cannot be read. The figures are then by model.
@@ -74,7 +76,8 @@ def read(provider: Provider, selection: Selection) -> Reading:
     if rest := groups[_MOST_LINES:]:
         lines.append(Line(tr("All others"), len(named), added(each.totals for each in rest)))
     total, limits = added(each.totals for each in lines), ledger.limits(account, _MOST_LIMITS)
-    return Reading(selection, names, bars, lines, total, limits, problem)
+    spending = ledger.spending(period.start(now), account)
+    return Reading(selection, names, bars, lines, total, spending, limits, problem)
 
 
 def _ranked(usage: SplitUsage, first: int) -> Sequence[Group]:

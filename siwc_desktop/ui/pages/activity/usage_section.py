@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
+from siwc_desktop.core.advice import Advice, advise, recent_use
 from siwc_desktop.core.usage.database import stamp
 from siwc_desktop.core.usage.reports import Overview
 from siwc_desktop.ui.kit import dialogs
@@ -22,6 +23,7 @@ from siwc_desktop.ui.kit.labels import Label, Style, ago
 from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.activity.spending import AdviceCard
 from siwc_desktop.ui.pages.activity.usage import UsageReport
 from siwc_desktop.ui.pages.activity.usage_limits import LimitRow
 from siwc_desktop.ui.pages.activity.usage_reading import Reading, Selection, read
@@ -66,7 +68,8 @@ class UsageSection(QWidget):
         self._not_saving, self.state = Notice(), StateView()
         self._placeholder, self.report = Card(self.state), UsageReport(self._outdated.set)
         self._limit = LimitRow(page.manage_usage_button())
-        parts = self._not_saving, self._placeholder, self.report, Card(self._limit)
+        self.advice = AdviceCard(page, self.switch)
+        parts = self._not_saving, self._placeholder, self.report, self.advice, Card(self._limit)
         self.setLayout(vbox(heading, vbox(*parts, spacing=10), spacing=6))
 
     def refresh(self) -> None:
@@ -89,7 +92,17 @@ class UsageSection(QWidget):
         return self.report.selection(self.account.value())
 
     def _stamp(self) -> object:
-        return self._provider.open_ledger().stamp(), stamp(self._provider.home.tasks_file)
+        return self._provider.open_ledger().stamp(), stamp(self._provider.home.tasks_file), self._defaults()
+
+    def _defaults(self) -> dict[str, str]:
+        """Each profile's default model on the plan, as DSH was last read."""
+        status = self._page.harness.last_status
+        profiles = () if status is None or isinstance(status, SiwcError) else status.profiles
+        return {
+            each.profile.name: each.default.name
+            for each in profiles
+            if each.in_use and each.default and each.default.on_plan
+        }
 
     async def _follow(self) -> None:
         while True:
@@ -101,6 +114,7 @@ class UsageSection(QWidget):
                 self.overview, self.reading = error, None
             self._draw()
             self._on_read(self._filled)
+            self.advice.draw(await self._advise())  # After the figures, which need not wait for it.
             rested = time.monotonic() + (time.monotonic() - began) * _PAUSE_FACTOR
             while not await self._is_outdated_soon() and (time.monotonic() < rested or seen == self._stamp()):
                 if time.monotonic() > began + _REREAD_SECONDS:
@@ -118,6 +132,16 @@ class UsageSection(QWidget):
             return overview, await asyncio.to_thread(read, self._provider, selection)
         finally:
             slow.cancel()
+
+    async def _advise(self) -> Advice | None:
+        provider = self._provider
+        if not (self._filled and self.reading):
+            return None
+        with suppress(SiwcError):  # The next read, or another page, reports the file.
+            account = self.reading.selection.account
+            used = await asyncio.to_thread(recent_use, provider.open_ledger(), provider.clock(), account)
+            return advise(used, provider.read_settings(), provider.cached_catalog, self._defaults)
+        return None
 
     def _list_accounts(self, overview: Overview) -> None:
         choices: list[tuple[str | None, str]] = [*overview.accounts.items()]
