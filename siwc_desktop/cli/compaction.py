@@ -1,5 +1,6 @@
 """siwc compaction: see what is in force, and prepare, review, install or roll back the optional bundle."""
 
+import textwrap
 from pathlib import Path
 
 import click
@@ -18,8 +19,11 @@ from siwc_desktop.cli.output import (
     yes_option,
 )
 from siwc_desktop.cli.provider import open_provider
-from siwc_desktop.core.policy.declarations import SETTINGS, Policy
+from siwc_desktop.core.catalog.budget import KnownModels, budget_note, exempt_models, set_by_saver
+from siwc_desktop.core.policy.declarations import COMPACT_AT, SETTINGS, Policy
+from siwc_desktop.core.policy.rules import cautions
 from siwc_desktop.core.policy.values import to_typed
+from siwc_desktop.core.settings import Settings
 from siwc_desktop.dsh.compaction.bundle import (
     Comparison,
     check_output,
@@ -62,16 +66,20 @@ def command() -> None:
 )
 @json_option
 def status(profile_name: str | None, as_json: bool) -> None:
-    """Show what is in force for each preset, and with which limits."""
+    """Show when sessions are compacted, what is in force for each preset, and with which limits."""
     harness = open_harness()
     profile = wait(harness.profile(profile_name)) if profile_name else wait(harness.choose_profile()).profile
     coverage = wait(harness.coverage(profile))
-    survey, policy = coverage.survey, _policy()
+    provider = open_provider()
+    settings, models = provider.read_settings(), provider.known_models
+    survey, policy = coverage.survey, settings.policy
     if as_json:
         facts = {"profile": survey.profile, "dshVersion": survey.dsh_version, "bundle": survey.has_bundle}
-        print_json(facts | {"presets": _presets_json(coverage, policy)})
+        budget = _budget_json(settings, models)
+        print_json(facts | {"budget": budget, "presets": _presets_json(coverage, policy)})
         return
     say(f"Profile {survey.profile}: {coverage.summary}")
+    _say_budget(settings, models)
     if coverage.presets:
         say("")
         header = ("PRESET", "STATE", "TIMEOUT", "SIZE", "SET BY")
@@ -224,6 +232,25 @@ def _show_review(verdict: BundleVerdict, *, err: bool = False) -> None:
     lines += [f"  {each.file}:{each.line or 1}: {each.message}" for each in verdict.findings]
     lines += [f"  {key} is set to {value}." for key, value in verdict.limits.items()]
     say("\n".join(lines), err=err)
+
+
+def _budget_json(settings: Settings, models: KnownModels) -> dict[str, object]:
+    is_set = COMPACT_AT.key in settings.policy_values
+    return {
+        "tokens": settings.policy.compact_at_tokens,
+        "source": "saver" if set_by_saver(settings) else "set" if is_set else "default",
+        "exemptModels": [model.slug for model in exempt_models(settings, models)],
+    }
+
+
+def _say_budget(settings: Settings, models: KnownModels) -> None:
+    tokens = settings.policy.compact_at_tokens
+    default = "" if COMPACT_AT.key in settings.policy_values else " (the default)"
+    say(f"\nCompact at: {tokens:,} tokens{default}" if tokens else "\nCompact at: left to DSH")
+    warnings = [each.rule for each in cautions(settings.policy_values) if each.key == COMPACT_AT.key]
+    for text in filter(None, (budget_note(settings, models), *warnings, COMPACT_AT.help)):
+        say(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="  "))
+    say(f"  To change it: siwc policy set {COMPACT_AT.key}=N")
 
 
 def _policy() -> Policy:

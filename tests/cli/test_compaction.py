@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
+from tests.support.accounts import sign_in_blocking
 from tests.support.commands import Siwc
+from tests.support.hosts import MODEL
 from tests.support.presets import group, inserted, preset
 
 SECRET = "hunter2-0123456789abcdef"
@@ -13,6 +15,26 @@ SECRET = "hunter2-0123456789abcdef"
 def compaction(home, dsh_home):
     siwc = Siwc(home, **dsh_home.variables)
     return lambda *arguments, **options: siwc("compaction", *arguments, **options)
+
+
+def test_status_says_which_budget_is_in_force_and_who_decides(compaction, siwc, home):
+    def budget():
+        return tuple(json.loads(compaction("status", "--json").stdout)["budget"].values())
+
+    assert "Compact at: 200,000 tokens (the default)" in compaction("status").stdout
+    sign_in_blocking(home)
+    siwc("models", "set", MODEL, "context=400k")
+    assert budget() == (200_000, "default", [MODEL])
+    assert "The default does not apply where you set the context size" in compaction("status").stdout
+    siwc("models", "saver", "on")
+    assert budget() == (120_000, "saver", [])
+    siwc("policy", "set", "compactAtTokens=50k")
+    assert budget() == (50_000, "set", [])
+    assert "50,000 is so low" in compaction("status").stdout
+
+    siwc("policy", "reset")
+    (home.accounts_folder / "accounts.json").write_text("{oops")
+    assert budget() == (200_000, "default", [MODEL])
 
 
 def test_prepare_review_install_and_roll_back(compaction, home, dsh_home, tmp_path):

@@ -169,9 +169,9 @@ class Policy(RecordedPolicy, frozen=True):
             Topic.SUMMARIES,
             N_("Compact at"),
             N_(
-                "A session is summarized at this many tokens. Down to about 120,000, a lower number uses "
-                "less of your plan, but the model works from a summary sooner and more often. "
-                "0 leaves it to DSH."
+                "A session is summarized at this many tokens. 0 leaves it to DSH. A lower number uses less "
+                "of your plan, down to about 120,000, but the model works from a summary sooner and more "
+                "often. Below about 80,000, summaries cost more than they save."
             ),
         ),
     ] = 200_000

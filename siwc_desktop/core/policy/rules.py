@@ -164,11 +164,8 @@ def cautions(values: dict[str, Value]) -> list[Problem]:
         for key, value in values.items()
         if (rule := _TOO_SHORT.get(SETTINGS[key].kind)) and 0 < value < 1000
     ]
-    if 0 < values.get(COMPACT_AT.key, 0) < _WASTEFUL_BELOW_TOKENS:
-        text = tr(
-            "Below about {tokens:,} tokens, summaries cost more than they save.",
-            tokens=_WASTEFUL_BELOW_TOKENS,
-        )
+    if 0 < (tokens := values.get(COMPACT_AT.key, 0)) < _WASTEFUL_BELOW_TOKENS:
+        text = tr("{tokens:,} is so low that summaries cost more than they save.", tokens=tokens)
         found.append(Problem(place_of(COMPACT_AT.key), text, _fix(COMPACT_AT, _THRIFTY_TOKENS, values)))
     return found
 

@@ -1,4 +1,4 @@
-"""What is in force in one profile: the overall state, each preset, the limits, and the optional bundle."""
+"""What is in force in one profile: its state, the budget, each preset, the limits and the bundle."""
 
 from __future__ import annotations
 
@@ -14,11 +14,13 @@ from siwc_desktop.core.policy.values import to_typed
 from siwc_desktop.dsh.contract import SUMMARY_LIMITS
 from siwc_desktop.dsh.states import PresetState
 from siwc_desktop.ui.kit.buttons import Button, Kind
+from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import Card, Group, Row, ValueRow, padded
 from siwc_desktop.ui.kit.indicators import Icon, Pill
 from siwc_desktop.ui.kit.labels import Label, Style
-from siwc_desktop.ui.kit.layout import STRETCH, hbox, vbox
+from siwc_desktop.ui.kit.layout import STRETCH, clear, hbox, vbox
 from siwc_desktop.ui.kit.theme import Tone
+from siwc_desktop.ui.pages.compaction.budget import BudgetGroup
 from siwc_desktop.ui.pages.compaction.bundle import BundleActions, BundleGroup, preset_name
 
 if TYPE_CHECKING:
@@ -49,23 +51,35 @@ class CoverageActions(NamedTuple):
 
 
 class CoverageView(QWidget):
-    """Drawn once, for one reading of the coverage. `outcome` is the result of the user's last change."""
+    """`budget` outlives each reading of the coverage, which may end while the user types there."""
 
-    def __init__(self, coverage: Coverage, actions: CoverageActions, outcome: str = "") -> None:
+    def __init__(self, budget: BudgetGroup, actions: CoverageActions) -> None:
         super().__init__()
-        self._coverage, self._actions = coverage, actions
+        self.budget, self._actions = budget, actions
         self._limits: dict[str, ValueRow] = {}
-        sections = [self._status(outcome)]
+        self._above, self._below = vbox(), vbox(spacing=22)
+        self.setLayout(vbox(self._above, budget, self._below, STRETCH, spacing=22))
+
+    def draw(self, coverage: Coverage, outcome: str = "") -> None:
+        """`outcome` is the result of the user's last change."""
+        if not self.budget.isAncestorOf(self.window().focusWidget() or self):
+            relay.release(self)
+        clear(self._above)
+        clear(self._below)
+        self._coverage, self._limits = coverage, {}
+        self._above.addWidget(self._status(outcome))
+        sections: list[QWidget] = []
         if coverage.presets:
             presets = Group(tr("Presets"))
             for preset in coverage.presets:
                 presets.add(self._preset_row(preset))
             sections.append(presets)
         if coverage.survey.has_bundle or coverage.can_bundle:
-            sections.append(BundleGroup(coverage, actions.bundle))
+            sections.append(BundleGroup(coverage, self._actions.bundle))
         if any(preset.has_limits for preset in coverage.presets):
             sections.append(self._summary_limits())
-        self.setLayout(vbox(*sections, STRETCH, spacing=22))
+        for section in sections:
+            self._below.addWidget(section)
 
     def show_limits(self, policy: Policy) -> None:
         for key, row in self._limits.items():

@@ -30,6 +30,7 @@ from siwc_desktop.ui.kit.layout import boxed, clear, hbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.change import ChangeProgress
+from siwc_desktop.ui.pages.compaction.budget import BudgetGroup
 from siwc_desktop.ui.pages.compaction.bundle import BundleActions, confirm_install, confirm_rollback
 from siwc_desktop.ui.pages.compaction.overview import CoverageActions, CoverageView
 from siwc_desktop.ui.pages.compaction.review import ReviewPane
@@ -61,6 +62,7 @@ class CompactionPage(Page):
     def build(self) -> None:
         self._shown = _Shown(State.WAITING)
         self.pane: ReviewPane | None = None
+        self._overview: CoverageView | None = None
         #: The profile that the user asked for, and the one that was found.
         self._wanted: str | None = None
         self._choice: ProfileChoice | None = None
@@ -76,6 +78,13 @@ class CompactionPage(Page):
             # The Request policy page explains a settings file that cannot be read.
             with suppress(SiwcError):
                 self._shown.view.show_limits(self.provider.current_settings().policy)
+                self._shown.view.budget.refresh()
+
+    async def may_leave(self) -> bool:
+        if self._overview:
+            await self._overview.budget.finish_editing()
+            self._overview.budget.discard_edit()
+        return True
 
     def shown(self) -> None:
         if not self._reviewing:
@@ -143,7 +152,7 @@ class CompactionPage(Page):
         if (old := self._shown.view) and old is not view:
             relay.release(old)
             old.hide()
-            if old is not self.pane:
+            if old not in (self.pane, self._overview):
                 old.deleteLater()
         self._shown = _Shown(state, self.add(view, 1))
         view.show()
@@ -207,18 +216,19 @@ class CompactionPage(Page):
         return self._choice.profile
 
     def _show_coverage(self, coverage: Coverage, outcome: str = "") -> None:
+        self._overview = self._overview or CoverageView(BudgetGroup(self), self._coverage_actions())
+        self._overview.draw(coverage, outcome)
+        again = Button(tr("Refresh"), self.check, icon="refresh")
+        self._present(State.COVERAGE, self._overview, _tagline(), *self._profile_choice(), again)
+        self.refresh()
+
+    def _coverage_actions(self) -> CoverageActions:
         bundle = BundleActions(
             review_new=self._review_new,
             show_installed=lambda bundle: self._load(self._review(bundle)),
             roll_back=lambda: self.run(self._roll_back()),
         )
-        actions = CoverageActions(bundle, lambda preset: self._load(self._show_drift(preset)), self.go)
-        view, again = (
-            CoverageView(coverage, actions, outcome),
-            Button(tr("Refresh"), self.check, icon="refresh"),
-        )
-        self._present(State.COVERAGE, view, _tagline(), *self._profile_choice(), again)
-        self.refresh()
+        return CoverageActions(bundle, lambda preset: self._load(self._show_drift(preset)), self.go)
 
     def _review_new(self, presets: Sequence[str] = (), limits: Mapping[str, int] | None = None) -> None:
         async def prepare() -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from PySide6.QtGui import QKeySequence, QShortcut
@@ -10,7 +11,8 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr, trn
-from siwc_desktop.core.policy.declarations import Setting, resolve
+from siwc_desktop.core.catalog.budget import budget_note
+from siwc_desktop.core.policy.declarations import COMPACT_AT, Setting, resolve
 from siwc_desktop.core.policy.draft import PolicyDraft
 from siwc_desktop.core.policy.formats import Format, read_file, write_file, write_text
 from siwc_desktop.core.policy.rules import Problem, cautions
@@ -152,12 +154,20 @@ class PolicyPage(Page):
             self.source.set_invalid(not draft.valid)
         else:
             self.problems.draw(draft, [each for each in problems if each.place not in self.form.rows])
-            self.form.draw(draft)
+            self.form.draw(draft, self._budget_note())
         self._text_block.setVisible(as_text or not self.problems.isHidden())
         self.picture.draw(
             resolve(values), {each.key for each in problems if each.place in draft.entries} - values.keys()
         )
         self._draw_state()
+
+    def _budget_note(self) -> str:
+        """As it would be with the draft's budget saved."""
+        budget = {key: value for key, value in self.draft.review.values.items() if key == COMPACT_AT.key}
+        with suppress(SiwcError):  # `refresh` shows a file that cannot be read.
+            settings = self.provider.current_settings().with_policy(budget)
+            return budget_note(settings, self.provider.known_models)
+        return ""
 
     def _draw_state(self) -> None:
         draft = self.draft

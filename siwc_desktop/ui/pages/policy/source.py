@@ -17,7 +17,7 @@ from siwc_desktop.ui.kit.inputs import TextArea
 from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import vbox
 from siwc_desktop.ui.kit.theme import Tone
-from siwc_desktop.ui.pages.policy.form import OnFix
+from siwc_desktop.ui.pages.setting_row import OnFix
 
 
 class SourceEditor(TextArea):
