@@ -1,13 +1,16 @@
 """`siwc setup` and `siwc dsh default`, judged by what the real DSH then does."""
 
 import json
+import os
 import subprocess
+import sys
 
 import pytest
 
 from siwc_desktop.dsh.contract import PROVIDER_ID
 from siwc_desktop.simulator import approve
 from tests.support.accounts import sign_in_blocking
+from tests.support.catalogs import ASTRA, LUNA, SOL, with_rates
 from tests.support.commands import Siwc
 from tests.support.dsh import write_program
 from tests.support.hosts import MODEL, WebHost, WebSession
@@ -66,6 +69,65 @@ def test_after_setup_each_profile_starts_on_the_plan(siwc, dsh_home, simulator):
     assert headless.returncode == 0
     assert {record.body["model"] for record in simulator.requests("responses")} == {MODEL}
     assert acp_model(dsh_home) == [PROVIDER_ID, MODEL]
+
+
+def test_setup_starts_dsh_on_the_everyday_model_and_keeps_each_default_after_that(
+    siwc, home, dsh_home, simulator
+):
+    def headless_model():
+        simulator.clear_requests()
+        with start_dsh(dsh_home, "headless", "hi") as headless:
+            headless.communicate(timeout=120)
+        [model] = {record.body["model"] for record in simulator.requests("responses")}
+        return model
+
+    newest = "gpt-6.2-sol"
+    simulator.catalog["models"].append(with_rates(simulator)[SOL] | {"slug": newest})
+    simulator.respond_with(lambda record: "Hello")
+    sign_in_blocking(home)
+    both = ("setup", "--profile", "headless", "--profile", "acp")
+    said = [line.split() for line in siwc(*both, "--yes").stdout.splitlines()]
+    assert [ASTRA, "4×"] in said
+    assert [line for line in said if line[:1] == ["*"]] == [["*", newest, "1×"]]
+    assert (headless_model(), acp_model(dsh_home)[1]) == (newest, newest)
+    assert siwc.json("policy", "show")["explicit"] == []
+
+    siwc("dsh", "default", "--profile", "headless", ASTRA)
+    siwc("dsh", "default", "--profile", "acp", LUNA)
+    said = siwc(*both, "--saver", "--yes").stdout
+    assert f"Profile acp keeps {LUNA}" in said
+    assert "The saver is on." in said
+    assert acp_model(dsh_home)[1] == LUNA
+    assert siwc.json("dsh", "default", "--profile", "headless")["model"] == ASTRA
+    assert siwc.json("compaction", "status")["budget"]["source"] == "saver"
+
+    named = siwc(*both, "--model", ASTRA, stdin="n\n", expect=1).stdout
+    assert f"Start new sessions on {ASTRA}" in named
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a pseudo-terminal.")
+@pytest.mark.parametrize(("answer", "planned"), [("", False), ("y", True)])
+def test_a_terminal_is_asked_about_the_saver_and_a_no_at_the_end_leaves_it_off(siwc, home, answer, planned):
+    sign_in_blocking(home)
+    keyboard, terminal = os.openpty()
+    try:
+        os.write(keyboard, f"n\n{answer}\nn\n".encode())
+        command = [sys.executable, "-m", "siwc_desktop", "setup", "--profile", "web"]
+        declined = subprocess.run(
+            command,
+            env=siwc.env,
+            stdin=terminal,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+            check=False,
+        )
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+    assert "Turn on the saver? [y/N]" in declined.stdout
+    assert ("- Turn on the saver" in declined.stdout) == planned
+    assert (declined.returncode, siwc.json("policy", "show")["explicit"]) == (1, [])
 
 
 def test_setup_changes_nothing_when_it_is_refused_or_declined(siwc, home, dsh_home, simulator):

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from siwc_desktop.dsh.contract import PROVIDER_ID
 from siwc_desktop.simulator import Fault, Gate, Reply, Usage, faults
 from tests.harness.visits import first_account, visiting
+from tests.support.catalogs import SOL, with_rates
 from tests.support.dsh_page import allow, press
 from tests.support.waiting import until_blocking
 
@@ -16,6 +17,7 @@ def default_model(dsh):
 
 @pytest.mark.parametrize("workspace", [True, False])
 def test_the_first_message_after_a_sign_in_goes_to_the_offered_model(dsh_home, home, simulator, workspace):
+    with_rates(simulator)
     with visiting(dsh_home, home, simulator, on_plan=False, workspace=workspace) as visit:
         dsh = visit.dsh
         dsh.load()
@@ -25,9 +27,11 @@ def test_the_first_message_after_a_sign_in_goes_to_the_offered_model(dsh_home, h
             visit.page.keyboard.press("Escape")
         dsh.open_settings()
         allow(visit.start_sign_in(dsh.card))
-        first, *_, last = (model["id"] for model in until_blocking(dsh.host.models))
+        *_, last = (model["id"] for model in until_blocking(dsh.host.models))
         choice = dsh.question.get_by_role("combobox", name="Model")
-        expect(choice).to_have_value(first)
+        expect(choice).to_have_value(SOL)
+        expect(choice.get_by_role("option").first).to_have_text("GPT-6.2 Astra · 4× cost")
+        expect(dsh.question).to_contain_text("An estimate")
         assert "sing ChatGPT plan" not in dsh.card.inner_text()
         assert "using" not in dsh.question.inner_text()
         assert default_model(dsh)["provider"] == "deepseek-official"

@@ -22,12 +22,13 @@ _BAR_GAP = 6
 _FAILURES_THAT_FIT = 3
 
 
-def plan_view(changes: Changes) -> QWidget:
+def plan_view(changes: Changes, *more: Description) -> QWidget:
+    """`more` is what changes outside DSH."""
     parts: list[QWidget] = [
         Notice(Tone.WARNING, each.message, each.next_step) for each in _by_cause(changes.failures)
     ]
     parts += [Notice(Tone.WARNING, "", text) for text in changes.warnings]
-    if steps := changes.descriptions:
+    if steps := [*changes.descriptions, *more]:
         parts.append(Card(*(step_view(step, (PADDING, 8, PADDING, 8)) for step in steps)))
     return boxed(vbox(*parts, spacing=10))
 

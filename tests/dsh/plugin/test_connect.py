@@ -5,12 +5,14 @@ import shutil
 import pytest
 
 from siwc_desktop.base.errors import SiwcError
+from siwc_desktop.core.catalog.models import Catalog, Model
 from siwc_desktop.dsh.contract import PLUGIN_PACKAGE, PROVIDER_ID, default_model_package
 from siwc_desktop.dsh.host.manifest_edits import create_profile, set_listed
 from siwc_desktop.dsh.host.profile_files import read_profile
 from siwc_desktop.dsh.plugin.changes import carry_out, carry_out_all, plan_install, plan_uninstall
 from siwc_desktop.dsh.plugin.connect import Choices, plan_connection, suggest
 from siwc_desktop.dsh.plugin.plans import Changes
+from tests.support.catalogs import ASTRA, LUNA, SOL
 
 
 def bundles(dsh_home, name):
@@ -40,6 +42,27 @@ def test_the_result_has_the_profiles_that_were_left_out_and_those_that_failed(ho
         ("Profile acp", "PLAN_OUTDATED"),
     ]
     assert bundles(dsh_home, "web") == ["rival"]
+
+
+def test_a_default_on_the_plan_stays_unless_it_is_retired_or_the_user_names_another(home, dsh_home):
+    def changed(choices):
+        return {
+            plan.profile.name
+            for plan in plan_connection(home, choices).plans
+            if "Start new" in str(plan.descriptions)
+        }
+
+    catalog = Catalog(models=tuple(Model(slug, slug) for slug in (ASTRA, SOL, LUNA)))
+    create_profile(broken := dsh_home.profile("sdk"))
+    broken.manifest_path.write_text("{oops")
+    assert suggest(dsh_home.find(), catalog).choices.model == SOL
+    for name, model in (("web", "retired"), ("headless", ASTRA), ("acp", LUNA)):
+        carry_out(home, plan_install(home, read_profile(dsh_home.profile(name)), model=model))
+
+    choices = suggest(dsh_home.find(), catalog).choices
+    assert (choices.model, choices.exceptions, changed(choices)) == (ASTRA, {"acp": LUNA}, {"web"})
+    assert changed(choices.with_model(ASTRA)) == {"web", "acp"}
+    assert suggest(dsh_home.find(), catalog, [dsh_home.profile("acp")]).choices.model == LUNA
 
 
 def test_each_step_does_what_it_says_and_in_that_order(home, dsh_home):

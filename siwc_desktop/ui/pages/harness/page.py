@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractButton
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import N_, listed, sentences, tr
+from siwc_desktop.core.catalog.saver import SaverState, saver_state
 from siwc_desktop.dsh.host.location import Location, location_file
 from siwc_desktop.dsh.plugin.plans import Changes, Plan
 from siwc_desktop.ui.kit.buttons import Button, Kind
@@ -248,10 +249,14 @@ class HarnessPage(Page):
         except SiwcError as error:
             no_models = error.message
         suggestion = await self.harness.suggest(catalog, only)
-        changes = await ConnectDialog(self, suggestion, catalog.models if catalog else (), no_models).choose()
-        if changes is None:
+        models = catalog.models if catalog else ()
+        question = ConnectDialog(self, suggestion, models, no_models, offers_saver=self._saver_is_off())
+        if (accepted := await question.choose()) is None:
             return
-        done = await self._apply(changes)
+        done = await self._apply(accepted.changes)
+        if accepted.turns_saver_on and done.plans:
+            # A task of its own, because leaving the page cancels this one.
+            self.run(self.provider.set_saver(True))
         for cli in done.commands:
             self._offer.hide()
             group = self._self_tests[cli.is_desktop]
@@ -259,6 +264,12 @@ class HarnessPage(Page):
             group.start()
             self._place_self_tests()
             relay.offer(group.button)
+
+    def _saver_is_off(self) -> bool:
+        """Once any part is on, the user knows the saver, and changes it on the Models page."""
+        with suppress(SiwcError):  # The Request policy page reports a broken file.
+            return saver_state(self.provider.current_settings()) is SaverState.OFF
+        return False
 
     async def _catalog(self) -> Catalog:
         if catalog := self.provider.cached_catalog():
