@@ -10,7 +10,7 @@ import pytest
 
 from siwc_desktop.base.codes import Action, Code, Reaction
 from siwc_desktop.cli.main import COMMANDS, load_command
-from siwc_desktop.core.policy.declarations import SETTINGS, ValueKind
+from siwc_desktop.core.policy.declarations import LEAST_BUDGET_TOKENS, SETTINGS, ValueKind
 from siwc_desktop.core.policy.formats import read_text
 from siwc_desktop.core.policy.rules import review
 from siwc_desktop.core.policy.values import to_typed
@@ -59,6 +59,8 @@ def setting_rows():
     for setting in SETTINGS.values():
         least, most, default = (to_typed(setting, each) for each in (*setting.kind.value, setting.default))
         allowed = f"{least} {'or' if setting.kind is ValueKind.SWITCH else 'to'} {most}"
+        if setting.kind is ValueKind.TOKENS:
+            allowed = f"{least}, or {LEAST_BUDGET_TOKENS:,} to {most}"
         yield f"`{setting.key}`", f"`{setting.section}`", setting.title, default, allowed, setting.help
 
 

@@ -15,7 +15,7 @@ from siwc_desktop.core.accounts.status import PlanState, Remedy, usable
 from siwc_desktop.core.catalog.costs import cost_factor
 from siwc_desktop.core.catalog.models import Catalog
 from siwc_desktop.core.catalog.picker import costs_explained
-from siwc_desktop.core.catalog.saver import SaverState, saver_state, saver_summary
+from siwc_desktop.core.catalog.saver import SaverState, review_risk, saver_state, saver_summary
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.dsh.host.profiles import Cli
 from siwc_desktop.dsh.plugin.connect import Choices
@@ -79,7 +79,7 @@ def setup(
         choices = choices._replace(search=click.confirm("Use your plan for web search too?"))
     state = saver_state(open_provider().read_settings())
     if may_ask and not saver and state is SaverState.OFF:
-        say(saver_summary())
+        say(f"{saver_summary()} {review_risk()}")
         saver = click.confirm("Turn on the saver?")
 
     changes = wait(harness.plan_connection(choices))
@@ -99,7 +99,7 @@ def setup(
             say("To use your plan for DSH's web search too, run: siwc dsh search --profile NAME on")
         if saver:
             run(lambda provider: provider.set_saver(True))
-            say("The saver is on. To turn it off, run: siwc models saver off")
+            say(f"The saver is on. {review_risk()} To turn it off, run: siwc models saver off")
         elif state is SaverState.OFF and not may_ask:
             say(f"{saver_summary()} To turn it on, run: siwc models saver on")
     for cli in done.commands:

@@ -76,6 +76,13 @@ def saver_summary() -> str:
     )
 
 
+def review_risk() -> str:
+    """To show wherever that part can be turned on."""
+    return tr(
+        "Auto-review decides which actions run without asking you. A weaker model may allow unsafe ones."
+    )
+
+
 def with_saver(settings: Settings, on: bool, parts: Iterable[SaverPart] = SaverPart) -> Settings:
     for part in parts:
         if part.is_on(settings) == on:
@@ -133,10 +140,7 @@ def describe_part(part: SaverPart, models: Sequence[Model], settings: Settings) 
         where = tr("No listed model is known to cost less, so the session's model is used.")
     else:
         where = tr("Uses the cheapest model that fits.")
-    risk = tr(
-        "Auto-review decides which actions run without asking you. A weaker model may allow unsafe ones."
-    )
-    return sentences(where, risk if part is SaverPart.REVIEWS else "")
+    return sentences(where, review_risk() if part is SaverPart.REVIEWS else "")
 
 
 def _describe_compaction(settings: Settings) -> str:

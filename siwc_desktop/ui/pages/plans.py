@@ -22,15 +22,17 @@ _BAR_GAP = 6
 _FAILURES_THAT_FIT = 3
 
 
-def plan_view(changes: Changes, *more: Description) -> QWidget:
-    """`more` is what changes outside DSH."""
-    parts: list[QWidget] = [
-        Notice(Tone.WARNING, each.message, each.next_step) for each in _by_cause(changes.failures)
-    ]
-    parts += [Notice(Tone.WARNING, "", text) for text in changes.warnings]
-    if steps := [*changes.descriptions, *more]:
-        parts.append(Card(*(step_view(step, (PADDING, 8, PADDING, 8)) for step in steps)))
-    return boxed(vbox(*parts, spacing=10))
+def plan_view(changes: Changes) -> QWidget:
+    return boxed(vbox(*plan_warnings(changes), *plan_steps(changes.descriptions), spacing=10))
+
+
+def plan_warnings(changes: Changes) -> list[QWidget]:
+    failures = (Notice(Tone.WARNING, each.message, each.next_step) for each in _by_cause(changes.failures))
+    return [*failures, *(Notice(Tone.WARNING, "", text) for text in changes.warnings)]
+
+
+def plan_steps(steps: Sequence[Description]) -> list[QWidget]:
+    return [Card(*(step_view(step, (PADDING, 8, PADDING, 8)) for step in steps))] if steps else []
 
 
 def show_failures(page: Page, failures: Sequence[SiwcError], retry: Handler | None) -> None:

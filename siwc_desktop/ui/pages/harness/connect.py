@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from siwc_desktop.base.i18n import sentences, tr
 from siwc_desktop.core.catalog.costs import everyday_model
 from siwc_desktop.core.catalog.picker import costs_explained, name_with_cost
-from siwc_desktop.core.catalog.saver import saver_summary
+from siwc_desktop.core.catalog.saver import review_risk, saver_summary
 from siwc_desktop.dsh.plugin.plans import Changes, Description
 from siwc_desktop.ui.kit.buttons import Button, Kind
 from siwc_desktop.ui.kit.dialogs import Dialog
@@ -21,7 +21,7 @@ from siwc_desktop.ui.kit.layout import boxed, clear, hbox, vbox
 from siwc_desktop.ui.kit.tasks import TaskSlot
 from siwc_desktop.ui.pages.base import Page
 from siwc_desktop.ui.pages.harness.profile import purpose
-from siwc_desktop.ui.pages.plans import fitted, plan_view
+from siwc_desktop.ui.pages.plans import fitted, plan_steps, plan_warnings
 
 if TYPE_CHECKING:
     from siwc_desktop.core.catalog.models import Model
@@ -83,8 +83,12 @@ class ConnectDialog(Dialog):
 
         title = tr("Turn on the saver")
         self._saver = CheckBox(title, self._plan_again)
-        self._saver.setAccessibleDescription(saver_summary())
+        self._saver.setAccessibleDescription(sentences(saver_summary(), review_risk()))
         saver = Row(title, saver_summary(), leading=self._saver)
+        self._risk = Label(review_risk(), Style.CAPTION)
+        self._risk.setContentsMargins(indent, 0, 0, 0)
+        self._risk.hide()
+        saver.below.addWidget(self._risk)
         self._saver.labelled_by(saver.title)
 
         self._ticks = [CheckBox(profile.name, self._plan_again) for profile in self._offered]
@@ -101,7 +105,11 @@ class ConnectDialog(Dialog):
 
         self._heading, self._plan = Label("", Style.STRONG), vbox()
         heading = vbox(self._heading, margins=(4, 6, 0, 0))
-        self._content = boxed(vbox(Card(default, search, saver, profiles), heading, self._plan))
+        # First, as a small window shows only the top.
+        self._warnings = vbox(spacing=10)
+        self._content = boxed(
+            vbox(self._warnings, Card(default, search, saver, profiles), heading, self._plan)
+        )
         saver.setVisible(offers_saver)
         self._content.setAccessibleName(tr("What changes"))
         self._again = Button(tr("Check again"), self._plan_again)
@@ -135,6 +143,7 @@ class ConnectDialog(Dialog):
     def _plan_again(self, _: object = None) -> None:
         self._accept.setEnabled(False)
         self._model.setEnabled(self._make_default.isChecked())
+        self._risk.setVisible(self._saver.isChecked())
         self._planning.replace(self._page.run(self._make_plan()))
 
     async def _make_plan(self) -> None:
@@ -153,8 +162,11 @@ class ConnectDialog(Dialog):
             self._heading.setText(tr("Nothing can be changed now"))
         else:
             self._heading.setText(tr("Nothing needs to change") if changes.plans else tr("Choose a profile"))
-        clear(self._plan)
-        self._plan.addWidget(plan_view(changes, *saver))
+        steps = plan_steps([*changes.descriptions, *saver])
+        for layout, views in ((self._warnings, plan_warnings(changes)), (self._plan, steps)):
+            clear(layout)
+            for view in views:
+                layout.addWidget(view)
         self._again.setVisible(bool(changes.failures or changes.shortfalls))
         self._accept.setEnabled(can_connect)
 
