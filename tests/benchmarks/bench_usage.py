@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from siwc_desktop.core.advice import recent_use
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
 from siwc_desktop.core.tasks.database import save
@@ -63,11 +64,14 @@ def full_ledger(provider):
     def report(period=Period.FIVE_HOURS, split=Split.MODEL, account="a" * 16):
         return ledger.overview(), read(provider, Selection(account, period, split))
 
-    opening, cpu, month, by_task, tray, today = interleaved(
+    opening, cpu, month, by_task, by_account, by_purpose, advice, tray, today = interleaved(
         lambda: timed(report),
         lambda: timed(report, time.process_time),
         lambda: timed(lambda: report(Period.THIRTY_DAYS)),
         lambda: timed(lambda: report(Period.THIRTY_DAYS, TaskSplit.TASK)),
+        lambda: timed(lambda: ledger.by_split(Split.ACCOUNT, 0), time.process_time),
+        lambda: timed(lambda: ledger.by_split(Split.PURPOSE, 0), time.process_time),
+        lambda: timed(lambda: recent_use(ledger, time.time(), "a" * 16), time.process_time),
         lambda: timed(lambda: ledger.five_hours("a" * 16)),
         lambda: timed(ledger.today),
         runs=5,
@@ -76,6 +80,9 @@ def full_ledger(provider):
     yield Row("The same (CPU)", cpu)
     yield Row("One account's 30 days", month)
     yield Row(f"The same by task, {tasks:,} tasks", by_task)
+    yield Row("All of them by account, with credits (CPU)", by_account)
+    yield Row("The same by purpose (CPU)", by_purpose)
+    yield Row("The figures for advice (CPU)", advice)
     yield Row("One account's five hours", tray)
     yield Row("Today's tokens from them", today)
     yield Row("Their file", ledger.path.stat().st_size / MIB, unit="MiB")
@@ -88,7 +95,7 @@ async def turns(provider):
         tracked = tracker.begin(MODEL, None, "session", 1, "session")
         for stage in (Stage.UPLOADING, Stage.WAITING_FOR_REPLY, Stage.STREAMING):
             tracked.enter(stage)
-        tracked.end(Ending(None, tokens=(1000, 500, 100, 10)))
+        tracked.end(Ending(None, tokens=(10_000, 9000, 100, 10)))
 
     tracker, in_turn, afterwards = provider._parts.tracker, [], []
     tracker.serve(Host("web", "0.2.1"))
@@ -97,6 +104,7 @@ async def turns(provider):
         in_turn.append(timed(turn) * 1000)
         started = time.process_time()
         await tracker.writer.flush()
+        await tracker._cache.flush()
         await provider.task_journal.writer.flush()
         afterwards.append((time.process_time() - started) * 1000)
     await provider.aclose()

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from siwc_desktop.cli import main
 from siwc_desktop.core.usage.entries import OK, Entry, Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
+from siwc_desktop.core.usage.misses import Miss, MissCause
 from siwc_desktop.core.usage.periods import DAY
 from siwc_desktop.core.usage.writer import append
 from siwc_desktop.dsh.restarts import app_stamp
 from tests.support.commands import Siwc, environment
-from tests.support.usage import record_task
+from tests.support.usage import record_task, steps
 
 
 @pytest.fixture
@@ -51,6 +52,7 @@ def test_the_overview_and_each_grouping(siwc):
     text = siwc("usage")
     assert re.search(r"Tokens in 7 days\n[-\d: ]+ 624 +624\nThis is not your quota", text)
     assert "Credits" not in text
+    assert "No credits are shown, because no rate is known: a" in text
     assert "ChatGPT usage limit reached" in text
     assert "\x1b" not in text
     for by in ("day", "hour", "model", "account", "profile", "purpose", "project", "task"):
@@ -58,7 +60,7 @@ def test_the_overview_and_each_grouping(siwc):
         assert found["total"]["inputTokens"] == sum(each["inputTokens"] for each in found["groups"]) == 1234
         assert found["total"]["credits"] is None
     assert (found["lastLimit"]["fiveHoursBefore"]["requests"], found["failures"][0]["model"]) == (1, "b")
-    assert siwc("usage", "--since", "all").splitlines()[-1].split() == [
+    assert siwc("usage", "--since", "all").splitlines()[-2].split() == [
         "Total",
         "3",
         "1,734",
@@ -98,6 +100,38 @@ async def test_one_account_is_counted_alone_even_after_its_removal(siwc, signed_
     for name in ("nobody", ""):
         assert "ACCOUNT_UNKNOWN" in siwc("usage", "--account", name, expect=1)
     siwc("usage", "--account", "other", "clear", "--yes", expect=2)
+
+
+def test_it_says_where_the_credits_went_and_what_each_cause_of_a_miss_cost(siwc, home, tmp_path):
+    append(home.usage_file, [spent("a", 3)._replace(cached_tokens=2_000_000, output_tokens=100_000)])
+    text = siwc("usage")
+    assert re.search(r"New input +1,000,000 +50.00 +62%\nCached input +2,000,000 +5.00 +6%\n", text)
+    assert "miss" not in text
+    paused = Miss(MissCause.PAUSE, 1_000_000)
+    append(
+        home.usage_file,
+        [spent("a", 1, ago=2 * DAY)._replace(miss=paused), spent("b", 1, "new")._replace(miss=paused)],
+    )
+    assert re.search(r"The cache expired in a pause +1 +1,000,000 +47.50\n", siwc("usage", "--account", "a"))
+    assert "miss" not in siwc("usage", "--account", "a", "--since", "1d")
+    assert "no rate is known: new" in siwc("usage", "--by", "day")
+    found = siwc("usage", "--json")
+    assert [(each["cause"], each["steps"], each["extraCredits"]) for each in found["misses"]] == [
+        ("pause", 2, None)
+    ]
+    assert found["spending"][0] == {"kind": "newInput", "tokens": 2_000_000, "credits": 100}
+    assert (found["unratedModels"], found["cacheWarning"], found["advice"]) == (["new"], None, None)
+    siwc("usage", "export", tmp_path / "all.csv")
+    ends = [line.split(",")[-2:] for line in (tmp_path / "all.csv").read_text("utf-8-sig").splitlines()[:3]]
+    assert ends == [['"missCause"', '"missedTokens"'], ['""', "0"], ['"pause"', "1000000"]]
+
+
+def test_advice_comes_with_a_command_that_ends_it(siwc, home):
+    append(home.usage_file, steps(100, 160_000))
+    advice = siwc("usage", "--json")["advice"]
+    assert f"{advice['text']}\nTo change that, run: siwc models saver on" in siwc("usage")
+    siwc(*advice["command"].split()[1:])
+    assert "saver" not in siwc("usage")
 
 
 def test_projects_and_tasks_add_up_to_the_total_and_stay_out_of_the_export(siwc, home, tmp_path):

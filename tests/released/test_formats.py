@@ -52,6 +52,10 @@ def test_the_ledger_keeps_every_attempt_and_takes_more(sample, tmp_path):
     *old, new = exported_usage(sample.siwc, tmp_path / "after.csv")
     assert_holds(old, released)
     assert (new["purpose"], new["outcome"]) == ("check", "OK")
+    assert list(new)[: len(released[0])] == list(released[0])
+    for by in ("account", "purpose"):  # From the sums that the first write added.
+        total = sample.siwc.json("usage", "--since", "all", "--by", by)["total"]
+        assert total["inputTokens"] == sum(int(row["inputTokens"]) for row in (*old, new))
 
 
 @needs_file_store

@@ -2,6 +2,7 @@
 
 import random
 import sqlite3
+import time
 from contextlib import closing
 
 from siwc_desktop.core.tasks.database import Attempted, save
@@ -33,6 +34,12 @@ def assorted(count, now, seconds):
             tokens // 50,
             miss=None if number % 7 else Miss(causes[number % len(causes)], tokens // 3),
         )
+
+
+def steps(count, history, model="gpt-6.1-sol", purpose=Purpose.CHAT, account="a", at=None):
+    """Each adds 1,500 tokens to a cached history."""
+    step = Entry(at or time.time() - 60, account, model, "web", purpose)
+    return [step._replace(input_tokens=history + 1500, cached_tokens=history, output_tokens=400)] * count
 
 
 def append_as_released(path, entries, keep=1_000_000):

@@ -46,7 +46,7 @@ _TEXTS = {
     NoticeKind.TASK_FINISHED: N_("Its result is in DSH."),
     NoticeKind.CACHE_MISSING: N_(
         "The cause is not known, and each miss uses more of your plan. "
-        "Run the full check {at.FULL_CHECK}, which tests the cache, and report the result to this project."
+        "Run the full check {at.FULL_CHECK}, and report its result to this project."
     ),
 }
 #: Each holds the latest event of its kind.

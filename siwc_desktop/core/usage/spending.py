@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from siwc_desktop.base.i18n import N_, listed, sentences, tr
+from siwc_desktop.base.i18n import N_, listed, tr
 from siwc_desktop.base.text import printable
 from siwc_desktop.core.usage.credits import credits_for
 from siwc_desktop.core.usage.misses import MissCause
@@ -70,10 +70,12 @@ class Spending(NamedTuple):
     @property
     def left_out(self) -> str:
         """Says which models `parts` does not count. Empty if there are none."""
-        if not (self.parts and self.unrated):
+        if not self.unrated:
             return ""
         names = [printable(each, 60) or tr("Unknown model") for each in self.unrated[:_MOST_NAMED]]
         models = listed([*names, "…"] if self.unrated[_MOST_NAMED:] else names)
+        if not self.parts:
+            return tr("No credits are shown, because no rate is known: {models}", models=models)
         return tr("Not counted here, because no rate is known: {models}", models=models)
 
 
@@ -83,10 +85,9 @@ def spending_of(models: Sums, missed: Iterable[Missed]) -> Spending:
 
 
 def miss_note(spending: Spending) -> str:
-    return sentences(
-        tr("In a miss, a step pays the full price for input that the cache could have held."),
-        tr("Extra credits are what it cost over a hit.") if spending.prices_misses else "",
-    )
+    miss = tr("In a miss, a step pays the full price for input that the cache could have held.")
+    extra = tr("Extra credits are that price, less the price of cached input.")
+    return f"{miss}\n{extra}" if spending.prices_misses else miss
 
 
 def extra_credits(model: str, missed_tokens: int) -> float | None:

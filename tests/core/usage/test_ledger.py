@@ -20,14 +20,16 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import use_language
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.usage import database, sums
+from siwc_desktop.core.usage import additions, database, sums
 from siwc_desktop.core.usage.credits import credits_for
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
 from siwc_desktop.core.usage.export import StoppedError, export
+from siwc_desktop.core.usage.misses import Miss, MissCause
 from siwc_desktop.core.usage.periods import DAY, HOUR, Period, Step, parse_since
 from siwc_desktop.core.usage.reports import Split, Totals, added
+from siwc_desktop.core.usage.spending import extra_credits
 from siwc_desktop.core.usage.writer import append
-from tests.support.usage import assorted
+from tests.support.usage import append_as_released, assorted
 
 NOW = 1_775_560_123.456  # Tuesday 7 April 2026, after the clocks changed on both halves of the globe
 LIMIT = "USAGE_LIMIT_REACHED"
@@ -86,12 +88,26 @@ def grouped(entries, key):
     return {name: counted(group) for name, group in groups.items()}
 
 
+def miss_costs(ledger, since=0, account=None):
+    found = ledger.spending(since, account).misses
+    return {cause: (steps, tokens, extra and round(extra, 8)) for cause, steps, tokens, extra in found}
+
+
+def counted_misses(entries):
+    found = {}
+    for cause in {each.miss.cause for each in entries if each.miss}:
+        own = [(each.model, each.miss.tokens) for each in entries if each.miss and each.miss.cause is cause]
+        extras = [extra_credits(*each) for each in own]
+        found[cause] = len(own), sum(n for _, n in own), None if None in extras else round(sum(extras), 8)
+    return found
+
+
 def by_key(groups):
     return {group.key: rounded(group.totals) for group in groups}
 
 
 def varied(each):
-    """Days with one account, one model, one profile or no rate, as the sums answer each in its own way."""
+    """Days with one account, one model, one profile or no rate."""
     changes = [
         {},
         {"account": "a" * 16},
@@ -140,6 +156,7 @@ def test_every_sum_equals_a_plain_count_of_the_attempts_that_are_kept(ledger):
             within = [each for each in own if each.at >= since]
             assert by_key(ledger.by_time(Step.DAY, since, account)) == grouped(within, lambda e: str(day(e)))
             assert by_key(ledger.by_time(Step.HOUR, since, account)) == grouped(within, hour)
+            assert miss_costs(ledger, since, account) == counted_misses(within)
             for split in Split:
                 assert by_key(ledger.by_split(split, since, account)) == grouped(within, attrgetter(split))
     assert [len(period.charted(NOW)) for period in Period] == [6, 30, 30, 30]
@@ -152,6 +169,70 @@ def test_credits_weigh_each_kind_of_token_and_one_unknown_rate_leaves_no_total()
     known, refused = Totals(1, input_tokens=5, credits=2.0), Totals(1, failed=1)
     assert added([known, refused, known]).credits == 4
     assert added([known, Totals(1, input_tokens=5)]).credits is None
+
+
+def test_spending_prices_each_kind_and_each_cause_and_names_the_models_that_it_cannot(ledger):
+    step = entry(model="gpt-6.1-sol", tokens=3_000_000)._replace(
+        cached_tokens=2_000_000, output_tokens=100_000
+    )
+    missed = step._replace(miss=Miss(MissCause.EFFORT, 1_000_000))
+    append(ledger.path, [step._replace(miss=Miss(MissCause.PAUSE, 2_000_000)), missed])
+    found = ledger.spending(0)
+    assert [part[1:] for part in found.parts] == [(2e6, 100, 0.625), (4e6, 10, 0.0625), (2e5, 50, 0.3125)]
+    assert found.misses == (("pause", 1, 2e6, 95), ("effort", 1, 1e6, 47.5))
+    assert found.left_out == ""
+    append(ledger.path, [missed._replace(model="gpt-9")])
+    later = ledger.spending(0)
+    assert (later.parts, later.left_out[-7:]) == (found.parts, ": gpt-9")
+    assert miss_costs(ledger)["effort"] == (2, 2e6, None)
+
+
+def holds(ledger, entries):
+    assert miss_costs(ledger) == counted_misses(entries)
+    own = [each for each in entries if each.account == "a" * 16]
+    for split in Split:
+        assert by_key(ledger.by_split(split, 0)) == grouped(entries, attrgetter(split))
+        assert by_key(ledger.by_split(split, 0, "a" * 16)) == grouped(own, attrgetter(split))
+
+
+def first_hour(ledger):
+    with ledger.reading() as connection:
+        return additions.first_hour(connection)
+
+
+def test_a_released_ledger_is_summed_in_batches_while_a_released_bridge_writes_too(ledger, monkeypatch):
+    monkeypatch.setattr(additions, "_BATCH", 60)
+    entries, progress = list(assorted(560, NOW, 5 * DAY)), []
+    kept = [each._replace(miss=None) for each in entries[:400]]
+    append_as_released(ledger.path, kept)
+    before = ledger.path.read_bytes()
+    holds(ledger, kept)
+    assert ledger.path.read_bytes() == before  # So it reads on a read-only disk too.
+    for start in range(400, 560, 20):
+        ours = entries[start : start + 10]
+        # The last is from a clock that was set back.
+        theirs = [
+            each._replace(miss=None) for each in (*entries[start + 10 : start + 19], entries[start - 300])
+        ]
+        append(ledger.path, ours, keep=400)
+        append_as_released(ledger.path, theirs, keep=400)
+        holds(ledger, kept := [*kept, *ours, *theirs][-400:])
+        progress.append(first_hour(ledger))
+    assert progress[0] > progress[1] > progress[2] > progress[-1] == 0
+    append_as_released(ledger.path, [entry()], keep=1)
+    holds(ledger, [entry()])
+    with ledger.reading() as connection:
+        rows = [connection.execute(f"SELECT * FROM {name}").fetchall() for name in ("hours", "misses")]
+    assert list(map(len, rows)) == [len(additions.SPLITS), 0]
+
+
+def test_additions_of_a_later_version_are_left_alone(ledger):
+    append(ledger.path, [entry()])
+    with closing(sqlite3.connect(ledger.path)) as connection:
+        connection.executescript("UPDATE additions SET version = version + 1; DELETE FROM hours")
+    holds(ledger, [entry()])
+    with pytest.raises(SiwcError, match="newer"):
+        append(ledger.path, [entry()])
 
 
 def test_a_limit_is_its_first_refusal_with_that_accounts_use_before_it(ledger):
@@ -225,8 +306,10 @@ append(Path(sys.argv[1]), entries())
 """
 
 
-def test_it_is_whole_after_a_kill_in_the_middle_of_a_write(ledger):
-    append(ledger.path, [entry()] * 3)
+@pytest.mark.parametrize("write", [append, append_as_released])
+def test_it_is_whole_after_a_kill_in_the_middle_of_a_write(ledger, write):
+    """In a released ledger, that is the write that adds the tables."""
+    write(ledger.path, [entry()] * 3)
     size = ledger.path.stat().st_size
     command = [sys.executable, "-c", WRITER, ledger.path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
@@ -234,8 +317,9 @@ def test_it_is_whole_after_a_kill_in_the_middle_of_a_write(ledger):
         writer.kill()
     assert ledger.path.stat().st_size > size
     assert ledger.today().requests == 3
+    assert ledger.path.stat().st_size == size
     append(ledger.path, [entry()])
-    assert (ledger.today().requests, ledger.path.stat().st_size) == (4, size)
+    holds(ledger, [entry()] * 4)
 
 
 @pytest.mark.parametrize(
@@ -269,6 +353,7 @@ def test_damage_anywhere_gives_an_answer_or_our_own_error(ledger, tmp_path):
         lambda: ledger.by_time(Step.HOUR, 0),
         lambda: ledger.by_split(Split.PURPOSE, 0, "a" * 16),
         lambda: ledger.limits("a", 4),
+        lambda: ledger.spending(0),
         lambda: export(ledger, tmp_path / "out.csv"),
     )
     for _ in range(40):

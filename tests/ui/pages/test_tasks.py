@@ -172,7 +172,7 @@ async def test_the_limit_notice_lists_schedules_checks_and_dismisses(page, simul
 async def test_a_damaged_file_and_recording_off_are_said(page):
     page.provider.home.tasks_file.parent.mkdir(exist_ok=True)
     page.provider.home.tasks_file.write_bytes(b"Not a database. " * 100)
-    await sees(page.tasks, "To start a new record, clear the usage")
+    await sees(page.tasks, "To start again, clear the records of usage and tasks")
     await page.provider.set_usage_recording(False)
     await page.provider.clear_usage()
     await sees(page.tasks, "Tasks are not recorded")

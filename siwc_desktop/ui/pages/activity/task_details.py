@@ -183,7 +183,7 @@ class TaskDetails(QWidget):
 
 
 def _miss_text(miss: Miss, model: str) -> str:
-    facts = [tr("Missed the cache for {count} tokens", count=compact(miss.tokens)), miss.cause.label]
+    facts = [tr("Cache miss of {count} tokens", count=compact(miss.tokens)), miss.cause.label]
     if extra := extra_credits(model, miss.tokens):
         facts.append(tr("{amount} extra", amount=words.credits(extra)))
     return " · ".join(facts)

@@ -150,6 +150,8 @@ class UsageReport(Card):
             notes.append(credits_note())
         if has_credits and reading.total.credits is None:
             notes.append(tr("A dash means that a model's rate is unknown."))
+        if reading.spending.unrated and not reading.spending.parts:
+            notes.append(reading.spending.left_out)
         self._note.setText("\n".join(notes))
 
 
