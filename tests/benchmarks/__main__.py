@@ -14,7 +14,10 @@ from pathlib import Path
 import siwc_desktop
 from tests.benchmarks.display import display
 
-NAMES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+#: `plan` counts credits, not time, so it has its own options and table.
+NAMES = sorted(
+    {path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")} - {"plan"}
+)
 
 
 def print_rows(name):
@@ -35,11 +38,15 @@ def cells(row):
 
 
 def main(arguments):
+    if arguments[:1] == ["plan"]:
+        importlib.import_module("tests.benchmarks.bench_plan").main(arguments[1:])
+        return
     names = [each for each in arguments if each != "--short"]
     if "--short" in arguments:
         os.environ["BENCH_SHORT"] = "1"
     if unknown := set(names) - set(NAMES):
-        sys.exit(f"No benchmark is called {', '.join(sorted(unknown))}. There are: {', '.join(NAMES)}.")
+        known = f"{', '.join(NAMES)}; and plan, which runs alone"
+        sys.exit(f"No benchmark is called {', '.join(sorted(unknown))}. There are: {known}.")
     print(f"{sys.platform} {platform.machine()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}")
     print("\n| Work | Median | Peer | Result | Target | Peak memory |\n|---|--:|--:|--:|---|--:|", flush=True)
     started = time.perf_counter()

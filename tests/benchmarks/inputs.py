@@ -85,6 +85,21 @@ def screenshots(count):
     return blocks
 
 
+def web_pages(count):
+    """As a browser tool takes them: text beside a photo, in 1280 by 800 pixels and about 380 KiB."""
+    font, blocks = ImageFont.load_default(15), []
+    lines = iter(_source()[1_000_000:].splitlines())
+    for seed in range(count):
+        chance = random.Random(seed)
+        screen = Image.new("RGB", (1280, 800), "#fafafa")
+        draw = ImageDraw.Draw(screen)
+        for top in range(20, 780, 20):
+            draw.text((20, top), next(lines), "#202124", font)
+        screen.paste(_scene(chance, (560, chance.randint(170, 430))), (700, 40))
+        blocks.append(_block(screen, "png"))
+    return blocks
+
+
 def _scene(chance, size):
     """Shapes with edges, under detail at every scale down to a sensor's grain."""
 
