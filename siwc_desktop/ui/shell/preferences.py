@@ -114,7 +114,7 @@ class _Preferences(Dialog):
 
     def _notifications(self, settings: Settings) -> Group:
         provider, group = self._window.context.provider, Group()
-        events = tr("When the usage limit is reached, a sign-in ends or compaction fails.")
+        events = tr("When the usage limit is reached, a sign-in ends, or compaction or the cache fails.")
         _, switch = self._add_switch(
             group, tr("Notifications"), events, settings.notifications, provider.set_notifications
         )
