@@ -75,7 +75,7 @@ def spending_json(provider: Provider, since: float, account: str | None) -> dict
 
 
 def _warning(provider: Provider) -> Notice | None:
-    is_due = keeps_missing(provider.home.accounts_folder, provider.clock())
+    is_due = keeps_missing(provider.home.cache_steps_file, provider.clock())
     return Notice(NoticeKind.CACHE_MISSING) if is_due else None
 
 

@@ -64,6 +64,10 @@ class Home(NamedTuple):
         return self.accounts_folder / "usage" / "tasks.sqlite"
 
     @property
+    def cache_steps_file(self) -> Path:
+        return self.accounts_folder / "cache-steps.json"
+
+    @property
     def orders_file(self) -> Path:
         return self.accounts_folder / "orders.json"
 

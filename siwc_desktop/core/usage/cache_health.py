@@ -16,8 +16,6 @@ from siwc_desktop.core.usage.entries import OK, Entry, Purpose
 from siwc_desktop.core.usage.misses import MissCause
 from siwc_desktop.core.usage.periods import DAY
 
-FILE_NAME = "cache-steps.json"
-
 #: With affinity about 19 of 20 warm steps hit, and without it about one of six. Chance passes neither bound.
 _STEPS, _MISSES_TO_WARN, _HITS_TO_RECOVER = 10, 8, 9
 #: A step that read less than this from the cache proves nothing: it may be a conversation's first.
@@ -68,7 +66,7 @@ def read_health(path: Path) -> Health:
     return Health()
 
 
-def keeps_missing(folder: Path, now: float) -> bool:
+def keeps_missing(path: Path, now: float) -> bool:
     """Whether to show the warning."""
-    health = read_health(folder / FILE_NAME)
+    health = read_health(path)
     return health.keeps_missing and now - health.last_miss_at < _SHOWN_SECONDS

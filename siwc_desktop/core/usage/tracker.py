@@ -23,7 +23,7 @@ from siwc_desktop.core.accounts.status import usable
 from siwc_desktop.core.accounts.store import Accounts
 from siwc_desktop.core.home import Home
 from siwc_desktop.core.settings import SettingsFile
-from siwc_desktop.core.usage.cache_health import FILE_NAME, Outcome, outcome_of, read_health
+from siwc_desktop.core.usage.cache_health import Outcome, outcome_of, read_health
 from siwc_desktop.core.usage.entries import CANCELLED, OK, Entry, Purpose
 from siwc_desktop.core.usage.live import Host, LiveFile, LiveRequest, Process, Stage
 from siwc_desktop.core.usage.misses import Miss
@@ -107,7 +107,7 @@ class Tracker:
         self.clock = clock
         self._on_attempt = on_attempt
         self.writer = LedgerWriter(home.usage_file)
-        self._cache = QueuedWriter(home.accounts_folder / FILE_NAME, _save_outcomes)
+        self._cache = QueuedWriter(home.cache_steps_file, _save_outcomes)
         self._settings = settings
         self._accounts = accounts
         self._folder = home.accounts_folder

@@ -4,7 +4,7 @@ from contextlib import aclosing
 import pytest
 
 from siwc_desktop.core.provider import Provider
-from siwc_desktop.core.usage.cache_health import FILE_NAME, Health, Outcome, keeps_missing
+from siwc_desktop.core.usage.cache_health import Health, Outcome, keeps_missing
 from siwc_desktop.core.usage.live import Host, Stage
 from siwc_desktop.core.usage.misses import Miss, MissCause
 from siwc_desktop.core.usage.notices import NoticeKind
@@ -39,7 +39,7 @@ def test_chance_neither_starts_the_warning_nor_ends_it(hit_rate, changes):
 async def test_it_notifies_once_over_restarts_and_again_only_after_the_cache_has_worked(provider, recording):
     async def after(*endings):
         await run_bridge(provider.home, *endings)
-        return keeps_missing(provider.home.accounts_folder, provider.clock()), [
+        return keeps_missing(provider.home.cache_steps_file, provider.clock()), [
             each.kind for each in feed.poll()
         ]
 
@@ -50,7 +50,7 @@ async def test_it_notifies_once_over_restarts_and_again_only_after_the_cache_has
     assert await after(FIRST, HIT, *[UNKNOWN] * 4) == (True, news)
     assert await after(*[UNKNOWN] * 12) == (True, [])
     assert await after(*[FIRST] * 12, HIT, HIT, HIT) == (True, [])
-    assert not keeps_missing(provider.home.accounts_folder, provider.clock() + 8 * DAY)
+    assert not keeps_missing(provider.home.cache_steps_file, provider.clock() + 8 * DAY)
     assert await after(*[HIT] * 6) == (False, [])
     assert await after(*[UNKNOWN] * 8) == (True, news)
     costs = {each.cause: each.steps for each in provider.open_ledger().spending(0).misses}
@@ -60,9 +60,9 @@ async def test_it_notifies_once_over_restarts_and_again_only_after_the_cache_has
 
 
 async def test_a_damaged_file_is_made_again(provider):
-    folder = provider.home.accounts_folder
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / FILE_NAME).write_bytes(b'{"keepsMissing": tr\xff')
-    assert not keeps_missing(folder, provider.clock())
+    path = provider.home.cache_steps_file
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b'{"keepsMissing": tr\xff')
+    assert not keeps_missing(path, provider.clock())
     await run_bridge(provider.home, *[UNKNOWN] * 8)
-    assert keeps_missing(folder, provider.clock())
+    assert keeps_missing(path, provider.clock())

@@ -89,7 +89,7 @@ class ActivityPage(Page):
         self.tasks.tick(processes, now)
         self.now.draw(processes, now, self.tasks.under_way)
         with suppress(FileBusyError), without_waiting():  # The next tick reads it.
-            self.cache_warning.setVisible(keeps_missing(self.provider.home.accounts_folder, now))
+            self.cache_warning.setVisible(keeps_missing(self.provider.home.cache_steps_file, now))
         self._connect.setVisible(
             self.harness.last_status is not None and not is_connected(self.harness.last_status)
         )
