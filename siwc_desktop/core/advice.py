@@ -44,7 +44,9 @@ class Remedy(StrEnum):
 class Advice(NamedTuple):
     text: str
     remedy: Remedy
-    command: str = "siwc models saver on"
+    #: The model's slug, or the saver's part. Only that part, as each of the others may cost quality too.
+    choice: str
+    command: str
 
 
 def recent_use(ledger: Ledger, now: float, account: str | None) -> list[ModelRow]:
@@ -103,7 +105,7 @@ def _of_the_model(
         everyday=printable(everyday.name, _MAX_NAME_LENGTH),
     )
     command = shlex.join(("siwc", "dsh", "default", everyday.slug, "--profile", profiles[0]))
-    return Advice(text, Remedy.DEFAULT_MODEL, command)
+    return Advice(text, Remedy.DEFAULT_MODEL, everyday.slug, command)
 
 
 def _of_histories(used: Sequence[ModelRow], whole: float, settings: Settings) -> Advice | None:
@@ -122,7 +124,7 @@ def _of_histories(used: Sequence[ModelRow], whole: float, settings: Settings) ->
         days=_DAYS,
         share=share,
     )
-    return Advice(text, Remedy.SAVER)
+    return _of_the_saver(text, SaverPart.COMPACTION)
 
 
 def _of_reviews(used: Sequence[ModelRow], whole: float, models: _Models, settings: Settings) -> Advice | None:
@@ -139,4 +141,8 @@ def _of_reviews(used: Sequence[ModelRow], whole: float, models: _Models, setting
         share=share,
         model=printable(cheaper.name, _MAX_NAME_LENGTH),
     )
-    return Advice(text, Remedy.SAVER)
+    return _of_the_saver(text, SaverPart.REVIEWS)
+
+
+def _of_the_saver(text: str, part: SaverPart) -> Advice:
+    return Advice(text, Remedy.SAVER, part.value, f"siwc models saver on {part}")

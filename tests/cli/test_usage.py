@@ -129,7 +129,7 @@ def test_it_says_where_the_credits_went_and_what_each_cause_of_a_miss_cost(siwc,
 def test_advice_comes_with_a_command_that_ends_it(siwc, home):
     append(home.usage_file, steps(100, 160_000))
     advice = siwc("usage", "--json")["advice"]
-    assert f"{advice['text']}\nTo change that, run: siwc models saver on" in siwc("usage")
+    assert f"{advice['text']}\nTo change that, run: siwc models saver on compaction" in siwc("usage")
     siwc(*advice["command"].split()[1:])
     assert "saver" not in siwc("usage")
 

@@ -7,16 +7,16 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from siwc_desktop.core.catalog.saver import SaverState, saver_state
+from siwc_desktop.core.settings import Saver
 from siwc_desktop.core.usage.misses import Miss, MissCause
 from siwc_desktop.core.usage.periods import DAY
 from siwc_desktop.core.usage.writer import append
 from siwc_desktop.ui.pages.activity import usage_section
 from tests.core.usage.test_cache_health import HIT, UNKNOWN, run_bridge
-from tests.support.catalogs import ASTRA, SOL, with_rates
+from tests.support.catalogs import ASTRA, with_rates
 from tests.support.usage import record_task, steps
 from tests.support.waiting import until
-from tests.support.window import click, find, open_window, sees, text_of
+from tests.support.window import click, dialog, find, open_window, sees, text_of
 
 
 @pytest.fixture
@@ -82,14 +82,14 @@ async def test_the_warning_comes_and_goes_with_recording_off_and_leads_to_the_ch
     await until(lambda: not find(page.window(), "Run…").visibleRegion().isEmpty())
 
 
-async def test_one_key_turns_the_saver_on_and_the_advice_goes(page):
+async def test_one_key_turns_on_the_part_that_was_advised_and_the_advice_goes(page):
     await record(page.provider, own(page.provider, 100, 160_000))
     await sees(page, "70% of your credits went to reading long histories")
-    button = find(page, "Turn on the saver")
+    button = find(page, "Compact earlier")
     button.setFocus()
     QTest.keyClick(button, Qt.Key.Key_Space)
     await until(page.usage.advice.isHidden)
-    assert saver_state(page.provider.read_settings()) is SaverState.ON
+    assert page.provider.read_settings().saver == Saver(compaction=True)
     assert page.window().focusWidget() not in (None, page.window(), button)
 
 
@@ -107,8 +107,10 @@ async def test_advice_about_the_default_model_leads_to_it_and_goes_once_it_is_ch
         page, harness = window.page, window.context.harness
         await make_default(ASTRA)
         await sees(page, "100% of your credits went to your default model, GPT-6.2 Astra")
-        await click(page, "Change the default")
-        await sees(window, "New DSH sessions")
-        await make_default(SOL)
+        await click(page, "Change the default…")
+        question = await dialog(window)
+        await sees(question, "Make GPT-6.1 Sol the default in DSH?")
+        await click(question, "Make default")
+        await sees(window, "They start on this model in web.")
         window.go("activity")
         await until(lambda: window.page is page and page.usage.advice.isHidden())

@@ -4,13 +4,13 @@ from PySide6.QtWidgets import QWidget
 
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.advice import Advice, Remedy
-from siwc_desktop.core.catalog.saver import saver_summary
+from siwc_desktop.core.catalog.saver import SaverPart
 from siwc_desktop.core.usage.spending import Spending, miss_note
 from siwc_desktop.ui.kit.buttons import Button
 from siwc_desktop.ui.kit.focus import relay
 from siwc_desktop.ui.kit.groups import PADDING, Card, Row
 from siwc_desktop.ui.kit.indicators import Icon
-from siwc_desktop.ui.kit.labels import Label, Style, set_tooltip
+from siwc_desktop.ui.kit.labels import Label, Style
 from siwc_desktop.ui.kit.layout import vbox
 from siwc_desktop.ui.kit.theme import Tone
 from siwc_desktop.ui.pages.activity.usage_table import Cell, FigureTable, TableRow, count_cell, credits_cell
@@ -77,21 +77,20 @@ class AdviceCard(Card):
         if advice:
             is_saver = advice.remedy is Remedy.SAVER
             self._row.title.setText(advice.text)
-            self._button.setText(tr("Turn on the saver") if is_saver else tr("Change the default"))
-            set_tooltip(self._button, saver_summary() if is_saver else advice.text)
+            self._button.setText(SaverPart(advice.choice).label if is_saver else tr("Change the default…"))
         held = not advice and relay.release(self)
         self.setVisible(advice is not None)
         if held:
             relay.offer(self._after)
 
     def _follow(self) -> None:
-        page = self._page
+        page, advice = self._page, self.advice
 
-        async def turn_on() -> None:
-            await page.provider.set_saver(True)
-            page.toast(tr("The saver is on. Its parts are on the Models page"))
+        async def turn_on(part: SaverPart) -> None:
+            await page.provider.set_saver(True, [part])
+            page.toast(tr("That part of the saver is on"))
 
-        if self.advice and self.advice.remedy is Remedy.SAVER:
-            page.save_setting(turn_on)
-        else:
-            page.go("models")
+        if advice and advice.remedy is Remedy.SAVER:
+            page.save_setting(lambda: turn_on(SaverPart(advice.choice)))
+        elif advice:
+            page.go("models", lambda models: models.offer_as_default(advice.choice))

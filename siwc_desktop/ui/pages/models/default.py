@@ -16,7 +16,7 @@ class DefaultRow(Row):
     """It is there from the start, so that the rows below do not move when DSH answers."""
 
     def __init__(self, page: Page, connection: Connection) -> None:
-        self._button = Button(tr("Make default…"), self._start)
+        self._button = Button(tr("Make default…"), self.start)
         super().__init__(tr("New DSH sessions"), "", self._button)
         self._page, self._connection = page, connection
         self._model: Model | None = None
@@ -44,17 +44,17 @@ class DefaultRow(Row):
         self._button.setVisible(len(using) < len(defaults) or not defaults)
         self._button.setEnabled(bool(defaults) and not self._change.running)
 
-    def _start(self) -> None:
+    def start(self) -> None:
         if self._model:
             self._page.clear_error()
-            self._change.replace(self._page.run(self._make_default(self._model), retry=self._start))
+            self._change.replace(self._page.run(self._make_default(self._model), retry=self.start))
 
     async def _make_default(self, model: Model) -> None:
         page = self._page
         changes = await page.harness.plan_default_everywhere(model.slug)
         if not changes.plans:
             self._connection.check()
-            show_failures(page, changes.failures, self._start)
+            show_failures(page, changes.failures, self.start)
             if not changes.failures:
                 page.toast(tr("Nothing needs to change"))
             return
@@ -67,6 +67,6 @@ class DefaultRow(Row):
             done = await self._progress.run(tr("Changing DSH…"), page.harness.apply_all(changes))
         finally:
             self._connection.check()
-        show_failures(page, done.failures, self._start)
+        show_failures(page, done.failures, self.start)
         if done.plans:
             page.toast(sentences(done.outcome, done.afterwards))

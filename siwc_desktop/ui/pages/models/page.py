@@ -132,6 +132,13 @@ class ModelsPage(Page):
         self._search.setFocus()
         self._search.selectAll()
 
+    def offer_as_default(self, slug: str) -> None:
+        self._search.clear()
+        if self._catalog and (model := self._catalog.find(slug)):
+            self._detail.show_model(model)
+            self._filter()
+            self._detail.default.start()
+
     def _set_account(self, account_id: str | None) -> None:
         self._fetch.cancel()
         self._account_id, self._failure = account_id, None
