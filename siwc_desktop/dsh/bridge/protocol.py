@@ -29,6 +29,7 @@ class _Message(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, 
 
 class Hello(_Message, frozen=True):
     protocol: int
+    #: The doctor asks for the bridge's network route.
     describe_route: bool = False
 
 
@@ -256,6 +257,7 @@ class Items(_Message, frozen=True):
 
 class End(_Message, frozen=True):
     id: int
+    #: A `HostFailure`.
     failure: msgspec.Struct | None = None
 
 
