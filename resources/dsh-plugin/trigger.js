@@ -4,7 +4,7 @@ import { toolPairingBalancedBefore } from '@deepseek-ai/dsh-compaction';
 import { contentHasImage } from '@deepseek-ai/dsh-llm';
 import { contract } from './contract.js';
 import { failed } from './host.js';
-import { entriesOf, holdsPdf, isFromUser, lastEvent, textOf, unanswered } from './messages.js';
+import { entriesOf, holdsPdf, isFromUser, lastEvent, replace, textOf, unanswered } from './messages.js';
 import { estimatedTokens } from './output.js';
 import { overflows } from './pieces.js';
 import { MIN_GAIN_TOKENS, split, sum, weigh } from './sizes.js';
@@ -113,7 +113,7 @@ export function apply(ctx, adapter, { extend, safely }) {
       // DSH has taken the messages from its queue, and stores them only after this.
       const requeue = () => safely(() => messages.filter(isFromUser).reverse().forEach((each) => agent.inbox.prepend('next-step', each)));
       signal.addEventListener('abort', requeue);
-      await compact(agent, ...plan, signal);
+      if (await compact(agent, ...plan, signal)) safely(() => prune(ctx, agent));
       signal.removeEventListener('abort', requeue);
     }
     return limits ? declined(session, next) : next();
@@ -171,8 +171,26 @@ function hasLeft(session, model) {
   return chosen?.type === 'model/selection' && (chosen.data.provider !== contract.route || chosen.data.model !== model);
 }
 
+/**
+ * DSH shortens long tool results whenever it compacts, if the preset has a pruner. Just after a checkpoint that
+ * costs no cache. A result that the model has yet to read stays whole.
+ */
+function prune(ctx, agent) {
+  const pruner = serviceOf(ctx, agent, 'toolResultPruner');
+  const entries = entriesOf(agent.session);
+  const unread = unanswered(entries);
+  for (const entry of entries.filter((each) => each.event.type === 'tool/result' && !unread.includes(each))) {
+    const content = pruner?.pruneContent?.(entry.message.content);
+    if (content) replace(ctx, agent.session, entry, { content });
+  }
+}
+
+function serviceOf(ctx, agent, name) {
+  return ctx.get('agentPresets')?.serviceFor(agent, name) ?? ctx.get(name);
+}
+
 /** DSH's own backend, or the bundle's. Any other has its own ideas of when to compact. */
 function automaticEngine(ctx, agent) {
-  const engine = ctx.get('agentPresets')?.serviceFor(agent, 'compaction') ?? ctx.get('compaction');
+  const engine = serviceOf(ctx, agent, 'compaction');
   return engine?.config?.auto && engine.config.thresholdRatio && engine.compactRegion ? engine : undefined;
 }

@@ -86,6 +86,25 @@ def test_hidden_reasoning_counts_and_one_summary_makes_room(host, service):
     assert max(each.usage["input_tokens"] for each in service.requests("responses")) < 202_000
 
 
+def test_a_checkpoint_prunes_the_long_results_that_the_model_has_read(host, service):
+    lines = [f"Line {number} of a long file." for number in range(1000)]
+    (host.dsh_home.project / "long.txt").write_text("\n".join(lines))
+    read = ToolCall("read", {"file_path": "long.txt"})
+    session = host.session()
+    fill(session, 160)
+    service.script(Reply(Reasoning(tokens=15_000), read), Reply(Reasoning(tokens=15_000), read))
+    assert session.run("Read it twice.").summaries == [None]
+    *_, before, summary, after = service.requests("responses")
+    results = [json.dumps(item) for item in after.body["input"] if "output" in item]
+    assert [lines[500] in each for each in results] == [False, True]
+    assert lines[0] in results[0]
+    assert is_summary(summary)
+    assert lines[500] in json.dumps(before.body["input"])
+    assert session.run("Go on.").summaries == []
+    usage = service.requests("responses")[-1].usage
+    assert usage["input_tokens_details"]["cached_tokens"] == after.usage["input_tokens"]
+
+
 def test_a_pdfs_pages_count_and_the_ledger_has_only_the_kept_checkpoint(host, shared_world, service):
     work_for(service, 60, 500)
     session = host.session()
