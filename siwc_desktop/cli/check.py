@@ -21,7 +21,7 @@ from siwc_desktop.diagnostics.report import for_posting, write_report
 @click.command("check")
 @click.option("--model", "slug", metavar="SLUG", help="The model to ask. By default, the newest Sol.")
 @click.option("--account", "name", metavar="ACCOUNT", help="The account to test. By default, the active one.")
-@click.option("--full", is_flag=True, help="Try text, tools, a cancel, an upload and the cache: 9 requests.")
+@click.option("--full", is_flag=True, help="Try text, tools, a cancel, an upload and the cache: 10 requests.")
 @click.option("--summary", is_flag=True, help="Try a compaction summary and a follow-up: 2 requests.")
 @click.option("--transports", "comparing", is_flag=True, help="Compare HTTP with WebSocket: 10 requests.")
 @yes_option

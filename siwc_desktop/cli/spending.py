@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from siwc_desktop.base.errors import SiwcError
-from siwc_desktop.base.text import printable
+from siwc_desktop.base.text import escape_controls
 from siwc_desktop.cli.output import print_table, say
 from siwc_desktop.core.advice import Advice, advise, recent_use
 from siwc_desktop.core.provider import Provider
@@ -47,7 +47,7 @@ def print_next_steps(provider: Provider, account: str | None) -> None:
     if warning := _warning(provider):
         say(f"\n{warning.title}. {warning.text}")
     if advice := _advice(provider, account):
-        say(f"\n{advice.text}\nTo change that, run: {printable(advice.command, 300)}")
+        say(f"\n{advice.text}\nTo change that, run: {escape_controls(advice.command)}")
 
 
 def spending_json(provider: Provider, since: float, account: str | None) -> dict[str, object]:

@@ -10,9 +10,9 @@ from siwc_desktop.base.i18n import tr
 from siwc_desktop.base.text import printable
 from siwc_desktop.core.catalog.costs import everyday_model, relative_cost
 from siwc_desktop.core.catalog.models import Catalog, Model
-from siwc_desktop.core.catalog.saver import SaverPart, SaverState, part_model, saver_state
-from siwc_desktop.core.policy.declarations import COMPACT_AT
-from siwc_desktop.core.settings import SAVER_COMPACT_AT, Settings
+from siwc_desktop.core.catalog.saver import SaverPart, part_model
+from siwc_desktop.core.policy.declarations import COMPACT_AT, SAVER_COMPACT_AT
+from siwc_desktop.core.settings import Settings
 from siwc_desktop.core.usage.credits import credits_for
 from siwc_desktop.core.usage.entries import Purpose
 from siwc_desktop.core.usage.ledger import Ledger
@@ -75,8 +75,6 @@ def advise(
 
     if advice := _of_the_model(used, whole, models, defaults):
         return advice
-    if saver_state(settings) is not SaverState.OFF:
-        return None
     return _of_histories(used, whole, settings) or _of_reviews(used, whole, models, settings)
 
 
@@ -104,14 +102,16 @@ def _of_the_model(
         factor=factor,
         everyday=printable(everyday.name, _MAX_NAME_LENGTH),
     )
-    command = shlex.join(("siwc", "dsh", "default", everyday.slug, "--profile", profiles[0]))
+    command = " && ".join(
+        shlex.join(("siwc", "dsh", "default", everyday.slug, "--profile", name)) for name in profiles
+    )
     return Advice(text, Remedy.DEFAULT_MODEL, everyday.slug, command)
 
 
 def _of_histories(used: Sequence[ModelRow], whole: float, settings: Settings) -> Advice | None:
     budget = settings.policy_values.get(COMPACT_AT.key)
     if isinstance(budget, int) and 0 < budget <= SAVER_COMPACT_AT:
-        return None  # The saver would compact no earlier.
+        return None  # That part is on, or would compact no earlier.
     steps = [(model, totals) for purpose, model, totals in used if purpose == Purpose.CHAT]
     cached = (credits_for(model, each.cached_tokens, each.cached_tokens, 0) or 0 for model, each in steps)
     share, all_steps = sum(cached) / whole, added(totals for _, totals in steps)
@@ -132,7 +132,7 @@ def _of_reviews(used: Sequence[ModelRow], whole: float, models: _Models, setting
     if (share := sum(totals.credits or 0 for _, totals in calls) / whole) < _REVIEW_SHARE:
         return None
     cheaper = part_model(SaverPart.REVIEWS, models(), settings)
-    if cheaper is None or all(model == cheaper.slug for model, _ in calls):
+    if settings.saver.reviews or cheaper is None or all(model == cheaper.slug for model, _ in calls):
         return None
     text = tr(
         "In the last {days} days, {share:.0%} of your credits went to auto-review and other plugins' calls, "

@@ -239,7 +239,7 @@ class Provider:
             stop.set()
 
     async def clear_usage(self) -> None:
-        await self._parts.tracker.writer.clear()
+        await self._parts.tracker.clear()
         await self.tasks.clear()
 
     async def set_usage_recording(self, on: bool) -> None:

@@ -16,6 +16,7 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
 from siwc_desktop.core.policy.declarations import (
     COMPACT_AT,
+    SAVER_COMPACT_AT,
     TIMING,
     Policy,
     Section,
@@ -28,9 +29,6 @@ from siwc_desktop.core.policy.values import InvalidValue, read_value
 
 Language = Literal["system", "en", "zh_CN"]
 Appearance = Literal["system", "light", "dark"]
-
-#: A lower value saves no more, and compacts more often.
-SAVER_COMPACT_AT = 120_000
 
 
 class RouteMode(StrEnum):
@@ -89,6 +87,11 @@ class Saver(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unkn
     searches: bool = False
     reviews: bool = False
 
+    @property
+    def compact_at_tokens(self) -> int:
+        """The saver never compacts later than the user would."""
+        return min(self.own_compact_at_tokens or SAVER_COMPACT_AT, SAVER_COMPACT_AT)
+
     def __post_init__(self) -> None:
         """A value that the policy refuses could never be given back."""
         if isinstance(value := read_value(COMPACT_AT, self.own_compact_at_tokens or 0), InvalidValue):
@@ -121,7 +124,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_field
     @property
     def saver(self) -> Saver:
         saver = Saver() if self.stored_saver is UNSET else self.stored_saver
-        if saver.compaction and self.policy.compact_at_tokens == SAVER_COMPACT_AT:
+        if saver.compaction and self.policy.compact_at_tokens == saver.compact_at_tokens:
             return saver
         # Another value is the user's newer choice, which turning the saver off must not undo.
         return replace(saver, compaction=False, own_compact_at_tokens=None)

@@ -55,7 +55,7 @@ class LiveStep(StrEnum):
 
     @property
     def requests(self) -> int:
-        return 2 if self in (LiveStep.TOOL, LiveStep.CACHE) else 1
+        return 2 if self in (LiveStep.TOOL, LiveStep.CACHE, LiveStep.ADDED_TOOL) else 1
 
 
 _LABELS = {
@@ -124,7 +124,7 @@ async def run_acceptance(
 ) -> Outcome:
     """The first failure ends the run, so that a broken route or a usage limit costs one request."""
     run = _Run(provider, plan)
-    cache = CacheChecks(run)
+    cache = CacheChecks(run, provider.current_settings().network.transport)
     work = {
         LiveStep.TEXT: run.text,
         LiveStep.TOOL: run.tool,

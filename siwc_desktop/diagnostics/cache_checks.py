@@ -7,8 +7,10 @@ from msgspec.structs import replace
 from siwc_desktop.base.codes import Code
 from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import tr
+from siwc_desktop.base.places import advice
 from siwc_desktop.core.responses.recovery import may_refuse_additions
 from siwc_desktop.core.responses.request.conversation import Message, Tool, ToolAdditionBlock, ToolCallBlock
+from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.diagnostics.findings import Finding, passed, warning
 from siwc_desktop.diagnostics.live_session import Session, user
 
@@ -21,7 +23,8 @@ _ADDED = Tool("get_added_code", "Returns the code for this check.")
 class CacheChecks:
     """Each goes on from the one before it."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, transport: TransportMode) -> None:
+        self._transport = transport
         self._session = session
         # Random, so that no earlier check has left it in the cache.
         numbers = " ".join(str(100_000 + secrets.randbelow(900_000)) for _ in range(_NUMBERS))
@@ -46,40 +49,46 @@ class CacheChecks:
         return self._judged(
             tr("A fork read {count:,} tokens from its parent's cache.", count=self._cached),
             tr("A fork did not use its parent's cache, so each fork may pay for its history again."),
+            advice("A fork has a WebSocket of its own. Choose HTTP {at.NETWORK}, and check again.")
+            if self._transport is TransportMode.WEBSOCKET
+            else None,
         )
 
     async def added_tool(self) -> Finding:
-        added = [
-            Message("developer", [ToolAdditionBlock(_ADDED.name)]),
-            user(f"Call the {_ADDED.name} tool."),
-        ]
+        self._history.append(Message("developer", [ToolAdditionBlock(_ADDED.name)]))
         try:
-            reply = await self._session.ask([*self._history, *added], [_LISTED, _ADDED])
+            is_called = await self._calls(_ADDED)
         except SiwcError as error:
             if not may_refuse_additions(error) or error.code.reaction.retries:
                 raise
-            return warning(
-                Code.CACHE_MISSED,
-                tr("ChatGPT refused an added tool. Sessions still get it, but lose the cache once."),
-            )
-        if not any(isinstance(block, ToolCallBlock) and block.name == _ADDED.name for block in reply.content):
-            return warning(
-                Code.ACCEPTANCE_INCONCLUSIVE,
-                tr("The added tool was accepted, but the model did not call it."),
-            )
-        return self._judged(
-            tr(
-                "An added tool worked, and {count:,} tokens came from the cache.",
-                count=self._cached,
-            ),
+            text = tr("ChatGPT refused an added tool. Sessions still get it, but lose the cache once.")
+            return warning(Code.CACHE_MISSED, text)
+        finding = self._judged(
+            tr("An added tool worked, and {count:,} tokens came from the cache.", count=self._cached),
             tr("An added tool worked, but that step did not use the cache."),
         )
+        if not is_called:
+            text = tr("The added tool was accepted, but the model did not call it.")
+        # An addition names the namespace a second time, which must not replace the first.
+        elif not await self._calls(_LISTED):
+            text = tr("After a tool was added, the model did not call an earlier one.")
+        else:
+            return finding
+        return warning(Code.ACCEPTANCE_INCONCLUSIVE, text)
+
+    async def _calls(self, tool: Tool) -> bool:
+        reply = await self._session.ask(
+            [*self._history, user(f"Call the {tool.name} tool.")], [_LISTED, _ADDED]
+        )
+        return any(isinstance(block, ToolCallBlock) and block.name == tool.name for block in reply.content)
 
     @property
     def _cached(self) -> int:
         usage = self._session.last_usage
         return (usage and usage.cache_read_tokens) or 0
 
-    def _judged(self, hit: str, miss: str) -> Finding:
+    def _judged(self, hit: str, miss: str, step: str | None = None) -> Finding:
         # The service caches in blocks, so a hit can fall well short of so small a request.
-        return passed(hit) if 3 * self._cached > self._first_tokens else warning(Code.CACHE_MISSED, miss)
+        return (
+            passed(hit) if 3 * self._cached > self._first_tokens else warning(Code.CACHE_MISSED, miss, step)
+        )

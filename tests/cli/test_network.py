@@ -61,7 +61,7 @@ def test_check_sends_one_request_and_never_a_second(siwc, home, simulator):
 def test_live_acceptance_states_its_requests_and_needs_a_yes(siwc, home, simulator):
     sign_in_blocking(home)
     for answer in ("", "n\n"):
-        assert "9 small requests" in siwc("check", "--full", stdin=answer, expect=1).stderr
+        assert "10 small requests" in siwc("check", "--full", stdin=answer, expect=1).stderr
     assert simulator.requests("responses") == []
 
     simulator.respond_with(

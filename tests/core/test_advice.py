@@ -1,4 +1,5 @@
 import time
+from itertools import permutations
 
 import pytest
 
@@ -52,7 +53,9 @@ def test_a_costly_default_model_comes_first_and_only_while_it_is_the_default(adv
 def test_the_saver_is_advised_only_while_it_is_off_and_would_help(advice_for):
     assert "70% of your credits went to reading long histories" in advice_for(LONG).text
     assert "41% of your credits went to auto-review" in advice_for(ORDINARY + REVIEWS).text
-    for parts in (SaverPart, [SaverPart.TITLES]):
-        assert advice_for(LONG + REVIEWS * 2, with_saver(Settings(), True, parts)) is None
+    both = LONG * 2 + REVIEWS * 3
+    for part, other in permutations([SaverPart.COMPACTION, SaverPart.REVIEWS]):
+        assert advice_for(both, with_saver(Settings(), True, [part])).choice == other
+    assert advice_for(both, with_saver(Settings(), True)) is None
     assert advice_for(LONG, Settings().with_policy({COMPACT_AT.key: 100_000})) is None
     assert advice_for(ORDINARY + steps(2000, 5000, LUNA, Purpose.OTHER)) is None

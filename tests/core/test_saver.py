@@ -200,3 +200,11 @@ async def test_a_request_that_names_no_model_goes_to_the_everyday_one(signed_in,
     await signed_in.probe(None)
     await signed_in.search(Query("cats"))
     assert models_asked(simulator) == [SOL, SOL]
+
+
+async def test_the_saver_never_compacts_later_than_your_own_value(provider):
+    await provider.edit_policy(lambda _: entries_of({"compactAtTokens": 90_000}))
+    for on in (True, False):
+        await provider.set_saver(on)
+        settings = provider.read_settings()
+        assert (saver_state(settings), settings.policy.compact_at_tokens) == ("on" if on else "off", 90_000)

@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtGui import QImage
 
 from siwc_desktop import RESOURCES
+from siwc_desktop.core.settings import TransportMode
 from siwc_desktop.diagnostics.acceptance import (
     CACHE,
     FULL,
@@ -41,13 +42,13 @@ def verdicts(outcome):
 async def test_the_full_check_makes_exactly_the_requests_that_it_states(signed_in, simulator):
     simulator.respond_with(attentive_model)
     plan = await plan_acceptance(signed_in, FULL, None)
-    assert "9 small requests" in plan.describe()
+    assert "10 small requests" in plan.describe()
     assert simulator.requests("responses") == []
 
     outcome = await run_acceptance(signed_in, plan)
     assert verdicts(outcome) == [Verdict.PASSED] * 7
     _, _, with_result, cancelled, large, *_ = simulator.requests("responses")
-    assert outcome.requests == len(simulator.requests("responses")) == 9
+    assert outcome.requests == len(simulator.requests("responses")) == 10
     assert large.sent_size > 1 << 20
     image = base64.b64decode(large.body["input"][0]["content"][0]["image_url"].partition(",")[2])
     assert QImage.fromData(image).width() > 600
@@ -145,3 +146,15 @@ async def test_an_added_tool_that_is_refused_or_unused_does_not_pass(signed_in, 
     assert verdicts(outcome) == [Verdict.PASSED, Verdict.PASSED, Verdict.WARNING]
     assert "refused an added tool" in outcome.findings[LiveStep.ADDED_TOOL].message
     assert outcome.requests == 4
+
+
+async def test_an_addition_that_hides_the_earlier_tools_does_not_pass(signed_in, simulator):
+    simulator.respond_with(lambda record: "I cannot." if "Call the get_time" in str(record.body) else None)
+    assert "an earlier one" in (await accept(signed_in, CACHE)).findings[LiveStep.ADDED_TOOL].message
+
+
+async def test_a_fork_that_misses_on_websocket_is_cured_as_advised(signed_in):
+    await signed_in.set_transport(TransportMode.WEBSOCKET)
+    assert "Choose HTTP" in (await accept(signed_in, CACHE)).findings[LiveStep.FORK].next_step
+    await signed_in.set_transport(TransportMode.HTTP)
+    assert verdicts(await accept(signed_in, CACHE)) == [Verdict.PASSED] * 3

@@ -61,7 +61,10 @@ def test_advice_about_the_default_model_ends_with_its_command(world):
     siwc = Siwc(world.home, **world.dsh.variables)
     append(world.home.usage_file, steps(100, 40_000, ASTRA))
     assert siwc.json("usage")["advice"] is None
-    siwc("dsh", "default", ASTRA, "--profile", "web")
-    siwc(*siwc.json("usage")["advice"]["command"].split()[1:])
+    world.dsh.install(world.home, "headless")
+    for profile in ("web", "headless"):
+        siwc("dsh", "default", ASTRA, "--profile", profile)
+    for command in siwc.json("usage")["advice"]["command"].split(" && "):
+        siwc(*command.split()[1:])
     assert siwc.json("dsh", "default", "--profile", "web")["model"] == SOL
     assert siwc.json("usage")["advice"] is None

@@ -1,13 +1,17 @@
 """The service's prompt cache holds through what the real DSH does."""
 
+import base64
 import json
 from pathlib import Path
 
 import pytest
 
+from siwc_desktop.core.provider import Provider
 from siwc_desktop.simulator import Reply, ToolCall
 from tests.harness.presets import preset_row
 from tests.support.hosts import WebHost, is_summary, module_rows, stop_bridge
+from tests.support.images import png
+from tests.support.waiting import until_blocking
 from tests.support.world import temporary_world
 
 pytestmark = pytest.mark.xdist_group("dsh-prompt-cache")
@@ -114,3 +118,25 @@ def test_a_summary_of_the_part_before_an_added_tool_has_the_cached_list(host, se
     assert is_summary(summary)
     assert summary.body["tools"] == first.body["tools"]
     assert '"late"' in json.dumps(after.body["tools"])
+
+
+def test_dropped_images_and_a_compaction_are_named_as_causes(host, shared_world, service):
+    def causes():
+        def recorded():
+            answered = [each for each in tasks.attempts(session.id, 99) if each.outcome == "OK"]
+            return len(answered) == len(service.requests("responses")) and answered
+
+        return [each.miss.cause for each in reversed(until_blocking(recorded)) if each.miss]
+
+    tasks, session = Provider(shared_world.home).tasks, host.session()
+    set_tools(session)
+    session.run(LONG)
+    set_tools(session, "late")
+    for number in range(3):
+        pictures = (base64.b64encode(png(350, 16 * number + each)).decode() for each in range(16))
+        blocks = [{"type": "image", "mediaType": "image/png", "data": data} for data in pictures]
+        session.send_blocks([*blocks, {"type": "text", "text": "Look."}])()
+    assert causes() == ["images"]
+    session.compact()
+    session.run("Go on.")
+    assert set(causes()[1:]) == {"compaction"}

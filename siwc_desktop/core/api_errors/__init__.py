@@ -29,7 +29,8 @@ _OWN_FIELD = re.compile(
     r"|output|arguments|call_id|namespace|phase|id|encrypted_content)\b){0,8}"
 )
 
-_TOOL_PLACE = re.compile(r"\.tools\[([0-9]{1,6})\]")
+# A place in the input is that of an added tool, which has another order.
+_TOOL_PLACE = re.compile(r"^(?!input).*?\.tools\[([0-9]{1,6})\]")
 _TOOL_NAME = re.compile(r"for function '([\w-]+)'")
 # This is how DSH names an MCP server's tool.
 MCP_TOOL = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)")

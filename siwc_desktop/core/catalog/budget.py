@@ -6,13 +6,16 @@ from siwc_desktop.base.errors import SiwcError
 from siwc_desktop.base.i18n import listed, tr
 from siwc_desktop.core.catalog.context_size import compaction_budget
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.settings import SAVER_COMPACT_AT, Settings
+from siwc_desktop.core.settings import Settings
 
 KnownModels = Callable[[], list[Model]]
 
 
 def set_by_saver(settings: Settings) -> bool:
-    return settings.saver.compaction and settings.policy.compact_at_tokens == SAVER_COMPACT_AT
+    return (
+        settings.saver.compaction
+        and settings.saver.own_compact_at_tokens != settings.policy.compact_at_tokens
+    )
 
 
 def exempt_models(settings: Settings, known: KnownModels) -> list[Model]:

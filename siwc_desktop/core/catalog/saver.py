@@ -14,8 +14,8 @@ from siwc_desktop.base.i18n import N_, listed, sentences, tr
 from siwc_desktop.core.catalog.context_size import context_size
 from siwc_desktop.core.catalog.costs import relative_cost
 from siwc_desktop.core.catalog.models import Model
-from siwc_desktop.core.policy.declarations import COMPACT_AT
-from siwc_desktop.core.settings import SAVER_COMPACT_AT, Settings
+from siwc_desktop.core.policy.declarations import COMPACT_AT, SAVER_COMPACT_AT
+from siwc_desktop.core.settings import Settings
 
 
 class SaverPart(StrEnum):
@@ -91,10 +91,11 @@ def with_saver(settings: Settings, on: bool, parts: Iterable[SaverPart] = SaverP
         if part is SaverPart.COMPACTION:
             values = dict(settings.policy_values)
             before = values.pop(COMPACT_AT.key, None)
-            if (after := SAVER_COMPACT_AT if on else saver.own_compact_at_tokens) is not None:
+            own = saver.own_compact_at_tokens
+            saver = replace(saver, own_compact_at_tokens=before if on else None)
+            if (after := saver.compact_at_tokens if on else own) is not None:
                 values[COMPACT_AT.key] = after
             settings = settings.with_policy(values)
-            saver = replace(saver, own_compact_at_tokens=before if on else None)
         settings = settings.with_saver(saver)
     return settings
 
@@ -146,6 +147,8 @@ def describe_part(part: SaverPart, models: Sequence[Model], settings: Settings) 
 def _describe_compaction(settings: Settings) -> str:
     saver = settings.saver
     own = saver.own_compact_at_tokens if saver.compaction else settings.policy_values.get(COMPACT_AT.key)
+    if own and own <= SAVER_COMPACT_AT:
+        return tr("Your own value is already as low, so it stays: {tokens:,}.", tokens=own)
     return sentences(
         tr("Summarizes a session at {tokens:,} tokens, so details are lost sooner.", tokens=SAVER_COMPACT_AT),
         tr("This includes models whose context size you set.") if settings.context_overrides else "",

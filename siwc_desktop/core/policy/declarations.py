@@ -15,6 +15,8 @@ TIMER_CEILING_MS = 2**31 - 1
 MIB = 1 << 20
 #: A lower compaction budget leaves no room beside DSH's prompt, so nearly every step would need a summary.
 LEAST_BUDGET_TOKENS = 20_000
+#: A lower budget than this saves little more, and compacts more often.
+SAVER_COMPACT_AT = 120_000
 
 
 class Section(StrEnum):

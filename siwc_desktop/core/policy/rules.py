@@ -11,6 +11,7 @@ from siwc_desktop.core.policy.declarations import (
     COMPACT_AT,
     HEADERS,
     RETRIES,
+    SAVER_COMPACT_AT,
     SETTINGS,
     Policy,
     Section,
@@ -25,8 +26,7 @@ from siwc_desktop.core.policy.values import InvalidValue, quoted, read_value, to
 LONG_HEADERS_MS = 60_000
 LONG_HEADERS_RETRIES = 1
 BUDGET_MS = 360_000
-#: A long task costs least at a compaction budget between these two.
-_WASTEFUL_BELOW_TOKENS, _THRIFTY_TOKENS = 80_000, 120_000
+_WASTEFUL_BELOW_TOKENS = 80_000
 
 _TOO_SHORT = {
     ValueKind.DURATION: N_("{value} is less than a second, so most requests would time out."),
@@ -166,7 +166,7 @@ def cautions(values: dict[str, Value]) -> list[Problem]:
     ]
     if 0 < (tokens := values.get(COMPACT_AT.key, 0)) < _WASTEFUL_BELOW_TOKENS:
         text = tr("{tokens:,} is so low that summaries cost more than they save.", tokens=tokens)
-        found.append(Problem(place_of(COMPACT_AT.key), text, _fix(COMPACT_AT, _THRIFTY_TOKENS, values)))
+        found.append(Problem(place_of(COMPACT_AT.key), text, _fix(COMPACT_AT, SAVER_COMPACT_AT, values)))
     return found
 
 

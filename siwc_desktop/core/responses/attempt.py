@@ -215,7 +215,7 @@ class Attempt:
         access = self._access = recovery.access
         if reason := self._why_not_on_its_account():
             raise reason
-        form = recovery.left_out, self._contents and self._contents.has_additions
+        form = recovery.left_out, self._contents and self._contents.additions
         if self._built is None or self._built[0] != form:
             self._built = form, await self._build(model, recovery.left_out)
         outgoing, (http, websocket) = self._built[1], self._transports
@@ -277,16 +277,19 @@ class Attempt:
             self._memory.forget_invalid_calls()
         if self._was_limited:
             await self._services.sessions.note_limit(self._account_id, False)
-        self._end(None, miss=self._note_step())
+        self._end(None, miss=self._note_step(incoming))
 
-    def _note_step(self) -> Miss | None:
+    def _note_step(self, incoming: Incoming) -> Miss | None:
         request, usage = self._request, self.reader.usage
-        if not (self._contents and self._built and usage and request.purpose is None):
+        if not (self._contents and self._built and usage):
             return None
         last = self._memory.last_step or logged_step(request, self._account_id)
-        prompt = self._contents.prompt(self._built[1].body)
-        step = Step(self._began_at, self._account_id, request.model, usage.all_input_tokens, prompt)
-        self._memory.last_step = step
+        prompt = None if request.purpose else self._contents.prompt(self._built[1].body)
+        step = Step(
+            self._began_at, self._account_id, request.model, usage.all_input_tokens, prompt, incoming.socket
+        )
+        if prompt:
+            self._memory.last_step = step
         return last and miss_of(last, step, usage)
 
     async def _read(self, incoming: Incoming) -> None:

@@ -23,13 +23,14 @@ class Prompt(NamedTuple):
     """What the cache matches a step by. It holds none of the step's text."""
 
     options: object
-    #: A digest of the list that stands before the history, and the names of added tools too.
+    #: A digest of the list that stands before the history.
     tool_list: int
-    tool_names: frozenset[str]
+    #: The added ones too.
+    tools: frozenset[Item]
+    images: frozenset[Item]
+    #: The digests of all, and of the checkpoints.
     messages: Sequence[int]
-    #: The digests of those that are checkpoints, and of those that have lost an image.
     checkpoints: frozenset[int]
-    reduced: frozenset[int]
     left_out: frozenset[Item]
 
 
@@ -40,21 +41,23 @@ class Step(NamedTuple):
     account: str
     model: str
     input_tokens: int
-    #: None if another process sent it.
+    #: None if another process sent it, and for a summary, which holds only a part of the history.
     prompt: Prompt | None
+    #: When its WebSocket was opened. None on HTTP.
+    socket: float | None = None
 
 
 def prompt_of(
-    request: Request, body: wire.Body, messages: Sequence[Prepared], left_out: Collection[Item]
+    body: wire.Body, messages: Sequence[Prepared], tools: Collection[Item], left_out: Collection[Item]
 ) -> Prompt:
     inputs = [each for each in messages if isinstance(each, PreparedInput)]
     return Prompt(
         (body.reasoning, body.text),
         hash(msgspec.json.encode(body.tools)),
-        frozenset(tool.name for tool in request.tools or ()),
+        frozenset(tools),
+        frozenset(image for each in inputs for image in each.images.values()),
         [each.digest for each in messages],
         frozenset(each.digest for each in inputs if each.is_checkpoint),
-        frozenset(each.digest for each in inputs if each.has_offloaded_image),
         frozenset(left_out),
     )
 
@@ -92,7 +95,11 @@ def _cause(last: Step, step: Step) -> MissCause | None:
         return change
     if pause >= _MAY_EXPIRE_SECONDS:
         return MissCause.PAUSE
-    return MissCause.UNKNOWN if last.prompt else None
+    if step.prompt is None:
+        return MissCause.COMPACTION
+    if last.prompt is None:
+        return None
+    return MissCause.UNKNOWN if step.socket == last.socket else MissCause.SOCKET
 
 
 def _change(last: Prompt, now: Prompt) -> MissCause | None:
@@ -101,10 +108,11 @@ def _change(last: Prompt, now: Prompt) -> MissCause | None:
         return MissCause.EFFORT
     if now.checkpoints - last.checkpoints:
         return MissCause.COMPACTION
-    if now.tool_list != last.tool_list or last.tool_names - now.tool_names or Kind.TOOL in kinds:
+    if now.tools != last.tools or Kind.TOOL in kinds:
         return MissCause.TOOLS
-    if now.reduced - last.reduced or kinds & {Kind.IMAGE, Kind.PDF}:
+    if last.images - now.images or kinds & {Kind.IMAGE, Kind.PDF}:
         return MissCause.IMAGES
     if kinds or now.messages[: len(last.messages)] != last.messages:
         return MissCause.EDIT
-    return None
+    # Last, because after any change to the history DSH moves the added tools into the list.
+    return MissCause.TOOLS if now.tool_list != last.tool_list else None

@@ -45,8 +45,8 @@ class Contents:
         self._files: dict[AttachedFile, Item] = {}
         #: By the index of its message.
         self._reasoning: dict[int, Item] = {}
-        #: Whether tools that came in mid-session go as additions. If not, all go in the list.
-        self.has_additions = False
+        #: The tools that came in mid-session. Empty once they all go in the list.
+        self.additions: frozenset[str] = frozenset()
         for index, message in enumerate(self._messages):
             if isinstance(message, PreparedOutput):
                 self._answered = len(self._media)
@@ -58,16 +58,28 @@ class Contents:
                 self._files = files | self._files  # The user asks about the newest.
                 self._announced |= message.left_out
             elif message.additions:
-                self.has_additions = True
+                self.additions |= set(message.additions)
         known |= {key: reason for key, reason in self._announced.items() if reason.lasts}
         self._before = dict(known)
         self._omitted: dict[Item, Reason] = {}
-        self._blames_additions = False
+        self._accepted_additions, self._blames_additions = memory.accepted_additions, False
         if memory.needs_whole_list:
-            self.list_all_tools()
+            self._list_all_tools()
 
-    def list_all_tools(self) -> None:
-        self.has_additions, self._blames_additions = False, True
+    def suspect_additions(self) -> bool:
+        """Whether the next request has them in the list, which loses the cache.
+
+        Those that the service has taken before are suspected only if the next attempt is refused too.
+        """
+        self._memory.accepted_additions = frozenset()
+        if self.additions <= self._accepted_additions:
+            return False
+        self._list_all_tools()
+        self._blames_additions = True
+        return True
+
+    def _list_all_tools(self) -> None:
+        self.additions = frozenset()
         self._messages = [
             replace(each, additions=()) if isinstance(each, PreparedInput) and each.additions else each
             for each in self._messages
@@ -127,6 +139,8 @@ class Contents:
         found = {self._key(item): reason for item, reason in self._omitted.items()}
         self._memory.server_errors = 0
         self._memory.needs_whole_list |= self._blames_additions
+        suspects = {item.name for item, reason in self._omitted.items() if reason is Reason.SUSPECTED}
+        self._memory.accepted_additions = self.additions - suspects
         if self._request.purpose is None:
             self._known.clear()  # Forgets what compaction has removed.
             self._known |= found
@@ -135,7 +149,7 @@ class Contents:
 
     def prompt(self, body: wire.Body) -> Prompt:
         """Of the last request."""
-        return prompt_of(self._request, body, self._messages, self._omitted)
+        return prompt_of(body, self._messages, self._tools, self._omitted)
 
     def notice(self) -> Notice | None:
         """Of what the session has no notice of, or has had back since."""

@@ -20,6 +20,8 @@ class SessionMemory:
     server_errors: int = 0
     #: The service has refused added tools, and taken them in the list.
     needs_whole_list: bool = False
+    #: The added tools that the service has taken since its last refusal.
+    accepted_additions: frozenset[str] = frozenset()
     last_step: Step | None = None
     #: A step, told by its number of messages, and how many invalid tool calls the model has made in it.
     _invalid_calls: tuple[int, int] = (0, 0)

@@ -28,6 +28,8 @@ def may_refuse_additions(error: SiwcError) -> bool:
         Code.CAPABILITY_UNSUPPORTED,
         Code.TOOL_SCHEMA_REFUSED,
         Code.SERVICE_UNAVAILABLE,
+        Code.RESPONSE_FAILED,
+        Code.UNEXPECTED_STATUS,
     )
 
 
@@ -120,11 +122,10 @@ class Recovery:
             failure.status == 500 and contents.keeps_failing()
         ):
             return failure
-        if contents.has_additions and may_refuse_additions(failure):
-            contents.list_all_tools()
-            return None
         if named := named_tool(failure, contents.sent):
             contents.blame(named)
+        elif may_refuse_additions(failure) and contents.suspect_additions():
+            return None
         if (refusal := (failure.code, named)) != self._traced:
             self._traced, self._settled = refusal, self.left_out
             self._guesses = self._guesses_for(failure, contents)

@@ -7,7 +7,7 @@ from siwc_desktop.base.i18n import N_, tr
 
 
 class MissCause(StrEnum):
-    """What changed since the conversation's last step. Of several, the first is named."""
+    """What changed since the conversation's last step."""
 
     ACCOUNT = "account"
     MODEL = "model"
@@ -20,6 +20,8 @@ class MissCause(StrEnum):
     #: DSH or a plugin rewrote an earlier message, as when it shortens old tool results.
     EDIT = "edit"
     PAUSE = "pause"
+    #: The cache is reported to follow a WebSocket.
+    SOCKET = "socket"
     #: Nothing changed, and little time passed.
     UNKNOWN = "unknown"
 
@@ -42,6 +44,7 @@ _LABELS = {
     MissCause.IMAGES: N_("Old images or PDFs were dropped"),
     MissCause.EDIT: N_("An earlier message changed"),
     MissCause.PAUSE: N_("The cache expired in a pause"),
+    MissCause.SOCKET: N_("The WebSocket connection changed"),
     MissCause.UNKNOWN: N_("No known cause"),
 }
 

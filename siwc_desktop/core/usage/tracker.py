@@ -107,7 +107,8 @@ class Tracker:
         self.clock = clock
         self._on_attempt = on_attempt
         self.writer = LedgerWriter(home.usage_file)
-        self._cache = QueuedWriter(home.cache_steps_file, _save_outcomes)
+        self._cache_file = home.cache_steps_file
+        self._cache = QueuedWriter(self._cache_file, _save_outcomes)
         self._settings = settings
         self._accounts = accounts
         self._folder = home.accounts_folder
@@ -217,6 +218,12 @@ class Tracker:
             self._file.write(replace(self._process, requests=requests))
         else:
             self._file.remove()
+
+    async def clear(self) -> None:
+        await self.writer.clear()
+        await self._cache.flush()
+        with suppress(OSError):  # It holds no usage, and its warning ends by itself.
+            self._cache_file.unlink()
 
     async def aclose(self) -> None:
         self._process = replace(self._process, host=None)

@@ -82,10 +82,10 @@ async def test_a_tool_that_no_message_adds_is_in_the_list_and_one_that_is_gone_i
     assert (listed(record), len(added(record))) == ([], 2)
 
 
-@pytest.mark.parametrize("inside_the_stream", [False, True])
+@pytest.mark.parametrize("inside_the_stream", [None, "invalid_value", "unknown_parameter"])
 async def test_refused_additions_go_in_the_list_from_then_on(warm, simulator, misses, inside_the_stream):
     if inside_the_stream:
-        refusal = Reply(Failed("invalid_value", "Invalid item.", "input"))
+        refusal = Reply(Failed(inside_the_stream, "Invalid item.", "input"))
         simulator.respond_with(lambda record: refusal if added(record) else None)
     else:
         simulator.limits.additional_tools = False
@@ -112,11 +112,24 @@ async def test_an_added_tool_with_a_refused_schema_is_the_only_one_left_out(warm
     simulator.limits.refused_tools = ["bad"]
     warm.messages.append(addition(bad, good))
     *_, accepted = await warm.step(tools=[READ, bad, good])
-    assert listed(accepted) == ["read", "good"]
+    assert (listed(accepted), added(accepted)) == (["read"], ["good"])
+    assert cached(warm) > 10_000
     assert "bad" in warm.notice.text
     warm.keep()
     [later] = await warm.step(tools=[READ, bad, good])
     assert (listed(later), added(later)) == (["read"], ["good"])
+
+
+async def test_additions_that_were_accepted_are_suspected_only_at_a_second_refusal(warm, simulator):
+    warm.messages.append(addition(LATE))
+    await warm.step(tools=[READ, LATE])
+    simulator.fail("responses", faults.api_error(400, "invalid_value"))
+    assert all(map(added, await warm.step(tools=[READ, LATE])))
+    simulator.limits.additional_tools = False
+    await warm.step(tools=[READ, LATE])
+    assert "may be the cause" in warm.notice.text
+    _, accepted = await warm.step(tools=[READ, LATE])
+    assert len(listed(accepted)) == 2
 
 
 async def test_old_pdfs_go_in_batches(chat, monkeypatch, misses):
@@ -185,7 +198,7 @@ CHECKPOINT = message("user", "A checkpoint. " * 2000, source={"compactionId": "c
         (None, {"model": "sample-2.1-orion"}, MissCause.MODEL),
         (None, {"tools": [{**READ, "description": "Changed."}]}, MissCause.TOOLS),
         (rewrite(CHECKPOINT), {"tools": []}, MissCause.COMPACTION),
-        (rewrite(user(image(offloaded=True), LONG)), {}, MissCause.IMAGES),
+        (rewrite(user("[An image was here.]", LONG)), {}, MissCause.IMAGES),
         (rewrite(user(image(), LONG.upper())), {}, MissCause.EDIT),
         (lambda chat: chat.simulator.cache.expire(), {}, MissCause.UNKNOWN),
     ],
@@ -231,9 +244,20 @@ async def test_a_pause_is_a_cause_also_after_a_restart(warm, misses, minutes, ef
     assert [miss.cause for miss in misses] == causes
 
 
-async def test_a_first_step_a_summary_and_a_small_step_are_no_misses(chat, simulator, misses):
+async def test_a_first_step_and_a_small_step_are_no_misses_but_a_summary_can_be(chat, simulator, misses):
     for text, options in (("Hi", {}), (LONG, {}), ("Sum up.", {"purpose": "compaction"})):
+        assert misses == []
         chat.messages.append(user(text))
         simulator.cache.expire()
         await chat.step(**options)
-    assert misses == []
+    assert [(miss.cause, miss.tokens > 10_000) for miss in misses] == [(MissCause.COMPACTION, True)]
+
+
+async def test_a_new_socket_is_a_cause(warm, simulator, misses):
+    await warm.provider.set_transport(TransportMode.WEBSOCKET)
+    for before in (None, None, warm.provider.close_idle_sockets, simulator.cache.expire):
+        if before:
+            before()
+        await warm.step(tools=[READ])
+        warm.keep()
+    assert [miss.cause for miss in misses] == [MissCause.SOCKET, MissCause.SOCKET, MissCause.UNKNOWN]

@@ -66,3 +66,10 @@ async def test_a_damaged_file_is_made_again(provider):
     assert not keeps_missing(path, provider.clock())
     await run_bridge(provider.home, *[UNKNOWN] * 8)
     assert keeps_missing(path, provider.clock())
+
+
+async def test_clearing_the_usage_ends_the_warning(provider):
+    await run_bridge(provider.home, *[UNKNOWN] * 8)
+    assert keeps_missing(provider.home.cache_steps_file, provider.clock())
+    await provider.clear_usage()
+    assert not keeps_missing(provider.home.cache_steps_file, provider.clock())

@@ -62,7 +62,6 @@ class PreparedInput(Message, frozen=True, kw_only=True):
     #: DSH's names of the tools that it adds.
     additions: tuple[str, ...]
     is_checkpoint: bool
-    has_offloaded_image: bool
 
 
 class PreparedOutput(Message, frozen=True, kw_only=True):
@@ -137,7 +136,6 @@ def _prepare_input(message: Message) -> PreparedInput:
         left_out=record_in(message),
         additions=tuple(additions),
         is_checkpoint=bool(message.source and message.source.compaction_id),
-        has_offloaded_image=any(isinstance(each, ImageBlock) and each.offloaded for each in message.content),
     )
 
 

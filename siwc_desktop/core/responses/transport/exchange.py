@@ -44,6 +44,8 @@ class Incoming(NamedTuple):
     #: Whether each piece is one event. If not, they are the bytes of an event stream.
     whole_events: bool
     request_id: str | None
+    #: When its WebSocket was opened. None on HTTP.
+    socket: float | None = None
 
 
 class Receiver(Protocol):

@@ -202,7 +202,7 @@ class OverWebSocket:
             receiver.answered()
             async with aclosing(self._events(socket, first, outgoing)) as events:
                 try:
-                    await receiver.read(Incoming(events, True, socket.request_id))
+                    await receiver.read(Incoming(events, True, socket.request_id, kept.opened_at))
                 except SiwcError as failure:
                     if reused and failure.code in _ABOUT_THE_TOKEN:
                         # The socket outlived its token. The next handshake shows whether the sign-in lives.
