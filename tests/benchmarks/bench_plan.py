@@ -32,7 +32,6 @@ CASES = {
         "Four forks at 80,000", lambda work: work.history(80_000).forks(4, 10), {OURS: (1.45, 1.45)}
     ),
     "screenshots": Case("100 screenshots", lambda work: work.looks(inputs.web_pages, 100), {OURS: (5, 5)}),
-    "dense": Case("100 dense screenshots", lambda work: work.looks(inputs.screenshots, 100), {OURS: _NONE}),
     "tool": Case(
         "A new tool at 80,000", lambda work: work.history(80_000).late_tool().steps(18), {OURS: (1, 1)}
     ),
