@@ -68,8 +68,8 @@ def test_live_acceptance_states_its_requests_and_needs_a_yes(siwc, home, simulat
         lambda record: Reply(Text(["1", Pause()])) if "Count" in str(record.body) else None
     )
     outcome = siwc.json("check", "--full", "--summary", "--yes")
-    assert [row["verdict"] for row in outcome["checks"]] == ["passed"] * 6
-    assert outcome["requests"] == len(simulator.requests("responses")) == 7
+    assert [row["verdict"] for row in outcome["checks"]] == ["passed"] * 9
+    assert outcome["requests"] == len(simulator.requests("responses")) == 12
     assert "Requests: 2 of 2" in siwc("check", "--summary", stdin="y\n").stdout
 
 

@@ -65,7 +65,8 @@ def has_left(process):
 
 def stop_bridge(host):
     for bridge in host.bridges():
-        bridge.kill()
+        with suppress(psutil.NoSuchProcess):  # One that was refused is already leaving.
+            bridge.kill()
         until_blocking(lambda bridge=bridge: not bridge.is_running())
 
 
