@@ -62,7 +62,7 @@ class CacheChecks:
             if not may_refuse_additions(error) or error.code.reaction.retries:
                 raise
             text = tr("ChatGPT refused an added tool. Sessions still get it, but lose the cache once.")
-            return warning(Code.CACHE_MISSED, text)
+            return warning(Code.CACHE_MISSED, text, tr("You need to change nothing, but please report it."))
         finding = self._judged(
             tr("An added tool worked, and {count:,} tokens came from the cache.", count=self._cached),
             tr("An added tool worked, but that step did not use the cache."),

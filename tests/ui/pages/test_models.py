@@ -378,7 +378,7 @@ async def test_the_saver_asks_first_and_each_part_is_set_by_keyboard(window, sig
         window.page.redraw()
     await until(lambda: parts_on() == ["verbosity", "titles", "searches"])
     await sees(window, "Saver (partly on)")
-    await click(box, "Done")
+    await click(box, "Close")
     await click(window, "Saver")
     await until(lambda: find(window, "Verbosity", Combo).currentText() == "Default")
     assert (switch.isChecked(), parts_on()) == (False, [])

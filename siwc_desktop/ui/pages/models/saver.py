@@ -26,7 +26,7 @@ class _PartsDialog(Dialog):
         self._rows = {part: Row(part.label, "", switch) for part, switch in self._switches.items()}
         self.body.addWidget(Card(*self._rows.values()))
         self.body.addWidget(self.problem)
-        self.add_button(tr("Done"), 0, Kind.PRIMARY)
+        self.add_button(tr("Close"), 0, Kind.PRIMARY)
 
     def show_settings(self, settings: Settings, models: Sequence[Model]) -> None:
         for part, row in self._rows.items():
